@@ -1,0 +1,79 @@
+"""How a model declares itself. The window's form and the command line's flags are generated from this."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from .errors import InputError
+from .spec import Setting, Spec, flag, number, whole
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from .problem import Problem
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str  # The keyword in Python; with dashes, the flag.
+    label: str
+    help: str
+    kind: Literal["switch", "choice", "whole", "number", "text", "column"]
+    default: Setting | None = None
+    choices: tuple[str, ...] = ()
+    advanced: bool = False  # Folded away in the window.
+
+    def read(self, value: Any) -> Setting:
+        """The value as the model wants it, from a value or typed text."""
+        what = f"{self.label} ({flag(self.name)})"
+        match self.kind:
+            case "switch":
+                return bool(value)
+            case "whole":
+                return whole(value, what, 1)
+            case "number":
+                return number(value, what)
+            case "choice":
+                if str(value).casefold() not in self.choices:
+                    raise InputError(f"{what} must be one of {', '.join(self.choices)}, not {value!r}.")
+                return str(value).casefold()
+        return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a model builds its problem from."""
+
+    frame: DataFrame
+    spec: Spec
+    options: Mapping[str, Any]  # Every declared option, read, with defaults filled in.
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table's usable columns by kind, from which a model proposes a formula. Names are quoted as needed."""
+
+    numbers: tuple[str, ...] = ()  # Every numeric column that varies, row numbers aside.
+    binary: tuple[str, ...] = ()
+    counts: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    label: str
+    summary: str  # One line, for the picker.
+    example: str  # A formula, shown in an empty field.
+    build: Callable[[Request], Problem]
+    propose: Callable[[Columns], str | None]
+    options: tuple[Option, ...] = ()
+    needs_data: bool = True
+    typed: bool = False  # Names that are not columns are parameters.
+    templates: Mapping[str, str] = field(default_factory=dict)  # Label -> formula with {y} and {x}.
+
+
+WEIGHTS = Option("weights", "Weights", "a column of weights, as in R's lm and glm", "column", advanced=True)
+MAXIMIZE = Option("maximize", "Maximise", "look for a maximum instead of a minimum", "switch", False)

@@ -1,0 +1,67 @@
+"""What a model shows of its fit, as plain data that any view can draw."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from .arrays import Array, Index
+
+# `data` is neutral, `fit` is the accent, `part` takes the next colour in turn, `guide` is thin and dashed.
+Role = Literal["data", "fit", "part", "guide"]
+MOST_POINTS = 4_000
+
+
+@dataclass(frozen=True)
+class Points:
+    x: Array
+    y: Array
+    label: str = ""
+    role: Role = "data"
+    rows: Index | None = None  # Each point's position in the table, from 0.
+
+
+@dataclass(frozen=True)
+class Line:
+    x: Array
+    y: Array  # NaN leaves a gap.
+    label: str = ""
+    role: Role = "fit"
+
+
+@dataclass(frozen=True)
+class Bars:
+    x: Array
+    y: Array
+    width: float
+    label: str = ""
+    role: Role = "data"
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """A network: for each layer its weights (inputs by units) and biases."""
+
+    inputs: tuple[str, ...]
+    output: str
+    weights: tuple[Array, ...]
+    biases: tuple[Array, ...] | None
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Views frame the `data` layers where there are any, so that a wild iterate cannot take over the axes."""
+
+    x_label: str
+    y_label: str
+    layers: tuple[Points | Line | Bars | Wiring, ...]
+    title: str = ""
+    x_names: tuple[str, ...] = ()  # Names for x = 0, 1, 2, ...
+    log_x: bool = False  # x spans decades; a zero, if any, belongs at the left edge.
+    square: bool = False  # Both axes have the same scale.
+    minor: bool = False  # A short strip under the chart before it, such as residuals.
+
+
+def shown_rows(count: int) -> Index:
+    """Evenly spread positions, few enough to redraw at every iterate."""
+    return np.linspace(0, count - 1, min(count, MOST_POINTS)).astype(np.intp)

@@ -1,0 +1,144 @@
+"""What a model gives the rest of the program: an objective over a leading batch axis, and its own knowledge."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+
+from .arrays import Array, Index
+from .findings import Check, Finding, Idea
+from .pictures import Chart
+from .spec import Spec
+
+if TYPE_CHECKING:
+    from .geometry import Geometry
+
+Curvature = Literal["none", "exact", "expected"]
+
+
+class Local(NamedTuple):
+    """Value, gradient and curvature at each point of a batch."""
+
+    value: Array
+    gradient: Array
+    curvature: Array | None = None
+    root: Array | None = None  # R with R'R = curvature, given where forming the product loses digits.
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How the curvature at an optimum turns into standard errors."""
+
+    curvature: Curvature
+    dispersion: float = 1.0  # The covariance is this times the inverse curvature.
+    degrees: int | None = None  # Of Student's t; None for the normal distribution.
+    statistics: dict[str, float] = field(default_factory=dict)  # Log-likelihood, deviance, AIC, ...
+
+
+class Problem(ABC):
+    """Always minimised. Points are (batch, parameters), in the user's own parameters.
+
+    Nothing here raises on a bad point: it gets NaN. Callers silence numpy's warnings.
+    """
+
+    names: tuple[str, ...]
+    geometry: Geometry
+    spec: Spec  # The one it was built from; `build` sets it.
+    objective_name = "objective"
+    sign = 1.0  # The objective that users see is sign * value.
+    rows: Index | None = None  # Positions of the rows used.
+    rows_dropped = 0
+    notices: tuple[str, ...] = ()
+
+    preferred_method = "trust-region"
+    convex = False  # Any optimum is the best, so there is no need to search for another.
+    smooth = True  # No kinks.
+    differentiable = True  # Derivatives say enough for methods to follow them.
+    has_expected_curvature = False
+    surrogate: Literal["em", "mm"] | None = None
+    symmetric = False  # Its own symmetries give equivalent optima and flat directions, which are no fault.
+    finite_optima_only = False  # Limits at infinity, however good, do not count as better optima.
+
+    def __init__(self) -> None:
+        self.memo: dict[Any, Any] = {}  # Results that hold for every run, such as the search for optima.
+
+    @property
+    def work(self) -> int:
+        """The rough cost of one value, in data rows. Budgets count this, not time, so that results repeat."""
+        return 1 if self.rows is None else len(self.rows)
+
+    @abstractmethod
+    def value(self, points: Array) -> Array: ...
+
+    @abstractmethod
+    def derivatives(self, points: Array, curvature: Curvature) -> Local:
+        """With respect to the coordinates of `geometry.basis`, which by default are the parameters."""
+
+    @abstractmethod
+    def guess(self, known: Array, random: np.random.Generator) -> Array:
+        """Starts to try, best first, as (count, parameters). `known` has values to keep and NaN elsewhere.
+
+        A convex problem needs one. Of several, the search polishes the most promising.
+        """
+
+    def vary(self, best: Array, known: Array, random: np.random.Generator) -> Array:
+        """Further starts, given the best points found so far."""
+        return best[:0]
+
+    def sample(self, rows: int) -> Problem:
+        """A cheaper likeness on about that many rows, for searching. It may be the problem itself."""
+        return self
+
+    def canonical(self, points: Array) -> Array:
+        """One representative of the points that the model's symmetries make equal."""
+        return points
+
+    def surrogate_step(self, points: Array) -> Array:
+        """The minimiser of a function that touches the objective here and lies above it elsewhere."""
+        raise NotImplementedError
+
+    def refuses(self, method: str) -> str | None:
+        """Any reason of the model's own why a method does not suit it."""
+        return None
+
+    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        """The model's own verdict on a run's last point; or the checks it passed, to leave that to others."""
+        return ()
+
+    def proves_optimum(self, point: Array) -> bool:
+        """Whether a point where the gradient vanishes needs no probing to be known as the one optimum."""
+        return False
+
+    def explain_undefined(self, point: Array) -> Finding | None:
+        """Which term and which rows are not finite here."""
+        return None
+
+    def spread(self, point: Array) -> float | None:
+        """For least squares, the objective's natural scale: how much there is to explain."""
+        return None
+
+    def sampling(self, point: Array) -> Sampling | str:
+        """What standard errors rest on, or why there are none."""
+        return "This model has no standard errors."
+
+    def ideas(self, spec: Spec, finding: Finding) -> Iterator[Idea]:
+        """Changes to the model that might cure the finding."""
+        return iter(())
+
+    def charts(self, point: Array) -> tuple[Chart, ...]:
+        """The Fit tab at this point."""
+        return ()
+
+    def local(self, points: Array, curvature: Curvature, geometry: Geometry | None = None) -> Local:
+        """The derivatives along the directions in which the geometry lets a point move."""
+        return (geometry or self.geometry).restrict(points, self.derivatives(points, curvature))
+
+    def objective(self, points: Array) -> Array:
+        """As users see it, for points of any leading shape; NaN where undefined."""
+        with np.errstate(all="ignore"):
+            values = self.sign * self.value(points.reshape(-1, len(self.names)))
+        return np.where(np.isfinite(values), values, np.nan).reshape(points.shape[:-1])

@@ -1,0 +1,117 @@
+"""What to fit and how, as plain data. The window, command line, examples, projects and remedies all speak it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from numbers import Integral
+from typing import Any
+
+from .errors import InputError
+
+Setting = bool | int | float | str
+Bound = tuple[float | None, float | None]
+
+ITERATION_LIMIT = 1_000_000
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Edit one with `dataclasses.replace`. Values are checked and normalised on the way in."""
+
+    model: str
+    formula: str
+    options: Mapping[str, Setting] = field(default_factory=dict)  # The model's own; see `Model.options`.
+    method: str = "auto"
+    start: Mapping[str, float] = field(default_factory=dict)  # Parameters left out start automatically.
+    fix: Mapping[str, float] = field(default_factory=dict)
+    bound: Mapping[str, Bound] = field(default_factory=dict)
+    exclude: tuple[int, ...] = ()  # Rows of the table, counted from 1.
+    max_iter: int | None = None
+    tol: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("model", "formula", "method"):
+            if not isinstance(getattr(self, name), str):
+                raise InputError(f"The {name} must be text, not {getattr(self, name)!r}.")
+        clean = {
+            "options": dict(self.options),
+            "start": {name: number(value, f"The start of {name}") for name, value in self.start.items()},
+            "fix": {name: number(value, f"The fixed value of {name}") for name, value in self.fix.items()},
+            "bound": {name: _bound(name, *sides) for name, sides in self.bound.items()},
+            "exclude": tuple(sorted({whole(row, "An excluded row", 1) for row in self.exclude})),
+            "seed": whole(self.seed, "The seed", 0),
+        }
+        if self.max_iter is not None:
+            clean["max_iter"] = limit = whole(self.max_iter, "The iteration limit", 0)
+            if limit > ITERATION_LIMIT:
+                raise InputError(f"{limit:,} iterations is past the limit of {ITERATION_LIMIT:,}.")
+        if self.tol is not None:
+            clean["tol"] = tol = number(self.tol, "The tolerance")
+            if not 0 <= tol < 1:
+                raise InputError(f"The tolerance must be between 0 and 1, such as 1e-8, not {tol:g}.")
+        for name, value in clean.items():
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def from_dict(cls, settings: Mapping[str, Any]) -> "Spec":
+        """Read what `to_dict` wrote, which may come from someone else's file."""
+        try:
+            return cls(**settings)
+        except (TypeError, AttributeError) as error:
+            known = ", ".join(entry.name for entry in fields(cls))
+            raise InputError(f"These settings are damaged: they should give {known}.") from error
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def same_problem(self, other: "Spec") -> bool:
+        """Whether a problem built for one serves the other: they differ at most in how it is run."""
+        parts = ("model", "formula", "options", "fix", "bound", "exclude")
+        return all(getattr(self, part) == getattr(other, part) for part in parts)
+
+    def arguments(self) -> list[str]:
+        """The command-line flags that repeat this spec."""
+        flags = ["--model", self.model, f"--formula={self.formula}"]
+        for name, value in self.options.items():
+            if value is not False:
+                flags.append(flag(name) if value is True else f"{flag(name)}={value}")
+        flags += ["--method", self.method] if self.method != "auto" else []
+        flags += [f"--start={name}={value!r}" for name, value in self.start.items()]
+        flags += [f"--fix={name}={value!r}" for name, value in self.fix.items()]
+        for name, sides in self.bound.items():
+            flags.append(f"--bound={name}=" + ":".join("" if side is None else repr(side) for side in sides))
+        flags += ["--exclude", ",".join(map(str, self.exclude))] if self.exclude else []
+        for name, default in (("max_iter", None), ("tol", None), ("seed", 0)):
+            flags += [flag(name), str(getattr(self, name))] if getattr(self, name) != default else []
+        return flags
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def number(value: Any, what: str) -> float:
+    """A finite number from a number or from typed text."""
+    try:
+        result = float(value.replace("−", "-") if isinstance(value, str) else value)
+    except (TypeError, ValueError, OverflowError):
+        result = math.nan
+    if not math.isfinite(result):
+        raise InputError(f"{what} must be a number such as 0.5 or 1e-5, not {value!r}.")
+    return result
+
+
+def whole(value: Any, what: str, least: int) -> int:
+    result = int(value) if isinstance(value, Integral) else number(value, what)
+    if result != int(result) or result < least:
+        raise InputError(f"{what} must be a whole number, {least} or more, not {value!r}.")
+    return int(result)
+
+
+def _bound(name: str, low: Any, high: Any) -> Bound:
+    low = None if low in (None, "", -math.inf) else number(low, f"The lower bound of {name}")
+    high = None if high in (None, "", math.inf) else number(high, f"The upper bound of {name}")
+    if low is not None and high is not None and low >= high:
+        raise InputError(f"The lower bound of {name}, {low:g}, must be below its upper bound, {high:g}.")
+    return low, high
