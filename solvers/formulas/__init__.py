@@ -1,0 +1,30 @@
+"""Typed formulas: expressions with exact derivatives, and R-style regression designs. No text is ever run."""
+
+from .design import Design, Response, Term, design, levels, without
+from .evaluator import Evaluator, Jet
+from .expression import Expression, parse
+from .faults import Fault
+from .selection import Selection, select
+from .syntax import FUNCTIONS, Node
+from .tokens import mentions, quote, split
+
+__all__ = [
+    "FUNCTIONS",
+    "Design",
+    "Evaluator",
+    "Expression",
+    "Fault",
+    "Jet",
+    "Node",
+    "Response",
+    "Selection",
+    "Term",
+    "design",
+    "levels",
+    "mentions",
+    "parse",
+    "quote",
+    "select",
+    "split",
+    "without",
+]

@@ -1,0 +1,125 @@
+"""An expression bound to data: its value and exact derivatives at a batch of points."""
+
+from collections.abc import Mapping
+from functools import partial, reduce
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Index, Mask
+from .derivatives import Derivatives
+from .faults import Fault, explain
+from .graph import Graph
+from .syntax import Node
+from .tape import Step, Tape
+
+
+class Jet(NamedTuple):
+    """Each array has two axes and broadcasts to (batch, n). They may share memory: do not write to them."""
+
+    value: Array
+    gradient: dict[int, Array]
+    hessian: dict[tuple[int, int], Array]  # keyed (i, j) with i <= j
+
+
+class _Program(NamedTuple):
+    tape: Tape
+    indices: list[int]
+    pairs: list[tuple[int, int]]
+
+
+class Evaluator:
+    def __init__(self, tree: Node, formula: str, data: Mapping[str, Array]) -> None:
+        self._tree, self._formula = tree, formula
+        self._size = len(next(iter(data.values()))) if data else 0
+        graph = self._graph = Graph()
+        self._derivatives = Derivatives(graph)
+        self._programs: dict[tuple[Node, int], _Program] = {}
+        self._lock = Lock()
+        named = {name: graph.parameter(index) for index, name in enumerate(tree.names("parameter"))}
+        named |= {name: graph.column(values) for name, values in data.items()}
+        self._steps: dict[Node, Step] = {}
+        for node in tree.walk():
+            self._steps[node] = (
+                named[node.name] if node.kind in ("parameter", "column") else self._lower(node)
+            )
+
+    def __call__(self, points: Array, order: int = 0, rows: slice | Index = slice(None)) -> Jet:
+        """The value at each of `points` (batch, p), with derivatives up to `order`; NaN where undefined."""
+        return self._jet(self._tree, points, order, rows)
+
+    def fault(self, point: Array) -> Fault | None:
+        """The innermost term that makes the value, or else a derivative, not finite."""
+        points, node = np.asarray(point, dtype=float)[None], self._tree
+        for order in range(3):
+            if (rows := self._spoilt(node, points, order)).any():
+                break
+        else:
+            return None
+        while True:
+            for operand in node.operands:
+                if (shared := rows & self._spoilt(operand, points, order)).any():
+                    node, rows = operand, shared
+                    break
+            else:
+                break
+        positions = np.flatnonzero(rows)
+        values = [self._jet(x, points, 0, positions[:1]).value.item() for x in node.operands]
+        texts = [self._formula[slice(*x.span)] for x in node.operands]
+        return Fault(
+            term=self._formula[slice(*node.span)],
+            rows=positions if self._size else positions[:0],
+            parameters=node.names("parameter"),
+            reason=explain(node, texts, values, order),
+        )
+
+    def _spoilt(self, node: Node, points: Array, order: int) -> Mask:
+        jet = self._jet(node, points, order, slice(None))
+        spoilt = np.zeros(max(self._size, 1), dtype=bool)
+        for part in ([jet.value], jet.gradient.values(), jet.hessian.values())[order]:
+            spoilt |= ~np.isfinite(part[0])
+        return spoilt
+
+    def _jet(self, node: Node, points: Array, order: int, rows: slice | Index) -> Jet:
+        tape, indices, pairs = self._programs.get((node, order)) or self._compile(node, order)
+        outputs = tape(points, rows)
+        if not order:
+            return Jet(outputs[0], {}, {})
+        gradient = dict(zip(indices, outputs[1:], strict=False))
+        return Jet(outputs[0], gradient, dict(zip(pairs, outputs[1 + len(indices) :], strict=True)))
+
+    def _compile(self, node: Node, order: int) -> _Program:
+        with self._lock:
+            value = self._steps[node]
+            gradient = self._derivatives.gradient(value) if order else {}
+            hessian = {
+                (i, j): second
+                for i, first in (gradient.items() if order == 2 else ())
+                for j, second in self._derivatives.gradient(first).items()
+                if i <= j
+            }
+            outputs = [self._graph.fold(step) for step in (value, *gradient.values(), *hessian.values())]
+            program = self._programs[node, order] = _Program(Tape(outputs), list(gradient), list(hessian))
+        return program
+
+    def _lower(self, node: Node) -> Step:
+        graph, operands = self._graph, [self._steps[operand] for operand in node.operands]
+        match node.kind:
+            case "number":
+                return graph.number(node.value)
+            case "negate":
+                return graph.negate(*operands)
+            case "power":
+                return graph.power(*operands)
+            case "compare":
+                return graph.step(node.operators[0], *operands)
+            case "call" if len(operands) == 1:
+                return graph.call(node.name, *operands)
+            case "call":
+                return reduce(partial(graph.step, node.name), operands)
+        rules = {"+": graph.add, "-": graph.subtract, "*": graph.product, "/": graph.divide}
+        result = operands[0]
+        for operator, operand in zip(node.operators, operands[1:], strict=True):
+            result = rules[operator](result, operand)
+        return result

@@ -1,0 +1,72 @@
+"""The array function behind each elementary operation."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ..arrays import Array
+
+Kernel = Callable[..., Array]
+
+
+def _sigmoid(u: Array) -> Array:
+    return np.reciprocal(1 + np.exp(-u))
+
+
+def _softplus(u: Array) -> Array:
+    result: Array = np.maximum(u, 0) + np.log1p(np.exp(-np.abs(u)))
+    return result
+
+
+def _whole_power(base: Array, exponent: Array) -> Array:
+    result = base
+    for bit in bin(int(exponent.item()))[3:]:
+        result = result * result
+        if bit == "1":
+            result *= base
+    return result
+
+
+def _product_with_limit(a: Array, b: Array, *, absorbs_nan: bool) -> Array:
+    """A product in which zero times infinity is zero."""
+    product = a * b
+    if not np.isnan(product.sum()):
+        return product
+    zero = (a == 0) | (b == 0) if absorbs_nan else ((a == 0) & np.isinf(b)) | ((b == 0) & np.isinf(a))
+    return np.where(zero, 0.0, product)
+
+
+def _compare(test: np.ufunc, a: Array, b: Array) -> Array:
+    return np.where(np.isnan(a) | np.isnan(b), np.nan, test(a, b))
+
+
+_TESTS = {
+    "<": "less",
+    "<=": "less_equal",
+    ">": "greater",
+    ">=": "greater_equal",
+    "==": "equal",
+    "!=": "not_equal",
+}
+_NUMPY = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "^": "power"}
+_NUMPY |= {"min": "minimum", "max": "maximum"}
+_SCIPY = {"erf": "erf", "erfc": "erfc", "pnorm": "ndtr", "log_pnorm": "log_ndtr", "lgamma": "gammaln"}
+_SCIPY |= {"digamma": "digamma", "zeta": "zeta"}
+_OWN: dict[str, Kernel] = {
+    "sigmoid": _sigmoid,
+    "softplus": _softplus,
+    "whole_power": _whole_power,
+    "vanishing*": partial(_product_with_limit, absorbs_nan=False),
+    "absorbing*": partial(_product_with_limit, absorbs_nan=True),
+    **{symbol: partial(_compare, getattr(np, name)) for symbol, name in _TESTS.items()},
+}
+
+
+def kernel(operation: str) -> Kernel:
+    if operation in _SCIPY:
+        from scipy import special  # Slow to import, and most formulas never need it.
+
+        function: Kernel = getattr(special, _SCIPY[operation])
+        return function
+    return _OWN.get(operation) or getattr(np, _NUMPY.get(operation, operation))
