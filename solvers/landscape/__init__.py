@@ -1,0 +1,48 @@
+"""The mathematics behind the plots: planes, windows, surfaces, basins, profiles and single steps.
+
+    anchor = best_point(run, result)
+    plane = axis_plane(problem, best_axes(run, result), anchor)
+    window = frame(plane, run.trace.points)
+    for picture in surfaces(plane, window):   # rough first, exact last
+        ...
+
+Points are (..., parameters) in the user's own parameters; coordinates are (..., 1 or 2) in a plane.
+Objectives carry the sign that users see. Long work stops at `cancellation.checkpoint`.
+"""
+
+from .anatomy import Anatomy, Quadratic, anatomy, step_note
+from .basin_maps import Basin, Basins, basin_maps
+from .framing import best_axes, best_point, frame, slider_range
+from .grids import basins, surface
+from .plane import Plane, Window, axis_plane, path_plane
+from .profiles import Profile, confidence_levels, profile
+from .rate import Rate, convergence_rate
+from .surfaces import Surface, surfaces, wrong_curvature
+
+__all__ = [
+    "Anatomy",
+    "Basin",
+    "Basins",
+    "Plane",
+    "Profile",
+    "Quadratic",
+    "Rate",
+    "Surface",
+    "Window",
+    "anatomy",
+    "axis_plane",
+    "basin_maps",
+    "basins",
+    "best_axes",
+    "best_point",
+    "confidence_levels",
+    "convergence_rate",
+    "frame",
+    "path_plane",
+    "profile",
+    "slider_range",
+    "step_note",
+    "surface",
+    "surfaces",
+    "wrong_curvature",
+]
