@@ -51,7 +51,9 @@ def infer(problem: Problem, point: Array, withheld: str = "") -> Inference:
     geometry = problem.geometry
     on_bound = (point <= geometry.lower) | (point >= geometry.upper)
     notes = np.where(geometry.held, "fixed", np.where(on_bound, "at its bound", ""))
-    rows = [Estimate(n, float(v), note=str(note)) for n, v, note in zip(problem.names, point, notes, strict=True)]
+    rows = [
+        Estimate(n, float(v), note=str(note)) for n, v, note in zip(problem.names, point, notes, strict=True)
+    ]
     with np.errstate(all="ignore"):
         sampling = problem.sampling(point)
         if isinstance(sampling, str):
@@ -63,7 +65,10 @@ def infer(problem: Problem, point: Array, withheld: str = "") -> Inference:
             withheld = withheld or "Standard errors are withheld: the objective is flat at this point."
             return Inference(rows, withheld, statistics=sampling.statistics)
         errors = np.sqrt(covariance.diagonal())
-        rows = [row if row.note else _tested(row, error, sampling) for row, error in zip(rows, errors, strict=True)]
+        rows = [
+            row if row.note else _tested(row, error, sampling)
+            for row, error in zip(rows, errors, strict=True)
+        ]
     return Inference(rows, "", "t" if sampling.degrees else "z", sampling.statistics, covariance, sampling)
 
 
@@ -101,4 +106,6 @@ def _tested(row: Estimate, error: np.float64, sampling: Sampling) -> Estimate:
         tail = 2 * float(stdtr(sampling.degrees, -abs(statistic)))
         quantile = float(stdtrit(sampling.degrees, (1 + LEVEL) / 2))
     margin = quantile * float(error)
-    return Estimate(row.name, row.value, float(error), statistic, tail, (row.value - margin, row.value + margin))
+    return Estimate(
+        row.name, row.value, float(error), statistic, tail, (row.value - margin, row.value + margin)
+    )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -53,6 +54,7 @@ class Problem(ABC):
     rows: Index | None = None  # Positions of the rows used.
     rows_dropped = 0
     notices: tuple[str, ...] = ()
+    cancelled = 0.0  # The size of terms that cancel within the value, and so add to its rounding.
 
     preferred_method = "trust-region"
     convex = False  # Any optimum is the best, so there is no need to search for another.
@@ -65,6 +67,7 @@ class Problem(ABC):
 
     def __init__(self) -> None:
         self.memo: dict[Any, Any] = {}  # Results that hold for every run, such as the search for optima.
+        self._recent = lru_cache(4)(self._local_at)
 
     @property
     def work(self) -> int:
@@ -136,6 +139,13 @@ class Problem(ABC):
     def local(self, points: Array, curvature: Curvature, geometry: Geometry | None = None) -> Local:
         """The derivatives along the directions in which the geometry lets a point move."""
         return (geometry or self.geometry).restrict(points, self.derivatives(points, curvature))
+
+    def local_at(self, point: Array, curvature: Curvature) -> Local:
+        """`local` for a batch of one. The last few are kept, since many checks ask about the same point."""
+        return self._recent(point.tobytes(), curvature)
+
+    def _local_at(self, point: bytes, curvature: Curvature) -> Local:
+        return self.local(np.frombuffer(point)[None], curvature)
 
     def objective(self, points: Array) -> Array:
         """As users see it, for points of any leading shape; NaN where undefined."""

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array
-from .cancellation import checkpoint
-from .loop import Status, turns
-from .methods import Method, State, choose
+from .loop import turns
+from .methods import Method, State, Status, choose
 from .problem import Problem
 from .spec import Spec
 from .starts import find_start
@@ -54,7 +53,6 @@ class Run:
         detail = min(DETAIL_STEPS, DETAIL_CELLS // len(self.start) ** 2)
         rejected: list[Array] = []
         for turn in turns(stepper, self.start[None], self.limit):
-            checkpoint()
             state, status = turn.state, Status(turn.status[0])
             if self.state is not None and status == Status.UNDEFINED:
                 self.escape = state.point[0]

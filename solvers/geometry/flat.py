@@ -1,0 +1,234 @@
+"""Flat space, cut down by fixed parameters, bounds, a sum of one, and the walls of a model's domain."""
+
+import copy
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..arrays import Array, Index, Mask, apply, norm
+from ..problem import Local
+from ..spectrum import Spectrum
+from .nearest import nearest
+
+TOUCHING = 1e-11  # A point this near a wall, relative to its own size, is on it.
+
+
+class Walls(NamedTuple):
+    """The constraints `normals @ point <= limits`."""
+
+    normals: Array
+    limits: Array
+
+
+class Geometry:
+    """Steps have one coordinate per direction in which a point is free to move; `frame` holds the directions.
+
+    `basis` has as columns the directions, in the user's parameters, along which the problem differentiates:
+    a model picks them so that its curvature is well conditioned.
+    """
+
+    adjustable = True  # Users may fix and bound parameters.
+    flat = True  # Only bounds and walls stand in the way, so that any method can find its way.
+
+    def __init__(
+        self,
+        size: int,
+        basis: Array | None = None,
+        *,
+        dual: Array | None = None,
+        simplex: Index | None = None,
+        walls: Walls | None = None,
+    ) -> None:
+        self.size = size
+        self.plain = basis is None
+        self.basis = np.eye(size) if basis is None else basis
+        self.dual = np.linalg.inv(self.basis) if dual is None else dual
+        self.simplex = simplex  # These parameters are at least zero, and sum to one.
+        self.walls = walls
+        self.held = np.zeros(size, bool)
+        self.lower, self.upper = np.full(size, -np.inf), np.full(size, np.inf)
+        self.equalities = np.empty((0, size))  # Combinations of the parameters that no step may change.
+        if simplex is not None:
+            self.lower[simplex] = 0.0
+            self.equalities = np.isin(np.arange(size), simplex)[None].astype(float)
+
+    def edited(self, **changes: object) -> Self:
+        twin = copy.copy(self)
+        cached = [name for name in vars(twin) if isinstance(getattr(type(self), name, None), cached_property)]
+        for name in cached:
+            delattr(twin, name)
+        vars(twin).update(changes)
+        return twin
+
+    def holding(self, mask: Mask) -> Self:
+        """With those parameters, too, kept wherever each point has them."""
+        return self.edited(held=self.held | mask)
+
+    @cached_property
+    def freedom(self) -> Array | None:
+        """The free directions in the basis, if anything is held.
+
+        Found by elimination: an orthonormal null space would mix parameters whose units differ wildly.
+        """
+        rows = np.vstack([self.equalities, np.eye(self.size)[self.held]]) @ self.basis
+        if not len(rows):
+            return None
+        if self.plain and not len(self.equalities):
+            return np.eye(self.size)[:, ~self.held]
+        from scipy.linalg import qr
+
+        triangle, order = qr(rows / norm(rows)[:, None], mode="r", pivoting=True)
+        rank = int((np.abs(triangle.diagonal()) > 1e-12).sum())
+        freedom = np.zeros((self.size, self.size - rank))
+        freedom[order[:rank]] = -np.linalg.solve(triangle[:rank, :rank], triangle[:rank, rank:])
+        freedom[order[rank:]] = np.eye(self.size - rank)
+        return freedom
+
+    @cached_property
+    def directions(self) -> Array:
+        return self.basis if self.freedom is None else self.basis @ self.freedom * ~self.held[:, None]
+
+    @cached_property
+    def coordinates(self) -> Array:
+        """Turns a feasible move in the parameters back into a step."""
+        return self.dual if self.freedom is None else np.linalg.pinv(self.freedom) @ self.dual
+
+    @cached_property
+    def constraints(self) -> Walls | None:
+        """Finite upper bounds, then finite lower bounds, then the walls."""
+        normals = np.vstack([np.eye(self.size), -np.eye(self.size)])[self._bounded]
+        limits = np.concatenate([self.upper, -self.lower])[self._bounded]
+        if self.walls is None:
+            return Walls(normals, limits) if len(limits) else None
+        return Walls(np.vstack([normals, self.walls.normals]), np.concatenate([limits, self.walls.limits]))
+
+    @cached_property
+    def _bounded(self) -> Index:
+        return np.flatnonzero(np.isfinite(np.concatenate([self.upper, self.lower])) & ~np.tile(self.held, 2))
+
+    @property
+    def dimension(self) -> int:
+        return int(self.directions.shape[1])
+
+    def frame(self, points: Array) -> Array:
+        """The direction, in the parameters, of each coordinate of a step. It may lack the batch axis."""
+        return self.directions
+
+    def frame_at(self, point: Array) -> Array:
+        return self.frame(point[None]).reshape(self.size, self.dimension)
+
+    def user_gradient(self, point: Array, gradient: Array) -> Array:
+        """A restricted gradient in the user's parameters, less the part that no step can follow."""
+        if self.freedom is None and self.flat:
+            return gradient @ self.dual
+        frame = self.frame_at(point)
+        if not np.isfinite(frame).all():
+            return point + np.nan
+        spanning, triangle = np.linalg.qr(frame)
+        return spanning @ np.linalg.solve(triangle.T, gradient)
+
+    def magnitude(self, points: Array) -> Array:
+        """How large each coordinate of the position is: rounding moves it by about EPS times this."""
+        if self.plain and self.freedom is None:
+            return np.abs(points)
+        return np.abs(points) @ np.abs(self.coordinates).T
+
+    def restrict(self, points: Array, local: Local) -> Local:
+        return local if self.freedom is None else along(local, self.freedom)
+
+    def displacement(self, points: Array, steps: Array) -> Array:
+        return steps if self.plain and self.freedom is None else apply(self.frame(points), steps)
+
+    def retract(self, points: Array) -> Array:
+        """Back onto the geometry after a straight move."""
+        return points
+
+    def penalty(self, points: Array) -> Array | float:
+        """Any part of the value that the derivatives leave out and `minimize` allows for."""
+        return 0.0
+
+    def contains(self, points: Array) -> Mask:
+        if self.constraints is None:
+            return np.ones(len(points), bool)
+        room, slack = self._room(points)
+        inside: Mask = (room >= -slack).all(axis=1)
+        return inside
+
+    def feasible(self, points: Array) -> Array:
+        """A point near each that obeys the bounds and the sum. Held parameters stay."""
+        points = np.where(self.held, points, np.clip(points, self.lower, self.upper))
+        if self.simplex is None:
+            return points
+        loose = self.simplex[~self.held[self.simplex]]
+        share = 1 - points[:, self.simplex[self.held[self.simplex]]].sum(axis=1, keepdims=True)
+        sizes = points[:, loose] + (points[:, loose].sum(axis=1, keepdims=True) == 0)
+        points[:, loose] = sizes * share / sizes.sum(axis=1, keepdims=True)
+        ones = np.ones((len(points), self.dimension))
+        level = Spectrum(ones[:, None] * np.eye(self.dimension), ones, 0 * ones)
+        points = self.minimize(points, level, ones)[1]
+        return np.where(share < -TOUCHING, np.nan, points)
+
+    def minimize(self, points: Array, model: Spectrum, values: Array) -> tuple[Array, Array]:
+        """The step along the model's axes to its minimum, were its curvatures `values`; and where it lands."""
+        steps = -model.slopes / values
+        targets = points + self.displacement(points, apply(model.axes, steps))
+        if self.constraints is not None:
+            for row in np.flatnonzero((self._room(targets)[0] < 0).any(axis=1)):
+                steps[row], targets[row] = self._inside(
+                    points[row], model.axes[row], model.slopes[row], values[row]
+                )
+        return steps, targets
+
+    def touching(self, points: Array) -> Mask:
+        """For each point, the constraints on which it lies."""
+        if self.constraints is None:
+            return np.empty((len(points), 0), bool)
+        room, slack = self._room(points)
+        return room <= slack
+
+    def pressed(self, point: Array, gradient: Array) -> Array:
+        """Normals of the constraints that keep a point from following the gradient of `restrict`."""
+        touching = np.flatnonzero(self.touching(point[None]))
+        if self.constraints is None or not len(touching) or not np.isfinite(gradient).all():
+            return np.empty((0, self.size))
+        from scipy.optimize import nnls
+
+        normals = self.constraints.normals[touching]
+        forces = nnls((normals @ self.directions).T, -gradient, maxiter=50 * len(touching) + 100)[0]
+        pressed: Array = normals[forces > 0]
+        return pressed
+
+    def along_walls(self, normals: Array) -> Self:
+        """The face on which those constraints hold exactly."""
+        return self.edited(equalities=np.vstack([self.equalities, normals])) if len(normals) else self
+
+    def _room(self, points: Array) -> tuple[Array, Array]:
+        assert self.constraints is not None
+        normals, limits = self.constraints
+        return limits - points @ normals.T, TOUCHING * (np.abs(points) @ np.abs(normals).T)
+
+    def _inside(self, point: Array, axes: Array, slopes: Array, values: Array) -> tuple[Array, Array]:
+        assert self.constraints is not None
+        moves, root = self.directions @ axes, np.sqrt(np.abs(values))
+        normals, room = self.constraints.normals @ moves, self._room(point[None])[0][0]
+        step = -slopes / root**2
+        shift, binding = nearest(normals / root, room - normals @ step)
+        step += shift / root
+        if len(binding) and np.isfinite(step).all():  # Two long moves have nearly cancelled: land exactly.
+            step += np.linalg.lstsq(normals[binding], room[binding] - normals[binding] @ step)[0]
+        target = np.where(self.held, point, np.clip(point + moves @ step, self.lower, self.upper))
+        sides = self._bounded[binding[binding < len(self._bounded)]]
+        target[sides % self.size] = np.concatenate([self.upper, self.lower])[sides]
+        return step, target
+
+
+def along(local: Local, directions: Array) -> Local:
+    """The same derivatives, along the columns of `directions`."""
+    across = directions.swapaxes(-1, -2)
+    return Local(
+        local.value,
+        apply(across, local.gradient),
+        None if local.curvature is None else across @ local.curvature @ directions,
+        None if local.root is None else local.root @ directions,
+    )

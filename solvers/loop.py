@@ -1,0 +1,101 @@
+"""The one loop that every run goes through, alone or in a batch of thousands."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import EPS, Array, Index, Mask, take
+from .cancellation import checkpoint
+from .geometry import Geometry
+from .methods import Method, State, Status, Stepper
+from .problem import Problem
+
+__all__ = ["Ends", "Status", "Turn", "settle", "turns"]
+
+RETURN = 1e-6  # Back within this share of its swing, a coordinate has returned.
+FIRST_LOOKOUT = 8
+ESCAPE = 1e40
+
+
+class Turn(NamedTuple):
+    rows: Index  # Which of the starts are still here.
+    state: State
+    status: Any
+    iterations: Index
+
+
+class Ends(NamedTuple):
+    point: Array
+    value: Array
+    status: Any
+    iterations: Index
+
+
+class Lookout(NamedTuple):
+    """Brent's cycle finder: remember one iterate, and replace it at doubling intervals."""
+
+    anchor: Array
+    swing: Array
+
+    def returned(self, points: Array) -> tuple["Lookout", Mask]:
+        gap = np.abs(points - self.anchor)
+        swing = np.maximum(self.swing, gap)
+        slack = RETURN * swing + 4 * EPS * np.abs(points)
+        return Lookout(self.anchor, swing), (gap <= slack).all(axis=1)
+
+
+def turns(stepper: Stepper, starts: Array, limit: int) -> Iterator[Turn]:
+    """The starts, then the outcome of each trial. A row appears last with the status that stopped it."""
+    with np.errstate(all="ignore"):
+        state = stepper.begin(starts)
+    rows, iterations = np.arange(len(starts)), np.zeros(len(starts), np.intp)
+    floor, lookout, count = np.full(len(starts), -np.inf), None, 0
+    while True:
+        with np.errstate(all="ignore"):
+            status = state.status.copy()
+            running = status == Status.RUNNING
+            status[running & (iterations >= limit)] = Status.LIMIT
+            status[running & (state.value < floor)] = Status.ESCAPED
+            if lookout is not None:
+                lookout, returned = lookout.returned(state.point)
+                status[running & returned] = Status.CYCLED
+            if count == FIRST_LOOKOUT:
+                floor = np.where(state.value < 0, ESCAPE * state.value, -np.inf)
+            if not stepper.guarded and count >= FIRST_LOOKOUT and count.bit_count() == 1:
+                lookout = Lookout(state.point, np.zeros_like(state.point))
+        yield Turn(rows, state, status, iterations)
+
+        if status.any():
+            going = np.flatnonzero(status == Status.RUNNING)
+            if not len(going):
+                return
+            rows, state, iterations = rows[going], take(state, going), iterations[going]
+            floor, lookout = floor[going], take(lookout, going)
+        checkpoint()
+        with np.errstate(all="ignore"):
+            state = stepper.step(state)
+        iterations, count = iterations + state.moved, count + 1
+
+
+def settle(
+    problem: Problem,
+    method: Method,
+    starts: Array,
+    *,
+    limit: int | None = None,
+    tol: float | None = None,
+    geometry: Geometry | None = None,
+) -> Ends:
+    """Run from every start, and keep only where each stopped."""
+    geometry, count = geometry or problem.geometry, len(starts)
+    ends = Ends(starts.copy(), np.empty(count), np.full(count, Status.SETTLED), np.zeros(count, np.intp))
+    if not count or not geometry.dimension:
+        return ends._replace(value=problem.sign * problem.objective(starts))
+    stepper = method.on(problem, geometry, tol)
+    for rows, state, status, iterations in turns(stepper, starts, method.limit if limit is None else limit):
+        if status.any():
+            done = np.flatnonzero(status)
+            for end, part in zip(ends, (state.point, state.value, status, iterations), strict=True):
+                end[rows[done]] = part[done]
+    return ends

@@ -1,0 +1,97 @@
+"""Two ways to shorten a step: back along its line, or within a region where the model is trusted."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, apply, dot, norm
+from ..problem import Local
+from ..spectrum import Spectrum, natural_scale
+from .newton import Guarded, Memory
+from .state import State
+
+
+class LineSearch(Guarded):
+    def first_reach(self, state: State) -> Array:
+        return np.ones(len(state.point))
+
+    def propose(self, state: State) -> tuple[Array, Array]:
+        memory: Memory = state.memory
+        share = memory.reach[:, None]
+        return share * memory.full, np.where(
+            share == 1, memory.target, state.point + share * (memory.target - state.point)
+        )
+
+    def next_reach(self, state: State, steps: Array, achieved: Array, accepted: Any) -> Array:
+        memory: Memory = state.memory
+        shorter = memory.reach * np.where(achieved > -4, 0.5, 0.1)
+        # Where the curvature has all but vanished, the full step can be 1e300 times too long.
+        position = norm(self.geometry.magnitude(state.point))
+        sane = 10 * position / np.abs(apply(memory.model.axes, memory.full)).max(axis=1)
+        shorter = np.where((memory.rejections >= 3) & (sane > 0), np.minimum(shorter, sane), shorter)
+        return np.where(accepted, 1.0, shorter)
+
+
+class TrustRegion(Guarded):
+    """With expected curvature, this is Levenberg-Marquardt in the form of Moré (1978)."""
+
+    def scale(self, local: Local, before: Memory | None) -> Array:
+        """It is slow to shrink, or a parameter that loses its effect would be free to fly off."""
+        scale = natural_scale(local)
+        return scale if before is None else np.maximum(scale, np.minimum(before.scale, 1e6 * scale))
+
+    def restless(self, model: Spectrum) -> Any:
+        return model.values[:, 0] < -1e-8 * np.abs(model.values[:, -1])
+
+    def first_reach(self, state: State) -> Array:
+        memory: Memory = state.memory
+        radius = np.maximum(
+            norm(memory.scale * self.geometry.magnitude(state.point)), norm(memory.model.slopes)
+        )
+        radius = np.maximum(radius, norm(memory.full)) if self.problem.convex else radius
+        return np.where(radius > 0, radius, 1.0)
+
+    def propose(self, state: State) -> tuple[Array, Array]:
+        memory: Memory = state.memory
+        model, radius = memory.model, memory.reach
+        trusted = (norm(memory.full) <= radius) & (model.values[:, 0] >= 0)
+        if trusted.all():
+            return memory.full, memory.target
+        # At a saddle the gradient shows no way down, so lean a little along the negative curvature.
+        lean = np.where(self.restless(model), 1e-6 * radius * -model.values[:, 0], 0.0)
+        lean *= np.where(memory.rejections % 2 == 1, 1, -1)
+        slopes = model.slopes.copy()
+        slopes[:, 0] = np.where(np.abs(slopes[:, 0]) < np.abs(lean), lean, slopes[:, 0])
+        values = _damped(model.values, slopes, radius)
+        steps, target = self.geometry.minimize(state.point, model._replace(slopes=slopes), values)
+        return np.where(trusted[:, None], memory.full, steps), np.where(
+            trusted[:, None], memory.target, target
+        )
+
+    def next_reach(self, state: State, steps: Array, achieved: Array, accepted: Any) -> Array:
+        radius, length = state.memory.reach, norm(steps)
+        shrunk = np.fmin(radius, length) * np.where(achieved > -4, 0.5, 0.2)
+        return np.where(
+            achieved > 0.25, np.where(achieved > 0.75, np.maximum(radius, 2 * length), radius), shrunk
+        )
+
+
+def _damped(values: Array, slopes: Array, radius: Array) -> Array:
+    """The curvatures plus the least damping that keeps the step within the radius.
+
+    Newton's method on 1/length, which is nearly linear in the damping, from a lower bound (Hebden, 1973).
+    """
+    values = values - np.minimum(values[:, :1], 0)
+    slopes = np.abs(slopes) / radius[:, None]
+    level = slopes == 0
+    damping = np.maximum((slopes - values).max(axis=1), 0)
+    for _ in range(30):
+        damped = np.where(level, values + damping[:, None] + 1, values + damping[:, None])
+        steps = slopes / damped
+        length = norm(steps)
+        if not (length > 1.01).any():
+            break
+        damping = np.where(
+            length > 1.01, damping + (length - 1) * length**2 / dot(steps, steps / damped), damping
+        )
+    return damped

@@ -1,0 +1,165 @@
+"""Newton's method and its relatives: a source of curvature, and a rule for how far to trust it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import EPS, Array, apply, dot, norm, where
+from ..geometry import Geometry
+from ..problem import Local, Problem
+from ..rounding import rounding
+from ..spectrum import Spectrum, natural_scale
+from .curvature import Secant, Source
+from .state import State, Status, Stepper, status_of
+
+
+class Memory(NamedTuple):
+    gradient: Array
+    matrix: Any  # Kept only by sources that build on it.
+    scale: Array
+    model: Spectrum
+    full: Array  # The full step, along the model's axes,
+    target: Array  # and where it lands.
+    noise: Array
+    origin: Array
+    least: Array  # The smallest gain yet promised,
+    idle: Array  # and the steps since then that gained only rounding.
+    first: Array
+    reach: Any = None  # The guard's share of the full step, or its radius.
+    rejections: Any = None
+
+
+class Newton(Stepper):
+    """x - H^-1 g with no safeguard, whatever the sign of the curvature."""
+
+    guarded = False
+
+    def __init__(self, problem: Problem, geometry: Geometry, tol: float | None, source: Source) -> None:
+        walled = self.guarded or geometry.walls is None
+        super().__init__(problem, geometry if walled else geometry.edited(walls=None), tol)
+        self.source = source
+
+    def begin(self, starts: Array) -> State:
+        return self.arrive(starts, None, None)
+
+    def step(self, state: State) -> State:
+        return self.arrive(self.geometry.retract(state.memory.target), state.memory, None)
+
+    def gradient(self, state: State) -> Array:
+        gradient: Array = state.memory.gradient
+        return gradient
+
+    def curvatures(self, model: Spectrum, extent: Array) -> Array:
+        """Those that the full step divides by. A direction both flat and level is left alone."""
+        return np.where((model.values == 0) & (model.slopes == 0), 1.0, model.values)
+
+    def scale(self, local: Local, before: Memory | None) -> Array:
+        return natural_scale(local)
+
+    def stiffen(self, points: Array, local: Local) -> Local:
+        return local
+
+    def restless(self, model: Spectrum) -> Any:
+        """Rows that should move on although the gradient vanishes."""
+        return False
+
+    def arrive(self, points: Array, before: Memory | None, secant: Secant | None) -> State:
+        """Build the quadratic model at the points, and say whether there is any use in going on."""
+        self.evaluations += len(points)
+        local = self.problem.local(points, self.source.wanted, self.geometry)
+        local = self.source.complete(local, self.geometry, points, secant)
+        magnitude, scale = self.geometry.magnitude(points), self.scale(local, before)
+        model = Spectrum.of(self.stiffen(points, local), scale)
+        values = self.curvatures(model, scale * magnitude)
+        full, target = self.geometry.minimize(points, model, values)
+
+        gain = 0.5 * dot(np.abs(values) * full, full)
+        noise = rounding(local, magnitude, self.problem.cancelled)
+        if before is None:
+            origin, least, idle = self.tol**2 * np.abs(points), gain, np.zeros(len(points))
+        else:
+            origin, least = before.origin, np.minimum(gain, before.least)
+            idle = np.where((gain <= noise) & (gain >= 0.98 * before.least), before.idle + 1, 0)
+        negligible = (np.abs(target - points) <= 4 * EPS * np.abs(points) + origin).all(axis=1)
+        settled = (gain <= self.tol**2 * np.abs(local.value)) | negligible | (idle >= self.source.patience)
+        status = status_of(
+            (~np.isfinite(local.value + dot(model.slopes, 0 * model.values)), Status.UNDEFINED),
+            (~np.isfinite(dot(target, 0 * target)), Status.NO_STEP),
+            (settled & ~np.asarray(self.restless(model)), Status.SETTLED),
+        )
+        matrix = local.curvature if self.source.remembers else None
+        first = np.full(len(points), before is None)
+        memory = Memory(local.gradient, matrix, scale, model, full, target, noise, origin, least, idle, first)
+        return State(points, local.value, status, np.ones(len(points), bool), points, memory)
+
+
+class Guarded(Newton):
+    """Accepts a trial only if it gains a share of what the model promised; else tries a shorter one."""
+
+    guarded = True
+    most_rejections = 100
+
+    def first_reach(self, state: State) -> Array:
+        raise NotImplementedError
+
+    def propose(self, state: State) -> tuple[Array, Array]:
+        """A step along the model's axes, and where it lands."""
+        raise NotImplementedError
+
+    def next_reach(self, state: State, steps: Array, achieved: Array, accepted: Any) -> Array:
+        """`achieved` is the gain as a share of the promise."""
+        raise NotImplementedError
+
+    def begin(self, starts: Array) -> State:
+        state = super().begin(starts)
+        return _with(state, reach=self.first_reach(state), rejections=np.zeros(len(starts)))
+
+    def step(self, state: State) -> State:
+        memory: Memory = state.memory
+        steps, trial = self.propose(state)
+        trial, move = self.geometry.retract(trial), apply(memory.model.axes, steps)
+        secant = Secant(move, memory.gradient, memory.matrix, memory.first)
+        there = self.arrive(trial, memory, secant)
+
+        relief = self.geometry.penalty(state.point) - self.geometry.penalty(trial)
+        promised, gained = memory.model.decrease(steps) + relief, state.value - there.value
+        # Near the optimum rounding hides the gain, but the slopes at both ends still measure it.
+        hidden = np.maximum(np.abs(gained), promised) <= 100 * memory.noise
+        gained = np.where(hidden, relief - 0.5 * dot(memory.gradient + there.memory.gradient, move), gained)
+        achieved = np.where(there.status == Status.UNDEFINED, -np.inf, gained / np.abs(promised))
+        harmless = hidden & (there.memory.least < memory.least)
+        accepted = (achieved > 1e-4) | (harmless & (there.status != Status.UNDEFINED))
+
+        rejections = np.where(accepted, 0, memory.rejections + 1)
+        hopeless = (np.abs(promised) <= 1e-6 * memory.noise) | (rejections > self.most_rejections)
+        here = state._replace(status=status_of((hopeless, Status.STUCK)), moved=accepted, trial=trial)
+        reach = self.next_reach(state, steps, np.where(hidden & accepted, 1.0, achieved), accepted)
+        return _with(
+            where(accepted, there, _with(here, reach=None, rejections=None)),
+            reach=reach,
+            rejections=rejections,
+        )
+
+    def curvatures(self, model: Spectrum, extent: Array) -> Array:
+        """Made positive, so that the step goes downhill. Down a straight slope it doubles the position."""
+        if (model.values > 0).all():
+            return model.values
+        length = norm(extent)[:, None]
+        straight = np.where(model.slopes == 0, 1.0, np.abs(model.slopes) / np.where(length > 0, length, 1.0))
+        return np.where(model.values == 0, straight, np.abs(model.values))
+
+    def stiffen(self, points: Array, local: Local) -> Local:
+        """Negative curvature across a bound that holds the point must not spoil the step along it."""
+        if self.problem.convex or self.source.wanted != "exact" or self.geometry.constraints is None:
+            return local
+        assert local.curvature is not None
+        curvature, scale = local.curvature.copy(), natural_scale(local)
+        for row in np.flatnonzero(self.geometry.touching(points).any(axis=1)):
+            normals = self.geometry.pressed(points[row], local.gradient[row]) @ self.geometry.directions
+            normals /= norm(normals / scale[row])[:, None]
+            curvature[row] += 1e4 * normals.T @ normals
+        return local._replace(curvature=curvature)
+
+
+def _with(state: State, **changes: Any) -> State:
+    return state._replace(memory=state.memory._replace(**changes))

@@ -1,0 +1,79 @@
+"""The quadratic model along its own axes, where every step rule is one line."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import EPS, Array, apply, diagonal, dot, norm
+from .problem import Local
+
+FLAT_EIGENVALUE = 1e-14  # Relative to the largest. Below these, rounding decides the value.
+FLAT_SINGULAR_VALUE = 1e-13
+
+
+class Spectrum(NamedTuple):
+    """The step `axes @ u` changes the model by `slopes . u + values . u^2 / 2`.
+
+    Values ascend, and are exactly zero where the model is flat. A row that is not finite is NaN throughout.
+    """
+
+    axes: Array
+    values: Array
+    slopes: Array
+
+    @classmethod
+    def of(cls, local: Local, scale: Array) -> "Spectrum":
+        """`scale` gives each coordinate's unit, so that nothing depends on the user's units."""
+        assert local.curvature is not None
+        if local.root is None:
+            values, vectors = _eigen(local.curvature / scale[:, :, None] / scale[:, None, :])
+            least = FLAT_EIGENVALUE
+        else:
+            values, vectors = _singular(local.root / scale[:, None, :])
+            least = FLAT_SINGULAR_VALUE**2
+        slopes = apply(vectors.swapaxes(1, 2), local.gradient / scale)
+        flat = np.abs(values) <= least * np.maximum(-values[:, :1], values[:, -1:])
+        if flat.any():
+            rounding = 1e-7 * norm(slopes) + 1e3 * EPS * np.sqrt(np.abs(local.value))
+            level = flat & ((np.abs(slopes) <= rounding[:, None]) | (local.root is not None))
+            values, slopes = np.where(flat, 0.0, values), np.where(level, 0.0, slopes)
+        return cls(vectors / scale[:, :, None], values, slopes)
+
+    def decrease(self, steps: Array) -> Array:
+        """The gain that the model predicts."""
+        return -dot(self.slopes + 0.5 * self.values * steps, steps)
+
+
+def natural_scale(local: Local) -> Array:
+    """Units in which the curvature has a unit diagonal."""
+    assert local.curvature is not None
+    scale = np.sqrt(np.abs(diagonal(local.curvature)))
+    return np.where(scale > 0, scale, 1.0)
+
+
+def _eigen(matrices: Array) -> tuple[Array, Array]:
+    if matrices.shape[-1] == 1:
+        return matrices[:, 0], np.ones_like(matrices)
+    if matrices.shape[-1] == 2 and len(matrices) > 16:
+        return _eigen_of_two(matrices)
+    finite = np.isfinite(matrices).all(axis=(1, 2))  # One NaN would make LAPACK fail the whole batch.
+    values, vectors = np.linalg.eigh(np.where(finite[:, None, None], matrices, 0.0))
+    values[~finite] = np.nan
+    return values, vectors
+
+
+def _eigen_of_two(matrices: Array) -> tuple[Array, Array]:
+    """The closed form, which on a large batch is several times faster than LAPACK."""
+    a, b, c = matrices[:, 0, 0], matrices[:, 0, 1], matrices[:, 1, 1]
+    middle, half = (a + c) / 2, (a - c) / 2
+    radius, angle = np.hypot(half, b), np.arctan2(b, half) / 2
+    cos, sin = np.cos(angle), np.sin(angle)
+    vectors = np.stack([-sin, cos, cos, sin], axis=1).reshape(-1, 2, 2)
+    return np.stack([middle - radius, middle + radius], axis=1), vectors
+
+
+def _singular(roots: Array) -> tuple[Array, Array]:
+    finite = np.isfinite(roots).all(axis=(1, 2))
+    _, singular, rows = np.linalg.svd(np.where(finite[:, None, None], roots, 0.0), full_matrices=False)
+    singular[~finite] = np.nan
+    return singular[:, ::-1] ** 2, rows[:, ::-1].swapaxes(1, 2)
