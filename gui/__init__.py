@@ -1,0 +1,1 @@
+"""The window: one workspace, background jobs, and panels that observe the workspace."""

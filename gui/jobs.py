@@ -1,0 +1,165 @@
+"""Background work. Each kind of job runs one at a time, and its latest request wins.
+
+    def work(job: Job) -> Picture:      # On a worker thread: touch no widget here.
+        job.post(rough)                 # Reaches `partial`.
+        job.progress = 0.5              # Shown in the status bar beside `label`.
+        return sharp                    # Reaches `done`.
+
+    jobs.submit("surface", work, self._show, partial=self._show, label="Drawing the surface")
+
+Callbacks run on the GUI thread, and never once their job has been cancelled or superseded.
+A timer delivers them, because a signal for each item can flood the event loop.
+"""
+
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from threading import Thread
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from solvers.cancellation import Cancelled, cancel_when
+
+Outcome = TypeVar("Outcome")
+
+TICK_MS = 8
+
+
+@dataclass(eq=False)
+class Job:
+    """The work sees `post`, `progress` and `cancelled`. Solver calls heed cancellation by themselves."""
+
+    work: Callable[["Job"], Any]
+    done: Callable[[Any], object]
+    partial: Callable[[Any], object] | None
+    failed: Callable[[Exception], object] | None
+    label: str
+    due: float
+    progress: float | None = None  # From 0 to 1, if known.
+    cancelled: bool = False
+    thread: Thread | None = None
+    posted: list[Any] = field(default_factory=list)
+    outcome: Any = None
+    error: Exception | None = None
+
+    def post(self, item: object) -> None:
+        """Offer a partial result. Of several that arrive between two ticks, only the last is delivered."""
+        self.posted.append(item)
+
+    def perform(self) -> None:
+        try:
+            with cancel_when(lambda: self.cancelled):
+                self.outcome = self.work(self)
+        except Cancelled:
+            self.cancelled = True
+        except Exception as error:
+            self.error = error
+
+
+class Jobs(QObject):
+    ticked = Signal()  # Every few milliseconds while there is work, and once when it ends.
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._running: dict[str, Job] = {}
+        self._waiting: dict[str, Job] = {}
+        self._closed = False
+        self._timer = QTimer(self, interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._tick)
+
+    def submit(
+        self,
+        kind: str,
+        work: Callable[[Job], Outcome],
+        done: Callable[[Outcome], object],
+        *,
+        partial: Callable[[Any], object] | None = None,
+        failed: Callable[[Exception], object] | None = None,
+        label: str = "",
+        delay_ms: int = 0,
+        patient: bool = False,
+    ) -> None:
+        """Run `work` in place of any earlier job of this kind.
+
+        `patient` lets the one already running finish and deliver first, so that a stream of requests
+        still shows something. `delay_ms` waits for the requests to settle; use it instead of a timer
+        of your own, so that `idle` knows. Without `failed`, an exception counts as unexpected.
+        """
+        if self._closed:
+            return
+        if not patient:
+            self.cancel(kind)
+        self._waiting[kind] = Job(work, done, partial, failed, label, time.monotonic() + delay_ms / 1000)
+        self._start_due()
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def cancel(self, *kinds: str) -> None:
+        for kind in kinds:
+            self._waiting.pop(kind, None)
+            if kind in self._running:
+                self._running[kind].cancelled = True
+
+    def cancel_all(self, sparing: Collection[str] = ()) -> None:
+        self.cancel(*(kind for kind in (*self._running, *self._waiting) if kind not in sparing))
+
+    def busy(self, kind: str) -> bool:
+        """Whether a job of this kind has yet to deliver."""
+        return kind in self._waiting or (kind in self._running and not self._running[kind].cancelled)
+
+    @property
+    def idle(self) -> bool:
+        """Nothing is running, waiting or undelivered. Tests and screenshots wait for this."""
+        return not self._running and not self._waiting
+
+    @property
+    def labelled(self) -> list[Job]:
+        """The jobs worth telling the user about, oldest first."""
+        jobs = (*self._running.values(), *self._waiting.values())
+        return [job for job in jobs if job.label and not job.cancelled]
+
+    def close(self) -> None:
+        """Cancel everything, wait for the threads, and take no more."""
+        self._closed = True
+        self._timer.stop()
+        self.cancel_all()
+        for job in self._running.values():
+            if job.thread:
+                job.thread.join()
+        self._running.clear()
+
+    def _start_due(self) -> None:
+        for kind, job in list(self._waiting.items()):
+            if kind not in self._running and job.due <= time.monotonic():
+                self._running[kind] = self._waiting.pop(kind)
+                job.thread = Thread(target=job.perform, name=kind, daemon=True)
+                job.thread.start()
+
+    def _tick(self) -> None:
+        for kind, job in list(self._running.items()):
+            # A callback that opens a dialog lets later ticks in, and they may have dealt with this job.
+            if self._running.get(kind) is job:
+                self._deliver(kind, job)
+        self._start_due()
+        if self.idle:
+            self._timer.stop()
+        self.ticked.emit()
+
+    def _deliver(self, kind: str, job: Job) -> None:
+        ended = job.thread is not None and not job.thread.is_alive()
+        if ended:
+            del self._running[kind]
+        if count := len(job.posted):
+            latest = job.posted[count - 1]
+            del job.posted[:count]
+            if job.partial and not job.cancelled:
+                job.partial(latest)
+        if not ended or job.cancelled:
+            return
+        if job.error is None:
+            job.done(job.outcome)
+        elif job.failed:
+            job.failed(job.error)
+        else:
+            raise job.error

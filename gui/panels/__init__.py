@@ -1,0 +1,1 @@
+"""Each panel is made as `Panel(workspace)`, observes it, and knows no other panel."""
