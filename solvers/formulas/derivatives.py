@@ -23,7 +23,9 @@ class Derivatives:
         if step.index >= 0:
             return {step.index: graph.one}
         # These can switch an operand off, and then its derivative must not count even if it is infinite.
-        switches = step.operation in ("vanishing*", "absorbing*", "min", "max")
+        switches = step.operation in ("vanishing*", "absorbing*", "min", "max") or (
+            step.operation in ("/", "reciprocal") and _can_overflow(step.operands[-1])
+        )
         total: dict[int, Step] = {}
         for position, operand in enumerate(step.operands):
             inner = self._gradients.get(operand)
@@ -117,3 +119,8 @@ class Derivatives:
     def _logistic_density(self, u: Step) -> Step:
         g = self._graph
         return self._times(g.step("sigmoid", u), g.step("sigmoid", g.negate(u)))
+
+
+def _can_overflow(denominator: Step) -> bool:
+    """True of 1 + c*exp(u) and 1 + 10^u, whose overflow leaves a harmless quotient of zero."""
+    return denominator.operation == "+" and denominator.find(("exp", "^")) is not None

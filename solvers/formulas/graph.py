@@ -10,6 +10,7 @@ from .kernels import kernel
 from .tape import NOTHING, PARAMETERS, ROWS, Step, Tape
 
 _POLES = ("log", "log1p", "reciprocal", "^")  # infinite at an operand that the data can pin
+_LOGARITHMS = ("log", "log1p", "log2", "log10")
 _NEVER_PINNED = ("exp", "cos", "cosh", "acos", "sigmoid", "softplus", "pnorm", "erfc")
 
 
@@ -30,7 +31,9 @@ class Graph:
         return Step("parameter", (), next(self._serials), PARAMETERS, index=index)
 
     def column(self, values: Array) -> Step:
-        return _settle(Step("column", (), next(self._serials), ROWS), np.asarray(values, dtype=float)[None])
+        return _settle(
+            Step("column", (), next(self._serials), ROWS), np.ascontiguousarray(values, dtype=float)[None]
+        )
 
     def fold(self, step: Step) -> Step:
         """Computes a function of the data alone, once."""
@@ -51,12 +54,17 @@ class Graph:
             pins = [self.fold(operand).pinned for operand in operands]
             pole = (operation in _POLES and pins[0]) or (operation == "/" and pins[1])
             step.infinite = pole or any(operand.infinite for operand in operands)
-            step.pinned = (
-                step.infinite
-                or (operation in ("min", "max") and self.zero in operands)
-                or (all(pins) if operation in ("+", "-") else any(pins) and operation not in _NEVER_PINNED)
-            )
+            step.pinned = step.infinite or self._can_be_held_at_zero(step, pins)
         return step
+
+    def _can_be_held_at_zero(self, step: Step, pins: list[bool]) -> bool:
+        if step.operation in ("+", "-"):
+            growth = step.operands[1]  # As in 1 - exp(-k*t) at t = 0.
+            saturates = step.operation == "-" and growth.operation == "exp" and growth.operands[0].pinned
+            return all(pins) or (saturates and step.operands[0] is self.one)
+        if step.operation in ("min", "max") and self.zero in step.operands:
+            return True
+        return any(pins) and step.operation not in _NEVER_PINNED
 
     def negate(self, a: Step) -> Step:
         return self.multiply(self.number(-1), a)
@@ -99,7 +107,8 @@ class Graph:
     def product(self, a: Step, b: Step) -> Step:
         """A product as the user typed it: zero data times log(0) is zero."""
         limit = any(
-            (x.varies != NOTHING and _has_logarithm(y) and self.fold(x).pinned) for x, y in ((a, b), (b, a))
+            (x.varies != NOTHING and y.find(_LOGARITHMS) is not None and self.fold(x).pinned)
+            for x, y in ((a, b), (b, a))
         )
         return self.multiply(a, b, always=limit)
 
@@ -115,8 +124,8 @@ class Graph:
                 if share.operation == "^" and share.infinite and (others := self._cancel(a, share)):
                     return self.divide(others, self.add(self.one, self.divide(rest, share)))
         if b.operation == "exp":
-            if a.operation == "exp":
-                return self.step("exp", self.subtract(a.operands[0], b.operands[0]))
+            if (growth := a.find(("exp",))) and (others := self._cancel(a, growth)):
+                return self.multiply(others, self.step("exp", self.subtract(*growth.operands, *b.operands)))
             return self.multiply(a, self.step("exp", self.negate(b.operands[0])))
         return self.step("reciprocal", b) if a is self.one else self.step("/", a, b)
 
@@ -181,13 +190,6 @@ def _negated(step: Step) -> Step | None:
 def _in_range(a: Step, b: Step) -> bool:
     """False for two numbers whose own product would overflow or underflow."""
     return a.number is None or b.number is None or 1e-300 < abs(a.number * b.number) < 1e300
-
-
-def _has_logarithm(step: Step, depth: int = 3) -> bool:
-    if step.operation.startswith("log"):
-        return True
-    spreads = step.operation in ("+", "-", "*", "/")
-    return depth > 0 and spreads and any(_has_logarithm(x, depth - 1) for x in step.operands)
 
 
 def _settle(step: Step, values: Array) -> Step:

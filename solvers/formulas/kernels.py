@@ -11,7 +11,8 @@ Kernel = Callable[..., Array]
 
 
 def _sigmoid(u: Array) -> Array:
-    return np.reciprocal(1 + np.exp(-u))
+    result: Array = np.reciprocal(1 + np.exp(-u))
+    return result
 
 
 def _softplus(u: Array) -> Array:

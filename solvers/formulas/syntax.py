@@ -11,10 +11,12 @@ from .tokens import Columns, Span, Token, check_depth, place, tokenize
 
 FUNCTIONS = (
     "abs", "acos", "asin", "atan", "cos", "cosh", "dnorm", "erf", "erfc", "exp", "expm1", "lgamma", "log",
-    "log10", "log1p", "log2", "max", "min", "pnorm", "sigmoid", "sin", "sinh", "softplus", "sqrt", "tan", "tanh",
+    "log10", "log1p", "log2", "max", "min", "pnorm", "sigmoid", "sin", "sinh", "softplus", "sqrt",
+    "tan", "tanh",
 )  # fmt: skip
 _ALIASES = {
-    "ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan", "plogis": "sigmoid", "expit": "sigmoid",
+    "ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan", "plogis": "sigmoid",
+    "expit": "sigmoid",
     "logistic": "sigmoid", "gammaln": "lgamma", "loggamma": "lgamma", "pmin": "min", "pmax": "max",
     "minimum": "min", "maximum": "max", "fabs": "abs", "power": "pow", "pow": "pow",
 }  # fmt: skip
@@ -35,7 +37,7 @@ class Node:
 
     number: `value` (`name` is "pi" for pi). column, parameter: `name`. negate: one operand.
     sum, product, compare: `operators[i]` stands between operands i and i + 1; read left to right.
-    power: base and exponent. call: `name` is in FUNCTIONS; min and max take two or more operands, the rest one.
+    power: base and exponent. call: `name` is in FUNCTIONS; only min and max take several operands.
     """
 
     kind: Literal["number", "column", "parameter", "negate", "sum", "product", "compare", "power", "call"]

@@ -28,6 +28,13 @@ class Step:
     def number(self) -> float | None:
         return float(self.known) if self.known is not None and self.varies == NOTHING else None
 
+    def find(self, operations: tuple[str, ...], depth: int = 3) -> "Step | None":
+        """A step with one of these operations: this one, or one of its nearer terms or factors."""
+        if self.operation in operations:
+            return self
+        inner = self.operands if depth and self.operation in ("+", "-", "*", "/") else ()
+        return next(filter(None, (operand.find(operations, depth - 1) for operand in inner)), None)
+
 
 def needed(outputs: Iterable[Step], is_given: Callable[[Step], bool]) -> list[Step]:
     """The steps that lead to the outputs from those given, each after its operands.
@@ -87,12 +94,12 @@ class Tape:
         for function, first, second, spare, slot, spent in self._calls:
             if second < 0:
                 values[slot] = (
-                    function(values[first]) if spare < 0 else function(values[first], values[spare])
+                    function(values[first]) if spare < 0 else function(values[first], out=values[spare])
                 )
             elif spare < 0:
                 values[slot] = function(values[first], values[second])
             else:
-                values[slot] = function(values[first], values[second], values[spare])
+                values[slot] = function(values[first], values[second], out=values[spare])
             for used in spent:
                 values[used] = None
         return [values[slot] for slot in self._outputs]

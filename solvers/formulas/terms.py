@@ -44,6 +44,7 @@ Block = tuple[tuple[Factor, bool], ...]  # Factors, each with whether it leaves 
 class _Part(NamedTuple):
     skeleton: str
     size: int  # at least the number of terms it expands to
+    pieces: tuple[tuple[str, str], ...] = ()  # of a sum: each sign, and the skeleton after it
 
 
 class TermReader(Reader):
@@ -60,12 +61,14 @@ class TermReader(Reader):
         return f"Write {left} + {right} for two terms, or I({left}*{right}) for a product."
 
     def terms(self) -> list[Product]:
-        skeleton = self._sum().skeleton
+        if bar := next((token for token in self.tokens if token.kind == "|"), None):
+            raise InputError(
+                "Random effects are not supported. Add the group as a term, as in C(g).", bar.span
+            )
+        skeleton, _, pieces = self._sum()
         self.expect("end")
-        words = skeleton.replace("(", "").replace(")", "").split(" + ")
-        # Importing formulaic takes longer than most fits, and a plain sum has nothing to expand.
-        if all(word in self._factors or word == "1" for word in words):
-            return [(), *((self._factors[word],) for word in dict.fromkeys(words) if word != "1")]
+        if (plain := self._main_effects(pieces)) is not None:
+            return plain
         from formulaic import Formula
         from formulaic.errors import FormulaicError
 
@@ -77,6 +80,21 @@ class TermReader(Reader):
             raise InputError(
                 "These terms cannot be combined. Write them out, as in a + b + a:b.", span
             ) from None
+
+    def _main_effects(self, pieces: tuple[tuple[str, str], ...]) -> list[Product] | None:
+        """The terms of a sum with nothing to expand. Importing formulaic takes longer than most fits."""
+        intercept, chosen = True, dict[Product, None]()
+        for sign, piece in pieces:
+            if piece in ("0", "1"):
+                intercept = (piece == "1") == (sign == "+")
+                continue
+            for word in piece.strip("()").split(" + "):
+                if word not in self._factors:
+                    return None
+                chosen[(self._factors[word],)] = None
+                if sign == "-":
+                    del chosen[(self._factors[word],)]
+        return [(), *chosen] if intercept else [*chosen]
 
     def response(self) -> list[Factor]:
         """The left side: one factor, or the two in cbind."""
@@ -100,10 +118,11 @@ class TermReader(Reader):
                 part = _Part(self._constant(), 0)
             else:
                 part = self._product(("*", "/", "%in%"))
-            pieces.append(f"{sign} {part.skeleton}")
+            pieces.append((sign, part.skeleton))
             size += part.size if sign == "+" else 0
             if not self.take("+", "-"):
-                return _Part(" ".join(pieces).removeprefix("+ "), self._checked(size))
+                skeleton = " ".join(map(" ".join, pieces)).removeprefix("+ ")
+                return _Part(skeleton, self._checked(size), tuple(pieces))
             sign = self.last.kind
             if self.take("-"):
                 sign = "-" if sign == "+" else "+"
@@ -235,8 +254,9 @@ class TermReader(Reader):
 def coding(terms: Sequence[Product], categories: set[Factor]) -> list[list[Block]]:
     """The blocks of columns of each term, such that no block repeats what earlier ones span."""
     involved = [term for term in terms if not categories.isdisjoint(term)]
-    if not involved or (() in terms and all(len(term) == 1 for term in involved)):
-        return [[tuple((factor, factor in categories) for factor in term)] for term in terms]
+    if all(len(term) == 1 for term in involved):
+        whole = [] if () in terms else involved[:1]  # This one stands in for the intercept.
+        return [[tuple((x, x in categories and term not in whole) for x in term)] for term in terms]
     from formulaic import Formula
 
     words = {factor: f"f{k}" for k, factor in enumerate(dict.fromkeys(x for term in terms for x in term))}
