@@ -1,0 +1,31 @@
+"""Tables in, projects in and out, and the bundled examples. pandas loads only when a table does."""
+
+from .errors import FileError
+from .examples import EXAMPLES, Example
+from .loading import load_table, parse_table, read_table
+from .output import write_csv, write_file
+from .project import Project, load_project, save_project
+from .reading import DATE_ORDERS, DECIMALS, KINDS, SEPARATORS, Reading, add_reading_flags
+from .table import ColumnSummary, Table
+
+__all__ = [
+    "DATE_ORDERS",
+    "DECIMALS",
+    "EXAMPLES",
+    "KINDS",
+    "SEPARATORS",
+    "ColumnSummary",
+    "Example",
+    "FileError",
+    "Project",
+    "Reading",
+    "Table",
+    "add_reading_flags",
+    "load_project",
+    "load_table",
+    "parse_table",
+    "read_table",
+    "save_project",
+    "write_csv",
+    "write_file",
+]

@@ -1,0 +1,192 @@
+"""Decide whether a column holds numbers, dates or labels, and say so when it cannot be trusted."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .body import Texts
+from .dates import is_date, needs_order, to_dates
+from .errors import name_lines, quote
+from .numerals import MISSING_LABELS, find_decimal, is_missing, is_number, to_number
+from .reading import Reading
+
+_SLICE = 20_000  # Levels converted between two chances to cancel.
+_MEASURE = re.compile(r"[-+]?\d[\d.,]* ?[^\d\s.,]{1,8}|\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?|\d\d?/\d\d?")
+
+
+@dataclass
+class ColumnReader:
+    """Converts the columns of one table, and collects what the user should know about them."""
+
+    reading: Reading
+    decimal: str | None  # None if nothing in the file settles it.
+    lines: NDArray[np.int64]
+    tick: Callable[[], object]
+    notices: list[str] = field(default_factory=list)
+    faults: dict[str, str] = field(default_factory=dict)
+    date_order: str | None = None
+
+    def convert(self, name: str, cells: NDArray[Any] | Texts) -> NDArray[Any] | pd.Categorical:
+        if not isinstance(cells, Texts):
+            return _whole_if_possible(cells)
+        cells = _without_unused_levels(cells)
+        kind = self.reading.types.get(name)
+        sample = cells.levels[:: 1 + len(cells.levels) // 500]
+        attempts = [
+            ("date", self._dates, any(map(is_date, sample))),
+            ("number", self._numbers, any(map(is_number, sample)) or all(map(_is_no_label, sample))),
+        ]
+        for attempt, convert, is_plausible in attempts:
+            if kind == attempt or (kind is None and is_plausible):
+                values = convert(name, cells)
+                if name in self.faults:
+                    break
+                if values is not None:
+                    return _whole_if_possible(values[cells.codes])
+        return self._labels(name, cells)
+
+    def _each(self, convert: Callable[[Sequence[str]], Any], levels: Sequence[str]) -> NDArray[Any]:
+        pieces = []
+        for start in range(0, len(levels), _SLICE):
+            self.tick()
+            pieces.append(np.asarray(convert(levels[start : start + _SLICE])))
+        return np.concatenate(pieces)
+
+    def _numbers(self, name: str, cells: Texts) -> NDArray[Any] | None:
+        levels = cells.levels
+        own = find_decimal(levels[:: 1 + len(levels) // 5000])
+        # A column that can only be read one way overrules the rest of the file.
+        decimal = self.reading.decimal or own or self.decimal
+        values = self._each(lambda some: [to_number(cell, decimal or ".") for cell in some], levels)
+        is_percent = np.array([cell.endswith("%") for cell in levels])
+        if is_percent.any() and not is_percent[~np.isnan(values)].all():
+            values[is_percent] = np.nan
+        if not self._accept(name, cells, np.isnan(values), "number"):
+            return None
+        if is_percent[~np.isnan(values)].any():
+            self.notices.append(f"Column {quote(name)} is read in percent: 50% is 50.")
+        marked = next((i for i, cell in enumerate(levels) if "," in cell and not np.isnan(values[i])), None)
+        if decimal is None and marked is not None:
+            self.faults[name] = (
+                f"{self._where(name, cells, marked)}, whose comma could mark decimals or thousands. "
+                "Give the decimal mark in the Data tab, or with --decimal comma or --decimal point."
+            )
+        elif not (self.reading.decimal or own) and (example := _grouped_example(levels, decimal)):
+            value = to_number(example, decimal or ".")
+            self.notices.append(f"In column {quote(name)}, {example} is read as {value:.15g}; see --decimal.")
+        return values
+
+    def _dates(self, name: str, cells: Texts) -> NDArray[Any] | None:
+        unordered = next((i for i, cell in enumerate(cells.levels) if needs_order(cell)), None)
+        orders = [self.reading.date_order or "dmy"]
+        if unordered is not None and self.reading.date_order is None:
+            orders.append("mdy")
+        readings = {order: self._dates_in(order, cells) for order in orders}
+        order, *others = sorted(orders, key=lambda order: np.isnat(readings[order]).sum())
+        values = readings[order]
+        if not self._accept(name, cells, np.isnat(values), "date"):
+            return None
+        for other in (readings[other] for other in others):
+            differing = np.flatnonzero((other != values) & ~np.isnat(other))
+            if differing.size and np.isnat(other).sum() == np.isnat(values).sum():
+                self.faults[name] = (
+                    f"{self._where(name, cells, differing[0])}, a date that could have the day or the month first. "
+                    "Give the date order in the Data tab, or with --date-order dmy or --date-order mdy."
+                )
+                return None
+        if unordered is not None:
+            self.date_order = order
+        return values
+
+    def _dates_in(self, order: str, cells: Texts) -> NDArray[Any]:
+        return self._each(lambda some: to_dates(some, order), cells.levels)
+
+    def _accept(self, name: str, cells: Texts, unread: NDArray[np.bool_], kind: str) -> bool:
+        """Whether the column is of this kind. If it is but for a few cells, that is a fault."""
+        stray = unread.copy()
+        stray[unread] = [not is_missing(cells.levels[i]) for i in np.flatnonzero(unread).tolist()]
+        if not stray.any():
+            return True
+        rows = np.flatnonzero(stray[cells.codes])
+        where = self._where(name, cells, cells.codes[rows[0]])
+        if name in self.reading.types:
+            lines = name_lines(self.lines[rows].tolist())
+            self.notices.append(
+                f"{where}, which is not a {kind}. Such cells are read as missing, on {lines}."
+            )
+            return True
+        if (~unread)[cells.codes].sum() >= rows.size or (~unread).sum() > stray.sum():
+            others = f" (nor are {rows.size - 1:,} more cells)" if rows.size > 1 else ""
+            self.faults[name] = (
+                f"{where}, which is not a {kind}{others}. Correct it, or set the column's type in the Data tab "
+                f'or with --type: "{name}={kind}" reads such cells as missing, "{name}=category" reads all as labels.'
+            )
+        return False
+
+    def _where(self, name: str, cells: Texts, level: int) -> str:
+        line = self.lines[np.argmax(cells.codes == level)]
+        return f"On line {line}, column {quote(name)} has {quote(cells.levels[level])}"
+
+    def _labels(self, name: str, cells: Texts) -> pd.Categorical:
+        levels = cells.levels
+        kept = [i for i, level in enumerate(levels) if level.lower() not in MISSING_LABELS]
+        if len(kept) <= 100_000:  # Sorting more, which could only be identifiers, would freeze the window.
+            kept.sort(key=levels.__getitem__)
+        labels = [levels[i] for i in kept]
+        if name not in self.faults:
+            self._remark_on(
+                name, labels, [level for level in levels if level and level.lower() in MISSING_LABELS]
+            )
+        codes = np.full(len(levels), -1, dtype=np.int32)
+        codes[kept] = np.arange(len(kept))
+        return pd.Categorical.from_codes(codes[cells.codes], pd.Index(labels, dtype="str"))
+
+    def _remark_on(self, name: str, labels: Sequence[str], gaps: Sequence[str]) -> None:
+        if gaps:
+            self.notices.append(
+                f"In column {quote(name)}, {' and '.join(map(quote, gaps[:3]))} is read as missing."
+            )
+        seen: dict[str, str] = {}
+        for label in labels[:100_000]:
+            twin = seen.setdefault(" ".join(label.casefold().split()), label)
+            if twin != label:
+                self.notices.append(
+                    f"Column {quote(name)} has levels that differ only in case or spacing, such as "
+                    f"{quote(twin)} and {quote(label)}. They are kept apart."
+                )
+                break
+        if labels and name not in self.reading.types and all(map(_MEASURE.fullmatch, labels)):
+            self.notices.append(
+                f"Column {quote(name)} is read as labels, since {quote(labels[0])} is no plain number."
+            )
+
+
+def _is_no_label(cell: str) -> bool:
+    return cell.lower() in MISSING_LABELS
+
+
+def _grouped_example(levels: Sequence[str], decimal: str | None) -> str | None:
+    """A number whose mark was taken for thousands, only because of the cells in other columns."""
+    mark = "." if decimal == "," else ","
+    return next((cell for cell in levels if mark in cell and is_number(cell)), None)
+
+
+def _without_unused_levels(cells: Texts) -> Texts:
+    used = np.bincount(cells.codes, minlength=len(cells.levels)) > 0
+    codes = (np.cumsum(used, dtype=np.int32) - 1)[cells.codes]
+    return Texts(codes, [cells.levels[i] for i in np.flatnonzero(used).tolist()])
+
+
+def _whole_if_possible(values: NDArray[Any]) -> NDArray[Any]:
+    """Whole numbers as integers, so that a blank line does not turn the level 2 into 2.0."""
+    if values.dtype != np.float64:
+        return values
+    for part in (values[:100], values):
+        if not ((np.abs(part) < 2**53) & (part == np.rint(part))).all():
+            return values
+    return values.astype(np.int64)

@@ -1,0 +1,65 @@
+"""Numbers and missing values, as people and spreadsheets write them."""
+
+import math
+import re
+from collections.abc import Iterable
+
+# "None" and "-" are fair names for a level, so they mean missing only among numbers and dates.
+MISSING_LABELS = frozenset(
+    ["", ".", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "\\n", "#n/a", "#na"]
+    + ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
+)
+MISSING_VALUES = MISSING_LABELS | {
+    "none",
+    "nil",
+    "missing",
+    "nat",
+    "-",
+    "--",
+    "---",
+    "–",
+    "—",
+    "?",
+    "..",
+    "*",
+}
+
+_PLAIN = str.maketrans("−–—‐‑‒\u00a0\u202f\u2009’", "------   '", "$€£¥\u200b\u200e\u200f\ufeff")
+
+
+def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?P<mark>[{thousands} '])(?:\d{{2,3}}(?P=mark))*\d{{3}}"
+    digits = rf"(?:(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+)"
+    return re.compile(rf"[-+]? ?(?:{digits}(?:e[-+]?\d+|d[-+]\d+)?|inf|infinity)", re.ASCII | re.IGNORECASE)
+
+
+_NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_TO_PYTHON = {".": str.maketrans("dD", "ee", ", '"), ",": str.maketrans(",dD", ".ee", ". '")}
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING_VALUES
+
+
+def to_number(cell: str, decimal: str) -> float:
+    """The number in a cell, or NaN. Currency and percent signs are passed over."""
+    text = (cell if cell.isascii() and "$" not in cell else cell.translate(_PLAIN)).removesuffix("%").strip()
+    if text.startswith("(") and text.endswith(")"):  # An accountant's minus sign.
+        text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
+    return float(text.translate(_TO_PYTHON[decimal])) if _NUMBER[decimal].fullmatch(text) else math.nan
+
+
+def is_number(cell: str) -> bool:
+    return not (math.isnan(to_number(cell, ".")) and math.isnan(to_number(cell, ",")))
+
+
+def find_decimal(cells: Iterable[str]) -> str | None:
+    """The decimal mark that more cells need. None if no cell settles it, as 1,234 and 12 do not."""
+    lead = sum(
+        math.isnan(to_number(cell, ",")) - math.isnan(to_number(cell, "."))
+        for cell in cells
+        if "." in cell or "," in cell
+    )
+    return None if lead == 0 else "." if lead > 0 else ","

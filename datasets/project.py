@@ -1,0 +1,209 @@
+"""Project files: a zip of one JSON document and raw arrays. docs/project-format.md describes them."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import zipfile
+import zlib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .errors import FileError
+from .limits import MAX_BYTES, check_shape
+from .output import Protected, replacing
+from .reading import Reading
+from .table import Table
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+FORMAT, VERSION = "newtonscope-project", 1
+MANIFEST = "project.json"
+_DTYPES = ("<f8", "<i8", "<i4", "|b1", "<M8[us]")
+_PIECE = 1 << 22
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError),
+    *(ValueError, TypeError, LookupError, AttributeError, OverflowError),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """A spec and its pinned runs are JSON, except that a run's top-level values may be numpy arrays."""
+
+    table: Table | None
+    spec: dict[str, Any]
+    runs: list[dict[str, Any]] = field(default_factory=list)
+
+
+def save_project(path: str | os.PathLike[str], project: Project, protect: Protected = ()) -> None:
+    """Save atomically, and never over the file that the table came from."""
+    import numpy as np
+
+    source = project.table.path if project.table else None
+    # Arrays are stored as they are: measurements barely compress, and trying is ten times slower.
+    with replacing(path, [source, *protect]) as file, zipfile.ZipFile(file, "w") as archive:
+        manifest = {
+            "format": FORMAT,
+            "version": VERSION,
+            "table": _write_table(archive, project.table) if project.table else None,
+            "spec": project.spec,
+            "runs": [
+                {
+                    "values": {key: v for key, v in run.items() if not isinstance(v, np.ndarray)},
+                    "arrays": {
+                        key: _write_array(archive, v) for key, v in run.items() if isinstance(v, np.ndarray)
+                    },
+                }
+                for run in project.runs
+            ],
+        }
+        archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1, default=np.generic.item))
+
+
+def load_project(path: str | os.PathLike[str]) -> Project:
+    """Open a project. Nothing in the file is ever run."""
+    name = Path(path).name
+    try:
+        file = Path(path).open("rb")  # noqa: SIM115 (a missing file must not be reported as damage)
+    except OSError as error:
+        raise FileError(f"Cannot read {path}: {error.strerror}. Check its name and folder.") from error
+    try:
+        with file, zipfile.ZipFile(file) as archive:
+            _check_unpacked_size(archive, os.fstat(file.fileno()).st_size)
+            return _read_project(archive)
+    except FileError as error:
+        raise FileError(f"{name}: {error}") from error
+    except MemoryError as error:
+        raise FileError(f"{name} is over the limit of this computer's memory.") from error
+    except _DAMAGE as error:
+        raise FileError(
+            f"{name} is damaged, or is not a Newtonscope project. Open a backup, or load the data again."
+        ) from error
+
+
+def _check_unpacked_size(archive: zipfile.ZipFile, size: int) -> None:
+    """Projects are saved uncompressed, so one that swells greatly was built to exhaust memory."""
+    unpacked = sum(member.file_size for member in archive.infolist())
+    limit = min(20 * size + 10_000_000, 4 * MAX_BYTES)
+    if unpacked > limit:
+        raise FileError(
+            f"It would unpack to {unpacked:,} bytes, over the limit of {limit:,} for a file of its size."
+        )
+    _require(all(m.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in archive.infolist()))
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise ValueError("not a valid project")
+
+
+def _read_project(archive: zipfile.ZipFile) -> Project:
+    with archive.open(MANIFEST) as member:
+        manifest = json.loads(member.read(archive.getinfo(MANIFEST).file_size + 1))
+    _require(manifest["format"] == FORMAT and manifest["version"] >= 1)
+    if manifest["version"] > VERSION:
+        raise FileError(
+            f"It was saved by a newer Newtonscope (format version {manifest['version']}; this one reads "
+            f"up to {VERSION}). Upgrade Newtonscope to open it."
+        )
+    _require(isinstance(manifest["spec"], dict))
+    arrays = _Arrays(archive)
+    runs = [
+        run["values"] | {key: arrays.read(entry) for key, entry in run["arrays"].items()}
+        for run in manifest["runs"]
+    ]
+    table = None if manifest["table"] is None else _read_table(arrays, manifest["table"])
+    return Project(table, manifest["spec"], runs)
+
+
+def _write_array(archive: zipfile.ZipFile, array: NDArray[Any], dtype: str | None = None) -> dict[str, Any]:
+    dtype = dtype or {"f": "<f8", "i": "<i8", "u": "<i8", "b": "|b1", "M": "<M8[us]"}[array.dtype.kind]
+    name = f"arrays/{len(archive.filelist)}"
+    with archive.open(zipfile.ZipInfo(name), "w", force_zip64=array.size > 1 << 27) as member:
+        member.write(array.astype(dtype, copy=False).ravel().view("u1").data)
+    return {"file": name, "dtype": dtype, "shape": list(array.shape)}
+
+
+class _Arrays:
+    """Hands out each stored array once, so that a small file cannot ask for it a million times."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.archive = archive
+        self.unread = {member.filename: member for member in archive.infolist()}
+
+    def read(self, entry: dict[str, Any]) -> NDArray[Any]:
+        import numpy as np
+
+        stored = self.unread.pop(entry["file"])
+        _require(entry["dtype"] in _DTYPES and all(type(n) is int for n in entry["shape"]))
+        _require(math.prod(entry["shape"]) * np.dtype(entry["dtype"]).itemsize == stored.file_size)
+        raw = np.empty(stored.file_size, dtype="u1")
+        with self.archive.open(stored) as member:
+            for start in range(0, raw.size, _PIECE):
+                piece = np.frombuffer(member.read(_PIECE), dtype="u1")
+                _require(piece.size == min(_PIECE, raw.size - start))
+                raw[start : start + _PIECE] = piece
+        return raw.view(entry["dtype"]).reshape(entry["shape"])
+
+
+def _write_table(archive: zipfile.ZipFile, table: Table) -> dict[str, Any]:
+    columns = []
+    for name, summary in table.summary.items():
+        column = table.frame[name]
+        if summary.kind == "category":
+            labels = column.astype("category").cat
+            levels = [str(level) for level in labels.categories.tolist()]
+            stored = _write_array(archive, labels.codes.to_numpy(), "<i4") | {"levels": levels}
+        else:
+            stored = _write_array(archive, column.to_numpy())
+        columns.append({"name": name} | stored)
+    return {
+        "name": table.name,
+        "path": table.path and str(table.path),
+        "reading": asdict(table.reading),
+        "detected": asdict(table.detected),
+        "sheets": table.sheets,
+        "notices": table.notices,
+        "faults": table.frame.attrs.get("faults", {}),
+        "columns": columns,
+    }
+
+
+def _read_table(arrays: _Arrays, entry: dict[str, Any]) -> Table:
+    import pandas as pd
+
+    check_shape(0, len(entry["columns"]))
+    columns: dict[str, Any] = {}
+    for column in entry["columns"]:
+        values = arrays.read(column)
+        _require(values.ndim == 1 and column["name"] not in columns)
+        if "levels" in column:
+            levels = pd.Index(_texts(column["levels"]), dtype="str")
+            columns[column["name"]] = pd.Categorical.from_codes(values, levels)
+        else:
+            columns[column["name"]] = values
+    _texts([entry["name"], *columns, *entry["faults"].values()])
+    frame = pd.DataFrame(columns, copy=False)
+    frame.attrs = {"notices": _texts(entry["notices"]), "faults": entry["faults"]}
+    path = None if entry["path"] is None else Path(entry["path"])
+    _require("\0" not in str(path))
+    reading, detected = (_read_reading(entry[key]) for key in ("reading", "detected"))
+    return Table(frame, entry["name"], path, reading, detected, tuple(_texts(entry["sheets"])))
+
+
+def _read_reading(fields: dict[str, Any]) -> Reading:
+    _texts([fields[key] for key in ("encoding", "sheet") if fields[key] is not None])
+    _require(fields["header_row"] is None or type(fields["header_row"]) is int)
+    try:
+        return Reading(**fields)
+    except FileError as error:
+        raise ValueError("not a valid reading") from error
+
+
+def _texts(values: list[Any]) -> list[str]:
+    _require(isinstance(values, list) and all(isinstance(value, str) for value in values))
+    return values

@@ -1,0 +1,102 @@
+"""How a table is read, and the flags that say so. Free of pandas, so that a command line parses at once."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from .errors import FileError, quote
+
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
+DECIMALS = {"point": ".", "comma": ","}
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+KINDS = ("number", "category", "date")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Overrides for reading a table; whatever is None is detected.
+
+    `separator` is one character, where " " means any run of blanks. `header_row` is a line number
+    counted from 1, or 0 for no header. `types` maps a column to one of `KINDS`.
+    """
+
+    separator: str | None = None
+    decimal: str | None = None
+    header_row: int | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    date_order: str | None = None
+    types: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        if self.separator is not None:
+            mark = {**SEPARATORS, "\\t": "\t"}.get(self.separator, self.separator)
+            if len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n\0':
+                raise FileError(
+                    f"{quote(mark)} cannot be the separator. Use one mark, or {', '.join(SEPARATORS)}."
+                )
+            object.__setattr__(self, "separator", mark)
+        if self.decimal is not None:
+            object.__setattr__(self, "decimal", DECIMALS.get(self.decimal, self.decimal))
+            if self.decimal not in DECIMALS.values():
+                raise FileError(f"{quote(self.decimal)} cannot be the decimal mark. Use point or comma.")
+        if self.header_row is not None and self.header_row < 0:
+            raise FileError(f"The header row is {self.header_row}. Give its line number, or 0 for no header.")
+        if self.date_order is not None and self.date_order not in DATE_ORDERS:
+            raise FileError(f"{quote(self.date_order)} is not a date order. Use dmy, mdy or ymd.")
+        for column, kind in self.types.items():
+            if kind not in KINDS:
+                raise FileError(
+                    f"{quote(kind)} is not a type for column {quote(column)}. Use number, category or date."
+                )
+
+    def arguments(self) -> list[str]:
+        """The flags that ask for this reading."""
+        words = {mark: word for word, mark in (SEPARATORS | DECIMALS).items()}
+        flags = [
+            ("separator", words.get(self.separator or "", self.separator)),
+            ("decimal", words.get(self.decimal or "")),
+            ("header-row", self.header_row),
+            ("encoding", self.encoding),
+            ("sheet", self.sheet),
+            ("date-order", self.date_order),
+            *(("type", f"{column}={kind}") for column, kind in self.types.items()),
+        ]
+        # Joined by "=", since argparse takes a separate value that starts with "-" for a flag.
+        return [f"--{flag}={value}" for flag, value in flags if value is not None]
+
+    @classmethod
+    def from_flags(cls, flags: argparse.Namespace) -> Reading:
+        """The reading asked for by the flags of `add_reading_flags`."""
+        types = {}
+        for setting in flags.type:
+            column, equals, kind = setting.rpartition("=")
+            if not equals:
+                raise FileError(f"--type {setting} names no type. Write it as --type {setting}=number.")
+            types[column] = kind
+        return cls(
+            flags.separator,
+            flags.decimal,
+            flags.header_row,
+            flags.encoding,
+            flags.sheet,
+            flags.date_order,
+            types,
+        )
+
+
+DETECT = Reading()
+
+
+def add_reading_flags(parser: argparse.ArgumentParser) -> None:
+    """Declare the flags that `Reading.from_flags` reads."""
+    add = parser.add_argument_group("reading the table (all detected unless given)").add_argument
+    add("--separator", metavar="MARK", help=f"{', '.join(SEPARATORS)}, or any one character")
+    add("--decimal", metavar="MARK", help="point or comma")
+    add("--header-row", metavar="LINE", type=int, help="the line with the column names; 0 if there is none")
+    add("--encoding", metavar="NAME", help="such as utf-8, utf-16 or cp1250")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--date-order", metavar="ORDER", help="dmy, mdy or ymd")
+    add("--type", metavar="COLUMN=KIND", action="append", default=[], help="number, category or date")

@@ -1,0 +1,72 @@
+"""Find what separates the cells, and how many a row has."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from .errors import FileError
+from .numerals import is_number
+from .reading import SEPARATORS
+from .records import Record, split_records
+
+ONE_COLUMN = "\x1f"
+"""A separator that no text contains."""
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """The separator that gives the most even rows and the most numbers; the rarer mark wins a tie."""
+    scores = {
+        mark: _score(lines, mark) for mark in SEPARATORS.values() if any(mark in line for line in lines)
+    }
+    best = max(scores, key=scores.__getitem__, default=ONE_COLUMN)
+    return best if scores.get(best) else ONE_COLUMN
+
+
+def usual_width(records: Sequence[Record]) -> int:
+    """The usual number of cells in a row. Rows of numbers count for more than titles and notes."""
+    votes = Counter[int]()
+    for record in records:
+        votes[len(record.cells)] += 1 + 2 * record.roles.count("value")
+    return max(votes, key=lambda width: (votes[width], width), default=0)
+
+
+def without_comments(records: Sequence[Record]) -> list[Record]:
+    """The rows that are not blank or comments. If most start with "#", that is part of their data."""
+    filled = [record for record in records if record.filled]
+    plain = [record for record in filled if not record.is_comment]
+    return plain if any("value" in record.roles for record in plain) else filled
+
+
+def _score(lines: Sequence[str], separator: str) -> float:
+    try:
+        records = without_comments(list(split_records(lines, separator)))
+    except FileError:
+        return 0
+    width = usual_width(records)
+    if width < 2 or _is_one_column(records, separator, width):
+        return 0
+    rows = [record for record in records if len(record.cells) == width]
+    evenness = len(rows) / len(records)
+    values = sum(row.roles.count("value") for row in rows) / sum(row.filled for row in rows)
+    if separator != " ":
+        return evenness + values
+    # Blanks also part the words of a label, and pad the cells between other separators.
+    torn = sum(any(re.search(r"[;|]|,$|,.*[^\d,.eE%+-]|[^\d,],", cell) for cell in row.cells) for row in rows)
+    return (evenness + values) * (1 - torn / len(rows)) * 0.9 if values or evenness == 1 else 0
+
+
+def _is_one_column(records: Sequence[Record], separator: str, width: int) -> bool:
+    """Whether one name heads cells that merely contain the separator, such as 1,5 or Group 2."""
+    if len(records[0].cells) != 1 or separator not in ", ":
+        return False
+    body = [record for record in records[1:] if set(record.roles) != {"gap"}]
+    if separator == ",":
+        return all(is_number(",".join(record.cells)) for record in body)
+    return (
+        width == 2
+        and all(
+            record.roles[0] == "word" or ":" in record.cells[-1] or len(record.cells) == 1
+            for record in body[:1]
+        )
+        and (len(body) < 2 or body[0].roles != ["word", "word"] or body[1].roles[-1] != "value")
+    )

@@ -1,0 +1,89 @@
+"""A sheet of a workbook as tab-separated text, so that one reader finds the table in both."""
+
+import csv
+import io
+import zipfile
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
+
+from .errors import FileError, quote
+from .limits import check_shape, check_size
+from .source import Source, text_blocks
+from .table import Progress
+
+
+def read_workbook(path: Path, wanted: str | None, progress: Progress) -> Source:
+    try:
+        if zipfile.is_zipfile(path):
+            _check_archive(path)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheets = tuple(book.sheet_names)
+            sheet = _first_table(book) if wanted is None else book.get_sheet_by_name(_find(wanted, sheets), load_merged_cells=False)
+            blocks = text_blocks(_as_text(sheet, progress))
+    except PasswordError as error:
+        raise FileError("The workbook has a password. Save a copy without one.") from error
+    except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+        raise FileError(
+            "This is a damaged workbook or another kind of archive, not a table. "
+            "Save the data again as CSV or as an Excel workbook."
+        ) from error
+    notices = []
+    if wanted is None and len(sheets) > 1:
+        notices.append(f"Read sheet {quote(sheet.name)}, one of {len(sheets)}; --sheet chooses another.")
+    return Source(blocks, None, sheet.name, sheets, tuple(notices))
+
+
+def _check_archive(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        check_size(sum(member.file_size for member in archive.infolist()), "Unpacked, the workbook")
+        if "project.json" in archive.namelist():
+            raise FileError("This is a Newtonscope project, not a table. Give it the ending .nscope.")
+
+
+def _find(wanted: str, sheets: tuple[str, ...]) -> str:
+    """A sheet by its name in any case, or else by its position."""
+    known = {str(i): name for i, name in enumerate(sheets, 1)} | {name.casefold(): name for name in sheets}
+    if (name := known.get(str(wanted).casefold())) is None:
+        raise FileError(
+            f"There is no sheet {quote(str(wanted))}. Choose from {', '.join(map(quote, sheets))}."
+        )
+    return name
+
+
+def _first_table(book: CalamineWorkbook) -> CalamineSheet:
+    """The first visible sheet with a number in it, which passes over a cover sheet of notes."""
+    fallback = None
+    for entry in book.sheets_metadata:
+        if entry.visible != SheetVisibleEnum.Visible:
+            continue
+        sheet = book.get_sheet_by_name(entry.name, load_merged_cells=False)
+        if sheet.end is None:
+            continue
+        check_shape(sheet.height, sheet.width)
+        if sum(isinstance(cell, int | float) for row in sheet.to_python(nrows=200) for cell in row) > 1:
+            return sheet
+        fallback = fallback or sheet
+    if fallback is None:
+        raise FileError("The workbook is empty. Choose one that holds a table.")
+    return fallback
+
+
+def _as_text(sheet: CalamineSheet, progress: Progress) -> str:
+    """One line a row, so that messages give the row numbers that the spreadsheet shows."""
+    if sheet.end is None:
+        return ""
+    check_shape(sheet.height, sheet.width)
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    for number, row in enumerate(sheet.iter_rows()):
+        writer.writerow(map(_spell, row))
+        if number % 1000 == 0:
+            progress(number / (sheet.end[0] + 1))
+    return text.getvalue()
+
+
+def _spell(cell: object) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return str(cell).upper() if isinstance(cell, bool) else " ".join(str(cell).splitlines())
