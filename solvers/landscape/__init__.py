@@ -10,10 +10,11 @@ Points are (..., parameters) in the user's own parameters; coordinates are (...,
 Objectives carry the sign that users see. Long work stops at `cancellation.checkpoint`.
 """
 
-from .anatomy import Anatomy, Quadratic, anatomy, step_note
+from .anatomy import Anatomy, Quadratic, anatomy
 from .basin_maps import Basin, Basins, basin_maps
 from .framing import best_axes, best_point, frame, slider_range
 from .grids import basins, surface
+from .narration import step_note
 from .plane import Plane, Window, axis_plane, path_plane
 from .profiles import Profile, confidence_levels, profile
 from .rate import Rate, convergence_rate

@@ -1,27 +1,164 @@
-"""Where to look. `result` is None while a run is in progress. None of this passes over the data twice."""
+"""Where to look. `result` is None while a run is in progress. All of this is quick, whatever the data."""
 
-from ..arrays import Array
+import numpy as np
+
+from ..arrays import Array, Mask, norm
+from ..geometry import Sphere
+from ..loop import Status, settle
+from ..methods import METHODS
 from ..problem import Problem
 from ..result import Result
 from ..run import Run
 from .plane import Plane, Span, Window
 
+HUGE = 1e100  # Nothing beyond this is ever framed.
+REACH = 5.0  # An iterate is framed if it is within this many times the distance from start to anchor.
+MARGIN = 0.2
+ERRORS = 3.0  # Standard errors to each side of the optimum.
+SMALL_PROBLEM = 20_000  # Rows times parameters, up to which a failed run's optimum is looked for on the spot.
+
 
 def best_point(run: Run, result: Result | None = None) -> Array:
     """Where to hold the parameters that are off the plane: the best sane point known. Always finite."""
-    raise NotImplementedError
+    problem, verdict = run.problem, None if result is None else result.verdict
+    if verdict in ("converged", "not-unique"):
+        return run.end
+    table = run.trace.table
+    points, values = table[:, -len(problem.names) :], problem.sign * table[:, 0]
+    sane = np.isfinite(values) & _sane(points)
+    points, values = points[sane], values[sane]
+    if verdict == "no-optimum" and len(points):
+        early: Array = points[
+            _enough(points, values, bounded=result is not None and result.cause != "unbounded")
+        ]
+        return early
+    known = [(float(values.min()), points[values.argmin()])] if len(points) else []
+    if result is not None:
+        known = _optima(result) or known
+    return min(known, key=lambda pair: pair[0])[1] if known else np.nan_to_num(run.start)
 
 
 def best_axes(run: Run, result: Result | None = None) -> tuple[int, ...]:
     """The two parameters that show the diagnosis best, or one if only one can move."""
-    raise NotImplementedError
+    problem, geometry = run.problem, run.problem.geometry
+    free = np.flatnonzero(~geometry.held)
+    if len(free) == 2 and geometry.simplex is None:
+        return tuple(free.tolist())
+    points = np.vstack([run.start, run.trace.points, best_point(run, result)])
+    points = np.clip(np.nan_to_num(points), -HUGE, HUGE)
+    sizes = np.maximum(np.abs(points[0]), np.abs(points[-1])) + 1 / HUGE
+    errors = _errors(result, np.eye(len(sizes)))
+    travel = np.ptp(points, axis=0) / np.where(errors > 0, errors, sizes)
+    blamed, leaning = np.zeros(len(sizes)), np.zeros(len(sizes))
+    if result is not None:
+        blamed = np.isin(problem.names, result.culprits).astype(float)
+        if result.evidence is not None and result.evidence.direction is not None:
+            leaning = np.abs(np.nan_to_num(result.evidence.direction)) / np.maximum(sizes, 1e-9 * sizes.max())
+            leaning[leaning < 1e-6 * leaning.max()] = 0
+    ranked = np.lexsort((-np.round(travel, 6), -leaning, -blamed, geometry.held)).tolist()
+    for second in ranked[1 : len(free)]:  # Two shares that must sum to one make only a line.
+        pair = np.isin(np.arange(len(sizes)), (ranked[0], second))
+        if not geometry.flat or geometry.holding(pair).dimension == geometry.dimension - 2:
+            return tuple(sorted((ranked[0], second)))
+    return (ranked[0],)
 
 
 def frame(plane: Plane, path: Array, result: Result | None = None) -> Window:
     """A finite window round the start, the anchor, the evidence, and the path until it flies off."""
-    raise NotImplementedError
+    geometry, centre = plane.problem.geometry, np.clip(plane.project(plane.anchor), -HUGE, HUGE)
+    if isinstance(geometry, Sphere) and plane.axes is not None:
+        return Window(
+            *((-radius, radius) for radius in (1.1 * norm(plane.project(geometry.basis.T).T)).tolist())
+        )
+    trail = plane.project(path)
+    shown = [centre[None], trail[:1]]
+    evidence = None if result is None or result.evidence is None else result.evidence.points
+    if result is not None and result.verdict in ("local-optimum", "wrong-extremum"):
+        shown.append(trail[-1:])
+    if evidence is not None and result is not None and result.period:
+        shown.append(plane.project(evidence))
+    elif evidence is not None:
+        trail = np.vstack([trail, plane.project(evidence)])
+    errors = _errors(result, plane.dual)
+    core = np.vstack([*shown, centre - ERRORS * errors, centre + ERRORS * errors])
+    core, trail = core[_sane(core)], trail[_sane(trail)]
+    reach = REACH * _or_one(np.maximum(np.ptp(core, axis=0), np.abs(centre) * (errors == 0)))
+    framed = np.vstack([core, trail[(np.abs(trail - centre) <= reach).all(axis=1)]])
+    low, high = framed.min(axis=0), framed.max(axis=0)
+    cramped = high - low <= np.where(errors > 0, 1e-9, 1e-4) * np.abs(centre) + 1 / HUGE
+    margin = np.where(cramped, _or_one(np.abs(centre) / 2), MARGIN * (high - low))
+    low, high = low - margin, high + margin
+    if plane.axes is not None:  # Show a little of what lies beyond a bound, and no more.
+        lower, upper = (plane.project(side) for side in _limits(plane.problem))
+        inside = np.maximum(low, np.minimum(lower, centre)), np.minimum(high, np.maximum(upper, centre))
+        beyond = 0.06 * (inside[1] - inside[0])
+        low, high = np.maximum(low, inside[0] - beyond), np.minimum(high, inside[1] + beyond)
+    return Window(*zip(low.tolist(), high.tolist(), strict=True))
 
 
 def slider_range(problem: Problem, index: int, start: Array, best: Array | None = None) -> Span:
     """Round ends that suit this parameter's scale, hold its start and best value, and obey its bounds."""
-    raise NotImplementedError
+    lower, upper = (float(side[index]) for side in _limits(problem))
+    if np.isfinite(upper - lower):
+        return lower, upper
+    marks = np.array([start[index], (start if best is None else best)[index]])
+    marks = np.clip(np.nan_to_num(marks), -HUGE, HUGE)
+    margin = float(_or_one(np.maximum(np.abs(marks).max(), np.ptp(marks))))
+    if problem.rows is None and margin < 1e-6 and not marks[0]:  # An optimum at zero, found to rounding.
+        margin = 1.0
+    unit = 10 ** np.floor(np.log10(margin))
+    low, high = np.floor((marks.min() - margin) / unit) * unit, np.ceil((marks.max() + margin) / unit) * unit
+    return max(float(f"{low:.3g}"), lower), min(float(f"{high:.3g}"), upper)
+
+
+def _optima(result: Result) -> list[tuple[float, Array]]:
+    """Values and points of this problem's optima that a failed run did not reach."""
+    problem, spec = result.run.problem, result.run.spec
+    cures = [remedy for remedy in result.remedies if remedy.spec.same_problem(spec)]
+    points = [np.array([remedy.estimates[name] for name in problem.names]) for remedy in cures]
+    known = [(problem.sign * remedy.objective, point) for remedy, point in zip(cures, points, strict=True)]
+    better = None if result.evidence is None else result.evidence.points
+    if result.verdict == "local-optimum" and better is not None:
+        known.append((-np.inf, better[-1]))
+    if known or problem.work * len(problem.names) > SMALL_PROBLEM:
+        return known
+    with np.errstate(all="ignore"):
+        fixed = np.where(problem.geometry.held, result.run.start, np.nan)
+        guesses = problem.guess(fixed, np.random.default_rng(spec.seed))[:3]
+        starts = problem.geometry.feasible(np.vstack([result.run.start, guesses]))
+    ends = settle(problem, METHODS[problem.preferred_method], starts, limit=40)
+    found = (ends.status == Status.SETTLED) & _sane(ends.point)
+    return list(zip(ends.value[found].tolist(), ends.point[found], strict=True))
+
+
+def _enough(points: Array, values: Array, bounded: bool) -> int:
+    """How far to follow a run that improves for ever: until little is left to gain, or it flies off."""
+    gained = values[0] - values >= 0.999 * (values[0] - values.min())
+    last = min(max(int(gained.argmax()), 3) if bounded else 4, len(points) - 1)
+    near = np.abs(points[: last + 1]).max(axis=1) <= 1e4 * _or_one(np.abs(points[0]).max())
+    return int(np.flatnonzero(near)[-1])
+
+
+def _errors(result: Result | None, combinations: Array) -> Array:
+    """Standard errors of combinations of the parameters; zero if there are none."""
+    if result is None or result.inference.covariance is None:
+        return np.zeros(len(combinations))
+    errors: Array = np.sqrt(np.abs((combinations @ result.inference.covariance * combinations).sum(axis=1)))
+    return errors
+
+
+def _limits(problem: Problem) -> tuple[Array, Array]:
+    geometry = problem.geometry
+    if isinstance(geometry, Sphere):
+        return -norm(geometry.basis), norm(geometry.basis)
+    shares = np.isin(np.arange(geometry.size), () if geometry.simplex is None else geometry.simplex)
+    return geometry.lower, np.where(shares, np.minimum(geometry.upper, 1.0), geometry.upper)
+
+
+def _sane(points: Array) -> Mask:
+    sane: Mask = np.abs(points).max(axis=1) <= HUGE
+    return sane
+
+
+def _or_one(sizes: Array) -> Array:
+    return np.where(sizes > 0, sizes, 1.0)

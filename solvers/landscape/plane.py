@@ -2,12 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from ..arrays import Array, Mask
+import numpy as np
+
+from ..arrays import Array, Mask, dot, norm
+from ..geometry import Geometry, Sphere
 from ..problem import Problem
+from .refit import Refitter
 
 Span = tuple[float, float]
+
+REFIT_COST = 20  # Passes over the data, for each parameter that is re-optimised.
+RAYS = 720
 
 
 class Window(NamedTuple):
@@ -15,6 +23,17 @@ class Window(NamedTuple):
 
     x: Span
     y: Span | None = None
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        return (self.x,) if self.y is None else (self.x, self.y)
+
+    def ticks(self, size: int) -> tuple[Array, Array | None]:
+        return np.linspace(*self.x, size), None if self.y is None else np.linspace(*self.y, size)
+
+    def grid(self, size: int) -> Array:
+        """Coordinates as [iy, ix, axis], or [ix, axis] on a line."""
+        return np.stack(np.meshgrid(*(np.linspace(*span, size) for span in self.spans)), axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,43 +44,171 @@ class Plane:
     anchor: Array  # The point it passes through.
     labels: tuple[str, ...]  # One for a line, two for a plane.
     axes: tuple[int, ...] | None  # The parameters along it; None if it is tilted to follow a path.
+    directions: Array  # (axis, parameter): the move for one unit of each coordinate,
+    dual: Array  # and the reverse.
     profiled: bool = False  # The other parameters are re-optimised at every point.
 
     @property
     def caption(self) -> str:
         """What becomes of the other parameters, and that the path is a projection; empty if it is not."""
-        raise NotImplementedError
+        if self.problem.geometry.dimension <= len(self.labels):
+            return ""
+        if self.axes is None:
+            return "The plane that best contains the path. The path is a projection onto it."
+        fate = "re-optimised at every point" if self.profiled else "held"
+        if not self.profiled and self._tied:
+            fate = "held in proportion, to keep the constraint"
+        return f"The other parameters are {fate}. The path is a projection, and need not lie on this surface."
+
+    @property
+    def work(self) -> int:
+        """The rough cost of one value, in data rows."""
+        return self.problem.work * (REFIT_COST * len(self.anchor) if self.profiled else 1)
 
     def project(self, points: Array) -> Array:
         """Coordinates of points."""
-        raise NotImplementedError
+        if self.axes is not None:
+            return points[..., list(self.axes)]
+        with np.errstate(all="ignore"):
+            return (points - self.anchor) @ self.dual.T
 
-    def lift(self, coordinates: Array) -> Array:
+    def lift(self, coordinates: Array, others: Array | None = None) -> Array:
         """The points at these coordinates, without re-optimising; NaN off the simplex or sphere."""
-        raise NotImplementedError
+        geometry, through = self.problem.geometry, self.anchor if others is None else others
+        flat = np.reshape(coordinates, (-1, len(self.labels)))
+        with np.errstate(all="ignore"):
+            if self.axes is None:
+                points = geometry.retract(self.anchor + flat @ self.directions)
+            elif isinstance(geometry, Sphere):
+                points = _on_sphere(geometry, list(self.axes), flat, through)
+            else:
+                points = np.tile(np.asarray(through, dtype=float), (len(flat), 1))
+                points[:, list(self.axes)] = flat
+                points = _on_simplex(geometry, self.axes, points) if self._tied else points
+        return points.reshape(*np.shape(coordinates)[:-1], len(self.anchor))
 
     def start_at(self, coordinates: Array, others: Array | None = None) -> Array:
         """The allowed start for a click. Parameters off the plane come from `others`, or the anchor."""
-        raise NotImplementedError
+        geometry, wanted = self._limits, np.asarray(coordinates, dtype=float)
+        if self.axes is not None:
+            wanted = np.clip(wanted, self.project(geometry.lower), self.project(geometry.upper))
+        if not np.isfinite(self.lift(wanted, others)).all():
+            wanted = self._last_allowed(self.project(self.anchor), wanted[None])[0]
+        with np.errstate(all="ignore"):
+            start: Array = geometry.feasible(self.lift(wanted[None], others))[0]
+        return start if np.isfinite(start).all() else self.anchor
 
     def objective(self, coordinates: Array) -> Array:
         """As users see it; NaN where undefined. Costs a pass over the data, or a fit if profiled."""
-        raise NotImplementedError
+        points = self.lift(coordinates)
+        if not self.profiled:
+            return self.problem.objective(points)
+        values = self._refitter.refit(points.reshape(-1, len(self.anchor)))[1]
+        return self.problem.sign * values.reshape(points.shape[:-1])
 
     def allowed(self, coordinates: Array) -> Mask:
         """Whether each point obeys the bounds and constraints."""
-        raise NotImplementedError
+        points = self.lift(coordinates).reshape(-1, len(self.anchor))
+        with np.errstate(all="ignore"):
+            inside = np.isfinite(dot(points, 0 * points)) & self._limits.contains(points)
+        return inside.reshape(np.shape(coordinates)[:-1])
 
     def outline(self, window: Window) -> tuple[Array, ...]:
         """The edge of the allowed set, as polylines of coordinates. On a line each is one coordinate."""
-        raise NotImplementedError
+        geometry = self.problem.geometry
+        angles = np.linspace(0, 2 * np.pi, RAYS + 1)
+        circle = np.column_stack([np.cos(angles), np.sin(angles)])
+        if geometry.dimension == 1 and len(self.labels) == 2 and self._tied:
+            if isinstance(geometry, Sphere):
+                return (self.project(circle @ geometry.basis.T),)
+            return (np.eye(2),)
+        grid = window.grid(33).reshape(-1, len(self.labels))
+        inside = self.allowed(grid)
+        if inside.all() or not inside.any():
+            return ()
+        # Every allowed set is convex, so a ray from within it meets its edge once.
+        centre, reach = grid[inside].mean(axis=0), 1.5 * np.ptp(grid, axis=0)
+        far = centre + reach * (circle if len(self.labels) == 2 else np.array([[-1.0], [1.0]]))
+        edge, met = self._last_allowed(centre, far), ~self.allowed(far)
+        if len(self.labels) == 1:
+            return tuple(edge[met, None])
+        stretches = np.split(np.arange(len(edge)), np.flatnonzero(np.diff(met)) + 1)
+        return tuple(edge[stretch] for stretch in stretches if met[stretch[0]])
+
+    @cached_property
+    def _limits(self) -> Geometry:
+        """Walls are left out: there may be one per data row, and the objective is undefined beyond them."""
+        return self.problem.geometry.edited(walls=None)
+
+    @cached_property
+    def _tied(self) -> bool:
+        """Whether moving along an axis forces other parameters to give way."""
+        geometry = self.problem.geometry
+        on_simplex = geometry.simplex is not None and np.isin(self.axes or (), geometry.simplex).any()
+        return bool(on_simplex) or isinstance(geometry, Sphere)
+
+    @cached_property
+    def _refitter(self) -> Refitter:
+        return Refitter(self.problem, self.axes or (), self.anchor)
+
+    def _last_allowed(self, inside: Array, outside: Array) -> Array:
+        """By bisection, on the way from one point to each of several."""
+        share = np.zeros((len(outside), 1))
+        for halvings in range(1, 21):
+            further = share + 0.5**halvings
+            share = np.where(self.allowed(inside + further * (outside - inside))[:, None], further, share)
+        return inside + share * (outside - inside)
 
 
 def axis_plane(problem: Problem, axes: Sequence[int], anchor: Array, profiled: bool = False) -> Plane:
-    """Along one or two parameters, the others held at `anchor` or re-optimised."""
-    raise NotImplementedError
+    """Along one or two parameters, the others held at `anchor` or, if the geometry allows, re-optimised."""
+    axes, geometry = tuple(int(axis) for axis in axes), problem.geometry
+    along = np.eye(len(anchor))[list(axes)]
+    profiled = profiled and geometry.flat and geometry.holding(along.sum(axis=0) > 0).dimension > 0
+    return Plane(problem, anchor, tuple(problem.names[axis] for axis in axes), axes, along, along, profiled)
 
 
 def path_plane(problem: Problem, path: Array, anchor: Array) -> Plane:
-    """The plane through `anchor` that best contains the path."""
-    raise NotImplementedError
+    """The plane through `anchor` that best contains the path, each parameter measured by its own travel."""
+    geometry = problem.geometry
+    if geometry.dimension < 2:
+        return axis_plane(problem, np.argsort(geometry.held, kind="stable")[:1].tolist(), anchor)
+    with np.errstate(all="ignore"):
+        moves = path[:: 1 + len(path) // 2000] - anchor
+        moves = moves[np.abs(moves).max(axis=1) <= 1e3 * max(np.abs(moves[0]).max(), np.abs(anchor).max())]
+    units = np.maximum(np.abs(moves).max(axis=0, initial=0.0), 1e-3 * np.abs(anchor))
+    units[units == 0] = 1.0
+    # A faint trace of every free direction completes the plane of a path that is straight.
+    spare = geometry.frame_at(anchor).T / units
+    spare *= (1e-6 / norm(spare) / np.arange(1, len(spare) + 1))[:, None]
+    leading = np.linalg.svd(np.vstack([moves / units, spare]), full_matrices=False)[2][:2] * ~geometry.held
+    leading *= np.where(leading @ (moves[:1] / units).sum(axis=0) > 0, -1.0, 1.0)[:, None]  # Left to right.
+    return Plane(
+        problem, anchor, ("along the path", "across the path"), None, leading * units, leading / units
+    )
+
+
+def _on_simplex(geometry: Geometry, axes: tuple[int, ...], points: Array) -> Array:
+    """The other shares give way in proportion. If there are none, those on the axes are normalised."""
+    assert geometry.simplex is not None
+    members = geometry.simplex
+    loose = members[~geometry.held[members] & ~np.isin(members, axes)]
+    loose = loose if len(loose) else members[np.isin(members, axes)]
+    left = 1 - points[:, np.setdiff1d(members, loose)].sum(axis=1, keepdims=True)
+    outside = (points[:, members] < 0).any(axis=1) | (left[:, 0] < -1e-12)
+    shares = points[:, loose] + (points[:, loose].sum(axis=1, keepdims=True) == 0)
+    points[:, loose] = shares * np.maximum(left, 0) / shares.sum(axis=1, keepdims=True)
+    points[outside] = np.nan
+    return points
+
+
+def _on_sphere(geometry: Sphere, axes: list[int], coordinates: Array, through: Array) -> Array:
+    """The rest of the unit vector keeps its direction. If there is no rest, the axes are normalised."""
+    inverse = np.linalg.pinv(geometry.basis[axes])
+    units = coordinates @ inverse.T
+    if geometry.dimension >= len(axes):
+        away = np.eye(len(inverse)) - inverse @ geometry.basis[axes]
+        rest = away @ geometry.dual @ through
+        rest = rest if norm(rest) > 1e-9 else away[norm(away).argmax()]
+        units = units + np.sqrt(1 + 1e-12 - dot(units, units))[:, None] * rest / norm(rest)
+    return geometry.retract(units @ geometry.basis.T)

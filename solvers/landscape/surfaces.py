@@ -1,10 +1,21 @@
 """The objective over a window, rough at once and then exact."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from ..arrays import Array, Mask
+from .pacing import paced
 from .plane import Plane, Window
+from .tiles import Mosaic
+
+# Budgets, in data rows times points.
+OUTRIGHT = 30_000_000  # Below this, evaluating every pixel is quick, and certain.
+INSTANT = 3_000_000  # Below this, nobody would see a rough stage.
+CHUNK = 16_000_000
+ROUGH_ROWS = 2_000
+PROFILED_SIZE = 65  # Refits of a model with several optima cannot be interpolated, so there are fewer.
 
 
 @dataclass(frozen=True)
@@ -17,11 +28,91 @@ class Surface:
     progress: float  # From 0 to 1. It is 1 only for the last stage, which is exact.
 
 
-def surfaces(plane: Plane, window: Window, size: int = 256) -> Iterator[Surface]:
-    """Ever better pictures of the objective, a few a second at most."""
-    raise NotImplementedError
+def surfaces(plane: Plane, window: Window, size: int = 256, rough: bool = True) -> Iterator[Surface]:
+    """Ever better pictures of the objective, a few a second at most. Without `rough`, only the last."""
+    problem = plane.problem
+    x, y = window.ticks(size)
+    if plane.profiled and not problem.convex and size > PROFILED_SIZE:
+        for stage in surfaces(plane, window, PROFILED_SIZE, rough):
+            yield Surface(x, y, _enlarge(stage.values, size), stage.progress)
+        return
+    shape = (size,) * len(plane.labels)
+    cost = plane.work * size ** len(shape)
+    convex = problem.convex and problem.smooth
+    mosaic = Mosaic(
+        lambda pairs: problem.sign * plane.objective(pairs[:, : len(shape)]),
+        x,
+        np.zeros(1) if y is None else y,
+        chunk=int(np.clip(CHUNK // max(plane.work, len(problem.names)), 1, 16_384)),
+        convex=convex,
+        focus=np.append(plane.project(plane.anchor), 0.0),
+    )
+    work = mosaic.fill(outright=cost <= (INSTANT if convex else OUTRIGHT))
+    if rough and cost > INSTANT:
+        sketch = _enlarge(_sketch(plane, window), size)
+        yield Surface(x, y, sketch, 0.0)
+        for progress in paced(work):
+            values = np.where(mosaic.done, problem.sign * mosaic.values, sketch)
+            yield Surface(x, y, values.reshape(shape), min(progress, 0.99))
+    for _ in work:
+        pass
+    yield Surface(x, y, problem.sign * mosaic.values.reshape(shape), 1.0)
 
 
 def wrong_curvature(plane: Plane, window: Window, size: int = 64) -> Mask:
-    """On the same kind of grid, where the objective bends the wrong way along the plane."""
-    raise NotImplementedError
+    """On the same kind of grid, where the objective bends the wrong way in some direction of the plane."""
+    if plane.problem.convex:
+        return np.zeros((size,) * len(plane.labels), dtype=bool)
+    light = replace(_lighter(plane), profiled=False)
+    grid = window.grid(size)
+    steps = np.diag([(high - low) / 2000 for low, high in window.spans])
+    with np.errstate(all="ignore"):
+        middle = light.objective(grid)
+        rounding = 1e-13 * np.abs(middle)
+
+        def bend(step: Array) -> Array:
+            return plane.problem.sign * (
+                light.objective(grid + step) + light.objective(grid - step) - 2 * middle
+            )
+
+        lowest = across = bend(steps[0])
+        if len(steps) == 2:
+            up = bend(steps[1])
+            twist = (bend(steps[0] + steps[1]) - bend(steps[0] - steps[1])) / 4
+            lowest = (across + up) / 2 - np.hypot((across - up) / 2, twist)
+            rounding += 1e-5 * (np.abs(across) + np.abs(up))  # The error of the differences themselves.
+        return lowest < -rounding
+
+
+def _lighter(plane: Plane) -> Plane:
+    problem = plane.problem
+    return replace(plane, problem=problem.sample(ROUGH_ROWS)) if problem.work > 2 * ROUGH_ROWS else plane
+
+
+def _sketch(plane: Plane, window: Window) -> Array:
+    """A small picture from a sample of the rows, put on the scale of the whole by a few true values."""
+    light = _lighter(plane)
+    grid = window.grid(int(np.clip((INSTANT / light.work) ** (1 / len(plane.labels)), 7, 64)))
+    values = light.objective(grid)
+    defined = np.flatnonzero(np.isfinite(values))
+    if light.problem is plane.problem or not defined.size:
+        return values
+    ranked = defined[np.argsort(plane.problem.sign * values.flat[defined])]
+    marks = ranked[[0, len(ranked) // 2]]
+    held = replace(plane, profiled=False), replace(light, profiled=False)  # Refitting would take too long.
+    true, rough = (each.objective(grid.reshape(values.size, -1)[marks]) for each in held)
+    with np.errstate(all="ignore"):
+        scale = (true[1] - true[0]) / (rough[1] - rough[0])
+        if not 0 < scale < np.inf:
+            return values * (plane.problem.work / light.problem.work)
+        scaled: Array = true[0] + scale * (values - rough[0])
+    return np.where(np.isfinite(scaled), scaled, np.nan)
+
+
+def _enlarge(values: Array, size: int) -> Array:
+    """Linear interpolation along each axis."""
+    for _ in range(values.ndim):
+        places = np.linspace(0, values.shape[-1] - 1, size)
+        below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
+        values = (values[..., below] * (1 - places + below) + values[..., above] * (places - below)).T
+    return values

@@ -1,0 +1,135 @@
+"""A step in plain words."""
+
+import numpy as np
+
+from ..arrays import Array, take
+from ..loop import Status
+from ..methods.nelder_mead import MOVES, Simplex
+from ..methods.newton import Memory
+from ..run import Run, Step
+
+SIMPLEX_MOVES = {
+    "reflect": "Reflected the worst corner of the simplex through the others",
+    "expand": "Reflected the worst corner of the simplex and, as that paid, went further",
+    "contract": "Drew the worst corner of the simplex in towards the others",
+    "shrink": "Shrank the whole simplex towards its best corner",
+    "restart": "Opened the collapsed simplex out again, in case it had stopped short",
+}
+ENDINGS = {
+    Status.RUNNING: "The next step is being worked out.",
+    Status.SETTLED: "The run ends here: the next step would be too small to matter.",
+    Status.STUCK: "The run ends here: no step, however short, improves the objective.",
+    Status.NO_STEP: "The run ends here: the objective slopes but does not curve, so the step is infinite.",
+    Status.UNDEFINED: "The run ends here: the objective or a derivative is not finite at this point.",
+    Status.CYCLED: "The run ends here: it has come back to a point that it visited before.",
+    Status.ESCAPED: "The run ends here: the objective has improved past any meaningful size.",
+    Status.LIMIT: "The run ends here, at its iteration limit.",
+    Status.STOPPED: "The run was stopped here.",
+}
+FULL_STEPS = {
+    "fisher": "the full Fisher scoring step",
+    "levenberg-marquardt": "the full, undamped step",
+    "bfgs": "the full step that its learnt curvature suggested",
+    "gradient-descent": "a step straight along the gradient",
+}
+
+
+def step_from(run: Run, iterate: int) -> Step | None:
+    """What the run kept of the step that leaves this iterate; at the last, just the method's state."""
+    state = run.state
+    if iterate < len(run.steps):
+        return run.steps[iterate]
+    last = state is not None and np.array_equal(state.point[0], run.trace.points[iterate])
+    return Step(state, ()) if state is not None and last else None
+
+
+def has_region(run: Run) -> bool:
+    return run.method.name in ("trust-region", "levenberg-marquardt")
+
+
+def bends_wrongly(curvatures: Array) -> bool:
+    return bool(curvatures[0] < -1e-8 * abs(curvatures[-1]))
+
+
+def step_note(run: Run, iterate: int) -> str:
+    """A few words on the step that led to this iterate, such as "full step"; quick enough for a table."""
+    if iterate == 0:
+        return "start"
+    if run.method.needs == "surrogate":
+        return f"{run.method.label} step"
+    if move := _simplex_move(run, iterate):
+        return move
+    if iterate > len(run.steps) or not isinstance(run.steps[iterate - 1].before.memory, Memory):
+        return ""
+    step = run.steps[iterate - 1]
+    memory: Memory = take(step.before.memory, 0)
+    notes = ["full step"]
+    if _shortened(run, memory):
+        notes = ["held to the trust region" if has_region(run) else f"{memory.reach:.2g} of the full step"]
+    notes += [f"{len(step.rejected)} rejected"] if step.rejected else []
+    notes += ["wrong curvature"] if bends_wrongly(memory.model.values) else []
+    notes += ["worse"] if _gain(run, iterate - 1) < 0 else []
+    return ", ".join(notes)
+
+
+def sentence(run: Run, iterate: int) -> str:
+    """What the step that leaves this iterate did."""
+    if iterate + 1 >= len(run.trace):
+        if run.escape is not None:
+            return "The step from here lands where the objective or a derivative is not finite."
+        return ENDINGS[run.status]
+    gain, name = _gain(run, iterate), run.problem.objective_name
+    effect = f"the {name} {'improved' if gain > 0 else 'got worse'} by {abs(gain):.3g}"
+    return f"{_action(run, iterate)}; {effect if gain else f'the {name} hardly changed'}."
+
+
+def _action(run: Run, iterate: int) -> str:
+    if run.method.name == "em":
+        return "Shared the rows among the components, then refitted each component to its share"
+    if run.method.needs == "surrogate":
+        return "Moved to the optimum of a simpler function that touches the objective here"
+    if move := _simplex_move(run, iterate + 1):
+        return SIMPLEX_MOVES[move]
+    step = step_from(run, iterate)
+    memory = None if step is None else take(step.before.memory, 0)
+    if step is None or not isinstance(memory, Memory):
+        return f"Took one step of {run.method.label}"
+    full = FULL_STEPS.get(run.method.name, "the full Newton step")
+    action = f"took {full}"
+    if _shortened(run, memory):
+        action = (
+            "went to the edge of the trust region"
+            if has_region(run)
+            else f"took {memory.reach:.2g} of {full}"
+        )
+    if count := len(step.rejected):
+        action = f"rejected {count} longer {'trial' if count == 1 else 'trials'}, then {action}"
+    if bends_wrongly(memory.model.values):
+        if memory.reach is not None:
+            return f"The curvature here has the wrong sign, so it turned the other way and {action}"
+        opposite = "a maximum" if run.problem.sign > 0 else "a minimum"
+        aim = opposite if memory.model.values[-1] < 0 else "a saddle"
+        return f"The curvature here has the wrong sign, so {full} headed for {aim} of the quadratic model"
+    return action[0].upper() + action[1:]
+
+
+def _simplex_move(run: Run, iterate: int) -> str | None:
+    """The move that led to this iterate."""
+    step = step_from(run, iterate) if run.method.needs == "values" else None
+    memory = None if step is None else step.before.memory
+    return MOVES[int(memory.move[0])] if isinstance(memory, Simplex) else None
+
+
+def _shortened(run: Run, memory: Memory) -> bool:
+    if memory.reach is None:
+        return False
+    if not has_region(run):
+        return bool(memory.reach < 1)
+    with np.errstate(all="ignore"):
+        return bool(np.hypot.reduce(memory.full, initial=0.0) > memory.reach or memory.model.values[0] < 0)
+
+
+def _gain(run: Run, iterate: int) -> float:
+    """Zero if it is only rounding."""
+    before, after = map(float, run.trace.objective[iterate : iterate + 2])
+    return run.problem.sign * (before - after) if abs(before - after) > 1e-13 * abs(before) else 0.0
