@@ -1,0 +1,171 @@
+"""The report's HTML. Every string passes through `tag`, which escapes all that is not already markup."""
+
+import shlex
+from base64 import b64encode
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+
+from PySide6.QtGui import QImage
+
+import solvers
+from datasets import Table
+from solvers import Result
+from solvers.findings import Evidence
+
+from ..plots.scales import figure
+from .pictures import png
+
+MOST_ROWS, MOST_COLUMNS, MOST_POINTS = 20, 10, 8
+STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #1b1f27; background: #fff; max-width: 880px;
+       margin: 2em auto; padding: 0 1em; overflow-wrap: anywhere }
+h1 { font-size: 1.4em } h2 { font-size: 1.15em; margin: 1.6em 0 .4em }
+section { border: 1px solid #e0a68c; background: #fdf3ee; border-radius: 8px; padding: .2em 1.1em }
+section h2 { color: #b23a0a; margin-top: .7em; font-size: 1.3em }
+section.converged { border-color: #8cc4b0; background: #eff8f4 } section.converged h2 { color: #00734f }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: .6em 0 }
+th, td { text-align: left; padding: .2em 1.4em .2em 0; border-bottom: 1px solid #e4e7ec; vertical-align: top }
+th, figcaption { color: #5d667a; font-weight: normal }
+figure { margin: 1.2em 0; break-inside: avoid } img { width: 100% }
+pre { background: #f4f5f7; padding: .6em .8em; border-radius: 5px; white-space: pre-wrap; font-size: .88em }
+"""
+POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+class Markup(str):
+    """Text that is already HTML."""
+
+
+def tag(name: str, *content: str, **attributes: str) -> Markup:
+    inside = "".join(part if isinstance(part, Markup) else escape(part) for part in content)
+    settings = "".join(f' {key.rstrip("_")}="{escape(value)}"' for key, value in attributes.items())
+    return Markup(f"<{name}{settings}>" + ("" if name == "img" else f"{inside}</{name}>"))
+
+
+def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
+    lines = [tag("tr", *(tag("th", cell) for cell in header))] if header else []
+    return tag("table", *lines, *(tag("tr", *(tag("td", cell) for cell in row)) for row in rows))
+
+
+def page(result: Result, table: Table | None, images: Iterable[tuple[str, QImage]]) -> str:
+    title = f"{result.run.spec.formula}: {result.title}"
+    parts = {
+        "Problem": _problem(result, table),
+        "Estimates": _estimates(result),
+        "Pictures": (_picture(*entry) for entry in images),
+        "Checks at the last iterate": _checks(result),
+        "Evidence": _evidence(result, table),
+        "Remedies, already tried": _remedies(result),
+        "Notes on the data": (tag("p", notice) for notice in _notices(result, table)),
+    }
+    body = [tag("h1", "Newtonscope report: ", result.run.spec.formula), _verdict(result)]
+    for heading, part in parts.items():
+        body += [tag("h2", heading), *content] if (content := list(part)) else []
+    return "\n".join(
+        [
+            '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">',
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
+            f"{tag('title', title)}<style>{STYLE}</style></head><body>",
+            *body,
+            "</body></html>\n",
+        ]
+    )
+
+
+def _number(value: float | None, digits: int = 6) -> str:
+    return "" if value is None else figure(value, digits)
+
+
+def _verdict(result: Result) -> Markup:
+    lines = [tag("p", result.message)]
+    if judgement := " ".join(filter(None, (result.blame, result.caution))):
+        lines.append(tag("p", tag("strong", judgement)))
+    if result.outlook and result.outlook not in result.message:
+        lines.append(tag("p", result.outlook))
+    if result.culprits:
+        lines.append(tag("p", "Culprits: " + ", ".join(result.culprits)))
+    return tag("section", tag("h2", result.title), *lines, class_=result.verdict)
+
+
+def _problem(result: Result, table: Table | None) -> Iterator[Markup]:
+    run, spec = result.run, result.run.spec
+    rows = [("Model", solvers.MODELS[spec.model].label), ("Formula", spec.formula)]
+    rows += [(name.replace("_", " ").capitalize(), str(value)) for name, value in spec.options.items()]
+    if table is not None and result.rows_used is not None:
+        rows.append(
+            ("Data", f"{table.name}: {result.rows_used:,} rows used, {result.rows_dropped or 0:,} dropped")
+        )
+    if spec.exclude:
+        rows.append(("Excluded rows", ", ".join(map(str, spec.exclude))))
+    for name, (low, high) in spec.bound.items():
+        rows.append((f"Bounds on {name}", f"{_number(low) or '−∞'} to {_number(high) or '∞'}"))
+    rows += [("Method", run.method.label), ("Iterations", f"{result.iterations:,}")]
+    yield grid((), [*rows, (f"Final {run.problem.objective_name}", _number(result.objective, 8))])
+    source = [table.name] if table is not None and result.rows_used is not None else []
+    yield tag("pre", shlex.join(["newtonscope", "fit", *source, *spec.arguments()]))
+
+
+def _estimates(result: Result) -> Iterator[Markup]:
+    inference = result.inference
+    header = ["Parameter", "Start", "Estimate" if result.verdict == "converged" else "Last iterate"]
+    header += [] if inference.withheld else ["Std. error", inference.statistic_name, "p", "95% interval"]
+    rows = []
+    for row in inference.estimates:
+        interval = " to ".join(_number(end, 5) for end in row.interval or ())
+        tests = [_number(row.std_error, 4), _number(row.statistic, 3), _number(row.p_value, 3), interval]
+        cells = [row.name, _number(result.start[row.name]), _number(row.value, 7), *tests]
+        rows.append([*cells[: len(header)], row.note])
+    yield grid([*header, ""], rows)
+    if inference.withheld:
+        yield tag("p", inference.withheld)
+    if statistics := result.statistics.items():
+        yield tag("p", "; ".join(f"{name.replace('_', ' ')} {_number(value)}" for name, value in statistics))
+
+
+def _picture(caption: str, image: QImage) -> Markup:
+    source = "data:image/png;base64," + b64encode(png(image)).decode()
+    return tag("figure", tag("img", src=source, alt=caption), tag("figcaption", caption))
+
+
+def _checks(result: Result) -> Iterator[Markup]:
+    if checks := result.checks:
+        rows = [("✓ passed" if check.passed else "✗ failed", check.name, check.detail) for check in checks]
+        yield grid((), rows)
+
+
+def _evidence(result: Result, table: Table | None) -> Iterator[Markup]:
+    evidence, names = result.evidence or Evidence(), result.run.problem.names
+    if evidence.direction is not None:
+        yield tag("p", "The direction involved, as a change in each parameter:")
+        steps = zip(names, evidence.direction, strict=True)
+        yield grid((), [(name, _number(step, 4)) for name, step in steps if step])
+    if evidence.points is not None:
+        yield tag("p", "The points involved, one to a column:")
+        columns = zip(names, evidence.points[:MOST_POINTS].T, strict=True)
+        yield grid((), [(name, *map(_number, values)) for name, values in columns])
+    if evidence.rows is not None and len(evidence.rows) and table is not None:
+        shown, formula = evidence.rows[:MOST_ROWS], result.run.spec.formula
+        used = [name for name in table.frame.columns if str(name) in formula or name in result.culprits]
+        frame = table.frame.iloc[shown][used[:MOST_COLUMNS]]
+        more = f"; these are the first {len(shown)}" if len(evidence.rows) > len(shown) else ""
+        yield tag("p", f"Rows involved: {len(evidence.rows):,}{more}.")
+        cells = zip(shown, frame.to_numpy(object), strict=True)
+        yield grid(
+            ["Row", *map(str, frame.columns)], [(str(row + 1), *map(str, line)) for row, line in cells]
+        )
+
+
+def _remedies(result: Result) -> Iterator[Markup]:
+    for remedy in result.remedies:
+        warning = " This changes the model." if remedy.changes_model else ""
+        yield tag("p", tag("strong", remedy.description.rstrip(".") + ". "), remedy.outcome, warning)
+        yield tag("pre", shlex.join(["newtonscope", "fit", *remedy.arguments]))
+    if result.tried:
+        yield tag("p", "These did not work:")
+        yield tag("ul", *(tag("li", attempt) for attempt in result.tried))
+
+
+def _notices(result: Result, table: Table | None) -> list[str]:
+    notices = dict.fromkeys([*result.notices, *(table.notices if table else ())])
+    return [notice for notice in notices if notice != result.caution]

@@ -1,0 +1,27 @@
+"""A figure as the bytes of a PNG or SVG file."""
+
+from PySide6.QtCore import QBuffer, QByteArray
+from PySide6.QtGui import QImage, QImageWriter, QPainter
+from PySide6.QtSvg import QSvgGenerator
+
+from ..plots.figure import Figure
+
+
+def png(image: QImage) -> bytes:
+    buffer = QBuffer()
+    writer = QImageWriter(buffer, QByteArray(b"png"))
+    if not writer.write(image):
+        raise RuntimeError(writer.errorString())
+    return bytes(buffer.data().data())
+
+
+def svg(figure: Figure) -> bytes:
+    buffer, generator = QBuffer(), QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
+    generator.setOutputDevice(buffer)
+    generator.setResolution(figure.logicalDpiX())
+    generator.setSize(figure.size())
+    generator.setViewBox(figure.rect())
+    generator.setTitle("Newtonscope")
+    with QPainter(generator) as painter:
+        figure.paint_on(painter)
+    return bytes(buffer.data().data())

@@ -1,0 +1,94 @@
+"""The report's pictures, and writing a report with no window."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from PySide6.QtCore import QCoreApplication, QEvent, Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication
+
+import datasets
+from solvers import Result, landscape
+from solvers.landscape import Window
+from solvers.pictures import Chart
+
+from ..plots.charts import ChartsFigure
+from ..plots.figure import Figure
+from ..plots.progress import ProgressFigure
+from ..plots.scene import Scene
+from ..plots.shading import Shading
+from ..plots.surface import SurfaceFigure
+from ..plots.viewpoint import anchor_of, frame_scene
+from ..theme import Theme
+from .page import page
+
+WIDTH = 860
+SHARPNESS = 1.5
+Kind = TypeVar("Kind", bound=Figure)
+
+
+@dataclass(frozen=True)
+class Material:
+    result: Result
+    window: Window
+    shading: Shading
+    charts: tuple[Chart, ...]
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    result: Result,
+    table: datasets.Table | None,
+    protect: Iterable[str | os.PathLike[str] | None] = (),
+) -> None:
+    """One self-contained HTML file. It needs no display."""
+    application = QApplication.instance() or QApplication(["newtonscope", "-platform", "offscreen"])
+    text = page(result, table, draw(gather(result)))
+    application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    datasets.write_file(path, text.encode(), [*protect, table.path if table else None])
+
+
+def gather(result: Result) -> Material:
+    """The slow part, which touches no widget."""
+    scene, run = Scene.final(result), result.run
+    with np.errstate(all="ignore"):
+        plane = landscape.axis_plane(run.problem, landscape.best_axes(run, result), anchor_of(scene))
+        window = frame_scene(plane, scene)
+        *_, surface = landscape.surfaces(plane, window)
+        return Material(result, window, Shading.of(plane, surface), run.problem.charts(run.end))
+
+
+def draw(material: Material) -> list[tuple[str, QImage]]:
+    """Each picture with its caption, in the light theme whatever the window's."""
+    theme, scene, plane = Theme(), Scene.final(material.result), material.shading.plane
+    theme.set_mode("light")
+    surface, progress = _sized(SurfaceFigure(theme, movable=False), 500), _sized(ProgressFigure(theme), 210)
+    surface.show_plane(plane, material.window)
+    surface.show_scene(scene)
+    surface.show_shading(material.shading)
+    progress.show_scene(scene)
+    figures: list[tuple[str, Figure]] = [
+        (f"The run on the {plane.problem.objective_name}. {plane.caption}", surface),
+        ("The run, iteration by iteration.", progress),
+    ]
+    if material.charts:
+        charts = _sized(ChartsFigure(theme), 460)
+        charts.show_charts(material.charts, lit=scene.evidence.rows if scene.evidence else None)
+        figures.insert(1, ("The fit at the last iterate.", charts))
+    for _ in range(3):  # Margins follow the ticks, and the ticks follow the room that the margins leave.
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+    images = [(caption, figure.image(SHARPNESS)) for caption, figure in figures]
+    for _, figure in figures:
+        figure.hide()
+        figure.deleteLater()
+    return images
+
+
+def _sized(figure: Kind, height: int) -> Kind:
+    figure.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+    figure.setFixedSize(WIDTH, height)
+    figure.show()
+    return figure

@@ -1,0 +1,82 @@
+"""The 3-D tab: the surface and the path, to be turned by hand."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QGuiApplication, QOpenGLContext
+
+from ..plots.figure import Figure
+from ..plots.panel import PlotPanel
+from ..plots.plane_bar import PlaneBar
+from ..plots.scene import Scene
+from ..plots.shading import shade
+from ..plots.viewpoint import Viewpoint
+from ..workspace import Workspace
+
+if TYPE_CHECKING:
+    from ..plots.relief import Relief
+
+SIZE = 128
+NO_OPENGL = (
+    "The 3-D view needs OpenGL, which is not available here. The Surface tab shows the same landscape."
+)
+ONE_AXIS = "A relief needs two parameters as its axes. The Surface tab shows the curve along one."
+
+
+def has_opengl() -> bool:
+    context = QOpenGLContext()
+    on_screen = QGuiApplication.platformName() not in ("offscreen", "minimal")
+    return on_screen and context.create() and context.format().version() >= (2, 1)
+
+
+class ReliefPanel(PlotPanel):
+    def __init__(self, workspace: Workspace) -> None:
+        self.viewpoint = Viewpoint.of(workspace)
+        self.figure, self.bar = Figure(workspace.theme), PlaneBar(self.viewpoint)
+        super().__init__(workspace, self.figure, self.bar)
+        self.relief: Relief | None = None
+        self._tried = False
+        self.viewpoint.changed.connect(self.refresh)
+        workspace.state_changed.connect(self.refresh)
+
+    def clear(self) -> None:
+        if self.relief is not None:
+            self.relief.show_scene(None)
+            self.relief.show_shading(None)
+
+    def show_scene(self, scene: Scene) -> None:
+        plane, window = self.viewpoint.look(scene)
+        self.bar.show_plane(plane)
+        if window.y is None or (relief := self._load()) is None:
+            self.wants("relief", None)
+            self.figure.say(ONE_AXIS if window.y is None else NO_OPENGL)
+            return
+        if relief.shading is not None and relief.shading.plane.problem is not plane.problem:
+            relief.show_shading(None)
+        relief.show_scene(scene)
+        if self.wants("relief", (plane, window)):
+            self.workspace.jobs.submit(
+                "relief",
+                lambda job: shade(job, plane, window, SIZE),
+                relief.show_shading,
+                partial=relief.show_shading,
+                label="Drawing the relief",
+            )
+        self.figure.set_caption(
+            f"Height is the {plane.problem.objective_name}, compressed far from the best. "
+            f"Drag to turn, and scroll to zoom. {plane.caption}"
+        )
+
+    def _load(self) -> Relief | None:
+        if not self._tried:
+            self._tried = True
+            try:
+                from ..plots.relief import Relief
+            except (ImportError, AttributeError):  # PyOpenGL raises either when the system has no library.
+                return None
+            if has_opengl():
+                self.relief = Relief(self.workspace.theme)
+                self.figure.body.addWidget(self.relief)
+                self.bar.reset.clicked.connect(self.relief.reset_camera)
+        return self.relief

@@ -1,0 +1,215 @@
+"""Draws what a model shows of its fit."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout
+
+from solvers.arrays import Array, Index
+from solvers.pictures import Bars, Chart, Line, Points, Wiring
+
+from ..theme import Colours, Theme
+from .canvas import DASHED, SHAPES, SOLID, Canvas, Style
+from .clipping import spread
+from .figure import Figure
+from .legend import Key, draw_legend
+from .plot import Plot, line_up
+from .scales import Logarithmic, Named, Scale, figure, padded
+from .wiring import draw_wiring
+
+Drawn = Points | Line | Bars
+NO_ROWS: Index = np.empty(0, np.intp)
+REACH = 9  # Pixels within which a click finds a row.
+MOST_KEYS = 12
+
+
+def styled(chart: Chart, colours: Colours) -> Iterator[tuple[Drawn, Style]]:
+    """Parts take colours in turn, and those with the same label share one."""
+    parts: dict[object, int] = {}
+    for position, layer in enumerate(chart.layers):
+        if isinstance(layer, Wiring):
+            continue
+        part = 1 + parts.setdefault(layer.label or position, len(parts)) if layer.role == "part" else 0
+        colour = colours.of_series(part) if layer.role in ("fit", "part") else colours.muted
+        if isinstance(layer, Line):
+            dashed = layer.role == "guide" or (part - 1) % 14 >= 7
+            width = {"guide": 1.0, "fit": 2.4}.get(layer.role, 1.7)
+            yield layer, Style(colour, width, DASHED if dashed else SOLID)
+        elif isinstance(layer, Bars):
+            yield layer, Style(colour, 0, opacity=0.4 if layer.role == "data" else 0.85)
+        elif layer.role == "fit":
+            yield layer, Style(colour, 0, shape="d", size=11 if len(layer.x) < 60 else 5, halo=True)
+        else:
+            size, opacity = (
+                (8, 0.85) if len(layer.x) < 60 else (6, 0.6) if len(layer.x) < 600 else (3.5, 0.45)
+            )
+            yield layer, Style(colour, 0, shape=SHAPES[part % len(SHAPES)], size=size, opacity=opacity)
+
+
+class ChartPlot(Plot):
+    row_clicked = Signal(int)
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__(theme, "The fit", picking=True, grid=True)
+        self.chart = Chart("", "", ())
+        self._excluded: Points | None = None
+        self._lit = NO_ROWS
+        self._framed = True  # By the data, and not by the user.
+        self.marks.draw, self.describe = self._draw, self._describe
+        self.pressed.connect(self._click)
+        self.navigated.connect(self._unframe)
+        self.reset_wanted.connect(self.reframe)
+
+    def show_chart(self, chart: Chart, excluded: Points | None, lit: Index) -> None:
+        self.chart, self._excluded, self._lit = chart, excluded, lit
+        layers = [layer for layer in chart.layers if not isinstance(layer, Wiring)]
+        if not layers:
+            self.set_axes("", "", title=chart.title)
+            self.hide_axes()
+            self.set_navigable(False, False)
+            self.grid = False
+        else:
+            framing = [layer for layer in layers if layer.role == "data"] or layers
+            if chart.x_names:
+                framing = layers
+            framing += [excluded] if excluded else []
+            self.set_axes(chart.x_label, chart.y_label, (_x_scale(chart, framing), Scale()), chart.title)
+            self.set_square(chart.square)
+            if self._framed:
+                self._frame(framing)
+        self.marks.update()
+
+    def reframe(self) -> None:
+        self._framed = True
+        self.show_chart(self.chart, self._excluded, self._lit)
+
+    def _unframe(self) -> None:
+        self._framed = False
+
+    def _frame(self, layers: Sequence[Drawn]) -> None:
+        parts = [np.empty((0, 2))]
+        for layer in layers:
+            points = self._placed(layer)
+            if isinstance(layer, Bars):
+                parts += [points + np.array([layer.width / 2, 0]), points * (1, 0) - (layer.width / 2, 0)]
+            else:
+                parts.append(points)
+        x, y = np.concatenate(parts).T
+        if self.chart.minor and np.isfinite(y).any():
+            y = np.append(y, 0.0)
+        self.show_spans(padded(x, 0.04), padded(y, 0.14 if self.chart.minor else 0.07))
+
+    def _placed(self, layer: Drawn) -> Array:
+        return np.column_stack([self.scales[0].place(np.asarray(layer.x, float)), layer.y])
+
+    def _draw(self, canvas: Canvas) -> None:
+        colours = canvas.colours
+        keys: dict[str, Style] = {}
+        crowd, lit = [np.empty((0, 2))], [np.empty((0, 2))]
+        for layer in self.chart.layers:
+            if isinstance(layer, Wiring):
+                draw_wiring(canvas, layer)
+        for layer, style in styled(self.chart, colours):
+            points = self._placed(layer)
+            if isinstance(layer, Line):
+                canvas.line(points, style)
+            elif isinstance(layer, Bars):
+                for x, y in points:
+                    canvas.box((x - 0.48 * layer.width, x + 0.48 * layer.width), (0, y), style)
+            else:
+                canvas.markers(points, style)
+                lit += [] if layer.rows is None else [points[np.isin(layer.rows, self._lit)]]
+            if layer.label:
+                keys[layer.label] = replace(style, width=max(style.width, keys.get(layer.label, style).width))
+            if layer.role == "data" or self.chart.x_names or len(crowd) == 1:
+                crowd.append(points[spread(len(points), 500)])
+        if len(rows := np.concatenate(lit)):
+            ring = Style(colours.highlight, 2, shape="o", size=12 if len(rows) < 300 else 7, fill="")
+            canvas.markers(rows, keys.setdefault("rows in the evidence", ring))
+        if self._excluded is not None:
+            cross = keys["excluded"] = Style(colours.bad, 0, shape="x", size=11)
+            canvas.markers(self._placed(self._excluded), cross)
+            crowd.append(self._placed(self._excluded))
+        if not self.chart.minor:
+            draw_legend(canvas, [Key(*entry) for entry in keys.items()][-MOST_KEYS:], np.concatenate(crowd))
+
+    def _nearest(self, point: Array) -> tuple[Points, int] | None:
+        found, least = None, REACH * self.theme.text_scale
+        for layer in (*self.chart.layers, self._excluded):
+            if isinstance(layer, Points) and layer.rows is not None and len(layer.rows):
+                with np.errstate(all="ignore"):
+                    gaps = np.nan_to_num(
+                        np.hypot(*((self._placed(layer) - point) / self.pixel).T), nan=np.inf
+                    )
+                if gaps.min() < least:
+                    found, least = (layer, int(gaps.argmin())), gaps.min()
+        return found
+
+    def _click(self, point: Array) -> None:
+        if (found := self._nearest(point)) and found[0].rows is not None:
+            self.row_clicked.emit(int(found[0].rows[found[1]]))
+
+    def _describe(self, point: Array) -> str:
+        if (found := self._nearest(point)) is None or found[0].rows is None:
+            return ""
+        layer, index = found
+        action = "take it back" if layer is self._excluded else "exclude it"
+        where = f"({figure(layer.x[index])}, {figure(layer.y[index])})"
+        return f"Row {found[0].rows[index] + 1:,} {where}. Click to {action}."
+
+
+def _x_scale(chart: Chart, layers: Sequence[Drawn]) -> Scale:
+    if chart.x_names:
+        return Named(names=chart.x_names)
+    return Logarithmic.holding(np.concatenate([layer.x for layer in layers])) if chart.log_x else Scale()
+
+
+class ChartsFigure(Figure):
+    """Charts side by side, each with its minor ones underneath."""
+
+    row_clicked = Signal(int)
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__(theme)
+        self.plots: list[ChartPlot] = []
+        self._columns: list[list[ChartPlot]] = []
+        self._plan: object = None
+        self._row = QHBoxLayout()
+        self.body.addLayout(self._row)
+
+    def show_charts(
+        self, charts: Sequence[Chart], excluded: Sequence[Points | None] = (), lit: Index | None = None
+    ) -> None:
+        """`excluded` has, for each chart, where the rows that were left out would be."""
+        plan = [(chart.x_label, chart.y_label, chart.minor) for chart in charts]
+        if plan != self._plan:
+            self._plan = plan
+            self._lay_out(charts)
+        for index, (plot, chart) in enumerate(zip(self.plots, charts, strict=True)):
+            if any(below.minor and below.x_label == chart.x_label for below in charts[index + 1 : index + 2]):
+                chart = replace(chart, x_label="")
+            plot.show_chart(chart, excluded[index] if excluded else None, NO_ROWS if lit is None else lit)
+        for column in self._columns:
+            line_up(*column)
+
+    def reframe(self) -> None:
+        for plot in self.plots:
+            plot.reframe()
+
+    def _lay_out(self, charts: Sequence[Chart]) -> None:
+        for plot in self.plots:
+            plot.hide()
+            plot.deleteLater()
+        while self._row.takeAt(0):
+            pass
+        self.plots, self._columns = [ChartPlot(self.theme) for _ in charts], []
+        for plot, chart in zip(self.plots, charts, strict=True):
+            plot.row_clicked.connect(self.row_clicked)
+            if not (chart.minor and self._columns):
+                stack = QVBoxLayout()
+                self._row.addLayout(stack, 1)
+                self._columns.append([])
+            stack.addWidget(plot, 2 if chart.minor else 5)
+            self._columns[-1].append(plot)

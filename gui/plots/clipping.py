@@ -1,0 +1,50 @@
+"""Cuts a polyline down to what can be seen, so that a point at 1e300 or a million points cost nothing."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solvers.arrays import Array, Mask
+
+FAR = 1e9  # In pixels. Beyond this only a point's direction matters.
+
+
+class Segments(NamedTuple):
+    tails: Array
+    heads: Array
+    entered: Mask  # The tail was moved in to the edge.
+    left: Mask  # The head was.
+
+
+def drawn_in(pixels: Array) -> Array:
+    """Far points brought nearer along their own direction, so that arithmetic on them keeps its digits."""
+    pixels = np.clip(pixels, -1e300, 1e300)
+    reach = np.maximum(np.abs(pixels[:, 0]), np.abs(pixels[:, 1]))
+    nearer: Array = pixels / np.maximum(reach / FAR, 1.0)[:, None]
+    return nearer
+
+
+def distinct(pixels: Array) -> Array:
+    """Without the points that lie within a pixel of the one before."""
+    cells = np.floor(pixels)
+    keep = np.ones(len(pixels), bool)
+    keep[1:-1] = (cells[1:-1, 0] != cells[:-2, 0]) | (cells[1:-1, 1] != cells[:-2, 1])
+    return pixels[keep]
+
+
+def clip(tails: Array, heads: Array, low: Array, high: Array) -> Segments:
+    """The parts of the segments that lie in a box, by Liang and Barsky's rule. NaN leaves a gap."""
+    step = heads - tails
+    with np.errstate(all="ignore"):
+        first, second = (low - tails) / step, (high - tails) / step
+    enter = np.maximum(np.minimum(first, second).max(axis=1), 0.0)
+    leave = np.minimum(np.maximum(first, second).min(axis=1), 1.0)
+    seen = enter < leave
+    tails, step, enter, leave = tails[seen], step[seen], enter[seen], leave[seen]
+    return Segments(tails + enter[:, None] * step, tails + leave[:, None] * step, enter > 0, leave < 1)
+
+
+def spread(count: int, most: int) -> slice:
+    """Evenly spaced items, the last among them. The stride is odd, so that a zigzag keeps both sides."""
+    stride = -(-count // most) | 1
+    return slice((count - 1) % stride, None, stride)

@@ -1,0 +1,70 @@
+"""What the plot panels have in common: they follow the workspace, but only while they can be seen."""
+
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from ..workspace import Workspace
+from .figure import Figure
+from .scene import Scene
+
+NOTHING = "Nothing to show yet. Open a table or an example, and type a formula."
+
+
+class PlotPanel(QWidget):
+    """`show_scene` is called at every change, so it starts work only when what it needs is new."""
+
+    def __init__(self, workspace: Workspace, figure: Figure, bar: QWidget | None = None) -> None:
+        super().__init__()
+        self.workspace, self._figure, self._bar = workspace, figure, bar
+        self._requests: dict[str, object] = {}
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        if bar is not None:
+            layout.addWidget(bar)
+        layout.addWidget(figure, 1)
+        for signal in (
+            workspace.run_changed,
+            workspace.trace_grew,
+            workspace.cursor_changed,
+            workspace.result_changed,
+            workspace.evidence_changed,
+            workspace.pins_changed,
+        ):
+            signal.connect(self.refresh)
+
+    def show_scene(self, scene: Scene) -> None:
+        raise NotImplementedError
+
+    def clear(self) -> None:
+        """Let go of the last problem."""
+
+    def refresh(self) -> None:
+        scene = Scene.of(self.workspace)
+        if scene is None:
+            self.workspace.jobs.cancel(*self._requests)
+            self._requests.clear()
+            self.clear()
+            self._figure.say(NOTHING)
+        elif self.isVisible():
+            self._figure.say("")
+            self.show_scene(scene)
+        if self._bar is not None:
+            self._bar.setEnabled(scene is not None)
+
+    def wants(self, kind: str, request: object) -> bool:
+        """Whether a job of this kind must be submitted to meet the request. None withdraws the last one."""
+        if request == self._requests.get(kind):
+            return False
+        self._requests[kind] = request
+        if request is None:
+            self.workspace.jobs.cancel(kind)
+        return request is not None
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        for kind in self._requests:
+            if self.workspace.jobs.busy(kind):
+                self.wants(kind, None)

@@ -1,0 +1,302 @@
+"""A pair of themed axes that pan and zoom, with layers for a figure to draw on."""
+
+import html
+from collections.abc import Callable
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QObject, QPointF, QSize, Qt, Signal
+from PySide6.QtGui import QFontMetricsF, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtWidgets import QApplication, QGraphicsWidget, QStyleOptionGraphicsItem, QVBoxLayout, QWidget
+
+from solvers.arrays import Array
+
+from ..theme import Theme
+from .canvas import Canvas, Style
+from .legend import draw_readout
+from .scales import Named, Scale, Span
+
+Drawing = Callable[[Canvas], None]
+Button = Qt.MouseButton
+ZOOM_KEYS: dict[int, float] = {Qt.Key.Key_Plus: 0.7, Qt.Key.Key_Equal: 0.7, Qt.Key.Key_Minus: 1 / 0.7}
+PAN_KEYS: dict[int, tuple[int, int]] = {
+    Qt.Key.Key_A: (-1, 0),
+    Qt.Key.Key_D: (1, 0),
+    Qt.Key.Key_W: (0, 1),
+    Qt.Key.Key_S: (0, -1),
+}
+
+
+class Layer(QGraphicsWidget):
+    """Calls `draw` whenever it must be painted; `update` asks for that."""
+
+    def __init__(self, plot: "Plot") -> None:
+        super().__init__()
+        self.draw: Drawing = lambda canvas: None
+        self._plot = plot
+        self.setAcceptedMouseButtons(Button.NoButton)
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
+    ) -> None:
+        if min(self.rect().width(), self.rect().height()) > 4:
+            painter.save()
+            painter.setFont(QApplication.font())
+            painter.setClipRect(self.rect(), Qt.ClipOperation.IntersectClip)
+            with np.errstate(all="ignore"):
+                self.draw(Canvas(painter, self.rect(), *self._plot.spans, self._plot.theme))
+            painter.restore()
+
+
+class Plot(QWidget):
+    navigated = Signal()  # The user panned or zoomed.
+    reset_wanted = Signal()
+    # While `picking`, the left button gives coordinates instead of panning.
+    pressed = Signal(object)
+    dragged = Signal(object)
+    released = Signal()
+
+    def __init__(self, theme: Theme, name: str, picking: bool = False, grid: bool = False) -> None:
+        super().__init__()
+        self.theme, self.picking, self.grid = theme, picking, grid
+        self.describe: Callable[[Array], str] = lambda point: ""  # The read-out under the pointer.
+        self.scales = (Scale(), Scale())
+        self.margin = self._least_margin = 0.0  # What the left axis needs, and what it is given at least.
+        self._labels, self._title = ("", ""), ""
+        self._pointer: Array | None = None
+        self._held, self._last = Button.NoButton, QPointF()
+        self._ticks: list[list[tuple[float, str]]] = [[], []]
+
+        self._view = pg.PlotWidget(enableMenu=False)
+        self._item = self._view.getPlotItem()
+        self._box = self._item.getViewBox()
+        self._axes = (self._item.getAxis("bottom"), self._item.getAxis("left"))
+        self._item.hideButtons()
+        self._item.layout.setContentsMargins(2, 6, 10, 2)
+        self._box.disableAutoRange()
+        self._box.setLimits(xMin=-1e305, xMax=1e305, yMin=-1e305, yMax=1e305)
+        self._grid, self.backdrop, self.marks, self._readout, self.side = (Layer(self) for _ in range(5))
+        self._grid.draw, self._readout.draw = self._draw_grid, self._draw_readout
+        self._layers = (self._grid, self.backdrop, self.marks, self._readout)
+        for layer in self._layers:
+            layer.setParentItem(self._box)
+        self._item.layout.addItem(self.side, 2, 3)
+        self.set_side_width(0)
+        self.set_cached(True)
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self._view)
+        self._view.setAccessibleName(name)
+        self._view.setMinimumSize(60, 60)
+        self._view.installEventFilter(self)
+        self._view.viewport().installEventFilter(self)
+        self._view.viewport().setCursor(Qt.CursorShape.CrossCursor if picking else Qt.CursorShape.ArrowCursor)
+        self._box.sigRangeChanged.connect(self._moved)
+        self._box.sigResized.connect(self._resized)
+        self._box.sigRangeChangedManually.connect(self._navigated)
+        theme.changed.connect(self._restyle)
+        self._restyle()
+
+    def sizeHint(self) -> QSize:
+        return QSize(180, 120)
+
+    @property
+    def spans(self) -> tuple[Span, Span]:
+        x, y = self._box.viewRange()
+        return (float(x[0]), float(x[1])), (float(y[0]), float(y[1]))
+
+    @property
+    def pixel(self) -> Array:
+        """The size of one, along each axis."""
+        size: Array = np.ptp(self.spans, axis=1) / np.maximum([self._box.width(), self._box.height()], 1)
+        return size
+
+    def rounded(self, point: Array) -> Array:
+        """Without the digits that are finer than a pixel."""
+        places = -np.floor(np.log10(self.pixel)).astype(int)
+        return np.array([round(*pair) for pair in zip(point.tolist(), places.tolist(), strict=True)])
+
+    def position(self, point: Array) -> QPointF:
+        """Where a point is, in this widget."""
+        return QPointF(self._view.mapFromScene(self._box.mapViewToScene(QPointF(*point))))
+
+    def show_spans(self, x: Span | None = None, y: Span | None = None) -> None:
+        wanted = (x or self.spans[0], y or self.spans[1])
+        if wanted != self.spans:
+            self._box.setRange(xRange=wanted[0], yRange=wanted[1], padding=0)
+
+    def set_axes(self, x: str, y: str, scales: tuple[Scale, Scale] | None = None, title: str = "") -> None:
+        scales = scales or (Scale(), Scale())
+        if ((x, y), title) != (self._labels, self._title):
+            self._labels, self._title = (x, y), title
+            self._write_labels()
+        if scales != self.scales:
+            self.scales = scales
+            self._moved()
+
+    def set_navigable(self, x: bool, y: bool) -> None:
+        self._box.setMouseEnabled(x, y)
+        self._view.setFocusPolicy(Qt.FocusPolicy.StrongFocus if x or y else Qt.FocusPolicy.NoFocus)
+
+    def set_square(self, square: bool) -> None:
+        self._box.setAspectLocked(square)
+
+    def set_least_margin(self, margin: float) -> None:
+        if margin != self._least_margin:
+            self._least_margin = margin
+            self._moved()
+
+    def hide_axes(self) -> None:
+        for axis in self._axes:
+            axis.hide()
+
+    def set_side_width(self, width: float) -> None:
+        self.side.setMinimumWidth(width)
+        self.side.setMaximumWidth(width)
+
+    def set_cached(self, cached: bool) -> None:
+        """On screen the backdrop is kept as pixels. An export needs it drawn afresh."""
+        modes = QGraphicsWidget.CacheMode
+        for layer in (self.backdrop, self.side):
+            layer.setCacheMode(modes.DeviceCoordinateCache if cached else modes.NoCache)
+
+    def redraw(self) -> None:
+        for layer in (*self._layers, self.side):
+            layer.update()
+
+    def _restyle(self) -> None:
+        colours = self.theme.colours
+        self._view.setBackground(colours.base)
+        for axis in self._axes:
+            axis.enableAutoSIPrefix(False)
+            axis.setPen(colours.muted)
+            axis.setTextPen(colours.muted)
+            axis.setStyle(
+                tickFont=QApplication.font(), tickLength=4, tickAlpha=255, hideOverlappingLabels=False
+            )
+        self._write_labels()
+        self._resized()
+
+    def _write_labels(self) -> None:
+        metrics = QFontMetricsF(QApplication.font())
+
+        def markup(text: str, room: float) -> str:
+            return html.escape(metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, max(room, 60)))
+
+        for axis, text, room in zip(self._axes, self._labels, (self.width(), self.height()), strict=True):
+            axis.label.setFont(QApplication.font())
+            axis.setLabel(markup(text, room - 30), color=self.theme.colours.text)
+        self._axes[0].setHeight(metrics.height() * (2.3 if self._labels[0] else 1) + 7)
+        title = self._item.titleLabel
+        title.item.setFont(QApplication.font())
+        self._item.setTitle(markup(self._title, self.width() - self.margin - 16) or None)
+        if self._title:
+            title.setText(
+                title.text, color=self.theme.colours.text, size=f"{QApplication.font().pointSizeF()}pt"
+            )
+            title.setMinimumWidth(0)
+            title.setMaximumHeight(metrics.height() + 6)
+            self._item.layout.setRowFixedHeight(0, metrics.height() + 6)
+
+    def _resized(self) -> None:
+        for layer in self._layers:
+            layer.setGeometry(self._box.rect())
+        self._moved()
+
+    def resizeEvent(self, event: QEvent) -> None:
+        self._write_labels()
+
+    def _moved(self) -> None:
+        metrics = QFontMetricsF(QApplication.font())
+        line, width = metrics.height(), max(self.width() - 60.0 - self.side.maximumWidth(), 60.0)
+        (across, up), (x, y) = self.scales, self.spans
+        if isinstance(across, Named):
+            ticks = across.ticks(x, width / (2.6 * line))
+            room = width / max(len(ticks), 1) - 6
+            ticks = [(at, metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room)) for at, text in ticks]
+        else:
+            widest = max((metrics.horizontalAdvance(text) for _, text in across.ticks(x, 8)), default=0)
+            ticks = across.ticks(x, max(width / max(widest + line, min(3.6 * line, width / 5)), 2))
+        both = [ticks, up.ticks(y, max(self._box.height() / (2.1 * line), 3.5))]
+        for axis, new, old in zip(self._axes, both, self._ticks, strict=True):
+            if new != old:
+                axis.setTicks([new, []])
+        self._ticks = both
+        widest = max((metrics.horizontalAdvance(text) for _, text in both[1]), default=0)
+        self.margin = max(widest, 1.8 * line) + 10 + 1.4 * line * bool(self._labels[1])
+        margin = max(self.margin, self._least_margin)
+        if self._axes[1].isVisible() and margin != self._axes[1].maximumWidth():
+            self._axes[1].setWidth(margin)
+        self.redraw()
+
+    def _navigated(self) -> None:
+        self.navigated.emit()
+
+    def _draw_grid(self, canvas: Canvas) -> None:
+        if self.grid:
+            for y, _ in self._ticks[1]:
+                canvas.line([(canvas.x[0], y), (canvas.x[1], y)], Style(canvas.colours.line, 1, opacity=0.5))
+
+    def _draw_readout(self, canvas: Canvas) -> None:
+        if self._pointer is not None and (text := self.describe(self._pointer)):
+            draw_readout(canvas, text, self._pointer)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QMouseEvent) and watched is not self._view:
+            return self._mouse(event)
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
+            return self._key(event.key())
+        if event.type() == QEvent.Type.Leave:
+            self._pointer = None
+            self._readout.update()
+        return False
+
+    def _mouse(self, event: QMouseEvent) -> bool:
+        """Whether the event is used up. What is left, such as a drag with Shift, pyqtgraph takes to pan."""
+        place = self._view.mapToScene(event.position().toPoint())
+        inside = self._box.sceneBoundingRect().contains(place)
+        point = np.clip(self._box.mapSceneToView(place).toTuple(), *np.transpose(self.spans))
+        shift, self._last = event.position() - self._last, event.position()
+        self._pointer = point if inside else None
+        self._readout.update()
+        held = self._held
+        if event.type() == QEvent.Type.MouseMove:
+            if held == Button.LeftButton:
+                self.dragged.emit(point)
+            elif held == Button.RightButton:
+                self._pan(np.array([-shift.x(), shift.y()]) * self.pixel)
+        elif event.type() == QEvent.Type.MouseButtonRelease:
+            self._held = Button.NoButton
+            if held == Button.LeftButton:
+                self.released.emit()
+        elif inside and held == Button.NoButton:
+            picks = self.picking and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+            if event.button() == Button.RightButton or (picks and event.button() == Button.LeftButton):
+                held = self._held = event.button()
+            if held == Button.LeftButton:
+                self.pressed.emit(point)
+        return held != Button.NoButton
+
+    def _pan(self, by: Array) -> None:
+        if any(free := self._box.mouseEnabled()):
+            self._box.translateBy(tuple(by * free))
+            self.navigated.emit()
+
+    def _key(self, key: int) -> bool:
+        if key in ZOOM_KEYS:
+            self._box.scaleBy([ZOOM_KEYS[key] if free else 1.0 for free in self._box.mouseEnabled()])
+            self.navigated.emit()
+        elif key in PAN_KEYS:
+            self._pan(0.15 * np.ptp(self.spans, axis=1) * PAN_KEYS[key])
+        elif key == Qt.Key.Key_0:
+            self.reset_wanted.emit()
+        else:
+            return False
+        return True
+
+
+def line_up(*plots: Plot) -> None:
+    """Give stacked plots the same left margin."""
+    for plot in plots:
+        plot.set_least_margin(max(other.margin for other in plots if not other.isHidden() or other is plot))

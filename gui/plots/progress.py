@@ -1,0 +1,124 @@
+"""The objective, the gradient norm and the step length, by iteration."""
+
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QHBoxLayout
+
+from solvers.arrays import Array
+from solvers.trace import MEASURES
+
+from ..theme import Theme
+from .canvas import Canvas, Style
+from .figure import Figure
+from .plot import Plot
+from .scales import Logarithmic, Scale, figure, padded
+from .scene import Scene, run_style
+
+BUCKETS = 300
+MOST_MARKERS = 30
+
+
+def envelope(values: Array) -> Array:
+    """Points (iteration, value). Of a long run only the lowest and highest in each stretch, and the ends."""
+    chosen = np.arange(len(values))
+    if (size := len(values) // BUCKETS) > 1:
+        blocks = values[: len(values) // size * size].reshape(-1, size)
+        firsts = np.arange(len(blocks)) * size
+        extremes = [firsts + blocks.argmin(axis=1), firsts + blocks.argmax(axis=1)]
+        chosen = np.unique(np.concatenate([[0, len(values) - 1], *extremes]))
+    return np.column_stack([chosen, values[chosen]])
+
+
+def objective_scale(values: Array) -> Scale:
+    """Logarithmic if they keep one sign and span decades."""
+    signed = values[np.isfinite(values) & (values != 0)]
+    if signed.size and np.ptp(np.sign(signed)) == 0 and np.ptp(np.log10(np.abs(signed))) > 1.5:
+        return Logarithmic.holding(values, float(np.sign(signed[0])))
+    return Scale()
+
+
+class MeasurePlot(Plot):
+    def __init__(self, theme: Theme, measure: str) -> None:
+        self._column, self._name = MEASURES.index(measure), measure.replace("_", " ")
+        super().__init__(theme, f"{self._name.capitalize()} by iteration", picking=True, grid=True)
+        self.set_navigable(False, False)
+        self.scene: Scene | None = None
+        self._curves: list[Array] = []  # This run's, then each pinned one's.
+        self._drawn: object = None
+        self.backdrop.draw, self.marks.draw, self.describe = (
+            self._draw_runs,
+            self._draw_cursor,
+            self._describe,
+        )
+
+    def show_scene(self, scene: Scene) -> None:
+        self.scene, run = scene, scene.run
+        if self._drawn != (drawn := (run.trace, len(run.trace), scene.pins)):
+            self._drawn = drawn
+            traces = [run.trace, *(pin.trace for pin in scene.pins)]
+            curves = [envelope(trace.table[:, self._column]) for trace in traces]
+            x, y = np.concatenate(curves).T
+            scale = Logarithmic.holding(y) if self._column else objective_scale(y)
+            self._curves = [np.column_stack([curve[:, 0], scale.place(curve[:, 1])]) for curve in curves]
+            title = self._name if self._column else run.problem.objective_name
+            self.set_axes("iteration", "", (Scale(whole=True), scale), title)
+            self.show_spans(padded(np.append(x, 1.0), 0.05), padded(scale.place(y), 0.08))
+            self.redraw()
+        self.marks.update()
+
+    def _draw_curve(self, canvas: Canvas, curve: Array, style: Style) -> None:
+        style = replace(style, width=1.5, size=5.5, halo=False)
+        canvas.line(curve, style)
+        canvas.markers(curve if canvas.x[1] <= MOST_MARKERS else curve[-1:], style)
+
+    def _draw_runs(self, canvas: Canvas) -> None:
+        if self.scene is None:
+            return
+        for curve, pin in zip(self._curves[1:], self.scene.pins, strict=True):
+            self._draw_curve(canvas, curve, run_style(canvas.colours, pin.colour))
+        self._draw_curve(canvas, self._curves[0], replace(run_style(canvas.colours, 0), opacity=0.25))
+        if not any(np.isfinite(curve[:, 1]).any() for curve in self._curves):
+            canvas.text(canvas.area, "none", colour=canvas.colours.muted)
+
+    def _draw_cursor(self, canvas: Canvas) -> None:
+        if self.scene is None:
+            return
+        cursor, curve, style = self.scene.cursor, self._curves[0], run_style(canvas.colours, 0)
+        canvas.line([(cursor, y) for y in canvas.y], Style(canvas.colours.muted, 1, opacity=0.5))
+        self._draw_curve(canvas, curve[curve[:, 0] <= cursor], style)
+        height = self.scales[1].place(self.scene.run.trace.table[cursor, self._column, None])[0]
+        canvas.markers((cursor, height), replace(style, size=9.5))
+
+    def _describe(self, point: Array) -> str:
+        if self.scene is None:
+            return ""
+        table = self.scene.run.trace.table
+        iterate = int(np.clip(round(point[0]), 0, len(table) - 1))
+        return f"{iterate:,}: {figure(table[iterate, self._column], 6 - 3 * bool(self._column))}"
+
+
+class ProgressFigure(Figure):
+    sought = Signal(int)  # The user pointed at this iterate.
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__(theme)
+        self.plots = [MeasurePlot(theme, measure) for measure in MEASURES]
+        row = QHBoxLayout()
+        self.body.addLayout(row)
+        for plot in self.plots:
+            row.addWidget(plot, 1)
+            plot.pressed.connect(self._seek)
+            plot.dragged.connect(self._seek)
+
+    def show_scene(self, scene: Scene) -> None:
+        for plot in self.plots:
+            plot.show_scene(scene)
+
+    def clear(self) -> None:
+        for plot in self.plots:
+            plot.scene = None
+
+    def _seek(self, point: Array) -> None:
+        self.sought.emit(round(point[0]))

@@ -1,0 +1,77 @@
+"""The runs that a figure shows, at one iterate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..theme import Colours
+from .canvas import DASHED, SHAPES, SOLID, Style
+from .legend import Key
+
+if TYPE_CHECKING:
+    from solvers import Result, Run
+    from solvers.arrays import Array
+    from solvers.findings import Evidence
+
+    from ..history import Record
+    from ..workspace import Workspace
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    run: Run
+    result: Result | None
+    cursor: int
+    evidence: Evidence | None
+    pins: tuple[Record, ...] = ()
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> Scene | None:
+        if workspace.run is None:
+            return None
+        pins = tuple(workspace.overlays)
+        return cls(workspace.run, workspace.result, workspace.cursor, workspace.evidence, pins)
+
+    @classmethod
+    def final(cls, result: Result) -> Scene:
+        return cls(result.run, result, len(result.run.trace) - 1, result.evidence)
+
+    @property
+    def at_end(self) -> bool:
+        return self.cursor == len(self.run.trace) - 1
+
+    @property
+    def goal(self) -> str:
+        return "minimum" if self.run.problem.sign > 0 else "maximum"
+
+    @property
+    def optimum(self) -> Array | None:
+        """The best checked optimum that this run, its diagnosis, a remedy or a pinned run has found."""
+        result, names = self.result, self.run.problem.names
+        if result is not None:
+            if result.verdict == "converged":
+                return self.run.end
+            if result.verdict == "local-optimum" and result.evidence and result.evidence.points is not None:
+                return np.array(result.evidence.points[-1])
+            for remedy in result.remedies:
+                if remedy.verdict == "converged" and remedy.spec.same_problem(self.run.spec):
+                    return np.array([remedy.estimates[name] for name in names])
+        alike = (pin for pin in self.pins if pin.spec.same_problem(self.run.spec))
+        return next((pin.trace.points[-1] for pin in alike if pin.verdict == "converged"), None)
+
+    def keys(self, colours: Colours) -> list[Key]:
+        """For this run, and then each pinned one."""
+        verdict = f": {self.result.verdict}" if self.result and self.at_end else ""
+        runs = [(self.run.method.label, verdict, 0)]
+        runs += [(pin.label, f": {pin.verdict}", pin.colour) for pin in self.pins]
+        return [Key(label.split(" (")[0] + end, run_style(colours, index)) for label, end, index in runs]
+
+
+def run_style(colours: Colours, index: int) -> Style:
+    """Pinned runs differ from the current one, and from each other, in shape as well as colour."""
+    shape = SHAPES[index and 1 + (index - 1) % (len(SHAPES) - 1)]
+    dash = DASHED if index and index % 2 == 0 else SOLID
+    return Style(colours.of_series(index), 1.5 if index else 2.0, dash, shape, 7.5, halo=True)
