@@ -29,7 +29,7 @@ def where(mask: Mask, chosen: Record, other: Record) -> Record:
     """Row by row, `chosen` where the mask holds and `other` elsewhere."""
     if mask.all():
         return chosen
-    return _merge(mask, chosen, other) if mask.any() else other  # type: ignore[no-any-return]
+    return _merge(mask, chosen, other) if mask.any() else other
 
 
 def _merge(mask: Mask, chosen: Any, other: Any) -> Any:

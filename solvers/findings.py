@@ -62,3 +62,5 @@ class Idea:
 
     description: str
     spec: Spec
+    group: str = ""  # Of the ideas in one group, only the first that works is offered.
+    last_resort: bool = False  # It gives up part of the question, so other remedies come first.

@@ -55,10 +55,18 @@ class Request:
 class Columns:
     """A table's usable columns by kind, from which a model proposes a formula. Names are quoted as needed."""
 
-    numbers: tuple[str, ...] = ()  # Every numeric column that varies, row numbers aside.
+    usable: tuple[str, ...] = ()  # All of those below, in the table's order but the likeliest response last.
+    numbers: tuple[str, ...] = ()
     binary: tuple[str, ...] = ()
     counts: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
+
+    def regression(self, responses: tuple[str, ...], most: int = 4) -> str | None:
+        """The last of `responses` on the first few other columns."""
+        if not responses:
+            return None
+        predictors = [name for name in self.usable if name != responses[-1]]
+        return f"{responses[-1]} ~ {' + '.join(predictors[:most]) or 1}"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Index
+from .arrays import Array, Index, Mask
 from .findings import Check, Finding, Idea
 from .pictures import Chart
 from .spec import Spec
@@ -61,13 +61,15 @@ class Problem(ABC):
     smooth = True  # No kinks.
     differentiable = True  # Derivatives say enough for methods to follow them.
     has_expected_curvature = False
+    expected_is_exact = False
     surrogate: Literal["em", "mm"] | None = None
     symmetric = False  # Its own symmetries give equivalent optima and flat directions, which are no fault.
     finite_optima_only = False  # Limits at infinity, however good, do not count as better optima.
 
     def __init__(self) -> None:
+        """Also call this on a shallow copy, to part its caches from the original's."""
         self.memo: dict[Any, Any] = {}  # Results that hold for every run, such as the search for optima.
-        self._recent = lru_cache(4)(self._local_at)
+        self._recent = lru_cache(4)(self._derivatives_at)
 
     @property
     def work(self) -> int:
@@ -89,12 +91,16 @@ class Problem(ABC):
         """
 
     def vary(self, best: Array, known: Array, random: np.random.Generator) -> Array:
-        """Further starts, given the best points found so far."""
+        """Further starts, best first, given the best points found so far."""
         return best[:0]
 
     def sample(self, rows: int) -> Problem:
-        """A cheaper likeness on about that many rows, for searching. It may be the problem itself."""
+        """A cheaper likeness on about that many rows. It may be the problem itself."""
         return self
+
+    def for_search(self, rows: int, held: Mask) -> Problem:
+        """What the search runs on while those parameters are held. Its `canonical` gives points of this one."""
+        return self.sample(rows)
 
     def canonical(self, points: Array) -> Array:
         """One representative of the points that the model's symmetries make equal."""
@@ -120,8 +126,12 @@ class Problem(ABC):
         """Which term and which rows are not finite here."""
         return None
 
-    def spread(self, point: Array) -> float | None:
-        """For least squares, the objective's natural scale: how much there is to explain."""
+    def explain_plateau(self, point: Array, idle: tuple[str, ...]) -> str | None:
+        """Why those parameters have no effect here, as the opening of a sentence that ends in "so"."""
+        return None
+
+    def caution(self, point: Array, covariance: Array) -> tuple[str, ...] | None:
+        """Parameters that the data barely determine; None leaves the question to the profile of each."""
         return None
 
     def sampling(self, point: Array) -> Sampling | str:
@@ -138,14 +148,21 @@ class Problem(ABC):
 
     def local(self, points: Array, curvature: Curvature, geometry: Geometry | None = None) -> Local:
         """The derivatives along the directions in which the geometry lets a point move."""
-        return (geometry or self.geometry).restrict(points, self.derivatives(points, curvature))
+        if curvature == "expected" and self.expected_is_exact:
+            curvature = "exact"
+        # The run, the checks and the inference all ask about the last iterate, so single points are kept.
+        raw = (
+            self._recent(points.tobytes(), curvature)
+            if len(points) == 1
+            else self.derivatives(points, curvature)
+        )
+        return (geometry or self.geometry).restrict(points, raw)
 
-    def local_at(self, point: Array, curvature: Curvature) -> Local:
-        """`local` for a batch of one. The last few are kept, since many checks ask about the same point."""
-        return self._recent(point.tobytes(), curvature)
+    def local_at(self, point: Array, curvature: Curvature, geometry: Geometry | None = None) -> Local:
+        return self.local(point[None], curvature, geometry)
 
-    def _local_at(self, point: bytes, curvature: Curvature) -> Local:
-        return self.local(np.frombuffer(point)[None], curvature)
+    def _derivatives_at(self, point: bytes, curvature: Curvature) -> Local:
+        return self.derivatives(np.frombuffer(point)[None], curvature)
 
     def objective(self, points: Array) -> Array:
         """As users see it, for points of any leading shape; NaN where undefined."""

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from .findings import Cause, Check, Evidence, Verdict
+from .findings import Cause, Check, Evidence, Idea, Verdict
 from .spec import Spec
 
 if TYPE_CHECKING:
@@ -77,6 +77,7 @@ class Result:
     evidence: Evidence | None = field(repr=False)
     inference: Inference = field(repr=False)
     run: Run = field(repr=False)
+    ideas: tuple[Idea, ...] = field(repr=False)  # Changes to the model for `try_remedies` to try.
     remedies: list[Remedy] = field(default_factory=list)
     tried: list[str] = field(default_factory=list)  # Remedies that did not work.
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from numbers import Integral
 from typing import Any
 
@@ -64,6 +64,9 @@ class Spec:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def with_options(self, **options: Setting) -> "Spec":
+        return replace(self, options={**self.options, **options})
 
     def same_problem(self, other: "Spec") -> bool:
         """Whether a problem built for one serves the other: they differ at most in how it is run."""

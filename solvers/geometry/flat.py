@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array, Index, Mask, apply, norm
 from ..problem import Local
-from ..spectrum import Spectrum
+from ..spectrum import Spectrum, natural_scale
 from .nearest import nearest
 
 TOUCHING = 1e-11  # A point this near a wall, relative to its own size, is on it.
@@ -180,6 +180,12 @@ class Geometry:
                 )
         return steps, targets
 
+    def lowest(self, points: Array, bowl: Local) -> Array:
+        """The feasible minimum of a convex quadratic, given in the basis."""
+        local = self.restrict(points, bowl)
+        model = Spectrum.of(local, natural_scale(local))
+        return self.minimize(points, model, np.where(model.values > 0, model.values, 1.0))[1]
+
     def touching(self, points: Array) -> Mask:
         """For each point, the constraints on which it lies."""
         if self.constraints is None:
@@ -198,6 +204,18 @@ class Geometry:
         forces = nnls((normals @ self.directions).T, -gradient, maxiter=50 * len(touching) + 100)[0]
         pressed: Array = normals[forces > 0]
         return pressed
+
+    def stiffened(self, local: Local, pressed: Array) -> Local:
+        """Negative curvature across a wall that holds a point must not spoil the step along it."""
+        if not len(pressed) or local.curvature is None or local.root is not None:
+            return local
+        normals = pressed @ self.directions
+        normals /= norm(normals / natural_scale(local))[:, None]
+        return local._replace(curvature=local.curvature + 1e4 * normals.T @ normals)
+
+    def on_surface(self, point: Array) -> bool:
+        """Whether the point lies on a boundary that is not among `constraints`."""
+        return False
 
     def along_walls(self, normals: Array) -> Self:
         """The face on which those constraints hold exactly."""

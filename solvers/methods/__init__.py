@@ -27,6 +27,14 @@ class Method:
     needs: Literal["derivatives", "expected curvature", "values", "surrogate"]
     limit: int  # Iterations, by default.
 
+    @property
+    def title(self) -> str:
+        """For the middle of a sentence."""
+        label = self.label.partition(" (")[0]
+        return (
+            label[0].lower() + label[1:] if self.name.startswith(("damped", "trust", "gradient")) else label
+        )
+
 
 EXACT, EXPECTED = Source("exact"), Source("expected")
 METHODS = {

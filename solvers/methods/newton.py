@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import EPS, Array, apply, dot, norm, where
+from ..arrays import EPS, Array, apply, dot, norm, take, where
 from ..geometry import Geometry
 from ..problem import Local, Problem
 from ..rounding import rounding
@@ -149,15 +149,13 @@ class Guarded(Newton):
         return np.where(model.values == 0, straight, np.abs(model.values))
 
     def stiffen(self, points: Array, local: Local) -> Local:
-        """Negative curvature across a bound that holds the point must not spoil the step along it."""
-        if self.problem.convex or self.source.wanted != "exact" or self.geometry.constraints is None:
+        geometry = self.geometry
+        if self.problem.convex or self.source.wanted != "exact" or geometry.constraints is None:
             return local
-        assert local.curvature is not None
-        curvature, scale = local.curvature.copy(), natural_scale(local)
-        for row in np.flatnonzero(self.geometry.touching(points).any(axis=1)):
-            normals = self.geometry.pressed(points[row], local.gradient[row]) @ self.geometry.directions
-            normals /= norm(normals / scale[row])[:, None]
-            curvature[row] += 1e4 * normals.T @ normals
+        curvature = np.array(local.curvature)
+        for row in np.flatnonzero(geometry.touching(points).any(axis=1)):
+            pressed = geometry.pressed(points[row], local.gradient[row])
+            curvature[row] = geometry.stiffened(take(local, [row]), pressed).curvature
         return local._replace(curvature=curvature)
 
 

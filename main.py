@@ -1,0 +1,290 @@
+"""Newtonscope's command line. Everything heavy is imported only once it is needed."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import json
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from datasets import Table
+    from solvers import Result, Spec
+
+COMMANDS = """\
+commands:
+  newtonscope [FILE] [options]      open the window on that problem and run it
+  newtonscope fit [FILE] [options]  the same run and diagnosis in the terminal
+  newtonscope examples              list the examples
+"""
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"newtonscope: error: {message}. See {self.prog} --help.\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    sys.path.insert(0, str(Path(__file__).resolve().parent))
+    from datasets import FileError
+    from solvers import InputError
+
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        if words[:1] == ["examples"]:
+            return list_examples()
+        if words[:1] == ["fit"]:
+            return fit(parse(words[1:], window=False))
+        return open_window(parse(words, window=True))
+    except (InputError, FileError) as error:
+        print(f"newtonscope: error: {error}", file=sys.stderr)
+    except MemoryError:
+        print(
+            "newtonscope: error: This passes the limit of the memory here. Use fewer rows or terms.",
+            file=sys.stderr,
+        )
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # As under `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return 2
+
+
+def parse(words: list[str], window: bool) -> argparse.Namespace:
+    from datasets import add_reading_flags
+    from solvers import METHODS, MODELS
+    from solvers.spec import flag
+
+    parser = Parser(
+        "newtonscope" if window else "newtonscope fit",
+        usage="%(prog)s [FILE] [options]",
+        description="Watch Newton's method fit your model, and learn why when it fails.",
+        epilog=COMMANDS,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a table, or a .nscope project")
+    add = parser.add_argument_group("the problem").add_argument
+    add("--example", metavar="NAME", help="a bundled problem; other options override its settings")
+    add("--fresh", action="store_true", help="take only the data from the example or project")
+    add("--model", help=", ".join(MODELS))
+    add("--formula", help='such as "y ~ x + g" or "y ~ a*exp(b*x)"')
+    add("--method", help=", ".join(["auto", *METHODS]))
+    add("--start", action="append", default=[], metavar="NAME=VALUE", help="others start automatically")
+    add("--fix", action="append", default=[], metavar="NAME=VALUE", help="hold a parameter at a value")
+    add("--bound", action="append", default=[], metavar="NAME=LOW:HIGH", help="either side may be empty")
+    add("--exclude", metavar="ROWS", help="leave out these rows, counted from 1, such as 3,17")
+    add("--max-iter", metavar="N", help="the iteration limit")
+    add("--tol", help="stop when the next step is this small, relative to the fit (default 1e-10)")
+    add("--seed", metavar="N", help="of the search for starts")
+
+    add = parser.add_argument_group("options of some models").add_argument
+    for option in {option.name: option for model in MODELS.values() for option in model.options}.values():
+        users = ", ".join(name for name, model in MODELS.items() if option in model.options)
+        choices = f": {', '.join(option.choices)}" if option.choices else ""
+        kind: dict[str, Any] = (
+            {"action": "store_true"} if option.kind == "switch" else {"metavar": option.kind.upper()}
+        )
+        add(flag(option.name), default=None, help=f"{option.help}{choices} ({users})", **kind)
+    add_reading_flags(parser)
+
+    add = parser.add_argument_group("output").add_argument
+    if window:
+        from gui.request import VIEWS
+
+        add("--screenshot", type=Path, metavar="OUT.png", help="save the finished window and exit")
+        add("--view", choices=VIEWS, help="the tab to show")
+        add("--theme", choices=("light", "dark"), help="by default, the system's")
+        add("--size", type=window_size, metavar="WxH", help="of the window, such as 1366x768")
+    else:
+        add("--json", action="store_true", help="print the result as JSON")
+        add("--trace", type=Path, metavar="OUT.csv", help="write one row per iterate")
+        add("--save", type=Path, metavar="OUT.nscope", help="write the project")
+        add("--report", type=Path, metavar="OUT.html", help="write a self-contained report")
+
+    # argparse would take a formula such as -x^2 for a flag.
+    for index in reversed(range(len(words) - 1)):
+        if words[index] in ("--formula", "--cumulant") and not words[index + 1].startswith("--"):
+            words[index : index + 2] = ["=".join(words[index : index + 2])]
+    flags = parser.parse_args(words)
+    if flags.file and flags.example:
+        parser.error("give a file or --example, not both")
+    return flags
+
+
+def window_size(text: str) -> tuple[int, int]:
+    width, height = map(int, text.lower().split("x"))
+    return width, height
+
+
+def edited(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None) -> Spec:
+    """The flags laid over an example's or project's spec, or over a proposal for the table."""
+    from solvers import MODELS, InputError, Spec, propose
+    from solvers.models import model_named
+
+    def pairs(name: str, form: str) -> dict[str, Any]:
+        for setting in getattr(flags, name):
+            if "=" not in setting:
+                raise InputError(f"--{name} {setting} lacks '='. Write it as --{name} {form}.")
+        return {key.strip(): value for key, _, value in (s.rpartition("=") for s in getattr(flags, name))}
+
+    model = flags.model and model_named(flags.model).name
+    if spec is None and flags.formula is None:
+        spec = propose(frame, model)
+    elif spec is None:
+        if not model and frame is not None:
+            raise InputError(f"Say which model the formula is for, with --model: {', '.join(MODELS)}.")
+        spec = Spec(model or "function", flags.formula)
+    elif model not in (None, spec.model) or flags.formula not in (None, spec.formula):
+        kept = {option.name for option in MODELS[model or model_named(spec.model).name].options}
+        options = {name: value for name, value in spec.options.items() if name in kept}
+        spec = replace(
+            spec, model=model or spec.model, formula=flags.formula or spec.formula, options=options
+        )
+        spec = pruned(spec, frame)
+
+    bounds = {name: text.split(":") for name, text in pairs("bound", "NAME=LOW:HIGH").items()}
+    for name, sides in bounds.items():
+        if len(sides) != 2:
+            raise InputError(
+                f"The bound of {name} needs one ':', as in {name}=0:1 or {name}=0: for no upper one."
+            )
+    names = {option.name for entry in MODELS.values() for option in entry.options}
+    given = {name: value for name, value in vars(flags).items() if value is not None}
+    return Spec.from_dict(
+        spec.to_dict()
+        | {name: given[name] for name in ("method", "max_iter", "tol", "seed") if name in given}
+        | {
+            "options": {**spec.options, **{name: given[name] for name in sorted(names & given.keys())}},
+            "start": {**spec.start, **pairs("start", "NAME=VALUE")},
+            "fix": {**spec.fix, **pairs("fix", "NAME=VALUE")},
+            "bound": {**spec.bound, **bounds},
+            "exclude": flags.exclude.split(",") if flags.exclude else spec.exclude,
+        }
+    )
+
+
+def pruned(spec: Spec, frame: DataFrame | None) -> Spec:
+    """Without the starts and limits of parameters that a new formula no longer has."""
+    from solvers import build
+
+    names = build(frame, replace(spec, start={}, fix={}, bound={})).names
+    parts = {
+        part: {k: v for k, v in getattr(spec, part).items() if k in names}
+        for part in ("start", "fix", "bound")
+    }
+    return spec.from_dict(spec.to_dict() | parts)
+
+
+def example_named(name: str) -> str:
+    from datasets import EXAMPLES
+    from solvers.errors import InputError, near_miss
+
+    if name.casefold() not in EXAMPLES:
+        hint = near_miss(name, EXAMPLES)
+        advice = f"Did you mean {hint}?" if hint else "`newtonscope examples` lists them."
+        raise InputError(f"There is no example called {name!r}. {advice}")
+    return name.casefold()
+
+
+def load(flags: argparse.Namespace) -> tuple[Table | None, Spec | None, list[str]]:
+    """The table, any spec that comes with it, and the arguments that name the table alone."""
+    from datasets import EXAMPLES, Reading, load_project, load_table
+    from solvers import InputError, Spec
+
+    if flags.example:
+        example = EXAMPLES[example_named(flags.example)]
+        return (
+            example.load(),
+            Spec.from_dict(example.spec),
+            ["--example", example.name, "--fresh"] * bool(example.data),
+        )
+    if flags.file is None:
+        if flags.formula is None:
+            raise InputError(
+                "There is nothing to fit. Give a file, --example NAME, or --formula for a function."
+            )
+        return None, None, []
+    name = str(flags.file) if not str(flags.file).startswith("-") else f".{os.sep}{flags.file}"
+    if flags.file.suffix.lower() == ".nscope":
+        project = load_project(flags.file)
+        return project.table, Spec.from_dict(project.spec), [name, "--fresh"]
+    reading = Reading.from_flags(flags)
+    return load_table(flags.file, reading), None, [name, *reading.arguments()]
+
+
+def fit(flags: argparse.Namespace) -> int:
+    from solvers import fit_spec
+
+    table, spec, source = load(flags)
+    frame = None if table is None else table.frame
+    result = fit_spec(frame, edited(flags, None if flags.fresh else spec, frame), source=source)
+    export(flags, table, result)
+    print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if flags.json else result, flush=True)
+    return int(result.verdict != "converged")
+
+
+def export(flags: argparse.Namespace, table: Table | None, result: Result) -> None:
+    from datasets import Project, save_project, write_csv
+
+    protect = [flags.file] if flags.file else []
+    if flags.trace:
+        from pandas import DataFrame
+
+        write_csv(flags.trace, DataFrame(result.run.trace.columns()).astype({"iteration": int}), protect)
+    if flags.save:
+        save_project(flags.save, Project(table, result.run.spec.to_dict(), []))
+    if flags.report:
+        from gui.export.report import write_report
+
+        write_report(flags.report, result, table, protect)
+
+
+def open_window(flags: argparse.Namespace) -> int:
+    from datasets import Reading
+    from gui.app import launch
+    from gui.request import Request
+
+    example = flags.example or (None if flags.file or flags.formula or flags.model == "function" else "crabs")
+
+    def edit(spec: Spec | None, frame: DataFrame | None) -> Spec:
+        return edited(flags, None if flags.fresh else spec, frame)
+
+    return launch(
+        Request(
+            file=flags.file,
+            reading=Reading.from_flags(flags),
+            example=example and example_named(example),
+            edit=edit,
+            screenshot=flags.screenshot,
+            view=flags.view,
+            size=flags.size,
+            theme=flags.theme,
+        )
+    )
+
+
+def list_examples() -> int:
+    from datasets import EXAMPLES
+
+    width = max(map(len, EXAMPLES))
+    for group in dict.fromkeys(example.group for example in EXAMPLES.values()):
+        members = (example for example in EXAMPLES.values() if example.group == group)
+        print(group, *(f"  {example.name:{width}}  {example.title}" for example in members), "", sep="\n")
+    print("Open one with: newtonscope --example NAME", flush=True)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

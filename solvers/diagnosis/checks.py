@@ -1,0 +1,37 @@
+"""The checks that every run gets at its last iterate."""
+
+import numpy as np
+
+from ..findings import Check, Evidence
+from ..phrases import figure
+from ..place import Place
+from ..problem import Problem
+
+
+def general_checks(problem: Problem, place: Place) -> list[Check]:
+    finite = bool(np.isfinite(place.value))
+    objective = problem.sign * place.value
+    checks = [
+        Check("Objective is finite", finite, objective, None, figure(objective, 7) if finite else "undefined")
+    ]
+    if not np.isnan(place.gain):
+        detail = f"{figure(place.gain, 2)} to gain; limit {figure(place.tolerance, 2)}"
+        name = "No slope is left" if not place.at_bound else "No slope is left, bounds apart"
+        checks.append(
+            Check(
+                name,
+                place.kind != "slope",
+                place.gain,
+                place.tolerance,
+                detail,
+                Evidence(points=place.point[None]),
+            )
+        )
+    if place.curving is not None and place.dimension:
+        name = f"Curves {'upward' if problem.sign > 0 else 'downward'}"
+        detail = f"{place.curving} of {place.dimension} directions"
+        evidence = None if place.kind == "optimum" else Evidence(direction=place.direction)
+        checks.append(
+            Check(name, place.curving == place.dimension, place.curving, place.dimension, detail, evidence)
+        )
+    return checks

@@ -1,0 +1,104 @@
+"""The nature of the place where a safeguarded method ends up: an optimum, a ridge, or the road to infinity."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..findings import Check, Finding
+from ..place import Place, falls_along, own_curvature
+from ..problem import Problem
+from ..spectrum import Spectrum, natural_scale
+from . import identification
+from .runaway import escaping, runaway
+from .walks import Walk, both_ways
+
+MOST_SUSPECTS = 8
+HUGE = 1e30
+
+
+def nature(problem: Problem, place: Place, start: Array) -> Finding | None:
+    """`converged`, `not-unique` or `no-optimum`; None if it is just a point along the way."""
+    key = ("nature", place.point.tobytes())
+    if key not in problem.memo:
+        problem.memo[key] = _nature(problem, place, start)
+    found: Finding | None = problem.memo[key]
+    return found
+
+
+def _nature(problem: Problem, place: Place, start: Array) -> Finding | None:
+    own = problem.examine(place.point)
+    if isinstance(own, Finding):
+        return own if own.verdict in ("converged", "not-unique", "no-optimum") else None
+    converged = Finding("converged", "", at_bound=place.at_bound)
+    if place.kind == "optimum":
+        return converged
+    if plunge := _plunge(problem, place, start):
+        return plunge
+    if place.kind in ("undefined", "saddle") or not problem.geometry.flat:
+        return _level(problem, place, {}, converged) if place.kind == "flat" else None
+    if place.kind == "flat" and (finding := identification.structural(problem, place, start)):
+        return finding
+    if place.kind == "flat" and problem.symmetric:
+        return _level(problem, place, {}, converged)
+    walks = {index: both_ways(problem, place, index) for index in _suspects(problem, place)}
+    if finding := runaway(problem, place, walks, start):
+        return finding
+    if place.kind == "slope" or any(
+        walk.fall > 10 * place.tolerance for pair in walks.values() for walk in pair
+    ):
+        return None
+    return _level(problem, place, walks, converged)
+
+
+def _plunge(problem: Problem, place: Place, start: Array) -> Finding | None:
+    """The objective has already fallen beyond any meaningful size."""
+    before = float(problem.value(start[None])[0])
+    if not place.value < -HUGE * (abs(before) or 1.0):
+        return None
+    growth = np.log(np.abs(place.point) / np.where(start == 0, 1.0, np.abs(start)))
+    growth = np.where(place.point == start, 0.0, np.nan_to_num(growth))
+    driving = np.flatnonzero(np.abs(growth) >= 0.5 * np.abs(growth).max())
+    goals = {
+        int(i): "zero" if growth[i] < 0 else "infinity" if place.point[i] > 0 else "minus infinity"
+        for i in driving
+    }
+    return escaping(problem, place, goals, 2 * place.point - start, True, start)
+
+
+def _suspects(problem: Problem, place: Place) -> list[int]:
+    """The free parameters that the curvature pins down least, for their size."""
+    free = np.flatnonzero(~problem.geometry.held)
+    if len(free) > MOST_SUSPECTS:
+        local = problem.local_at(place.point, own_curvature(problem))
+        model = Spectrum.of(local, natural_scale(local))
+        axes = problem.geometry.frame_at(place.point) @ model.axes[0]
+        spread = np.sqrt(axes**2 @ (1 / np.maximum(np.abs(model.values[0]), 1e-30))) / np.abs(place.point)
+        free = free[np.argsort(-np.nan_to_num(spread[free]))[:MOST_SUSPECTS]]
+    return sorted(map(int, free))
+
+
+def _level(
+    problem: Problem, place: Place, walks: dict[int, tuple[Walk, Walk]], converged: Finding
+) -> Finding | None:
+    """A level place that nothing runs away from: an inflection, a ridge, or a flat-bottomed optimum."""
+    directions = problem.geometry.frame_at(place.point).T[:MOST_SUSPECTS]
+    if place.direction is not None:
+        directions = np.vstack(
+            [place.direction, directions, directions.sum(axis=0), directions[0] - directions[-1]]
+        )
+    if falls_along(problem, place, directions) is not None:
+        return None
+    if problem.symmetric:
+        return converged
+    loose = {index: walk.points[-1] for index, pair in walks.items() for walk in pair if len(walk.points) > 1}
+    if loose and not problem.smooth:
+        moves = np.array(list(loose.values())) - place.point
+        return identification.ridge(
+            problem, place, moves[:1].T, np.isin(np.arange(len(place.point)), list(loose)).astype(float)
+        )
+    # Along a ridge the curvature stays singular; beside a minimum such as x^4 it does not.
+    points = np.array(list(loose.values()) or [place.point] * (not problem.geometry.flat))
+    for found in identification.flat_directions(problem, points, 1e-10) if len(points) else ():
+        if found is not None and found[0].size:
+            return identification.ridge(problem, place, *found)
+    check = Check("Worse on every side", True, None, None, "by probing, as the bottom is flat")
+    return Finding("converged", "", checks=(check,), at_bound=place.at_bound)

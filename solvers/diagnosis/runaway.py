@@ -1,0 +1,121 @@
+"""Objectives whose best value lies at infinity, or that have no best value at all."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Array
+from ..findings import Check, Evidence, Finding, Idea
+from ..phrases import agree, figure, listed
+from ..place import Place
+from ..problem import Problem
+from .walks import Walk
+
+NAME = "Parameters stay finite"
+
+
+def runaway(
+    problem: Problem, place: Place, walks: dict[int, tuple[Walk, Walk]], start: Array
+) -> Finding | None:
+    """A parameter runs away if the objective never objects to it going further, but does to it coming back."""
+    running: dict[int, tuple[Walk, str]] = {}
+    for index, (outward, inward) in walks.items():
+        here = place.point[index]
+        if outward.open and here and (outward.fall > place.tolerance or (problem.smooth and not inward.open)):
+            running[index] = outward, "infinity" if here > 0 else "minus infinity"
+        elif _vanishes(problem, place, index, outward, inward):
+            running[index] = inward, "zero"
+    if not running:
+        return None
+    endless = {index: pair for index, pair in running.items() if _keeps_pace(pair[0], place)}
+    leading = next(iter((endless or running).values()))[0]
+    return escaping(
+        problem,
+        place,
+        {index: goal for index, (_, goal) in (endless or running).items()},
+        leading.points[-1],
+        bool(endless),
+        start,
+    )
+
+
+def escaping(
+    problem: Problem, place: Place, goals: dict[int, str], ahead: Array, endless: bool, start: Array
+) -> Finding:
+    culprits = tuple(problem.names[index] for index in sorted(goals))
+    groups = {
+        goal: [problem.names[index] for index in sorted(goals) if goals[index] == goal]
+        for goal in goals.values()
+    }
+    motion = listed(
+        f"{listed(names)} {agree(names, 'goes', 'go')} to {goal}" for goal, names in groups.items()
+    )
+    if endless:
+        message = f"The {problem.objective_name} {'falls' if problem.sign > 0 else 'rises'} without limit as {motion}, so it has no {extremum(problem)}."
+    else:
+        message = (
+            f"The {problem.objective_name} keeps improving, ever more slightly, as {motion}. It nears "
+            f"{figure(problem.sign * place.value if abs(place.value) > 1e-15 else 0.0, 6)}, but no finite values reach that"
+            + (
+                "."
+                if problem.rows is None
+                else f": the data do not show the feature that would pin {agree(culprits, 'it', 'them')} down."
+            )
+        )
+    evidence = Evidence(direction=ahead - place.point)
+    check = Check(
+        NAME, False, len(culprits), 0, f"{listed(culprits, 3)} {agree(culprits, 'runs', 'run')} off", evidence
+    )
+    ideas = () if endless or problem.rows is None else _fixing(problem, place, goals, start)
+    return Finding(
+        "no-optimum",
+        message,
+        "unbounded" if endless else "runaway",
+        culprits,
+        evidence,
+        (check,),
+        ideas=ideas,
+    )
+
+
+def extremum(problem: Problem) -> str:
+    return "minimum" if problem.sign > 0 else "maximum"
+
+
+def _vanishes(problem: Problem, place: Place, index: int, outward: Walk, inward: Walk) -> bool:
+    """It is best ever nearer to zero, yet zero itself will not do."""
+    if outward.open or not place.point[index]:
+        return False
+    if not inward.open and (len(inward.values) < 6 or inward.fall <= place.tolerance):
+        return False
+    at_zero = inward.points[-1] * (np.arange(len(place.point)) != index)
+    local = problem.local_at(at_zero, "none")
+    return not (
+        np.isfinite(local.gradient).all()
+        and -np.inf < local.value[0] <= inward.values.min() + place.tolerance
+    )
+
+
+def _keeps_pace(walk: Walk, place: Place) -> bool:
+    """The gains do not die away, so their sum has no limit."""
+    if walk.values[-1] == -np.inf:
+        return True
+    gains = -np.diff(walk.values)[-2:]
+    return len(gains) == 2 and bool(gains[0] > place.tolerance and gains[1] > 0.95 * gains[0])
+
+
+def _fixing(problem: Problem, place: Place, goals: dict[int, str], start: Array) -> tuple[Idea, ...]:
+    """Hold one runaway at a value that is far out, but not so far as to have lost its effect."""
+    index = max(goals, key=lambda index: (goals[index] != "zero", index))
+    name, here = problem.names[index], place.point[index]
+    origin = abs(start[index]) or 1.0
+    sizes = [origin * factor ** (-1 if goals[index] == "zero" else 1) for factor in (100, 10, 3, 1)]
+    values = [float(figure(np.copysign(size, here), 1)) for size in (*sizes, abs(here) / 10, abs(here) / 100)]
+    return tuple(
+        Idea(
+            f"Fix {name} at {figure(value)}",
+            replace(problem.spec, fix={**problem.spec.fix, name: value}),
+            group="fix",
+        )
+        for value in values
+    )

@@ -1,0 +1,40 @@
+"""The whole way from a table to a result, in one call."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+from .diagnosis import diagnose
+from .models import build
+from .remedies import try_remedies
+from .result import Result
+from .run import Run
+from .spec import Spec
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def fit(
+    frame: DataFrame | None, model: str, formula: str, *, remedies: bool = True, **settings: Any
+) -> Result:
+    """Fit a model, and say how it went. `frame` is None for a function.
+
+    The keywords are the command line's options: method, start, fix, bound, exclude, max_iter, tol, seed,
+    and the model's own, such as family or maximize. Bad input raises `InputError`.
+    """
+    given = {name: value for name, value in settings.items() if value is not None}
+    general = {entry.name: given.pop(entry.name) for entry in fields(Spec) if entry.name in given}
+    options = general.pop("options", {}) | given
+    return fit_spec(
+        frame, Spec.from_dict({"model": model, "formula": formula, "options": options, **general}), remedies
+    )
+
+
+def fit_spec(
+    frame: DataFrame | None, spec: Spec, remedies: bool = True, source: Sequence[str] = ()
+) -> Result:
+    result = diagnose(Run(build(frame, spec), spec).finish())
+    return try_remedies(result, frame, source) if remedies else result

@@ -1,0 +1,85 @@
+"""The catalogue of models. To add one, write its file and list it here."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from ..errors import InputError, near_miss
+from ..model import Model, Request
+from ..problem import Problem
+from ..spec import Spec, flag
+from .glm import GLM, LINEAR, LOGISTIC, POISSON
+from .limits import limited
+from .nonlinear import NONLINEAR
+from .proposals import fill_template_for, survey
+from .typed import FUNCTION, LOSS
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+__all__ = ["MODELS", "build", "fill_template", "model_named", "propose"]
+
+MODELS = {
+    model.name: model
+    for model in (
+        FUNCTION,
+        LINEAR,
+        LOGISTIC,
+        POISSON,
+        GLM,
+        NONLINEAR,
+        LOSS,
+    )
+}
+
+
+def model_named(name: str) -> Model:
+    if name.casefold() not in MODELS:
+        hint = near_miss(name, MODELS)
+        advice = f"Did you mean {hint}?" if hint else f"Choose from {', '.join(MODELS)}."
+        raise InputError(f"There is no model called {name!r}. {advice}")
+    return MODELS[name.casefold()]
+
+
+def build(frame: DataFrame | None, spec: Spec) -> Problem:
+    model = model_named(spec.model)
+    declared = {option.name: option for option in model.options}
+    options = {name: option.default for name, option in declared.items()}
+    for name, value in spec.options.items():
+        if name in declared:
+            options[name] = declared[name].read(value)
+        elif value is not False:
+            known = f"Its options are {', '.join(map(flag, declared))}." if declared else "It has none."
+            raise InputError(f"The {model.name} model has no option {flag(name)}. {known}")
+    if model.needs_data and not hasattr(frame, "columns"):
+        raise InputError(
+            f"The {model.name} model needs a table of data. Open one, or choose the function model."
+        )
+    if not spec.formula.strip():
+        raise InputError(f"The formula is empty. Type one, such as {model.example}")
+    with np.errstate(all="ignore"):
+        problem = model.build(Request(cast("DataFrame", frame), spec, options))
+    problem.spec = spec
+    problem.geometry = limited(problem, spec)
+    if frame is not None and model.needs_data:
+        problem.notices = tuple(dict.fromkeys([*frame.attrs.get("notices", ()), *problem.notices]))
+    return problem
+
+
+def propose(frame: DataFrame | None, model: str | None = None) -> Spec:
+    """A sensible formula for that model; with no model given, a sensible model too."""
+    columns = survey(frame)
+    if model is None:
+        response = columns.numbers[-1:]
+        fitting = "logistic" if columns.binary[-1:] == columns.usable[-1:] != () else "linear"
+        model = fitting if len(columns.usable) > 1 and response else "mixture" if response else "multinomial"
+        model = "function" if frame is None else model
+    chosen = model_named(model)
+    return Spec(chosen.name, chosen.propose(columns) or "")
+
+
+def fill_template(frame: DataFrame | None, spec: Spec, label: str) -> str:
+    """The curve of that name, on the columns that the current formula uses."""
+    return fill_template_for(frame, spec.formula, model_named(spec.model).templates[label])

@@ -1,0 +1,128 @@
+"""Columns that repeat others, exactly or nearly."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...arrays import Array, Index
+from ...findings import Check, Evidence, Finding, Idea
+from ...phrases import counted, figure, listed
+
+if TYPE_CHECKING:
+    from .problem import Glm
+
+INFLATION = 1e4  # A variance this many times what it would be alone is worth a caution.
+WIDE = 10.0  # So is a standard error this large on the scale of the link, per standard deviation.
+
+
+def unresolved(problem: Glm) -> Array:
+    """The relations among the columns that fixed parameters and any penalty leave open."""
+    relations = problem.relations
+    lengths = _lengths(problem)
+    for index in np.flatnonzero(problem.geometry.held):
+        sizes = np.abs(relations) * lengths[:, None]
+        involved = np.flatnonzero(sizes[index] > 1e-9 * sizes.max(axis=0, initial=0))
+        if len(involved):
+            pivot = relations[:, involved[0]]
+            relations = np.delete(
+                relations - np.outer(pivot, relations[index] / pivot[index]), involved[0], axis=1
+            )
+    return relations
+
+
+def examine(problem: Glm, point: Array) -> Finding | tuple[Check, ...]:
+    relations, size = unresolved(problem), problem.geometry.dimension
+    rank = size - relations.shape[1]
+    evidence = Evidence(direction=relations[:, 0]) if rank < size else None
+    check = Check("Columns are independent", rank == size, rank, size, f"rank {rank} of {size}", evidence)
+    if check.passed:
+        return (check,)
+    members = [_members(problem, relation) for relation in relations.T]
+    involved = np.unique(np.concatenate(members))
+    culprits = tuple(problem.names[index] for index in involved if problem.names[index] != "Intercept")
+    written = listed((_written(problem, *pair) for pair in zip(relations.T, members, strict=True)), 3)
+    if len(problem.rows) < size:
+        opening = f"{counted(len(problem.rows), 'row')} cannot determine {size} coefficients"
+    else:
+        opening = f"In every row, {written}"
+    message = f"{opening}. So the data cannot tell apart the effects of {listed(problem.names[i] for i in involved)}"
+    if len(involved) == 1:
+        message = f"{opening}. So the data say nothing about its effect"
+    message += ": many sets of coefficients fit equally well."
+    ideas = (_dropping(problem, [int(indices[-1]) for indices in members]),)
+    return Finding("not-unique", message, "collinear", culprits, evidence, (check,), ideas=ideas)
+
+
+def barely_determined(problem: Glm, covariance: Array) -> tuple[str, ...]:
+    """Nearly collinear with other columns, or nearly separating. Powers of one column are neither."""
+    terms = [term for term in problem.design.terms if term.columns]
+    sample = problem.design_rows(slice(None, None, max(1, len(problem.rows) // 2_000)))
+    deviation = sample.std(axis=0)
+    plain = [term.indices[0] for term in terms if len(term.columns) == 1 and not term.categorical]
+    firsts = list(
+        {next(t.columns for t in terms if t.indices[0] == index): index for index in reversed(plain)}.values()
+    )
+    firsts = [index for index in firsts if deviation[index] > 0 and not problem.geometry.held[index]]
+    weak = set()
+    if len(firsts) > 1 and len(sample) > len(firsts) + 5:
+        inflation = np.linalg.pinv(np.corrcoef(sample[:, firsts].T), rcond=0, hermitian=True).diagonal()
+        weak = {index for index, factor in zip(firsts, inflation, strict=True) if abs(factor) > INFLATION}
+    if not problem.family.free_dispersion and problem.family.link.vanishes:
+        columns = [column for term in terms for column in term.columns]
+        lone = [
+            index
+            for term in terms
+            if all(columns.count(name) == 1 for name in term.columns)
+            for index in term.indices
+        ]
+        weak |= {index for index in lone if np.sqrt(covariance[index, index]) * deviation[index] > WIDE}
+    return tuple(problem.names[index] for index in sorted(weak))
+
+
+def _lengths(problem: Glm) -> Array:
+    dual = problem.geometry.dual
+    lengths = np.sqrt(np.einsum("ij,ik,kj->j", dual, problem.gram, dual, optimize=True))
+    return np.where(lengths > 0, lengths, 1.0)
+
+
+def _members(problem: Glm, relation: Array) -> Index:
+    """Terms too small to outweigh rounding are no part of the relation."""
+    sizes = np.abs(relation) * _lengths(problem)
+    spread = np.abs(relation) * np.abs(problem.geometry.dual[1:]).max(axis=0, initial=0)
+    return np.flatnonzero(
+        (sizes > 1e-9 * sizes.max()) | (spread > 1e-6 * spread.max()) & (sizes > 1e-13 * sizes.max())
+    )
+
+
+def _written(problem: Glm, relation: Array, members: Index) -> str:
+    """total = indoor + outdoor"""
+    slopes = [index for index in members if problem.names[index] != "Intercept"]
+    signs = np.sign(relation[members])
+    alone = [index for index, sign in zip(members, signs, strict=True) if (signs == sign).sum() == 1]
+    subject = alone[-1] if alone else slopes[-1]
+    factors = -relation / relation[subject]
+    others = sorted(set(members) - {subject}, key=lambda index: (factors[index] < 0, index))
+
+    def part(index: int) -> str:
+        size, name = figure(abs(factors[index]), 6), problem.names[index]
+        text = size if name == "Intercept" else name if size == "1" else f"{size}*{name}"
+        return f" {'-' if factors[index] < 0 else '+'} {text}"
+
+    right = "".join(map(part, others)).removeprefix(" +").strip() or "0"
+    return f"1 = {right}" if problem.names[subject] == "Intercept" else f"{problem.names[subject]} = {right}"
+
+
+def _dropping(problem: Glm, redundant: list[int]) -> Idea:
+    """Whole terms leave the formula; single levels of a category are fixed at zero, as R leaves them out."""
+    from ...formulas import without
+
+    spec, left = problem.spec, set(redundant)
+    for term in problem.design.terms:
+        if left >= set(term.indices) and not term.categorical:
+            left -= set(term.indices)
+            spec = replace(spec, formula=without(spec.formula, term.name, problem.columns))
+    spec = replace(spec, fix={**spec.fix, **{problem.names[index]: 0.0 for index in left}})
+    return Idea(f"Drop {listed(problem.names[index] for index in redundant)}", spec)

@@ -1,0 +1,70 @@
+"""A design matrix made fit to compute with, and any exact relations among its columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import BLOCK, Array, Mask, norm
+from ...cancellation import checkpoint
+
+WELL_CONDITIONED = 1e-7  # The least eigenvalue of the columns' correlations about zero.
+EXACT_RELATION = 1e-14  # What rounding can leave of a relation, relative to the size of its terms.
+FIRST_LOOK = 8_192
+
+
+class Conditioned(NamedTuple):
+    """The design is `matrix @ dual`, and `basis` is the inverse of `dual`; both are None if it is untouched."""
+
+    matrix: Array
+    basis: Array | None
+    dual: Array | None
+    relations: Array  # Columns c with design @ c = 0; each has 1 at the column that repeats earlier ones.
+    gram: Array  # Of the matrix, per row; perhaps from a sample.
+
+
+def condition(matrix: Array, has_intercept: bool, weights: Array | None) -> Conditioned:
+    """Most designs can be used as they are. Any other is overwritten with orthogonal columns."""
+    count, size = matrix.shape
+    counted = np.broadcast_to(True, count) if weights is None else weights > 0
+    for stride in sorted({max(1, count // FIRST_LOOK), 1}, reverse=True):
+        sample = np.asfortranarray(matrix[::stride] if counted.all() else matrix[::stride][counted[::stride]])
+        gram = sample.T @ sample / len(sample)
+        lengths = np.sqrt(gram.diagonal())
+        scaled = gram / np.outer(lengths, lengths)
+        if np.isfinite(scaled).all() and np.linalg.eigvalsh(scaled)[0] > WELL_CONDITIONED:
+            return Conditioned(matrix, None, None, np.empty((size, 0)), gram)
+    return _orthogonalize(matrix, has_intercept, counted)
+
+
+def _orthogonalize(matrix: Array, has_intercept: bool, counted: Mask) -> Conditioned:
+    from scipy.linalg import solve_triangular
+
+    count, size = matrix.shape
+    blocks = [slice(top, top + BLOCK) for top in range(0, count, BLOCK)]
+    centring = np.eye(size)
+    if has_intercept:  # Subtracting the mean is nearly exact, however far from zero a column lies.
+        centring[0, 1:] = matrix[:, 1:].mean(axis=0)
+        matrix[:, 1:] -= centring[0, 1:]
+    triangle = np.zeros((size, size))
+    for rows in blocks:
+        checkpoint()
+        triangle = np.linalg.qr(np.vstack([triangle, matrix[rows][counted[rows]]]), "r")
+    triangle /= np.sqrt(count)
+
+    lengths = np.hypot.reduce(triangle @ centring, axis=0)
+    spanning, mixing = np.zeros((size, size)), np.eye(size)
+    kept = np.zeros(size, bool)
+    for index, column in enumerate(triangle.T):
+        shares = spanning.T @ column
+        shares += spanning.T @ (column - spanning @ shares)
+        rest = column - spanning @ shares
+        mixing[:index, index] = shares[:index]
+        relation = solve_triangular(mixing[:index, :index], shares[:index])
+        if norm(rest) > EXACT_RELATION * (lengths[index] + np.abs(relation) @ lengths[:index]):
+            kept[index], mixing[index, index], spanning[:, index] = True, norm(rest), rest / norm(rest)
+    for rows in blocks:
+        checkpoint()
+        matrix[rows] = solve_triangular(mixing, matrix[rows].T, trans="T", check_finite=False).T * kept
+    dual = mixing @ centring
+    basis = solve_triangular(dual, np.eye(size))
+    return Conditioned(matrix, basis, dual, basis[:, ~kept], np.diag(kept.astype(float)))

@@ -1,0 +1,63 @@
+"""A family typed as its cumulant function g2, with the canonical link: the loss is g2(t) - y t."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...arrays import Array
+from ...errors import InputError
+from ...problem import Curvature
+from .families import Family, Rows, Terms
+from .links import LINKS
+
+TRIED = np.concatenate([-np.geomspace(700, 1e-9, 600), [0.0], np.geomspace(1e-9, 700, 600)])
+
+
+class Cumulant(Family):
+    name = "typed"
+    links: ClassVar = {"identity": (-np.inf, np.inf)}
+    convex_links = ()
+    saturated = np.nan
+
+    def __init__(self, text: str, response: Array, weights: Array | None) -> None:
+        from ...formulas import parse
+
+        super().__init__(LINKS["identity"], response, weights)
+        try:
+            expression = parse(text)
+        except InputError as error:
+            raise InputError(f"In the cumulant: {error}") from error
+        if len(expression.parameters) != 1:
+            raise InputError(f"The cumulant must be a function of one variable, such as exp(t), not {text}.")
+        self.evaluator = expression.bind({})
+        value, self.means, bends = self._jet(TRIED, 2)
+        self.defined = np.isfinite(value + self.means)
+        if not self.defined.any():
+            raise InputError(f"The cumulant {text} is undefined everywhere. Try one such as exp(t).")
+        self.convex = bool((bends[self.defined] >= -1e-12).all())
+
+    def _jet(self, eta: Array, order: int) -> Terms:
+        jet = self.evaluator(eta.reshape(-1, 1), order)
+        value, slope, bend = (
+            np.broadcast_to(part, (eta.size, 1)).reshape(eta.shape)
+            for part in (jet.value, jet.gradient.get(0, 0.0), jet.hessian.get((0, 0), 0.0))
+        )
+        return value, slope, bend
+
+    def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
+        value, mean, variance = self._jet(eta, 1 if curvature == "none" else 2)
+        return value - self.response[rows] * eta, mean - self.response[rows], variance
+
+    def mean(self, eta: Array) -> Array:
+        return self._jet(eta, 1)[1]
+
+    def eta_for(self, mean: Any) -> Any:
+        return TRIED[self.defined][np.abs(self.means[self.defined] - mean).argmin()]
+
+    def free_to_run(self) -> Array | None:
+        """Where the mean levels off at an observed value, those rows are fitted best at infinity."""
+        falling, rising = (
+            self.defined[end] & (np.abs(self.response - self.means[end]) < 1e-12) for end in (0, -1)
+        )
+        ways: Array = rising.astype(float) - falling
+        return ways if self.convex and ways.any() else None

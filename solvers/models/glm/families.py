@@ -1,0 +1,279 @@
+"""Families: each row's share of the objective, as a function of its linear predictor eta."""
+
+from __future__ import annotations
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ...arrays import EPS, Array, Index
+from ...problem import Curvature
+from .links import LINKS, Link
+
+Rows = slice | Index
+Terms = tuple[Array, Array, Any]  # The loss, its slope, and its exact or expected curvature.
+EDGE = 1e-9  # Rounding may put a point this far beyond the edge of the domain.
+
+
+class Family(ABC):
+    """Holds the response. The loss is half the deviance, up to `constant`."""
+
+    name: ClassVar[str]
+    links: ClassVar[dict[str, tuple[float, float]]]  # Each with its domain of eta; the canonical one first.
+    convex_links: ClassVar[tuple[str, ...]]
+    free_dispersion = False
+    constant = 0.0  # Added to the weighted sum of losses, it gives minus the log-likelihood.
+    saturated = 0.0  # That sum for a perfect fit.
+
+    def __init__(self, link: Link, response: Array, weights: Array | None) -> None:
+        self.link, self.response, self.weights = link, response, weights
+        self.low, self.high = self.links[link.name]
+        self.canonical = link.name == next(iter(self.links))
+        self.convex = link.name in self.convex_links
+
+    @abstractmethod
+    def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms: ...
+
+    def loss(self, eta: Array, rows: Rows) -> Array:
+        return self.terms(eta, rows, "none")[0]
+
+    def mean(self, eta: Array) -> Array:
+        return self.link.mean(eta)[0]
+
+    def eta_for(self, mean: Any) -> Any:
+        return self.link.of(mean)
+
+    def variance(self, mean: Array) -> Any:
+        return 1.0
+
+    def objective(self, total: Array) -> tuple[Array, Any]:
+        """From the weighted sum of losses to the value, and the slope of that map."""
+        return total + self.constant, 1.0
+
+    def typical_mean(self) -> float:
+        return float(np.average(self.response, weights=self.weights))
+
+    def outside(self, eta: Array) -> Any:
+        return (eta < self.low - EDGE) | (eta > self.high + EDGE)
+
+    def reachable_edges(self) -> list[tuple[Any, float, float]]:
+        """Rows whose loss stays finite at an edge of the domain: their mask, the edge, and +1 if it is above."""
+        return []
+
+    def free_to_run(self) -> Array | None:
+        """For each row, the way (+1 or -1) that eta can run off with the loss ever falling; else 0."""
+        return None
+
+    def keep(self, positions: Index) -> Self:
+        twin = copy.copy(self)
+        twin.response = self.response[positions]
+        twin.weights = None if self.weights is None else self.weights[positions]
+        return twin
+
+    def weighted_sum(self, values: Any) -> float:
+        return float(np.sum(values if self.weights is None else values * self.weights))
+
+    @property
+    def count(self) -> int:
+        return len(self.response) if self.weights is None else int(np.count_nonzero(self.weights))
+
+
+class Gaussian(Family):
+    name = "gaussian"
+    links: ClassVar = {
+        "identity": (-np.inf, np.inf),
+        "log": (-np.inf, np.inf),
+        "inverse": (-np.inf, np.inf),
+        "sqrt": (0, np.inf),
+    }
+    convex_links = ("identity",)
+    free_dispersion = True
+
+    def __init__(self, link: Link, response: Array, weights: Array | None) -> None:
+        super().__init__(link, response, weights)
+        self.log_weights = 0.0 if weights is None else float(np.log(weights[weights > 0]).sum())
+        self.floor = EPS**2 * self.weighted_sum(response**2) + 1e-300  # Keeps a perfect fit finite.
+
+    def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
+        mean, slope, bend = self.link.mean(eta)
+        excess = mean - self.response[rows]
+        if self.canonical:
+            return 0.5 * excess**2, excess, 1.0
+        return 0.5 * excess**2, excess * slope, slope**2 + (excess * bend if curvature == "exact" else 0)
+
+    def objective(self, total: Array) -> tuple[Array, Any]:
+        """The variance takes its best value for these residuals, as in R."""
+        variance = (2 * total + self.floor) / self.count
+        return (self.count * (np.log(2 * np.pi * variance) + 1) - self.log_weights) / 2, 1 / variance
+
+
+class Squares(Gaussian):
+    """The linear model, whose objective is the residual sum of squares."""
+
+    def objective(self, total: Array) -> tuple[Array, Any]:
+        return 2 * total, 2.0
+
+
+class Gamma(Family):
+    name = "gamma"
+    links: ClassVar = {
+        "inverse": (0, np.inf),
+        "log": (-np.inf, np.inf),
+        "identity": (0, np.inf),
+        "sqrt": (0, np.inf),
+    }
+    convex_links = ("inverse", "log")
+    free_dispersion = True
+
+    def __init__(self, link: Link, response: Array, weights: Array | None) -> None:
+        super().__init__(link, response, weights)
+        self.constant, self.mass = (
+            self.weighted_sum(np.log(response)),
+            self.weighted_sum(np.ones_like(response)),
+        )
+
+    def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
+        log_mean, slope, bend = self.link.log_mean(eta)
+        log_ratio = np.log(self.response[rows]) - log_mean
+        excess = np.expm1(log_ratio)
+        weight = (1 + excess) * slope**2 - excess * bend if curvature == "exact" else slope**2
+        return excess - log_ratio, -excess * slope, weight
+
+    def variance(self, mean: Array) -> Any:
+        return mean**2
+
+    def objective(self, total: Array) -> tuple[Array, Any]:
+        """The shape is the sum of the weights over the deviance, as in R."""
+        from scipy.special import digamma, gammaln
+
+        shape = self.mass / (2 * total + EPS**2 * self.mass)
+        large = shape > 1e3  # There Stirling's series keeps the digits that the differences lose.
+        spread = np.where(
+            large,
+            np.log(2 * np.pi / shape) / 2 + 1 / (12 * shape),
+            gammaln(shape) + shape * (1 - np.log(shape)),
+        )
+        slope = np.where(large, shape + 1 / 6, 2 * shape**2 * (np.log(shape) - digamma(shape)))
+        return self.mass * (spread + 0.5) + self.constant, slope
+
+
+class Poisson(Family):
+    name = "poisson"
+    links: ClassVar = {
+        "log": (-np.inf, np.inf),
+        "identity": (0, np.inf),
+        "sqrt": (0, np.inf),
+        "inverse": (0, np.inf),
+    }
+    convex_links = ("log", "identity", "sqrt")
+
+    def __init__(self, link: Link, response: Array, weights: Array | None) -> None:
+        super().__init__(link, response, weights)
+        self.constant = self.weighted_sum(log_factorial(response))
+        self.saturated = self.weighted_sum(response * (1 - np.log(response + (response == 0))))
+
+    def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
+        counts = self.response[rows]
+        mean, slope, bend = self.link.mean(eta)
+        if self.canonical:
+            return mean - counts * eta, mean - counts, mean
+        log, log_slope, log_bend = self.link.log_mean(eta)
+        weight = bend - _times(counts, log_bend) if curvature == "exact" else slope * log_slope
+        return mean - _times(counts, log), slope - _times(counts, log_slope), _capped(weight, curvature)
+
+    def variance(self, mean: Array) -> Any:
+        return mean
+
+    def typical_mean(self) -> float:
+        return super().typical_mean() or 0.1
+
+    def reachable_edges(self) -> list[tuple[Any, float, float]]:
+        return [(self.response == 0, 0.0, -1.0)] if self.link.name in ("identity", "sqrt") else []
+
+    def free_to_run(self) -> Array | None:
+        return -(self.response == 0).astype(float) if self.link.vanishes else None
+
+
+class Binomial(Family):
+    """The response is the share of successes, and the weights include the number of trials."""
+
+    name = "binomial"
+    links: ClassVar = dict.fromkeys(("logit", "probit", "cloglog"), (-np.inf, np.inf)) | {
+        "log": (-np.inf, 0),
+        "identity": (0, 1),
+    }
+    convex_links = tuple(links)
+
+    def loss(self, eta: Array, rows: Rows) -> Array:
+        return (
+            self._logit_loss(eta, rows, np.exp(-np.abs(eta))) if self.canonical else super().loss(eta, rows)
+        )
+
+    def _logit_loss(self, eta: Array, rows: Rows, odds: Array) -> Array:
+        loss: Array = np.log1p(odds)
+        loss += ((eta > 0) - self.response[rows]) * eta
+        return loss
+
+    def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
+        share = self.response[rows]
+        if (
+            self.canonical
+        ):  # Through the odds of the less likely outcome, which keep their digits in both tails.
+            odds = np.exp(-np.abs(eta))
+            likely = 1 / (1 + odds)
+            unlikely = odds * likely
+            slope = (eta > 0) - share
+            slope += np.where(eta > 0, -unlikely, unlikely)
+            return self._logit_loss(eta, rows, odds), slope, unlikely * likely
+        success, failure = self.link.log_mean(eta), self.link.log_complement(eta)
+        loss, slope, bend = (
+            -_times(share, a) - _times(1 - share, b) for a, b in zip(success, failure, strict=True)
+        )
+        return loss, slope, bend if curvature == "exact" else _capped(-success[1] * failure[1], curvature)
+
+    def variance(self, mean: Array) -> Any:
+        return mean * (1 - mean)
+
+    def typical_mean(self) -> float:
+        mean = super().typical_mean()
+        return mean if 0 < mean < 1 else 0.5
+
+    def reachable_edges(self) -> list[tuple[Any, float, float]]:
+        edges = [(self.response == 0, self.low, -1.0), (self.response == 1, self.high, 1.0)]
+        return [edge for edge in edges if math.isfinite(edge[1])]
+
+    def free_to_run(self) -> Array | None:
+        if not self.link.vanishes:
+            return None
+        ways: Array = self.link.saturates * (self.response == 1).astype(float) - (self.response == 0)
+        return ways
+
+
+FAMILIES: dict[str, type[Family]] = {family.name: family for family in (Gaussian, Binomial, Poisson, Gamma)}
+
+
+def default_link(family: type[Family]) -> Link:
+    return LINKS[next(iter(family.links))]
+
+
+def log_factorial(values: Array) -> Array:
+    """From a table where the values are small counts, which is quicker and spares loading scipy."""
+    counts = values.astype(np.intp) if values.max() < 5_000 else None
+    if counts is not None and (counts == values).all():
+        return np.array([math.lgamma(count + 1) for count in range(counts.max() + 1)])[counts]
+    from scipy.special import gammaln
+
+    return gammaln(values + 1)
+
+
+def _times(amount: Array, values: Any) -> Array:
+    """None of something undefined is nothing."""
+    return np.where(amount == 0, 0.0, amount * values)
+
+
+def _capped(weight: Any, curvature: Curvature) -> Any:
+    """On the edge of the domain a row's expected information is infinite."""
+    return np.minimum(np.abs(weight), 1e100) if curvature == "expected" else weight

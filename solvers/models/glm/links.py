@@ -1,0 +1,135 @@
+"""Link functions: the mean, and the logarithms that likelihoods need, each with two derivatives in eta."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Array
+
+Jet = tuple[Array, Any, Any]
+
+
+@dataclass(frozen=True)
+class Link:
+    name: str
+    of: Callable[[Any], Any]  # From the mean to eta.
+    mean: Callable[[Array], Jet]
+    # Where the mean or its complement rounds to zero, their logarithms need a formula of their own.
+    stable_log: Callable[[Array], Jet] | None = None
+    stable_log_complement: Callable[[Array], Jet] | None = None
+    vanishes: bool = False  # The mean tends to 0 as eta falls,
+    saturates: bool = False  # and to 1 as it rises.
+
+    def log_mean(self, eta: Array) -> Jet:
+        return self.stable_log(eta) if self.stable_log else _log(*self.mean(eta))
+
+    def log_complement(self, eta: Array) -> Jet:
+        if self.stable_log_complement:
+            return self.stable_log_complement(eta)
+        mean, slope, bend = self.mean(eta)
+        return _log(1 - mean, -slope, -bend)
+
+
+def sigmoid(eta: Array) -> Array:
+    return 1 / (1 + np.exp(-eta))
+
+
+def _log(value: Array, slope: Any, bend: Any) -> Jet:
+    return np.log(value), slope / value, bend / value - (slope / value) ** 2
+
+
+def _mirrored(jet: Callable[[Array], Jet]) -> Callable[[Array], Jet]:
+    def mirror(eta: Array) -> Jet:
+        value, slope, bend = jet(-eta)
+        return value, -slope, bend
+
+    return mirror
+
+
+def _logistic(eta: Array) -> Jet:
+    mean, rest = sigmoid(eta), sigmoid(-eta)
+    return mean, mean * rest, mean * rest * (rest - mean)
+
+
+def _log_logistic(eta: Array) -> Jet:
+    rest = sigmoid(-eta)
+    return -np.logaddexp(0, -eta), rest, -rest * sigmoid(eta)
+
+
+def _normal(eta: Array) -> Jet:
+    from scipy.special import ndtr
+
+    density = np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi)
+    return ndtr(eta), density, -eta * density
+
+
+def _log_normal(eta: Array) -> Jet:
+    from scipy.special import erfcx, log_ndtr
+
+    hazard = np.sqrt(2 / np.pi) / erfcx(-eta / np.sqrt(2))
+    return log_ndtr(eta), hazard, -np.clip(hazard * (eta + hazard), 0, 1)
+
+
+def _probit(mean: Any) -> Any:
+    from scipy.special import ndtri
+
+    return ndtri(mean)
+
+
+def _gumbel(eta: Array) -> Jet:
+    rate = np.exp(np.minimum(eta, 700))
+    density = np.exp(eta - rate)
+    return -np.expm1(-rate), density, density * (1 - rate)
+
+
+def _log_gumbel(eta: Array) -> Jet:
+    rate = np.exp(np.clip(eta, -700, 700))
+    slope = rate / np.expm1(rate)
+    bend = np.where(rate < 1e-7, -rate / 2, slope * (1 - rate - slope))
+    return _log_one_minus_exp(-rate)[0] + np.minimum(eta + 700, 0), slope, bend
+
+
+def _log_one_minus_exp(eta: Array) -> Jet:
+    odds = 1 / np.expm1(-eta)
+    return np.where(eta < -1, np.log1p(-np.exp(eta)), np.log(-np.expm1(eta))), -odds, -odds * (1 + odds)
+
+
+def _exp(eta: Array, sign: float = 1.0) -> Jet:
+    value = sign * np.exp(eta)
+    return value, value, value
+
+
+def _identity(eta: Array) -> Jet:
+    return eta, 1.0, 0.0
+
+
+LINKS = {
+    link.name: link
+    for link in (
+        Link("identity", lambda mean: mean, _identity),
+        Link("log", np.log, _exp, _identity, _log_one_minus_exp, vanishes=True),
+        Link(
+            "logit",
+            lambda mean: np.log(mean / (1 - mean)),
+            _logistic,
+            _log_logistic,
+            _mirrored(_log_logistic),
+            True,
+            True,
+        ),
+        Link("probit", _probit, _normal, _log_normal, _mirrored(_log_normal), True, True),
+        Link(
+            "cloglog",
+            lambda mean: np.log(-np.log1p(-mean)),
+            _gumbel,
+            _log_gumbel,
+            lambda eta: _exp(eta, -1.0),
+            True,
+            True,
+        ),
+        Link("inverse", lambda mean: 1 / mean, lambda eta: (1 / eta, -1 / eta**2, 2 / eta**3)),
+        Link("sqrt", np.sqrt, lambda eta: (eta**2, 2 * eta, 2.0)),
+    )
+}

@@ -1,0 +1,219 @@
+"""The objective of a generalized linear model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...arrays import Array, Index, pieces
+from ...findings import Check, Evidence, Finding, Idea
+from ...geometry import Geometry, Walls
+from ...phrases import figure, rows_named
+from ...pictures import Chart, shown_rows
+from ...problem import Curvature, Local, Sampling
+from ...spec import Spec
+from ..least_squares import normal_sampling
+from ..regression_charts import curve_grid, regression_charts
+from ..rows import RowProblem
+from . import collinearity, separation, start
+from .conditioning import condition
+from .families import Binomial, Family, Gaussian, Squares
+
+if TYPE_CHECKING:
+    from ...formulas import Design
+
+
+class Glm(RowProblem):
+    """Where the dispersion is estimated, the curvature is that at the current estimate of it."""
+
+    has_expected_curvature = True
+    preferred_method = "damped-newton"
+
+    def __init__(self, design: Design, family: Family, columns: tuple[str, ...]) -> None:
+        super().__init__(design.selection)
+        self.design, self.family, self.offset, self.columns = design, family, design.offset, columns
+        self.names, self.notices = design.names, tuple(design.notices)
+        self.matrix, basis, self.dual, self.relations, self.gram = condition(
+            design.matrix, design.has_intercept, family.weights
+        )
+        self.geometry = Geometry(len(self.names), basis, dual=self.dual, walls=self._walls())
+        self.convex, self.expected_is_exact = family.convex, family.canonical
+        self.bounded = np.isfinite([family.low, family.high]).any()
+        self.surrogate = "mm" if isinstance(family, Binomial) and family.canonical else None
+        self.cancelled = family.count if family.free_dispersion else abs(family.constant)
+        self.objective_name, self.sign = "log-likelihood", -1.0
+        if isinstance(family, Squares):
+            self.objective_name, self.sign, self.cancelled, self.preferred_method = "RSS", 1.0, 0.0, "newton"
+
+    def keep(self, positions: Index) -> None:
+        super().keep(positions)
+        self.matrix, self.family = np.asfortranarray(self.matrix[positions]), self.family.keep(positions)
+        self.offset = None if self.offset is None else self.offset[positions]
+
+    def design_rows(self, rows: Any) -> Array:
+        """In the user's own columns."""
+        return self.matrix[rows] if self.dual is None else self.matrix[rows] @ self.dual
+
+    def change(self, points: Array, rows: Any = slice(None)) -> Array:
+        """The design times the points."""
+        change: Array = (points if self.dual is None else points @ self.dual.T) @ self.matrix[rows].T
+        return change
+
+    def eta(self, points: Array, rows: Any = slice(None)) -> Array:
+        eta = self.change(points, rows)
+        if self.offset is not None:
+            eta += self.offset[rows]
+        return eta
+
+    def _walls(self) -> Walls | None:
+        """Only rows whose loss stays finite at an edge need a wall there: the others repel by themselves."""
+        offset = np.zeros(len(self.rows)) if self.offset is None else self.offset
+        sides = [
+            side * np.column_stack([self.design_rows(mask), edge - offset[mask]])
+            for mask, edge, side in self.family.reachable_edges()
+            if mask.any()
+        ]
+        if not sides:
+            return None
+        walls = np.vstack(sides)
+        return Walls(walls[:, :-1], walls[:, -1])
+
+    def _weigh(self, values: Any, rows: slice) -> Any:
+        return values if self.family.weights is None else values * self.family.weights[rows]
+
+    def _sum(self, loss: Array, eta: Array, rows: slice) -> Array:
+        total: Array = self._weigh(loss, rows).sum(axis=1)
+        return np.where(self.family.outside(eta).any(axis=1), np.nan, total) if self.bounded else total
+
+    def total(self, points: Array) -> Array:
+        total = np.zeros(len(points))
+        for batch, rows in pieces(len(points), len(self.rows)):
+            eta = self.eta(points[batch], rows)
+            total[batch] += self._sum(self.family.loss(eta, rows), eta, rows)
+        return total
+
+    def value(self, points: Array) -> Array:
+        return self.family.objective(self.total(points))[0]
+
+    def derivatives(self, points: Array, curvature: Curvature) -> Local:
+        """Value, score and information in one pass, a block of rows at a time."""
+        count, size = points.shape
+        total, gradient = np.zeros(count), np.zeros((count, size))
+        matrix = None if curvature == "none" else np.zeros((count, size, size))
+        for batch, rows in pieces(count, len(self.rows)):
+            eta, block = self.eta(points[batch], rows), self.matrix[rows]
+            loss, slope, weight = self.family.terms(eta, rows, curvature)
+            total[batch] += self._sum(loss, eta, rows)
+            gradient[batch] += self._weigh(slope, rows) @ block
+            if matrix is not None:
+                matrix[batch] += weighted_gram(block, np.broadcast_to(self._weigh(weight, rows), eta.shape))
+        value, slope = self.family.objective(total)
+        slope = np.reshape(slope, (-1, 1))
+        return Local(value, slope * gradient, None if matrix is None else slope[:, :, None] * matrix)
+
+    def guess(self, known: Array, random: np.random.Generator) -> Array:
+        return start.guess(self, known, random)
+
+    def surrogate_step(self, points: Array) -> Array:
+        """Böhning and Lindsay (1988): no logistic curvature exceeds that at eta = 0."""
+        if "majorant" not in self.memo:
+            weights = 0.25 * self._weigh(np.ones((1, len(self.rows))), slice(None))
+            self.memo["majorant"] = weighted_gram(self.matrix, weights)
+        above = np.broadcast_to(self.memo["majorant"], (*points.shape, points.shape[1]))
+        return self.geometry.lowest(points, self.derivatives(points, "none")._replace(curvature=above))
+
+    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        checks = []
+        for examine in (separation.examine, collinearity.examine):
+            outcome = examine(self, point)
+            if isinstance(outcome, Finding):
+                return outcome
+            checks += outcome
+        return tuple(checks)
+
+    def proves_optimum(self, point: Array) -> bool:
+        """`examine` has ruled out every other way for a convex objective to lack one optimum."""
+        return self.convex and self.family.name != "typed"
+
+    def caution(self, point: Array, covariance: Array) -> tuple[str, ...] | None:
+        return collinearity.barely_determined(self, covariance) if self.convex else None
+
+    def explain_undefined(self, point: Array) -> Finding | None:
+        family, eta = self.family, self.eta(point[None])
+        outside = family.outside(eta)[0]
+        spoilt = outside if outside.any() else ~np.isfinite(sum(family.terms(eta, slice(None), "exact")))[0]
+        if not spoilt.any():
+            return None
+        rows, first = np.flatnonzero(spoilt), int(spoilt.argmax())
+        parts = np.abs(self.design_rows(first) * point)
+        name, mean = self.names[int(np.nan_to_num(parts).argmax())], family.mean(eta[0, first : first + 1])[0]
+        if np.isfinite(mean) and self.bounded:
+            what = "probability" if isinstance(family, Binomial) else "mean"
+            fault = f"the fitted {what} is impossible ({figure(mean)} in row {self.rows[first] + 1})"
+        else:
+            fault = f"the fitted mean overflows or is undefined (the terms add up to {figure(eta[0, first])}, mostly from {name})"
+        message = f"In {rows_named(self.rows[rows])} {fault}."
+        return Finding("undefined", message, culprits=(name,), evidence=Evidence(self.rows[rows]))
+
+    def sampling(self, point: Array) -> Sampling | str:
+        family, value = self.family, float(self.local_at(point, "expected").value[0])
+        parameters = self.geometry.dimension - collinearity.unresolved(self).shape[1]
+        if isinstance(family, Squares):
+            return normal_sampling(value, family.count, parameters, family.log_weights)
+        degrees = family.count - parameters
+        total = self.total(point[None]) if family.free_dispersion else np.array([value - family.constant])
+        statistics = {
+            "deviance": max(2 * float(total[0] - family.saturated), 0.0),
+            "degrees of freedom": float(degrees),
+            "log-likelihood": -value,
+            "AIC": 2 * (parameters + family.free_dispersion + value),
+        }
+        if family.name == "typed":  # Its likelihood lacks the constants.
+            return Sampling("expected")
+        if not family.free_dispersion:
+            return Sampling("expected", statistics=statistics)
+        mean = family.mean(self.eta(point[None])[0])
+        pearson = family.weighted_sum((family.response - mean) ** 2 / family.variance(mean))
+        statistics["dispersion"] = pearson / degrees if degrees > 0 else np.nan
+        return Sampling(
+            "expected", statistics["dispersion"] * float(family.objective(total)[1][0]), degrees, statistics
+        )
+
+    def ideas(self, spec: Spec, finding: Finding) -> Iterator[Idea]:
+        if finding.cause == "separation" and self.family.canonical and not isinstance(self.family, Gaussian):
+            yield Idea("Use Firth's correction", spec.with_options(firth=True))
+        if finding.cause in ("separation", "collinear"):
+            yield Idea("Add a ridge penalty", spec.with_options(ridge=1.0))
+
+    def charts(self, point: Array) -> tuple[Chart, ...]:
+        assert self.design.response is not None
+        shown, curve = shown_rows(len(self.rows)), None
+        eta = self.eta(point[None], shown)[0]
+        columns = {column for term in self.design.terms for column in term.columns}
+        if (
+            len(columns) == 1
+            and self.offset is None
+            and not any(term.categorical for term in self.design.terms)
+        ):
+            x = self.selection.numbers(name := columns.pop())[shown]
+            knots, first = np.unique(x, return_index=True)
+            grid, log_x = curve_grid(x)  # Between the data, eta is close to straight.
+            curve = (name, x, grid, self.family.mean(np.interp(grid, knots, eta[first])), log_x)
+        observed = self.family.response[shown]
+        return regression_charts(
+            self.design.response.name, observed, self.family.mean(eta), self.rows[shown], curve
+        )
+
+
+def weighted_gram(block: Array, weights: Array) -> Array:
+    """X'WX for each row of `weights`."""
+    size = block.shape[1]
+    if len(weights) > size and size <= 16:  # One product of matrices serves the whole batch.
+        pairs = (block[:, :, None] * block[:, None, :]).reshape(len(block), -1)
+        return (weights @ pairs).reshape(-1, size, size)
+    if len(weights) == 1 and weights.min() >= 0:  # A matrix times its own transpose takes half the work.
+        rooted = block.T * np.sqrt(weights)
+        return (rooted @ rooted.T)[None]
+    return (block.T * weights[:, None, :]) @ block

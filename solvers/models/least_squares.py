@@ -1,0 +1,121 @@
+"""The residual sum of squares of any curve, given the curve and its derivatives."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Index, apply, diagonal, dot, pieces
+from ..problem import Curvature, Local, Sampling
+from .rows import RowProblem
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ..formulas import Selection
+
+CAREFUL_BATCH = 64  # Larger batches are searches and maps, which can do without the last digits.
+ILL_CONDITIONED = 1e-9
+
+
+class Slopes(NamedTuple):
+    fitted: Array  # (batch, rows)
+    jacobian: Array  # (batch, parameters, rows); the caller may overwrite it.
+    bend: Callable[[Array], Array] | None = None  # Weights per row -> the weighted sum of the rows' Hessians.
+
+
+class LeastSquares(RowProblem):
+    objective_name = "RSS"
+    preferred_method = "levenberg-marquardt"
+    has_expected_curvature = True
+
+    def __init__(self, selection: Selection, response: Array, weights: Array | None) -> None:
+        super().__init__(selection)
+        self.response = response
+        self.root_weights = None if weights is None else np.sqrt(weights)
+
+    @abstractmethod
+    def predict(self, points: Array, rows: slice | Index) -> Array:
+        """Anything that broadcasts to (batch, rows)."""
+
+    @abstractmethod
+    def slopes(self, points: Array, rows: slice, second: bool) -> Slopes:
+        """With `bend` if `second`."""
+
+    def keep(self, positions: Index) -> None:
+        super().keep(positions)
+        self.response = self.response[positions]
+        self.root_weights = None if self.root_weights is None else self.root_weights[positions]
+
+    def weighted(self, values: Array, rows: slice) -> Array:
+        return values if self.root_weights is None else values * self.root_weights[rows]
+
+    def value(self, points: Array) -> Array:
+        total = np.zeros(len(points))
+        for batch, rows in pieces(len(points), len(self.rows)):
+            residuals = self.weighted(self.response[rows] - self.predict(points[batch], rows), rows)
+            total[batch] += dot(residuals, residuals)
+        return total
+
+    def derivatives(self, points: Array, curvature: Curvature) -> Local:
+        count, size = points.shape
+        value, gradient = np.zeros(count), np.zeros((count, size))
+        matrix = None if curvature == "none" else np.zeros((count, size, size))
+        for batch, rows in pieces(count, len(self.rows)):
+            fitted, jacobian, bend = self.slopes(points[batch], rows, curvature == "exact")
+            residuals, jacobian = (
+                self.weighted(self.response[rows] - fitted, rows),
+                self.weighted(jacobian, rows),
+            )
+            value[batch] += dot(residuals, residuals)
+            gradient[batch] -= 2 * apply(jacobian, residuals)
+            if matrix is not None:
+                matrix[batch] += 2 * (jacobian @ jacobian.swapaxes(1, 2))
+                if bend is not None:
+                    matrix[batch] -= 2 * bend(self.weighted(residuals, rows))
+        if (
+            matrix is not None
+            and curvature == "expected"
+            and count <= CAREFUL_BATCH
+            and _loses_digits(matrix)
+        ):
+            return Local(value, gradient, matrix, self._root(points))
+        return Local(value, gradient, matrix)
+
+    def _root(self, points: Array) -> Array:
+        """By QR of the Jacobian itself, a block of rows at a time."""
+        root = np.zeros((*points.shape, points.shape[1]))
+        for batch, rows in pieces(len(points), len(self.rows)):
+            jacobian = self.weighted(self.slopes(points[batch], rows, False).jacobian, rows)
+            root[batch] = np.linalg.qr(np.concatenate([root[batch], jacobian.swapaxes(1, 2)], axis=1), "r")
+        return math.sqrt(2) * root
+
+    def sampling(self, point: Array) -> Sampling | str:
+        weights = np.ones(1) if self.root_weights is None else self.root_weights[self.root_weights > 0] ** 2
+        count = len(self.rows) if self.root_weights is None else len(weights)
+        rss = self.local_at(point, "expected").value[0]
+        return normal_sampling(rss, count, self.geometry.dimension, float(np.log(weights).sum()))
+
+
+def normal_sampling(rss: float, count: int, parameters: int, log_weights: float) -> Sampling:
+    """For an objective that is the residual sum of squares, as R's lm and nls have it."""
+    degrees = count - parameters
+    variance = rss / degrees if degrees > 0 else math.nan
+    log_likelihood = float(log_weights - count * (np.log(2 * np.pi * rss / count) + 1)) / 2
+    statistics = {
+        "residual standard error": math.sqrt(variance),
+        "degrees of freedom": float(degrees),
+        "deviance": float(rss),
+        "log-likelihood": log_likelihood,
+        "AIC": 2 * (parameters + 1 - log_likelihood),
+    }
+    return Sampling("expected", 2 * variance, degrees, statistics)
+
+
+def _loses_digits(gram: Array) -> bool:
+    lengths = np.sqrt(diagonal(gram))
+    scaled = np.nan_to_num(gram / lengths[:, :, None] / lengths[:, None, :], posinf=0, neginf=0)
+    return bool((np.linalg.eigvalsh(scaled)[:, 0] < ILL_CONDITIONED).any())

@@ -1,0 +1,38 @@
+"""The Fit tab of every regression: the data with the fitted curve, or observed against fitted; and residuals."""
+
+import numpy as np
+
+from ..arrays import Array, Index
+from ..pictures import Chart, Line, Points
+
+
+def curve_grid(x: Array) -> tuple[Array, bool]:
+    """Where to draw a curve through x, and whether x spreads over decades as doses do."""
+    positive = np.unique(x[x > 0])
+    decades = len(positive) > 3 and x.min() >= 0 and positive[-1] > 50 * positive[0]
+    if decades and np.median(positive) < 0.1 * positive[-1]:
+        return np.concatenate([x[x == 0][:1], np.geomspace(positive[0], positive[-1], 300)]), True
+    return np.linspace(x.min(), x.max(), 600), False
+
+
+def regression_charts(
+    response: str,
+    observed: Array,
+    fitted: Array,
+    rows: Index,
+    curve: tuple[str, Array, Array, Array, bool] | None = None,
+) -> tuple[Chart, ...]:
+    """`curve` is the one predictor's name and values, then the grid, the curve on it, and whether it is log."""
+    if curve is None:
+        x_label, x, log_x = f"fitted {response}", fitted, False
+        span = np.array([observed.min(), observed.max()])
+        line = Line(span, span, "observed = fitted")
+    else:
+        x_label, x, grid, heights, log_x = curve
+        span = grid[[0, -1]]
+        line = Line(grid, np.where(np.isfinite(heights), heights, np.nan), "fit")
+    zero = Line(span, np.zeros(2), role="guide")
+    return (
+        Chart(x_label, response, (Points(x, observed, "data", rows=rows), line), log_x=log_x),
+        Chart(x_label, "residual", (Points(x, observed - fitted, rows=rows), zero), log_x=log_x, minor=True),
+    )

@@ -1,0 +1,38 @@
+"""From parameter names, as users type them, to positions."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from .arrays import Array
+from .errors import InputError, near_miss
+from .phrases import listed
+
+
+def position(names: tuple[str, ...], name: str) -> int:
+    """Spaces, backticks and letter case are forgiven where that leaves one match."""
+    if name in names:
+        return names.index(name)
+    matches = [index for index, known in enumerate(names) if _loose(known) == _loose(str(name))]
+    if len(matches) != 1:
+        hint = near_miss(str(name), names)
+        advice = f"Did you mean {hint}?" if hint else f"The parameters are {listed(names, 12)}."
+        raise InputError(f"The model has no parameter called {name}. {advice}")
+    return matches[0]
+
+
+def vector(names: tuple[str, ...], values: Mapping[str, float]) -> Array:
+    """The values in the order of `names`, with NaN for those left out."""
+    point = np.full(len(names), np.nan)
+    for name, value in values.items():
+        point[position(names, name)] = value
+    return point
+
+
+def named(names: tuple[str, ...], point: Array) -> dict[str, float]:
+    return dict(zip(names, point.tolist(), strict=True))
+
+
+def _loose(name: str) -> str:
+    loose = name.casefold().replace(" ", "").replace("`", "").replace("**", "^")
+    return "intercept" if loose == "(intercept)" else loose

@@ -1,0 +1,45 @@
+"""Small pieces of English that many messages need."""
+
+from collections.abc import Iterable, Sequence
+
+from .arrays import Array, Index
+
+
+def listed(words: Iterable[object], most: int = 6) -> str:
+    """a, b and c"""
+    items = [str(word) for word in words]
+    if len(items) > most:
+        items[most - 1 :] = [f"{len(items) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def agree(subjects: Sequence[object], one: str, many: str) -> str:
+    return one if len(subjects) == 1 else many
+
+
+def rows_named(positions: Index) -> str:
+    """rows 3, 5 and 8: counted from 1, as the table shows them."""
+    shown = [*map(str, positions[:4] + 1), *[""] * min(len(positions) - 4, 1)]
+    if len(positions) > 4:
+        shown[4] = str(positions[4] + 1) if len(positions) == 5 else f"{len(positions) - 4:,} more"
+    return agree(shown, "row ", "rows ") + listed(shown)
+
+
+def figure(value: float, digits: int = 4) -> str:
+    return f"{value + 0.0:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+
+
+def apart(first: float, second: float) -> tuple[str, str]:
+    """Both numbers, with enough digits to tell them apart."""
+    digits = next((d for d in range(4, 17) if figure(first, d - 1) != figure(second, d - 1)), 4)
+    return figure(first, digits), figure(second, digits)
+
+
+def settings(names: Sequence[str], point: Array, only: Iterable[str] | None = None, most: int = 4) -> str:
+    """a = 1 and b = 2"""
+    values = dict(zip(names, point, strict=True))
+    return listed((f"{name} = {figure(values[name])}" for name in only or names), most)

@@ -1,0 +1,177 @@
+"""What kind of place a point is, judged afresh from the problem and not from why a method stopped there."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from .arrays import EPS, Array
+from .geometry import Geometry
+from .loop import settle
+from .methods import METHODS
+from .problem import Curvature, Problem
+from .rounding import rounding
+from .spectrum import Spectrum, natural_scale
+
+LEVEL = 1e3  # A gain or a rise counts once it is this many times the rounding.
+CHEAP = 20_000  # Rows up to which a few dozen more values cost nothing.
+
+
+@dataclass(frozen=True)
+class Place:
+    """`flat` is level but not a proven bowl: a ridge, a plateau, a runaway, or a minimum such as x^4."""
+
+    kind: Literal["optimum", "flat", "saddle", "slope", "undefined"]
+    point: Array
+    value: float
+    gain: float = np.nan  # What a Newton step would still gain.
+    tolerance: float = np.nan  # Differences in value below this mean nothing.
+    curving: int | None = None  # Directions that curve the right way, if that was looked at,
+    dimension: int = 0  # out of those that no bound blocks.
+    direction: Array | None = None  # The one that curves least.
+    at_bound: bool = False
+
+
+def inspect(problem: Problem, point: Array, start: Array | None = None) -> Place:
+    """`start` is where the run came from, which tells what counts as zero for each parameter."""
+    with np.errstate(all="ignore"):
+        place = _inspect(problem, point, start)
+        if place.kind in ("slope", "flat") and start is not None:
+            # On the way to an optimum at exactly zero, every step is as large as the point itself.
+            vanishing = (np.abs(point) <= 1e-8 * np.abs(start)) & (point != 0)
+            if vanishing.any() and problem.geometry.flat:
+                limit = _inspect(
+                    problem, problem.geometry.feasible(np.where(vanishing, 0.0, point)[None])[0], start
+                )
+                if limit.kind not in ("slope", "undefined") and limit.value <= place.value + place.tolerance:
+                    return limit
+        return place
+
+
+def own_curvature(problem: Problem) -> Curvature:
+    """The one that the model's preferred method uses, and so the cheapest to trust."""
+    return "expected" if METHODS[problem.preferred_method].needs == "expected curvature" else "exact"
+
+
+def _inspect(problem: Problem, point: Array, start: Array | None) -> Place:
+    geometry = problem.geometry
+    local = problem.local_at(point, own_curvature(problem))
+    value = float(local.value[0])
+    if not np.isfinite(value):
+        return Place("undefined", point, value)
+    if not (np.isfinite(local.gradient).all() and np.isfinite(np.asarray(local.curvature)).all()):
+        return _kinked(problem, Place("undefined", point, value, tolerance=LEVEL * EPS * abs(value)))
+    noise = float(rounding(local, geometry.magnitude(point[None]), problem.cancelled)[0])
+    pressed = geometry.pressed(point, local.gradient[0])
+    gain, step = _newton(problem, point, own_curvature(problem), pressed)
+    if problem.work <= CHEAP or gain > LEVEL * noise:
+        noise = max(noise, _measured_noise(problem, point, value))
+    if not gain <= LEVEL * noise and own_curvature(problem) != "exact":
+        gain = min(gain, _newton(problem, point, "exact", pressed)[0])
+    face = geometry.along_walls(pressed)
+    at_bound = bool(geometry.touching(point[None]).any()) or geometry.on_surface(point)
+    place = Place("slope", point, value, gain, LEVEL * noise, None, face.dimension, None, at_bound)
+
+    descent = (
+        0.0
+        if start is None
+        else float(problem.value(start[None])[0]) - value
+        if gain > place.tolerance
+        else 0.0
+    )
+    arrived = gain <= 1e-12 * descent and bool((np.abs(step) <= 1e-9 * np.abs(point)).all())
+    if not (gain <= place.tolerance or arrived):
+        return _kinked(problem, place)
+    place = replace(place, tolerance=max(place.tolerance, 10 * gain))
+    if not face.dimension or problem.proves_optimum(point):
+        return replace(place, kind="optimum", curving=face.dimension)
+    return _shape(problem, place, face)
+
+
+def _newton(problem: Problem, point: Array, curvature: Curvature, pressed: Array) -> tuple[float, Array]:
+    """The gain that a feasible Newton step promises, and the step."""
+    geometry, local = problem.geometry, problem.local_at(point, curvature)
+    model = Spectrum.of(
+        geometry.stiffened(local, pressed) if not problem.convex else local, natural_scale(local)
+    )
+    values = np.where(model.values == 0, np.where(model.slopes == 0, 1.0, 1e-8), np.abs(model.values))
+    steps, target = geometry.minimize(point[None], model, values)
+    relief = geometry.penalty(point[None]) - geometry.penalty(target)
+    gain = float((model._replace(values=values).decrease(steps) + relief)[0])
+    return (np.inf if np.isnan(gain) else max(gain, 0.0)), target[0] - point
+
+
+def _measured_noise(problem: Problem, point: Array, value: float) -> float:
+    """Terms can cancel inside a formula unseen. Third differences along a tiny line show what that costs."""
+    geometry = problem.geometry
+    signs = np.random.default_rng(0).uniform(-1, 1, geometry.dimension)
+    move = geometry.frame_at(point) @ (signs * geometry.magnitude(point[None])[0])
+    values = problem.value(geometry.retract(point + 1e-13 * np.arange(-4, 5)[:, None] * move))
+    jumps = np.abs(np.diff(values, 3))
+    return float(np.median(jumps)) / 8 if np.isfinite(jumps).all() else 0.0
+
+
+def _shape(problem: Problem, place: Place, face: Geometry) -> Place:
+    """Of a level point."""
+    local = problem.local_at(place.point, "exact", face)
+    model = Spectrum.of(local, natural_scale(local))
+    values, axes = model.values[0], face.frame_at(place.point) @ model.axes[0]
+    place = replace(place, curving=int((values > 0).sum()), direction=axes[:, 0])
+    if not np.isfinite(values).all():
+        return replace(place, kind="flat", curving=None, direction=None)
+    if (values > 0).all() and _is_bowl(problem, place, axes / np.sqrt(values)):
+        return replace(place, kind="optimum")
+    if values[0] < -1e-7 * abs(values[-1]) and falls_along(problem, place, axes[:, :1].T) is not None:
+        return replace(place, kind="saddle")
+    return replace(place, kind="flat")
+
+
+def _is_bowl(problem: Problem, place: Place, axes: Array) -> bool:
+    """Whether the objective really rises as the curvature says, on both sides and at two distances.
+
+    On the way to infinity the gradient vanishes and the curvature is positive too, but it does not rise ahead.
+    """
+    rises = max(100 * place.tolerance, 1e-30) * 100.0 ** np.arange(12 if problem.work <= CHEAP else 2)
+    moves = np.sqrt(2 * rises)[:, None] * axes.sum(axis=1)
+    values = problem.value(problem.geometry.retract(place.point + np.concatenate([moves, -moves])))
+    expected = axes.shape[1] * rises
+    matches = (np.abs(values.reshape(2, -1) - place.value - expected) < 0.3 * rises).all(axis=0)
+    return bool((matches[1:] & matches[:-1]).any())
+
+
+def falls_along(problem: Problem, place: Place, directions: Array) -> Array | None:
+    """A direction in which, either way, the first real change in the objective is a fall."""
+    geometry = problem.geometry
+    for direction in np.concatenate([directions, -directions]):
+        moving = direction != 0
+        if not moving.any():
+            continue
+        own = np.abs(place.point[moving] / direction[moving])
+        reach = np.unique(
+            np.outer([own.max() or 1.0, 1 / np.abs(direction).max()], 4.0 ** np.arange(-20, 12))
+        )
+        points = geometry.retract(place.point + reach[:, None] * direction)
+        change = np.where(geometry.contains(points), problem.value(points) - place.value, np.nan)
+        real = ~(np.abs(change) <= place.tolerance)
+        if real.any() and change[real.argmax()] < 0:
+            return direction
+    return None
+
+
+def _kinked(problem: Problem, place: Place) -> Place:
+    """At a kink the gradient does not vanish, so see whether searches from close by can do any better."""
+    if problem.smooth or not problem.geometry.flat:
+        return place
+    geometry, random = problem.geometry, np.random.default_rng(0)
+    nudges = random.normal(size=(6, geometry.dimension)) * geometry.magnitude(place.point[None])
+    starts = geometry.feasible(place.point + 1e-3 * nudges @ geometry.directions.T)
+    lowest = np.nanmin(settle(problem, METHODS["nelder-mead"], starts, limit=300 * geometry.dimension).value)
+    drift = np.nanmax(
+        np.abs(
+            problem.value(geometry.feasible(place.point + 1e-9 * nudges @ geometry.directions.T))
+            - place.value
+        )
+    )
+    tolerance = float(np.nanmax([place.tolerance, drift, 1e-10 * abs(place.value)]))
+    gain = max(place.value - float(lowest), 0.0)
+    return replace(place, kind="flat" if gain <= tolerance else "slope", gain=gain, tolerance=tolerance)

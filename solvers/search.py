@@ -1,0 +1,105 @@
+"""A seeded search for the best optimum. It supplies automatic starts, remedies, and evidence of local optima."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import Array, take
+from .loop import settle
+from .methods import METHODS, Method, Status
+from .place import inspect
+from .problem import Problem
+
+ROWS = 400  # The search runs on a sample of about this many.
+POLISHED = 24  # Starts a round, each for
+ROUGH_ITERATIONS = 25  # this many iterations;
+KEPT = 4  # and so many of the best go on to the end.
+ROUNDS = 8
+SAME = 1e-7  # Values that agree to this share are one optimum.
+
+
+class Found(NamedTuple):
+    """Best first."""
+
+    point: Array
+    value: Array
+    status: Any
+    origin: Array  # The start that led there.
+
+
+def safe_method(problem: Problem) -> Method:
+    """The model's most reliable method, with a safeguard even where it needs none."""
+    return METHODS["damped-newton" if problem.preferred_method == "newton" else problem.preferred_method]
+
+
+def search(problem: Problem, known: Array, seed: int) -> Found:
+    """Parameters that are not NaN in `known` keep those values."""
+    key = ("search", known.tobytes(), seed)
+    if key not in problem.memo:
+        with np.errstate(all="ignore"):
+            problem.memo[key] = _search(problem, known, np.random.default_rng(seed))
+    found: Found = problem.memo[key]
+    return found
+
+
+def _search(problem: Problem, known: Array, random: np.random.Generator) -> Found:
+    held = ~np.isnan(known)
+    small = problem.for_search(max(ROWS, 10 * len(known)), held)
+    found = _polish(small, small.guess(known, random)[:POLISHED], known, ROUGH_ITERATIONS)
+    quiet = 0
+    for _ in range(ROUNDS):
+        starts = small.vary(_distinct(found).point[:KEPT], known, random) if len(found.value) else known[:0]
+        starts = (
+            starts[small.value(starts) > found.value[0] * (1 + SAME * np.sign(found.value[0]))]
+            if len(starts)
+            else starts
+        )
+        if not len(starts):
+            break
+        # The lowest starts mostly lie in the valley already found, so some come from further down the list.
+        picks = np.unique(
+            np.concatenate([np.arange(POLISHED // 3), random.integers(len(starts) // 4 + 1, size=POLISHED)])
+        )
+        best = found.value[0]
+        found = _joined(found, _polish(small, starts[picks[picks < len(starts)]], known, ROUGH_ITERATIONS))
+        quiet = quiet + 1 if found.value[0] > best - 1e-3 * abs(best) else 0
+        if quiet >= min(3, max(1, small.geometry.holding(held).dimension - 1)):
+            break
+
+    found = _distinct(found)
+    if problem.finite_optima_only:
+        found = take(found, np.argsort(found.status != Status.SETTLED, kind="stable"))
+    finalists = take(found, slice(2 * KEPT if problem.finite_optima_only else KEPT))
+    found = _distinct(_polish(small, finalists.point, known, 300, finalists.origin))
+    if small is not problem and len(found.value):
+        close = found.value <= found.value[0] + 0.1 * abs(found.value[0])
+        found = take(found, close) if problem.work > small.work else found
+        found = _polish(problem, small.canonical(found.point), known, 100, small.canonical(found.origin))
+    if problem.finite_optima_only and not held[~problem.geometry.held].any():
+        proper = [inspect(problem, point).kind == "optimum" for point in found.point]
+        found = take(found, np.array(proper)) if any(proper) else found
+    return found._replace(point=problem.canonical(found.point))
+
+
+def _polish(problem: Problem, starts: Array, known: Array, limit: int, origins: Array | None = None) -> Found:
+    method, geometry = safe_method(problem), problem.geometry.holding(~np.isnan(known))
+    limit *= 10 if method.needs in ("values", "surrogate") else 1
+    tol = 1e-5 if origins is None else None
+    ends = settle(problem, method, starts, limit=limit, tol=tol, geometry=geometry)
+    found = Found(ends.point, ends.value, ends.status, starts if origins is None else origins)
+    return _joined(take(found, np.isfinite(found.value)))
+
+
+def _joined(*parts: Found) -> Found:
+    found = Found(*(np.concatenate(field) for field in zip(*parts, strict=True)))
+    return take(found, np.argsort(found.value, kind="stable"))
+
+
+def _distinct(found: Found) -> Found:
+    """One point for each value. Of mirror images and aliases, the one with the plainest numbers stays."""
+    if not len(found.value):
+        return found
+    group = np.cumsum(np.diff(found.value, prepend=found.value[0]) > SAME * np.abs(found.value))
+    oddness = np.log1p(np.abs(found.point)).sum(axis=1) + 2 * (found.point < 0).sum(axis=1)
+    order = np.lexsort((oddness, group))
+    return take(found, order[np.unique(group[order], return_index=True)[1]])

@@ -1,0 +1,85 @@
+"""The start of a run: the user's values, and automatic ones for the rest."""
+
+import numpy as np
+
+from .arrays import Array
+from .errors import InputError
+from .loop import settle
+from .methods import Status
+from .parameters import vector
+from .problem import Problem
+from .search import ROWS, safe_method, search
+from .spec import Spec
+
+LARGE = 50_000  # Rows beyond which a fit to a sample is worth making first.
+
+
+def find_start(problem: Problem, spec: Spec) -> Array:
+    geometry = problem.geometry
+    known = np.where(geometry.held, vector(problem.names, spec.fix), vector(problem.names, spec.start))
+    for index, (name, value) in enumerate(zip(problem.names, known, strict=True)):
+        low, high = geometry.lower[index], geometry.upper[index]
+        normalised = geometry.simplex is not None and index in geometry.simplex and value >= 0
+        if (value < low or value > high) and not normalised:
+            raise InputError(
+                f"The start {name} = {value:g} is outside its range, {low:g} to {high:g}. Move it inside."
+            )
+    with np.errstate(all="ignore"):
+        start = geometry.feasible(
+            _automatic(problem, known, spec.seed)[None] if np.isnan(known).any() else known[None]
+        )[0]
+    if not np.isfinite(start).all():
+        raise InputError(
+            "This start cannot be scaled to meet the model's constraint. Give other values, not all zero."
+        )
+    return start
+
+
+def fixed_values(problem: Problem) -> Array:
+    return vector(problem.names, problem.spec.fix)
+
+
+def _automatic(problem: Problem, known: Array, seed: int) -> Array:
+    key = ("start", known.tobytes(), seed)
+    if key not in problem.memo:
+        simple = problem.convex or not problem.geometry.flat
+        problem.memo[key] = _guessed(problem, known, seed) if simple else _searched(problem, known, seed)
+    start: Array = problem.memo[key]
+    return start
+
+
+def _guessed(problem: Problem, known: Array, seed: int) -> Array:
+    start: Array = problem.guess(known, np.random.default_rng(seed))[0]
+    if problem.work < LARGE or problem.preferred_method == "newton":
+        return start
+    sample, geometry = problem.sample(problem.work // 16), problem.geometry.holding(~np.isnan(known))
+    if sample is problem:
+        return start
+    ends = settle(sample, safe_method(problem), start[None], limit=12, tol=1e-4, geometry=geometry)
+    usable = ends.status[0] == Status.SETTLED and np.isfinite(problem.local(ends.point, "exact").value[0])
+    return ends.point[0] if usable else start
+
+
+def _searched(problem: Problem, known: Array, seed: int) -> Array:
+    """The best optimum found, in numbers as round as still lead back to it."""
+    found = search(problem, known, seed)
+    if not len(found.value):
+        return problem.guess(known, np.random.default_rng(seed))[0]  # type: ignore[no-any-return]
+    best, origin = found.point[0], found.origin[0]
+    tame = found.status[0] == Status.SETTLED and (np.abs(best) <= 1e4 * np.abs(origin))[origin != 0].all()
+    candidates = np.array(
+        [*([] if tame else [_rounded(origin, 3)]), *(_rounded(best, digits) for digits in (2, 3, 4, 6, 9))]
+    )
+    candidates = problem.geometry.feasible(np.where(np.isnan(known), candidates, known))
+    sample, method = problem.sample(5 * ROWS), safe_method(problem)
+    limit = 30 if method.needs not in ("values", "surrogate") else 500
+    reached = settle(sample, method, np.vstack([candidates, best]), limit=limit).value
+    leads_back = reached[:-1] <= reached[-1] + 1e-9 * abs(reached[-1]) + 1e-12 * (
+        sample.value(candidates) - reached[-1]
+    )
+    leads_back[0] |= not tame and np.isfinite(reached[0])
+    return candidates[leads_back.argmax()] if leads_back.any() else best  # type: ignore[no-any-return]
+
+
+def _rounded(point: Array, digits: int) -> Array:
+    return np.array([float(f"{value:.{digits}g}") for value in point])
