@@ -78,9 +78,17 @@ class Playback(QObject):
         self.speed = speed
         self.changed.emit()
 
+    def shift_speed(self, direction: int) -> None:
+        """To the next faster or slower of `SPEEDS`."""
+        beyond = [speed for speed in SPEEDS[::direction] if (speed - self._pace) * direction > 0]
+        self.set_speed(beyond[0] if beyond else self.speed)
+
+    @property
+    def _pace(self) -> float:
+        return self.speed or max(AUTOMATIC_SPEED, self.count / AUTOMATIC_SECONDS)
+
     def _advance(self) -> None:
-        speed = self.speed or max(AUTOMATIC_SPEED, self.count / AUTOMATIC_SECONDS)
-        now = time.monotonic()
+        speed, now = self._pace, time.monotonic()
         if steps := math.floor((now - self._last_step) * speed):
             # After a hold-up, slow playback still shows every iterate.
             slow = speed * FRAME_MS < 250

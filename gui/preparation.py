@@ -1,7 +1,8 @@
-"""From the form's spec to a run that is ready to go. This is called on worker threads."""
+"""Working out specs, and runs that are ready to go. All of this is called on worker threads."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -38,3 +39,32 @@ def _only(names: tuple[str, ...], spec: Spec) -> Spec:
         fix={name: value for name, value in spec.fix.items() if name in names},
         bound={name: sides for name, sides in spec.bound.items() if name in names},
     )
+
+
+def with_model(frame: DataFrame | None, spec: Spec, name: str) -> Spec:
+    """Another model: on the same formula if that suits it, and otherwise on one proposed for the table."""
+    model, old = solvers.MODELS[name], solvers.MODELS.get(spec.model)
+    if frame is None or not model.needs_data:
+        return solvers.Spec(name, model.example)
+    if old is not None and old.needs_data and old.typed == model.typed:
+        shared = {option.name for option in model.options}
+        options = {key: value for key, value in spec.options.items() if key in shared}
+        kept = solvers.Spec(name, spec.formula, options, exclude=spec.exclude)
+        with suppress(solvers.InputError):
+            solvers.build(frame, kept)
+            return kept
+    return replace(proposal(frame, name), exclude=spec.exclude)
+
+
+def proposal(frame: DataFrame, model: str | None = None) -> Spec:
+    """If nothing suggests itself, the formula is left for the user to write."""
+    try:
+        return solvers.propose(frame, model)
+    except solvers.InputError:
+        return solvers.Spec(model or "linear", "")
+
+
+def with_found_start(frame: DataFrame | None, spec: Spec, known: Problem | None) -> Spec:
+    run = prepare(frame, replace(spec, start={}), known, forgiving=True)
+    found = zip(run.problem.names, run.start, strict=True)
+    return replace(run.spec, start={name: value for name, value in found if name not in spec.fix})

@@ -10,13 +10,14 @@ Panels may be made late, so each draws the present state when made. A hidden pan
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
 import solvers
+from datasets import FileError
 from solvers.errors import InputError
 from solvers.spec import Spec
 
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from solvers.trace import Trace
 
 UNDO_STEPS = 500
+REST_MS = 150  # A drag that rests this long gets a verdict.
 GLANCE = 0.025  # Seconds that a run may take in a drag before it is shown unfinished.
 
 
@@ -51,6 +53,7 @@ class Workspace(QObject):
     pins_changed = Signal()
     state_changed = Signal()  # `current`, `error`, `running` or `dragging`.
     said = Signal(str)  # Emit a plain sentence for the status bar.
+    warned = Signal(str)  # Likewise for something that went wrong; it stays in a banner until dismissed.
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -136,7 +139,7 @@ class Workspace(QObject):
 
     def set_table(self, table: Table | None, spec: Spec, forgiving: bool = True) -> None:
         """Drop all that was computed from the earlier table, and run on this one."""
-        self.jobs.cancel("run", "diagnosis", "compare")
+        self.jobs.cancel("run", "diagnosis", "compare", "spec")
         self.table, self.spec, self.error, self.dragging = table, spec, None, False
         self._show(None)
         self.history.clear()
@@ -153,6 +156,22 @@ class Workspace(QObject):
             self._remember()
             self.dragging = False
             self._set_spec(spec, animate)
+
+    def derive(self, make: Callable[[], Spec], label: str) -> None:
+        """Apply a spec that takes a while to work out, unless another edit comes first."""
+
+        def done(spec: Spec) -> None:
+            self.apply(spec)
+            self.state_changed.emit()
+
+        self.jobs.submit("spec", lambda job: make(), done, failed=self.complain, label=label)
+
+    def complain(self, error: Exception) -> None:
+        """For a job's `failed`: tell the user of bad input, and treat anything else as unexpected."""
+        self.state_changed.emit()
+        if not isinstance(error, InputError | FileError):
+            raise error
+        self.warned.emit(str(error))
 
     def set_start(self, values: Mapping[str, float]) -> None:
         """Run from here, as after a click. Parameters left out keep the start they had."""
@@ -173,8 +192,6 @@ class Workspace(QObject):
     def end_drag(self) -> None:
         if self.dragging:
             self.dragging = False
-            if self.current and not self.running:
-                self._diagnose()
             self.state_changed.emit()
 
     def set_excluded(self, rows: Iterable[int], excluded: bool) -> None:
@@ -228,6 +245,7 @@ class Workspace(QObject):
 
     def _set_spec(self, spec: Spec, animate: bool) -> None:
         self.spec = spec
+        self.jobs.cancel("spec")
         self._launch(animate)
         self.spec_changed.emit()
 
@@ -296,7 +314,7 @@ class Workspace(QObject):
     def _finished(self, news: tuple[Spec, Run]) -> None:
         self._latest = None
         self._catch_up(news[1], growing=False)
-        if self.current and not self.dragging:
+        if self.current and not self.running:
             self._diagnose()
         self.state_changed.emit()
 
@@ -320,7 +338,14 @@ class Workspace(QObject):
             job.label = "Trying remedies"
             return solvers.try_remedies(result, frame)
 
-        self.jobs.submit("diagnosis", work, self._judged, partial=self._judged, label="Checking the result")
+        self.jobs.submit(
+            "diagnosis",
+            work,
+            self._judged,
+            partial=self._judged,
+            label="Checking the result",
+            delay_ms=REST_MS if self.dragging else 0,
+        )
 
     def _judged(self, result: Result) -> None:
         first = self.result is None

@@ -1,0 +1,55 @@
+"""The table of iterates. Its selected row is the playback cursor."""
+
+from PySide6.QtCore import QModelIndex
+
+from solvers.landscape import step_note
+
+from ..widgets import Grid, Panel, column, figure
+from ..workspace import Workspace
+
+
+class IteratesPanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.run_changed, workspace.trace_grew, workspace.cursor_changed)
+        self._workspace = workspace
+        self._filled: object = None
+        self._following = False
+        self.grid = Grid("Iterates")
+        self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
+        self.grid.selectionModel().currentRowChanged.connect(self._seek)
+        self.setLayout(column(self.grid))
+
+    def refresh(self) -> None:
+        self._following = True
+        if self._filled != (now := (self._workspace.run, self._workspace.playback.count)):
+            self._filled = now
+            self._fill()
+        self.grid.go_to(self._workspace.cursor)
+        self._following = False
+
+    def _fill(self) -> None:
+        if (run := self._workspace.run) is None:
+            self.grid.fill_with([], [], ())
+            return
+        names, table = run.trace.names, run.trace.table
+        # With few parameters they are what one looks for; with many, they would hide the rest.
+        early = len(names) <= 2
+        measures = {run.problem.objective_name: (0, 8), "gradient": (1, 3), "step": (2, 3)}
+        parameters = [(name, (3 + index, 7)) for index, name in enumerate(names)]
+        notes = [("note", None)]
+        shown = (
+            [*parameters, *measures.items(), *notes] if early else [*measures.items(), *notes, *parameters]
+        )
+
+        def text(row: int, column: int) -> str:
+            if column == 0:
+                return str(row)
+            place = shown[column - 1][1]
+            return step_note(run, row) if place is None else figure(table[row, place[0]], place[1])
+
+        headers = ["#", *(title for title, _ in shown)]
+        self.grid.fill(headers, self._workspace.playback.count, text, words={1 + shown.index(notes[0])})
+
+    def _seek(self, current: QModelIndex) -> None:
+        if not self._following and current.isValid():
+            self._workspace.playback.seek(current.row())

@@ -1,0 +1,162 @@
+"""The formula field: completes names, tells data from parameters, and marks an error in place."""
+
+import re
+
+from PySide6.QtCore import QEvent, QMimeData, QStringListModel, Qt, Signal
+from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QTextCharFormat, QTextCursor, QTextOption
+from PySide6.QtWidgets import QCompleter, QTextEdit
+
+from solvers.formulas import FUNCTIONS, mentions, quote
+
+from ..style import blend
+from ..theme import LIGHT, Colours
+from .controls import yields_undo
+
+MOST_LINES = 6
+MOST_MARKS = 300
+ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+
+
+class FormulaField(QTextEdit):
+    entered = Signal(str)
+    marked = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(acceptRichText=False, tabChangesFocus=True)
+        self.setAccessibleName("Formula")
+        self.setAcceptDrops(False)
+        self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        self.document().setDocumentMargin(3)
+        self.names: dict[str, list[str]] = {}  # Those in the text, by role.
+        self._columns: list[str] = []
+        self._typed = False
+        self._fault: tuple[int, int] | None = None
+        self._colours = LIGHT
+        self._given = ""
+        self._words = QStringListModel(self)
+        self.completer = QCompleter(self._words, self)
+        self.completer.setWidget(self)
+        self.completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        self.completer.activated.connect(self._complete)
+        self.textChanged.connect(self._mark)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit_height)
+
+    @property
+    def pending(self) -> bool:
+        """Whether the user has typed something that is not yet entered."""
+        return self.toPlainText() != self._given
+
+    def display(self, formula: str, fault: tuple[int, int] | None, colours: Colours) -> None:
+        self._fault, self._colours = fault, colours
+        if formula != self._given:
+            self._given = formula
+            if self.pending:
+                self.setPlainText(formula)
+                self._given = self.toPlainText()
+        self._mark()
+
+    def set_columns(self, columns: list[str], typed: bool) -> None:
+        """`typed` says that other names are parameters, rather than slips."""
+        if (columns, typed) != (self._columns, self._typed) or not self._words.rowCount():
+            self._columns, self._typed = columns, typed
+            self._words.setStringList([*columns, *(f"{name}(" for name in FUNCTIONS)])
+
+    def event(self, event: QEvent) -> bool:
+        return False if yields_undo(event) and not self.pending else super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        popup = self.completer.popup()
+        assert popup is not None
+        key = event.key()
+        if popup.isVisible() and key in (*ENTER, Qt.Key.Key_Tab, Qt.Key.Key_Escape):
+            # Enter takes a completion only if one was picked: `a` may well be a parameter, not `abs(`.
+            popup.hide()
+            if popup.currentIndex().isValid() and key != Qt.Key.Key_Escape:
+                self._complete(popup.currentIndex().data())
+            elif key == Qt.Key.Key_Tab:
+                self._complete(self.completer.currentCompletion())
+            elif key in ENTER:
+                self._enter()
+        elif key in ENTER:
+            self._enter()
+        else:
+            super().keyPressEvent(event)
+            self._suggest(bool(event.text()) and event.text().isprintable())
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        if event.reason() not in (Qt.FocusReason.PopupFocusReason, Qt.FocusReason.ActiveWindowFocusReason):
+            self._enter()
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        self.insertPlainText(" ".join(source.text().splitlines()))
+
+    def _enter(self) -> None:
+        if self.pending:
+            self.entered.emit(self.toPlainText())
+
+    def _stem(self) -> str:
+        """The unfinished name before the cursor, with its opening backtick if it has one."""
+        cursor = self.textCursor()
+        cursor.movePosition(QTextCursor.MoveOperation.Start, QTextCursor.MoveMode.KeepAnchor)
+        before = cursor.selectedText()
+        if before.count("`") % 2:
+            return before[before.rindex("`") :]
+        found = re.search(r"[^\W\d][\w.]*$", before[-100:])
+        return found.group() if found else ""
+
+    def _suggest(self, wanted: bool) -> None:
+        popup, stem = self.completer.popup(), self._stem()
+        assert popup is not None
+        self.completer.setCompletionPrefix(stem.removeprefix("`"))
+        whole = self.completer.completionCount() == 1 and self.completer.currentCompletion() == stem
+        if wanted and stem and self.completer.completionCount() and not whole:
+            self.completer.complete()
+            popup.setCurrentIndex(self.completer.completionModel().index(-1, 0))
+        else:
+            popup.hide()
+
+    def _complete(self, word: str) -> None:
+        cursor = self.textCursor()
+        for _ in self._stem():
+            cursor.deletePreviousChar()
+        cursor.insertText(quote(word) if word in self._columns else word)
+        self.setTextCursor(cursor)
+
+    def _mark(self) -> None:
+        text, colours = self.toPlainText(), self._colours
+        data, parameter, fault = QTextCharFormat(), QTextCharFormat(), QTextCharFormat()
+        data.setForeground(QColor(colours.accent))
+        data.setBackground(QColor(blend(colours.accent, colours.base, 0.12)))
+        parameter.setForeground(QColor(colours.warning))
+        fault.setBackground(QColor(blend(colours.bad, colours.base, 0.25)))
+        fault.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
+        fault.setUnderlineColor(QColor(colours.bad))
+        formats = {"data": data, "parameter": parameter} if self._typed else {"data": data}
+        found = [m for m in mentions(text, self._columns, data_only=not self._typed) if m[2] in formats]
+        self.names = {role: [*{text[a:b]: 0 for a, b, r in found if r == role}] for role in formats}
+        marks = [self._selection(text, a, b, formats[role]) for a, b, role in found[:MOST_MARKS]]
+        if self._fault and not self.pending:
+            first = max(min(self._fault[0], len(text) - 1), 0)
+            marks.append(self._selection(text, first, max(self._fault[1], first + 1), fault))
+        self.setExtraSelections(marks)
+        self.marked.emit()
+
+    def _selection(self, text: str, first: int, last: int, look: QTextCharFormat) -> QTextEdit.ExtraSelection:
+        cursor = QTextCursor(self.document())
+        # Qt counts UTF-16 units where Python counts characters.
+        ends = [len(text[:end].encode("utf-16-le", "replace")) // 2 for end in (first, last)]
+        cursor.setPosition(ends[0])
+        cursor.setPosition(ends[1], QTextCursor.MoveMode.KeepAnchor)
+        selection = QTextEdit.ExtraSelection()
+        selection.cursor, selection.format = cursor, look
+        return selection
+
+    def _fit_height(self) -> None:
+        tallest = MOST_LINES * self.fontMetrics().lineSpacing()
+        height = self.document().size().height()
+        policy = Qt.ScrollBarPolicy
+        self.setVerticalScrollBarPolicy(
+            policy.ScrollBarAsNeeded if height > tallest else policy.ScrollBarAlwaysOff
+        )
+        self.setFixedHeight(round(min(height, tallest)) + 2 * self.frameWidth())

@@ -1,0 +1,247 @@
+"""The main window: where each panel goes, and what is remembered of that."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import cast
+
+from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QPaintEvent
+from PySide6.QtWidgets import QLayout, QMainWindow, QSplitter, QWidget
+
+from datasets import Reading
+
+from .document import Document
+from .icons import application_icon
+from .manual import Manual
+from .menus import Menus
+from .panels.activity import ActivityPanel
+from .panels.data import DataPanel
+from .panels.estimates import EstimatesPanel
+from .panels.iterates import IteratesPanel
+from .panels.lesson import LessonPanel
+from .panels.method import MethodPanel
+from .panels.model import ModelPanel
+from .panels.runs import RunsPanel
+from .panels.source import SourcePanel
+from .panels.starts import StartsPanel
+from .panels.transport import TransportPanel
+from .panels.verdict import VerdictPanel
+from .recovery import Recovery
+from .request import VIEWS
+from .style import dress
+from .theme import MODES
+from .widgets import LazyTabs, button, column, scrolling
+from .widgets.banner import Banner
+from .widgets.reading import ReadingDialog
+from .workspace import Workspace
+
+SIZE = (1440, 880)
+MESSAGE_MS = 8_000
+PLOTS = {"Surface": "surface", "Basins": "basins", "3-D": "relief", "Fit": "fit"}
+
+
+class Window(QMainWindow):
+    painted = Signal()  # For the first time.
+
+    def __init__(self, folder: Path) -> None:
+        """`folder` holds the settings, and copies of unsaved work."""
+        super().__init__()
+        self.settings = QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat, self)
+        self.workspace = space = Workspace(self)
+        self.document = Document(self, space, self.settings)
+        self.recovery = Recovery(self.document, space, folder / "recovery")
+        self._painted = self._leaving = False
+        self.view_is_chosen = False  # Then the next example to open leaves it in front.
+        self._recall_theme()
+        self.model, self.method, self.starts = ModelPanel(space), MethodPanel(space), StartsPanel(space)
+        self.verdict, self.banner, self.manual = VerdictPanel(space), Banner(), Manual(self)
+        plots = {title: partial(self._plot, module) for title, module in PLOTS.items()}
+        self.views = LazyTabs("Views", {**plots, "Data": partial(DataPanel, space, self.document)})
+        tables = {"Iterates": IteratesPanel, "Estimates": EstimatesPanel, "Runs": RunsPanel}
+        self.tables = LazyTabs("Tables", {title: partial(make, space) for title, make in tables.items()})
+        self.menus = Menus(self, space, self.document, self.views, self.tables, self.manual)
+        self.transport = TransportPanel(space, self.menus.playback)
+        self.run_button = button("", self._run_or_stop, kind="primary")
+        self._progress = column()
+        self._splitters: dict[str, QSplitter] = {}
+        self._arrange()
+        self._connect()
+        self._recall_layout()
+        self.setWindowIcon(application_icon())
+        self.setAcceptDrops(True)
+        self._show_state()
+        self.transport.scrubber.setFocus()
+
+    def wake(self) -> None:
+        """Bring in the plots. Their libraries are slow to load, so this follows the first paint."""
+        self._progress.addWidget(self._plot("progress"))
+        self.views.wake()
+        self.tables.wake()
+        self.menus.add_plot_exports()
+
+    def show_view(self, name: str) -> None:
+        self.views.setCurrentIndex(VIEWS.index(name))
+
+    def offer_recovery(self) -> None:
+        if orphan := self.recovery.orphan():
+            offers = {
+                "Recover": partial(self.recovery.restore, orphan),
+                "Discard": partial(orphan.unlink, True),
+            }
+            self.banner.tell("Newtonscope closed unexpectedly, with unsaved work.", {**offers}, "warning")
+
+    # Building
+
+    def _plot(self, module: str) -> QWidget:
+        make = getattr(import_module(f"{__package__}.panels.{module}"), f"{module.title()}Panel")
+        panel: QWidget = make(self.workspace)
+        return panel
+
+    def _arrange(self) -> None:
+        space = self.workspace
+        form = column(SourcePanel(space, self.document), self.model, self.method, self.starts, None)
+        form.setContentsMargins(10, 2, 6, 4)
+        foot = column(self.run_button)
+        foot.setContentsMargins(10, 0, 6, 0)
+        story = column(self.verdict, None, LessonPanel(self.document))
+        story.setContentsMargins(6, 6, 10, 0)
+        above = column(self.banner, self.views, self.transport, spacing=4)
+        above.setContentsMargins(0, 4, 0, 0)
+        above.setStretch(1, 1)
+        below = self._split("below", Qt.Orientation.Horizontal, _holding(self._progress), self.tables)
+        middle = self._split("middle", Qt.Orientation.Vertical, _holding(above), below)
+        left = _holding(column(scrolling(form), foot))
+        self.setCentralWidget(
+            self._split("columns", Qt.Orientation.Horizontal, left, middle, scrolling(story))
+        )
+        self._splitters["columns"].setStretchFactor(1, 1)
+        self.statusBar().addPermanentWidget(ActivityPanel(space))
+
+    def _split(self, name: str, orientation: Qt.Orientation, *parts: QWidget) -> QSplitter:
+        self._splitters[name] = splitter = QSplitter(orientation, handleWidth=5)
+        for part in parts:
+            splitter.addWidget(part)
+        return splitter
+
+    def _connect(self) -> None:
+        space = self.workspace
+        space.said.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
+        space.warned.connect(self.banner.tell)
+        space.state_changed.connect(self._show_state)
+        space.theme.changed.connect(self._restyle)
+        self.document.changed.connect(self._show_state)
+        self.document.opened.connect(self._welcome)
+        self.document.unreadable.connect(self._offer_reading)
+        self.verdict.help_wanted.connect(partial(self.manual.open_page, "verdicts.md"))
+        self.menus.find_start.triggered.connect(self.starts.find_start)
+        self.menus.edit_formula.triggered.connect(lambda: self.model.formula.setFocus())
+        self.menus.reset_layout.triggered.connect(self.reset_layout)
+
+    # Following the workspace
+
+    def _show_state(self) -> None:
+        name = self.document.name
+        self.setWindowTitle(f"{name}[*] – Newtonscope" if name else "Newtonscope[*]")
+        self.setWindowModified(self.document.modified)
+        stoppable = self.workspace.running and not self.workspace.dragging
+        action = self.menus.stop if stoppable else self.menus.run
+        keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        self.run_button.setText(f"{action.text().replace('&', '')}   {keys}")
+
+    def _run_or_stop(self) -> None:
+        (self.menus.stop if self.workspace.running else self.menus.run).trigger()
+
+    def _welcome(self) -> None:
+        if self.banner.property("tone") == "bad":
+            self.banner.hide()
+        origin = self.document.origin
+        if origin.example and not self.view_is_chosen:
+            self.show_view(origin.example.view)
+        self.view_is_chosen = False
+
+    def _offer_reading(self, reason: str, retry: Callable[[Reading], None]) -> None:
+        def ask() -> None:
+            dialog = ReadingDialog(self, reason)
+            dialog.settled.connect(retry)
+            dialog.open()
+
+        self.banner.tell(reason, {"Say how to read it…": ask})
+
+    # What is remembered
+
+    def reset_layout(self) -> None:
+        scale = self.workspace.theme.text_scale
+        side = min(round(285 * scale**0.7), self.width() // 4)
+        self._splitters["columns"].setSizes([side, self.width() - 2 * side, side])
+        self._splitters["middle"].setSizes([7000, 2900])
+        self._splitters["below"].setSizes([4000, 6000])
+
+    def _recall_theme(self) -> None:
+        theme, mode = self.workspace.theme, str(self.settings.value("theme"))
+        theme.set_mode(mode if mode in MODES else "system")
+        theme.set_text_scale(cast(float, self.settings.value("text_scale", 1.0, float)) or 1.0)
+        dress(self, theme)
+
+    def _restyle(self) -> None:
+        theme = self.workspace.theme
+        dress(self, theme)
+        if theme.text_scale != self.settings.value("text_scale", 1.0, float):
+            self.reset_layout()
+        self.settings.setValue("theme", theme.mode)
+        self.settings.setValue("text_scale", theme.text_scale)
+
+    def _recall_layout(self) -> None:
+        room = self.screen().availableSize()
+        self.resize(min(SIZE[0], room.width()), min(SIZE[1], room.height() - 30))
+        if isinstance(geometry := self.settings.value("geometry"), QByteArray):
+            self.restoreGeometry(geometry)
+        self.reset_layout()
+        for name, splitter in self._splitters.items():
+            if isinstance(state := self.settings.value(name), QByteArray):
+                splitter.restoreState(state)
+
+    # Events
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if not self._painted:
+            self._painted = True
+            QTimer.singleShot(0, self, self.painted.emit)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        offer = event.mimeData()
+        if event.source() is None and (offer.hasUrls() or offer.hasText()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self.document.open_offer(event.mimeData())
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.menus.enter_typing()
+        if self.document.modified and not self._leaving:
+            event.ignore()
+            self.document.confirm(lambda: QTimer.singleShot(0, self, self.leave))
+            return
+        self.settings.setValue("geometry", self.saveGeometry())
+        for name, splitter in self._splitters.items():
+            self.settings.setValue(name, splitter.saveState())
+        self.settings.sync()
+        self.manual.close()
+        self.workspace.playback.pause()
+        self.workspace.jobs.close()
+        self.recovery.close()
+
+    def leave(self) -> None:
+        """Close without asking."""
+        self._leaving = True
+        self.close()
+
+
+def _holding(layout: QLayout) -> QWidget:
+    holder = QWidget()
+    holder.setLayout(layout)
+    return holder
