@@ -1,0 +1,20 @@
+"""Where the table of a fit comes from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A typed function has no table, and takes `Source()`."""
+
+    frame: DataFrame | None = None
+    arguments: tuple[str, ...] = ()  # Those that name the table on the command line; none for a paste.
+    path: Path | None = None
+    plain: bool = True  # False if `path` is known to be no plain CSV. Otherwise the file is checked.
