@@ -1,12 +1,15 @@
 """Lines, markers and labels, given in a plot's own coordinates and drawn in pixels. Text is always plain."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QImage, QPainter, QPainterPath, QPen, QPolygonF
 
 from solvers.arrays import Array, Mask
@@ -44,19 +47,30 @@ def translucent(colour: str, opacity: float) -> QColor:
     return result
 
 
+@contextmanager
+def guarded() -> Iterator[None]:
+    """For painting. An exception that escaped into Qt would crash the process, so it is reported later."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except Exception as error:
+        QTimer.singleShot(0, partial(sys.excepthook, type(error), error, error.__traceback__))
+
+
 class Canvas:
     def __init__(self, painter: QPainter, area: QRectF, x: Span, y: Span, theme: Theme) -> None:
         self.painter, self.area, self.x, self.y = painter, area, x, y
         self.theme, self.colours, self.unit = theme, theme.colours, theme.text_scale
         self.metrics = QFontMetricsF(painter.font())
         self.size = np.array([area.width(), area.height()])
-        self.taken: list[QRectF] = []  # Labels keep clear of these.
+        self.taken: list[QRectF] = []  # Labels keep clear of these,
+        self.inked: list[Array] = [np.empty((0, 2))]  # and if they can of these pixels along bold lines.
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     def in_pixels(self) -> "Canvas":
         """The same surface, with x running right and y down from its top left corner."""
         twin = Canvas(self.painter, self.area, (0, self.size[0]), (self.size[1], 0), self.theme)
-        twin.taken = self.taken
+        twin.taken, twin.inked = self.taken, self.inked
         return twin
 
     def pixels(self, points: ArrayLike) -> Array:
@@ -83,12 +97,13 @@ class Canvas:
         tails, heads = segments[:2]
         if not len(tails) or not style.width:
             return
-        ink = np.abs(heads - tails).sum() + 4 * len(tails)
+        ink = float(np.abs(heads - tails).sum()) + 4 * len(tails)
         width = style.width * self.unit if ink < WIDE_INK else min(style.width, 1.0)
         chosen = spread(len(tails), max(1, int(len(tails) * THIN_INK / ink)))
         ends = np.stack([tails[chosen], heads[chosen]], axis=1).reshape(-1, 2)
         path = _joined(ends)
         if style.halo and ink < WIDE_INK:
+            self.inked.append(np.linspace(tails, heads, 2 + min(60, 2000 // len(tails))).reshape(-1, 2))
             self.painter.strokePath(path, _pen(translucent(self.colours.base, 0.55), width + 2))
         pen = _pen(translucent(style.colour, style.opacity), width, style.dash)
         pen.setCosmetic(ink >= WIDE_INK)
@@ -164,19 +179,22 @@ class Canvas:
             self.painter.drawImage(QRectF(*low, *(high - low)), image, source)
 
     def label(self, point: ArrayLike, text: str, gap: float = 9.0) -> None:
-        """Beside a point, on the first side where it fits; nowhere if none is free."""
+        """Beside a point, on the side where it hides least; nowhere if none is free."""
         if not self.sees(point).all():
             return
-        (x, y), gap = self.pixels(point)[0], gap * self.unit
+        spot, gap = self.pixels(point)[0], gap * self.unit
         text = self.elided(text, self.size[0] / 2)
-        width, height = self.metrics.horizontalAdvance(text) + 8, self.metrics.height() + 1
-        for across, down in ((1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, -1), (1, 1), (-1, 1)):
-            place = QRectF(0, 0, width, height)
-            place.moveCenter(QPointF(x + across * (gap + width / 2), y + down * (gap + height / 2)))
+        half = np.array([self.metrics.horizontalAdvance(text) + 8, self.metrics.height() + 1]) / 2
+        inked, free = np.concatenate(self.inked), []
+        for side in ((1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, -1), (1, 1), (-1, 1)):
+            centre = spot + side * (gap / np.hypot(*side) + half)
+            place = QRectF(*(centre - half), *(2 * half))
             if self.area.contains(place) and not any(place.intersects(other) for other in self.taken):
-                self.plate(place, 0.78)
-                self.text(place, text)
-                return
+                free.append(((np.abs(inked - centre) < half).all(axis=1).sum(), place))
+        if free:
+            place = min(free, key=lambda option: option[0])[1]
+            self.plate(place, 0.72)
+            self.text(place, text)
 
     def plate(self, place: QRectF, opacity: float) -> None:
         """A backing that keeps text readable over a map."""

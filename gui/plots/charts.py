@@ -34,7 +34,7 @@ def styled(chart: Chart, colours: Colours) -> Iterator[tuple[Drawn, Style]]:
         part = 1 + parts.setdefault(layer.label or position, len(parts)) if layer.role == "part" else 0
         colour = colours.of_series(part) if layer.role in ("fit", "part") else colours.muted
         if isinstance(layer, Line):
-            dashed = layer.role == "guide" or (part - 1) % 14 >= 7
+            dashed = layer.role == "guide" or part > 7
             width = {"guide": 1.0, "fit": 2.4}.get(layer.role, 1.7)
             yield layer, Style(colour, width, DASHED if dashed else SOLID)
         elif isinstance(layer, Bars):
@@ -123,7 +123,7 @@ class ChartPlot(Plot):
                 lit += [] if layer.rows is None else [points[np.isin(layer.rows, self._lit)]]
             if layer.label:
                 keys[layer.label] = replace(style, width=max(style.width, keys.get(layer.label, style).width))
-            if layer.role == "data" or self.chart.x_names or len(crowd) == 1:
+            if layer.role != "guide":
                 crowd.append(points[spread(len(points), 500)])
         if len(rows := np.concatenate(lit)):
             ring = Style(colours.highlight, 2, shape="o", size=12 if len(rows) < 300 else 7, fill="")

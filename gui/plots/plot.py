@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QGraphicsWidget, QStyleOptionGraphic
 from solvers.arrays import Array
 
 from ..theme import Theme
-from .canvas import Canvas, Style
+from .canvas import Canvas, Style, guarded
 from .legend import draw_readout
 from .scales import Named, Scale, Span
 
@@ -43,7 +43,7 @@ class Layer(QGraphicsWidget):
             painter.save()
             painter.setFont(QApplication.font())
             painter.setClipRect(self.rect(), Qt.ClipOperation.IntersectClip)
-            with np.errstate(all="ignore"):
+            with guarded():
                 self.draw(Canvas(painter, self.rect(), *self._plot.spans, self._plot.theme))
             painter.restore()
 
@@ -72,7 +72,7 @@ class Plot(QWidget):
         self._box = self._item.getViewBox()
         self._axes = (self._item.getAxis("bottom"), self._item.getAxis("left"))
         self._item.hideButtons()
-        self._item.layout.setContentsMargins(2, 6, 10, 2)
+        self._item.layout.setContentsMargins(2, 6, 10, 5)
         self._box.disableAutoRange()
         self._box.setLimits(xMin=-1e305, xMax=1e305, yMin=-1e305, yMax=1e305)
         self._grid, self.backdrop, self.marks, self._readout, self.side = (Layer(self) for _ in range(5))

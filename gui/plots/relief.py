@@ -12,7 +12,7 @@ from solvers.arrays import Array
 from solvers.landscape import Surface
 
 from ..theme import Theme
-from .canvas import Canvas, Style
+from .canvas import Canvas, Style, guarded
 from .clipping import clip, drawn_in, spread
 from .legend import draw_legend
 from .paths import Paths
@@ -183,7 +183,7 @@ class _Overlay(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter, np.errstate(all="ignore"):
+        with QPainter(self) as painter, guarded():
             self._relief.draw_over(painter)
 
 
