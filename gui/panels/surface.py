@@ -10,7 +10,6 @@ from solvers.landscape import Plane, Profile, Window
 
 from ..plots.panel import PlotPanel
 from ..plots.plane_bar import PlaneBar
-from ..plots.scales import padded
 from ..plots.scene import Scene
 from ..plots.shading import shade
 from ..plots.surface import SurfaceFigure
@@ -105,7 +104,7 @@ class SurfacePanel(PlotPanel):
 
     def _profiled(self, profile: Profile) -> None:
         self.figure.show_extras(replace(self.figure.extras, profile=profile))
-        self.viewpoint.navigate(Window(padded(profile.x, 0)))
+        self.viewpoint.navigate(Window((float(profile.x[0]), float(profile.x[-1]))))
 
     def _write_caption(self, plane: Plane, scene: Scene) -> None:
         step, profile = self.figure.step, self.figure.extras.profile

@@ -172,9 +172,12 @@ class BasinsFigure(Figure):
         paths.annotate(canvas)
 
     def _draw_key(self, canvas: Canvas) -> None:
-        if self.basins is None:
-            return
-        legend, line, width = self.basins.legend, canvas.metrics.height(), canvas.size[0] - 10
+        if self.basins is not None:
+            with canvas.small_print():
+                self._draw_shares(canvas, self.basins.legend)
+
+    def _draw_shares(self, canvas: Canvas, legend: tuple[Basin, ...]) -> None:
+        line, width = canvas.metrics.height(), canvas.size[0] - 10
         canvas.text(QRectF(10, 0, width, line), "Where each start ends", Qt.AlignmentFlag.AlignLeft)
         lines = int(np.clip((canvas.size[1] / line - 1.4) / max(len(legend), 1) - 0.3, 1, 4))
         top = 1.4 * line

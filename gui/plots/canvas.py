@@ -10,7 +10,17 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
-from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QImage, QPainter, QPainterPath, QPen, QPolygonF
+from PySide6.QtGui import (
+    QBrush,
+    QColor,
+    QFont,
+    QFontMetricsF,
+    QImage,
+    QPainter,
+    QPainterPath,
+    QPen,
+    QPolygonF,
+)
 
 from solvers.arrays import Array, Mask
 
@@ -72,6 +82,16 @@ class Canvas:
         twin = Canvas(self.painter, self.area, (0, self.size[0]), (self.size[1], 0), self.theme)
         twin.taken, twin.inked = self.taken, self.inked
         return twin
+
+    @contextmanager
+    def small_print(self) -> Iterator[None]:
+        usual, small = QFont(self.painter.font()), QFont(self.painter.font())
+        small.setPointSizeF(0.9 * usual.pointSizeF())
+        self.painter.setFont(small)
+        self.metrics = QFontMetricsF(small)
+        yield
+        self.painter.setFont(usual)
+        self.metrics = QFontMetricsF(usual)
 
     def pixels(self, points: ArrayLike) -> Array:
         (left, right), (bottom, top) = self.x, self.y

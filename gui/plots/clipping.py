@@ -46,5 +46,5 @@ def clip(tails: Array, heads: Array, low: Array, high: Array) -> Segments:
 
 def spread(count: int, most: int) -> slice:
     """Evenly spaced items, the last among them. The stride is odd, so that a zigzag keeps both sides."""
-    stride = -(-count // most) | 1
+    stride = max(-(-count // most), 1) | 1
     return slice((count - 1) % stride, None, stride)

@@ -22,14 +22,19 @@ class Key(NamedTuple):
 
 def draw_legend(canvas: Canvas, keys: Sequence[Key], avoid: Array) -> None:
     """In the corner that hides the fewest of these points."""
-    pitch, margin = canvas.metrics.height() + 2, 6
+    with canvas.small_print():
+        _draw_legend(canvas, keys, avoid)
+
+
+def _draw_legend(canvas: Canvas, keys: Sequence[Key], avoid: Array) -> None:
+    pitch, margin = canvas.metrics.height() + 1, 6
     room = int((0.7 * canvas.size[1] - 2 * margin) // pitch)
     if not keys or room < 1:
         return
     if len(keys) > room:
         keys = [*keys[: room - 1], Key(f"and {len(keys) - room + 1} more", Style("", 0, fill=""))]
     words = max(canvas.metrics.horizontalAdvance(key.text) for key in keys)
-    width = min(words + SAMPLE * canvas.unit + 3 * margin, 0.6 * canvas.size[0])
+    width = min(words + SAMPLE * canvas.unit + 3 * margin, 0.75 * canvas.size[0])
     height = len(keys) * pitch + margin
     right, bottom = canvas.size - (width + margin, height + margin)
     x, y = canvas.pixels(avoid).T
@@ -39,7 +44,7 @@ def draw_legend(canvas: Canvas, keys: Sequence[Key], avoid: Array) -> None:
         return int(((across < width / 2 + 12) & (down < height / 2 + 12)).sum())
 
     left, top = min(((right, margin), (margin, margin), (right, bottom), (margin, bottom)), key=hidden)
-    canvas.plate(QRectF(left, top, width, height), 0.86)
+    canvas.plate(QRectF(left, top, width, height), 0.82)
     for index, key in enumerate(keys):
         draw_key(
             canvas, key, QRectF(left + margin, top + margin / 2 + index * pitch, width - 2 * margin, pitch)

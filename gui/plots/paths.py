@@ -13,7 +13,7 @@ from .clipping import distinct, spread
 from .legend import Key
 from .scene import Scene, run_style
 
-MOST_MARKERS = 120
+MOST_MARKERS = 60
 MOST_ARROWS = 4
 ENDINGS = {
     "stalled": "stalled here",
@@ -65,6 +65,8 @@ class Paths:
         own, *pinned = self.tracks(scene)
         keys = scene.keys(colours)
         self._notes, self._curve = [], curve
+        if curve is not None:
+            canvas.inked.append(canvas.pixels(curve))
         for track, key in zip(pinned, keys[1:], strict=True):
             self._draw_track(canvas, track, key.style)
         style = keys[0].style
@@ -72,12 +74,14 @@ class Paths:
         keys += self._draw_evidence(canvas, scene, own[-1])
         self._draw_cycle(canvas, scene, own)
         canvas.markers(own[0], Style(colours.text, shape="s", size=12, fill=colours.base))
-        canvas.markers(own[scene.cursor], replace(style, size=13 if scene.cursor else 7))
+        arrived = scene.at_end and scene.result is not None and scene.result.verdict == "converged"
+        if not arrived:
+            canvas.markers(own[scene.cursor], replace(style, size=13 if scene.cursor else 7))
         if scene.at_end:
             self._draw_ending(canvas, scene, own[-1])
         if starred and (optimum := scene.optimum) is not None:
             star = self._place(optimum)[0]
-            canvas.markers(star, Style(colours.text, shape="star", size=16, halo=True))
+            canvas.markers(star, Style(colours.text, shape="star", size=20, halo=True))
             better = scene.result is not None and scene.result.verdict == "local-optimum"
             self._notes.append((star, "better " * better + scene.goal, 10))
         self._notes.append((own[0], "start (drag me)" if self.movable else "start", 9))
@@ -103,9 +107,10 @@ class Paths:
     def _draw_track(self, canvas: Canvas, track: Array, style: Style, scene: Scene | None = None) -> None:
         segments = canvas.segments(track)
         canvas.stroke(segments, replace(style, width=1.3) if self.on_line else style)
-        spots = distinct(canvas.pixels(track[spread(len(track), 2000)]) / 4) * 4
+        seen = track[canvas.sees(track)]
+        spots = distinct(canvas.pixels(seen[spread(len(seen), 2000)]) / 5) * 5
         if len(spots) > MOST_MARKERS:
-            spots, style = spots[spread(len(spots), MOST_MARKERS // 3)], replace(style, size=6)
+            spots, style = spots[spread(len(spots), MOST_MARKERS // 2)], replace(style, size=6)
         canvas.in_pixels().markers(spots, style)
         exits = np.flatnonzero(segments.left)[-MOST_ARROWS:]
         for tail, head in zip(segments.tails[exits], segments.heads[exits], strict=True):

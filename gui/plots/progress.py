@@ -59,6 +59,8 @@ class MeasurePlot(Plot):
             self._drawn = drawn
             traces = [run.trace, *(pin.trace for pin in scene.pins)]
             curves = [envelope(trace.table[:, self._column]) for trace in traces]
+            if self._name == "step length":  # Nelder-Mead's best vertex often stays put; the line skips that.
+                curves = [curve[(curve[:, 1] != 0) | (curve[:, 0] == curve[-1, 0])] for curve in curves]
             x, y = np.concatenate(curves).T
             scale = Logarithmic.holding(y) if self._column else objective_scale(y)
             self._curves = [np.column_stack([curve[:, 0], scale.place(curve[:, 1])]) for curve in curves]

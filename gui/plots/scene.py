@@ -74,4 +74,6 @@ def run_style(colours: Colours, index: int) -> Style:
     """Pinned runs differ from the current one, and from each other, in shape as well as colour."""
     shape = SHAPES[index and 1 + (index - 1) % (len(SHAPES) - 1)]
     dash = DASHED if index and index % 2 == 0 else SOLID
-    return Style(colours.of_series(index), 1.5 if index else 2.0, dash, shape, 7.5, halo=True)
+    return Style(
+        colours.of_series(index), 1.5 if index else 2.0, dash, shape, 6.5 if index else 7.5, halo=True
+    )

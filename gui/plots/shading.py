@@ -131,6 +131,8 @@ def draw_mask(canvas: Canvas, mask: Mask, surface: Surface, style: Style) -> Non
         x = np.linspace(surface.x[0], surface.x[-1], len(mask) + 1)
         for first, last in edges.reshape(-1, 2):
             canvas.box((x[first], x[last]), canvas.y, style)
+    elif style.pattern != Qt.BrushStyle.SolidPattern:
+        draw_pattern(canvas, mask, surface.x, surface.y, style)
     elif mask.any():
         rgba = mask[..., None] * channels(style.colour) * (1, 1, 1, style.opacity)
         canvas.image(to_image(rgba), surface.x, surface.y)

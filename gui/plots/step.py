@@ -18,7 +18,7 @@ def draw_simplex(canvas: Canvas, step: Anatomy) -> list[Key]:
     if step.simplex is None or step.simplex.shape[1] == 1:
         return []
     corners = step.simplex[:12]
-    style = Style(canvas.colours.text, 1.3, shape="o", size=5)
+    style = Style(canvas.colours.text, 1.3, shape="o", size=4.5, halo=True)
     if len(corners) == 3:
         canvas.polygon(corners, replace(style, opacity=0.16))
     for index, corner in enumerate(corners):

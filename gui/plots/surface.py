@@ -145,7 +145,7 @@ class SurfaceFigure(Figure):
             near = track[(track[:, 0] >= curve[0, 0]) & (track[:, 0] <= curve[-1, 0]), 1]
             limits = np.nanmin(curve[:, 1]), np.nanmax(curve[:, 1])
             heights = np.append(heights, np.clip(near, *limits))
-        self.plot.show_spans(y=padded(heights, 0.12))
+        self.plot.show_spans(y=padded(heights, 0.15))
 
     def _draw_side(self, canvas: Canvas) -> None:
         if self.shading is not None:
@@ -181,7 +181,7 @@ class SurfaceFigure(Figure):
             keys += self._draw_confidence(canvas, shading)
 
     def _draw_wrong_curvature(self, canvas: Canvas, shading: Shading, wrong: Mask) -> Key:
-        style = Style(canvas.colours.of_series(3), 0, opacity=0.2 if wrong.ndim == 1 else 0.42)
+        style = Style(canvas.colours.bad, 0, opacity=0.55, pattern=Qt.BrushStyle.Dense7Pattern)
         draw_mask(canvas, wrong, shading.surface, style)
         return Key("curvature of the wrong sign", style)
 
@@ -200,18 +200,20 @@ class SurfaceFigure(Figure):
         scene, paths, step, curve = self.scene, self.paths, self.step, self._curve
         if scene is None or paths is None:
             return
-        step_keys = []
+        step_keys, crowd = [], [paths.crowd(scene)]
+        if curve is not None:
+            crowd.append(curve[spread(len(curve), 60)])
+            if step is not None and self.extras.profile is None and not paths.plane.profiled:
+                step_keys += draw_parabola(canvas, step, curve)
+        keys = paths.draw(canvas, scene, curve)
         if step is not None:
             step_keys += draw_simplex(canvas, step)
-            if curve is not None and self.extras.profile is None and not paths.plane.profiled:
-                step_keys += draw_parabola(canvas, step, curve)
             if self._dissected and (curve is not None or not paths.on_line):
                 step_keys += draw_step(canvas, step, curve)
-        keys = paths.draw(canvas, scene, curve)
-        crowd = paths.crowd(scene)
-        if curve is not None:
-            crowd = np.concatenate([crowd, curve[spread(len(curve), 60)]])
-        draw_legend(canvas, keys + step_keys + self._backdrop_keys, crowd)
+            if self._dissected and not paths.on_line:
+                marks = [mark for mark in (step.here, step.taken, step.full) if mark is not None]
+                crowd.append(np.repeat(marks, 50, axis=0))
+        draw_legend(canvas, keys + step_keys + self._backdrop_keys, np.concatenate(crowd))
         paths.annotate(canvas)
 
     def _describe(self, point: Array) -> str:
