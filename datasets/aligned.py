@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from .records import split_records, text_lines
+from .records import split_records
 from .separator import usual_width, without_comments
 
 Span = tuple[int, int]
@@ -32,9 +32,9 @@ def find_spans(lines: Sequence[str]) -> list[Span] | None:
     return spans if max(numbers, 2) <= len(spans) <= width else None
 
 
-def with_tabs(block: bytes, spans: Sequence[Span]) -> bytes:
-    """The same lines, with a tab between columns."""
-    return "".join("\t".join(_cells(line, spans)) + "\n" for line in text_lines(block)).encode()
+def with_tabs(line: str, spans: Sequence[Span]) -> str:
+    """The same line, with a tab between columns."""
+    return "\t".join(_cells(line, spans)) + "\n"
 
 
 def _cells(line: str, spans: Sequence[Span]) -> list[str]:

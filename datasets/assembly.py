@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -17,7 +17,7 @@ from .columns import ColumnReader
 from .errors import FileError, quote
 from .layout import Layout, find_layout
 from .limits import MAX_COLUMNS, check_shape
-from .margins import cut_footer, drop_summaries
+from .margins import drop_summaries, without_footer
 from .reading import SEPARATORS, Reading
 from .records import text_lines
 from .separator import ONE_COLUMN, find_separator
@@ -34,27 +34,38 @@ _OTHER_TEXT = {
 
 def assemble(source: Source, reading: Reading, progress: Progress) -> tuple[pd.DataFrame, Reading]:
     """The frame, and how it was read."""
-    blocks, layout, separator = _locate(source, reading, progress)
-    decimal = reading.decimal or layout.decimal or {",": ".", ";": ","}.get(separator)
+    lines = _first_lines(source, reading.header_row)
+    separator = _choose_separator(lines, source, reading)
+    spans = find_spans(lines) if separator == " " else None
+    if spans:
+        lines = [with_tabs(line, spans) for line in lines]
+    layout = find_layout(lines, "\t" if spans else separator, reading.header_row)
+    decimal = reading.decimal or layout.decimal or _customary_decimal(separator, lines)
     notices = [*source.notices, *layout.notices]
-    if decimal == "," and not (reading.decimal or layout.decimal) and _has_points(blocks[0]):
-        decimal = "."
+    footer: list[str] = []
 
-    blocks = _from_line(blocks, layout.first_line)
-    if blocks:
-        blocks[-1], notes = cut_footer(blocks[-1], layout)
-        if notes:
-            more = f" and {len(notes) - 1} more" if len(notes) > 1 else ""
-            notices.append(f"Skipped the note below the table: {quote(notes[0])}{more}.")
+    def rows() -> Iterator[bytes]:
+        blocks = _from_line(source.blocks(), layout.first_line)
+        if spans:
+            blocks = (
+                "".join(with_tabs(line, spans) for line in text_lines(block)).encode() for block in blocks
+            )
+        return without_footer(blocks, layout, footer)
+
     names = _unique_names(layout, notices)
     reading = replace(reading, types={_column(name, names): kind for name, kind in reading.types.items()})
     as_text = {i for i, name in enumerate(names) if reading.types.get(name, "number") != "number"}
     as_text |= {i for i, name in enumerate(layout.names) if name} - set(layout.shape.value_columns)
-    body = read_body(blocks or [b""], layout, decimal or ".", as_text, lambda done: progress(0.8 * done))
+    body = read_body(
+        replace(source, blocks=rows), layout, decimal or ".", as_text, lambda done: progress(0.8 * done)
+    )
     if not len(body.lines):
         raise FileError("There are no rows of data. Check that the file was saved in full.")
     body = drop_summaries(body, layout, decimal or ".")
     notices += body.notices
+    if footer:
+        more = f" and {len(footer) - 1} more" if len(footer) > 1 else ""
+        notices.append(f"Skipped the note below the table: {quote(footer[0])}{more}.")
 
     columns: dict[str, Any] = {}
     reader = ColumnReader(
@@ -76,41 +87,32 @@ def assemble(source: Source, reading: Reading, progress: Progress) -> tuple[pd.D
     )
 
 
-def _has_points(block: bytes) -> bool:
-    """Semicolons suggest decimal commas, but not when 1.234 is the only kind of mark in sight."""
-    return re.search(rb"\d,\d", block) is None
+def _customary_decimal(separator: str, lines: Sequence[str]) -> str | None:
+    """For files whose numbers do not say: semicolons go with decimal commas, and commas with points."""
+    if separator == ";" and any(re.search(r"\d,\d", line) for line in lines):
+        return ","
+    return "." if separator == "," else None
 
 
-def _locate(source: Source, reading: Reading, progress: Progress) -> tuple[list[bytes], Layout, str]:
-    """The blocks to parse, their layout, and the separator as the user would name it."""
-    blocks = source.blocks
-    lines = _first_lines(blocks, reading.header_row or 0)
+def _choose_separator(lines: list[str], source: Source, reading: Reading) -> str:
     _check_is_table(lines)
-    hint = _SEPARATOR_HINT.fullmatch(lines[0])  # Excel's way of naming the separator.
-    if hint:
-        lines[0] = "\n"
     if source.sheets:
-        separator = "\t"
-    else:
-        sample = lines[max((reading.header_row or 0) - 1, 0) :]
-        separator = reading.separator or (
-            hint[1] if hint else find_separator(sample[:20] + sample[20:][-20:])
-        )
-    if separator == " " and (spans := find_spans(lines)):
-        converted = []
-        for block in blocks:
-            converted.append(with_tabs(block, spans))
-            progress(0)
-        lines = _first_lines(converted, reading.header_row or 0)
-        return converted, find_layout(lines, "\t", reading.header_row), separator
-    return blocks, find_layout(lines, separator, reading.header_row), separator
+        return "\t"
+    if hint := _SEPARATOR_HINT.fullmatch(
+        lines[0]
+    ):  # Excel's way of naming it, which is no part of the table.
+        lines[0] = "\n"
+        return reading.separator or hint[1]
+    sample = lines[max((reading.header_row or 0) - 1, 0) :]
+    return reading.separator or find_separator(sample[:20] + sample[20:][-20:])
 
 
-def _first_lines(blocks: Sequence[bytes], skip: int) -> list[str]:
+def _first_lines(source: Source, header_row: int | None) -> list[str]:
     """Enough lines to get past any preamble and see what the rows look like."""
+    skip = header_row or 0
     lines: list[str] = []
-    rows = digits = 0
-    for match in (match for block in blocks[:2] for match in _LINE.finditer(block)):
+    rows = size = 0
+    for match in (match for block in islice(source.blocks(), 2) for match in _LINE.finditer(block)):
         line = match.group()
         if len(line) > MAX_COLUMNS:
             bare = re.sub(rb'"[^"]*"', b"", line[: 1 << 20])
@@ -118,8 +120,10 @@ def _first_lines(blocks: Sequence[bytes], skip: int) -> list[str]:
         lines += text_lines(line)
         if len(lines) > skip and not line.startswith(b"#") and re.search(rb"\w", line):
             rows += 1
-            digits += len(line)
-        if rows >= 150 or (rows >= 12 and digits > 1 << 15) or len(lines) > skip + 10_000:
+            size += len(line)
+        elif len(lines) < 1000 and not line.strip(b" ,;\t\r\n"):
+            rows = 0  # What came before may be a list of settings.
+        if rows >= 100 or (rows >= 12 and size > 1 << 15) or len(lines) > skip + 10_000:
             break
     return lines
 
@@ -128,7 +132,7 @@ def _check_is_table(lines: Sequence[str]) -> None:
     text = "".join(lines)[: 1 << 16]
     if not re.search(r"[^\s,;\"]", text):
         raise FileError("The file is empty. Choose one that holds a table.")
-    if "\0" in text or len(re.findall(r"[\x01-\x08\x0e-\x19]", text)) > 2 + len(text) / 100:
+    if len(re.findall(r"[\x00-\x08\x0e-\x19]", text)) > 2 + len(text) / 100:
         raise FileError(
             "This is binary data, not a table. Save the data as CSV or as an Excel workbook; "
             "if it is UTF-16 text, give --encoding utf-16-le."
@@ -138,13 +142,12 @@ def _check_is_table(lines: Sequence[str]) -> None:
             raise not_a_table(what)
 
 
-def _from_line(blocks: Sequence[bytes], line: int) -> list[bytes]:
-    rest, skip = list(blocks), line - 1
-    while rest and skip:
-        ends = [match.end() for match in islice(_LINE.finditer(rest[0]), skip)]
-        skip -= len(ends)
-        rest[:1] = [tail] if (tail := rest[0][ends[-1] :]) else []
-    return rest
+def _from_line(blocks: Iterable[bytes], line: int) -> Iterator[bytes]:
+    skip = line - 1
+    for block in blocks:
+        ends = [0, *(match.end() for match in islice(_LINE.finditer(block), skip))]
+        skip -= len(ends) - 1
+        yield block[ends[-1] :]
 
 
 def _unique_names(layout: Layout, notices: list[str]) -> list[str]:

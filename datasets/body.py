@@ -3,8 +3,9 @@
 import io
 import os
 import re
-from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -16,9 +17,12 @@ from .errors import FileError, name_lines, quote
 from .layout import Layout
 from .limits import check_shape
 from .records import split_records, text_lines
+from .source import Source, count_marks
 from .table import Progress
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_THREADS = min(os.cpu_count() or 1, 4)
 _COMMENT = re.compile(rb"^#+(?: [^\r\n]*)?(?=\r?$)", re.MULTILINE)
 # Only a short cut: a column with any other spelling of "missing" is read as text and converted later.
 _COMMON_GAPS = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", ".", "-", "?"]
@@ -50,30 +54,35 @@ class _Rows:
 
 
 class _BadRow(Exception):
-    def __init__(self, block: bytes, line: int, problem: str) -> None:
-        self.block, self.line, self.problem = block, line, problem
+    """Holds a line of the block, and what is wrong with it."""
 
 
 def read_body(
-    blocks: Sequence[bytes], layout: Layout, decimal: str, as_text: Collection[int], progress: Progress
+    source: Source, layout: Layout, decimal: str, as_text: Collection[int], progress: Progress
 ) -> Body:
     """Columns that hold nothing but plain numbers come as arrays, and all others as text."""
     if decimal == layout.separator:
         as_text, decimal = range(layout.shape.width), "."
+    parts: list[_Rows] = []
     try:
-        parts = _in_parallel(lambda block: _parse(block, layout, decimal, as_text), blocks, progress)
-        mixed = {
-            i
-            for part in parts
-            for i, cells in enumerate(part.columns)
-            if i not in as_text and cells.dtype not in (np.float64, np.int64)
-        }
-        if mixed:
-            return read_body(blocks, layout, decimal, {*as_text, *mixed}, progress)
+        for part in _in_parallel(
+            lambda block: _parse(block, source.count, layout, decimal, as_text), source.blocks()
+        ):
+            parts.append(part)
+            progress(min(len(parts) / max(source.count, 1), 1))
     except _BadRow as bad:
-        before = blocks[: blocks.index(bad.block)]
-        line = layout.first_line + sum(len(block.splitlines()) for block in before) + bad.line
-        raise FileError(f"Line {line} {bad.problem}") from None
+        line, problem = bad.args
+        line += layout.first_line + sum(part.line_count for part in parts)
+        raise FileError(f"Line {line} {problem}") from None
+    mixed = {
+        i
+        for part in parts
+        for i, cells in enumerate(part.columns)
+        if i not in as_text and cells.dtype not in (np.float64, np.int64)
+    }
+    if mixed:
+        parts.clear()
+        return read_body(source, layout, decimal, {*as_text, *mixed}, progress)
 
     starts = np.cumsum([layout.first_line, *(part.line_count for part in parts)]).tolist()
     notices = []
@@ -87,82 +96,91 @@ def read_body(
         ]
         if lines:
             notices.append(wording.format(name_lines(lines)))
-    columns = _in_parallel(
-        lambda i: (_join_texts if i in as_text else np.concatenate)([part.columns[i] for part in parts]),
-        range(layout.shape.width),
-        lambda _: progress(1),
-    )
+
+    def join(i: int) -> NDArray[Any] | Texts:
+        pieces = [part.columns[i] for part in parts]
+        return _join_texts(pieces) if i in as_text else np.concatenate(pieces)
+
+    columns = []
+    for column in _in_parallel(join, range(layout.shape.width)):
+        columns.append(column)
+        progress(1)
     return Body(
         columns, np.concatenate([at + part.lines for at, part in zip(starts, parts, strict=False)]), notices
     )
 
 
-def _in_parallel(work: Callable[[Item], Result], items: Sequence[Item], progress: Progress) -> list[Result]:
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
-    try:
-        results: list[Result] = []
-        for result in pool.map(work, items):
-            results.append(result)
-            progress(len(results) / len(items))
-        return results
-    finally:
-        pool.shutdown(cancel_futures=True)
+def _in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like map, but a few items ahead, so that little is in memory and a cancellation is prompt."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > _THREADS + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
-def _parse(block: bytes, layout: Layout, decimal: str, as_text: Collection[int]) -> _Rows:
+def _parse(block: bytes, blocks: int, layout: Layout, decimal: str, as_text: Collection[int]) -> _Rows:
     width, separator = layout.shape.width, layout.separator
     text = _COMMENT.sub(b"", block) if b"#" in block else block
     if b"\0" in text:
         line = len(text[: text.index(b"\0") + 1].splitlines()) - 1
-        raise _BadRow(block, line, "holds binary data, so this is not a table. Save it again as CSV.")
+        raise _BadRow(
+            line, "holds a NUL byte, so the file is damaged or is not a table. Save it again as CSV."
+        )
     if width > 20:  # Short lines under a long header would be padded to a vast table.
-        check_shape(text.count(b"\n") * 20, width)
+        check_shape(count_marks(text, b"\n") * blocks, width)
 
-    def read(**options: Any) -> pd.DataFrame:
-        # pandas takes the width from the first row, and then refuses any longer one.
-        frame: pd.DataFrame = pd.read_csv(
-            io.BytesIO(separator.join("0" * width).encode() + b"\n" + text),
+    # pandas takes the width from the first row and refuses longer ones. A word in that row also
+    # stops it from reading the labels 01 and 1 as the same number.
+    first_row = separator.join("x" if i in as_text else "0" for i in range(width)).encode() + b"\n"
+
+    gaps: Any = {i: [""] if i in as_text else _COMMON_GAPS for i in range(width)}
+
+    def read(is_padded: bool, usecols: range | None = None) -> pd.DataFrame:
+        return pd.read_csv(
+            io.BytesIO(first_row + text),
             sep=r"\s+" if separator == " " else separator,
             header=None,
+            engine="c",
             decimal=decimal,
             dtype=dict.fromkeys(as_text, "category") or None,
-            na_values={i: [""] if i in as_text else _COMMON_GAPS for i in range(width)}
-            if as_text
-            else _COMMON_GAPS,
+            na_values=gaps if as_text else _COMMON_GAPS,
             keep_default_na=False,
             skip_blank_lines=False,
-            skipinitialspace=True,
             low_memory=False,
             encoding_errors="replace",
-            **options,
+            skipinitialspace=is_padded,
+            usecols=usecols,
         )
-        return frame
 
     try:
-        frame = read()
+        # Skipping blanks after the separator costs a third of the speed, so only padded files do.
+        frame = read(is_padded=separator.encode() + b" " in text[: 1 << 16])
     except pd.errors.ParserError:
-        _refuse_long_rows(block, text, layout)
+        _refuse_long_rows(text, layout)
         try:
-            frame = read(usecols=range(width))
+            frame = read(usecols=range(width), is_padded=True)
         except pd.errors.ParserError:
             *_, last = split_records(text_lines(text), separator, 0)
             raise _BadRow(
-                block, last.line, "opens a quotation mark that is never closed. Close or remove it."
+                last.line, "opens a quotation mark that is never closed. Close or remove it."
             ) from None
     columns = [(cells.array if i in as_text else cells.to_numpy())[1:] for i, cells in frame.items()]
     return _place_rows(block, text, columns, layout)
 
 
-def _refuse_long_rows(block: bytes, text: bytes, layout: Layout) -> None:
+def _refuse_long_rows(text: bytes, layout: Layout) -> None:
     width = layout.shape.width
     for record in split_records(text_lines(text), layout.separator, 0):
         if any(record.cells[width:]):
             raise _BadRow(
-                block,
                 record.line,
                 f"has {len(record.cells)} cells where the table has {width}: "
                 f"{quote(layout.separator.join(record.cells))}. "
-                "Quote any cell that contains the separator, or choose another separator (--separator).",
+                "Quote any cell that contains the separator, or give --separator or --header-row.",
             )
 
 
@@ -170,16 +188,18 @@ def _place_rows(block: bytes, text: bytes, columns: list[Any], layout: Layout) -
     """Give each row its line, drop the blank ones, and find those that pandas padded without a word."""
     count, separator = len(columns[0]), layout.separator
     starts, line_count = np.arange(count), count
-    if b'"' in text and (line_count := len(text.splitlines())) != count:
+    if b'"' in text and count_marks(text, b"\n") != count and (line_count := len(text.splitlines())) != count:
         starts = np.array([record.line for record in split_records(text_lines(text), separator, 0)])
         if len(starts) != count:
-            raise _BadRow(block, 0, "or a later one has unpaired quotation marks. Close or remove them.")
+            raise _BadRow(0, "or a later one has unpaired quotation marks. Close or remove them.")
     suspects = np.flatnonzero(pd.isna(columns[-1]))
+    mark = separator.encode()
+    if suspects.size and separator != " " and count_marks(text, mark) == count * (len(columns) - 1):
+        suspects = suspects[pd.isna(columns[0][suspects])]  # No row is short, but some may be blank.
     if not suspects.size:
         return _Rows(columns, starts, line_count, {})
 
     lines, keep = block.splitlines(), np.ones(count, dtype=bool)
-    mark = separator.encode()
     named = max(i for i, name in enumerate(["V", *layout.names]) if name) or layout.shape.width
     odd: dict[str, list[int]] = {}
     for row, number in zip(suspects.tolist(), starts[suspects].tolist(), strict=True):
@@ -192,7 +212,6 @@ def _place_rows(block: bytes, text: bytes, columns: list[Any], layout: Layout) -
             continue
         elif separator == " ":
             raise _BadRow(
-                block,
                 number,
                 f"has fewer than {named} cells, and nothing shows which is missing: "
                 f"{quote(line.decode(errors='replace'))}. Write NA in the gap.",

@@ -95,7 +95,8 @@ class ColumnReader:
             differing = np.flatnonzero((other != values) & ~np.isnat(other))
             if differing.size and np.isnat(other).sum() == np.isnat(values).sum():
                 self.faults[name] = (
-                    f"{self._where(name, cells, differing[0])}, a date that could have the day or the month first. "
+                    f"{self._where(name, cells, differing[0])}, "
+                    "a date that could have the day or the month first. "
                     "Give the date order in the Data tab, or with --date-order dmy or --date-order mdy."
                 )
                 return None
@@ -120,11 +121,13 @@ class ColumnReader:
                 f"{where}, which is not a {kind}. Such cells are read as missing, on {lines}."
             )
             return True
-        if (~unread)[cells.codes].sum() >= rows.size or (~unread).sum() > stray.sum():
+        is_most = (~unread)[cells.codes].sum() >= rows.size or (~unread).sum() > stray.sum()
+        if is_most or (kind == "date" and all(is_date(cells.levels[i]) for i in np.flatnonzero(stray))):
             others = f" (nor are {rows.size - 1:,} more cells)" if rows.size > 1 else ""
             self.faults[name] = (
-                f"{where}, which is not a {kind}{others}. Correct it, or set the column's type in the Data tab "
-                f'or with --type: "{name}={kind}" reads such cells as missing, "{name}=category" reads all as labels.'
+                f"{where}, which is not a {kind}{others}. Correct it, or set the column's type in the "
+                f'Data tab or with --type: "{name}={kind}" reads such cells as missing, '
+                f'"{name}=category" reads all as labels.'
             )
         return False
 
@@ -177,7 +180,8 @@ def _grouped_example(levels: Sequence[str], decimal: str | None) -> str | None:
 
 
 def _without_unused_levels(cells: Texts) -> Texts:
-    used = np.bincount(cells.codes, minlength=len(cells.levels)) > 0
+    used = np.zeros(len(cells.levels), dtype=bool)
+    used[cells.codes] = True
     codes = (np.cumsum(used, dtype=np.int32) - 1)[cells.codes]
     return Texts(codes, [cells.levels[i] for i in np.flatnonzero(used).tolist()])
 

@@ -12,8 +12,10 @@ from .records import Record, split_records
 from .separator import usual_width, without_comments
 
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|.*[/%°²³^$€£].*|-+|=+|<\w+>|[kcdmµμunpMG]?(?:m|g|s|l|L|M|mol|V|A|W|J|N|Pa|Hz|K|bar|eV)[23]?"
-    r"|(?i:units?|counts?|n|sec|min|h|hrs?|d|yrs?|(?:second|minute|hour|day|week|month|year|degree)s|deg ?[cf]?"
+    r"[(\[].*[)\]]|.*[/%°²³^$€£].*|-+|=+|<\w+>"
+    r"|[kcdmµμunpMG]?(?:m|g|s|l|L|M|mol|V|A|W|J|N|Pa|Hz|K|bar|eV)[23]?"
+    r"|(?i:units?|counts?|n|sec|min|h|hrs?|d|yrs?|(?:second|minute|hour|day|week|month|year|degree)s"
+    r"|deg ?[cf]?"
     r"|c|f|pp[mb]|rpm|[cd]p[ms]|a\.?u\.?|od|rfu|iu|lbs?|in|ft|mph|psi|mmhg|kcal|usd|eur|gbp|percent)"
 )
 
@@ -32,13 +34,21 @@ class Shape:
             and record.count("word", self.value_columns) == 0
         )
 
-    def is_note(self, record: Record) -> bool:
+    def is_note(self, record: Record, follows_gap: bool) -> bool:
         """Whether a line below the data is prose, and not a row with a gap or a stray cell."""
+        if self.is_data(record) or (record.roles[0] == "value" and record.roles.count("value") > 1):
+            return False
+        if record.is_comment and self.value_columns:
+            return True
         values, words = (record.count(role, self.value_columns) for role in ("value", "word"))
-        prose = len(record.cells) != self.width or record.filled < min(2, self.width)
-        if prose and words:
-            return values <= words
-        return values == 0 and "word" in record.roles and (prose or words > 1 or ": " in record.cells[0])
+        is_ragged = len(record.cells) != self.width or record.filled < min(2, self.width)
+        is_sentence = record.roles[0] == "word" and " " in record.cells[0]
+        if follows_gap and record.roles[0] == "word" and (is_ragged or (is_sentence and words)):
+            return True
+        if is_ragged and words:
+            return values <= words and (values == 0 or record.roles[0] == "word")
+        has_heading = ": " in record.cells[0] and bool(self.value_columns)
+        return values == 0 and (words > 1 or has_heading or (is_ragged and is_sentence))
 
 
 @dataclass(frozen=True)
@@ -63,7 +73,7 @@ def find_layout(lines: Sequence[str], separator: str, header_row: int | None) ->
     if header_row is None:
         header = _find_header(records, rows, shape, separator)
     else:
-        header = _given_header(records, header_row)
+        header = _given_header(records, header_row, separator)
 
     if header is None:
         first = next((row for row in rows if len(row.cells) >= shape.width or shape.is_data(row)), rows[0])
@@ -90,7 +100,7 @@ def find_layout(lines: Sequence[str], separator: str, header_row: int | None) ->
     check_shape(0, width)
     return Layout(
         separator,
-        find_decimal(cell for row in body for cell in row.cells),
+        find_decimal(row.cells[i] for row in body for i in shape.value_columns[:50] if i < len(row.cells)),
         Shape(width, shape.value_columns),
         [" ".join(name.split()) for name in names] + [""] * (width - len(names)),
         header.line if header else 0,
@@ -105,12 +115,18 @@ def _no_rows(header_row: int | None) -> FileError:
     return FileError("There is a header but no rows of data. Check that the file was saved in full.")
 
 
-def _given_header(records: Sequence[Record], line: int) -> Record | None:
+def _as_header(record: Record, separator: str) -> Record:
+    """Without the mark of a comment, as in "# x y"; but in "#,x,y" the mark is a name."""
+    is_name = separator not in " \t" and len(record.cells[0]) == 1
+    return record.uncommented() if record.is_comment and not is_name else record
+
+
+def _given_header(records: Sequence[Record], line: int, separator: str) -> Record | None:
     if line == 0:
         return None
     for record in records:
         if record.line == line:
-            return record.uncommented() if record.is_comment else record
+            return _as_header(record, separator)
     raise FileError(f"Line {line} is blank, so it cannot be the header. Check --header-row.")
 
 
@@ -134,13 +150,13 @@ def _find_header(
     data = [row for row in rows if shape.is_data(row)]
     first = data[0].line if data else rows[-1].line + 1
     header = None
-    for before, row in pairwise([None, *rows]):
+    for before, row in zip([rows[0], *rows], rows, strict=False):
         if not _could_be_header(row, data, shape):
             continue
         if row.line < first:
             if header is None or _is_title(header, row, rows, shape):
                 header = row
-        elif before and _ends_preamble(before, row, header, data, shape):
+        elif _ends_preamble(before, row, header, data, shape):
             header = row
     if header is not None:
         return header
@@ -148,7 +164,8 @@ def _find_header(
         return data[0]
     above = [record for record in records if record.line < first]
     for record in reversed(above):
-        if record.is_comment and len((named := record.uncommented()).cells) == shape.width:
+        named = _as_header(record, separator)
+        if record.is_comment and len(named.cells) == shape.width:
             return named if set(named.roles) == {"word"} else None
     if above and not above[-1].is_comment and above[-1].last_line + 1 == first:
         _refuse_mismatch(above[-1], data, separator)
@@ -204,7 +221,7 @@ def _ends_preamble(
 
 
 def _is_numbered_header(data: Sequence[Record], shape: Shape) -> bool:
-    """Whether the first row counts up in ones, as "country,2019,2020" and pandas' "0,1,2" do, unlike the rest."""
+    """Whether the first row alone counts up in ones, as "country,2019,2020" and pandas' ",0,1" do."""
 
     def counts_up(record: Record) -> bool:
         cells = [record.cells[i] for i in shape.value_columns if record.cells[i]]
@@ -224,7 +241,8 @@ def _refuse_mismatch(names: Record, data: Sequence[Record], separator: str) -> N
     """Names that do not fit the rows often mean that a decimal comma was also the separator."""
     if data and separator != " " and names.filled > 1 and set(names.roles) == {"word"}:
         raise FileError(
-            f"Line {names.line} has {names.filled} names, but line {data[0].line} has {len(data[0].cells)} cells: "
+            f"Line {names.line} has {names.filled} names, but line {data[0].line} has "
+            f"{len(data[0].cells)} cells: "
             f"{quote(separator.join(data[0].cells))}. Quote any cell that contains the separator, "
             "or use --header-row 0 if that line is only a title."
         )
@@ -245,7 +263,7 @@ def _is_units(row: Record, below: Sequence[Record], shape: Shape) -> bool:
     words = row.count("word", shape.value_columns)
     if row.count("value", shape.value_columns) or _repeats_a_label(row, below, shape):
         return False
-    is_rule = all(re.fullmatch("[-=+:]{2,}", cell) for cell in row.cells if cell)
+    is_rule = all(re.fullmatch("[-=+:]+", cell) for cell in row.cells if cell)
     return is_rule or words > 1 or (words == 1 and any(_UNIT.fullmatch(cell) for cell in row.cells))
 
 

@@ -7,10 +7,14 @@ MAX_COLUMNS = 5_000
 MAX_CELLS = MAX_BYTES // 2  # What a text file of the largest size can hold.
 
 
+MAX_SHEET_CELLS = 50_000_000
+
+
 def check_size(size: int, what: str = "The file") -> None:
     if size > MAX_BYTES:
         raise FileError(
-            f"{what} takes {size / 1e9:,.2f} GB, over the limit of 2 GB. Keep only the rows and columns you need."
+            f"{what} takes {size / 1e9:,.2f} GB, over the limit of 2 GB. "
+            "Keep only the rows and columns you need."
         )
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import FileError
 from .limits import check_size
 from .reading import DETECT, Reading
-from .source import Source, is_workbook, read_text, text_blocks
+from .source import Source, file_source, is_workbook, text_source
 from .table import Progress, Table
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def load_table(
 
             source = read_workbook(file, reading.sheet, report.until(0.7))
         else:
-            source = read_text(file, reading.encoding, report.until(0.1))
+            source = file_source(file, reading.encoding)
         return _table(source, file.name, file.absolute(), reading, report.until(1))
     except FileError as error:
         raise FileError(f"{file.name or file}: {error}") from error
@@ -45,7 +45,8 @@ def load_table(
         raise FileError(f"Cannot read {file}: {error.strerror}. Check its name and folder.") from error
     except MemoryError as error:
         raise FileError(
-            f"{file.name} is over the limit of this computer's memory. Keep only the rows and columns you need."
+            f"{file.name} is over the limit of this computer's memory. "
+            "Keep only the rows and columns you need."
         ) from error
 
 
@@ -54,7 +55,7 @@ def parse_table(text: str, reading: Reading = DETECT, name: str = "Pasted data")
     if not text.strip():
         raise FileError("The pasted text is empty. Copy the cells, with their header, and paste again.")
     check_size(len(text), "The pasted text")
-    return _table(Source(text_blocks(text)), name, None, reading, lambda _: None)
+    return _table(text_source(text), name, None, reading, lambda _: None)
 
 
 def _table(source: Source, name: str, path: Path | None, reading: Reading, progress: Progress) -> Table:

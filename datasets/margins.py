@@ -1,7 +1,7 @@
 """Rows that are not observations: notes under the table, totals, and a header that is repeated."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,36 +17,33 @@ _TOTAL = re.compile(
     r"(?:grand |sub-? ?)?(?:totals?|totale|totaal|sum|summe|somme|suma|gesamt)(?: ?\(.*\))?\W*", re.I
 )
 _STATISTIC = re.compile(
-    r"(?:mean|average|avg|median|min(?:imum)?|max(?:imum)?|sd|se|sem|std|st\.? ?dev|std\.? dev|count|n|all|overall)\W*",
+    r"(?:mean|average|avg|median|min(?:imum)?|max(?:imum)?|sd|se|sem|std|std?\.? ?dev|count|all|overall)\W*",
     re.I,
 )
+_TAIL_BYTES = 1 << 16
 
 
-def cut_footer(block: bytes, layout: Layout) -> tuple[bytes, list[str]]:
-    """The last block without the notes and blank lines at its end, and those notes."""
-    start = block.find(b"\n", len(block) - (1 << 16)) + 1 if len(block) > 1 << 20 else 0
-    lines = block[start:].splitlines(keepends=True)
-    notes: list[str] = []
+def without_footer(blocks: Iterable[bytes], layout: Layout, notes: list[str]) -> Iterator[bytes]:
+    """The blocks without the notes and blank lines at the end of the file. Those notes go in `notes`."""
+    last = b""
+    for block in blocks:
+        if last and len(block) > _TAIL_BYTES:
+            yield last
+            last = b""
+        last += block
+    start = last.rfind(b"\n", 0, -_TAIL_BYTES) + 1
+    lines = last[start:].splitlines(keepends=True)
+    notes.clear()
     while lines and lines[-1].count(b'"') % 2 == 0:
-        text = lines[-1].decode(errors="replace").strip("\x1a")
+        text = lines[-1].decode(errors="replace").strip("\x1a")  # DOS ended its files with this mark.
         record = next(split_records([text], layout.separator), None)
         if record and record.filled:
-            is_comment = record.is_comment and not layout.shape.is_data(record)
-            follows_gap = len(lines) > 2 and not lines[-2].strip(b" ,;\t\r\n") and record.roles[0] == "word"
-            is_prose = (
-                follows_gap
-                and not layout.shape.is_data(record)
-                and (len(record.cells) != layout.shape.width or " " in record.cells[0])
-            )
-            if not layout.shape.value_columns or layout.shape.width == 1:
-                is_note = is_prose and bool(layout.shape.value_columns or layout.shape.width > 1)
-            else:
-                is_note = is_comment or is_prose or layout.shape.is_note(record)
-            if not is_note:
+            follows_gap = len(lines) > 2 and not lines[-2].strip(b" ,;\t\r\n")
+            if not layout.shape.is_note(record, follows_gap):
                 break
             notes.insert(0, text)
         lines.pop()
-    return block[: start + sum(map(len, lines))], notes
+    yield last[: start + sum(map(len, lines))]
 
 
 def drop_summaries(body: Body, layout: Layout, decimal: str) -> Body:
@@ -58,7 +55,9 @@ def drop_summaries(body: Body, layout: Layout, decimal: str) -> Body:
     numbers = [body.columns[i] for i in layout.shape.value_columns]
 
     def summarises(row: int, end: int) -> bool:
-        return _is_summary(body, layout, row, numbers, np.flatnonzero(keep[:end]), decimal)
+        return _is_summary(
+            body, layout, row, numbers, slice(end) if keep.all() else np.flatnonzero(keep[:end]), decimal
+        )
 
     # Several rows of statistics may follow each other, and each describes the rows above them all.
     end = count
@@ -93,7 +92,7 @@ def _label(body: Body, row: int) -> str | None:
     """The word that marks a row as a summary. One that other rows share is an ordinary level."""
     for cells in body.columns:
         if isinstance(cells, Texts):
-            text = cells.levels[cells.codes[row]]
+            text = cells.levels[int(cells.codes[row])]
             if (_TOTAL.fullmatch(text) or _STATISTIC.fullmatch(text)) and (
                 cells.codes == cells.codes[row]
             ).sum() == 1:
@@ -108,7 +107,7 @@ def _is_unlabelled(body: Body, layout: Layout) -> bool:
         for c in body.columns
     ]
     labels = [cell for i, cell in enumerate(last) if i not in layout.shape.value_columns]
-    return not any(labels) and (len(layout.shape.value_columns) > 1 or bool(labels))
+    return not any(labels) and (bool(labels) or (len(last) > 1 and len(body.lines) > 5))
 
 
 def _is_summary(
@@ -116,7 +115,7 @@ def _is_summary(
     layout: Layout,
     row: int,
     numbers: Sequence[NDArray[Any] | Texts],
-    above: NDArray[np.intp],
+    above: slice | NDArray[np.intp],
     decimal: str,
 ) -> bool:
     label = _label(body, row)
@@ -130,15 +129,16 @@ def _is_summary(
             cells = np.array([to_number(level, decimal) for level in cells.levels])[cells.codes]
         if not np.isfinite(cells[row]):
             continue
-        values = cells[above].astype(float)
-        values = values[np.isfinite(values)]
+        values = cells[above].astype(float, copy=False)
+        if not (finite := np.isfinite(values)).all():
+            values = values[finite]
         if values.size < 2:
             return False
         with np.errstate(all="ignore"):
             expected = [values.sum(), values.mean(), np.median(values)] if label else [values.sum()]
             if not np.isclose(cells[row], expected, rtol=5e-3 if label else 1e-9, atol=0).any():
                 return False
-        agreeing += np.count_nonzero(values) > 2
+        agreeing += int(np.count_nonzero(values) > 2)
     return agreeing >= (1 if label or len(numbers) < layout.shape.width else 2)
 
 

@@ -5,10 +5,8 @@ import re
 from collections.abc import Iterable
 
 # "None" and "-" are fair names for a level, so they mean missing only among numbers and dates.
-MISSING_LABELS = frozenset(
-    ["", ".", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "\\n", "#n/a", "#na"]
-    + ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
-)
+_SPREADSHEET_ERRORS = {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+MISSING_LABELS = {"", ".", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "\\n"} | _SPREADSHEET_ERRORS
 MISSING_VALUES = MISSING_LABELS | {
     "none",
     "nil",
@@ -24,7 +22,10 @@ MISSING_VALUES = MISSING_LABELS | {
     "*",
 }
 
-_PLAIN = str.maketrans("−–—‐‑‒\u00a0\u202f\u2009’", "------   '", "$€£¥\u200b\u200e\u200f\ufeff")
+_FULL_WIDTH = {0xFEE0 + code: code for code in range(ord("%"), ord(":"))}
+_PLAIN = _FULL_WIDTH | str.maketrans(
+    "−–—‐‑‒\u00a0\u202f\u2009’", "------   '", "$€£¥\u200b\u200e\u200f\ufeff"
+)
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:

@@ -147,7 +147,7 @@ class _Arrays:
                 piece = np.frombuffer(member.read(_PIECE), dtype="u1")
                 _require(piece.size == min(_PIECE, raw.size - start))
                 raw[start : start + _PIECE] = piece
-        return raw.view(entry["dtype"]).reshape(entry["shape"])
+        return np.reshape(raw.view(np.dtype(str(entry["dtype"]))), tuple(entry["shape"]))
 
 
 def _write_table(archive: zipfile.ZipFile, table: Table) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from .dates import is_date
 from .errors import FileError
 from .numerals import is_missing, is_number
 
-_COMMENT = re.compile(r"\s*(?:#+(?!N/A|[A-Z/0]+[!?])|%+|//)\s*(?=[^\s,;|]|$)")
+# Not the spreadsheet errors #N/A and #REF!, nor the names "# of eggs" and "% fat".
+_COMMENT = re.compile(r"(?:#+(?!N/A|[A-Z/0]+[!?]| of )|%+$|//)\s*")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -45,8 +46,8 @@ class Record:
         return sum(self.roles[i] == role for i in columns if i < len(self.cells))
 
     def uncommented(self) -> "Record":
-        """Without the mark of a comment, as in the header "# x y"."""
-        first = _COMMENT.sub("", self.cells[0], count=1) if self.is_comment else self.cells[0]
+
+        first = _COMMENT.sub("", self.cells[0], count=1)
         return Record(self.line, self.last_line, [first, *self.cells[1:]] if first else self.cells[1:])
 
 

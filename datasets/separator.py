@@ -25,7 +25,7 @@ def find_separator(lines: Sequence[str]) -> str:
 def usual_width(records: Sequence[Record]) -> int:
     """The usual number of cells in a row. Rows of numbers count for more than titles and notes."""
     votes = Counter[int]()
-    for record in records:
+    for record in records[-40:]:  # The later rows are past any preamble.
         votes[len(record.cells)] += 1 + 2 * record.roles.count("value")
     return max(votes, key=lambda width: (votes[width], width), default=0)
 

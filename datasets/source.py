@@ -1,16 +1,15 @@
 """A file as blocks of whole UTF-8 lines, small enough to parse without freezing the window."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from .errors import FileError, quote
 from .limits import check_size
-from .table import Progress
 
-BLOCK_BYTES = 1 << 21
+BLOCK_BYTES = 1 << 22
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 OTHER_SIGNATURES = {
     b"%PDF-": "a PDF document",
@@ -24,9 +23,12 @@ OTHER_SIGNATURES = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
-    blocks: list[bytes]
+    """`blocks` can be gone through more than once, and yields about `count` of them."""
+
+    blocks: Callable[[], Iterable[bytes]]
+    count: int
     encoding: str | None = None
     sheet: str | None = None
     sheets: tuple[str, ...] = ()
@@ -56,27 +58,48 @@ def is_workbook(path: Path) -> bool:
     return False
 
 
-def read_text(path: Path, encoding: str | None, progress: Progress) -> Source:
-    size, done, blocks = path.stat().st_size, 0, []
+def text_source(text: str, encoding: str | None = None) -> Source:
+    """Text that is already in memory. Excel for Mac ends its lines with a bare carriage return."""
+    data = text.lstrip("\ufeff").encode(errors="replace")
+    blocks = list(_cut(io.BytesIO(data if b"\n" in data else data.replace(b"\r", b"\n"))))
+    return Source(lambda: blocks, len(blocks), encoding)
+
+
+def file_source(path: Path, encoding: str | None) -> Source:
+    """A large file is read as it is parsed, which takes half the memory and two thirds of the time."""
     with path.open("rb") as file:
-        for block in _cut(file):
-            blocks.append(block)
-            done += len(block)
-            check_size(done)
-            progress(done / max(size, done))
-    # ASCII is UTF-8 already, and decoding it would take longer than parsing it.
-    if encoding is None and all(block.isascii() for block in blocks):
-        return Source(blocks if b"\n" in b"".join(blocks[:1]) else as_blocks(b"".join(blocks)), "utf-8")
-    text, encoding = _decode(b"".join(blocks), encoding)
-    return Source(text_blocks(text), encoding)
+        start = file.read(BLOCK_BYTES)
+        # A pipe can be read only once, and UTF-16 cannot be cut at a newline byte.
+        if len(start) < BLOCK_BYTES or not path.is_file() or b"\0" in start or b"\n" not in start:
+            data = bytearray(start)
+            while piece := file.read(BLOCK_BYTES):
+                data += piece
+                check_size(len(data))
+            return text_source(*_decode(bytes(data), encoding))
+
+    def blocks() -> Iterator[bytes]:
+        with path.open("rb") as file:
+            for block in _cut(file):
+                text, found = _decode(block, encoding) if encoding or not block.isascii() else (None, "utf-8")
+                if found != "utf-8":
+                    source.encoding = found
+                is_ready = text is None or (found == "utf-8" and block[:1].isascii())
+                yield block if is_ready else (text or "").lstrip("\ufeff").encode(errors="replace")
+
+    source = Source(blocks, path.stat().st_size // BLOCK_BYTES + 1, "utf-8")
+    return source
 
 
-def _decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
-    from bs4.dammit import UnicodeDammit
-
+def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
+    if (
+        encoding is None and data.isascii()
+    ):  # Spares most files the import, which takes longer than reading them.
+        return data.decode(), "utf-8"
     if encoding is None:
+        from bs4.dammit import UnicodeDammit
+
         decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
-        return decoded.unicode_markup or "", decoded.original_encoding
+        return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     try:
         return data.decode(encoding), encoding
     except (LookupError, ValueError) as error:
@@ -85,20 +108,18 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
         ) from error
 
 
-def text_blocks(text: str) -> list[bytes]:
-    return as_blocks(text.lstrip("\ufeff").encode(errors="replace"))
+def count_marks(text: bytes, mark: bytes) -> int:
+    """As text.count(mark) for one byte, but several times faster and without holding the GIL."""
+    import numpy as np
 
-
-def as_blocks(data: bytes) -> list[bytes]:
-    """Cut UTF-8 text into blocks; lines may end in a bare carriage return, as Excel for Mac saves them."""
-    return list(_cut(io.BytesIO(data if b"\n" in data else data.replace(b"\r", b"\n"))))
+    return int(np.count_nonzero(np.frombuffer(text, dtype=np.uint8) == ord(mark)))
 
 
 def _cut(file: BinaryIO) -> Iterator[bytes]:
     """Blocks that end with a line, and not inside a quoted cell."""
     while block := file.read(BLOCK_BYTES):
         parts = [block, file.readline(8 * BLOCK_BYTES)]
-        quotes = sum(part.count(b'"') for part in parts if b'"' in part)
+        quotes = sum(count_marks(part, b'"') for part in parts if b'"' in part)
         # An inch mark is never closed, so the search for the other quote has to stop somewhere.
         while quotes % 2 and len(parts) < 1000 and (line := file.readline(BLOCK_BYTES)):
             parts.append(line)

@@ -2,28 +2,39 @@
 
 import csv
 import io
+import re
 import zipfile
+import zlib
+from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from .errors import FileError, quote
-from .limits import check_shape, check_size
-from .source import Source, text_blocks
+from .limits import MAX_SHEET_CELLS, check_shape, check_size
+from .source import Source, text_source
 from .table import Progress
+
+_FAR_CELL = re.compile(rb'<c r="([A-Z]{2,7})(\d{1,10})"[^>/]{0,200}>')
+_ROW = re.compile(rb'<row r="(\d{1,10})"[^>/]{0,400}>')
 
 
 def read_workbook(path: Path, wanted: str | None, progress: Progress) -> Source:
     try:
         if zipfile.is_zipfile(path):
-            _check_archive(path)
+            _check_archive(path, progress)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = tuple(book.sheet_names)
-            sheet = _first_table(book) if wanted is None else book.get_sheet_by_name(_find(wanted, sheets), load_merged_cells=False)
-            blocks = text_blocks(_as_text(sheet, progress))
+            sheet = (
+                _first_table(book)
+                if wanted is None
+                else book.get_sheet_by_name(_find(wanted, sheets), load_merged_cells=False)
+            )
+            source = text_source(_as_text(sheet, progress))
     except PasswordError as error:
         raise FileError("The workbook has a password. Save a copy without one.") from error
-    except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
         raise FileError(
             "This is a damaged workbook or another kind of archive, not a table. "
             "Save the data again as CSV or as an Excel workbook."
@@ -31,14 +42,35 @@ def read_workbook(path: Path, wanted: str | None, progress: Progress) -> Source:
     notices = []
     if wanted is None and len(sheets) > 1:
         notices.append(f"Read sheet {quote(sheet.name)}, one of {len(sheets)}; --sheet chooses another.")
-    return Source(blocks, None, sheet.name, sheets, tuple(notices))
+    return replace(source, sheet=sheet.name, sheets=sheets, notices=tuple(notices))
 
 
-def _check_archive(path: Path) -> None:
+def _check_archive(path: Path, progress: Progress) -> None:
     with zipfile.ZipFile(path) as archive:
         check_size(sum(member.file_size for member in archive.infolist()), "Unpacked, the workbook")
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+                with archive.open(name) as sheet:
+                    _check_extent(sheet, progress)
         if "project.json" in archive.namelist():
             raise FileError("This is a Newtonscope project, not a table. Give it the ending .nscope.")
+
+
+def _check_extent(sheet: IO[bytes], progress: Progress) -> None:
+    """calamine allots the whole rectangle of a sheet, so one far-off cell could exhaust the memory."""
+    rows, columns = 0, 26
+    while piece := sheet.read(1 << 20):
+        for letters, row in _FAR_CELL.findall(piece):
+            column = sum((letter - ord("@")) * 26**i for i, letter in enumerate(reversed(letters)))
+            rows, columns = max(rows, int(row)), max(columns, column)
+        rows = max([rows, *map(int, _ROW.findall(piece))])
+        progress(0)
+    if rows * columns > MAX_SHEET_CELLS:
+        raise FileError(
+            f"A sheet reaches row {rows:,} and column {columns:,}, "
+            f"over the limit of {MAX_SHEET_CELLS:,} cells. "
+            "Clear any stray cells far from the table, or save it as CSV."
+        )
 
 
 def _find(wanted: str, sheets: tuple[str, ...]) -> str:

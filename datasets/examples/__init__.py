@@ -13,7 +13,7 @@ _FOLDER = Path(__file__).parent
 
 @dataclass(frozen=True)
 class Example:
-    """A problem worth looking at, the `verdict` and `cause` it ends with, and the `view` that shows it best."""
+    """A problem, the `verdict` and `cause` it ends with, and the `view` that shows it best."""
 
     name: str
     title: str

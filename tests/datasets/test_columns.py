@@ -1,0 +1,126 @@
+"""Numbers, labels and dates, and the columns that cannot be trusted."""
+
+import pandas as pd
+import pytest
+
+from datasets import FileError
+
+
+@pytest.fixture
+def column(load):
+    """Load these cells as column v, beside a counter."""
+    return lambda *cells, **overrides: load(
+        "i\tv\n" + "".join(f"{i}\t{cell}\n" for i, cell in enumerate(cells)), **overrides
+    )
+
+
+def test_numbers_keep_every_digit(column):
+    cells = [
+        "0.1234567890123456789",
+        "2.513400000000E+00",
+        "-6.860120914",
+        "4.9e-324",
+        "1.7976931348623157e308",
+    ]
+    assert column(*cells).frame["v"].tolist() == [float(cell) for cell in cells]
+    assert column(2**62 + 1, 3).frame["v"].tolist() == [2**62 + 1, 3]
+    assert column(10**30, 3).frame["v"].tolist() == [1e30, 3]
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("−3.5", -3.5),
+        ("1,234.5", 1234.5),
+        ("12,34,567", 1234567),
+        ("1.5D+02", 150),
+        ("３．５", 3.5),
+        ("3.5-", -3.5),
+    ],
+)
+def test_spellings_of_a_number(column, cell, value):
+    assert column(0.5, cell, 1.5).frame["v"][1] == value
+
+
+@pytest.mark.parametrize(
+    "gap", ["", "NA", " na ", "N/A", "#N/A", "NaN", "null", ".", "-", "?", "None", "#DIV/0!"]
+)
+def test_spellings_of_missing(column, gap):
+    summary = column(1.5, gap, 2.5).summary["v"]
+    assert (summary.kind, summary.missing, summary.fault) == ("number", 1, None)
+
+
+def test_labels_keep_their_spelling(column):
+    assert column("None", "-", "Low", "NA").frame["v"].cat.categories.tolist() == ["-", "Low", "None"]
+    assert column("TRUE", "FALSE").frame["v"].tolist() == ["TRUE", "FALSE"]
+    assert column("01", "1", "2.50", types={"V": "category"}).frame["v"].tolist() == ["01", "1", "2.50"]
+
+
+def test_levels_that_differ_only_in_case_are_reported(column):
+    assert '"Low" and "low"' in column("Low", "High", "low").notices[0]
+
+
+@pytest.mark.parametrize("stray", ["<0.1", "n.d.", "1.2.3", "12%", "3,5", "5 mg"])
+@pytest.mark.parametrize("row", [0, 2, 4])
+def test_a_stray_cell_is_a_fault_of_its_column_alone(column, stray, row):
+    cells = [1.5, 2.5, 3.5, 4.5]
+    cells.insert(row, stray)
+    table = column(*cells)
+    assert f'On line {row + 2}, column "v" has "{stray}"' in table.frame.attrs["faults"]["v"]
+    assert table.frame["v"][row] == stray
+    assert table.frame["i"].tolist() == [0, 1, 2, 3, 4]
+
+
+def test_the_number_type_makes_stray_cells_missing(column):
+    table = column(1.5, "<0.1", 2.5, types={"v": "number"})
+    assert table.frame["v"].fillna(0).tolist() == [1.5, 0, 2.5]
+    assert "<0.1" in table.notices[0]
+    assert not table.frame.attrs["faults"]
+
+
+def test_a_type_for_an_unknown_column_names_the_nearest(column):
+    with pytest.raises(FileError, match=r'"vv".*"v"'):
+        column(1, 2, types={"vv": "date"})
+
+
+def test_a_comma_that_could_be_either_mark_is_not_guessed(column):
+    assert "--decimal" in column("1,234", "2,500").summary["v"].fault
+    assert column("1,234", "2,500", decimal=",").frame["v"].tolist() == [1.234, 2.5]
+    assert column("1,234", "2,500", decimal=".").frame["v"].tolist() == [1234, 2500]
+    assert column("1,234", "0,500").frame["v"].tolist() == [1.234, 0.5]
+
+
+def test_percentages_are_reported(column):
+    table = column("12%", "7.5%")
+    assert table.frame["v"].tolist() == [12, 7.5]
+    assert "percent" in table.notices[0]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("2024-02-01", "2024-03-25"),
+        ("2024/2/1", "2024/3/25"),
+        ("01/02/2024", "25/03/2024"),
+        ("2/1/24", "3/25/24"),
+        ("1.2.2024", "25.3.2024"),
+        ("1-Feb-24", "25 March 2024"),
+        ("Feb 1, 2024", "March 25th, 2024"),
+        ("2024-02-01T02:00:00+02:00", "3/25/2024 12:00 AM"),
+    ],
+)
+def test_spellings_of_a_date(column, cells):
+    assert column(*cells).frame["v"].tolist() == [pd.Timestamp(2024, 2, 1), pd.Timestamp(2024, 3, 25)]
+
+
+def test_day_and_month_are_never_guessed(column):
+    cells = "01/01/2024", "01/02/2024"
+    assert 'line 3, column "v" has "01/02/2024"' in column(*cells).summary["v"].fault
+    assert column(*cells, date_order="dmy").frame["v"][1] == pd.Timestamp(2024, 2, 1)
+    assert column(*cells, date_order="mdy").frame["v"][1] == pd.Timestamp(2024, 1, 2)
+    assert "not a date" in column("25/03/2024", "03/26/2024").summary["v"].fault
+
+
+def test_an_impossible_date_is_a_fault(column):
+    assert '"2023-02-30"' in column("2023-02-27", "2023-02-30", "2023-03-01").summary["v"].fault
+    assert '"2023-02-30"' in column("2023-02-30", "2023-02-31").summary["v"].fault

@@ -1,0 +1,28 @@
+"""The catalogue is complete, and its data load cleanly."""
+
+import re
+
+import pytest
+
+from datasets import EXAMPLES
+
+
+@pytest.mark.parametrize("example", EXAMPLES.values(), ids=EXAMPLES)
+def test_an_example_is_described_credited_and_loads(example):
+    assert len(re.findall(r"\.(?: |$)", example.description)) == 2
+    assert example.view in ("surface", "basins", "fit", "data")
+    table = example.load()
+    assert (table is None) == (example.spec["model"] == "function")
+    if table:
+        assert example.credit
+        assert table.frame.attrs == {"notices": [], "faults": {}}
+
+
+def test_every_verdict_and_cause_has_an_example():
+    assert len({example.verdict for example in EXAMPLES.values()}) == 10
+    assert len({example.cause for example in EXAMPLES.values()} - {None}) == 8
+
+
+def test_the_crabs_are_the_published_ones():
+    frame = EXAMPLES["crabs"].load().frame
+    assert (len(frame), frame["satell"].sum()) == (173, 505)

@@ -1,0 +1,156 @@
+"""Finding the table in a file as people really save it."""
+
+import pytest
+
+from datasets import FileError, Reading, parse_table
+
+ROWS = "1.5,a,10\n-2.25,b,20\n3,a,1400\n4.5,b,35\n"
+CLEAN = "x,g,y\n" + ROWS
+TABLE = {"x": [1.5, -2.25, 3, 4.5], "g": ["a", "b", "a", "b"], "y": [10, 20, 1400, 35]}
+
+SAME_TABLE = {
+    "no final newline": CLEAN.strip(),
+    "mac line ends": CLEAN.replace("\n", "\r"),
+    "doubled line ends": CLEAN.replace("\n", "\r\r\n"),
+    "dos end mark": CLEAN + "\x1a",
+    "pipes": CLEAN.replace(",", "|"),
+    "padded": CLEAN.replace(",", " , "),
+    "padded quotes": 'x, g, y\n1.5, "a", 10\n-2.25, "b", 20\n3, "a", "1,400"\n4.5, "b", 35\n',
+    "german": "x;g;y\n1,5;a;10\n-2,25;b;20\n3;a;1.400\n4,5;b;35\n",
+    "french": "x\tg\ty\n1,5\ta\t10\n−2,25\tb\t20\n3\ta\t1\u202f400\n4,5\tb\t35\n",
+    "quoted decimal commas": 'x,g,y\n"1,5",a,10\n"-2,25",b,20\n3,a,1.400\n"4,5",b,35\n',
+    "spaces and decimal commas": "x g y\n1,5 a 10\n-2,25 b 20\n3 a 1400\n4,5 b 35\n",
+    "accounts": "x;g;y\n1.5;a;$10\n(2.25);b;$20\n3;a;$1'400\n4.5;b;$35\n",
+    "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "separator after rows": "x,g,y\n" + ROWS.replace("\n", ",\n"),
+    "separator after header": "x,g,y,\n" + ROWS,
+    "empty first column": "".join(f",{line}\n" for line in CLEAN.splitlines()),
+    "commented header": "# run 4 of 9\n# x g y\n" + ROWS.replace(",", " "),
+    "tight commented header": "#x,g,y\n" + ROWS,
+    "r row names": 'x g y\n"1" 1.5 a 10\n"2" -2.25 b 20\n"5" 3 a 1400\n"7" 4.5 b 35\n',
+    "pandas index": ",x,g,y\n0,1.5,a,10\n1,-2.25,b,20\n2,3,a,1400\n3,4.5,b,35\n",
+    "r console": "      x g    y\n1  1.50 a   10\n2 -2.25 b   20\n3  3.00 a 1400\n4  4.50 b   35\n",
+}
+WITH_NOTICE = {
+    "title": ("Trial 7\n" + CLEAN, "Trial 7"),
+    "title as wide as the table": ("Trial seven, plate two, Monday\n" + CLEAN, "Trial seven"),
+    "title over aligned text": ("Second plate assay\n\n" + CLEAN.replace(",", "  "), "Second plate"),
+    "settings": ("Model,ZX,\nGain,25,\nRuns,3,\n,,\n" + CLEAN, "lines 1, 2, 3"),
+    "long comments": ("# a, b, c\n" * 300 + CLEAN, "295 more"),
+    "units": ("x,g,y\nmm,,kg\n" + ROWS, "units"),
+    "full units": ("x,g,y\n(s),(-),(mg/l)\n" + ROWS, "units"),
+    "rule": ("x g y\n--- --- ---\n" + ROWS.replace(",", " "), "line 2"),
+    "blank rows": (CLEAN.replace("20\n", "20\n\n,,\n  \n"), "lines 4, 5, 6"),
+    "comment inside": (CLEAN.replace("20\n", "20\n# new, clean, dry, cold\n"), "comment on line 4"),
+    "header repeated": (CLEAN.replace("20\n", "20\nx,g,y\n"), "repeated on line 4"),
+    "total among labels": (CLEAN + "6.75,Total,1465\n", "Total"),
+    "total among numbers": (CLEAN + "Total,,1465\n", "Total"),
+    "bare totals": (CLEAN + "6.75,,1465\n", "totals"),
+    "statistics": (CLEAN + "\n1.69,Mean,366.3\n2.9,SD,689\n", "SD"),
+    "footer": (CLEAN + "\nSource: lab book, page 3, 2024, draft\nn = 4\n", "Source"),
+    "total and footer": (CLEAN + "6.75,Sum,1465\nExported 2024-01-05,,\n", "Exported"),
+}
+
+
+@pytest.mark.parametrize("text", SAME_TABLE.values(), ids=SAME_TABLE)
+def test_a_dialect_gives_the_clean_table(load, text):
+    assert load(text).frame.to_dict("list") == TABLE
+
+
+@pytest.mark.parametrize(("text", "word"), WITH_NOTICE.values(), ids=WITH_NOTICE)
+def test_lines_that_are_not_data_are_skipped_and_reported(load, text, word):
+    table = load(text)
+    assert table.frame.to_dict("list") == TABLE
+    assert word in " ".join(table.notices)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("x\n1,5\n2\n3,25\n", {"x": [1.5, 2, 3.25]}),
+        ("body mass\n1.5\n2\n", {"body mass": [1.5, 2]}),
+        ("city\nNew York\nSan Jose\nOslo\n", {"city": ["New York", "San Jose", "Oslo"]}),
+        ("arm\nGroup 1\nGroup 2\nGroup 1\n", {"arm": ["Group 1", "Group 2", "Group 1"]}),
+        ("1\n2\n5\n", {"V1": [1, 2, 5]}),
+        ("1,2\n3,5\n", {"V1": [1, 3], "V2": [2, 5]}),
+        ("1,5;2,5\n3,5;4\n", {"V1": [1.5, 3.5], "V2": [2.5, 4]}),
+        ("a,1\nb,2\nc,4\n", {"V1": ["a", "b", "c"], "V2": [1, 2, 4]}),
+        ("x,y\n1,2\n", {"x": [1], "y": [2]}),
+        ("p,q\na,b\nc,d\n", {"p": ["a", "c"], "q": ["b", "d"]}),
+        ("#,y\n1,5\n2,6\n", {"#": [1, 2], "y": [5, 6]}),
+        ("% fat,y\n1,5\n2,6\n", {"% fat": [1, 2], "y": [5, 6]}),
+        ("hue,y\n#ff0000,5\n#00ff00,6\n", {"hue": ["#ff0000", "#00ff00"], "y": [5, 6]}),
+        ("x,x,\n1,2,3\n4,5,7\n", {"x": [1, 4], "x_2": [2, 5], "V3": [3, 7]}),
+        ("t,1,2\n0.5,3,4\n1.5,6,9\n", {"t": [0.5, 1.5], "1": [3, 6], "2": [4, 9]}),
+        ("land,2019,2020\nA,3,7\nB,6,9\n", {"land": ["A", "B"], "2019": [3, 6], "2020": [7, 9]}),
+        ('"a\nb",y\n1,2\n3,5\n', {"a b": [1, 3], "y": [2, 5]}),
+        ('size,y\n5" nail,2\n3" tack,5\n', {"size": ['5" nail', '3" tack'], "y": [2, 5]}),
+        ("m,s\nkg,min\n1,2\n3,5\n", {"m": [1, 3], "s": [2, 5]}),
+        (
+            "g,y\nGood,9\nPoor,2\nFair,1\nAverage,7\n",
+            {"g": ["Good", "Poor", "Fair", "Average"], "y": [9, 2, 1, 7]},
+        ),
+        ("x,y\n1,1\n2,2\n3,3\n6,6\n", {"x": [1, 2, 3, 6], "y": [1, 2, 3, 6]}),
+        ("name,ZX\ngain,25\n\nsite,y\na,1\nb,2\nc,4\n", {"site": ["a", "b", "c"], "y": [1, 2, 4]}),
+        (
+            "city       body mass\nOslo            1.5\nNew York        2.5\nRome           13.5\n",
+            {"city": ["Oslo", "New York", "Rome"], "body mass": [1.5, 2.5, 13.5]},
+        ),
+    ],
+)
+def test_awkward_tables(load, text, expected):
+    assert load(text).frame.to_dict("list") == expected
+
+
+def test_a_long_list_of_settings_is_skipped(load):
+    table = load("".join(f"key{i},{i}\n" for i in range(90)) + "\nx,g,y\n" + ROWS * 8)
+    assert table.frame.to_dict("list") == {name: cells * 8 for name, cells in TABLE.items()}
+
+
+def test_a_gap_in_aligned_text_stays_in_its_column(load):
+    frame = load("  a    b    c\n1.0  2.0  3.0\n4.0       6.0\n7.0  8.0  9.0\n     1.5  2.5\n").frame
+    assert frame.fillna(-1).to_dict("list") == {"a": [1, 4, 7, -1], "b": [2, -1, 8, 1.5], "c": [3, 6, 9, 2.5]}
+
+
+def test_a_short_row_is_kept_and_reported(load):
+    table = load(CLEAN.replace("b,20", "b"))
+    assert table.summary["y"].missing == 1
+    assert "Too few cells on line 3" in table.notices[0]
+
+
+def test_a_total_inside_the_table_is_reported(load):
+    assert '"Subtotal" on line 4' in load(CLEAN.replace("20\n", "20\n0,Subtotal,30\n")).notices[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("b,20", "b,2,0"), 'Line 3 has 4 cells .* "-2.25,b,2,0"'),
+        (CLEAN.replace("a,10", "a,1,0"), "Line 2 has 4 cells"),
+        (CLEAN.replace("b,35", "b,3,5"), "Line 5 has 4 cells"),
+        ("x,y\n1,5,2,5\n3,5,4,5\n", "Line 1 has 2 names, but line 2 has 4 cells"),
+        (CLEAN.replace("3,a", '3,"a'), "Line 4 opens a quotation mark"),
+        ("a b c\n1 2 3\n40 6\n7 80 9\n1 1 1\n", "Line 3 has fewer than 3 cells"),
+        (CLEAN.replace("1400", "14\x0000"), "Line 4 holds a NUL"),
+    ],
+)
+def test_a_broken_row_is_refused_by_its_line(load, text, message):
+    with pytest.raises(FileError, match=message):
+        load(text)
+
+
+def test_overrides_win_and_the_reading_is_recorded(load):
+    table = load("a:b\n1:2\n3,5:4\n5:6\n", separator=":", header_row=2, decimal="comma")
+    assert table.frame.to_dict("list") == {"1": [3.5, 5], "2": [4, 6]}
+    assert table.detected == Reading(":", ",", 2, "utf-8")
+    assert load(CLEAN, header_row=0).frame.shape == (5, 3)
+
+
+@pytest.mark.parametrize("text", [*SAME_TABLE.values(), *(text for text, _ in WITH_NOTICE.values())])
+def test_asking_for_what_was_detected_changes_nothing(text):
+    assert parse_table(text, parse_table(text).detected).frame.to_dict("list") == TABLE
+
+
+def test_a_paste_from_a_spreadsheet():
+    table = parse_table(CLEAN.replace(",", "\t").replace("\n", "\r\n"))
+    assert (table.name, table.path, table.frame.to_dict("list")) == ("Pasted data", None, TABLE)

@@ -1,0 +1,176 @@
+"""Files as a whole: encodings, workbooks, limits, large files, and input that is no table."""
+
+import argparse
+import datetime
+import random
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from datasets import FileError, Reading, add_reading_flags, load_table, read_table
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_encodings(load, encoding):
+    table = load("durée (µs),lieu\n1,Zürich\n2,€\n".encode(encoding))
+    assert table.frame.to_dict("list") == {"durée (µs)": [1, 2], "lieu": ["Zürich", "€"]}
+    assert (
+        load("durée,y\n1,2\n".encode(encoding), encoding=table.detected.encoding).frame.columns[0] == "durée"
+    )
+
+
+def test_a_given_encoding(load):
+    assert load("čas,y\n1,2\n".encode("cp1250"), encoding="cp1250").frame.columns[0] == "čas"
+    for wrong in ("utf-8", "klingon", "zip"):
+        with pytest.raises(FileError, match="--encoding"):
+            load("čas,y\n1,2\n".encode("cp1250"), encoding=wrong)
+
+
+@pytest.mark.parametrize(
+    ("content", "word"),
+    [
+        (b"", "empty"),
+        (b" \n,,\n", "empty"),
+        (b"x,y\n", "no rows"),
+        (b"%PDF-1.7\n1 0 obj", "PDF"),
+        (b"PK\x03\x04 and so on", "not a table"),
+        (bytes(range(256)) * 9, "not a table"),
+        (b'[{"x": 1, "y": 2}]', "JSON"),
+        (b"<!DOCTYPE html>\n<p>1,2</p>", "web page"),
+        pytest.param((b"1," * 5000 + b"1\n") * 3, "limit of 5,000 columns", id="wide"),
+        pytest.param((b"1 " * 5000 + b"1\n") * 3, "limit of 5,000 columns", id="wide with spaces"),
+        pytest.param(b"a" * 1_000_000, "limit", id="one word"),
+    ],
+)
+def test_what_is_no_table_is_refused(load, content, word):
+    with pytest.raises(FileError, match=f"table.csv: .*{word}"):
+        load(content)
+
+
+def test_a_missing_file_and_a_folder_are_refused(tmp_path):
+    with pytest.raises(FileError, match=r"absent\.csv"):
+        read_table(tmp_path / "absent.csv")
+    with pytest.raises(FileError, match="folder"):
+        read_table(tmp_path)
+
+
+def test_a_file_over_the_size_limit_is_refused(load, monkeypatch):
+    monkeypatch.setattr("datasets.limits.MAX_BYTES", 10)
+    with pytest.raises(FileError, match="limit of 2 GB"):
+        load("x,y\n1,2\n3,4\n")
+
+
+def test_the_widest_table_is_read(load):
+    header = ",".join(f"c{i}" for i in range(5000))
+    assert load(header + ("\n" + "1.5," * 4999 + "2") * 2).frame.shape == (2, 5000)
+
+
+@pytest.mark.usefixtures("small_blocks")
+class TestManyBlocks:
+    TEXT = "x,g,y\n" + "".join(f'{i},"a\nb{i % 3}",{i}.5\n' for i in range(500))
+
+    def test_rows_keep_their_order_and_late_accents_are_decoded(self, load):
+        table = load((self.TEXT + "500,é,500.5\n\nSource: me\n").encode("cp1252"))
+        assert table.frame["x"].tolist() == list(range(501))
+        assert table.frame["g"].cat.categories.tolist() == ["a\nb0", "a\nb1", "a\nb2", "é"]
+        assert table.detected.encoding == "cp1252"
+
+    def test_late_faults_name_their_line(self, load):
+        assert "line 802," in load(self.TEXT.replace("400.5", "oops")).summary["y"].fault
+        with pytest.raises(FileError, match="Line 802 has 4 cells"):
+            load(self.TEXT.replace("400.5", "400,5"))
+
+    def test_progress_rises_to_one_and_can_cancel(self, load):
+        path, seen = load(self.TEXT).path, []
+        load_table(path, progress=seen.append)
+        assert seen == sorted(seen)
+        assert len(set(seen)) > 10
+        assert seen[-1] == 1
+
+        def cancel(fraction):
+            if fraction > 0.3:
+                raise KeyboardInterrupt
+
+        with pytest.raises(KeyboardInterrupt):
+            load_table(path, progress=cancel)
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.title = "About"
+    book.active.append(["Collected in spring"])
+    sheet = book.create_sheet("Runs")
+    rows = [["Plate 4"], [], ["when", "x", "y"], [datetime.date(2024, 2, 1), 0.1234567890123456, 3]]
+    rows += [[datetime.datetime(2024, 3, 2, 10, 30), 1.234, "<1"], [datetime.date(2024, 4, 3), None, 5]]
+    for row in [[], *rows]:
+        sheet.append([None, *row])
+    book.create_sheet("More").append([1.5, 2])
+    book.save(tmp_path / "book.xlsx")
+    return tmp_path / "book.xlsx"
+
+
+def test_a_workbook_opens_on_its_first_sheet_of_data(workbook):
+    table = load_table(workbook)
+    assert (table.sheets, table.detected.sheet, table.detected.header_row) == (
+        ("About", "Runs", "More"),
+        "Runs",
+        4,
+    )
+    assert table.frame["x"].fillna(0).tolist() == [0.1234567890123456, 1.234, 0]
+    assert table.frame["when"][1] == pd.Timestamp(2024, 3, 2, 10, 30)
+    assert 'line 6, column "y" has "<1"' in table.summary["y"].fault
+
+
+def test_choosing_a_sheet(workbook):
+    assert read_table(workbook, sheet="more").to_dict("list") == {"V1": [1.5], "V2": [2]}
+    with pytest.raises(FileError, match='"About", "Runs", "More"'):
+        read_table(workbook, sheet="Other")
+
+
+def test_a_far_off_cell_does_not_exhaust_the_memory(workbook):
+    book = openpyxl.load_workbook(workbook)
+    book["Runs"]["XFD1048576"] = 1
+    book.save(workbook)
+    with pytest.raises(FileError, match="limit"):
+        read_table(workbook)
+
+
+def test_a_damaged_workbook_gives_a_table_or_a_clear_error(workbook):
+    original, rng, refused = workbook.read_bytes(), random.Random(0), 0
+    for _ in range(100):
+        data = bytearray(original)
+        data[rng.randrange(len(data))] ^= 1 << rng.randrange(8)
+        workbook.write_bytes(data)
+        refused += 1
+        with suppress(FileError):
+            refused -= not read_table(workbook).empty
+    assert 0 < refused < 100
+
+
+def test_flags_round_trip():
+    parser = argparse.ArgumentParser()
+    add_reading_flags(parser)
+    reading = Reading("\t", ",", 0, "cp1250", "-2024", "dmy", {"-a=b": "date", "y": "number"})
+    assert Reading.from_flags(parser.parse_args(reading.arguments())) == reading
+    assert Reading.from_flags(parser.parse_args([])) == Reading()
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [{"separator": "ab"}, {"decimal": ";"}, {"header_row": -1}, {"date_order": "x"}, {"types": {"x": "int"}}],
+)
+def test_a_senseless_override_is_refused(overrides):
+    with pytest.raises(FileError):
+        Reading(**overrides)
+
+
+def test_importing_the_package_loads_no_heavy_library():
+    code = "import sys, datasets; print({'numpy', 'pandas', 'bs4'} & set(sys.modules))"
+    root = Path(__file__).parents[2]
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).strip() == "set()"
