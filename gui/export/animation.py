@@ -68,7 +68,9 @@ class Recording:
     def _take(self, _: None) -> None:
         workspace = self._workspace
         if workspace.run is not self._run or not self._figure.isVisible():
-            workspace.said.emit("The animation was not saved, because the run or the view changed meanwhile.")
+            workspace.warned.emit(
+                "The animation was not saved, because the run or the view changed meanwhile."
+            )
             return
         ready = not any(map(workspace.jobs.busy, DRAWING))
         if ready and workspace.cursor == self._iterates[len(self._frames)]:

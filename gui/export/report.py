@@ -65,7 +65,7 @@ def draw(material: Material) -> list[tuple[str, QImage]]:
     """Each picture with its caption, in the light theme whatever the window's."""
     theme, scene, plane = Theme(), Scene.final(material.result), material.shading.plane
     theme.set_mode("light")
-    surface, progress = _sized(SurfaceFigure(theme, movable=False), 500), _sized(ProgressFigure(theme), 210)
+    surface, progress = _sized(SurfaceFigure(theme, movable=False), 500), _sized(ProgressFigure(theme), 300)
     surface.show_plane(plane, material.window)
     surface.show_scene(scene)
     surface.show_shading(material.shading)

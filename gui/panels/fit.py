@@ -58,7 +58,7 @@ def pictures(problem: Problem, frame: DataFrame | None, point: Array) -> Picture
         charts, whole = problem.charts(point), with_all_rows(problem, frame)
         twins = {(twin.x_label, twin.y_label): twin for twin in (whole.charts(point) if whole else ())}
     matched = [None if chart.minor else twins.get((chart.x_label, chart.y_label)) for chart in charts]
-    return charts, [twin and excluded_points(twin, problem.spec.exclude) for twin in matched]
+    return charts, [excluded_points(twin, problem.spec.exclude) if twin else None for twin in matched]
 
 
 class FitPanel(PlotPanel):

@@ -74,8 +74,7 @@ class Paths:
         keys += self._draw_evidence(canvas, scene, own[-1])
         self._draw_cycle(canvas, scene, own)
         canvas.markers(own[0], Style(colours.text, shape="s", size=12, fill=colours.base))
-        arrived = scene.at_end and scene.result is not None and scene.result.verdict == "converged"
-        if not arrived:
+        if not scene.arrived:
             canvas.markers(own[scene.cursor], replace(style, size=13 if scene.cursor else 7))
         if scene.at_end:
             self._draw_ending(canvas, scene, own[-1])

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QObject, QPointF, QSize, Qt, Signal
-from PySide6.QtGui import QFontMetricsF, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtGui import QFont, QFontMetricsF, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QApplication, QGraphicsWidget, QStyleOptionGraphicsItem, QVBoxLayout, QWidget
 
 from solvers.arrays import Array
@@ -63,6 +63,7 @@ class Plot(QWidget):
         self.scales = (Scale(), Scale())
         self.margin = self._least_margin = 0.0  # What the left axis needs, and what it is given at least.
         self._labels, self._title = ("", ""), ""
+        self._font_scale, self._numbered = 1.0, True
         self._pointer: Array | None = None
         self._held, self._last = Button.NoButton, QPointF()
         self._ticks: list[list[tuple[float, str]]] = [[], []]
@@ -75,12 +76,14 @@ class Plot(QWidget):
         self._item.layout.setContentsMargins(2, 6, 10, 5)
         self._box.disableAutoRange()
         self._box.setLimits(xMin=-1e305, xMax=1e305, yMin=-1e305, yMax=1e305)
-        self._grid, self.backdrop, self.marks, self._readout, self.side = (Layer(self) for _ in range(5))
+        self._grid, self.backdrop, self.marks, self._readout = (Layer(self) for _ in range(4))
+        self.side, self.corner = Layer(self), Layer(self)  # Right of the plot, and under that.
         self._grid.draw, self._readout.draw = self._draw_grid, self._draw_readout
         self._layers = (self._grid, self.backdrop, self.marks, self._readout)
         for layer in self._layers:
             layer.setParentItem(self._box)
         self._item.layout.addItem(self.side, 2, 3)
+        self._item.layout.addItem(self.corner, 3, 3)
         self.set_side_width(0)
         self.set_cached(True)
 
@@ -88,7 +91,7 @@ class Plot(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._view)
         self._view.setAccessibleName(name)
-        self._view.setMinimumSize(60, 60)
+        self._view.setMinimumSize(60, 30)
         self._view.installEventFilter(self)
         self._view.viewport().installEventFilter(self)
         self._view.viewport().setCursor(Qt.CursorShape.CrossCursor if picking else Qt.CursorShape.ArrowCursor)
@@ -99,7 +102,7 @@ class Plot(QWidget):
         self._restyle()
 
     def sizeHint(self) -> QSize:
-        return QSize(180, 120)
+        return QSize(360, 60)
 
     @property
     def spans(self) -> tuple[Span, Span]:
@@ -152,8 +155,16 @@ class Plot(QWidget):
             axis.hide()
 
     def set_side_width(self, width: float) -> None:
-        self.side.setMinimumWidth(width)
-        self.side.setMaximumWidth(width)
+        for layer in (self.side, self.corner):
+            layer.setMinimumWidth(width)
+            layer.setMaximumWidth(width)
+
+    def set_compact(self, numbered: bool) -> None:
+        """For a low strip in a stack, of which only the last has numbers along the bottom."""
+        self._font_scale, self._numbered = 0.85, numbered
+        self._item.layout.setContentsMargins(0, 6, 2, 1)
+        self._axes[0].setStyle(showValues=numbered)
+        self._restyle()
 
     def set_cached(self, cached: bool) -> None:
         """On screen the backdrop is kept as pixels. An export needs it drawn afresh."""
@@ -162,7 +173,7 @@ class Plot(QWidget):
             layer.setCacheMode(modes.DeviceCoordinateCache if cached else modes.NoCache)
 
     def redraw(self) -> None:
-        for layer in (*self._layers, self.side):
+        for layer in (*self._layers, self.side, self.corner):
             layer.update()
 
     def _restyle(self) -> None:
@@ -172,9 +183,7 @@ class Plot(QWidget):
             axis.enableAutoSIPrefix(False)
             axis.setPen(colours.muted)
             axis.setTextPen(colours.muted)
-            axis.setStyle(
-                tickFont=QApplication.font(), tickLength=4, tickAlpha=255, hideOverlappingLabels=False
-            )
+            axis.setStyle(tickFont=self._tick_font, tickLength=4, tickAlpha=255, hideOverlappingLabels=False)
         self._write_labels()
         self._resized()
 
@@ -187,7 +196,12 @@ class Plot(QWidget):
         for axis, text, room in zip(self._axes, self._labels, (self.width(), self.height()), strict=True):
             axis.label.setFont(QApplication.font())
             axis.setLabel(markup(text, room - 30), color=self.theme.colours.text)
-        self._axes[0].setHeight(metrics.height() * (2.3 if self._labels[0] else 1) + 7)
+        height = (
+            metrics.height() * (2.15 if self._labels[0] else self._font_scale) + 6 if self._numbered else 3
+        )
+        self._axes[0].setHeight(height)
+        self.corner.setMinimumHeight(0)
+        self.corner.setMaximumHeight(height)
         title = self._item.titleLabel
         title.item.setFont(QApplication.font())
         self._item.setTitle(markup(self._title, self.width() - self.margin - 16) or None)
@@ -207,8 +221,14 @@ class Plot(QWidget):
     def resizeEvent(self, event: QEvent) -> None:
         self._write_labels()
 
+    @property
+    def _tick_font(self) -> QFont:
+        font = QApplication.font()
+        font.setPointSizeF(self._font_scale * font.pointSizeF())
+        return font
+
     def _moved(self) -> None:
-        metrics = QFontMetricsF(QApplication.font())
+        metrics = QFontMetricsF(self._tick_font)
         line, width = metrics.height(), max(self.width() - 60.0 - self.side.maximumWidth(), 60.0)
         (across, up), (x, y) = self.scales, self.spans
         if isinstance(across, Named):
@@ -218,7 +238,8 @@ class Plot(QWidget):
         else:
             widest = max((metrics.horizontalAdvance(text) for _, text in across.ticks(x, 8)), default=0)
             ticks = across.ticks(x, max(width / max(widest + line, min(3.6 * line, width / 5)), 2))
-        both = [ticks, up.ticks(y, max(self._box.height() / (2.1 * line), 3.5))]
+        rows = max(self._box.height() / line, 2.0)
+        both = [ticks, up.ticks(y, min(rows, max(rows / 2.1, 4)))]
         for axis, new, old in zip(self._axes, both, self._ticks, strict=True):
             if new != old:
                 axis.setTicks([new, []])

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QHBoxLayout
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QFontMetricsF
+from PySide6.QtWidgets import QApplication
 
 from solvers.arrays import Array
 from solvers.trace import MEASURES
@@ -12,7 +13,7 @@ from solvers.trace import MEASURES
 from ..theme import Theme
 from .canvas import Canvas, Style
 from .figure import Figure
-from .plot import Plot
+from .plot import Plot, line_up
 from .scales import Logarithmic, Scale, figure, padded
 from .scene import Scene, run_style
 
@@ -39,6 +40,11 @@ def objective_scale(values: Array) -> Scale:
     return Scale()
 
 
+def _name_the_axis(canvas: Canvas) -> None:
+    with canvas.small_print():
+        canvas.text(canvas.area.adjusted(6, 3, 0, 0), "iteration", Qt.AlignmentFlag.AlignLeft)
+
+
 class MeasurePlot(Plot):
     def __init__(self, theme: Theme, measure: str) -> None:
         self._column, self._name = MEASURES.index(measure), measure.replace("_", " ")
@@ -47,6 +53,8 @@ class MeasurePlot(Plot):
         self.scene: Scene | None = None
         self._curves: list[Array] = []  # This run's, then each pinned one's.
         self._drawn: object = None
+        self.side.draw, self.corner.draw = self._draw_reading, _name_the_axis
+        self.set_compact(numbered=measure == MEASURES[-1])
         self.backdrop.draw, self.marks.draw, self.describe = (
             self._draw_runs,
             self._draw_cursor,
@@ -64,14 +72,27 @@ class MeasurePlot(Plot):
             x, y = np.concatenate(curves).T
             scale = Logarithmic.holding(y) if self._column else objective_scale(y)
             self._curves = [np.column_stack([curve[:, 0], scale.place(curve[:, 1])]) for curve in curves]
-            title = self._name if self._column else run.problem.objective_name
-            self.set_axes("iteration", "", (Scale(whole=True), scale), title)
-            self.show_spans(padded(np.append(x, 1.0), 0.05), padded(scale.place(y), 0.08))
+            self.set_axes("", "", (Scale(whole=True), scale))
+            self.show_spans(padded(np.append(x, 1.0), 0.05), padded(scale.place(y), 0.14))
             self.redraw()
         self.marks.update()
+        self.side.update()
+
+    def _draw_reading(self, canvas: Canvas) -> None:
+        """The measure's name, and its value at the cursor."""
+        if (scene := self.scene) is None:
+            return
+        value = scene.run.trace.table[scene.cursor, self._column]
+        name = self._name if self._column else scene.run.problem.objective_name
+        reading = "" if self._column and np.isnan(value) else figure(value, 3 if self._column else 6)
+        with canvas.small_print():
+            line, left = canvas.metrics.height(), Qt.AlignmentFlag.AlignLeft
+            place = QRectF(6, max(canvas.size[1] / 2 - line, 0), canvas.size[0] - 6, line)
+            canvas.text(place, name, left)
+            canvas.text(place.translated(0, line), reading, left, canvas.colours.muted)
 
     def _draw_curve(self, canvas: Canvas, curve: Array, style: Style) -> None:
-        style = replace(style, width=1.5, size=5.5, halo=False)
+        style = replace(style, width=1.5, size=5, halo=False)
         canvas.line(curve, style)
         canvas.markers(curve if canvas.x[1] <= MOST_MARKERS else curve[-1:], style)
 
@@ -91,7 +112,7 @@ class MeasurePlot(Plot):
         canvas.line([(cursor, y) for y in canvas.y], Style(canvas.colours.muted, 1, opacity=0.5))
         self._draw_curve(canvas, curve[curve[:, 0] <= cursor], style)
         height = self.scales[1].place(self.scene.run.trace.table[cursor, self._column, None])[0]
-        canvas.markers((cursor, height), replace(style, size=9.5))
+        canvas.markers((cursor, height), replace(style, size=9))
 
     def _describe(self, point: Array) -> str:
         if self.scene is None:
@@ -107,16 +128,26 @@ class ProgressFigure(Figure):
     def __init__(self, theme: Theme) -> None:
         super().__init__(theme)
         self.plots = [MeasurePlot(theme, measure) for measure in MEASURES]
-        row = QHBoxLayout()
-        self.body.addLayout(row)
         for plot in self.plots:
-            row.addWidget(plot, 1)
+            self.body.addWidget(plot, 14 if plot is self.plots[-1] else 10)
             plot.pressed.connect(self._seek)
             plot.dragged.connect(self._seek)
+        theme.changed.connect(self._arrange)
 
     def show_scene(self, scene: Scene) -> None:
         for plot in self.plots:
             plot.show_scene(scene)
+        self._arrange()
+
+    def resizeEvent(self, event: object) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        for plot in self.plots:
+            plot.set_side_width(
+                0.92 * QFontMetricsF(QApplication.font()).horizontalAdvance("gradient norm") + 8
+            )
+        line_up(*self.plots)
 
     def clear(self) -> None:
         for plot in self.plots:

@@ -20,9 +20,10 @@ from .scales import LARGEST, Scale
 from .scene import Scene
 from .shading import Shading, channels, tinted
 
-HEIGHT = 1.05  # The floor is 2 by 2.
+HEIGHT = 0.85  # The floor is 2 by 2.
 LIGHT = np.array([-0.35, -0.45, 0.82])
-CAMERA = {"distance": 5.6, "elevation": 32, "azimuth": -62}
+CAMERA = {"distance": 8.0, "elevation": 33, "azimuth": -62}
+RADIUS = 1.32  # Of what must fit in the height of the view.
 MOST_STEPS = 400
 DRAPE = 24  # Points along each step, so that it follows the ground.
 
@@ -48,7 +49,9 @@ class Relief(QWidget):
         self.theme = theme
         self.view = gl.GLViewWidget()
         self.view.setAccessibleName("The surface in three dimensions")
-        self.view.opts["fov"] = 45
+        smooth = self.view.format()
+        smooth.setSamples(4)
+        self.view.setFormat(smooth)
         self._ground = gl.GLMeshItem(computeNormals=False, glOptions="opaque")
         self._contours = gl.GLLinePlotItem(mode="lines", antialias=True, glOptions="translucent")
         self._floor = gl.GLLinePlotItem(mode="lines", antialias=True, glOptions="translucent")
@@ -68,7 +71,12 @@ class Relief(QWidget):
         theme.changed.connect(self._build)
 
     def reset_camera(self) -> None:
-        self.view.setCameraPosition(pos=QVector3D(0, 0, 0.3 * HEIGHT), **CAMERA)
+        self.view.setCameraPosition(pos=QVector3D(0, 0, 0.12 * HEIGHT), **CAMERA)
+
+    def resizeEvent(self, event: object) -> None:
+        """pyqtgraph's field of view is the horizontal one."""
+        reach = RADIUS * max(self.width() / max(self.height(), 1), 1.35)
+        self.view.opts["fov"] = 2 * np.degrees(np.arctan(reach / CAMERA["distance"]))
 
     def show_shading(self, shading: Shading | None) -> None:
         self.shading = shading
@@ -107,6 +115,7 @@ class Relief(QWidget):
         self._contours.setVisible(len(pairs) > 0)
         self._contours.setData(pos=pairs, color=tuple(channels(colours.text) * (1, 1, 1, 0.3)))
         rules = [[(at, -1, 0), (at, 1, 0), (-1, at, 0), (1, at, 0)] for at in np.linspace(-1, 1, 5)]
+        rules += [[(x[i, j], y[i, j], z) for j in (0, -1) for z in (0, flat[i, j])] for i in (0, -1)]
         self._floor.setData(
             pos=np.reshape(rules, (-1, 3)) - (0, 0, 0.01), color=tuple(channels(colours.line))
         )
@@ -149,11 +158,12 @@ class Relief(QWidget):
             canvas.line(self._on_screen(self._on_ground(draped)), key.style)
             canvas.markers(seen(track[spread(len(track), 80)]), key.style)
         canvas.markers(seen(own[0]), Style(colours.text, shape="s", size=12, fill=colours.base))
-        canvas.markers(seen(own[scene.cursor]), replace(keys[0].style, size=13 if scene.cursor else 7))
+        if not scene.arrived:
+            canvas.markers(seen(own[scene.cursor]), replace(keys[0].style, size=13 if scene.cursor else 7))
         draw_legend(canvas, keys, np.empty((0, 2)))
         if (optimum := scene.optimum) is not None:
             star = seen(shading.plane.project(optimum[None]))
-            canvas.markers(star, Style(colours.text, shape="star", size=16, halo=True))
+            canvas.markers(star, Style(colours.text, shape="star", size=20, halo=True))
             canvas.label(star, scene.goal)
         canvas.label(seen(own[0]), "start")
 
@@ -165,7 +175,7 @@ class Relief(QWidget):
             assert grid is not None
             span = (float(grid[0]), float(grid[-1]))
             words = [(np.interp(at, span, (-1, 1)), 1.13, text) for at, text in Scale().ticks(span, 5)]
-            for along, out, text in (*words, (0.0, 1.45, shading.plane.labels[axis])):
+            for along, out, text in (*words, (0.0, 1.5, shading.plane.labels[axis])):
                 place = np.array([[*(along, near[axis] * out)[:: 1 - 2 * axis], 0.0]])
                 x, y = self._on_screen(place)[0]
                 colour = canvas.colours.muted if out < 1.2 else ""

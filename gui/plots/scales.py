@@ -72,7 +72,10 @@ class Scale:
         return values
 
     def ticks(self, span: Span, most: float) -> Ticks:
-        step = round_step(max((span[1] - span[0]) / most, 1.0 if self.whole else 1e-300))
+        least = 1.0 if self.whole else 1e-300
+        step = round_step(max((span[1] - span[0]) / most, least))
+        if len(multiples(step, span)) < 2:  # One tick alone gives no scale.
+            step = round_step(max(step / 2.5, least))
         return [(value, figure_within(value, step)) for value in multiples(step, span)]
 
 
@@ -111,7 +114,7 @@ class Logarithmic(Scale):
         low, high = sorted(self.sign * end for end in span)
         ticks: Ticks = []
         if self.zero is not None and self.zero >= low:
-            ticks, low = [(self.zero, "0")], self.zero + 0.6 * (high - low) / most
+            ticks, low = [(self.zero, "0")], self.zero + (high - low) / max(most, 3) * 0.8
         low, high = max(low, -320.0), min(high, 308.0)
         if high - low >= 1:
             ticks += [(place, self._name(place, high - low)) for place in self._places(low, high, most)]
@@ -123,7 +126,7 @@ class Logarithmic(Scale):
     @staticmethod
     def _places(low: float, high: float, most: float) -> list[float]:
         if 2 * (high - low) > most:
-            return multiples(round_step(max((high - low) / most, 1.0)), (low, high))
+            return [place for place, _ in Scale(whole=True).ticks((low, high), most)]
         places = [decade + part for decade in multiples(1, (low - 1, high)) for part in (0, math.log10(3))]
         return [place for place in places if low <= place <= high]
 

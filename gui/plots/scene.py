@@ -44,6 +44,11 @@ class Scene:
         return self.cursor == len(self.run.trace) - 1
 
     @property
+    def arrived(self) -> bool:
+        """The cursor is on the optimum."""
+        return self.at_end and self.result is not None and self.result.verdict == "converged"
+
+    @property
     def goal(self) -> str:
         return "minimum" if self.run.problem.sign > 0 else "maximum"
 

@@ -171,8 +171,8 @@ def level_names(levels: Array) -> list[str]:
 def colour_bar_width(shading: Shading) -> float:
     metrics = QFontMetricsF(QApplication.font())
     widest = max(map(metrics.horizontalAdvance, level_names(shading.levels)), default=0)
-    # In whole steps, so that the plot does not shift each time that a label gains a digit.
-    return metrics.height() * (2.9 + max(3, math.ceil(widest / metrics.height())))
+    # In coarse steps, so that the plot does not shift each time that a label gains a digit.
+    return metrics.height() * (2.9 + max(2.5, math.ceil(2 * widest / metrics.height()) / 2))
 
 
 def draw_colour_bar(canvas: Canvas, shading: Shading) -> None:
