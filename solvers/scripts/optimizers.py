@@ -1,0 +1,100 @@
+"""Calls to general optimisers, for a script that has defined its `objective` or `residuals`."""
+
+import numpy as np
+
+from .script import Script
+
+
+def minimize(script: Script, *, smooth: bool) -> None:
+    if not smooth or not (script.problem.convex or script.reaches("bfgs")):
+        _guard_start(script, smooth)
+    script.start()
+    if not smooth:
+        _simplex(script)
+    else:
+        # Steps and finite differences must suit each parameter's size.
+        sizes = np.abs(script.route.start if script.route.end is None else script.route.end)[script.free]
+        script.assign("size", script.language.numbers(float(f"{x:.1g}") if x > 1e-12 else 1 for x in sizes))
+        script.add("", "size = np.array(size)")
+        _gradient(script)
+    script.finish(script.either("fit$par", "fit.x * size" if smooth else "fit.x"))
+
+
+def _guard_start(script: Script, smooth: bool) -> None:
+    if smooth or not script.reaches("nelder-mead"):
+        script.start_at_optimum()
+
+
+def _gradient(script: Script) -> None:
+    if script.bounded:
+        script.add(
+            """
+            fit <- nlminb(start, objective, scale = 1 / size, lower = lower, upper = upper,
+              control = list(rel.tol = 1e-14, iter.max = 1000, eval.max = 5000))
+            """,
+            """
+            fit = optimize.minimize(lambda scaled: objective(scaled * size), list(start.values()) / size,
+                method="SLSQP", jac="3-point", bounds=optimize.Bounds(lower / size, upper / size),
+                options={"ftol": 1e-14, "maxiter": 1000})
+            """,
+        )
+    else:
+        script.add(
+            """
+            fit <- optim(start, objective, method = "BFGS",
+              control = list(parscale = size, ndeps = rep(1e-6, length(start)), reltol = 0, maxit = 5000))
+            """,
+            """
+            fit = optimize.minimize(lambda scaled: objective(scaled * size), list(start.values()) / size,
+                method="BFGS", jac="3-point", options={"gtol": 1e-12})
+            """,
+        )
+
+
+def _simplex(script: Script) -> None:
+    script.note("Nelder-Mead needs no derivatives. It can stall, so it is restarted where it stops.")
+    inside = "function(p) if (all(lower <= p & p <= upper)) objective(p) else Inf"
+    bounds = "bounds=optimize.Bounds(lower, upper), " if script.bounded else ""
+    script.add(
+        f"""
+        fit <- list(par = start)
+        for (attempt in 1:10) {{
+          fit <- optim(fit$par, {inside if script.bounded else "objective"},
+            control = list(reltol = 1e-15, maxit = 5000, warn.1d.NelderMead = FALSE))
+        }}
+        """,
+        f"""
+        point = list(start.values())
+        for attempt in range(10):
+            fit = optimize.minimize(objective, point, method="Nelder-Mead", {bounds}tol=1e-10)
+            point = fit.x
+        """,
+    )
+
+
+def least_squares(script: Script, response: str, curve: str) -> None:
+    """R takes code for the two sides of a formula, and Python the script's own function `curve`."""
+    if not (script.problem.convex or script.reaches("fisher")):
+        script.start_at_optimum()
+    script.start()
+    residuals = f"{response} - curve(parameters)"
+    r_weights = ""
+    if script.weights:
+        residuals = f"np.sqrt({script.column(script.weights)}) * ({residuals})"
+        r_weights = f", weights = {script.variables[script.weights]}"
+    r_start = "start" if script.model.typed else "list(parameters = start)"
+    port = ', algorithm = "port", lower = lower, upper = upper' if script.bounded else ""
+    bounds = ", bounds=(lower, upper)" if script.bounded else ""
+    script.add(
+        f"""
+        fit <- nls({response} ~ {curve}, data, {r_start}{r_weights}{port},
+          control = list(maxiter = 500, tol = 1e-7, nDcentral = TRUE, warnOnly = TRUE))
+        print(summary(fit))
+        """,
+        f"""
+        fit = optimize.least_squares(lambda parameters: {residuals},
+            list(start.values()){bounds}, jac="3-point", diff_step=1e-6, x_scale="jac",
+            ftol=1e-15, xtol=1e-15, gtol=None, max_nfev=5000)
+        """,
+    )
+    script.finish(script.either("coef(fit)", "fit.x"))

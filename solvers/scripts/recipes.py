@@ -1,0 +1,28 @@
+"""Which models have a script. A model that is not listed here works as ever, and is told that it has none."""
+
+from collections.abc import Callable
+
+from ..errors import InputError
+from ..models import model_named
+from ..result import Result
+from . import typed
+from .languages import Language
+from .regression import regression
+from .script import Script
+from .source import Source
+
+RECIPES: dict[str, Callable[[Script], None]] = {
+    "function": typed.objective,
+    "loss": typed.objective,
+    "nonlinear": typed.nonlinear,
+    **dict.fromkeys(("linear", "logistic", "poisson", "glm"), regression),
+}
+
+
+def write(result: Result, source: Source, language: Language) -> str:
+    model = model_named(result.run.spec.model).name
+    if model not in RECIPES:
+        raise InputError(f"No {language.name} script exists for the {model} model. Copy the command instead.")
+    script = Script(result, source, language)
+    RECIPES[model](script)
+    return script.text()

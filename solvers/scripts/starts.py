@@ -1,0 +1,49 @@
+"""Which start a script carries."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Array
+from ..methods import Status, unsuitable
+from ..parameters import named, vector
+from ..remedies import try_remedies
+from ..result import Result
+from ..run import Run
+from ..starts import find_start
+from .source import Source
+
+
+@dataclass(frozen=True)
+class Route:
+    start: Array
+    end: Array | None  # The optimum that Newtonscope reached from there, if it reached one.
+    story: str
+
+
+def working_route(result: Result, source: Source) -> Route:
+    run, problem = result.run, result.run.problem
+    if result.verdict == "converged":
+        return Route(run.start, vector(problem.names, result.estimates), "")
+    if not result.remedies and not result.tried:
+        result = try_remedies(result, source.frame)
+    story = f"The run in Newtonscope did not converge ({result.verdict}). {result.message}"
+    for remedy in result.remedies:
+        if not remedy.changes_model:
+            return Route(
+                find_start(problem, remedy.spec),
+                vector(problem.names, remedy.estimates),
+                f"{story} The start below is that of a remedy that works: {remedy.description}.",
+            )
+    return Route(run.start, None, f"{story} No start is known to work, so this script may fail or mislead.")
+
+
+def arrives(result: Result, route: Route, method: str) -> bool:
+    """Whether a plainer method, like the one that the script will call, follows the route to its end."""
+    problem = result.run.problem
+    if route.end is None or unsuitable(method, problem):
+        return True
+    start = named(problem.names, route.start)
+    run = Run(problem, replace(result.run.spec, method=method, start=start, max_iter=200, tol=None)).finish()
+    close = np.allclose(run.end, route.end, rtol=1e-4, atol=1e-7 * np.abs(route.end).max() + 1e-12)
+    return run.status != Status.UNDEFINED and close

@@ -1,0 +1,45 @@
+"""Scripts for the models whose expression the user types."""
+
+from ..formulas import parse, split
+from .optimizers import least_squares, minimize
+from .script import Script
+
+
+def objective(script: Script) -> None:
+    """A function, or a loss summed over the rows."""
+    has_data = script.model.needs_data
+    expression = parse(script.spec.formula, script.known if has_data else ())
+    script.load(expression.columns, expression.parameters)
+    maximize = script.options["maximize"]
+    value = script.code(
+        expression.tree, bare=True, bracket=bool(script.weights or (maximize and not has_data))
+    )
+    if script.weights:
+        value = f"{script.column(script.weights)} * {value}"
+    if has_data:
+        value = f"{script.language.maths}sum({value})"
+    if maximize:
+        script.note("The optimiser minimises, so the sign is changed.")
+        value = f"-{value}"
+    scope = "c(data, parameters)" if has_data else "as.list(parameters)"
+    script.add(f"objective <- function(parameters) with({scope}, {value})", "")
+    _define(script, "objective", value)
+    minimize(script, smooth=expression.smooth)
+
+
+def nonlinear(script: Script) -> None:
+    left, right, _ = split(script.spec.formula)
+    response, curve = parse(left, script.known, data_only=True), parse(right, script.known)
+    script.load([*response.columns, *curve.columns], curve.parameters)
+    height = script.code(curve.tree, bare=True)
+    _define(script, "curve", height)
+    least_squares(script, script.code(response.tree, bare=True), height)
+
+
+def _define(script: Script, function: str, value: str) -> None:
+    """A Python function of the free parameters."""
+    free = [script.variables[name] for name in script.by_name(script.route.start)]
+    targets = ", ".join(free) if len(free) > 1 else f"[{free[0]}]"
+    if not script.in_r:
+        script.lines += [f"def {function}(parameters):", f"    {targets} = parameters", f"    return {value}"]
+    script.lines.append("")
