@@ -120,6 +120,8 @@ class FitPanel(PlotPanel):
             )
         elif any(isinstance(layer, Points) and layer.rows is not None for layer in layers):
             text += " Click a point to exclude its row."
+        if self._problem and self._problem.rows is not None and len(self._problem.rows) > MOST_POINTS:
+            text += f" Of {len(self._problem.rows):,} rows, at most {MOST_POINTS:,} are drawn as points."
         self.status.setText(text if charts else "")
         self.restore.setVisible(bool(rows))
 

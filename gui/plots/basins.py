@@ -76,6 +76,7 @@ class BasinsFigure(Figure):
         self.effort.set_navigable(True, False)
         self.body.addWidget(self.plot, 3)
         self.body.addWidget(self.effort, 2)
+        line_up(self.plot, self.effort)
         self.paths: Paths | None = None
         self.scene: Scene | None = None
         self.basins: Basins | None = None
@@ -121,7 +122,6 @@ class BasinsFigure(Figure):
         for plot in (self.plot, self.effort):
             plot.set_side_width(min(KEY_WIDTH * line, 0.32 * self.width()))
             plot.redraw()
-        line_up(self.plot, self.effort)
 
     def resizeEvent(self, event: object) -> None:
         self._arrange()

@@ -32,7 +32,7 @@ SOLID, DASHED, DOTTED = Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine, Qt.PenStyle
 SHAPES = ("o", "t1", "d", "s", "t", "p", "h")  # By pyqtgraph's names; one for each series in turn.
 MOST_SEGMENTS = 20_000
 WIDE_INK = 12_000  # Pixels of line that can be stroked wide within a frame. Longer lines are drawn thin,
-THIN_INK = 250_000  # and past this only a sample of their segments is.
+THIN_INK = 150_000  # and past this only a sample of their segments is.
 MOST_SHAPES = 300  # More markers than this become plain dots.
 
 
@@ -73,6 +73,7 @@ class Canvas:
         self.theme, self.colours, self.unit = theme, theme.colours, theme.text_scale
         self.metrics = QFontMetricsF(painter.font())
         self.size = np.array([area.width(), area.height()])
+        self._origin, self._zoom = np.array([x[0], y[1]]), self.size / (x[1] - x[0], y[0] - y[1])
         self.taken: list[QRectF] = []  # Labels keep clear of these,
         self.inked: list[Array] = [np.empty((0, 2))]  # and if they can of these pixels along bold lines.
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -94,13 +95,13 @@ class Canvas:
         self.metrics = QFontMetricsF(usual)
 
     def pixels(self, points: ArrayLike) -> Array:
-        (left, right), (bottom, top) = self.x, self.y
-        with np.errstate(all="ignore"):
-            shares = (np.reshape(points, (-1, 2)) - (left, top)) / (right - left, bottom - top)
-            return drawn_in(shares * self.size)
+        return drawn_in((np.asarray(points, float).reshape(-1, 2) - self._origin) * self._zoom)
 
     def sees(self, points: ArrayLike) -> Mask:
-        x, y = self.pixels(points).T
+        return self._inside(self.pixels(points))
+
+    def _inside(self, pixels: Array) -> Mask:
+        x, y = pixels.T
         seen: Mask = (x >= -1) & (x <= self.size[0] + 1) & (y >= -1) & (y <= self.size[1] + 1)
         return seen
 
@@ -120,8 +121,7 @@ class Canvas:
         ink = float(np.abs(heads - tails).sum()) + 4 * len(tails)
         width = style.width * self.unit if ink < WIDE_INK else min(style.width, 1.0)
         chosen = spread(len(tails), max(1, int(len(tails) * THIN_INK / ink)))
-        ends = np.stack([tails[chosen], heads[chosen]], axis=1).reshape(-1, 2)
-        path = _joined(ends)
+        path = _joined(tails[chosen], heads[chosen])
         if style.halo and ink < WIDE_INK:
             self.inked.append(np.linspace(tails, heads, 2 + min(60, 2000 // len(tails))).reshape(-1, 2))
             self.painter.strokePath(path, _pen(translucent(self.colours.base, 0.55), width + 2))
@@ -130,7 +130,8 @@ class Canvas:
         self.painter.strokePath(path, pen)
 
     def markers(self, points: ArrayLike, style: Style) -> None:
-        pixels, size = self.pixels(points)[self.sees(points)], style.size * self.unit
+        pixels, size = self.pixels(points), style.size * self.unit
+        pixels = pixels[self._inside(pixels)]
         painter = self.painter
         if len(pixels) > MOST_SHAPES:
             self._dots(pixels, style)
@@ -258,13 +259,14 @@ def _pen(colour: QColor, width: float, dash: Qt.PenStyle = SOLID) -> QPen:
     return QPen(colour, width, dash, Qt.PenCapStyle.FlatCap, Qt.PenJoinStyle.BevelJoin)
 
 
-def _joined(ends: Array) -> QPainterPath:
-    """One path through pairs of ends, unbroken where a segment starts at the end of the last."""
-    onward = np.ones(len(ends), bool)
-    onward[1:-1:2] = np.abs(ends[2::2] - ends[1:-1:2]).max(axis=1, initial=0.0) < 1e-3
-    keep = np.ones(len(ends), bool)
-    keep[2::2] = ~onward[1:-1:2]
-    path: QPainterPath = pg.arrayToQPath(*ends[keep].T, connect=onward[keep], finiteCheck=False)
+def _joined(tails: Array, heads: Array) -> QPainterPath:
+    """One path through the segments, unbroken where one starts at the end of the last."""
+    path = QPainterPath()
+    breaks = [True, *(np.abs(tails[1:] - heads[:-1]).max(axis=1) > 1e-3).tolist()]
+    for broken, tail, head in zip(breaks, tails.tolist(), heads.tolist(), strict=True):
+        if broken:
+            path.moveTo(*tail)
+        path.lineTo(*head)
     return path
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from PySide6.QtCore import Signal
@@ -11,6 +12,7 @@ from solvers.arrays import Array, Index
 from solvers.pictures import Bars, Chart, Line, Points, Wiring
 
 from ..theme import Colours, Theme
+from ..widgets.text import counted
 from .canvas import DASHED, SHAPES, SOLID, Canvas, Style
 from .clipping import spread
 from .figure import Figure
@@ -56,11 +58,10 @@ class ChartPlot(Plot):
         self.chart = Chart("", "", ())
         self._excluded: Points | None = None
         self._lit = NO_ROWS
-        self._framed = True  # By the data, and not by the user.
+        self.framed = True  # By the data, and not by the user.
         self.marks.draw, self.describe = self._draw, self._describe
         self.pressed.connect(self._click)
         self.navigated.connect(self._unframe)
-        self.reset_wanted.connect(self.reframe)
 
     def show_chart(self, chart: Chart, excluded: Points | None, lit: Index) -> None:
         self.chart, self._excluded, self._lit = chart, excluded, lit
@@ -77,16 +78,16 @@ class ChartPlot(Plot):
             framing += [excluded] if excluded else []
             self.set_axes(chart.x_label, chart.y_label, (_x_scale(chart, framing), Scale()), chart.title)
             self.set_square(chart.square)
-            if self._framed:
+            if self.framed:
                 self._frame(framing)
         self.marks.update()
 
     def reframe(self) -> None:
-        self._framed = True
+        self.framed = True
         self.show_chart(self.chart, self._excluded, self._lit)
 
     def _unframe(self) -> None:
-        self._framed = False
+        self.framed = False
 
     def _frame(self, layers: Sequence[Drawn]) -> None:
         parts = [np.empty((0, 2))]
@@ -121,13 +122,14 @@ class ChartPlot(Plot):
             else:
                 canvas.markers(points, style)
                 lit += [] if layer.rows is None else [points[np.isin(layer.rows, self._lit)]]
-            if layer.label:
-                keys[layer.label] = replace(style, width=max(style.width, keys.get(layer.label, style).width))
+            if label := layer.label:
+                label += " (out of view)" * (layer.role == "fit" and not canvas.sees(points).any())
+                keys[label] = replace(style, width=max(style.width, keys.get(label, style).width))
             if layer.role != "guide":
                 crowd.append(points[spread(len(points), 500)])
         if len(rows := np.concatenate(lit)):
             ring = Style(colours.highlight, 2, shape="o", size=12 if len(rows) < 300 else 7, fill="")
-            canvas.markers(rows, keys.setdefault("rows in the evidence", ring))
+            canvas.markers(rows, keys.setdefault(f"evidence: {counted(len(self._lit), 'row')}", ring))
         if self._excluded is not None:
             cross = keys["excluded"] = Style(colours.bad, 0, shape="x", size=11)
             canvas.markers(self._placed(self._excluded), cross)
@@ -174,7 +176,6 @@ class ChartsFigure(Figure):
     def __init__(self, theme: Theme) -> None:
         super().__init__(theme)
         self.plots: list[ChartPlot] = []
-        self._columns: list[list[ChartPlot]] = []
         self._plan: object = None
         self._row = QHBoxLayout()
         self.body.addLayout(self._row)
@@ -191,12 +192,21 @@ class ChartsFigure(Figure):
             if any(below.minor and below.x_label == chart.x_label for below in charts[index + 1 : index + 2]):
                 chart = replace(chart, x_label="")
             plot.show_chart(chart, excluded[index] if excluded else None, NO_ROWS if lit is None else lit)
-        for column in self._columns:
-            line_up(*column)
+        self._align()
 
     def reframe(self) -> None:
         for plot in self.plots:
             plot.reframe()
+        self._align()
+
+    def _align(self) -> None:
+        """A minor chart with the same x as the one above it follows that one."""
+        for upper, lower in pairwise(self.plots):
+            if lower.chart.minor and not upper.chart.x_label:
+                leader, follower = (lower, upper) if self.sender() is lower else (upper, lower)
+                lower.set_axes(lower.chart.x_label, lower.chart.y_label, upper.scales, lower.chart.title)
+                follower.show_spans(x=leader.spans[0])
+                follower.framed &= leader.framed
 
     def _lay_out(self, charts: Sequence[Chart]) -> None:
         for plot in self.plots:
@@ -204,12 +214,15 @@ class ChartsFigure(Figure):
             plot.deleteLater()
         while self._row.takeAt(0):
             pass
-        self.plots, self._columns = [ChartPlot(self.theme) for _ in charts], []
+        self.plots = [ChartPlot(self.theme) for _ in charts]
+        column: list[Plot] = []
         for plot, chart in zip(self.plots, charts, strict=True):
             plot.row_clicked.connect(self.row_clicked)
-            if not (chart.minor and self._columns):
-                stack = QVBoxLayout()
+            plot.navigated.connect(self._align)
+            plot.reset_wanted.connect(self.reframe)
+            if not (chart.minor and column):
+                stack, column = QVBoxLayout(), []
                 self._row.addLayout(stack, 1)
-                self._columns.append([])
             stack.addWidget(plot, 2 if chart.minor else 5)
-            self._columns[-1].append(plot)
+            column.append(plot)
+            line_up(*column)

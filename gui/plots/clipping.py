@@ -12,12 +12,13 @@ FAR = 1e9  # In pixels. Beyond this only a point's direction matters.
 class Segments(NamedTuple):
     tails: Array
     heads: Array
-    entered: Mask  # The tail was moved in to the edge.
-    left: Mask  # The head was.
+    left: Mask  # Whether it leaves the box, so that its head is on the edge.
 
 
 def drawn_in(pixels: Array) -> Array:
     """Far points brought nearer along their own direction, so that arithmetic on them keeps its digits."""
+    if np.abs(pixels).max(initial=0.0) < FAR:
+        return pixels
     pixels = np.clip(pixels, -1e300, 1e300)
     reach = np.maximum(np.abs(pixels[:, 0]), np.abs(pixels[:, 1]))
     nearer: Array = pixels / np.maximum(reach / FAR, 1.0)[:, None]
@@ -34,6 +35,8 @@ def distinct(pixels: Array) -> Array:
 
 def clip(tails: Array, heads: Array, low: Array, high: Array) -> Segments:
     """The parts of the segments that lie in a box, by Liang and Barsky's rule. NaN leaves a gap."""
+    if ((low <= tails) & (tails <= high) & (low <= heads) & (heads <= high)).all():
+        return Segments(tails, heads, np.zeros(len(tails), bool))
     step = heads - tails
     with np.errstate(all="ignore"):
         first, second = (low - tails) / step, (high - tails) / step
@@ -41,7 +44,7 @@ def clip(tails: Array, heads: Array, low: Array, high: Array) -> Segments:
     leave = np.minimum(np.maximum(first, second).min(axis=1), 1.0)
     seen = enter < leave
     tails, step, enter, leave = tails[seen], step[seen], enter[seen], leave[seen]
-    return Segments(tails + enter[:, None] * step, tails + leave[:, None] * step, enter > 0, leave < 1)
+    return Segments(tails + enter[:, None] * step, tails + leave[:, None] * step, leave < 1)
 
 
 def spread(count: int, most: int) -> slice:

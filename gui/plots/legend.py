@@ -21,7 +21,7 @@ class Key(NamedTuple):
 
 
 def draw_legend(canvas: Canvas, keys: Sequence[Key], avoid: Array) -> None:
-    """In the corner that hides the fewest of these points."""
+    """At the edge, where it hides the fewest of these points."""
     with canvas.small_print():
         _draw_legend(canvas, keys, avoid)
 
@@ -43,7 +43,8 @@ def _draw_legend(canvas: Canvas, keys: Sequence[Key], avoid: Array) -> None:
         across, down = np.abs(x - corner[0] - width / 2), np.abs(y - corner[1] - height / 2)
         return int(((across < width / 2 + 12) & (down < height / 2 + 12)).sum())
 
-    left, top = min(((right, margin), (margin, margin), (right, bottom), (margin, bottom)), key=hidden)
+    corners = [(left, top) for top in (margin, bottom, bottom / 2) for left in (right, margin)]
+    left, top = min(corners, key=hidden)
     canvas.plate(QRectF(left, top, width, height), 0.82)
     for index, key in enumerate(keys):
         draw_key(

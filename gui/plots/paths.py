@@ -106,7 +106,8 @@ class Paths:
     def _draw_track(self, canvas: Canvas, track: Array, style: Style, scene: Scene | None = None) -> None:
         segments = canvas.segments(track)
         canvas.stroke(segments, replace(style, width=1.3) if self.on_line else style)
-        seen = track[canvas.sees(track)]
+        seen = track[spread(len(track), 10_000)]
+        seen = seen[canvas.sees(seen)]
         spots = distinct(canvas.pixels(seen[spread(len(seen), 2000)]) / 5) * 5
         if len(spots) > MOST_MARKERS:
             spots, style = spots[spread(len(spots), MOST_MARKERS // 2)], replace(style, size=6)

@@ -1,7 +1,7 @@
 """A pair of themed axes that pan and zoom, with layers for a figure to draw on."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyqtgraph as pg
@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QGraphicsWidget, QStyleOptionGraphic
 from solvers.arrays import Array
 
 from ..theme import Theme
-from .canvas import Canvas, Style, guarded
+from .canvas import Canvas, guarded, translucent
 from .legend import draw_readout
 from .scales import Named, Scale, Span
 
@@ -32,14 +32,14 @@ class Layer(QGraphicsWidget):
 
     def __init__(self, plot: "Plot") -> None:
         super().__init__()
-        self.draw: Drawing = lambda canvas: None
+        self.draw: Drawing | None = None
         self._plot = plot
         self.setAcceptedMouseButtons(Button.NoButton)
 
     def paint(
         self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
     ) -> None:
-        if min(self.rect().width(), self.rect().height()) > 4:
+        if self.draw and min(self.rect().width(), self.rect().height()) > 4:
             painter.save()
             painter.setFont(QApplication.font())
             painter.setClipRect(self.rect(), Qt.ClipOperation.IntersectClip)
@@ -61,7 +61,8 @@ class Plot(QWidget):
         self.theme, self.picking, self.grid = theme, picking, grid
         self.describe: Callable[[Array], str] = lambda point: ""  # The read-out under the pointer.
         self.scales = (Scale(), Scale())
-        self.margin = self._least_margin = 0.0  # What the left axis needs, and what it is given at least.
+        self.stack: Sequence[Plot] = (self,)  # These share a left margin.
+        self._margin = 0.0  # What this one needs.
         self._labels, self._title = ("", ""), ""
         self._font_scale, self._numbered = 1.0, True
         self._pointer: Array | None = None
@@ -145,11 +146,6 @@ class Plot(QWidget):
     def set_square(self, square: bool) -> None:
         self._box.setAspectLocked(square)
 
-    def set_least_margin(self, margin: float) -> None:
-        if margin != self._least_margin:
-            self._least_margin = margin
-            self._moved()
-
     def hide_axes(self) -> None:
         for axis in self._axes:
             axis.hide()
@@ -204,7 +200,7 @@ class Plot(QWidget):
         self.corner.setMaximumHeight(height)
         title = self._item.titleLabel
         title.item.setFont(QApplication.font())
-        self._item.setTitle(markup(self._title, self.width() - self.margin - 16) or None)
+        self._item.setTitle(markup(self._title, self.width() - self._margin - 16) or None)
         if self._title:
             title.setText(
                 title.text, color=self.theme.colours.text, size=f"{QApplication.font().pointSizeF()}pt"
@@ -245,10 +241,11 @@ class Plot(QWidget):
                 axis.setTicks([new, []])
         self._ticks = both
         widest = max((metrics.horizontalAdvance(text) for _, text in both[1]), default=0)
-        self.margin = max(widest, 1.8 * line) + 10 + 1.4 * line * bool(self._labels[1])
-        margin = max(self.margin, self._least_margin)
-        if self._axes[1].isVisible() and margin != self._axes[1].maximumWidth():
-            self._axes[1].setWidth(margin)
+        self._margin = max(widest, 1.8 * line) + 10 + 1.4 * line * bool(self._labels[1])
+        margin = max(plot._margin for plot in self.stack)
+        for axis in (plot._axes[1] for plot in self.stack):
+            if axis.isVisible() and margin != axis.maximumWidth():
+                axis.setWidth(margin)
         self.redraw()
 
     def _navigated(self) -> None:
@@ -256,8 +253,10 @@ class Plot(QWidget):
 
     def _draw_grid(self, canvas: Canvas) -> None:
         if self.grid:
-            for y, _ in self._ticks[1]:
-                canvas.line([(canvas.x[0], y), (canvas.x[1], y)], Style(canvas.colours.line, 1, opacity=0.5))
+            canvas.painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+            canvas.painter.setPen(translucent(canvas.colours.line, 0.5))
+            for _, y in canvas.pixels([(0, y) for y, _ in self._ticks[1]]).tolist():
+                canvas.painter.drawLine(QPointF(0, y), QPointF(canvas.area.width(), y))
 
     def _draw_readout(self, canvas: Canvas) -> None:
         if self._pointer is not None and (text := self.describe(self._pointer)):
@@ -280,8 +279,9 @@ class Plot(QWidget):
         point = np.clip(self._box.mapSceneToView(place).toTuple(), *np.transpose(self.spans))
         shift, self._last = event.position() - self._last, event.position()
         self._pointer = point if inside else None
-        self._readout.update()
         held = self._held
+        if held == Button.NoButton:  # In a drag it is repainted with what moves.
+            self._readout.update()
         if event.type() == QEvent.Type.MouseMove:
             if held == Button.LeftButton:
                 self.dragged.emit(point)
@@ -320,4 +320,4 @@ class Plot(QWidget):
 def line_up(*plots: Plot) -> None:
     """Give stacked plots the same left margin."""
     for plot in plots:
-        plot.set_least_margin(max(other.margin for other in plots if not other.isHidden() or other is plot))
+        plot.stack = plots

@@ -132,22 +132,19 @@ class ProgressFigure(Figure):
             self.body.addWidget(plot, 14 if plot is self.plots[-1] else 10)
             plot.pressed.connect(self._seek)
             plot.dragged.connect(self._seek)
+        line_up(*self.plots)
         theme.changed.connect(self._arrange)
+        self._arrange()
 
     def show_scene(self, scene: Scene) -> None:
         for plot in self.plots:
             plot.show_scene(scene)
-        self._arrange()
-
-    def resizeEvent(self, event: object) -> None:
-        self._arrange()
 
     def _arrange(self) -> None:
         for plot in self.plots:
             plot.set_side_width(
                 0.92 * QFontMetricsF(QApplication.font()).horizontalAdvance("gradient norm") + 8
             )
-        line_up(*self.plots)
 
     def clear(self) -> None:
         for plot in self.plots:

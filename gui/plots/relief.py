@@ -152,7 +152,7 @@ class Relief(QWidget):
         for track, key in reversed(list(zip([own[: scene.cursor + 1], *pinned], keys, strict=True))):
             track = np.concatenate([track[:MOST_STEPS], track[MOST_STEPS:][spread(len(track), MOST_STEPS)]])
             places = drawn_in(_unit(shading.surface, track))
-            tails, heads, _, _ = clip(places[:-1], places[1:], -np.ones(2), np.ones(2))
+            tails, heads, _ = clip(places[:-1], places[1:], -np.ones(2), np.ones(2))
             draped = np.linspace(tails, heads, DRAPE, axis=1).clip(-1, 1)
             draped = np.concatenate([draped, draped[:, :1] * np.nan], axis=1).reshape(-1, 2)
             canvas.line(self._on_screen(self._on_ground(draped)), key.style)
