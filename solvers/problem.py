@@ -94,6 +94,14 @@ class Problem(ABC):
         """Further starts, best first, given the best points found so far."""
         return best[:0]
 
+    def approaches(self, best: Array) -> Array:
+        """Starts some way from the best point, furthest first, that would give a path worth watching."""
+        return best[None][:0]
+
+    def spurious(self, points: Array) -> Mask:
+        """Optima that are artefacts of the model. The search passes them over if it has any other."""
+        return np.zeros(len(points), bool)
+
     def sample(self, rows: int) -> Problem:
         """A cheaper likeness on about that many rows. It may be the problem itself."""
         return self
@@ -129,6 +137,14 @@ class Problem(ABC):
     def explain_plateau(self, point: Array, idle: tuple[str, ...]) -> str | None:
         """Why those parameters have no effect here, as the opening of a sentence that ends in "so"."""
         return None
+
+    def explain_level(self, point: Array) -> str:
+        """A sentence on what this level point, which is no optimum, means in the model's terms."""
+        return ""
+
+    def warning(self, point: Array) -> str:
+        """Any reason of the model's own not to lean on this optimum."""
+        return ""
 
     def caution(self, point: Array, covariance: Array) -> tuple[str, ...] | None:
         """Parameters that the data barely determine; None leaves the question to the profile of each."""

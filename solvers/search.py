@@ -78,7 +78,7 @@ def _search(problem: Problem, known: Array, random: np.random.Generator) -> Foun
     if problem.finite_optima_only and not held[~problem.geometry.held].any():
         proper = [inspect(problem, point).kind == "optimum" for point in found.point]
         found = take(found, np.array(proper)) if any(proper) else found
-    return found._replace(point=problem.canonical(found.point))
+    return found if held.any() else found._replace(point=problem.canonical(found.point))
 
 
 def _polish(problem: Problem, starts: Array, known: Array, limit: int, origins: Array | None = None) -> Found:
@@ -87,7 +87,9 @@ def _polish(problem: Problem, starts: Array, known: Array, limit: int, origins: 
     tol = 1e-5 if origins is None else None
     ends = settle(problem, method, starts, limit=limit, tol=tol, geometry=geometry)
     found = Found(ends.point, ends.value, ends.status, starts if origins is None else origins)
-    return _joined(take(found, np.isfinite(found.value)))
+    found = take(found, np.isfinite(found.value))
+    sound = ~problem.spurious(found.point)
+    return _joined(take(found, sound) if sound.any() else found)
 
 
 def _joined(*parts: Found) -> Found:

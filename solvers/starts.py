@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, norm
 from .errors import InputError
 from .loop import settle
 from .methods import Status
@@ -42,8 +42,7 @@ def fixed_values(problem: Problem) -> Array:
 def _automatic(problem: Problem, known: Array, seed: int) -> Array:
     key = ("start", known.tobytes(), seed)
     if key not in problem.memo:
-        simple = problem.convex or not problem.geometry.flat
-        problem.memo[key] = _guessed(problem, known, seed) if simple else _searched(problem, known, seed)
+        problem.memo[key] = (_guessed if problem.convex else _searched)(problem, known, seed)
     start: Array = problem.memo[key]
     return start
 
@@ -66,6 +65,8 @@ def _searched(problem: Problem, known: Array, seed: int) -> Array:
     if not len(found.value):
         return problem.guess(known, np.random.default_rng(seed))[0]  # type: ignore[no-any-return]
     best, origin = found.point[0], found.origin[0]
+    if (approach := _approach(problem, best, known)) is not None:
+        return approach
     tame = found.status[0] == Status.SETTLED and (np.abs(best) <= 1e4 * np.abs(origin))[origin != 0].all()
     candidates = np.array(
         [*([] if tame else [_rounded(origin, 3)]), *(_rounded(best, digits) for digits in (2, 3, 4, 6, 9))]
@@ -79,6 +80,21 @@ def _searched(problem: Problem, known: Array, seed: int) -> Array:
     )
     leads_back[0] |= not tame and np.isfinite(reached[0])
     return candidates[leads_back.argmax()] if leads_back.any() else best  # type: ignore[no-any-return]
+
+
+def _approach(problem: Problem, best: Array, known: Array) -> Array | None:
+    """The first of the model's own starts that leads to the best point itself, and not to a mirror image."""
+    starts = problem.approaches(best)
+    if not len(starts):
+        return None
+    starts = problem.geometry.feasible(np.where(np.isnan(known), starts, known))
+    sample = problem.sample(5 * ROWS)
+    ends = settle(sample, safe_method(problem), np.vstack([starts, best]), limit=30, tol=1e-6)
+    misses, distances = (
+        norm((points - ends.point[-1]) @ problem.geometry.dual.T) for points in (ends.point[:-1], starts)
+    )
+    arrives = (misses <= 1e-2 * distances) & (ends.status[:-1] == Status.SETTLED)
+    return starts[arrives.argmax()] if arrives.any() else None
 
 
 def _rounded(point: Array, digits: int) -> Array:

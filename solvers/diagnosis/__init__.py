@@ -24,7 +24,8 @@ def diagnose(run: Run) -> Result:
         finding = judge(run, place)
         own = () if run.status == Status.STOPPED else problem.examine(end)
         inference = infer(problem, end, _withheld(run, finding))
-        warning = finding.caution or caution(problem, end, inference)
+        warning = finding.caution or (problem.warning(end) if finding.verdict == "converged" else "")
+        warning = warning or caution(problem, end, inference)
     own_checks = own.checks if isinstance(own, Finding) else own
     general = general_checks(problem, place) if problem.differentiable else general_checks(problem, place)[:1]
     checks = {check.name: check for check in (*general, *own_checks, *finding.checks)}

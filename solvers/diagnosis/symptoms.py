@@ -85,7 +85,7 @@ def _undefined(run: Run, point: Array, opening: str) -> Finding:
 def _level(run: Run, place: Place) -> Finding:
     problem, name = run.problem, run.problem.objective_name
     evidence = Evidence(direction=place.direction, points=run.end[None])
-    if idle := _idle(run, place):
+    if problem.geometry.flat and (idle := _idle(run, place)):
         return replace(_plateau(run, idle), evidence=evidence)
     opposite = "maximum" if problem.sign > 0 else "minimum"
     kind = (
@@ -97,14 +97,16 @@ def _level(run: Run, place: Place) -> Finding:
     )
     if (run.trace.points == run.start).all():
         message = f"The slope is exactly zero at the start, {_where(run)}, so the method has no direction to take. But this is a {kind}, not a {extremum(problem)}."
-        return Finding("stalled", message, "start", evidence=evidence)
+        return Finding(
+            "stalled", f"{message} {problem.explain_level(run.end)}".strip(), "start", evidence=evidence
+        )
     if place.kind == "flat" and run.method.name not in ("newton", "fisher") and place.dimension > 1:
         return _stalled(
             run,
             f"The run came to rest at {_where(run)}, where the {name} is almost level but not at its best.",
         )
     message = f"The run settled at {_where(run)}. The slope is zero there, but it is a {kind}, not a {extremum(problem)}: the {name} still improves if you move away."
-    return Finding("wrong-extremum", message, evidence=evidence)
+    return Finding("wrong-extremum", f"{message} {problem.explain_level(run.end)}".strip(), evidence=evidence)
 
 
 def _idle(run: Run, place: Place) -> tuple[str, ...]:

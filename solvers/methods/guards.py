@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, apply, dot, norm
-from ..problem import Local
-from ..spectrum import Spectrum, natural_scale
+from ..spectrum import Spectrum
 from .newton import Guarded, Memory
 from .state import State
 
@@ -35,13 +34,13 @@ class LineSearch(Guarded):
 class TrustRegion(Guarded):
     """With expected curvature, this is Levenberg-Marquardt in the form of Moré (1978)."""
 
-    def scale(self, local: Local, before: Memory | None) -> Array:
+    def scale(self, effect: Array, before: Memory | None) -> Array:
         """It is slow to shrink, or a parameter that loses its effect would be free to fly off."""
-        scale = natural_scale(local)
+        scale = super().scale(effect, before)
         return scale if before is None else np.maximum(scale, np.minimum(before.scale, 1e6 * scale))
 
     def restless(self, model: Spectrum) -> Any:
-        return model.values[:, 0] < -1e-8 * np.abs(model.values[:, -1])
+        return (model.values[:, :1] < -1e-8 * np.abs(model.values[:, -1:])).any(axis=1)
 
     def first_reach(self, state: State) -> Array:
         memory: Memory = state.memory

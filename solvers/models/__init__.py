@@ -10,10 +10,18 @@ from ..errors import InputError, near_miss
 from ..model import Model, Request
 from ..problem import Problem
 from ..spec import Spec, flag
+from .absolute import ABSOLUTE
+from .directions import ICA, PCA
 from .glm import GLM, LINEAR, LOGISTIC, POISSON
+from .lasso import LASSO
 from .limits import limited
+from .mixture import MIXTURE
+from .multinomial import MULTINOMIAL
+from .network import NETWORK
 from .nonlinear import NONLINEAR
+from .portfolio import PORTFOLIO
 from .proposals import fill_template_for, survey
+from .sigmoid import SIGMOID
 from .typed import FUNCTION, LOSS
 
 if TYPE_CHECKING:
@@ -30,7 +38,16 @@ MODELS = {
         POISSON,
         GLM,
         NONLINEAR,
+        SIGMOID,
         LOSS,
+        LASSO,
+        ABSOLUTE,
+        MULTINOMIAL,
+        PORTFOLIO,
+        NETWORK,
+        MIXTURE,
+        PCA,
+        ICA,
     )
 }
 

@@ -9,6 +9,15 @@ from ..problem import Problem
 from ..spec import Spec
 
 
+def require_size(parameters: int, subject: str) -> None:
+    from ..formulas.tokens import MAX_PARAMETERS
+
+    if parameters > MAX_PARAMETERS:
+        raise InputError(
+            f"{subject} has {parameters:,} parameters; the limit is {MAX_PARAMETERS}. Make it smaller."
+        )
+
+
 def limited(problem: Problem, spec: Spec) -> Geometry:
     geometry = problem.geometry
     if not spec.fix and not spec.bound:

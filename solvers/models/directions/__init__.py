@@ -1,0 +1,33 @@
+"""Principal and independent components: the best direction through a cloud of points."""
+
+from ...model import Columns, Model, Option
+from .ica import Ica
+from .pca import Pca
+
+COMPONENT = Option("component", "Component", "which one to find; the earlier ones are taken out", "whole", 1)
+
+
+def _propose(columns: Columns) -> str | None:
+    graded = [name for name in columns.numbers if name not in columns.binary]
+    chosen = graded if len(graded) > 1 else columns.numbers
+    return f"~ {' + '.join(chosen[:8])}" if len(chosen) > 1 else None
+
+
+PCA = Model(
+    "pca",
+    "Principal component",
+    "The direction in which the columns vary most.",
+    "~ a + b + c",
+    Pca,
+    _propose,
+    (COMPONENT, Option("standardize", "Standardise", "give every column an sd of 1 first", "switch", False)),
+)
+ICA = Model(
+    "ica",
+    "Independent component",
+    "Unmixes a source: the blend of the columns that looks least like a normal distribution.",
+    "~ a + b",
+    Ica,
+    _propose,
+    (COMPONENT,),
+)

@@ -1,0 +1,95 @@
+"""What principal and independent components share."""
+
+import numpy as np
+
+from ...arrays import BLOCK, Array, norm
+from ...cancellation import checkpoint
+from ...errors import InputError
+from ...geometry import Sphere
+from ...model import Request
+from ...phrases import agree, counted, listed
+from ...pictures import Bars, Chart, Line, Points, shown_rows
+from ..rows import RowProblem, read_design
+
+NEARLY_COLLINEAR = 1e-7  # Below this eigenvalue, the correlations have lost too many digits.
+
+
+class Cloud(RowProblem):
+    """Centred columns, whose covariance is `root.T @ root`. The points lie on a sphere."""
+
+    sign = -1.0
+    symmetric = True
+    geometry: Sphere
+
+    def __init__(self, request: Request) -> None:
+        self.design = design = read_design(request, intercept=False, response=False)
+        super().__init__(design.selection)
+        self.names, self.notices = design.names, tuple(design.notices)
+        self.component: int = request.options["component"]
+        if len(self.names) < 2:
+            raise InputError(
+                "This model needs at least two columns, as in ~ a + b.", (0, len(request.spec.formula))
+            )
+        if self.component > len(self.names):
+            raise InputError(
+                f"{len(self.names)} columns have no component {self.component:,}. "
+                f"Choose one from 1 to {len(self.names)}."
+            )
+        if len(self.rows) < 2:
+            raise InputError(
+                f"A variance needs at least 2 rows, but there is {counted(len(self.rows), 'row')}."
+            )
+        self.centred, first = design.matrix, design.matrix[0].copy()
+        self.centred -= first  # Leaves a constant column exactly zero, as subtracting its mean might not.
+        shift = self.centred.mean(axis=0)
+        self.centred -= shift
+        self.centre = first + shift
+        self.root = _root(self.centred)
+        self.sds = norm(self.root.T)
+
+    def require_variation(self, consequence: str) -> None:
+        if constant := [name for name, sd in zip(self.names, self.sds, strict=True) if not sd]:
+            raise InputError(
+                f"{listed(constant)} {agree(constant, 'has', 'have')} the same value in every row, "
+                f"{consequence}. Take {agree(constant, 'it', 'them')} out of the formula."
+            )
+
+    def canonical(self, points: Array) -> Array:
+        """Of a direction and its opposite, the one whose largest entry is positive."""
+        largest = np.take_along_axis(points, np.abs(points * self.sds).argmax(axis=1)[:, None], 1)
+        return np.where(largest < 0, -points, points)
+
+    def scatter(self, arrow: Array) -> Chart:
+        """The two columns that the direction uses most. `arrow` is one sd along it, in the data's units."""
+        shown, share = shown_rows(len(self.rows)), np.abs(self.geometry.basis[:, 0]) * self.sds
+        pair = np.sort(np.argsort(-share)[:2])  # Chosen by the optimum, so that the axes hold still.
+        x, y = (self.centred[shown][:, pair] + self.centre[pair]).T
+        ends = self.centre[pair, None] + arrow[pair, None] * np.array([-2.5, 2.5])
+        layers = (
+            Points(x, y, "data", rows=self.rows[shown]),
+            Line(ends[0], ends[1], f"component {self.component}"),
+        )
+        alike = 1 / 3 < self.sds[pair[0]] / (self.sds[pair[1]] or np.inf) < 3
+        return Chart(self.names[pair[0]], self.names[pair[1]], layers, square=bool(alike))
+
+    def bars(self, point: Array, label: str) -> Chart:
+        bars = Bars(np.arange(len(point), dtype=float), point, 0.7, role="fit")
+        return Chart("", label, (bars,), x_names=self.names, minor=True)
+
+
+def _root(centred: Array) -> Array:
+    """From the correlations, so that a column in small units keeps its digits."""
+    covariance = centred.T @ centred / (len(centred) - 1)
+    if not np.isfinite(covariance).all():
+        raise InputError("The values are too large to square. Rescale the columns.")
+    sds = np.sqrt(covariance.diagonal())
+    units = np.where(sds > 0, sds, 1.0)
+    values, vectors = np.linalg.eigh(covariance / np.outer(units, units))
+    if values[0] > NEARLY_COLLINEAR:
+        root: Array = np.sqrt(values)[:, None] * vectors.T * sds
+        return root
+    root = np.zeros_like(covariance)
+    for top in range(0, len(centred), BLOCK):
+        checkpoint()
+        root = np.linalg.qr(np.vstack([root, centred[top : top + BLOCK]]), "r")
+    return root / np.sqrt(len(centred) - 1)

@@ -1,0 +1,166 @@
+"""An independent component: the unit-variance blend of the columns that is furthest from normal."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Array, Index, Mask, dot, norm, pieces
+from ...errors import InputError
+from ...findings import Check, Finding, Idea
+from ...geometry import Sphere
+from ...model import Request
+from ...pictures import Bars, Chart, Line, shown_rows
+from ...problem import Curvature, Local, Problem, Sampling
+from ...spec import Spec
+from ..redundancy import redundancy, with_intercept
+from .cloud import Cloud
+
+NORMAL_MEAN = 0.3745672074914380  # Of log cosh, for a standard normal variable;
+NORMAL_SPREAD = 0.0795  # and its sd, less the part that fixing the variance removes.
+NOTHING = 1e-11  # A direction with so small an sd, in standardised columns, is an exact relation.
+SURVEYED = 4_000  # Rows on which the peaks are first looked for.
+TILTS = np.array([[0.4], [0.2], [0.05]])
+
+
+class Ica(Cloud):
+    """The contrast is (mean log cosh of the source - that of a normal variable)^2 (Hyvärinen, 1999).
+
+    `white` holds uncorrelated unit-variance blends, one a row, that are uncorrelated with earlier components.
+    """
+
+    objective_name = "contrast"
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self.require_variation("so there is nothing to unmix")
+        _, sds, axes = np.linalg.svd(self.root / self.sds)
+        real = sds > NOTHING
+        self.independence: Finding | tuple[Check, ...] = ()
+        if sds[-1] < 1e-4:
+            uncentred = replace(self.design, matrix=self.centred + self.centre)
+            self.independence = redundancy(request, with_intercept(uncentred), None)
+        if self.component > real.sum():
+            raise InputError(
+                f"These columns vary in only {real.sum()} independent ways, so there is no component "
+                f"{self.component}. Choose an earlier one."
+            )
+        axes, sds = axes[real], sds[real, None]
+        self.geometry = Sphere((axes / sds / self.sds).T, axes * sds * self.sds)
+        self.white = self.geometry.basis.T @ self.centred.T
+        for earlier in range(self.component - 1, -1, -1):
+            peak = self._highest_peak()
+            turn = np.linalg.qr(peak[:, None], "complete")[0][:, bool(earlier) :]
+            self.geometry = Sphere(self.geometry.basis @ turn, turn.T @ self.geometry.dual)
+            self.white = turn.T @ self.white
+        self.cancelled = 2 * math.sqrt(-self.value(self.geometry.basis.T[:1])[0])
+
+    def keep(self, positions: Index) -> None:
+        """Whitened afresh, since the contrast would take a variance other than 1 for a sign of a source."""
+        super().keep(positions)
+        white = self.white[:, positions]
+        white -= white.mean(axis=1, keepdims=True)
+        values, vectors = np.linalg.eigh(white @ white.T / (len(positions) - 1))
+        self.white = vectors / np.sqrt(np.maximum(values, 0.01)) @ vectors.T @ white
+
+    def _moments(self, units: Array, order: int) -> tuple[Array, Array, Array, Array]:
+        """The excess of mean log cosh, its gradient, the mean of its second derivative, and its Hessian."""
+        count, size = units.shape
+        total, slope, bend = np.zeros(count), np.zeros((count, size)), np.zeros(count)
+        matrix = np.zeros((count, size, size * (order == 2)))
+        for batch, rows in pieces(count, self.work):
+            white = self.white[:, rows]
+            source = units[batch] @ white
+            tanh = np.tanh(source)
+            total[batch] += (np.abs(source) - np.log1p(np.abs(tanh))).sum(axis=1)
+            if order:
+                slope[batch] += tanh @ white.T
+                bend[batch] += tanh.shape[1] - dot(tanh, tanh)
+            if order == 2:
+                matrix[batch] += (white * (1 - tanh * tanh)[:, None]) @ white.T
+        return total / self.work - NORMAL_MEAN, slope / self.work, bend / self.work, matrix / self.work
+
+    def value(self, points: Array) -> Array:
+        return -(self._moments(points @ self.geometry.dual.T, 0)[0] ** 2)
+
+    def derivatives(self, points: Array, curvature: Curvature) -> Local:
+        excess, slope, _, bend = self._moments(points @ self.geometry.dual.T, 1 if curvature == "none" else 2)
+        local = Local(-(excess**2), -2 * excess[:, None] * slope)
+        if curvature == "none":
+            return local
+        return local._replace(
+            curvature=-2 * (slope[:, :, None] * slope[:, None] + excess[:, None, None] * bend)
+        )
+
+    def _climb(self, units: Array, tolerance: float) -> tuple[Array, Array]:
+        """The peaks above those directions, highest first, and their heights.
+
+        By Hyvärinen's fixed-point step, halved whenever it fails to gain.
+        """
+        units, steps = units.copy(), np.zeros_like(units)
+        heights, going = np.full(len(units), -1.0), np.arange(len(units))
+        for _ in range(200):
+            trials = units[going] + steps[going]
+            trials /= norm(trials)[:, None]
+            excess, slope, bend, _ = self._moments(trials, 1)
+            radial, gained = dot(trials, slope), np.abs(excess) > heights[going]
+            onward = (slope - radial[:, None] * trials) / np.copysign(radial - bend, excess)[:, None]
+            steps[going] = np.where(
+                gained[:, None], onward / np.maximum(norm(onward), 1)[:, None], steps[going] / 2
+            )
+            units[going[gained]], heights[going[gained]] = trials[gained], np.abs(excess[gained])
+            if not len(going := going[norm(steps[going]) > tolerance]):
+                break
+        order = np.argsort(-heights)
+        repeats = np.tril(np.abs(units[order] @ units[order].T) > 0.99, -1).any(axis=1)
+        return units[order[~repeats]], heights[order[~repeats]]
+
+    def _highest_peak(self) -> Array:
+        size, survey = len(self.white), self.sample(SURVEYED)
+        draws = np.random.default_rng(0).normal(size=(min(6 + 4 * size, 60), size))
+        peaks, heights = survey._climb(draws, 1e-2)
+        doubt = 0.02 * heights[0] + (survey is not self) * 0.6 / math.sqrt(SURVEYED)
+        peak: Array = self._climb(self._climb(peaks[heights >= heights[0] - doubt], 3e-3)[0][:1], 1e-8)[0][0]
+        return peak
+
+    def for_search(self, rows: int, held: Mask) -> Problem:
+        return self
+
+    def guess(self, known: Array, random: np.random.Generator) -> Array:
+        return self.geometry.retract(np.where(np.isnan(known), self.geometry.basis.T[:1], known))
+
+    def approaches(self, best: Array) -> Array:
+        tangent = self.geometry.frame_at(best).sum(axis=1) / math.sqrt(self.geometry.dimension or 1)
+        return self.geometry.retract(best + TILTS * tangent)
+
+    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        return self.independence
+
+    def warning(self, point: Array) -> str:
+        """The best of many directions stands out even in normal data, the more so the more columns there are."""
+        score = math.sqrt(-self.local_at(point, "exact").value[0] * self.work) / NORMAL_SPREAD
+        if score > 2 + math.sqrt(2 * self.geometry.dimension):
+            return ""
+        return (
+            f"Component {self.component} is no further from normal than chance would make it, so it may be no "
+            "real source. Normal sources cannot be unmixed."
+        )
+
+    def sampling(self, point: Array) -> Sampling | str:
+        return "Unmixing weights have no standard errors here: the contrast is not a likelihood."
+
+    def ideas(self, spec: Spec, finding: Finding) -> Iterator[Idea]:
+        if finding.verdict == "local-optimum":
+            later = spec.with_options(component=self.component + 1)
+            yield Idea(f"Find component {self.component + 1}", later, last_resort=True)
+
+    def charts(self, point: Array) -> tuple[Chart, ...]:
+        source = self.centred[shown_rows(len(self.rows))] @ point
+        counts, edges = np.histogram(source, 40, (-5, 5))
+        grid, width = np.linspace(-5, 5, 200), float(edges[1] - edges[0])
+        layers = (
+            Bars(edges[1:] - width / 2, counts / (len(source) * width), width, "source"),
+            Line(grid, np.exp(-(grid**2) / 2) / math.sqrt(2 * math.pi), "normal", "guide"),
+        )
+        return self.scatter(self.root.T @ (self.root @ point)), Chart("source", "density", layers, minor=True)

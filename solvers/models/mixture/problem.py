@@ -1,0 +1,230 @@
+"""The likelihood of a normal mixture, its derivatives, and the EM step."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from ...arrays import EPS, Array, Mask, pieces
+from ...findings import Check, Finding, Idea
+from ...geometry import Geometry
+from ...pictures import Bars, Chart, Line, Points, shown_rows
+from ...problem import Curvature, Local, Problem, Sampling
+from ...spec import Spec
+from ..rows import RowProblem
+from . import faults, start
+
+if TYPE_CHECKING:
+    from ...formulas import Design
+
+PARTS = ("weight", "mean", "sd")
+
+
+class Mixture(RowProblem):
+    """The data are held as their distinct `values`, ascending, with `counts`."""
+
+    objective_name = "log-likelihood"
+    sign = -1.0
+    surrogate = "em"
+    symmetric = True
+    finite_optima_only = True
+
+    def __init__(self, design: Design, weights: Array | None, components: int) -> None:
+        super().__init__(design.selection)
+        self.label, self.column, self.notices = design.names[0], design.matrix[:, 0], tuple(design.notices)
+        self.components = components
+        self.names = tuple(f"{part}{number + 1}" for number in range(components) for part in PARTS)
+        if weights is None:
+            self.values, repeats = np.unique(self.column, return_counts=True)
+            self.counts = repeats.astype(float)
+        else:
+            self.values, positions = np.unique(self.column[weights > 0], return_inverse=True)
+            self.counts = np.bincount(positions, weights[weights > 0]).astype(float)
+        self.mass = self.cancelled = float(self.counts.sum())
+        self.size = max(self.mass, 0.0 if weights is None else float(np.count_nonzero(weights)))  # In rows.
+        centre = self.counts @ self.values / self.mass
+        self.spread = float(np.sqrt(self.counts @ (self.values - centre) ** 2 / self.mass)) or 1.0
+        self.resolution = float(np.median(np.diff(self.values))) if len(self.values) > 1 else 1.0
+        # A collapsing component stops here, while its numbers still mean something.
+        self.least_sd = max(1e-6 * self.resolution, 4 * EPS * abs(self.values[len(self.values) // 2]))
+        self.units = np.tile([1.0, self.spread, self.spread], components)
+        self.geometry = Geometry(
+            len(self.names),
+            np.diag(self.units),
+            dual=np.diag(1 / self.units),
+            simplex=3 * np.arange(components),
+        )
+        self.geometry.lower[2::3] = self.least_sd
+
+    @property
+    def work(self) -> int:
+        return len(self.values)
+
+    def sample(self, rows: int) -> Self:
+        """Neighbouring values pooled, which is far truer than rows drawn at random. Heavy ties stay apart."""
+        values, counts = self.values, self.counts
+        if len(values) <= 2 * rows:
+            return self
+        by_mass = np.searchsorted(np.cumsum(counts), np.linspace(0, self.mass, rows // 2, endpoint=False))
+        by_width = np.searchsorted(values, np.linspace(values[0], values[-1], rows // 2, endpoint=False))
+        heavy = np.flatnonzero(counts > max(4 * counts.mean(), self.mass / rows))
+        edges = np.unique(np.concatenate([by_mass, by_width, heavy, heavy + 1]).clip(0, len(values) - 1))
+        twin = self.twin()
+        twin.counts = np.add.reduceat(counts, edges)
+        twin.values = np.add.reduceat(counts * values, edges) / twin.counts
+        return twin
+
+    def densities(self, points: Array, rows: slice) -> tuple[Array, Array, Array]:
+        """The log-likelihood of each value; and by component its z-score, and its density over the mixture's."""
+        weight, mean, sd = (points[:, part::3, None] for part in range(3))
+        z = (self.values[rows] - mean) / sd
+        ratio = -0.5 * z * z - np.log(sd)
+        top = (ratio + np.log(weight)).max(axis=1, keepdims=True)
+        ratio -= top
+        np.exp(ratio.clip(-200, 200, out=ratio), out=ratio)  # Denormal numbers are very slow.
+        total = weight.swapaxes(1, 2) @ ratio
+        ratio /= total
+        return (top + np.log(total))[:, 0], z, ratio
+
+    def _constant(self, points: Array) -> Array:
+        """The first term is zero on the simplex. It makes the score of the weights vanish at an optimum."""
+        constant: Array = self.mass * (points[:, ::3].sum(axis=1) - 1 + math.log(2 * math.pi) / 2)
+        return constant
+
+    def value(self, points: Array) -> Array:
+        value = self._constant(points)
+        for batch, rows in pieces(len(points), self.work):
+            value[batch] -= self.densities(points[batch], rows)[0] @ self.counts[rows]
+        return value
+
+    def _moments(self, points: Array, order: int) -> tuple[Array, Array, Array]:
+        """The value; sums of density ratio times each power of z; at order 4, the scores' outer products."""
+        value, moments = self._constant(points), np.zeros((order + 1, len(points), self.components))
+        outer = np.zeros((*points.shape, points.shape[1] * (order == 4)))
+        for batch, rows in pieces(len(points), self.work):
+            log_likelihood, z, ratio = self.densities(points[batch], rows)
+            counts, terms = self.counts[rows], [ratio]
+            value[batch] -= log_likelihood @ counts
+            for _ in range(order):
+                terms.append(terms[-1] * z)
+            moments[:, batch] += [term @ counts for term in terms]
+            if order == 4:
+                scores = np.stack([ratio, terms[1], terms[2] - ratio], axis=2).reshape(
+                    len(z), -1, len(counts)
+                )
+                outer[batch] += (scores * counts) @ scores.swapaxes(1, 2)
+        return value, moments, outer
+
+    def derivatives(self, points: Array, curvature: Curvature) -> Local:
+        value, m, outer = self._moments(points, 2 if curvature == "none" else 4)
+        weight, per_sd = points[:, ::3], self.spread / points[:, 2::3]
+        factors = interleaved(np.ones_like(weight), weight * per_sd, weight * per_sd)
+        gradient = -factors * interleaved(m[0] - self.mass, m[1], m[2] - m[0])
+        if curvature == "none":
+            return Local(value, gradient)
+        matrix = outer * factors[:, :, None] * factors[:, None, :]
+        first = 3 * np.arange(self.components)
+        for row, column, bend in (
+            (0, 1, per_sd * m[1]),
+            (0, 2, per_sd * (m[2] - m[0])),
+            (1, 1, weight * per_sd**2 * (m[2] - m[0])),
+            (1, 2, weight * per_sd**2 * (m[3] - 3 * m[1])),
+            (2, 2, weight * per_sd**2 * (m[4] - 5 * m[2] + 2 * m[0])),
+        ):
+            matrix[:, first + row, first + column] -= bend
+            matrix[:, first + column, first + row] = matrix[:, first + row, first + column]
+        return Local(value, gradient, matrix)
+
+    def surrogate_step(self, points: Array) -> Array:
+        """EM: each component takes the weight, mean and sd of its share of the rows."""
+        geometry, (total, first, second) = self.geometry, self._moments(points, 2)[1]
+        lower = np.where(geometry.held, points, geometry.lower)
+        upper = np.where(geometry.held, points, geometry.upper)
+        weight, mean, sd = (points[:, part::3] for part in range(3))
+        new_mean = (mean + sd * first / total).clip(lower[:, 1::3], upper[:, 1::3])
+        shift = (new_mean - mean) / sd
+        variance = np.maximum((second - 2 * shift * first) / total + shift**2, 0)
+        new_sd = (sd * np.sqrt(variance)).clip(lower[:, 2::3], upper[:, 2::3])
+        held = geometry.held[::3]
+        shares = weight * total * ~held
+        shares *= (1 - weight @ held)[:, None] / shares.sum(axis=1, keepdims=True)
+        return interleaved(np.where(held, weight, shares), new_mean, new_sd)
+
+    def refuses(self, method: str) -> str | None:
+        bounded = (self.geometry.lower[::3] > 0).any() or (self.geometry.upper[::3] < 1).any()
+        return "its step cannot keep the weights within bounds" if method == "em" and bounded else None
+
+    def for_search(self, rows: int, held: Mask) -> Problem:
+        twin = self.sample(rows)
+        if held.any():
+            twin = twin.twin()
+            twin.geometry = self.geometry.holding(held)
+        return twin
+
+    def guess(self, known: Array, random: np.random.Generator) -> Array:
+        return start.guess(self, known, random)
+
+    def approaches(self, best: Array) -> Array:
+        return start.approaches(self, best)
+
+    def spurious(self, points: Array) -> Mask:
+        flawed: Mask = (faults.collapsed(self, points) | faults.chance(self, points)).any(axis=1)
+        return flawed
+
+    def canonical(self, points: Array) -> Array:
+        """In order of mean, unless fixed values or bounds tell the components apart."""
+        limits = np.stack([self.geometry.lower, self.geometry.upper]).reshape(2, -1, 3)
+        if self.geometry.held.any() or (limits != limits[:, :1]).any():
+            return points
+        order = np.argsort(points[:, 1::3], axis=1)[:, :, None]
+        return np.take_along_axis(points.reshape(-1, self.components, 3), order, 1).reshape(points.shape)
+
+    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        return faults.examine(self, point)
+
+    def warning(self, point: Array) -> str:
+        return faults.warning(self, point)
+
+    def ideas(self, spec: Spec, finding: Finding) -> Iterator[Idea]:
+        return faults.ideas(self, spec, finding)
+
+    def caution(self, point: Array, covariance: Array) -> tuple[str, ...]:
+        natural = interleaved(point[::3], point[2::3], point[2::3])
+        return tuple(np.array(self.names)[np.sqrt(covariance.diagonal()) > natural].tolist())
+
+    def sampling(self, point: Array) -> Sampling | str:
+        value, free = float(self.local_at(point, "exact").value[0]), self.geometry.dimension
+        statistics = {
+            "log-likelihood": -value,
+            "AIC": 2 * (free + value),
+            "BIC": free * math.log(self.size) + 2 * value,
+        }
+        return Sampling("exact", statistics=statistics)
+
+    def charts(self, point: Array) -> tuple[Chart, ...]:
+        if "histogram" not in self.memo:
+            bins = int(np.clip(2 * self.size ** (1 / 3) + 8, 10, 80))
+            # Whole steps of the data's own resolution, or rounded values would fill the bars unevenly.
+            width = self.resolution * math.ceil(np.ptp(self.values) / bins / self.resolution)
+            places = ((self.values - self.values[0]) / width + self.resolution / width / 2).astype(np.intp)
+            heights = np.bincount(places, self.counts) / (self.mass * width)
+            centres = self.values[0] - self.resolution / 2 + width * (np.arange(len(heights)) + 0.5)
+            self.memo["histogram"] = Bars(centres, heights, width, "data")
+        bars, shown = self.memo["histogram"], shown_rows(len(self.rows))
+        weight, mean, sd = (point[part::3, None] for part in range(3))
+        low, high = bars.x[0] - bars.width, bars.x[-1] + bars.width
+        peaks = (mean + sd * np.linspace(-4, 4, 33)).clip(low, high)
+        grid = np.union1d(np.linspace(low, high, 300), peaks[np.isfinite(peaks)])
+        with np.errstate(all="ignore"):
+            curves = weight * np.exp(-0.5 * ((grid - mean) / sd) ** 2) / (sd * math.sqrt(2 * math.pi))
+        parts = (Line(grid, curve, f"component {number + 1}", "part") for number, curve in enumerate(curves))
+        rug = Points(self.column[shown], np.zeros(len(shown)), rows=self.rows[shown])
+        return (Chart(self.label, "density", (bars, rug, *parts, Line(grid, curves.sum(axis=0), "mixture"))),)
+
+
+def interleaved(weight: Array, mean: Array, sd: Array) -> Array:
+    """From one array for each kind of parameter to points."""
+    return np.stack([weight, mean, sd], axis=-1).reshape(*weight.shape[:-1], -1)
