@@ -14,10 +14,12 @@ import pandas as pd
 from .aligned import find_spans, with_tabs
 from .body import Body, Texts, read_body
 from .columns import ColumnReader
+from .dates import is_date, is_iso
 from .errors import FileError, quote
 from .layout import Layout, find_layout
 from .limits import MAX_COLUMNS, check_shape
 from .margins import drop_summaries, without_footer
+from .numerals import is_missing
 from .reading import SEPARATORS, Reading
 from .records import text_lines
 from .separator import ONE_COLUMN, find_separator
@@ -54,8 +56,7 @@ def assemble(source: Source, reading: Reading, progress: Progress) -> tuple[pd.D
 
     names = _unique_names(layout, notices)
     reading = replace(reading, types={_column(name, names): kind for name, kind in reading.types.items()})
-    as_text = {i for i, name in enumerate(names) if reading.types.get(name, "number") != "number"}
-    as_text |= {i for i, name in enumerate(layout.names) if name} - set(layout.shape.value_columns)
+    as_text = _text_columns(layout, [reading.types.get(name) for name in names])
     body = read_body(
         replace(source, blocks=rows), layout, decimal or ".", as_text, lambda done: progress(0.8 * done)
     )
@@ -115,8 +116,7 @@ def _first_lines(source: Source, header_row: int | None) -> list[str]:
     for match in (match for block in islice(source.blocks(), 2) for match in _LINE.finditer(block)):
         line = match.group()
         if len(line) > MAX_COLUMNS:
-            bare = re.sub(rb'"[^"]*"', b"", line[: 1 << 20])
-            check_shape(0, 1 + max(bare.count(mark.encode()) for mark in SEPARATORS.values() if mark != " "))
+            _check_width(line)
         lines += text_lines(line)
         if len(lines) > skip and not line.startswith(b"#") and re.search(rb"\w", line):
             rows += 1
@@ -126,6 +126,13 @@ def _first_lines(source: Source, header_row: int | None) -> list[str]:
         if rows >= 100 or (rows >= 12 and size > 1 << 15) or len(lines) > skip + 10_000:
             break
     return lines
+
+
+def _check_width(line: bytes) -> None:
+    """Refuse too many columns before anything looks at every cell."""
+    bare = re.sub(rb'"[^"]*"', b"x", line[: 1 << 20])
+    marks = max(bare.count(mark.encode()) for mark in SEPARATORS.values() if mark != " ")
+    check_shape(0, marks + 1 if marks else len(bare.split()))
 
 
 def _check_is_table(lines: Sequence[str]) -> None:
@@ -148,6 +155,18 @@ def _from_line(blocks: Iterable[bytes], line: int) -> Iterator[bytes]:
         ends = [0, *(match.end() for match in islice(_LINE.finditer(block), skip))]
         skip -= len(ends) - 1
         yield block[ends[-1] :]
+
+
+def _text_columns(layout: Layout, kinds: Sequence[str | None]) -> dict[int, str]:
+    """The columns that do not start like numbers, each with the way `read_body` should take it."""
+    ways, values = {}, set(layout.shape.value_columns)
+    for i, kind in enumerate(kinds):
+        cells = [row.cells[i] for row in layout.sample if i < len(row.cells) and not is_missing(row.cells[i])]
+        if cells and kind in (None, "date") and all(map(is_iso, cells)):
+            ways[i] = "date"
+        elif kind in ("category", "date") or (cells and (i not in values or is_date(cells[0]))):
+            ways[i] = "category" if 2 * len(set(cells)) <= len(cells) else "object"
+    return ways
 
 
 def _unique_names(layout: Layout, notices: list[str]) -> list[str]:
@@ -201,6 +220,8 @@ def _numbers_the_rows(cells: Any) -> bool:
         if not all(re.fullmatch("[0-9]{1,15}", text) for text in texts):
             return False
         cells = np.array(texts).astype(int)
+    if cells.dtype.kind == "M":
+        return False
     ordered = np.sort(cells)
     return bool(
         (ordered == np.rint(ordered)).all() and 0 <= ordered[0] < 1000 and (ordered[1:] > ordered[:-1]).all()

@@ -4,7 +4,7 @@ import io
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -13,15 +13,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .errors import FileError, name_lines, quote
+from .dates import iso_dates
+from .errors import BadLine, FileError, name_lines, quote
 from .layout import Layout
-from .limits import check_shape
 from .records import split_records, text_lines
 from .source import Source, count_marks
 from .table import Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_MAX_PADDED_CELLS = 20_000_000
 _THREADS = min(os.cpu_count() or 1, 4)
 _COMMENT = re.compile(rb"^#+(?: [^\r\n]*)?(?=\r?$)", re.MULTILINE)
 # Only a short cut: a column with any other spelling of "missing" is read as text and converted later.
@@ -53,36 +54,33 @@ class _Rows:
     odd_lines: dict[str, list[int]]
 
 
-class _BadRow(Exception):
-    """Holds a line of the block, and what is wrong with it."""
-
-
 def read_body(
-    source: Source, layout: Layout, decimal: str, as_text: Collection[int], progress: Progress
+    source: Source, layout: Layout, decimal: str, as_text: Mapping[int, str], progress: Progress
 ) -> Body:
-    """Columns that hold nothing but plain numbers come as arrays, and all others as text."""
+    """Columns of nothing but plain numbers or ISO dates come as arrays, and all others as text.
+
+    `as_text` gives the columns not to try as numbers, each with the quickest way to read it:
+    "category" for labels that repeat, "date" for ISO dates, and otherwise "object".
+    """
     if decimal == layout.separator:
-        as_text, decimal = range(layout.shape.width), "."
+        as_text, decimal = {i: as_text.get(i, "object") for i in range(layout.shape.width)}, "."
     parts: list[_Rows] = []
     try:
-        for part in _in_parallel(
-            lambda block: _parse(block, source.count, layout, decimal, as_text), source.blocks()
-        ):
+        for part in _in_parallel(lambda block: _parse(block, layout, decimal, as_text), source.blocks()):
             parts.append(part)
             progress(min(len(parts) / max(source.count, 1), 1))
-    except _BadRow as bad:
-        line, problem = bad.args
-        line += layout.first_line + sum(part.line_count for part in parts)
-        raise FileError(f"Line {line} {problem}") from None
+    except BadLine as bad:
+        before = layout.first_line + sum(part.line_count for part in parts)
+        raise BadLine(before + bad.line, bad.problem) from None
     mixed = {
-        i
+        i: "object"
         for part in parts
         for i, cells in enumerate(part.columns)
-        if i not in as_text and cells.dtype not in (np.float64, np.int64)
+        if as_text.get(i, "date") == "date" and cells.dtype.kind not in "ifM"
     }
     if mixed:
         parts.clear()
-        return read_body(source, layout, decimal, {*as_text, *mixed}, progress)
+        return read_body(source, layout, decimal, {**as_text, **mixed}, progress)
 
     starts = np.cumsum([layout.first_line, *(part.line_count for part in parts)]).tolist()
     notices = []
@@ -99,7 +97,7 @@ def read_body(
 
     def join(i: int) -> NDArray[Any] | Texts:
         pieces = [part.columns[i] for part in parts]
-        return _join_texts(pieces) if i in as_text else np.concatenate(pieces)
+        return np.concatenate(pieces) if as_text.get(i, "date") == "date" else _join_texts(pieces)
 
     columns = []
     for column in _in_parallel(join, range(layout.shape.width)):
@@ -122,22 +120,25 @@ def _in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
             yield pending.popleft().result()
 
 
-def _parse(block: bytes, blocks: int, layout: Layout, decimal: str, as_text: Collection[int]) -> _Rows:
+def _parse(block: bytes, layout: Layout, decimal: str, as_text: Mapping[int, str]) -> _Rows:
     width, separator = layout.shape.width, layout.separator
     text = _COMMENT.sub(b"", block) if b"#" in block else block
     if b"\0" in text:
         line = len(text[: text.index(b"\0") + 1].splitlines()) - 1
-        raise _BadRow(
+        raise BadLine(
             line, "holds a NUL byte, so the file is damaged or is not a table. Save it again as CSV."
         )
-    if width > 20:  # Short lines under a long header would be padded to a vast table.
-        check_shape(count_marks(text, b"\n") * blocks, width)
+    if width > 20 and count_marks(text, b"\n") * width > max(len(text), _MAX_PADDED_CELLS):
+        raise FileError(
+            f"So many lines are shorter than the {width:,} columns of the header that filling the gaps "
+            f"would pass the limit of {_MAX_PADDED_CELLS:,} cells. Check --separator and --header-row."
+        )
 
     # pandas takes the width from the first row and refuses longer ones. A word in that row also
     # stops it from reading the labels 01 and 1 as the same number.
     first_row = separator.join("x" if i in as_text else "0" for i in range(width)).encode() + b"\n"
 
-    gaps: Any = {i: [""] if i in as_text else _COMMON_GAPS for i in range(width)}
+    gaps: Any = {i: [""] if as_text.get(i, "date") != "date" else _COMMON_GAPS for i in range(width)}
 
     def read(is_padded: bool, usecols: range | None = None) -> pd.DataFrame:
         return pd.read_csv(
@@ -146,7 +147,7 @@ def _parse(block: bytes, blocks: int, layout: Layout, decimal: str, as_text: Col
             header=None,
             engine="c",
             decimal=decimal,
-            dtype=dict.fromkeys(as_text, "category") or None,
+            dtype={i: "category" if way == "category" else object for i, way in as_text.items()} or None,
             na_values=gaps if as_text else _COMMON_GAPS,
             keep_default_na=False,
             skip_blank_lines=False,
@@ -159,16 +160,21 @@ def _parse(block: bytes, blocks: int, layout: Layout, decimal: str, as_text: Col
     try:
         # Skipping blanks after the separator costs a third of the speed, so only padded files do.
         frame = read(is_padded=separator.encode() + b" " in text[: 1 << 16])
-    except pd.errors.ParserError:
+    except pd.errors.ParserError as error:
+        if "out of memory" in str(error):
+            raise MemoryError from error
         _refuse_long_rows(text, layout)
         try:
             frame = read(usecols=range(width), is_padded=True)
         except pd.errors.ParserError:
             *_, last = split_records(text_lines(text), separator, 0)
-            raise _BadRow(
+            raise BadLine(
                 last.line, "opens a quotation mark that is never closed. Close or remove it."
             ) from None
-    columns = [(cells.array if i in as_text else cells.to_numpy())[1:] for i, cells in frame.items()]
+    columns: list[Any] = [cells.values[1:] for _, cells in frame.items()]
+    for i, way in as_text.items():
+        if way == "date":
+            columns[i] = iso_dates(columns[i])
     return _place_rows(block, text, columns, layout)
 
 
@@ -176,7 +182,7 @@ def _refuse_long_rows(text: bytes, layout: Layout) -> None:
     width = layout.shape.width
     for record in split_records(text_lines(text), layout.separator, 0):
         if any(record.cells[width:]):
-            raise _BadRow(
+            raise BadLine(
                 record.line,
                 f"has {len(record.cells)} cells where the table has {width}: "
                 f"{quote(layout.separator.join(record.cells))}. "
@@ -191,7 +197,7 @@ def _place_rows(block: bytes, text: bytes, columns: list[Any], layout: Layout) -
     if b'"' in text and count_marks(text, b"\n") != count and (line_count := len(text.splitlines())) != count:
         starts = np.array([record.line for record in split_records(text_lines(text), separator, 0)])
         if len(starts) != count:
-            raise _BadRow(0, "or a later one has unpaired quotation marks. Close or remove them.")
+            raise BadLine(0, "or a later one has unpaired quotation marks. Close or remove them.")
     suspects = np.flatnonzero(pd.isna(columns[-1]))
     mark = separator.encode()
     if suspects.size and separator != " " and count_marks(text, mark) == count * (len(columns) - 1):
@@ -211,7 +217,7 @@ def _place_rows(block: bytes, text: bytes, columns: list[Any], layout: Layout) -
         elif len(line.split() if separator == " " else line.split(mark)) >= named or line.count(b'"') % 2:
             continue
         elif separator == " ":
-            raise _BadRow(
+            raise BadLine(
                 number,
                 f"has fewer than {named} cells, and nothing shows which is missing: "
                 f"{quote(line.decode(errors='replace'))}. Write NA in the gap.",
@@ -229,6 +235,10 @@ def _join_texts(pieces: list[Any]) -> Texts:
     index = {"": 0}
     codes = []
     for piece in pieces:
-        found = [index.setdefault(level.strip(), len(index)) for level in piece.categories.tolist()]
-        codes.append(np.array([*found, 0], dtype=np.int32)[piece.codes])
+        if isinstance(piece, pd.Categorical):
+            labels, order = piece.categories.tolist(), piece.codes
+        else:
+            labels, order = np.where(pd.isna(piece), "", piece).tolist(), np.arange(len(piece))
+        found = [index.setdefault(label.strip(), len(index)) for label in labels]
+        codes.append(np.array([*found, 0], dtype=np.int32)[order])
     return Texts(np.concatenate(codes), list(index))

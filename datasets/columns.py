@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from .numerals import MISSING_LABELS, find_decimal, is_missing, is_number, to_nu
 from .reading import Reading
 
 _SLICE = 20_000  # Levels converted between two chances to cancel.
+_MANY_LEVELS = 20_000  # More can only be identifiers, and sorting them would freeze the window.
 _MEASURE = re.compile(r"[-+]?\d[\d.,]* ?[^\d\s.,]{1,8}|\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?|\d\d?/\d\d?")
 
 
@@ -137,14 +139,14 @@ class ColumnReader:
 
     def _labels(self, name: str, cells: Texts) -> pd.Categorical:
         levels = cells.levels
-        kept = [i for i, level in enumerate(levels) if level.lower() not in MISSING_LABELS]
-        if len(kept) <= 100_000:  # Sorting more, which could only be identifiers, would freeze the window.
-            kept.sort(key=levels.__getitem__)
-        labels = [levels[i] for i in kept]
+        gaps = [i for i, level in enumerate(levels) if len(level) < 8 and _is_no_label(level)]
+        kept = np.delete(np.arange(len(levels)), gaps)
+        labels = np.array(levels, dtype=object)[kept]
+        if len(kept) <= _MANY_LEVELS:
+            order = np.argsort(labels)
+            kept, labels = kept[order], labels[order]
         if name not in self.faults:
-            self._remark_on(
-                name, labels, [level for level in levels if level and level.lower() in MISSING_LABELS]
-            )
+            self._remark_on(name, labels[:_MANY_LEVELS].tolist(), [levels[i] for i in gaps if levels[i]])
         codes = np.full(len(levels), -1, dtype=np.int32)
         codes[kept] = np.arange(len(kept))
         return pd.Categorical.from_codes(codes[cells.codes], pd.Index(labels, dtype="str"))
@@ -155,7 +157,7 @@ class ColumnReader:
                 f"In column {quote(name)}, {' and '.join(map(quote, gaps[:3]))} is read as missing."
             )
         seen: dict[str, str] = {}
-        for label in labels[:100_000]:
+        for label in labels:
             twin = seen.setdefault(" ".join(label.casefold().split()), label)
             if twin != label:
                 self.notices.append(
@@ -183,7 +185,7 @@ def _without_unused_levels(cells: Texts) -> Texts:
     used = np.zeros(len(cells.levels), dtype=bool)
     used[cells.codes] = True
     codes = (np.cumsum(used, dtype=np.int32) - 1)[cells.codes]
-    return Texts(codes, [cells.levels[i] for i in np.flatnonzero(used).tolist()])
+    return Texts(codes, list(compress(cells.levels, used.tolist())))
 
 
 def _whole_if_possible(values: NDArray[Any]) -> NDArray[Any]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -45,9 +46,26 @@ def needs_order(cell: str) -> bool:
 
 def to_dates(cells: Sequence[str], order: str) -> NDArray[np.datetime64]:
     """The date in each cell, or NaT. Times with a zone become UTC."""
-    dates = pd.to_datetime(
-        [_to_iso(cell, order) for cell in cells], format="ISO8601", errors="coerce", utc=True
-    )
+    return _parse_iso(np.array([_to_iso(cell, order) for cell in cells], dtype=object), "coerce")
+
+
+def is_iso(cell: str) -> bool:
+    return _ISO.fullmatch(cell.removesuffix("Z")) is not None
+
+
+def iso_dates(cells: NDArray[np.object_]) -> NDArray[Any]:
+    """The quick way for ISO dates and gaps. If any cell is something else, all come back as they were."""
+    # pandas would also accept "now" and a bare year, all of which are shorter than a date.
+    if min(map(len, cells[pd.notna(cells)]), default=10) < 10:
+        return cells
+    try:
+        return _parse_iso(cells, "raise")
+    except ValueError:
+        return cells
+
+
+def _parse_iso(cells: NDArray[np.object_], errors: Literal["raise", "coerce"]) -> NDArray[np.datetime64]:
+    dates = pd.to_datetime(cells, format="ISO8601", errors=errors, utc=True, cache=False)
     return dates.tz_localize(None).to_numpy().astype("datetime64[us]")
 
 

@@ -7,6 +7,14 @@ class FileError(ValueError):
     """A file cannot be read or written; the message says why, where, and what to do."""
 
 
+class BadLine(FileError):
+    """A fault in one line, which whoever knows where the block began can renumber."""
+
+    def __init__(self, line: int, problem: str) -> None:
+        super().__init__(f"Line {line} {problem}")
+        self.line, self.problem = line, problem
+
+
 def quote(text: str) -> str:
     """A cell or a line, short enough for a sentence."""
     text = " ".join(text[:200].split())

@@ -59,6 +59,7 @@ class Layout:
     names: list[str]  # Blank where the header gives none.
     header_line: int  # 0 if there is no header.
     first_line: int
+    sample: list[Record]  # The first rows of data.
     notices: list[str]
 
 
@@ -105,6 +106,7 @@ def find_layout(lines: Sequence[str], separator: str, header_row: int | None) ->
         [" ".join(name.split()) for name in names] + [""] * (width - len(names)),
         header.line if header else 0,
         start,
+        body,
         notices,
     )
 

@@ -129,6 +129,8 @@ def _is_summary(
             cells = np.array([to_number(level, decimal) for level in cells.levels])[cells.codes]
         if not np.isfinite(cells[row]):
             continue
+        if cells.dtype.kind == "M":
+            return False
         values = cells[above].astype(float, copy=False)
         if not (finite := np.isfinite(values)).all():
             values = values[finite]

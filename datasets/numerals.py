@@ -34,6 +34,7 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     return re.compile(rf"[-+]? ?(?:{digits}(?:e[-+]?\d+|d[-+]\d+)?|inf|infinity)", re.ASCII | re.IGNORECASE)
 
 
+_BARE = {mark: re.compile(rf"-?[0-9]+(?:[{mark}][0-9]+)?") for mark in ".,"}  # A short cut.
 _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _TO_PYTHON = {".": str.maketrans("dD", "ee", ", '"), ",": str.maketrans(",dD", ".ee", ". '")}
 
@@ -44,6 +45,8 @@ def is_missing(cell: str) -> bool:
 
 def to_number(cell: str, decimal: str) -> float:
     """The number in a cell, or NaN. Currency and percent signs are passed over."""
+    if _BARE[decimal].fullmatch(cell):
+        return float(cell.replace(",", "."))
     text = (cell if cell.isascii() and "$" not in cell else cell.translate(_PLAIN)).removesuffix("%").strip()
     if text.startswith("(") and text.endswith(")"):  # An accountant's minus sign.
         text = "-" + text[1:-1]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from .dates import is_date
-from .errors import FileError
+from .errors import BadLine
 from .numerals import is_missing, is_number
 
 # Not the spreadsheet errors #N/A and #REF!, nor the names "# of eggs" and "% fat".
@@ -61,9 +61,10 @@ def split_records(lines: Iterable[str], separator: str, first_line: int = 1) -> 
             yield Record(line, first_line + reader.line_num - 1, [cell.strip() for cell in cells])
             line = first_line + reader.line_num
     except csv.Error as error:
-        raise FileError(
-            f"A cell that starts on line {line} is longer than the limit of {csv.field_size_limit():,} "
-            "characters. Look there for a quotation mark that is never closed."
+        raise BadLine(
+            line,
+            f"starts a cell longer than the limit of {csv.field_size_limit():,} characters. "
+            "Look there for a quotation mark that is never closed.",
         ) from error
 
 

@@ -1,6 +1,5 @@
 """Find what separates the cells, and how many a row has."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -46,12 +45,14 @@ def _score(lines: Sequence[str], separator: str) -> float:
     if width < 2 or _is_one_column(records, separator, width):
         return 0
     rows = [record for record in records if len(record.cells) == width]
-    evenness = len(rows) / len(records)
+    # A title or a note without a tab is no evidence against tabs, which no cell contains by chance.
+    rivals = [record for record in records if separator != "\t" or len(record.cells) > 1]
+    evenness = len(rows) / (len(rivals) if 2 * len(rivals) > len(records) else len(records))
     values = sum(row.roles.count("value") for row in rows) / sum(row.filled for row in rows)
     if separator != " ":
         return evenness + values
     # Blanks also part the words of a label, and pad the cells between other separators.
-    torn = sum(any(re.search(r"[;|]|,$|,.*[^\d,.eE%+-]|[^\d,],", cell) for cell in row.cells) for row in rows)
+    torn = sum(any(cell.endswith((",", ";", "|")) for cell in row.cells) for row in rows)
     return (evenness + values) * (1 - torn / len(rows)) * 0.9 if values or evenness == 1 else 0
 
 
@@ -62,11 +63,6 @@ def _is_one_column(records: Sequence[Record], separator: str, width: int) -> boo
     body = [record for record in records[1:] if set(record.roles) != {"gap"}]
     if separator == ",":
         return all(is_number(",".join(record.cells)) for record in body)
-    return (
-        width == 2
-        and all(
-            record.roles[0] == "word" or ":" in record.cells[-1] or len(record.cells) == 1
-            for record in body[:1]
-        )
-        and (len(body) < 2 or body[0].roles != ["word", "word"] or body[1].roles[-1] != "value")
-    )
+    has_header = [record.roles[-1] for record in body[:2]] == ["word", "value"]
+    is_label_or_time = all(record.roles[0] == "word" or ":" in record.cells[-1] for record in body)
+    return width == 2 and is_label_or_time and not has_header

@@ -1,13 +1,15 @@
 """A file as blocks of whole UTF-8 lines, small enough to parse without freezing the window."""
 
 import io
+import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from .errors import FileError, quote
-from .limits import check_size
+from .limits import MAX_COLUMNS, check_size
 
 BLOCK_BYTES = 1 << 22
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -53,7 +55,8 @@ def is_workbook(path: Path) -> bool:
             raise not_a_table(what)
     if start.startswith(WORKBOOK_SIGNATURES):
         return True
-    if b"\0" * 8 in start:
+    controls = len(re.findall(rb"[\x01-\x08\x0e-\x19]", start))
+    if b"\0" * 8 in start or (controls > 100 and not start.startswith((BOM_UTF16_LE, BOM_UTF16_BE))):
         raise not_a_table("a binary file")
     return False
 
@@ -69,6 +72,11 @@ def file_source(path: Path, encoding: str | None) -> Source:
     """A large file is read as it is parsed, which takes half the memory and two thirds of the time."""
     with path.open("rb") as file:
         start = file.read(BLOCK_BYTES)
+        if len(start) == BLOCK_BYTES and b"\n" not in start and b"\r" not in start:
+            raise FileError(
+                f"The first line is over the limit of {BLOCK_BYTES >> 20} MB, or of {MAX_COLUMNS:,} columns. "
+                "Save the table with one observation to a line."
+            )
         # A pipe can be read only once, and UTF-16 cannot be cut at a newline byte.
         if len(start) < BLOCK_BYTES or not path.is_file() or b"\0" in start or b"\n" not in start:
             data = bytearray(start)

@@ -121,6 +121,11 @@ def test_day_and_month_are_never_guessed(column):
     assert "not a date" in column("25/03/2024", "03/26/2024").summary["v"].fault
 
 
+@pytest.mark.parametrize("stray", ["now", "2024", "the week after"])
+def test_a_late_stray_among_dates_is_a_fault(column, stray):
+    assert stray in column(*["2024-02-01"] * 150, stray, "2024-02-02").summary["v"].fault
+
+
 def test_an_impossible_date_is_a_fault(column):
     assert '"2023-02-30"' in column("2023-02-27", "2023-02-30", "2023-03-01").summary["v"].fault
     assert '"2023-02-30"' in column("2023-02-30", "2023-02-31").summary["v"].fault

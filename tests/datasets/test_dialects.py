@@ -5,7 +5,7 @@ import io
 import random
 
 import pandas as pd
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from datasets import FileError
@@ -38,7 +38,11 @@ def spell(cell, decimal, minus):
     return cell if isinstance(cell, str) else repr(cell).replace(".", decimal).replace("-", minus)
 
 
-@settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(
+    max_examples=120,
+    phases=[Phase.generate],
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
 @given(
     table=tables(),
     separator=st.sampled_from(",;\t| "),

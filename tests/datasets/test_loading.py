@@ -45,6 +45,13 @@ def test_a_given_encoding(load):
         pytest.param((b"1," * 5000 + b"1\n") * 3, "limit of 5,000 columns", id="wide"),
         pytest.param((b"1 " * 5000 + b"1\n") * 3, "limit of 5,000 columns", id="wide with spaces"),
         pytest.param(b"a" * 1_000_000, "limit", id="one word"),
+        pytest.param(b"1," * 3_000_000, "limit", id="one line"),
+        pytest.param(
+            b"x,y\n" + b"1,2\n" * 200 + b'"3,4\n' + b"5,6\n" * 50_000,
+            "Line 202 .* quotation",
+            id="open quote",
+        ),
+        pytest.param((b"1," * 999 + b"1\n") * 20 + b"1\n" * 50_000, "limit", id="short lines"),
     ],
 )
 def test_what_is_no_table_is_refused(load, content, word):
