@@ -62,6 +62,9 @@ def _inspect(problem: Problem, point: Array, start: Array | None) -> Place:
     if not (np.isfinite(local.gradient).all() and np.isfinite(np.asarray(local.curvature)).all()):
         return _kinked(problem, Place("undefined", point, value, tolerance=LEVEL * EPS * abs(value)))
     noise = float(rounding(local, geometry.magnitude(point[None]), problem.cancelled)[0])
+    if not problem.differentiable:  # Only the model's own certificate can tell.
+        level = Place("optimum" if problem.proves_optimum(point) else "slope", point, value)
+        return replace(level, tolerance=LEVEL * noise, at_bound=bool(geometry.touching(point[None]).any()))
     pressed = geometry.pressed(point, local.gradient[0])
     gain, step = _newton(problem, point, own_curvature(problem), pressed)
     if problem.work <= CHEAP or gain > LEVEL * noise:

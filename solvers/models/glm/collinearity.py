@@ -43,11 +43,11 @@ def examine(problem: Glm, point: Array) -> Finding | tuple[Check, ...]:
     members = [_members(problem, relation) for relation in relations.T]
     involved = np.unique(np.concatenate(members))
     culprits = tuple(problem.names[index] for index in involved if problem.names[index] != "Intercept")
-    written = listed((_written(problem, *pair) for pair in zip(relations.T, members, strict=True)), 3)
+    equations = listed((written(problem.names, *pair) for pair in zip(relations.T, members, strict=True)), 3)
     if len(problem.rows) < size:
         opening = f"{counted(len(problem.rows), 'row')} cannot determine {size} coefficients"
     else:
-        opening = f"In every row, {written}"
+        opening = f"In every row, {equations}"
     message = f"{opening}. So the data cannot tell apart the effects of {listed(problem.names[i] for i in involved)}"
     if len(involved) == 1:
         message = f"{opening}. So the data say nothing about its effect"
@@ -97,9 +97,9 @@ def _members(problem: Glm, relation: Array) -> Index:
     )
 
 
-def _written(problem: Glm, relation: Array, members: Index) -> str:
+def written(names: tuple[str, ...], relation: Array, members: Index) -> str:
     """total = indoor + outdoor"""
-    slopes = [index for index in members if problem.names[index] != "Intercept"]
+    slopes = [index for index in members if names[index] != "Intercept"]
     signs = np.sign(relation[members])
     alone = [index for index, sign in zip(members, signs, strict=True) if (signs == sign).sum() == 1]
     subject = alone[-1] if alone else slopes[-1]
@@ -107,12 +107,12 @@ def _written(problem: Glm, relation: Array, members: Index) -> str:
     others = sorted(set(members) - {subject}, key=lambda index: (factors[index] < 0, index))
 
     def part(index: int) -> str:
-        size, name = figure(abs(factors[index]), 6), problem.names[index]
+        size, name = figure(abs(factors[index]), 6), names[index]
         text = size if name == "Intercept" else name if size == "1" else f"{size}*{name}"
         return f" {'-' if factors[index] < 0 else '+'} {text}"
 
     right = "".join(map(part, others)).removeprefix(" +").strip() or "0"
-    return f"1 = {right}" if problem.names[subject] == "Intercept" else f"{problem.names[subject]} = {right}"
+    return f"1 = {right}" if names[subject] == "Intercept" else f"{names[subject]} = {right}"
 
 
 def _dropping(problem: Glm, redundant: list[int]) -> Idea:

@@ -1,0 +1,136 @@
+"""The exact optimum of absolute loss from a point near it, with the proof that it is one."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ...arrays import Array, Index, norm
+from ..ties import within_cone
+from .vertex import Corner, Facets, lowest_corner
+
+if TYPE_CHECKING:
+    from . import Absolute
+
+JITTER = 1e-10  # Of a typical residual. It parts tied rows, among which the walk could circle for ever.
+PASSES = 5
+
+
+class Optimum(NamedTuple):
+    point: Array
+    multipliers: Array  # For each row, within plus or minus its weight.
+    forces: Array  # For each bound: what the loss would gain per unit, were it eased.
+    level: Array | None  # A direction in which the loss stays the same, if there is one.
+
+
+def optimum_near(problem: Absolute, point: Array) -> Optimum | None:
+    """A pass from far away jitters too coarsely, and then another follows from where it ended."""
+    found = None
+    for _ in range(PASSES):
+        found = _Walk(problem, point).finish()
+        if found is None or problem.gap(found.point, found)[0] <= 1e-2 * problem.gap(found.point, found)[1]:
+            break
+        point = found.point
+    return found
+
+
+class _Walk:
+    """Only rows with small residuals take part: the rest keep their sign (Portnoy and Koenker, 1997)."""
+
+    def __init__(self, problem: Absolute, point: Array) -> None:
+        geometry = problem.geometry
+        self.problem, self.point, self.residuals = problem, point, problem.residuals(point[None])[0]
+        self.frame = whitening(problem)
+        self.moves = geometry.basis @ self.frame * ~geometry.held[:, None]
+        self.normals, limits = geometry.constraints or (np.empty((0, len(point))), np.empty(0))
+        self.units = norm(self.normals @ self.moves)
+        self.walls = self.normals @ self.moves / self.units[:, None]
+        self.room = np.maximum(limits - self.normals @ point, 0) / self.units
+        self.rounding = 1e-13 * float(problem.weights.sum())
+
+    def finish(self) -> Optimum | None:
+        problem, weights = self.problem, self.problem.weights
+        jitter = (
+            JITTER * problem.typical(self.residuals) * np.random.default_rng(0).uniform(-1, 1, len(weights))
+        )
+        shaken = self.residuals + jitter
+        distance = np.where(weights > 0, np.abs(shaken), np.inf)
+        count = int(len(weights) ** (2 / 3) * np.sqrt(len(self.point))) + 1_000
+        while True:
+            everything = count >= problem.family.count
+            near = weights > 0 if everything else distance <= np.partition(distance, count)[count]
+            multipliers = np.where(near, 0.0, np.copysign(weights, shaken))
+            facets = Facets(
+                np.vstack([problem.matrix[near] @ self.frame, self.walls]),
+                np.concatenate([shaken[near], self.room]),
+                np.concatenate([weights[near], np.zeros(len(self.room))]),
+                np.concatenate([-weights[near], np.full(len(self.room), -np.inf)]),
+            )
+            corner = lowest_corner(facets, multipliers @ problem.matrix @ self.frame, self.rounding)
+            if corner is not None:
+                after = shaken - problem.matrix @ (self.frame @ _step(facets, corner, facets.residuals))
+                if (multipliers * after >= 0).all():
+                    break
+            if everything:
+                return None
+            count *= 3
+        inner = int(near.sum())
+        multipliers[near] = corner.multipliers[:inner]
+        point = self._landing(facets, corner, np.concatenate([self.residuals[near], self.room]))
+        forces = -corner.multipliers[inner:] / self.units
+        exact = np.concatenate([np.flatnonzero(near), len(weights) + np.arange(len(self.room))])[corner.rows]
+        return Optimum(point, multipliers, forces, self._level(facets, corner, point, multipliers, exact))
+
+    def _landing(self, facets: Facets, corner: Corner, residuals: Array) -> Array:
+        geometry = self.problem.geometry
+        move = self.moves @ _step(facets, corner, residuals)
+        point, rounding = self.point + move, 1e-14 * (np.abs(self.point) + np.abs(move))
+        for bound in (geometry.lower, geometry.upper, 0 * point):
+            point = np.where(~geometry.held & (np.abs(point - bound) <= rounding), bound, point)
+        return geometry.feasible(point[None])[0]  # type: ignore[no-any-return]
+
+    def _level(
+        self, facets: Facets, corner: Corner, point: Array, multipliers: Array, exact: Index
+    ) -> Array | None:
+        """A row whose multiplier is at its limit can leave the fit for free, unless a tied row must pay for it."""
+        problem, rows = self.problem, corner.rows
+        slack = 10 * self.rounding * norm(corner.edges.T) + 1e-9 * problem.weights.mean()
+        rises = corner.multipliers[rows] - facets.below[rows] <= slack
+        falls = facets.above[rows] - corner.multipliers[rows] <= slack
+        loose = rises | falls | (rows < 0)
+        if not loose.any():
+            return None
+        edges = (corner.edges * np.where(rises, 1.0, -1.0) / norm(corner.edges.T))[:, loose]
+        tied = problem.fitted_exactly(point)
+        tied[exact[(rows >= 0) & (exact < len(tied))]] = False
+        sides = -np.sign(multipliers[tied])[:, None] * (problem.matrix[tied] @ (self.frame @ edges))
+        walls = -self.walls[problem.geometry.touching(point[None])[0]] @ edges
+        mix = within_cone(np.vstack([np.eye(edges.shape[1])[rows[loose] >= 0], sides, walls, 0 * edges[:1]]))
+        if mix is None and (rows < 0).any():
+            mix = (rows[loose] < 0).astype(float)
+        if mix is None:
+            return None
+        direction = edges @ mix / norm(edges @ mix)
+        move: Array = self.moves @ direction
+        return np.where(np.abs(move) > 1e-8 * norm(self.moves), move, 0.0)
+
+
+def _step(facets: Facets, corner: Corner, residuals: Array) -> Array:
+    """To where the corner's rows are fitted exactly; refined, since the edges carry the walk's rounding."""
+    step = np.zeros(len(corner.rows))
+    for _ in range(3):
+        step += corner.edges @ (
+            (residuals[corner.rows] - facets.matrix[corner.rows] @ step) * (corner.rows >= 0)
+        )
+    return step
+
+
+def whitening(problem: Absolute) -> Array:
+    """Free directions in the basis, along which the fitted values change independently and by about one."""
+    geometry, sizes = problem.geometry, np.sqrt(problem.gram.diagonal())
+    free = np.eye(geometry.size) if geometry.freedom is None else geometry.freedom
+    free = free / norm(free.T * np.where(sizes > 0, sizes, 1.0))
+    values, axes = np.linalg.eigh(free.T @ problem.gram @ free)
+    frame: Array = free @ axes / np.sqrt(np.where(values > 1e-14, values, 1.0))
+    return frame

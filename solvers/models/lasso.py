@@ -1,0 +1,284 @@
+"""The lasso: least squares with a price on the sum of absolute coefficients, or a bound on it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import EPS, Array, Index, dot, pieces
+from ..errors import InputError
+from ..findings import Check, Evidence, Finding, Idea
+from ..geometry.l1 import L1
+from ..model import WEIGHTS, Columns, Model, Option, Request
+from ..parameters import vector
+from ..phrases import counted, figure, listed
+from ..pictures import Chart, Line, Points, shown_rows
+from ..problem import Curvature, Local, Problem
+from .glm.collinearity import written
+from .regression_charts import regression_charts
+from .rows import numeric_response, read_design, read_weights
+from .ties import TIED, balance, free_moves, uniqueness
+
+if TYPE_CHECKING:
+    from ..formulas import Design
+
+MOST_PATHS = 30  # Drawn, of those that enter first;
+MOST_NAMED = 10  # and named in the legend.
+
+
+class Lasso(Problem):
+    """One pass over the rows gives the cross products of the standardised columns, which are all it needs."""
+
+    preferred_method = "damped-newton"
+    convex, smooth = True, False
+    has_expected_curvature = expected_is_exact = True
+    geometry: L1
+    rows: Index
+
+    def __init__(
+        self,
+        design: Design,
+        weights: Array | None,
+        standardize: bool,
+        penalty: float | None,
+        bound: float | None,
+    ) -> None:
+        super().__init__()
+        self.design, self.names, self.weights, self.standardize = design, design.names, weights, standardize
+        self.rows, self.rows_dropped = design.selection.rows, design.selection.dropped
+        self.observed = numeric_response(design)
+        self.response = self.observed if design.offset is None else self.observed - design.offset
+        mass = len(self.rows) if weights is None else float(weights.sum())
+        means, moments = self._moments(mass)
+        spread = np.sqrt(moments.diagonal()[:-1])
+        spread, constant = np.where(spread > 0, spread, 1.0), spread == 0
+        prices, dual = spread.copy() if standardize else np.ones(len(spread)), np.diag(spread)
+        self.origin = np.zeros(len(spread))  # The fit with no slopes, in the basis.
+        if design.has_intercept:
+            prices[0], dual[0], moments[0, 0], self.origin[0], constant[0] = (
+                0.0,
+                means[:-1],
+                1.0,
+                means[-1],
+                False,
+            )
+            for index in np.flatnonzero(constant):
+                design.notices.append(
+                    f"{self.names[index]} is the same in every row, so it explains nothing."
+                )
+        else:
+            moments += np.outer(means, means)
+            dual = np.diag(np.sqrt(moments.diagonal()[:-1] + (moments.diagonal()[:-1] == 0)))
+        units = dual.diagonal()
+        self.gram = moments[:-1, :-1] / np.outer(units, units)
+        self.cross, self.variance = moments[-1, :-1] / units, float(moments[-1, -1])
+        if penalty is None and bound is None:
+            emptying = (np.abs(moments[-1, :-1]) / prices)[prices > 0].max()
+            penalty = float(f"{emptying / 10:.2g}") or 1.0
+            design.notices.append(
+                f"With no penalty or bound given, the penalty is {figure(penalty)}: "
+                "about a tenth of the least that sets every slope to zero."
+            )
+        self.factor = 0.5 if bound is None else mass  # From the mean squared residual to the objective.
+        self.objective_name = "penalised loss" if bound is None else "RSS"
+        self.geometry = L1(dual, prices, penalty or 0.0, bound)
+        self.mass, self.cancelled, self.notices = mass, self.factor * self.variance, tuple(design.notices)
+
+    def _moments(self, mass: float) -> tuple[Array, Array]:
+        """Means and covariances of the columns, with the response last."""
+        matrix = self.design.matrix
+        weights = np.ones(len(matrix)) if self.weights is None else self.weights
+        means = np.append(weights @ matrix, weights @ self.response) / mass
+        moments, slip = np.zeros((len(means), len(means))), np.zeros(len(means))
+        for _, rows in pieces(1, len(matrix)):
+            block = np.vstack([matrix[rows].T, self.response[rows]])
+            block -= means[:, None]
+            slip += block @ weights[rows] / mass
+            if self.weights is not None:
+                block *= np.sqrt(weights[rows])
+            moments += block @ block.T / mass
+        moments -= np.outer(slip, slip)  # What rounding left in the means.
+        if not np.isfinite(moments).all():
+            name = (*self.names, "the response")[np.isfinite(moments.diagonal()).argmin()]
+            raise InputError(f"The values of {name} are too large to square. Rescale them.")
+        varies = moments.diagonal() > (4 * EPS * means) ** 2
+        return means + slip, moments * np.outer(varies, varies)
+
+    @property
+    def work(self) -> int:
+        return len(self.names)
+
+    def value(self, points: Array) -> Array:
+        return self.derivatives(points, "none").value
+
+    def derivatives(self, points: Array, curvature: Curvature) -> Local:
+        """The value includes any penalty. The derivatives leave it to the geometry."""
+        moves = points @ self.geometry.dual.T - self.origin
+        slope = moves @ self.gram - self.cross
+        square = self.variance + dot(slope - self.cross, moves)
+        for row in np.flatnonzero(square < 1e-7 * self.variance)[:8]:  # Most of its digits have cancelled.
+            residuals = self.response - self.design.matrix @ points[row]
+            square[row] = np.average(residuals**2, weights=self.weights)
+        shape = (len(points), *self.gram.shape)
+        return Local(
+            self.factor * square + self.geometry.penalty(points),
+            2 * self.factor * slope,
+            None if curvature == "none" else np.broadcast_to(2 * self.factor * self.gram, shape),
+        )
+
+    def guess(self, known: Array, random: np.random.Generator) -> Array:
+        """No slopes, other than those known."""
+        geometry = self.geometry
+        point = geometry.feasible(np.nan_to_num(known)[None])[0]
+        if np.isnan(point).any():
+            raise InputError(
+                "The fixed values and bounds already exceed the L1 bound. Raise it, or loosen them."
+            )
+        if self.design.has_intercept and np.isnan(known[0]):
+            point[0] += self.origin[0] - geometry.dual[0] @ point
+        return point[None]
+
+    def refuses(self, method: str) -> str | None:
+        return "its simplex cannot land on exact zeros" if method == "nelder-mead" else None
+
+    def _slopes(self, point: Array) -> Array:
+        geometry, gradient = self.geometry, self.local_at(point, "exact").gradient[0]
+        size = np.sqrt(self.variance) + 1e-5 * np.abs(geometry.dual[0]) @ np.abs(point)
+        reach = 1.0 if geometry.freedom is None else np.abs(geometry.freedom).sum(axis=0)
+        slopes = np.full((2, len(point)), np.inf)
+        slopes[:, ~geometry.held] = geometry.slopes(point, gradient) / (
+            2 * self.factor * reach * (size or 1.0)
+        )
+        return slopes
+
+    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        key = ("examine", point.tobytes())
+        if key not in self.memo:
+            self.memo[key] = self._examine(point)
+        outcome: Finding | tuple[Check, ...] = self.memo[key]
+        return outcome
+
+    def _examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        """Repeated columns are a fault only if the optimum can trade them (Tibshirani, 2013)."""
+        geometry, slopes = self.geometry, self._slopes(point)
+        check = balance("No coefficient gains by moving", slopes)
+        if slopes.min() < -TIED / 2:
+            slopes = self._slopes(geometry.lowest(point[None], self.derivatives(point[None], "exact"))[0])
+        counted_rows = slice(None) if self.weights is None else self.weights > 0
+        gram = self.gram * np.outer(geometry.units, geometry.units)
+        if self.design.has_intercept:
+            gram[0, 0] = 0.0
+            gram += np.outer(geometry.dual[0], geometry.dual[0])
+        moves, pins = free_moves(slopes, gram, lambda chosen: self.design.matrix[:, chosen][counted_rows])
+        checks = (check, uniqueness(moves.shape[1]))
+        if not len(pins):
+            return checks
+        involved = [name for name, row in zip(self.names, moves, strict=True) if row.any()]
+        culprits = tuple(name for name in involved if name != "Intercept")
+        if len(self.rows) < len(involved):
+            opening = f"{counted(len(self.rows), 'row')} cannot determine {len(involved)} coefficients"
+        else:
+            opening = "In every row, " + listed(
+                (written(self.names, m, np.flatnonzero(m)) for m in moves.T), 3
+            )
+        restraint = "penalty" if geometry.radius is None else "bound"
+        message = (
+            f"{opening}, and the {restraint} does not choose among {listed(culprits)}: "
+            "many sets of coefficients fit equally well."
+        )
+        dropped = {self.names[index]: 0.0 for index in pins}
+        idea = Idea(f"Drop {listed(dropped)}", replace(self.spec, fix={**self.spec.fix, **dropped}))
+        return Finding(
+            "not-unique",
+            message,
+            "collinear",
+            culprits,
+            Evidence(direction=moves[:, 0]),
+            checks,
+            ideas=(idea,),
+        )
+
+    def proves_optimum(self, point: Array) -> bool:
+        return True
+
+    def sampling(self, point: Array) -> str:
+        return "The lasso shrinks its estimates and selects among them, so standard errors would mislead."
+
+    @cached_property
+    def path(self) -> Array:
+        """The optimum at each corner of its path, from no slopes to least squares."""
+        with np.errstate(all="ignore"):
+            start = self.geometry.feasible(
+                self.guess(vector(self.names, self.spec.fix), np.random.default_rng(0))
+            )
+            local = self.local(start, "exact")
+            assert local.curvature is not None
+            return np.array(
+                [end for _, end in self.geometry.path(start[0], local.gradient[0], local.curvature[0])]
+            )
+
+    def charts(self, point: Array) -> tuple[Chart, ...]:
+        assert self.design.response is not None
+        geometry, shown = self.geometry, shown_rows(len(self.rows))
+        sums, heights = geometry.total(self.path), self.path * geometry.weights
+        drawn = np.argsort(-np.count_nonzero(heights, axis=0), kind="stable")[: min(MOST_PATHS, len(point))]
+        drawn = drawn[geometry.weights[drawn] > 0]
+        lines = [
+            Line(sums, heights[:, index], self.names[index] if rank < MOST_NAMED else "", "part")
+            for rank, index in enumerate(drawn)
+        ]
+        here = geometry.total(point)
+        marker = Line(np.full(2, here), np.array([heights.min(), heights.max()]), role="guide")
+        dots = Points(np.full(len(drawn), here), (point * geometry.weights)[drawn], "this iterate", "fit")
+        what = "standardised coefficient" if self.standardize else "coefficient"
+        title = f"{np.count_nonzero(point * geometry.weights)} of {np.count_nonzero(geometry.weights)} are not zero"
+        fitted = self.design.matrix[shown] @ point + self.observed[shown] - self.response[shown]
+        return (
+            Chart(f"sum of absolute {what}s", what, (*lines, marker, dots), title),
+            regression_charts(self.design.response.name, self.observed[shown], fitted, self.rows[shown])[0],
+        )
+
+
+def _build(request: Request) -> Problem:
+    penalty, bound = request.options["penalty"], request.options["l1_bound"]
+    if penalty is not None and bound is not None:
+        raise InputError("Give the lasso a penalty (--penalty) or a bound (--l1-bound), not both. Clear one.")
+    if (given := penalty or bound or 0) < 0:
+        raise InputError(
+            f"The lasso's {'penalty' if penalty else 'L1 bound'} must be zero or more, not {given:g}."
+        )
+    design = read_design(request)
+    if len(design.names) == design.has_intercept:
+        raise InputError("The lasso needs at least one predictor to shrink. Add a term, as in y ~ x.")
+    weights = read_weights(request, design.selection)
+    return Lasso(design, weights, not request.options["no_standardize"], penalty, bound)
+
+
+def _propose(columns: Columns) -> str | None:
+    return columns.regression(columns.numbers, 30) if len(columns.usable) > 1 else None
+
+
+LASSO = Model(
+    "lasso",
+    "Lasso",
+    "Least squares with the sum of absolute coefficients held down, which sets some to exactly zero.",
+    "y ~ .",
+    _build,
+    _propose,
+    (
+        Option("l1_bound", "L1 bound", "the most that the absolute coefficients may sum to", "number"),
+        Option("penalty", "Penalty", "the price of that sum, added to RSS/2n; instead of a bound", "number"),
+        Option(
+            "no_standardize",
+            "Keep the data's units",
+            "do not scale the columns by their standard deviations",
+            "switch",
+            False,
+            advanced=True,
+        ),
+        WEIGHTS,
+    ),
+)

@@ -1,0 +1,137 @@
+"""The probabilities of a column's levels, by maximum likelihood on the simplex."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Array, Index
+from ..errors import InputError
+from ..findings import Check, Evidence, Finding
+from ..geometry import Geometry
+from ..model import WEIGHTS, Columns, Model, Request
+from ..phrases import agree, listed, rows_named
+from ..pictures import Bars, Chart, Points
+from ..problem import Curvature, Local, Problem, Sampling
+from .rows import read_weights, weight_columns
+from .shares import even_shares
+from .ties import uniqueness
+
+if TYPE_CHECKING:
+    from ..formulas import Selection
+
+
+class Multinomial(Problem):
+    """The likelihood is that of the rows in their order, so it has no multinomial coefficient."""
+
+    objective_name, sign = "log-likelihood", -1.0
+    convex = True
+    has_expected_curvature = True
+    rows: Index
+
+    def __init__(
+        self, names: tuple[str, ...], codes: Index, selection: Selection, weights: Array | None
+    ) -> None:
+        super().__init__()
+        self.names, self.codes = names, codes
+        self.rows, self.rows_dropped, self.notices = (
+            selection.rows,
+            selection.dropped,
+            tuple(selection.notices),
+        )
+        self.counts = np.bincount(codes, weights, len(names)).astype(float)
+        self.seen, self.cancelled = self.counts > 0, float(self.counts.sum())
+        self.geometry = Geometry(len(names), simplex=np.arange(len(names)))
+        # Newton's steps towards a rare level's probability overshoot zero, and those of scoring do not.
+        even = self.counts.min() > 0.1 * self.counts.mean()
+        self.preferred_method = "damped-newton" if even else "levenberg-marquardt"
+
+    @property
+    def work(self) -> int:
+        return len(self.names)
+
+    def value(self, points: Array) -> Array:
+        value: Array = -np.log(points[:, self.seen]) @ self.counts[self.seen]
+        return np.where(np.isfinite(value), value, np.nan)
+
+    def derivatives(self, points: Array, curvature: Curvature) -> Local:
+        shares = np.where(self.seen | (points > 0), points, 1.0)
+        gradient = -self.counts / shares
+        if curvature == "none":
+            return Local(self.value(points), gradient)
+        bend = -gradient / shares if curvature == "exact" else self.counts.sum() / shares
+        return Local(self.value(points), gradient, bend[:, None] * np.eye(len(self.names)))
+
+    def guess(self, known: Array, random: np.random.Generator) -> Array:
+        return even_shares(known)
+
+    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        """Only levels that never occur can trade probability, when the bounds leave some over for them."""
+        geometry = self.geometry
+        idle = ~self.seen & ~geometry.held
+        spare = 1 - np.where(geometry.held, point, np.where(idle, geometry.lower, geometry.upper)).sum()
+        room = (geometry.upper - geometry.lower)[idle].sum()
+        if idle.sum() < 2 or not 1e-12 < spare < room - 1e-12:
+            return (uniqueness(0),)
+        culprits = tuple(np.array(self.names)[idle].tolist())
+        message = f"{listed(culprits)} never occur, so the probability left over can be split among them in any way."
+        return Finding(
+            "not-unique", message, "not-identified", culprits, checks=(uniqueness(len(culprits) - 1),)
+        )
+
+    def proves_optimum(self, point: Array) -> bool:
+        return True
+
+    def caution(self, point: Array, covariance: Array) -> tuple[str, ...]:
+        return ()
+
+    def explain_undefined(self, point: Array) -> Finding | None:
+        impossible = self.seen & (point <= 0)
+        if not impossible.any():
+            return None
+        culprits, rows = tuple(np.array(self.names)[impossible].tolist()), self.rows[impossible[self.codes]]
+        message = (
+            f"The probability of {listed(culprits)} is zero, although {agree(culprits, 'it occurs', 'they occur')} "
+            f"in {rows_named(rows)}."
+        )
+        return Finding("undefined", message, culprits=culprits, evidence=Evidence(rows))
+
+    def sampling(self, point: Array) -> Sampling:
+        value = float(self.value(point[None])[0])
+        statistics = {"log-likelihood": -value, "AIC": 2 * (self.geometry.dimension + value)}
+        return Sampling("exact", statistics=statistics)
+
+    def charts(self, point: Array) -> tuple[Chart, ...]:
+        places, shares = np.arange(len(point), dtype=float), self.counts / self.counts.sum()
+        layers = Bars(places, shares, 0.7, "observed share"), Points(places, point, "fitted", "fit")
+        return (Chart("level", "probability", layers, x_names=self.names),)
+
+
+def _build(request: Request) -> Problem:
+    from ..formulas import levels
+
+    spec = request.spec
+    names, codes, selection = levels(
+        spec.formula, request.frame, also=weight_columns(request), exclude=spec.exclude
+    )
+    if len(names) < 2:
+        raise InputError(
+            f"Every row used has the level '{names[0]}', which leaves nothing to estimate. Choose another column."
+        )
+    return Multinomial(names, codes, selection, read_weights(request, selection))
+
+
+def _propose(columns: Columns) -> str | None:
+    return next((f"~ {name}" for name in (*columns.categories, *columns.binary, *columns.counts)), None)
+
+
+MULTINOMIAL = Model(
+    "multinomial",
+    "Multinomial",
+    "The probability of each level of a column. They are at least zero, and sum to one.",
+    "~ color",
+    _build,
+    _propose,
+    (WEIGHTS,),
+)

@@ -1,0 +1,222 @@
+"""Markowitz's portfolio: the long-only weights with the best mean return, less a price for its variance."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Array, Index, dot
+from ..errors import InputError
+from ..findings import Check, Evidence, Finding, Idea
+from ..geometry import Geometry
+from ..model import Columns, Model, Option, Request
+from ..parameters import vector
+from ..phrases import counted, figure, listed
+from ..pictures import Bars, Chart, Line, Points
+from ..problem import Curvature, Local, Problem
+from .rows import read_design
+from .shares import even_shares
+from .ties import TIED, balance, free_moves, uniqueness
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from ..formulas import Design
+
+FRONTIER_POINTS = 40
+
+
+class Portfolio(Problem):
+    objective_name, sign = "risk-adjusted return", -1.0
+    preferred_method = "damped-newton"
+    convex = True
+
+    def __init__(self, design: Design, returns: Array, aversion: float) -> None:
+        super().__init__()
+        self.names, self.notices, self.aversion = design.names, tuple(design.notices), aversion
+        self.rows, self.rows_dropped = design.selection.rows, design.selection.dropped
+        self.means = returns.mean(axis=0)
+        returns -= self.means
+        self.deviations, self.covariance = returns, returns.T @ returns / (len(returns) - 1)
+        # The natural size of a slope. The mean and the variance may cancel, and so may hedged assets.
+        self.cancelled = float(np.abs(self.means).max() + 2 * aversion * self.covariance.max()) or 1.0
+        self.geometry = Geometry(len(self.names), simplex=np.arange(len(self.names)))
+
+    @property
+    def work(self) -> int:
+        return len(self.names)
+
+    def value(self, points: Array) -> Array:
+        return dot(self.aversion * points @ self.covariance - self.means, points)
+
+    def derivatives(self, points: Array, curvature: Curvature) -> Local:
+        local = self._bowls(points, np.full(len(points), self.aversion))
+        return local._replace(curvature=None) if curvature == "none" else local
+
+    def _bowls(self, points: Array, aversions: Array) -> Local:
+        risk = aversions[:, None] * (points @ self.covariance)
+        return Local(
+            dot(risk - self.means, points),
+            2 * risk - self.means,
+            2 * aversions[:, None, None] * self.covariance,
+        )
+
+    def _best(self, near: Array, aversion: float) -> Array:
+        return self.geometry.lowest(near, self._bowls(near, np.array([aversion])))
+
+    def guess(self, known: Array, random: np.random.Generator) -> Array:
+        return even_shares(known)
+
+    def _slopes(self, point: Array) -> Array:
+        """On buying each asset, then on selling it, against the best that money earns elsewhere."""
+        geometry = self.geometry
+        gradient = self.derivatives(point[None], "none").gradient[0] / self.cancelled
+        buy = np.where(geometry.held | (point >= geometry.upper - 1e-14), np.inf, gradient)
+        sell = np.where(geometry.held | (point <= geometry.lower + 1e-14), np.inf, -gradient)
+        price = np.nan_to_num((sell.min() - buy.min()) / 2)
+        return np.stack([buy + price, sell - price])
+
+    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        slopes = self._slopes(point)
+        check = balance("No trade improves it", slopes)
+        if slopes.min() < -TIED / 2:
+            point = self._best(point[None], self.aversion)[0]
+            slopes = self._slopes(point)
+        # The row of ones keeps the sum of the weights as it is.
+        risky = np.sqrt(2 * self.aversion / self.cancelled / (len(self.deviations) - 1))
+
+        def columns(assets: Index) -> Array:
+            return np.vstack([risky * self.deviations[:, assets], np.ones(len(assets))])
+
+        moves, pins = free_moves(slopes, 2 * self.aversion / self.cancelled * self.covariance + 1, columns)
+        checks = (check, uniqueness(moves.shape[1]))
+        if not len(pins):
+            return checks
+        culprits = tuple(name for name, row in zip(self.names, moves, strict=True) if row.any())
+        if not self.aversion:
+            reason = f"{listed(culprits)} have the same mean return, and risk counts for nothing"
+        elif len(self.deviations) < len(culprits):
+            reason = f"{counted(len(self.deviations), 'return')} cannot tell apart {listed(culprits)}"
+        else:
+            reason = f"Among {listed(culprits)}, the returns of one repeat those of the others"
+        message = f"{reason}. So money can move between them at no cost: many portfolios are equally good."
+        pinned = {self.names[index]: float(point[index]) for index in pins}
+        idea = Idea(
+            f"Fix the weight of {listed(pinned)}", replace(self.spec, fix={**self.spec.fix, **pinned})
+        )
+        return Finding(
+            "not-unique",
+            message,
+            "collinear",
+            culprits,
+            Evidence(direction=moves[:, 0]),
+            checks,
+            ideas=(idea,),
+        )
+
+    def proves_optimum(self, point: Array) -> bool:
+        return True
+
+    def sampling(self, point: Array) -> str:
+        return "Portfolio weights are a choice made from past returns, and have no standard errors."
+
+    def _risk_and_return(self, points: Array) -> tuple[Array, Array]:
+        return np.sqrt(np.maximum(dot(points @ self.covariance, points), 0)), points @ self.means
+
+    @cached_property
+    def frontier(self) -> tuple[Array, Array]:
+        """The best portfolios, from the boldest to the most timid, under the same fixed values and bounds."""
+        typical = (np.ptp(self.means) or 1.0) / (np.trace(self.covariance) / len(self.names) or 1.0)
+        count = min(FRONTIER_POINTS, max(10, 2_000 // len(self.names)))
+        aversions = typical * np.concatenate([[1e-3], np.geomspace(0.05, 100, count), [1e5]])
+        with np.errstate(all="ignore"):
+            points = [self.geometry.feasible(even_shares(vector(self.names, self.spec.fix)))]
+            for aversion in np.sort(np.append(aversions, self.aversion or aversions[0])):
+                points.append(self._best(points[-1], aversion))
+        return self._risk_and_return(np.vstack(points[1:]))
+
+    def charts(self, point: Array) -> tuple[Chart, ...]:
+        weights = Bars(np.arange(len(point), dtype=float), point, 0.7, role="fit")
+        layers = (
+            Points(np.sqrt(self.covariance.diagonal()), self.means, "single assets"),
+            Line(*self.frontier, "efficient frontier", "data"),
+            Points(*self._risk_and_return(point[None]), "this portfolio", "fit"),
+        )
+        return (
+            Chart("asset", "weight", (weights,), x_names=self.names),
+            Chart("standard deviation of return", "mean return", layers),
+        )
+
+
+def _build(request: Request) -> Problem:
+    aversion = request.options["risk_aversion"]
+    if aversion < 0:
+        raise InputError(f"The risk aversion must be zero or more, not {aversion:g}.")
+    design = read_design(request, intercept=False, response=False)
+    if len(design.names) < 2:
+        raise InputError("A portfolio needs at least two assets. Add another column, as in ~ a + b.")
+    returns = _given_returns(design) if request.options["returns"] else _returns(design, request.frame)
+    if len(returns) < 2:
+        raise InputError(
+            "A variance needs at least two returns, or three prices. Use a table with more rows."
+        )
+    return Portfolio(design, returns, aversion)
+
+
+def _given_returns(design: Design) -> Array:
+    if design.matrix.min() > 0 and design.matrix.mean() > 0.5:
+        design.notices.append(
+            "Every return is positive and they are large. If these are prices, turn off --returns."
+        )
+    return design.matrix
+
+
+def _returns(design: Design, frame: DataFrame) -> Array:
+    prices, rows = design.matrix, design.selection.rows
+    if prices.min() <= 0:
+        row, column = np.argwhere(prices <= 0)[0]
+        raise InputError(
+            f"Prices must be positive, but {design.names[column]} has {figure(prices[row, column])} in row "
+            f"{rows[row] + 1}. Correct that cell or, if the columns already are returns, turn on --returns."
+        )
+    if gaps := np.count_nonzero(np.diff(rows) > 1):
+        design.notices.append(
+            f"Rows were left out, so a longer period lies behind {counted(gaps, 'return')}."
+        )
+    for name, dates in frame.select_dtypes(["datetime", "datetimetz"]).items():
+        if dates.iloc[rows[0]] > dates.iloc[rows[-1]]:
+            raise InputError(
+                f"Prices must come oldest first, but {name} runs backwards. Sort the table by it."
+            )
+    steps = np.diff(prices[:20], axis=0)
+    for index in np.flatnonzero(
+        (steps == steps[:1]).all(axis=0) & (steps > 0).all(axis=0) & (len(steps) > 3)
+    ):
+        design.notices.append(
+            f"{design.names[index]} rises in equal steps, like a row number. It counts as an asset."
+        )
+    returns = np.diff(prices, axis=0)
+    returns /= prices[:-1]
+    return returns
+
+
+def _propose(columns: Columns) -> str | None:
+    assets = [name for name in columns.numbers if name not in columns.binary]
+    return None if len(assets) < 2 else "~ " + (" + ".join(assets) if len(assets) <= 12 else ".")
+
+
+PORTFOLIO = Model(
+    "portfolio",
+    "Portfolio",
+    "Weights for assets that trade mean return against variance, from prices with the oldest first.",
+    "~ stock + bond + gold",
+    _build,
+    _propose,
+    (
+        Option("risk_aversion", "Risk aversion", "the price of variance, in mean return", "number", 5.0),
+        Option("returns", "Columns are returns", "the columns hold returns, not prices", "switch", False),
+    ),
+)
