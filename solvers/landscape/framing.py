@@ -27,10 +27,9 @@ def best_point(run: Run, result: Result | None = None) -> Array:
     points, values = table[:, -len(problem.names) :], problem.sign * table[:, 0]
     sane = np.isfinite(values) & _sane(points)
     points, values = points[sane], values[sane]
-    if verdict == "no-optimum" and len(points):
-        early: Array = points[
-            _enough(points, values, bounded=result is not None and result.cause != "unbounded")
-        ]
+    unbounded = run.status == Status.ESCAPED or (result is not None and result.cause == "unbounded")
+    if (unbounded or verdict == "no-optimum") and len(points):
+        early: Array = points[_enough(points, values, unbounded)]
         return early
     known = [(float(values.min()), points[values.argmin()])] if len(points) else []
     if result is not None:
@@ -82,12 +81,15 @@ def frame(plane: Plane, path: Array, result: Result | None = None) -> Window:
     errors = _errors(result, plane.dual)
     core = np.vstack([*shown, centre - ERRORS * errors, centre + ERRORS * errors])
     core, trail = core[_sane(core)], trail[_sane(trail)]
-    reach = REACH * _or_one(np.maximum(np.ptp(core, axis=0), np.abs(centre) * (errors == 0)))
+    endless = result is not None and result.verdict == "no-optimum"  # Such a path would fill any window.
+    reach = (1.0 if endless else REACH) * _or_one(
+        np.maximum(np.ptp(core, axis=0), np.abs(centre) * (errors == 0))
+    )
     framed = np.vstack([core, trail[(np.abs(trail - centre) <= reach).all(axis=1)]])
     low, high = framed.min(axis=0), framed.max(axis=0)
     cramped = high - low <= np.where(errors > 0, 1e-9, 1e-4) * np.abs(centre) + 1 / HUGE
-    margin = np.where(cramped, _or_one(np.abs(centre) / 2), MARGIN * (high - low))
-    low, high = low - margin, high + margin
+    margin = np.where(cramped, _or_one(np.abs(centre)) / 2, MARGIN * (high - low))
+    low, high = np.minimum(low - margin, centre - 2 * margin), np.maximum(high + margin, centre + 2 * margin)
     if plane.axes is not None:  # Show a little of what lies beyond a bound, and no more.
         lower, upper = (plane.project(side) for side in _limits(plane.problem))
         inside = np.maximum(low, np.minimum(lower, centre)), np.minimum(high, np.maximum(upper, centre))
@@ -131,10 +133,10 @@ def _optima(result: Result) -> list[tuple[float, Array]]:
     return list(zip(ends.value[found].tolist(), ends.point[found], strict=True))
 
 
-def _enough(points: Array, values: Array, bounded: bool) -> int:
+def _enough(points: Array, values: Array, unbounded: bool) -> int:
     """How far to follow a run that improves for ever: until little is left to gain, or it flies off."""
     gained = values[0] - values >= 0.999 * (values[0] - values.min())
-    last = min(max(int(gained.argmax()), 3) if bounded else 4, len(points) - 1)
+    last = min(4 if unbounded else max(int(gained.argmax()), 3), len(points) - 1)
     near = np.abs(points[: last + 1]).max(axis=1) <= 1e4 * _or_one(np.abs(points[0]).max())
     return int(np.flatnonzero(near)[-1])
 

@@ -9,21 +9,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array, Index, Mask
-from ..diagnosis import diagnose
+from ..arrays import Array, Index, dot, take
+from ..diagnosis.symptoms import symptom
+from ..diagnosis.verdict import judge
 from ..errors import InputError
-from ..findings import Verdict
+from ..findings import Finding, Verdict
 from ..loop import Ends, Status
+from ..place import LEVEL, inspect
 from ..problem import Problem
+from ..rounding import rounding
 from ..run import Run
 from ..spec import Spec
 from ..spectrum import Spectrum, natural_scale
 
-VOTES = 3
+VOTES = 3  # For a group that may be mixed,
+RARE = 0.05  # unless it has less than this share of a batch.
 PROBE = 1e-3  # These three are shares of each parameter's unit.
 SAME = 1e-7
 FAR = 30.0
-BOWL, FLAT, SLOPE, RIDGE = range(4)
+SHAPES = 5
+BOWL, NEARLY, FLAT, SLOPE, CREST = range(SHAPES)  # NEARLY: in a bowl, but a Newton step would still gain.
+BREAKDOWNS = (Status.UNDEFINED, Status.NO_STEP, Status.CYCLED)
 
 
 class Judge:
@@ -37,42 +43,48 @@ class Judge:
 
     def groups(self, starts: Array, ends: Ends) -> Index:
         """A code for each run, to pass to `verdict`."""
-        shape = np.full(len(starts), SLOPE)
+        groups: Index = ends.status.astype(np.intp) * SHAPES + SLOPE
         with np.errstate(all="ignore"):
             rested = np.flatnonzero(np.isin(ends.status, (Status.SETTLED, Status.STUCK, Status.LIMIT)))
             first, inverse = distinct(ends.point[rested], self.units)
-            shape[rested] = self._shapes(ends.point[rested[first]])[inverse]
-            signs = (
-                ends.iterations == 0,
-                (np.abs(ends.point - starts) > FAR * self.units).any(axis=1),
-                ends.value <= self.reference + 1e-6 * abs(self.reference),
-                self._worse(starts, ends, shape != BOWL),
-            )
-        groups: Index = ends.status.astype(np.intp) * 4 + shape
-        for sign in signs:
-            groups = 2 * groups + (sign & (shape != BOWL))
+            groups[rested] += self._shapes(ends.point[rested[first]])[inverse] - SLOPE
+            unclear = np.flatnonzero(np.isin(groups % SHAPES, (FLAT, SLOPE)))
+            groups *= 16
+            if len(unclear):
+                groups[unclear] += self._journeys(starts[unclear], take(ends, unclear))
         for group in np.flatnonzero(np.bincount(groups)).tolist():
             votes, members = self._votes.setdefault(group, []), np.flatnonzero(groups == group)
-            wanted = min(VOTES - len(votes), len(members))
-            if votes[:1] in (["converged"], ["undefined"]):
-                continue
-            for member in members[(2 * np.arange(wanted) + 1) * len(members) // max(2 * wanted, 1)]:
-                votes.append(self._diagnosed(starts[member]))
+            mixed = group // 16 % SHAPES in (FLAT, SLOPE) and len(members) >= max(VOTES, RARE * len(groups))
+            wanted = (VOTES if mixed else 1) - len(votes)
+            for vote in range(wanted):
+                votes.append(self._diagnosed(starts[members[(2 * vote + 1) * len(members) // (2 * wanted)]]))
         return groups
 
-    def _worse(self, starts: Array, ends: Ends, wanted: Mask) -> Mask:
-        worse = np.zeros(len(starts), bool)
-        if wanted.any():
-            worse[wanted] = ~(ends.value[wanted] < self.problem.value(starts[wanted]))
-        return worse
+    def _journeys(self, starts: Array, ends: Ends) -> Index:
+        """Four bits: whether a run never moved, went far, did as well as the reference, and gained at all."""
+        signs = (
+            ends.iterations == 0,
+            (np.abs(ends.point - starts) > FAR * self.units).any(axis=1),
+            ends.value <= self.reference + 1e-6 * abs(self.reference),
+            ends.value < self.problem.value(starts),
+        )
+        bits: Index = np.column_stack(signs) @ np.array([8, 4, 2, 1])
+        return bits
 
     def _diagnosed(self, start: Array) -> Verdict:
-        named = zip(self.problem.names, start.tolist(), strict=True)
+        problem = self.problem
+        named = zip(problem.names, start.tolist(), strict=True)
         spec = replace(self.spec, start={name: value for name, value in named if name not in self.spec.fix})
         try:
-            verdict = diagnose(Run(self.problem, spec).finish()).verdict
+            run = Run(problem, spec).finish()
         except InputError:  # The model refuses this start.
             return "undefined"
+        with np.errstate(all="ignore"):
+            place = inspect(problem, run.end, run.start)
+            # Most of a diagnosis goes into finding the cause, which a plain breakdown's verdict does not need.
+            plain = place.kind == "saddle" or (run.status in BREAKDOWNS and place.kind != "flat")
+            plain = plain and not isinstance(problem.examine(run.end), Finding)
+            verdict = (symptom(run, place, None) if plain else judge(run, place)).verdict
         return "converged" if verdict == "local-optimum" else verdict
 
     def _shapes(self, points: Array) -> Index:
@@ -81,20 +93,20 @@ class Judge:
         shapes = np.full(len(points), BOWL)
         if not len(points) or not geometry.dimension:
             return shapes
-        axes = np.eye(geometry.dimension)[None]
+        value, axes = problem.value(points), np.eye(geometry.dimension)[None]
+        noise = 1e-13 * (np.abs(value) + problem.cancelled)
         if problem.differentiable:
             local = problem.local(points, "exact")
-            axes = Spectrum.of(local, natural_scale(local)).axes
-        value = problem.value(points)
-        rounding = 1e-13 * (np.abs(value) + problem.cancelled)
+            model = Spectrum.of(local, natural_scale(local))
+            axes, gain = model.axes, dot(model.slopes, model.slopes / np.abs(model.values)) / 2
+            shapes[gain > LEVEL * rounding(local, geometry.magnitude(points), problem.cancelled)] = NEARLY
         for move in np.moveaxis(geometry.frame(points) @ axes, -1, 0):
             step = PROBE * move / np.abs(move / self.units).max(axis=1, keepdims=True)
             probes = (geometry.feasible(points + step), geometry.feasible(points - step))
             rises = np.array([problem.value(probe) for probe in probes]) - value
-            falls = (rises < -rounding).sum(axis=0)
-            level = ~(rises > rounding).any(axis=0)
+            falls, level = (rises < -noise).sum(axis=0), ~(rises > noise).any(axis=0)
             shapes = np.maximum(
-                shapes, np.select([falls == 2, falls == 1, level], [RIDGE, SLOPE, FLAT], BOWL)
+                shapes, np.select([falls == 2, falls == 1, level], [CREST, SLOPE, FLAT], BOWL)
             )
         return shapes
 
@@ -113,7 +125,7 @@ def optima(
 ) -> tuple[list[Array], Index]:
     """The best optimum and the most visited, best first, and which each point is; -1 for any further ones.
 
-    Two points are one optimum if they are equally good and no hill lies between them.
+    Two points are one optimum if they are close or equally good, and no hill lies between them.
     `depth` is how far a typical start lies above its end.
     """
     with np.errstate(all="ignore"):
@@ -124,14 +136,18 @@ def optima(
         while len(found) < most and len(left := np.flatnonzero(owners < 0)):
             leader = left[visits[left].argmax() if found else values.argmin()]
             slack = 1e-8 * (abs(values[leader]) + depth)
-            equal = left[np.abs(values[left] - values[leader]) <= slack]
-            if not problem.symmetric:
-                between = problem.geometry.retract(places[equal] + 0.382 * (places[leader] - places[equal]))
-                equal = equal[problem.value(between) <= values[leader] + 2 * slack]
+            near = (np.abs(places[left] - places[leader]) <= PROBE * units).all(axis=1)
+            level = np.abs(values[left] - values[leader]) <= slack
+            same = level & problem.symmetric
+            doubt = left[(near | level) & ~same]
+            if len(doubt):
+                between = problem.geometry.retract(places[doubt] + 0.382 * (places[leader] - places[doubt]))
+                doubt = doubt[problem.value(between) <= np.maximum(values[doubt], values[leader]) + slack]
+            equal = np.concatenate([left[same], doubt])
             owners[equal] = owners[leader] = len(found)
             found.append(int(leader))
     # Equally good optima go by position, so that they keep their colours as the map sharpens.
-    level = 1e-6 * (np.abs(values[found]).max(initial=0.0) + depth) or 1.0
-    keys = np.column_stack([(values[found] - values[found][:1]) / level, places[found] / (PROBE * units)])
+    grain = 1e-6 * (np.abs(values[found]).max(initial=0.0) + depth) or 1.0
+    keys = np.column_stack([(values[found] - values[found][:1]) / grain, places[found] / (PROBE * units)])
     order = np.lexsort(np.round(keys).T[::-1])
     return [places[found[rank]] for rank in order], np.append(np.argsort(order), -1)[owners][inverse]

@@ -35,7 +35,7 @@ class Side:
 
     @property
     def direct(self) -> bool:
-        return self.degree > min(DEGREE, self.count // 2)
+        return self.degree > min(DEGREE, self.count // 4)
 
     @property
     def chosen(self) -> Index:
@@ -207,10 +207,10 @@ def _sharpen(sides: tuple[Side, Side], tails: tuple[float, float], missed: float
         return False
     unexplained = missed > 100 * worst
     for side, tail in zip(sides, tails, strict=True):
-        if unexplained or tail >= worst / 10:
-            side.degree *= 2
-        elif side.degree == 4 and tail < 1e-10 * worst:
+        if side.degree <= 4 and tail < 1e-10 * worst:
             side.degree = 2  # Least squares is exactly quadratic in a parameter that enters linearly.
+        elif unexplained or tail >= worst / 10:
+            side.degree *= 2
     up, across = sides
     thrifty = len(up.chosen) * len(across.chosen) <= up.count * across.count / 12
     lower = min(up.degree, across.degree)

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+
+from solvers import fit
+from solvers.landscape import anatomy, axis_plane, convergence_rate, step_note
+
+
+def dissect(run, iterate, axes=None):
+    return anatomy(run, iterate, axis_plane(run.problem, axes or range(len(run.start)), run.end))
+
+
+def test_the_parabola_of_the_lecture_cycle(fitted):
+    run = fitted("cycle").run
+    step = dissect(run, 0)
+    x = np.linspace(-1, 2, 7)
+    np.testing.assert_allclose(step.model(x[:, None]), 2 * x - x**2, atol=1e-12)
+    assert step.full == pytest.approx([1]) and step.taken == pytest.approx([1])
+    assert step.wrong_way is not None and "a maximum" in step.sentence and "worse" in step.sentence
+    assert [step_note(run, i) for i in range(3)] == [
+        "start",
+        "full step, wrong curvature, worse",
+        "full step",
+    ]
+
+
+def test_the_model_carries_the_users_sign():
+    run = fit(None, model="function", formula="5 - (x - 1)^2 - 3*(y + x)^2", maximize=True).run
+    assert dissect(run, 0).model(np.array([2.0, 1.0])) == pytest.approx(5 - 1 - 27)
+
+
+def test_parameters_off_the_plane_are_eliminated():
+    start = {"x": 4, "y": 1, "z": -3}
+    run = fit(None, model="function", formula="x^2 + 2*y^2 + (z - x)^2 + z^2 + 7", start=start).run
+    assert dissect(run, 0, (0, 1)).model(np.array([2.0, 1.0])) == pytest.approx(4 + 2 + 2 + 7)
+
+
+def test_a_shortened_step_lies_along_the_full_one(fitted):
+    run = fitted("rosenbrock", "damped-newton").run
+    iterate = next(i for i, step in enumerate(run.steps) if step.rejected)
+    step = dissect(run, iterate)
+    np.testing.assert_allclose(step.rejected[0], step.full)
+    shares = (step.taken - step.here) / (step.full - step.here)
+    assert shares[0] == pytest.approx(shares[1]) and f"took {shares[0]:.2g} of the full" in step.sentence
+
+
+def test_a_restrained_step_ends_on_the_edge_of_the_trust_region(fitted):
+    run = fitted("rosenbrock", "trust-region").run
+    iterate = next(i for i in range(len(run.steps)) if "trust region" in step_note(run, i + 1))
+    step = dissect(run, iterate)
+    size = np.ptp(step.region, axis=0)
+    assert np.hypot(*((step.region - step.taken) / size).T).min() < 0.02
+
+
+def test_nelder_mead_shows_its_simplex(fitted):
+    run = fitted("rosenbrock", "nelder-mead").run
+    step = dissect(run, 9)
+    assert step.simplex.shape == (3, 2) and step.model is None
+    np.testing.assert_array_equal(step.simplex[0], step.here)
+    assert "simplex" in step.sentence
+
+
+@pytest.mark.parametrize(
+    ("name", "method", "kind"),
+    [
+        ("crabs", "newton", "quadratic"),
+        ("rosenbrock", "trust-region", "quadratic"),
+        ("rosenbrock", "bfgs", "superlinear"),
+        ("mixture", "em", "linear"),
+        ("logistic", "mm", "linear"),
+        ("cycle", None, None),
+    ],
+)
+def test_observed_rates(fitted, name, method, kind):
+    rate = convergence_rate(fitted(name, method).run.trace)
+    assert (rate and rate.kind) == kind
+
+
+def test_newton_is_only_linear_at_a_flat_minimum():
+    run = fit(None, model="function", formula="x^4", method="newton", start={"x": 1}).run
+    assert "0.667 times the last" in convergence_rate(run.trace).sentence

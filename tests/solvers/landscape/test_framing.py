@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+from datasets import EXAMPLES
+from solvers import fit
+from solvers.landscape import (
+    Window,
+    anatomy,
+    axis_plane,
+    best_axes,
+    best_point,
+    frame,
+    path_plane,
+    slider_range,
+    surfaces,
+)
+
+
+def view(result):
+    run = result.run
+    plane = axis_plane(run.problem, best_axes(run, result), best_point(run, result))
+    return plane, frame(plane, run.trace.points, result)
+
+
+def holds(window, coordinates):
+    return all(low <= value <= high for (low, high), value in zip(window.spans, coordinates, strict=True))
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_every_example_has_a_picture(fitted, name):
+    result = fitted(name)
+    run, (plane, window) = result.run, view(result)
+    assert holds(window, plane.project(run.start)) and holds(window, plane.project(plane.anchor))
+    *_, last = surfaces(plane, window, 24)
+    assert np.isfinite(last.values).mean() > 0.2 and np.nanstd(last.values) > 0
+    assert anatomy(run, 0, plane).sentence.endswith(".")
+    corner = plane.start_at(np.array([span[1] for span in window.spans]))
+    assert np.isfinite(corner).all() and run.problem.geometry.edited(walls=None).contains(corner[None])
+
+
+def test_the_cycle_is_framed_with_the_optimum_it_misses(fitted):
+    _, window = view(fitted("cycle"))
+    assert -4 < window.x[0] < -1.77 and 1 < window.x[1] < 3
+
+
+def test_a_wild_iterate_does_not_take_over(fitted):
+    result = fitted("crabs")
+    plane, window = view(result)
+    path = np.insert(result.run.trace.points, 1, [[1e300, -1e300], [np.nan, np.inf], [1e4, 0]], axis=0)
+    assert frame(plane, path, result) == window
+
+
+def test_the_culprit_is_on_an_axis(fitted):
+    assert "NV" in view(fitted("separation"))[0].labels
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+def test_sliders_follow_the_scale(fitted, scale):
+    low, high = slider_range(fitted("crabs").run.problem, 0, np.array([scale, 0]), np.array([3 * scale, 0]))
+    assert -10 * scale <= low < scale and 3 * scale < high <= 10 * scale
+
+
+def test_a_flat_path_lies_in_its_plane(fitted):
+    problem = fitted("separation").run.problem
+    random = np.random.default_rng(0)
+    anchor = random.normal(size=len(problem.names))
+    path = anchor + random.normal(size=(9, 2)) @ random.normal(size=(2, len(anchor)))
+    plane = path_plane(problem, path, anchor)
+    np.testing.assert_allclose(plane.lift(plane.project(path)), path, atol=1e-8)
+
+
+def test_other_shares_give_way_on_the_simplex(fitted):
+    run = fitted("multinomial").run
+    plane = axis_plane(run.problem, (0, 1), run.end)
+    point = plane.lift(np.array([0.5, 0.3]))
+    np.testing.assert_allclose(point, [0.5, 0.3, *(0.2 * run.end[2:] / run.end[2:].sum())])
+    assert np.isnan(plane.objective(np.array([0.7, 0.7])))
+    (edge,) = plane.outline(Window((-0.1, 1.1), (-0.1, 1.1)))
+    assert np.abs(np.column_stack([edge, 1 - edge.sum(axis=1)])).min(axis=1).max() < 1e-4
+
+
+def test_the_sphere_is_seen_as_a_disc(fitted):
+    plane, window = view(fitted("pca"))
+    point = plane.lift(np.array([0.3, -0.4]))
+    assert plane.project(point) == pytest.approx([0.3, -0.4]) and point @ point == pytest.approx(1)
+    np.testing.assert_allclose(np.hypot(*plane.outline(window)[0].T), 1, atol=1e-4)
+
+
+def test_a_click_beyond_a_bound_lands_on_it():
+    run = fit(None, model="function", formula="(x - 2)^2 + y^2", bound={"x": (None, 1)}).run
+    plane = axis_plane(run.problem, (0, 1), run.end)
+    assert plane.start_at(np.array([3, 0.5])) == pytest.approx([1, 0.5])
+    edge = np.vstack(plane.outline(Window((-1, 2), (-1, 1))))
+    np.testing.assert_allclose(edge[:, 0], 1, atol=1e-4)

@@ -1,0 +1,110 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import minimize_scalar
+from scipy.stats import poisson
+
+from solvers import Cancelled, InputError, cancel_when, fit
+from solvers.landscape import Window, axis_plane, basins, surface, surfaces, wrong_curvature
+
+
+def grid(x, y, size):
+    return np.meshgrid(np.linspace(*x[1:], size), np.linspace(*y[1:], size))
+
+
+def assert_true_picture(picture, truth):
+    truth = np.where(np.isfinite(truth), truth, np.nan)
+    np.testing.assert_allclose(picture, truth, rtol=0, atol=1e-4 * (np.nanmax(truth) - np.nanmin(truth)))
+
+
+@pytest.fixture(scope="module")
+def counts():
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame({"u": random.normal(size=6000), "v": random.normal(size=6000)})
+    frame["y"] = random.poisson(np.exp(0.2 + 0.5 * frame.u - 0.3 * frame.v))
+    return frame, fit(frame, model="poisson", formula="y ~ u + v")
+
+
+def test_likelihood_with_the_others_at_their_estimates(counts):
+    frame, result = counts
+    x, y = ("v", -1, 1), ("Intercept", -2, 2)
+    rest, v = result.estimates["u"] * frame.u.to_numpy(), frame.v.to_numpy()
+    b, a = (side[::9, ::7, None] for side in grid(x, y, 128))
+    truth = poisson.logpmf(frame.y.to_numpy(), np.exp(a + b * v + rest)).sum(axis=-1)
+    assert_true_picture(surface(result, x=x, y=y, size=128)[::9, ::7], truth)
+
+
+@pytest.mark.parametrize(
+    ("formula", "loss"),
+    [
+        ("(y - a*sin(b*t))^2", lambda a, b, t, y: (y - a * np.sin(b * t)) ** 2),
+        ("abs(y - a - b*t)", lambda a, b, t, y: np.abs(y - a - b * t)),
+        ("(y - log(a + b*t))^2", lambda a, b, t, y: (y - np.log(a + b * t)) ** 2),
+    ],
+)
+def test_rippled_kinked_and_partly_undefined(formula, loss, monkeypatch):
+    monkeypatch.setitem(surfaces.__globals__, "OUTRIGHT", 0)
+    t = np.linspace(0.1, 30, 150)
+    y = np.sin(1.3 * t)
+    start = {"a": 1, "b": 1.3}
+    result = fit(pd.DataFrame({"t": t, "y": y}), model="loss", formula=formula, start=start, max_iter=0)
+    window = {"x": ("a", -2, 3), "y": ("b", -0.5, 2)}
+    a, b = grid(*window.values(), 160)
+    with np.errstate(all="ignore"):
+        truth = loss(a[..., None], b[..., None], t, y).sum(axis=-1)
+    assert_true_picture(surface(result, size=160, **window), truth)
+
+
+def test_one_parameter():
+    result = fit(None, model="function", formula="x - log(x)", start={"x": 2})
+    curve = surface(result, x=("x", -1, 3), size=5)
+    np.testing.assert_allclose(curve, [np.nan, np.nan, 1, 2 - np.log(2), 3 - np.log(3)])
+
+
+def test_rough_stage_comes_first_and_resembles_the_last(counts):
+    run = counts[1].run
+    stages = list(surfaces(axis_plane(run.problem, (0, 1), run.end), Window((-1, 1), (0, 1)), 100))
+    assert stages[0].progress == 0 and stages[-1].progress == 1
+    assert {stage.values.shape for stage in stages} == {(100, 100)}
+    assert np.abs(stages[0].values - stages[-1].values).max() < 0.1 * np.ptp(stages[-1].values)
+
+
+def test_cancelling(counts):
+    with cancel_when(lambda: True), pytest.raises(Cancelled):
+        surface(counts[1], x=("u", 0, 1), y=("v", 0, 1))
+
+
+def test_profiled_plane_reoptimises_the_rest():
+    formula = "(x - 1)^2 + (y - z)^2 + exp(z - x) + z^2"
+    run = fit(None, model="function", formula=formula).run
+    plane = axis_plane(run.problem, (0, 1), run.end, profiled=True)
+    *_, last = surfaces(plane, Window((-1, 2), (-2, 2)), 5)
+    x, y = last.x[1], last.y[4]
+    best = minimize_scalar(lambda z: (x - 1) ** 2 + (y - z) ** 2 + np.exp(z - x) + z**2)
+    assert last.values[4, 1] == pytest.approx(best.fun)
+    assert "re-optimised" in plane.caption and "projection" in plane.caption
+
+
+def test_wrong_curvature_is_where_the_hessian_has_a_negative_eigenvalue():
+    run = fit(None, model="function", formula="x^4 - x^2 + y^2 + x*y", start={"x": 1, "y": 1}).run
+    window = Window((-2, 2), (-2, 2))
+    wrong = wrong_curvature(axis_plane(run.problem, (0, 1), run.end), window, 40)
+    np.testing.assert_array_equal(wrong, 2 * (12 * window.grid(40)[..., 0] ** 2 - 2) < 1)
+
+
+@pytest.mark.parametrize("function", [surface, basins])
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"x": ("intercep", 0, 1)}, "Did you mean Intercept"),
+        ({"x": "u"}, "name, low, high"),
+        ({"x": ("u", 0, 1), "y": ("u", 0, 2)}, "two different"),
+        ({"x": ("u", 1, 1)}, "width above zero"),
+        ({"x": ("u", 0, np.inf)}, "must be a number"),
+        ({"x": ("u", 0, 1), "size": 1}, "2 or more"),
+        ({"x": ("u", 0, 1), "y": ("v", 0, 1), "size": 10**6}, "limit"),
+    ],
+)
+def test_bad_windows(counts, function, arguments, message):
+    with pytest.raises(InputError, match=message):
+        function(counts[1], **arguments)
