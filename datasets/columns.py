@@ -41,7 +41,11 @@ class ColumnReader:
         sample = cells.levels[:: 1 + len(cells.levels) // 500]
         attempts = [
             ("date", self._dates, any(map(is_date, sample))),
-            ("number", self._numbers, any(map(is_number, sample)) or all(map(_is_no_label, sample))),
+            (
+                "number",
+                self._numbers,
+                any(map(is_number, sample)) or all(cell.lower() in MISSING_LABELS for cell in sample),
+            ),
         ]
         for attempt, convert, is_plausible in attempts:
             if kind == attempt or (kind is None and is_plausible):
@@ -139,7 +143,7 @@ class ColumnReader:
 
     def _labels(self, name: str, cells: Texts) -> pd.Categorical:
         levels = cells.levels
-        gaps = [i for i, level in enumerate(levels) if len(level) < 8 and _is_no_label(level)]
+        gaps = [i for i, level in enumerate(levels) if level.lower() in MISSING_LABELS]
         kept = np.delete(np.arange(len(levels)), gaps)
         labels = np.array(levels, dtype=object)[kept]
         if len(kept) <= _MANY_LEVELS:
@@ -169,10 +173,6 @@ class ColumnReader:
             self.notices.append(
                 f"Column {quote(name)} is read as labels, since {quote(labels[0])} is no plain number."
             )
-
-
-def _is_no_label(cell: str) -> bool:
-    return cell.lower() in MISSING_LABELS
 
 
 def _grouped_example(levels: Sequence[str], decimal: str | None) -> str | None:

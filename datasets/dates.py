@@ -64,7 +64,7 @@ def iso_dates(cells: NDArray[np.object_]) -> NDArray[Any]:
         return cells
 
 
-def _parse_iso(cells: NDArray[np.object_], errors: Literal["raise", "coerce"]) -> NDArray[np.datetime64]:
+def _parse_iso(cells: NDArray[Any], errors: Literal["raise", "coerce"]) -> NDArray[np.datetime64]:
     dates = pd.to_datetime(cells, format="ISO8601", errors=errors, utc=True, cache=False)
     return dates.tz_localize(None).to_numpy().astype("datetime64[us]")
 
