@@ -62,6 +62,7 @@ class Problem(ABC):
     differentiable = True  # Derivatives say enough for methods to follow them.
     has_expected_curvature = False
     expected_is_exact = False
+    separable = False  # Some parameters enter linearly, and others do not.
     surrogate: Literal["em", "mm"] | None = None
     symmetric = False  # Its own symmetries give equivalent optima and flat directions, which are no fault.
     finite_optima_only = False  # Limits at infinity, however good, do not count as better optima.
@@ -118,6 +119,14 @@ class Problem(ABC):
         """The minimiser of a function that touches the objective here and lies above it elsewhere."""
         raise NotImplementedError
 
+    def solve_linear(self, points: Array, held: Mask) -> Array:
+        """If `separable`: the points with the best values of the parameters that enter linearly."""
+        raise NotImplementedError
+
+    def lacks_optimum(self, point: Array) -> bool:
+        """Asked once, of a run that is taking long: whether it can be proved that there is nothing to find."""
+        return False
+
     def refuses(self, method: str) -> str | None:
         """Any reason of the model's own why a method does not suit it."""
         return None
@@ -125,6 +134,10 @@ class Problem(ABC):
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         """The model's own verdict on a run's last point; or the checks it passed, to leave that to others."""
         return ()
+
+    def running_off(self, point: Array) -> Mask | None:
+        """Where a safeguarded run has found no optimum: the parameters that are plainly bound for infinity."""
+        return None
 
     def proves_optimum(self, point: Array) -> bool:
         """Whether a point where the gradient vanishes needs no probing to be known as the one optimum."""
@@ -135,7 +148,7 @@ class Problem(ABC):
         return None
 
     def explain_plateau(self, point: Array, idle: tuple[str, ...]) -> str | None:
-        """Why those parameters have no effect here, as the opening of a sentence that ends in "so"."""
+        """Why those parameters have no effect here, as the opening of a sentence."""
         return None
 
     def explain_level(self, point: Array) -> str:

@@ -9,7 +9,7 @@ from .loop import turns
 from .methods import Method, State, Status, choose
 from .problem import Problem
 from .spec import Spec
-from .starts import find_start
+from .starts import LARGE, find_start
 from .trace import Trace
 
 DETAIL_CELLS = 4_000_000  # Steps are kept in detail until their matrices fill this many numbers,
@@ -51,6 +51,7 @@ class Run:
         """Iterate until the method stops, appending to `trace` on the way."""
         stepper = self.method.on(self.problem, self.problem.geometry, self.spec.tol)
         detail = min(DETAIL_STEPS, DETAIL_CELLS // len(self.start) ** 2)
+        suspicious = 20 if self.problem.work < LARGE else 6
         rejected: list[Array] = []
         for turn in turns(stepper, self.start[None], self.limit):
             state, status = turn.state, Status(turn.status[0])
@@ -68,6 +69,9 @@ class Run:
                 rejected.append(state.trial[0])
                 self.state = state
             self.evaluations = stepper.evaluations
+            if status == Status.RUNNING and state.moved[0] and turn.iterations[0] == suspicious:
+                with np.errstate(all="ignore"):
+                    status = Status.POINTLESS if self.problem.lacks_optimum(state.point[0]) else status
             self.status = Status.STOPPED if status == Status.RUNNING and self._stop_wanted else status
             if self.status != Status.RUNNING:
                 break

@@ -5,7 +5,7 @@ import numpy as np
 from .arrays import Array, norm
 from .errors import InputError
 from .loop import settle
-from .methods import Status
+from .methods import METHODS, Status
 from .parameters import vector
 from .problem import Problem
 from .search import ROWS, safe_method, search
@@ -89,12 +89,14 @@ def _approach(problem: Problem, best: Array, known: Array) -> Array | None:
         return None
     starts = problem.geometry.feasible(np.where(np.isnan(known), starts, known))
     sample = problem.sample(5 * ROWS)
-    ends = settle(sample, safe_method(problem), np.vstack([starts, best]), limit=30, tol=1e-6)
-    misses, distances = (
-        norm((points - ends.point[-1]) @ problem.geometry.dual.T) for points in (ends.point[:-1], starts)
-    )
-    arrives = (misses <= 1e-2 * distances) & (ends.status[:-1] == Status.SETTLED)
-    return starts[arrives.argmax()] if arrives.any() else None
+    for method, limit in ((METHODS["newton"], 12), (safe_method(problem), 30)):
+        ends = settle(sample, method, np.vstack([starts, best]), limit=limit, tol=1e-4)
+        misses, distances = (
+            norm((points - ends.point[-1]) @ problem.geometry.dual.T) for points in (ends.point[:-1], starts)
+        )
+        arrives = (misses <= 0.1 * distances) & (ends.status[:-1] == Status.SETTLED)
+        starts = starts[arrives] if arrives.any() else starts  # Best if even plain Newton arrives.
+    return starts[0] if arrives.any() else None
 
 
 def _rounded(point: Array, digits: int) -> Array:

@@ -29,14 +29,16 @@ def caution(problem: Problem, point: Array, inference: Inference) -> str:
 
 
 def _one_sided(problem: Problem, point: Array, errors: Array, dispersion: float) -> tuple[str, ...]:
-    """Parameters that can move four standard errors outward and stay inside the likelihood interval."""
+    """Parameters that can grow by four standard errors, on a log scale, and stay inside the likelihood interval."""
     names = []
     value = problem.value(point[None])[0]
-    for index in np.flatnonzero(errors > 0.3 * np.abs(point))[:MOST]:
+    for index in np.flatnonzero((errors > 0.3 * np.abs(point)) & (point != 0))[:MOST]:
         geometry, there = problem.geometry.holding(np.arange(len(point)) == index), point
         for distance in (0.5, 1, 2, 4):
             there = there.copy()
-            there[index] = point[index] + np.copysign(distance * errors[index], point[index])
+            there[index] = point[index] * np.exp(
+                min(distance * errors[index] / abs(point[index]), 10 * distance)
+            )
             ends = settle(
                 problem,
                 safe_method(problem),

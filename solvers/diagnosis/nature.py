@@ -1,5 +1,7 @@
 """The nature of the place where a safeguarded method ends up: an optimum, a ridge, or the road to infinity."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..arrays import Array
@@ -33,6 +35,9 @@ def _nature(problem: Problem, place: Place, start: Array) -> Finding | None:
         return converged
     if plunge := _plunge(problem, place, start):
         return plunge
+    if (off := problem.running_off(place.point)) is not None and off.any():
+        goals = {int(i): "infinity" if place.point[i] > 0 else "minus infinity" for i in np.flatnonzero(off)}
+        return replace(escaping(problem, place, goals, place.point * (1 + off), False, start), ideas=())
     if place.kind in ("undefined", "saddle") or not problem.geometry.flat:
         return _level(problem, place, {}, converged) if place.kind == "flat" else None
     if place.kind == "flat" and (finding := identification.structural(problem, place, start)):
@@ -56,7 +61,9 @@ def _plunge(problem: Problem, place: Place, start: Array) -> Finding | None:
         return None
     growth = np.log(np.abs(place.point) / np.where(start == 0, 1.0, np.abs(start)))
     growth = np.where(place.point == start, 0.0, np.nan_to_num(growth))
-    driving = np.flatnonzero(np.abs(growth) >= 0.5 * np.abs(growth).max())
+    without = problem.value(np.where(np.eye(len(start), dtype=bool), start, place.point))
+    needed = ~(without < 1e-3 * place.value)
+    driving = np.flatnonzero(needed if needed.any() else np.abs(growth) >= 0.5 * np.abs(growth).max())
     goals = {
         int(i): "zero" if growth[i] < 0 else "infinity" if place.point[i] > 0 else "minus infinity"
         for i in driving

@@ -124,8 +124,9 @@ def _idle(run: Run, place: Place) -> tuple[str, ...]:
 
 def _plateau(run: Run, idle: tuple[str, ...]) -> Finding:
     problem = run.problem
-    reason = problem.explain_plateau(run.end, idle) or f"With {settings(problem.names, run.end, idle)}"
-    message = f"{reason}, {listed(idle)} {agree(idle, 'has', 'have')} no effect on the {problem.objective_name}. The run is on a plateau, with no slope to follow."
+    reason = problem.explain_plateau(run.end, idle)
+    opening = f"{reason}, so" if reason else f"At {settings(problem.names, run.end, idle)}, a change in"
+    message = f"{opening} {listed(idle)} {agree(idle, 'has', 'have') if reason else 'has'} no effect on the {problem.objective_name}. The run is on a plateau, with no slope to follow."
     return replace(_stalled(run, message, idle), cause="start")
 
 
@@ -194,7 +195,7 @@ def _out_of_time(run: Run, place: Place, goal: Place | None) -> Finding:
             ends.status[0] == Status.LIMIT and ends.value[0] < values[-1]
         ):
             return unfinished(run, reason)
-        fate = "fall into a cycle" if ends.status[0] == Status.CYCLED else "fail to settle"
+        fate = "fall into a cycle" if ends.status[0] == Status.CYCLED else "break down"
         return _stalled(
             run,
             f"The run stopped at its limit of {counted(count, 'iteration')}, but it was not on course: given more, it goes on to {fate}.",

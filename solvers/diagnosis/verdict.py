@@ -91,7 +91,7 @@ def _fell_short(run: Run, place: Place) -> Finding:
             else finding
         )
     if not best.attained:
-        if finding.verdict in ("stalled", "unfinished") and finding.cause is None:
+        if finding.verdict in ("stalled", "unfinished") and (guarded or finding.cause is None):
             return best.finding
         also = f"{finding.message} No other start or method would help. {best.finding.message.partition('. ')[0].rstrip('.')}."
         return replace(finding, message=also, cause=best.finding.cause, ideas=best.finding.ideas)

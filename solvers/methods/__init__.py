@@ -9,7 +9,7 @@ from ..errors import InputError, near_miss
 from ..geometry import Geometry
 from ..problem import Problem
 from .curvature import Bfgs, Identity, Source
-from .guards import LineSearch, TrustRegion
+from .guards import LineSearch, Projecting, TrustRegion
 from .nelder_mead import NelderMead
 from .newton import Newton
 from .state import State, Status, Stepper
@@ -32,7 +32,9 @@ class Method:
         """For the middle of a sentence."""
         label = self.label.partition(" (")[0]
         return (
-            label[0].lower() + label[1:] if self.name.startswith(("damped", "trust", "gradient")) else label
+            label[0].lower() + label[1:]
+            if self.name.startswith(("damped", "trust", "gradient", "variable"))
+            else label
         )
 
 
@@ -79,6 +81,14 @@ METHODS = {
             partial(TrustRegion, source=EXPECTED),
             "expected curvature",
             2_000,
+        ),
+        Method(
+            "variable-projection",
+            "Variable projection",
+            "Levenberg-Marquardt that solves exactly for the linear parameters after each damped step.",
+            partial(Projecting, source=EXPECTED),
+            "expected curvature",
+            500,
         ),
         Method(
             "bfgs",
@@ -136,6 +146,8 @@ def unsuitable(name: str, problem: Problem) -> str | None:
             return "it follows derivatives, and this objective has kinks at its optimum"
         case "expected curvature" if not problem.has_expected_curvature:
             return "it needs an expected curvature, which only regression models have"
+        case _ if name == "variable-projection" and not problem.separable:
+            return "it needs a typed curve with both linear and nonlinear parameters"
         case "values" if not geometry.flat or geometry.simplex is not None:
             return "its simplex cannot follow this model's constraint"
     return problem.refuses(name)

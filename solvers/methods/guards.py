@@ -9,6 +9,8 @@ from ..spectrum import Spectrum
 from .newton import Guarded, Memory
 from .state import State
 
+FIRST_RADIUS = 0.3  # Of the position. A bold first step tends to land in another valley.
+
 
 class LineSearch(Guarded):
     def first_reach(self, state: State) -> Array:
@@ -47,7 +49,7 @@ class TrustRegion(Guarded):
         radius = np.maximum(
             norm(memory.scale * self.geometry.magnitude(state.point)), norm(memory.model.slopes)
         )
-        radius = np.maximum(radius, norm(memory.full)) if self.problem.convex else radius
+        radius = np.maximum(radius, norm(memory.full)) if self.problem.convex else FIRST_RADIUS * radius
         return np.where(radius > 0, radius, 1.0)
 
     def propose(self, state: State) -> tuple[Array, Array]:
@@ -73,6 +75,22 @@ class TrustRegion(Guarded):
         return np.where(
             achieved > 0.25, np.where(achieved > 0.75, np.maximum(radius, 2 * length), radius), shrunk
         )
+
+
+class Projecting(TrustRegion):
+    """After each damped step, the parameters that enter linearly are solved for exactly.
+
+    A scale factor that must change by powers of ten, as in a*exp(b*year), bends the valley so sharply that
+    plain Levenberg-Marquardt crawls along it.
+    """
+
+    def propose(self, state: State) -> tuple[Array, Array]:
+        steps, target = super().propose(state)
+        damped = np.flatnonzero((steps != state.memory.full).any(axis=1))
+        if len(damped):
+            self.evaluations += len(damped)
+            target[damped] = self.problem.solve_linear(target[damped], self.geometry.held)
+        return steps, target
 
 
 def _damped(values: Array, slopes: Array, radius: Array) -> Array:

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import EPS, Array, apply, dot, norm, take, where
+from ..arrays import EPS, Array, Mask, apply, diagonal, dot, norm, take, where
 from ..geometry import Geometry
 from ..problem import Local, Problem
-from ..rounding import rounding
-from ..spectrum import Spectrum, natural_scale
+from ..rounding import granularity, rounding
+from ..spectrum import Spectrum
 from .curvature import Secant, Source
 from .state import State, Status, Stepper, status_of
 
@@ -17,6 +17,7 @@ class Memory(NamedTuple):
     gradient: Array
     matrix: Any  # Kept only by sources that build on it.
     scale: Array
+    effect: Array  # The square root of each coordinate's curvature.
     model: Spectrum
     full: Array  # The full step, along the model's axes,
     target: Array  # and where it lands.
@@ -53,8 +54,8 @@ class Newton(Stepper):
         """Those that the full step divides by. A direction both flat and level is left alone."""
         return np.where((model.values == 0) & (model.slopes == 0), 1.0, model.values)
 
-    def scale(self, local: Local, before: Memory | None) -> Array:
-        return natural_scale(local)
+    def scale(self, effect: Array, before: Memory | None) -> Array:
+        return np.where(effect > 0, effect, 1.0)
 
     def stiffen(self, points: Array, local: Local) -> Local:
         return local
@@ -68,7 +69,9 @@ class Newton(Stepper):
         self.evaluations += len(points)
         local = self.problem.local(points, self.source.wanted, self.geometry)
         local = self.source.complete(local, self.geometry, points, secant)
-        magnitude, scale = self.geometry.magnitude(points), self.scale(local, before)
+        assert local.curvature is not None
+        effect = np.sqrt(np.abs(diagonal(local.curvature)))
+        magnitude, scale = self.geometry.magnitude(points), self.scale(effect, before)
         model = Spectrum.of(self.stiffen(points, local), scale)
         values = self.curvatures(model, scale * magnitude)
         full, target = self.geometry.minimize(points, model, values)
@@ -81,7 +84,11 @@ class Newton(Stepper):
             origin, least = before.origin, np.minimum(gain, before.least)
             idle = np.where((gain <= noise) & (gain >= 0.98 * before.least), before.idle + 1, 0)
         negligible = (np.abs(target - points) <= 4 * EPS * np.abs(points) + origin).all(axis=1)
-        settled = (gain <= self.tol**2 * np.abs(local.value)) | negligible | (idle >= self.source.patience)
+        settled = (
+            (gain <= self.tol**2 * np.abs(local.value) + granularity(local, magnitude) / 4)
+            | negligible
+            | (idle >= self.source.patience)
+        )
         status = status_of(
             (~np.isfinite(local.value + dot(model.slopes, 0 * model.values)), Status.UNDEFINED),
             (~np.isfinite(dot(target, 0 * target)), Status.NO_STEP),
@@ -89,7 +96,9 @@ class Newton(Stepper):
         )
         matrix = local.curvature if self.source.remembers else None
         first = np.full(len(points), before is None)
-        memory = Memory(local.gradient, matrix, scale, model, full, target, noise, origin, least, idle, first)
+        memory = Memory(
+            local.gradient, matrix, scale, effect, model, full, target, noise, origin, least, idle, first
+        )
         return State(points, local.value, status, np.ones(len(points), bool), points, memory)
 
 
@@ -110,6 +119,14 @@ class Guarded(Newton):
         """`achieved` is the gain as a share of the promise."""
         raise NotImplementedError
 
+    def rash(self, before: State, after: State) -> Mask:
+        """Steps that all but cost a parameter its effect. However much they gain, they end on a plateau."""
+        if self.source.wanted != "expected" or self.problem.convex:
+            return np.zeros(len(before.value), bool)
+        shrinkage = np.sqrt(np.minimum(np.abs(after.value / before.value), 1))[:, None]
+        lost: Mask = (after.memory.effect < 1e-3 * shrinkage * before.memory.effect).any(axis=1)
+        return lost
+
     def begin(self, starts: Array) -> State:
         state = super().begin(starts)
         return _with(state, reach=self.first_reach(state), rejections=np.zeros(len(starts)))
@@ -126,9 +143,10 @@ class Guarded(Newton):
         # Near the optimum rounding hides the gain, but the slopes at both ends still measure it.
         hidden = np.maximum(np.abs(gained), promised) <= 100 * memory.noise
         gained = np.where(hidden, relief - 0.5 * dot(memory.gradient + there.memory.gradient, move), gained)
-        achieved = np.where(there.status == Status.UNDEFINED, -np.inf, gained / np.abs(promised))
+        usable = (there.status != Status.UNDEFINED) & ~self.rash(state, there)
+        achieved = np.where(usable, gained / np.abs(promised), -np.inf)
         harmless = hidden & (there.memory.least < memory.least)
-        accepted = (achieved > 1e-4) | (harmless & (there.status != Status.UNDEFINED))
+        accepted = (achieved > 1e-4) | (harmless & usable)
 
         rejections = np.where(accepted, 0, memory.rejections + 1)
         hopeless = (np.abs(promised) <= 1e-6 * memory.noise) | (rejections > self.most_rejections)

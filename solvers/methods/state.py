@@ -25,6 +25,7 @@ class Status(IntEnum):
     ESCAPED = 6  # The objective has improved past any meaningful size.
     LIMIT = 7
     STOPPED = 8
+    POINTLESS = 9  # The model has proved that there is no optimum to find.
 
 
 class State(NamedTuple):

@@ -6,23 +6,24 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Index, Mask, apply, dot, norm, pieces
+from ..arrays import CELLS, Array, Index, Mask, dot
 from ..errors import InputError
 from ..findings import Finding
 from ..geometry import Geometry
 from ..model import WEIGHTS, Columns, Model, Request
+from ..parameters import named
+from ..phrases import figure, settings
 from ..pictures import Chart, shown_rows
-from ..problem import Curvature, Local, Problem
-from .draws import draw, ranked, redraw
+from ..problem import Problem
 from .expressions import explain_fault, require_parameters, slips, symmetric
 from .least_squares import LeastSquares, Slopes
 from .regression_charts import curve_grid, regression_charts
 from .rows import read_weights, weight_columns
+from .separable import Separated, solvable, solve_linear
 
 if TYPE_CHECKING:
     from ..formulas import Expression, Selection
 
-DRAWS = 1_500
 CURVES = {
     "Exponential decay": "{y} ~ baseline + amplitude*exp(-k*{x})",
     "Michaelis-Menten": "{y} ~ Vmax*{x}/(Km + {x})",
@@ -43,6 +44,11 @@ class Curve(LeastSquares):
         self.expression, self.label, self.evaluator = expression, label, expression.bind(self.data)
         self.names, self.geometry = expression.parameters, Geometry(len(expression.parameters))
         self.smooth, self.convex = expression.smooth, len(expression.linear) == len(self.names)
+        self.separable = bool(expression.linear) and not self.convex
+        # With several amplitudes, solving for them lets two terms merge and cancel, which is a worse trap.
+        coupled = self.evaluator(np.ones((1, len(self.names))), 2, slice(1)).hessian
+        if sum(any(index in pair for pair in coupled) for index in expression.linear) == 1:
+            self.preferred_method = "variable-projection"
 
     def keep(self, positions: Index) -> None:
         super().keep(positions)
@@ -71,6 +77,32 @@ class Curve(LeastSquares):
     def for_search(self, rows: int, held: Mask) -> Problem:
         return Separated(self.sample(rows), held)
 
+    def solve_linear(self, points: Array, held: Mask) -> Array:
+        solved, width = solvable(self, held), max(1, CELLS // self.work)
+        parts = (points[first : first + width] for first in range(0, len(points), width))
+        return np.concatenate([solve_linear(self, solved, part)[0] for part in parts])
+
+    def explain_plateau(self, point: Array, idle: tuple[str, ...]) -> str | None:
+        """Names the term that has underflowed or overflowed."""
+        from ..formulas import parse
+
+        formula, values = " " * self.expression.offset + self.expression.text, named(self.names, point)
+        for node in self.expression.tree.walk():
+            if node.kind in ("call", "power") and set(node.names("parameter")) & set(idle):
+                term = parse(formula[slice(*node.span)], self.data)
+                sizes = np.abs(
+                    term.bind(self.data)(np.array([[values[name] for name in term.parameters]])).value
+                )
+                low, high = sizes.min(), sizes.max()
+                extent = (
+                    f"below {figure(max(high, 1e-300), 1)}"
+                    if high < 1e-8
+                    else f"above {figure(min(low, 1e300), 1)}"
+                )
+                if high < 1e-8 or (low > 1e8 and node.kind == "call"):
+                    return f"With {settings(self.names, point, term.parameters)}, {term.text} is {extent} on every row"
+        return None
+
     def explain_undefined(self, point: Array) -> Finding | None:
         return explain_fault(self.evaluator, self.names, point, self.rows)
 
@@ -83,82 +115,6 @@ class Curve(LeastSquares):
             curve = (name, x[shown], grid, np.broadcast_to(heights, grid.shape), log_x)
         fitted = np.broadcast_to(self.predict(point[None], shown)[0], shown.shape)
         return regression_charts(self.label, self.response[shown], fitted, self.rows[shown], curve)
-
-
-class Separated(Problem):
-    """The curve with its linear parameters solved for at every point (Golub and Pereyra, 1973).
-
-    That leaves fewer to search over, and straightens the narrow valleys that scale factors cause.
-    """
-
-    has_expected_curvature = True
-    preferred_method = "levenberg-marquardt"
-
-    def __init__(self, curve: Curve, held: Mask) -> None:
-        super().__init__()
-        geometry = curve.geometry
-        self.solved = np.isin(np.arange(len(held)), curve.expression.linear) & ~held
-        self.solved &= np.isinf(geometry.lower) & np.isinf(geometry.upper)
-        self.curve, self.names, self.rows = curve, curve.names, curve.rows
-        self.geometry = geometry.holding(self.solved)
-
-    def _solve(self, points: Array) -> tuple[Array, Array, Array]:
-        """The points completed; their residuals; and orthonormal rows spanning the linear terms."""
-        points, rows = np.where(self.solved, 0.0, points), slice(None)
-        rest, jacobian, _ = self.curve.slopes(points, rows, False)
-        residuals = self.curve.weighted(self.curve.response - rest, rows)
-        terms = self.curve.weighted(jacobian[:, self.solved], rows)
-        count = terms.shape[1]
-        unmix = np.tile(np.eye(count), (len(points), 1, 1))
-        for index in range(count):  # Gram-Schmidt, which unlike LAPACK lets one bad point fail alone.
-            term, mix = terms[:, index], unmix[:, index]
-            largest = np.abs(term).max(axis=1, keepdims=True) + 1e-300
-            term /= largest
-            mix /= largest
-            for earlier in range(index):
-                overlap = dot(terms[:, earlier], term)[:, None]
-                term -= overlap * terms[:, earlier]
-                mix -= overlap * unmix[:, earlier]
-            length = norm(term)[:, None]
-            length[length < 1e-9] = np.inf  # It repeats earlier terms, so it is left at zero.
-            term /= length
-            mix /= length
-            share = dot(term, residuals)[:, None]
-            residuals = residuals - share * term
-            points[:, self.solved] += share * mix
-        return points, residuals, terms
-
-    def canonical(self, points: Array) -> Array:
-        return self._solve(points)[0]
-
-    def value(self, points: Array) -> Array:
-        value = np.empty(len(points))
-        for batch, _ in pieces(len(points), self.work):
-            value[batch] = norm(self._solve(points[batch])[1]) ** 2
-        return value
-
-    def derivatives(self, points: Array, curvature: Curvature) -> Local:
-        """Kaufman's (1975) Jacobian: the usual one, less what the linear terms can absorb."""
-        points, residuals, terms = self._solve(points)
-        whole = self.curve.weighted(self.curve.slopes(points, slice(None), False).jacobian, slice(None))
-        jacobian = whole - whole @ terms.swapaxes(1, 2) @ terms
-        jacobian[norm(jacobian) < 1e-10 * norm(whole)] = 0
-        gram = 2 * jacobian @ jacobian.swapaxes(1, 2)
-        return Local(dot(residuals, residuals), -2 * apply(jacobian, residuals), gram)
-
-    def _draw(self, count: int, random: np.random.Generator) -> Array:
-        predictors = list(self.curve.data.values())
-        return draw([*predictors * 4, self.curve.response], (count, len(self.names)), random)
-
-    def guess(self, known: Array, random: np.random.Generator) -> Array:
-        count = DRAWS if (np.isnan(known) & ~self.solved).any() else 1
-        return ranked(self, self._draw(count, random), known, random)
-
-    def vary(self, best: Array, known: Array, random: np.random.Generator) -> Array:
-        free = np.isnan(known) & ~self.solved
-        if free.sum() < 2:
-            return best[:0]
-        return ranked(self, redraw(best, free, self._draw(DRAWS // 2, random), random), known, random)
 
 
 def _build(request: Request) -> Problem:

@@ -133,6 +133,10 @@ class Glm(RowProblem):
             checks += outcome
         return tuple(checks)
 
+    def lacks_optimum(self, point: Array) -> bool:
+        outcome = self.examine(point)
+        return isinstance(outcome, Finding) and outcome.cause == "separation"
+
     def proves_optimum(self, point: Array) -> bool:
         """`examine` has ruled out every other way for a convex objective to lack one optimum."""
         return self.convex and self.family.name != "typed"

@@ -1,0 +1,96 @@
+"""Curves in which some parameters enter linearly, and so can be solved for."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Array, Mask, apply, dot, norm, pieces
+from ..problem import Curvature, Local, Problem
+from .draws import draw, ranked, redraw
+
+if TYPE_CHECKING:
+    from .nonlinear import Curve
+
+DRAWS = 1_500
+
+
+def solvable(curve: Curve, held: Mask) -> Mask:
+    unbounded = np.isinf(curve.geometry.lower) & np.isinf(curve.geometry.upper)
+    return np.isin(np.arange(len(held)), curve.expression.linear) & ~held & unbounded
+
+
+def solve_linear(curve: Curve, solved: Mask, points: Array) -> tuple[Array, Array, Array]:
+    """The points completed; their residuals; and orthonormal rows spanning the linear terms."""
+    points, rows = np.where(solved, 0.0, points), slice(None)
+    rest, jacobian, _ = curve.slopes(points, rows, False)
+    residuals = curve.weighted(curve.response - rest, rows)
+    terms = curve.weighted(jacobian[:, solved], rows)
+    count = terms.shape[1]
+    unmix = np.tile(np.eye(count), (len(points), 1, 1))
+    for index in range(count):  # Gram-Schmidt, which unlike LAPACK lets one bad point fail alone.
+        term, mix = terms[:, index], unmix[:, index]
+        largest = np.abs(term).max(axis=1, keepdims=True) + 1e-300
+        term /= largest
+        mix /= largest
+        for earlier in range(index):
+            overlap = dot(terms[:, earlier], term)[:, None]
+            term -= overlap * terms[:, earlier]
+            mix -= overlap * unmix[:, earlier]
+        length = norm(term)[:, None]
+        length[length < 1e-9] = np.inf  # It repeats earlier terms, so it is left at zero.
+        term /= length
+        mix /= length
+        share = dot(term, residuals)[:, None]
+        residuals = residuals - share * term
+        points[:, solved] += share * mix
+    return points, residuals, terms
+
+
+class Separated(Problem):
+    """The curve with its linear parameters solved for at every point (Golub and Pereyra, 1973).
+
+    That leaves fewer to search over, and straightens the narrow valleys that scale factors cause.
+    """
+
+    has_expected_curvature = True
+    preferred_method = "levenberg-marquardt"
+
+    def __init__(self, curve: Curve, held: Mask) -> None:
+        super().__init__()
+        self.solved = solvable(curve, held)
+        self.curve, self.names, self.rows = curve, curve.names, curve.rows
+        self.geometry = curve.geometry.holding(self.solved)
+
+    def canonical(self, points: Array) -> Array:
+        return solve_linear(self.curve, self.solved, points)[0]
+
+    def value(self, points: Array) -> Array:
+        value = np.empty(len(points))
+        for batch, _ in pieces(len(points), self.work):
+            value[batch] = norm(solve_linear(self.curve, self.solved, points[batch])[1]) ** 2
+        return value
+
+    def derivatives(self, points: Array, curvature: Curvature) -> Local:
+        """Kaufman's (1975) Jacobian: the usual one, less what the linear terms can absorb."""
+        points, residuals, terms = solve_linear(self.curve, self.solved, points)
+        whole = self.curve.weighted(self.curve.slopes(points, slice(None), False).jacobian, slice(None))
+        jacobian = whole - whole @ terms.swapaxes(1, 2) @ terms
+        jacobian[norm(jacobian) < 1e-10 * norm(whole)] = 0
+        gram = 2 * jacobian @ jacobian.swapaxes(1, 2)
+        return Local(dot(residuals, residuals), -2 * apply(jacobian, residuals), gram)
+
+    def _draw(self, count: int, random: np.random.Generator) -> Array:
+        predictors = list(self.curve.data.values())
+        return draw([*predictors * 4, self.curve.response], (count, len(self.names)), random)
+
+    def guess(self, known: Array, random: np.random.Generator) -> Array:
+        count = DRAWS if (np.isnan(known) & ~self.solved).any() else 1
+        return ranked(self, self._draw(count, random), known, random)
+
+    def vary(self, best: Array, known: Array, random: np.random.Generator) -> Array:
+        free = np.isnan(known) & ~self.solved
+        if free.sum() < 2:
+            return best[:0]
+        return ranked(self, redraw(best, free, self._draw(DRAWS // 2, random), random), known, random)
