@@ -113,7 +113,7 @@ class Derivatives:
             case "lgamma":
                 return g.step("digamma", a)
             case "digamma":
-                return g.step("zeta", g.number(2), a)
+                return g.step("trigamma", a)
         raise AssertionError(f"{f.operation} has no derivative rule")
 
     def _logistic_density(self, u: Step) -> Step:

@@ -15,6 +15,14 @@ def _sigmoid(u: Array) -> Array:
     return result
 
 
+def _trigamma(x: Array) -> Array:
+    """By reflection below zero, where scipy's zeta takes one step for each unit and can run for hours."""
+    from scipy.special import zeta
+
+    tail: Array = zeta(2, np.where(x > 0, x, 1 - x))
+    return np.where(x > 0, tail, (np.pi / np.sin(np.pi * x)) ** 2 - tail)
+
+
 def _softplus(u: Array) -> Array:
     result: Array = np.maximum(u, 0) + np.log1p(np.exp(-np.abs(u)))
     return result
@@ -53,10 +61,11 @@ _TESTS = {
 _NUMPY = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "^": "power"}
 _NUMPY |= {"min": "minimum", "max": "maximum"}
 _SCIPY = {"erf": "erf", "erfc": "erfc", "pnorm": "ndtr", "log_pnorm": "log_ndtr", "lgamma": "gammaln"}
-_SCIPY |= {"digamma": "digamma", "zeta": "zeta"}
+_SCIPY |= {"digamma": "digamma"}
 _OWN: dict[str, Kernel] = {
     "sigmoid": _sigmoid,
     "softplus": _softplus,
+    "trigamma": _trigamma,
     "whole_power": _whole_power,
     "vanishing*": partial(_product_with_limit, absorbs_nan=False),
     "absorbing*": partial(_product_with_limit, absorbs_nan=True),
