@@ -1,7 +1,7 @@
 """Where a method ends from every start in a window."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -62,7 +62,7 @@ def basin_maps(
     plane: Plane, window: Window, spec: Spec, size: int = 256, rough: bool = True
 ) -> Iterator[Basins]:
     """Ever sharper maps for the method, tolerance and limit of `spec`. Without `rough`, only the last."""
-    survey = _Survey(plane, window, spec, size)
+    survey = _Survey(replace(plane, profiled=False), window, spec, size)
     work = survey.run(rough)
     if rough:
         if (progress := next(work)) < 1:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array, Mask, norm
-from ..geometry import Sphere
+from ..geometry import L1, Sphere
 from ..loop import Status, settle
 from ..methods import METHODS
 from ..problem import Problem
@@ -48,6 +48,10 @@ def best_axes(run: Run, result: Result | None = None) -> tuple[int, ...]:
     sizes = np.maximum(np.abs(points[0]), np.abs(points[-1])) + 1 / HUGE
     errors = _errors(result, np.eye(len(sizes)))
     travel = np.ptp(points, axis=0) / np.where(errors > 0, errors, sizes)
+    if isinstance(geometry, L1):  # The largest coefficients have the most room.
+        travel = np.where(geometry.weights > 0, geometry.weights * np.abs(points[-1]), -1.0)
+    elif geometry.simplex is not None and len(geometry.simplex) == len(sizes):
+        travel = points[-1]
     blamed, leaning = np.zeros(len(sizes)), np.zeros(len(sizes))
     if result is not None:
         blamed = np.isin(problem.names, result.culprits).astype(float)
@@ -78,6 +82,7 @@ def frame(plane: Plane, path: Array, result: Result | None = None) -> Window:
         shown.append(plane.project(evidence))
     elif evidence is not None:
         trail = np.vstack([trail, plane.project(evidence)])
+    shown.append(_corners(plane))
     errors = _errors(result, plane.dual)
     core = np.vstack([*shown, centre - ERRORS * errors, centre + ERRORS * errors])
     core, trail = core[_sane(core)], trail[_sane(trail)]
@@ -139,6 +144,23 @@ def _enough(points: Array, values: Array, unbounded: bool) -> int:
     last = min(4 if unbounded else max(int(gained.argmax()), 3), len(points) - 1)
     near = np.abs(points[: last + 1]).max(axis=1) <= 1e4 * _or_one(np.abs(points[0]).max())
     return int(np.flatnonzero(near)[-1])
+
+
+def _corners(plane: Plane) -> Array:
+    """Those of the simplex or the L1 ball in this plane, which are best seen whole."""
+    geometry, corners = plane.problem.geometry, np.eye(len(plane.labels))
+    if (
+        plane.axes is not None
+        and geometry.simplex is not None
+        and np.isin(plane.axes, geometry.simplex).all()
+    ):
+        return np.vstack([corners, 0 * corners])
+    if plane.axes is not None and isinstance(geometry, L1) and geometry.radius is not None:
+        weights = plane.project(geometry.weights)
+        room = geometry.radius - geometry.total(plane.anchor) + weights @ np.abs(plane.project(plane.anchor))
+        if weights.all():
+            return np.vstack([corners, -corners]) * float(room) / weights
+    return corners[:0]
 
 
 def _errors(result: Result | None, combinations: Array) -> Array:

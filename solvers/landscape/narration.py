@@ -106,7 +106,7 @@ def _action(run: Run, iterate: int) -> str:
         action = f"rejected {count} longer {'trial' if count == 1 else 'trials'}, then {action}"
     if bends_wrongly(memory.model.values):
         if memory.reach is not None:
-            return f"The curvature here has the wrong sign, so it turned the other way and {action}"
+            return f"The curvature here has the wrong sign, so the safeguard chose the way: it {action}"
         opposite = "a maximum" if run.problem.sign > 0 else "a minimum"
         aim = opposite if memory.model.values[-1] < 0 else "a saddle"
         return f"The curvature here has the wrong sign, so {full} headed for {aim} of the quadratic model"

@@ -35,7 +35,7 @@ BREAKDOWNS = (Status.UNDEFINED, Status.NO_STEP, Status.CYCLED)
 class Judge:
     def __init__(self, problem: Problem, spec: Spec, units: Array, reference: Array) -> None:
         self.problem, self.spec, self.units = problem, spec, units
-        self.reference = float(problem.sign * problem.objective(reference))
+        self.reference = inspect(problem, reference)
         self._votes: dict[int, list[Verdict]] = {}
 
     def verdict(self, group: int) -> Verdict:
@@ -65,7 +65,7 @@ class Judge:
         signs = (
             ends.iterations == 0,
             (np.abs(ends.point - starts) > FAR * self.units).any(axis=1),
-            ends.value <= self.reference + 1e-6 * abs(self.reference),
+            ends.value <= self.reference.value + 1e-6 * abs(self.reference.value),
             ends.value < self.problem.value(starts),
         )
         bits: Index = np.column_stack(signs) @ np.array([8, 4, 2, 1])
@@ -81,10 +81,11 @@ class Judge:
             return "undefined"
         with np.errstate(all="ignore"):
             place = inspect(problem, run.end, run.start)
-            # Most of a diagnosis goes into finding the cause, which a plain breakdown's verdict does not need.
-            plain = place.kind == "saddle" or (run.status in BREAKDOWNS and place.kind != "flat")
+            # Most of a diagnosis is the search for a cause, and for the optimum that the run missed.
+            goal = self.reference if self.reference.kind == "optimum" else None
+            plain = place.kind not in ("optimum", "flat") and (goal is not None or run.status in BREAKDOWNS)
             plain = plain and not isinstance(problem.examine(run.end), Finding)
-            verdict = (symptom(run, place, None) if plain else judge(run, place)).verdict
+            verdict = (symptom(run, place, goal) if plain else judge(run, place)).verdict
         return "converged" if verdict == "local-optimum" else verdict
 
     def _shapes(self, points: Array) -> Index:

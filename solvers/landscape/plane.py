@@ -51,6 +51,8 @@ class Plane:
     @property
     def caption(self) -> str:
         """What becomes of the other parameters, and that the path is a projection; empty if it is not."""
+        if self._tied and self.problem.geometry.dimension < len(self.labels):
+            return "Only points on the outline are allowed. Any other is shown as if scaled onto it."
         if self.problem.geometry.dimension <= len(self.labels):
             return ""
         if self.axes is None:
@@ -110,6 +112,8 @@ class Plane:
         """Whether each point obeys the bounds and constraints."""
         points = self.lift(coordinates).reshape(-1, len(self.anchor))
         with np.errstate(all="ignore"):
+            if self.profiled and not self._limits.flat:  # The other parameters can shrink to make room.
+                points = self._limits.holding(self.directions.sum(axis=0) > 0).feasible(points)
             inside = np.isfinite(dot(points, 0 * points)) & self._limits.contains(points)
         return inside.reshape(np.shape(coordinates)[:-1])
 
@@ -164,7 +168,11 @@ def axis_plane(problem: Problem, axes: Sequence[int], anchor: Array, profiled: b
     """Along one or two parameters, the others held at `anchor` or, if the geometry allows, re-optimised."""
     axes, geometry = tuple(int(axis) for axis in axes), problem.geometry
     along = np.eye(len(anchor))[list(axes)]
-    profiled = profiled and geometry.flat and geometry.holding(along.sum(axis=0) > 0).dimension > 0
+    profiled = (
+        profiled
+        and not isinstance(geometry, Sphere)
+        and geometry.holding(along.sum(axis=0) > 0).dimension > 0
+    )
     return Plane(problem, anchor, tuple(problem.names[axis] for axis in axes), axes, along, along, profiled)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
+from ..geometry import Sphere
 from ..problem import Sampling
 from ..result import Result
 from .plane import axis_plane
@@ -45,7 +46,7 @@ def profile(result: Result, index: int, level: float = 0.95) -> Profile:
     name, error = problem.names[index], result.inference.estimates[index].std_error
     # Separation ruins standard errors, but the likelihood still bounds the parameter on one side.
     sampling = Sampling("exact") if result.cause == "separation" else result.inference.sampling
-    if problem.geometry.held[index] or not problem.geometry.flat:
+    if problem.geometry.held[index] or isinstance(problem.geometry, Sphere):
         sampling = None
     rise = None if sampling is None else _rise(sampling, 1, level)
     walker = _Walker(result, index, rise)

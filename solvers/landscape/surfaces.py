@@ -15,6 +15,7 @@ OUTRIGHT = 30_000_000  # Below this, evaluating every pixel is quick, and certai
 INSTANT = 3_000_000  # Below this, nobody would see a rough stage.
 CHUNK = 16_000_000
 ROUGH_ROWS = 2_000
+MARKS = 8  # True values that correct a picture made from a sample.
 PROFILED_SIZE = 65  # Refits of a model with several optima cannot be interpolated, so there are fewer.
 
 
@@ -97,16 +98,24 @@ def _sketch(plane: Plane, window: Window) -> Array:
     defined = np.flatnonzero(np.isfinite(values))
     if light.problem is plane.problem or not defined.size:
         return values
+    # Sampling error is mostly a tilt, so the correction has a term for each axis as well as a scale.
+    places = (grid.reshape(values.size, -1) - grid.flat[: grid.shape[-1]]) / np.diff(window.spans)[:, 0]
     ranked = defined[np.argsort(plane.problem.sign * values.flat[defined])]
-    marks = ranked[[0, len(ranked) // 2]]
-    held = replace(plane, profiled=False), replace(light, profiled=False)  # Refitting would take too long.
-    true, rough = (each.objective(grid.reshape(values.size, -1)[marks]) for each in held)
+    marks = ranked[np.linspace(0, 0.7 * (len(ranked) - 1), MARKS).astype(int)]
+    if plane.profiled:  # Refitting all the rows would take too long.
+        best = light.objective(plane.project(plane.anchor)), plane.problem.objective(plane.anchor)
+        return np.nan_to_num(best[1] - best[0] * plane.work / light.work) + values * plane.work / light.work
+    true = plane.objective(grid.reshape(values.size, -1)[marks])
+    marks, true = marks[np.isfinite(true)], true[np.isfinite(true)]
     with np.errstate(all="ignore"):
-        scale = (true[1] - true[0]) / (rough[1] - rough[0])
-        if not 0 < scale < np.inf:
-            return values * (plane.problem.work / light.problem.work)
-        scaled: Array = true[0] + scale * (values - rough[0])
-    return np.where(np.isfinite(scaled), scaled, np.nan)
+        heights = (values.ravel() - values.flat[ranked[0]]) / np.ptp(
+            values.flat[ranked[: 1 + len(ranked) // 2]]
+        )
+        terms = np.column_stack([heights, np.ones(values.size), places])
+        if len(marks) < terms.shape[1] or not np.isfinite(terms[marks]).all():
+            return values * plane.work / light.work
+        corrected = (terms @ np.linalg.lstsq(terms[marks], true)[0]).reshape(values.shape)
+    return np.where(np.isfinite(corrected), corrected, np.nan)
 
 
 def _enlarge(values: Array, size: int) -> Array:

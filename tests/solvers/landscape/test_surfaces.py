@@ -4,7 +4,7 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.stats import poisson
 
-from solvers import Cancelled, InputError, cancel_when, fit
+from solvers import Cancelled, InputError, Spec, build, cancel_when, fit
 from solvers.landscape import Window, axis_plane, basins, surface, surfaces, wrong_curvature
 
 
@@ -46,13 +46,13 @@ def test_rippled_kinked_and_partly_undefined(formula, loss, monkeypatch):
     monkeypatch.setitem(surfaces.__globals__, "OUTRIGHT", 0)
     t = np.linspace(0.1, 30, 150)
     y = np.sin(1.3 * t)
-    start = {"a": 1, "b": 1.3}
-    result = fit(pd.DataFrame({"t": t, "y": y}), model="loss", formula=formula, start=start, max_iter=0)
-    window = {"x": ("a", -2, 3), "y": ("b", -0.5, 2)}
-    a, b = grid(*window.values(), 160)
+    problem = build(pd.DataFrame({"t": t, "y": y}), Spec("loss", formula))
+    window = Window((-2, 3), (-0.5, 2))
+    a, b = np.moveaxis(window.grid(160), -1, 0)
     with np.errstate(all="ignore"):
         truth = loss(a[..., None], b[..., None], t, y).sum(axis=-1)
-    assert_true_picture(surface(result, size=160, **window), truth)
+    *_, last = surfaces(axis_plane(problem, (0, 1), np.ones(2)), window, 160)
+    assert_true_picture(last.values, truth)
 
 
 def test_one_parameter():
