@@ -1,4 +1,4 @@
-"""A regression formula as code: R's own notation where R codes it as Newtonscope does, or column by column."""
+"""A regression formula as code: in R's notation where R codes it the same way, or column by column."""
 
 from itertools import combinations, product
 
@@ -38,7 +38,8 @@ class Terms:
 
     def values(self, factor: Factor) -> Array:
         with np.errstate(all="ignore"):
-            return factor.expression.bind(self.script.table.values)(np.empty((1, 0))).value[0]
+            values: Array = factor.expression.bind(self.script.table.values)(np.empty((1, 0))).value[0]
+        return values
 
     def code(self, factor: Factor, *, bare: bool = False) -> str:
         return self.script.code(factor.expression.tree, bare=bare, bracket=True)
@@ -67,8 +68,8 @@ class Terms:
                 columns += [" * ".join(reversed(choice)) or "1" for choice in product(*reversed(parts))]
         return columns
 
-    def define(self) -> None:
-        """Defines `design`, with a column for each free coefficient."""
+    def define(self, *, array: bool = False) -> None:
+        """Defines `design`, with a column for each free coefficient: in Python a DataFrame, or an array."""
         script, language = self.script, self.script.language
         columns = zip(script.problem.names, self.columns(), strict=True)
         free = {name: code for name, code in columns if name not in script.fixed}
@@ -77,8 +78,8 @@ class Terms:
             if not any("data$" in code for code in free.values()):
                 script.assign("design", "design[rep(1, nrow(data)), , drop = FALSE]")
         else:
-            rows = f"range(len({script.column(next(iter(script.table.values)))}))"
-            script.assign("design", f"pd.DataFrame({language.named(free)}, index={rows}, dtype=float)")
+            frame = f"pd.DataFrame({language.named(free)}, index=range({script.rows}), dtype=float)"
+            script.assign("design", f"{frame}.to_numpy()" if array else frame)
 
     def offset(self, *, bare: bool = False) -> str:
         """Code for the offsets and the terms with fixed coefficients; empty if there are none."""

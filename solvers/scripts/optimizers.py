@@ -6,23 +6,32 @@ from .script import Script
 
 
 def minimize(script: Script, *, smooth: bool) -> None:
-    if not smooth or not (script.problem.convex or script.reaches("bfgs")):
-        _guard_start(script, smooth)
+    if not script.reaches("bfgs" if smooth else "nelder-mead", limit=200 if smooth else 2_000):
+        script.start_at_optimum()
+    script.add("", 'np.seterr(all="ignore")  # Trial points may lie where the objective is undefined.')
     script.start()
     if not smooth:
         _simplex(script)
     else:
-        # Steps and finite differences must suit each parameter's size.
-        sizes = np.abs(script.route.start if script.route.end is None else script.route.end)[script.free]
-        script.assign("size", script.language.numbers(float(f"{x:.1g}") if x > 1e-12 else 1 for x in sizes))
-        script.add("", "size = np.array(size)")
+        _define_size(script)
+        script.add(
+            "",
+            """
+            def scaled_objective(scaled):
+                value = objective(scaled * size)
+                return np.inf if np.isnan(value) else value
+            """,
+        )
         _gradient(script)
     script.finish(script.either("fit$par", "fit.x * size" if smooth else "fit.x"))
 
 
-def _guard_start(script: Script, smooth: bool) -> None:
-    if smooth or not script.reaches("nelder-mead"):
-        script.start_at_optimum()
+def _define_size(script: Script) -> None:
+    """Steps and finite differences must suit each parameter's size."""
+    start, end = np.abs(script.route.start), script.route.end
+    sizes = start if end is None else np.where(np.abs(end) > 1e-6 * start, np.abs(end), start)
+    rounded = script.language.numbers(float(f"{x:.1g}") if x > 1e-30 else 1 for x in sizes[script.free])
+    script.assign("size", script.either(rounded, f"np.array({rounded})"))
 
 
 def _gradient(script: Script) -> None:
@@ -33,7 +42,7 @@ def _gradient(script: Script) -> None:
               control = list(rel.tol = 1e-14, iter.max = 1000, eval.max = 5000))
             """,
             """
-            fit = optimize.minimize(lambda scaled: objective(scaled * size), list(start.values()) / size,
+            fit = optimize.minimize(scaled_objective, list(start.values()) / size,
                 method="SLSQP", jac="3-point", bounds=optimize.Bounds(lower / size, upper / size),
                 options={"ftol": 1e-14, "maxiter": 1000})
             """,
@@ -45,7 +54,7 @@ def _gradient(script: Script) -> None:
               control = list(parscale = size, ndeps = rep(1e-6, length(start)), reltol = 0, maxit = 5000))
             """,
             """
-            fit = optimize.minimize(lambda scaled: objective(scaled * size), list(start.values()) / size,
+            fit = optimize.minimize(scaled_objective, list(start.values()) / size,
                 method="BFGS", jac="3-point", options={"gtol": 1e-12})
             """,
         )
@@ -77,14 +86,16 @@ def least_squares(script: Script, response: str, curve: str) -> None:
     if not (script.problem.convex or script.reaches("fisher")):
         script.start_at_optimum()
     script.start()
-    residuals = f"{response} - curve(parameters)"
+    if not script.in_r:
+        _define_size(script)
+    residuals = f"{response} - curve(origin + move * size)"
     r_weights = ""
     if script.weights:
         residuals = f"np.sqrt({script.column(script.weights)}) * ({residuals})"
         r_weights = f", weights = {script.variables[script.weights]}"
     r_start = "start" if script.model.typed else "list(parameters = start)"
     port = ', algorithm = "port", lower = lower, upper = upper' if script.bounded else ""
-    bounds = ", bounds=(lower, upper)" if script.bounded else ""
+    bounds = ", bounds=((lower - origin) / size, (upper - origin) / size)" if script.bounded else ""
     script.add(
         f"""
         fit <- nls({response} ~ {curve}, data, {r_start}{r_weights}{port},
@@ -92,9 +103,10 @@ def least_squares(script: Script, response: str, curve: str) -> None:
         print(summary(fit))
         """,
         f"""
-        fit = optimize.least_squares(lambda parameters: {residuals},
-            list(start.values()){bounds}, jac="3-point", diff_step=1e-6, x_scale="jac",
-            ftol=1e-15, xtol=1e-15, gtol=None, max_nfev=5000)
+        origin = np.array(list(start.values()))
+        fit = optimize.least_squares(lambda move: {residuals},
+            np.zeros(len(start)){bounds},
+            jac="3-point", ftol=1e-15, xtol=1e-15, gtol=None, max_nfev=5000)
         """,
     )
-    script.finish(script.either("coef(fit)", "fit.x"))
+    script.finish(script.either("coef(fit)", "origin + fit.x * size"))

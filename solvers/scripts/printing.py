@@ -13,7 +13,7 @@ R_FUNCTIONS = {  # Those that base R lacks.
     "erf": "function(u) sign(u) * pchisq(2 * u^2, 1)",
     "erfc": "function(u) 2 * pnorm(-sqrt(2) * u)",
     "softplus": "function(u) pmax(u, 0) + log1p(exp(-abs(u)))",
-    "xlogy": "function(x, y) ifelse(x == 0, 0, x * log(y))",
+    "xlogy": "function(x, y) x * log(ifelse(x == 0, 1, y))",
 }
 
 

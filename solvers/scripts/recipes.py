@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..errors import InputError
 from ..models import model_named
 from ..result import Result
-from . import typed
+from . import kinked, typed, unsupervised
 from .languages import Language
 from .regression import regression
 from .script import Script
@@ -15,7 +15,13 @@ RECIPES: dict[str, Callable[[Script], None]] = {
     "function": typed.objective,
     "loss": typed.objective,
     "nonlinear": typed.nonlinear,
-    **dict.fromkeys(("linear", "logistic", "poisson", "glm"), regression),
+    **dict.fromkeys(("linear", "logistic", "poisson", "glm", "sigmoid"), regression),
+    "absolute": kinked.absolute,
+    "lasso": kinked.lasso,
+    "mixture": unsupervised.mixture,
+    "multinomial": unsupervised.multinomial,
+    "pca": unsupervised.pca,
+    "portfolio": unsupervised.portfolio,
 }
 
 

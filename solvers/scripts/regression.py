@@ -25,7 +25,7 @@ LINKS = {
 # Each row's share of what is minimised.
 LOSSES = {
     "gaussian": "(response - mu)^2",
-    "binomial": "-(response*log(mu)) - (1 - response)*log(1 - mu)",
+    "binomial": "(response - 1)*log(1 - mu) - response*log(mu)",
     "poisson": "mu - response*log(mu)",
     "gamma": "response/mu + log(mu)",
 }
@@ -36,13 +36,23 @@ def regression(script: Script) -> None:
     assert isinstance(problem, Glm)
     terms, family = Terms(script), problem.family
     on_edge = _ends_on_edge(script, problem)
-    usual = not (script.bounded or on_edge or isinstance(problem, Penalized) or isinstance(family, Cumulant))
-    if not usual or not (isinstance(family, Squares) or script.reaches("fisher")):
+    unusual = isinstance(problem, Penalized) or isinstance(family, Cumulant)
+    unusual |= script.bounded or on_edge or (len(terms.left) == 2 and family.name != "binomial")
+    if not (unusual or _is_linear(problem) or script.reaches("fisher")):
+        if family.canonical:
+            script.start_at_optimum()
+        else:  # Scoring can be repelled by the optimum itself.
+            unusual = True
+    if unusual:
         _by_optimizer(script, terms, problem, on_edge)
     elif script.in_r:
         _by_r(script, terms, problem)
     else:
         _by_statsmodels(script, terms, problem)
+
+
+def _is_linear(problem: Glm) -> bool:
+    return isinstance(problem.family, Squares) and problem.family.canonical
 
 
 def _ends_on_edge(script: Script, problem: Glm) -> bool:
@@ -56,7 +66,7 @@ def _ends_on_edge(script: Script, problem: Glm) -> bool:
 def _response(terms: Terms, problem: Glm, *, bare: bool = False) -> str:
     """Code for a response of one column. Two outcomes become 0 and 1."""
     [factor] = terms.left
-    if problem.family.name == "binomial":
+    if problem.family.name == "binomial" or problem.family.link.name == "logit":
         values = terms.values(factor)
         if terms.is_category(factor) or (values != problem.family.response).any():
             return terms.indicators(factor)[-1]
@@ -83,6 +93,7 @@ def _define(script: Script, terms: Terms, problem: Glm) -> tuple[bool, bool]:
 
 def _by_r(script: Script, terms: Terms, problem: Glm) -> None:
     family = problem.family
+    exists = script.route.end is not None  # Otherwise R's own tolerances are better at spotting why not.
     if (right := terms.r_formula()) is None:
         terms.define()
         right = "0 + design"
@@ -94,15 +105,15 @@ def _by_r(script: Script, terms: Terms, problem: Glm) -> None:
     else:
         left = _response(terms, problem, bare=True)
     weights = f", weights = {script.variables[script.weights]}" if script.weights else ""
-    if isinstance(family, Squares):
-        script.assign("fit", f"lm({left} ~ {right}, data{weights}, tol = 1e-12)")
+    if _is_linear(problem):
+        script.assign("fit", f"lm({left} ~ {right}, data{weights}{', tol = 1e-12' * exists})")
     else:
         script.start()
         kind = "Gamma" if family.name == "gamma" else family.name
         script.assign(
             "fit",
             f'glm({left} ~ {right}, {kind}(link = "{family.link.name}"), data{weights},\n'
-            "  start = start, control = list(epsilon = 1e-13, maxit = 500))",
+            f"  start = start{', control = list(epsilon = 1e-13, maxit = 500)' * exists})",
         )
     script.lines.append("print(summary(fit))")
     script.finish("coef(fit)")
@@ -111,9 +122,11 @@ def _by_r(script: Script, terms: Terms, problem: Glm) -> None:
 def _by_statsmodels(script: Script, terms: Terms, problem: Glm) -> None:
     family = problem.family
     weighted, shifted = _define(script, terms, problem)
-    if isinstance(family, Squares):
+    solver = "pinv" if script.route.end is None else "qr"  # pinv takes badly scaled columns for collinear.
+    if _is_linear(problem):
         data = f"response{' - offset' * shifted}, design"
-        script.assign("fit", f"sm.WLS({data}, weights).fit()" if weighted else f"sm.OLS({data}).fit()")
+        model = f"sm.WLS({data}, weights)" if weighted else f"sm.OLS({data})"
+        script.assign("fit", f'{model}.fit(method="{solver}")')
     else:
         script.start()
         link = f"sm.families.links.{LINKS[family.link.name][0]}()"
@@ -122,10 +135,11 @@ def _by_statsmodels(script: Script, terms: Terms, problem: Glm) -> None:
         script.assign("model", f"sm.GLM(response, design, family{extras})")
         script.assign(
             "fit",
-            'model.fit(list(start.values()), maxiter=500, rtol=1e-10, atol=1e-14, tol_criterion="params")',
+            f'model.fit(list(start.values()), wls_method="{solver}", maxiter=500,\n'
+            '    tol_criterion="params", rtol=1e-10, atol=1e-14)',
         )
     script.lines.append("print(fit.summary())")
-    script.finish("fit.params.to_numpy()")
+    script.finish("np.asarray(fit.params)")
 
 
 def _by_optimizer(script: Script, terms: Terms, problem: Glm, on_edge: bool) -> None:

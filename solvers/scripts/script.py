@@ -23,7 +23,7 @@ _IMPORTS = {
     "np": "import numpy as np",
     "pd": "import pandas as pd",
     "sm": "import statsmodels.api as sm",
-    **{module: f"from scipy import {module}" for module in ("optimize", "special", "stats")},
+    **{module: f"from scipy import {module}" for module in ("optimize", "sparse", "special", "stats")},
 }
 
 
@@ -56,6 +56,10 @@ class Script:
 
     def refuse(self, what: str) -> InputError:
         return InputError(f"No {self.language.name} script exists for {what}. Copy the command instead.")
+
+    def refuse_limits(self) -> None:
+        if self.spec.fix or self.spec.bound:
+            raise self.refuse(f"the {self.model.name} model with fixed values or bounds")
 
     # Writing
 
@@ -95,6 +99,15 @@ class Script:
             names[name] = self.constant(self.fixed[name]) if name in self.fixed else self.variables[name]
         return printed(tree, self.language, names, bracket=bracket)
 
+    @property
+    def rows(self) -> str:
+        """Code for the number of rows."""
+        return self.either("nrow(data)", f"len({self.column(next(iter(self.table.values)))})")
+
+    def define_weights(self) -> None:
+        even = self.either(f"rep(1, {self.rows})", f"np.ones({self.rows})")
+        self.assign("weights", self.column(self.weights) if self.weights else even)
+
     def constant(self, value: float) -> str:
         number = self.language.number(value)
         return f"({number})" if number.startswith("-") else number
@@ -106,11 +119,11 @@ class Script:
         geometry = self.problem.geometry
         return bool(np.isfinite([geometry.lower[self.free], geometry.upper[self.free]]).any())
 
-    def reaches(self, method: str) -> bool:
-        return arrives(self.result, self.route, method)
+    def reaches(self, method: str, limit: int = 200) -> bool:
+        return arrives(self.result, self.route, method, limit)
 
     def start_at_optimum(self) -> None:
-        if self.route.end is not None:
+        if self.route.end is not None and self.route.end is not self.route.start:
             self.note(
                 f"Newtonscope got there from {_settings(self.by_name(self.route.start))}. The optimiser below"
                 " lacks its safeguards and may not, so it starts from Newtonscope's estimates."
@@ -138,7 +151,7 @@ class Script:
         language, names = self.language, [*self.by_name(self.route.start), *self.fixed]
         if self.fixed:
             fixed = ", ".join(map(language.number, self.fixed.values()))
-            values = self.either(f"c({values}, {fixed})", f"[*{values}, {fixed}]")
+            values = self.either(f"c({values}, {fixed})", f"np.append({values}, [{fixed}])")
         self.lines.append("")
         if self.route.end is not None:
             self.lines.append(comment(f"Newtonscope found {_settings(self.by_name(self.route.end))}."))

@@ -38,12 +38,14 @@ def working_route(result: Result, source: Source) -> Route:
     return Route(run.start, None, f"{story} No start is known to work, so this script may fail or mislead.")
 
 
-def arrives(result: Result, route: Route, method: str) -> bool:
+def arrives(result: Result, route: Route, method: str, limit: int) -> bool:
     """Whether a plainer method, like the one that the script will call, follows the route to its end."""
     problem = result.run.problem
     if route.end is None or unsuitable(method, problem):
         return True
     start = named(problem.names, route.start)
-    run = Run(problem, replace(result.run.spec, method=method, start=start, max_iter=200, tol=None)).finish()
+    run = Run(
+        problem, replace(result.run.spec, method=method, start=start, max_iter=limit, tol=None)
+    ).finish()
     close = np.allclose(run.end, route.end, rtol=1e-4, atol=1e-7 * np.abs(route.end).max() + 1e-12)
     return run.status != Status.UNDEFINED and close
