@@ -1,6 +1,7 @@
 """Where the parameters may go. A geometry makes a point feasible, minimises the quadratic model, and moves."""
 
 from .flat import Geometry, Walls
+from .l1 import L1
 from .sphere import Sphere
 
-__all__ = ["Geometry", "Sphere", "Walls"]
+__all__ = ["L1", "Geometry", "Sphere", "Walls"]

@@ -132,7 +132,7 @@ def homotopy(task: Kinked, strength: float = 0.0, budget: float = np.inf) -> Ite
         yield force, point.copy()
         if last:
             return
-        signs[index] = np.sign(point[index] or enter[1, index] - enter[0, index])
+        signs[index] = np.sign(point[index]) or 1 - 2 * enter[:, index].argmin()
         _sweep(swept, free, index)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import EPS, Array, Index, dot, pieces
 from ..errors import InputError
 from ..findings import Check, Evidence, Finding, Idea
-from ..geometry.l1 import L1
+from ..geometry import L1
 from ..model import WEIGHTS, Columns, Model, Option, Request
 from ..parameters import vector
 from ..phrases import counted, figure, listed
