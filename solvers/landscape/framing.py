@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..arrays import Array, Mask, norm
-from ..geometry import L1, Sphere
+from ..geometry import Sphere
+from ..geometry.l1 import L1
 from ..loop import Status, settle
 from ..methods import METHODS
 from ..problem import Problem
