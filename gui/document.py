@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QObject, QSettings, Signal
@@ -128,11 +129,15 @@ class Document(QObject):
             else:
                 self._workspace.complain(error)
 
+        def work(job: Job) -> Contents:
+            import_module(
+                "solvers.formulas"
+            )  # The formula field is about to need it, and it is slow to load.
+            return read(job, reading)
+
         def load() -> None:
             label = f"Reading {path.name}" if path else "Opening"
-            self._workspace.jobs.submit(
-                "load", lambda job: read(job, reading), done, failed=failed, label=label
-            )
+            self._workspace.jobs.submit("load", work, done, failed=failed, label=label)
 
         self.confirm(load)
 

@@ -1,12 +1,19 @@
 """Taking a fit elsewhere: its numbers as CSV, and the fit itself as a command or a script."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtGui import QGuiApplication
 
 import datasets
 from solvers import Result
 
+from .contents import Contents
 from .document import Document
+from .jobs import Job
 from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from solvers.scripts import Source
 
 
 def _iterates(result: Result) -> dict[str, Any]:
@@ -48,4 +55,31 @@ def export_table(workspace: Workspace, document: Document, what: str) -> None:
 
 
 def copy_script(workspace: Workspace, document: Document, language: str) -> None:
-    raise NotImplementedError
+    result, contents = workspace.current_result, document.present
+
+    def write(job: Job) -> str:
+        from solvers import scripts
+
+        script: str = getattr(scripts, SCRIPTS[language])(result, _source(contents))
+        return script
+
+    def done(script: str) -> None:
+        QGuiApplication.clipboard().setText(script)
+        workspace.said.emit(f"Copied the fit as {language}.")
+
+    if result is not None:
+        workspace.jobs.submit("script", write, done, failed=workspace.complain, label="Writing the code")
+
+
+def _source(contents: Contents) -> "Source":
+    from solvers.scripts import Source
+
+    table = contents.table
+    if table is None:
+        return Source()
+    if contents.project:
+        return Source(table.frame, (str(contents.project.absolute()), "--fresh"), table.path)
+    if contents.example and table.reading == datasets.Reading():
+        return Source(table.frame, ("--example", contents.example.name, "--fresh"), table.path)
+    arguments = (str(table.path), *table.reading.arguments()) if table.path else ()
+    return Source(table.frame, arguments, table.path)

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from .theme import Colours, Theme
 
-TONES = ("good", "warning", "bad", "muted")
+TONES = ("good", "warning", "bad", "muted", "accent")
 
 
 def blend(colour: str, onto: str, share: float) -> str:
@@ -52,6 +52,7 @@ def _sheet(c: Colours, points: float) -> str:
     return f"""
         QLabel[kind=heading] {{
             color: {c.muted}; font-size: {points * 0.9:.1f}pt; font-weight: bold; padding-top: 7px;
+            qproperty-indent: 0;
         }}
         QLabel[kind=title] {{ font-size: {points * 1.35:.1f}pt; font-weight: bold; }}
         QLabel[kind=strong] {{ font-weight: bold; }}
@@ -94,6 +95,15 @@ def _sheet(c: Colours, points: float) -> str:
             background: {c.base}; color: {c.muted}; border: none; padding: 2px 3px;
         }}
         Grid QHeaderView::section:horizontal {{ border-bottom: 1px solid {c.line}; }}
+        QScrollBar {{ background: transparent; border: none; }}
+        QScrollBar:vertical {{ width: 10px; }}
+        QScrollBar:horizontal {{ height: 10px; }}
+        QScrollBar::handle {{ background: {blend(c.muted, c.window, 0.45)}; border-radius: 3px; margin: 2px; }}
+        QScrollBar::handle:vertical {{ min-height: 24px; }}
+        QScrollBar::handle:horizontal {{ min-width: 24px; }}
+        QScrollBar::handle:hover {{ background: {c.muted}; }}
+        QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
+        QScrollBar::add-page, QScrollBar::sub-page {{ background: transparent; }}
         QSplitter::handle {{ background: transparent; }}
         QSplitter::handle:hover {{ background: {c.line}; }}
         QStatusBar::item {{ border: none; }}

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
 from typing import cast
 
 from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QPaintEvent
-from PySide6.QtWidgets import QLayout, QMainWindow, QSplitter, QWidget
+from PySide6.QtWidgets import QLayout, QMainWindow, QSplitter, QVBoxLayout, QWidget
 
 from datasets import Reading
 
@@ -32,7 +33,7 @@ from .recovery import Recovery
 from .request import VIEWS
 from .style import dress
 from .theme import MODES
-from .widgets import LazyTabs, button, column, scrolling
+from .widgets import LazyTabs, button, column, scrolling, tab_stops
 from .widgets.banner import Banner
 from .widgets.reading import ReadingDialog
 from .workspace import Workspace
@@ -101,22 +102,20 @@ class Window(QMainWindow):
 
     def _arrange(self) -> None:
         space = self.workspace
-        form = column(SourcePanel(space, self.document), self.model, self.method, self.starts, None)
-        form.setContentsMargins(10, 2, 6, 4)
-        foot = column(self.run_button)
-        foot.setContentsMargins(10, 0, 6, 0)
-        story = column(self.verdict, None, LessonPanel(self.document))
-        story.setContentsMargins(6, 6, 10, 0)
-        above = column(self.banner, self.views, self.transport, spacing=4)
-        above.setContentsMargins(0, 4, 0, 0)
-        above.setStretch(1, 1)
-        below = self._split("below", Qt.Orientation.Horizontal, _holding(self._progress), self.tables)
-        middle = self._split("middle", Qt.Orientation.Vertical, _holding(above), below)
-        left = _holding(column(scrolling(form), foot))
-        self.setCentralWidget(
-            self._split("columns", Qt.Orientation.Horizontal, left, middle, scrolling(story))
-        )
-        self._splitters["columns"].setStretchFactor(1, 1)
+        parts = (SourcePanel(space, self.document), self.model, self.method, self.starts)
+        form = scrolling(_padded(column(*parts, None, LessonPanel(self.document)), 10, 2, 6, 4))
+        left = _holding(column(form, _padded(column(self.run_button), 10, 0, 6, 0)))
+        plots = _padded(column(self.banner, self.views, self.transport, spacing=4), 0, 4, 0, 0)
+        plots.setStretch(1, 1)
+        story = scrolling(_padded(column(self.verdict, None), 4, 6, 8, 0))
+        tables = _holding(_padded(column(self.tables), 0, 0, 8, 0))
+        across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+        above = self._split("above", across, _holding(plots), story)
+        below = self._split("below", across, _holding(self._progress), tables)
+        columns = self._split("columns", across, left, self._split("rows", down, above, below))
+        above.setStretchFactor(0, 1)
+        columns.setStretchFactor(1, 1)
+        self.setCentralWidget(columns)
         self.statusBar().addPermanentWidget(ActivityPanel(space))
 
     def _split(self, name: str, orientation: Qt.Orientation, *parts: QWidget) -> QSplitter:
@@ -174,9 +173,10 @@ class Window(QMainWindow):
     def reset_layout(self) -> None:
         scale = self.workspace.theme.text_scale
         side = min(round(285 * scale**0.7), self.width() // 4)
-        self._splitters["columns"].setSizes([side, self.width() - 2 * side, side])
-        self._splitters["middle"].setSizes([7000, 2900])
-        self._splitters["below"].setSizes([4000, 6000])
+        self._splitters["columns"].setSizes([side, self.width() - side])
+        self._splitters["above"].setSizes([self.width() - 2 * side - 30, side + 20])
+        self._splitters["rows"].setSizes([7200, 2800])
+        self._splitters["below"].setSizes([4700, 5300])
 
     def _recall_theme(self) -> None:
         theme, mode = self.workspace.theme, str(self.settings.value("theme"))
@@ -208,6 +208,12 @@ class Window(QMainWindow):
         if not self._painted:
             self._painted = True
             QTimer.singleShot(0, self, self.painted.emit)
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        """Qt's order is that of making, and many controls are made late."""
+        for one, following in pairwise(tab_stops(self.centralWidget())):
+            self.setTabOrder(one, following)
+        return super().focusNextPrevChild(forward)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         offer = event.mimeData()
@@ -245,3 +251,8 @@ def _holding(layout: QLayout) -> QWidget:
     holder = QWidget()
     holder.setLayout(layout)
     return holder
+
+
+def _padded(layout: QVBoxLayout, left: int, top: int, right: int, bottom: int) -> QVBoxLayout:
+    layout.setContentsMargins(left, top, right, bottom)
+    return layout

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 UNDO_STEPS = 500
 REST_MS = 150  # A drag that rests this long gets a verdict.
+LOOKS_APART = 0.08  # Seconds between redraws of a growing run, which would otherwise starve it.
 GLANCE = 0.025  # Seconds that a run may take in a drag before it is shown unfinished.
 
 
@@ -71,7 +72,7 @@ class Workspace(QObject):
         self.undo_stack: list[Spec] = []
         self.redo_stack: list[Spec] = []
         self._latest: Run | None = None  # The worker's, which becomes `run` once it has something to show.
-        self._latest_since = 0.0
+        self._next_look = 0.0
         self._animate = True
         self.jobs.ticked.connect(self._watch)
         self.playback.moved.connect(self.cursor_changed)
@@ -187,6 +188,7 @@ class Workspace(QObject):
                 self._remember()
                 self.jobs.cancel("run")
             self.dragging = True
+            self._next_look = min(self._next_look, time.monotonic() + GLANCE)
             self._set_spec(spec, animate=False)
 
     def end_drag(self) -> None:
@@ -274,7 +276,7 @@ class Workspace(QObject):
 
     def _began(self, news: tuple[Spec, Run]) -> None:
         asked, run = news
-        self._latest, self._latest_since = run, time.monotonic()
+        self._latest, self._next_look = run, time.monotonic() + (0 if self._animate else GLANCE)
         if asked is self.spec and run.spec != asked:  # Settings of vanished parameters were dropped.
             self.spec = run.spec
             self.spec_changed.emit()
@@ -283,11 +285,13 @@ class Workspace(QObject):
         run = self._latest
         if run is None or not len(run.trace):
             return
-        if not self._animate and time.monotonic() - self._latest_since < GLANCE:
+        if time.monotonic() < self._next_look:
             return
         if run.spec != self.spec:
             run.stop()  # The drag has moved on.
-        self._catch_up(run, growing=True)
+        else:
+            self._next_look = time.monotonic() + LOOKS_APART
+            self._catch_up(run, growing=True)
 
     def _catch_up(self, run: Run, growing: bool) -> None:
         if run is not self.run:

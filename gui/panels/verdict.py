@@ -37,6 +37,7 @@ LOOKS = {
     "not-unique": ("⚠", "warning"),
 }
 ESTIMATES_SHOWN = 6
+LINE_LENGTH = 36
 
 
 class CheckRow(QPushButton):
@@ -45,8 +46,12 @@ class CheckRow(QPushButton):
         self.check = check
         mark = QLabel("✓" if check.passed else "✗", alignment=Qt.AlignmentFlag.AlignTop)
         mark.setProperty("tone", "good" if check.passed else "bad")
-        name = check.name + ("  ▸ show" if check.evidence else "")
-        layout = row(mark, column(Text(name), Text(check.detail, tone="muted"), spacing=0), margin=2)
+        name = Text(f"{check.name} ▸", tone="accent") if check.evidence else Text(check.name)
+        detail = Text(check.detail, tone="muted")
+        one_line = len(check.name + check.detail) <= LINE_LENGTH
+        for label in (name, detail):
+            label.setWordWrap(not one_line)
+        layout = row(mark, row(name, None, detail) if one_line else column(name, detail, spacing=0), margin=2)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
@@ -160,11 +165,11 @@ class VerdictPanel(Panel):
     def _remedy(self, remedy: Remedy) -> QWidget:
         apply = button("Apply", partial(self._apply, remedy), "Run this. It can be undone.")
         apply.setAccessibleName(f"Apply: {remedy.description}")
-        top = row(Text(remedy.description, "strong"), apply)
-        top.setStretch(0, 1)
+        outcome = row(Text(remedy.outcome, tone="muted"), apply)
+        outcome.setStretch(0, 1)
         warning = Text("This changes the model." if remedy.changes_model else "", tone="warning")
         card = Card()
-        card.setLayout(column(top, Text(remedy.outcome, tone="muted"), warning, margin=8, spacing=2))
+        card.setLayout(column(Text(remedy.description, "strong"), outcome, warning, margin=8, spacing=2))
         return card
 
     def _checks(self, result: Result) -> Iterator[QWidget]:
@@ -202,7 +207,7 @@ def _estimates(result: Result) -> Iterator[QWidget]:
     for estimate in estimates[:ESTIMATES_SHOWN]:
         error = f" ± {figure(estimate.std_error, 3)}" if estimate.std_error is not None else ""
         line = QWidget()
-        value = figure(estimate.value) + (f" ({estimate.note})" if estimate.note else error)
+        value = figure(estimate.value, 7) + (f" ({estimate.note})" if estimate.note else error)
         line.setLayout(row(Elided(estimate.name), QLabel(value)))
         yield line
     if len(estimates) > ESTIMATES_SHOWN:

@@ -2,7 +2,7 @@
 
 from .controls import Choice, Field, Fold, Slider, button, checkbox, yields_undo
 from .grid import Grid, figure
-from .layout import LazyTabs, Panel, clear, column, form, row, scrolling
+from .layout import LazyTabs, Panel, clear, column, form, row, scrolling, tab_stops
 from .text import Card, Elided, Text, counted, explain, heading, message_box, set_tone
 
 __all__ = [
@@ -29,5 +29,6 @@ __all__ = [
     "row",
     "scrolling",
     "set_tone",
+    "tab_stops",
     "yields_undo",
 ]

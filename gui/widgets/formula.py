@@ -1,12 +1,12 @@
 """The formula field: completes names, tells data from parameters, and marks an error in place."""
 
 import re
+from importlib import import_module
+from types import ModuleType
 
 from PySide6.QtCore import QEvent, QMimeData, QStringListModel, Qt, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QTextCharFormat, QTextCursor, QTextOption
 from PySide6.QtWidgets import QCompleter, QTextEdit
-
-from solvers.formulas import FUNCTIONS, mentions, quote
 
 from ..style import blend
 from ..theme import LIGHT, Colours
@@ -15,6 +15,11 @@ from .controls import yields_undo
 MOST_LINES = 6
 MOST_MARKS = 300
 ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+
+
+def _formulas() -> ModuleType:
+    """It brings pandas with it, so it waits until there is a formula."""
+    return import_module("solvers.formulas")
 
 
 class FormulaField(QTextEdit):
@@ -57,18 +62,24 @@ class FormulaField(QTextEdit):
 
     def set_columns(self, columns: list[str], typed: bool) -> None:
         """`typed` says that other names are parameters, rather than slips."""
-        if (columns, typed) != (self._columns, self._typed) or not self._words.rowCount():
-            self._columns, self._typed = columns, typed
-            self._words.setStringList([*columns, *(f"{name}(" for name in FUNCTIONS)])
+        self._columns, self._typed = columns, typed
+        self._words.setStringList([])
 
     def event(self, event: QEvent) -> bool:
+        popup = self.completer.popup() if event.type() == QEvent.Type.KeyPress else None
+        if popup and popup.isVisible() and isinstance(event, QKeyEvent):
+            self.keyPressEvent(event)  # Or Tab would move the focus.
+            return event.isAccepted()
         return False if yields_undo(event) and not self.pending else super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         popup = self.completer.popup()
         assert popup is not None
         key = event.key()
-        if popup.isVisible() and key in (*ENTER, Qt.Key.Key_Tab, Qt.Key.Key_Escape):
+        event.accept()
+        if popup.isVisible() and key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+            event.ignore()
+        elif popup.isVisible() and key in (*ENTER, Qt.Key.Key_Tab, Qt.Key.Key_Escape):
             # Enter takes a completion only if one was picked: `a` may well be a parameter, not `abs(`.
             popup.hide()
             if popup.currentIndex().isValid() and key != Qt.Key.Key_Escape:
@@ -108,6 +119,8 @@ class FormulaField(QTextEdit):
     def _suggest(self, wanted: bool) -> None:
         popup, stem = self.completer.popup(), self._stem()
         assert popup is not None
+        if not self._words.rowCount():
+            self._words.setStringList([*self._columns, *(f"{name}(" for name in _formulas().FUNCTIONS)])
         self.completer.setCompletionPrefix(stem.removeprefix("`"))
         whole = self.completer.completionCount() == 1 and self.completer.currentCompletion() == stem
         if wanted and stem and self.completer.completionCount() and not whole:
@@ -120,7 +133,7 @@ class FormulaField(QTextEdit):
         cursor = self.textCursor()
         for _ in self._stem():
             cursor.deletePreviousChar()
-        cursor.insertText(quote(word) if word in self._columns else word)
+        cursor.insertText(_formulas().quote(word) if word in self._columns else word)
         self.setTextCursor(cursor)
 
     def _mark(self) -> None:
@@ -133,7 +146,8 @@ class FormulaField(QTextEdit):
         fault.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
         fault.setUnderlineColor(QColor(colours.bad))
         formats = {"data": data, "parameter": parameter} if self._typed else {"data": data}
-        found = [m for m in mentions(text, self._columns, data_only=not self._typed) if m[2] in formats]
+        found = _formulas().mentions(text, self._columns, data_only=not self._typed) if text else []
+        found = [mention for mention in found if mention[2] in formats]
         self.names = {role: [*{text[a:b]: 0 for a, b, r in found if r == role}] for role in formats}
         marks = [self._selection(text, a, b, formats[role]) for a, b, role in found[:MOST_MARKS]]
         if self._fault and not self.pending:

@@ -73,7 +73,6 @@ class Grid(QTableView):
         self.setCornerButtonEnabled(False)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.cells = Cells(self)
         self.setModel(self.cells)
         # Given the real selection, the header would visit every selected row each time it is painted.
@@ -111,7 +110,7 @@ class Grid(QTableView):
 
     def fit_columns(self, widen_only: bool = False) -> None:
         cells, metrics = self.cells, self.fontMetrics()
-        self.verticalHeader().setDefaultSectionSize(metrics.height() + 6)
+        self.verticalHeader().setDefaultSectionSize(metrics.height() + 5)
         self.horizontalHeader().setDefaultSectionSize(7 * metrics.height())
         sample = {*range(min(cells.rows, 8)), *range(max(cells.rows - 3, 0), cells.rows)}
         for column, header in enumerate(cells.headers[:MEASURED_COLUMNS]):

@@ -1,9 +1,9 @@
 """Arranging widgets, and sparing those that are out of sight."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from PySide6.QtCore import Qt, QTimer, Signal, SignalInstance
+from PySide6.QtCore import QObject, Qt, QTimer, Signal, SignalInstance
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLayout,
     QScrollArea,
+    QSplitter,
     QTabWidget,
     QVBoxLayout,
     QWidget,
@@ -67,6 +68,27 @@ def scrolling(layout: QLayout) -> QScrollArea:
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setWidget(content)
     return area
+
+
+def tab_stops(part: QObject | None) -> Iterator[QWidget]:
+    """The controls in sight, in the order in which they are laid out."""
+    inside: list[QObject | None] = []
+    if isinstance(part, QLayout):
+        inside = [item.widget() or item.layout() for item in map(part.itemAt, range(part.count())) if item]
+    elif not isinstance(part, QWidget) or not part.isVisible():
+        return
+    elif isinstance(part, QTabWidget):
+        inside = [part.tabBar(), part.currentWidget()]
+    elif isinstance(part, QSplitter):
+        inside = [part.widget(index) for index in range(part.count())]
+    elif isinstance(part, QScrollArea):
+        inside = [part.widget()]
+    elif part.focusPolicy().value & Qt.FocusPolicy.TabFocus.value:
+        yield part
+    else:
+        inside = [part.layout()]
+    for each in inside:
+        yield from tab_stops(each)
 
 
 class Panel(QWidget):

@@ -1,0 +1,173 @@
+"""Tables and projects in, results out, and nothing lost."""
+
+import csv
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QApplication
+
+import datasets
+from gui.request import Request
+from gui.widgets.reading import ReadingDialog
+
+
+@pytest.fixture
+def fitted(user, doses):
+    user.open(doses)
+    user.choose(user.window.model.picker, "linear")
+    user.type(user.window.model.formula, "response ~ dose - 1")
+    return user
+
+
+def test_a_dropped_file_opens_and_is_remembered(user, doses):
+    offer = QMimeData()
+    offer.setUrls([QUrl.fromLocalFile(doses)])
+    how = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+    user.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, offer, *how))
+    user.wait()
+    assert user.tab("Data").grid.cells.headers == [
+        "dose\nnumber",
+        "response\nnumber, 1 missing",
+        "batch\ncategory",
+    ]
+    assert user.window.document.recent == [doses]
+
+
+def test_pasted_cells_count_as_unsaved(user):
+    QApplication.clipboard().setText("x\ty\n1,5\t2\n2,5\t3\n4,5\t7\n")
+    user.command("Paste a Table")
+    assert list(user.space.frame["x"]) == [1.5, 2.5, 4.5]
+    assert user.window.isWindowModified()
+
+
+def test_a_file_that_cannot_be_read_leaves_the_work(user, tmp_path):
+    user.example("crabs")
+    result = user.space.result
+    user.open(tmp_path / "absent.csv")
+    assert "absent.csv" in user.window.banner.text.text() and user.window.banner.isVisible()
+    assert user.space.current_result is result
+
+
+def test_a_refused_table_can_be_read_as_told(user, tmp_path):
+    (path := tmp_path / "wide.csv").write_bytes("x,y\n1,2\n3,5\n4,9\n".encode("utf-16"))
+    user.window.document.open_request(Request(file=path, reading=datasets.Reading(encoding="no-such")))
+    user.wait()
+    user.click("Say how to read it…")
+    dialog = user.window.findChild(ReadingDialog)
+    user.choose(dialog.form.choices["encoding"], "utf-16")
+    dialog.accept()
+    user.wait()
+    assert list(user.space.frame["y"]) == [2, 5, 9]
+
+
+def test_overruling_a_columns_type(fitted):
+    form = fitted.tab("Data").form
+    form.column.display("dose")
+    fitted.choose(form.kind, "category")
+    assert fitted.space.table.summary["dose"].kind == "category"
+    assert fitted.space.spec.formula == "response ~ dose - 1"
+    assert len(fitted.space.problem.names) == 6
+
+
+def test_excluding_a_row(fitted):
+    fitted.tab("Data").grid.go_to(5)
+    fitted.click("Exclude")
+    x, y = np.arange(1, 6), np.array([2.1, 3.9, 6.2, 7.8, 10.1])
+    assert fitted.space.current_result.estimates["dose"] == pytest.approx(x @ y / (x @ x))
+    fitted.click("Include all")
+    assert fitted.space.current_result.rows_used == 6
+
+
+def test_reload_keeps_the_model_and_repeats_the_pins(fitted, doses):
+    fitted.command("Pin This Run")
+    doses.write_text("dose,response\n1,3.1\n2,5.9\n3,9\n")
+    fitted.command("Reload Data")
+    slope = (3.1 + 11.8 + 27) / 14
+    assert fitted.space.current_result.estimates["dose"] == pytest.approx(slope)
+    assert fitted.space.history.pins[0].trace.points[-1] == pytest.approx([slope])
+
+
+def test_an_exclusion_never_passes_to_another_row(fitted, doses):
+    fitted.space.set_excluded([0, 5], True)
+    doses.write_text(doses.read_text().replace("2,3.9,b\n", ""))
+    fitted.command("Reload Data")
+    assert fitted.space.spec.exclude == (1,)
+    assert "1 excluded row" in fitted.window.banner.text.text()
+
+
+def test_a_project_brings_back_data_spec_and_pins(fitted, new_user, tmp_path, doses):
+    fitted.command("Pin This Run")
+    fitted.choose(fitted.window.method.picker, "bfgs")
+    fitted.will_save_to(tmp_path / "work")
+    fitted.command("Save Project")
+    assert not fitted.window.isWindowModified()
+    doses.unlink()
+    other = new_user()
+    other.open(tmp_path / "work.nscope")
+    assert other.space.current_result.estimates == fitted.space.current_result.estimates
+    assert other.space.spec == fitted.space.spec and not other.window.isWindowModified()
+    np.testing.assert_array_equal(other.space.overlays[0].trace.table, fitted.space.overlays[0].trace.table)
+
+
+def test_a_damaged_pin_is_refused(user, tmp_path):
+    project = datasets.Project(None, {"model": "function", "formula": "x^2"}, [{"trace": np.zeros(3)}])
+    datasets.save_project(tmp_path / "bad.nscope", project)
+    user.open(tmp_path / "bad.nscope")
+    assert "damaged" in user.window.banner.text.text()
+
+
+def test_unsaved_work_is_asked_about(fitted, tmp_path):
+    spec = fitted.space.spec
+    fitted.window.close()
+    fitted.answer("Cancel")
+    fitted.example("cycle")
+    fitted.will_save_to(tmp_path / "no such folder" / "work.nscope")
+    fitted.answer("Save")
+    assert fitted.window.isVisible() and fitted.space.spec == spec
+    fitted.will_save_to(tmp_path / "work.nscope")
+    fitted.window.close()
+    fitted.answer("Save")
+    assert not fitted.window.isVisible()
+    assert datasets.load_project(tmp_path / "work.nscope").spec["formula"] == spec.formula
+
+
+def test_playing_with_an_example_asks_nothing(user):
+    user.example("cycle")
+    user.type(user.window.starts.rows[0].field, "2")
+    user.example("crabs")
+    assert user.space.spec.model == "poisson"
+
+
+def test_work_comes_back_after_a_crash_and_only_then(fitted, new_user, tmp_path):
+    fitted.window.recovery.keep()
+    fitted.wait()
+    [copy] = (tmp_path / "settings" / "recovery").glob("*.nscope")
+    other, kept, spec = new_user(), copy.read_bytes(), fitted.space.spec
+    assert other.window.recovery.orphan() is None
+    fitted.window.leave()
+    assert not copy.exists()
+    copy.write_bytes(kept)
+    other.window.offer_recovery()
+    other.click("Recover")
+    assert other.space.spec == spec and other.verdict == "Converged"
+    assert other.window.isWindowModified() and other.window.recovery.orphan() is None
+
+
+def test_exports_hold_the_numbers_and_spare_the_input(fitted, tmp_path, doses):
+    for what, column in (("Iterates", "dose"), ("Estimates", "estimate")):
+        fitted.will_save_to(path := tmp_path / f"{what}.csv")
+        fitted.command(f"{what} as CSV…")
+        last = list(csv.DictReader(path.read_text().splitlines()))[-1]
+        assert float(last[column]) == fitted.space.result.estimates["dose"]
+    before = doses.read_bytes()
+    fitted.will_save_to(doses)
+    fitted.command("Estimates as CSV…")
+    assert doses.read_bytes() == before and "overwrite" in fitted.window.banner.text.text()
+
+
+@pytest.mark.parametrize(("language", "word"), [("a Command", "newtonscope fit"), ("R Code", "lm(")])
+def test_copying_the_fit(fitted, language, word):
+    fitted.command(f"Copy as {language}")
+    assert word in QApplication.clipboard().text() and "doses.csv" in QApplication.clipboard().text()

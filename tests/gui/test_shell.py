@@ -1,0 +1,107 @@
+"""Launching, looks, and getting about."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
+
+from gui.mishaps import MishapDialog
+from solvers import Spec
+
+ROOT = Path(__file__).parents[2]
+
+
+def python(*arguments, **environment):
+    kept = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(
+        command, cwd=ROOT, env=kept | environment, capture_output=True, text=True, timeout=120
+    )
+
+
+def test_a_screenshot_needs_no_display_and_leaves_no_settings(tmp_path):
+    picture = tmp_path / "window.png"
+    done = python("main.py", "--example", "cycle", "--screenshot", picture, XDG_CONFIG_HOME=str(tmp_path))
+    assert (done.returncode, done.stderr) == (0, "")
+    assert list(tmp_path.iterdir()) == [picture]
+    with Image.open(picture) as image:
+        assert image.width >= 1366
+
+
+def test_a_screenshot_of_bad_input_is_an_error(tmp_path):
+    done = python("main.py", "--example", "cycle", "--start", "z=1", "--screenshot", tmp_path / "window.png")
+    assert done.returncode == 2 and done.stderr.startswith("newtonscope: error:")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_missing_platform_gets_advice():
+    done = python("main.py", QT_QPA_PLATFORM="absent")
+    assert done.returncode == 2 and "newtonscope fit" in done.stderr
+
+
+def test_the_window_paints_without_the_heavy_libraries(tmp_path):
+    script = (
+        "import sys, pathlib; from PySide6.QtWidgets import QApplication; QApplication([]);"
+        "from gui.session import Window; window = Window(pathlib.Path(sys.argv[1]));"
+        "window.show(); window.grab();"
+        "print(*{'pandas', 'scipy', 'formulaic', 'pyqtgraph'} & set(sys.modules))"
+    )
+    done = python("-c", script, tmp_path, QT_QPA_PLATFORM="offscreen")
+    assert (done.returncode, done.stdout.strip()) == (0, "")
+
+
+def test_theme_and_text_size_are_remembered(user, new_user):
+    size = user.window.model.picker.font().pointSizeF()
+    user.command("Dark")
+    user.command("Larger Text")
+    assert user.window.model.picker.font().pointSizeF() == pytest.approx(1.1 * size, abs=0.1)
+    user.window.close()
+    again = new_user().window
+    assert again.palette().window().color().lightness() < 60
+    assert again.workspace.theme.text_scale == 1.1
+
+
+def test_fifty_long_names_fit_a_small_screen(user):
+    names = [f"{'very_long_name_' * 6}{number}" for number in range(50)]
+    user.space.open(None, Spec("function", " + ".join(f"({name} - 1)^2" for name in names), method="newton"))
+    user.wait()
+    user.qtbot.waitUntil(lambda: len(user.window.starts.rows) == 50)
+    assert user.verdict == "Converged"
+    assert user.window.minimumSizeHint().width() < 1366 and user.window.minimumSizeHint().height() < 700
+    assert not any(area.horizontalScrollBar().isVisible() for area in user.window.findChildren(QScrollArea))
+
+
+def test_tab_visits_named_controls_in_reading_order(user):
+    user.example("crabs")
+    window, visited = user.window, []
+    window.model.picker.setFocus()
+    while (focused := QApplication.focusWidget()) not in visited:
+        visited.append(focused)
+        user.qtbot.keyClick(focused, Qt.Key.Key_Tab)
+    first, second = window.starts.rows
+    order = [window.model.formula, window.method.picker, first.field, first.slider, second.field]
+    order += [window.run_button, window.transport.scrubber, window.verdict.help, window.tables.page().grid]
+    assert [widget for widget in visited if widget in order] == order
+    for widget in visited:
+        assert widget.accessibleName() or (isinstance(widget, QAbstractButton) and widget.text()), widget
+
+
+def test_no_key_does_two_things(new_user):
+    actions = new_user(plots=True).window.findChildren(QAction)
+    keys = [key.toString() for action in actions for key in action.shortcuts()]
+    assert len(keys) == len(set(keys)) > 30
+
+
+def test_an_unexpected_error_gives_a_report_and_keeps_the_work(user):
+    user.example("crabs")
+    dialog = MishapDialog(user.window)
+    dialog.catch(ZeroDivisionError, ZeroDivisionError("the cause"), None)
+    user.click("Copy the report", dialog)
+    assert "ZeroDivisionError: the cause" in QApplication.clipboard().text()
+    assert user.verdict == "Converged"
