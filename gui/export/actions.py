@@ -1,6 +1,6 @@
 """The menu's commands that save pictures, animations and reports."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from ..plots.figure import Figure
 from ..plots.progress import ProgressFigure
 from ..workspace import Workspace
 from .animation import Recording, gif
-from .page import page
+from .page import Picture, page
 from .pictures import png, svg
 from .report import Material, draw, gather
 
@@ -78,11 +78,15 @@ class Exports(QObject):
             searched = result.remedies or result.tried
             return gather(result if searched else solvers.try_remedies(result, frame))
 
-        def gathered(material: Material) -> None:
-            images = draw(material)
-            self._write(path, lambda: page(material.result, table, images).encode())
+        def illustrate(material: Material, pictures: Iterator[Picture], drawn: list[Picture]) -> None:
+            """One picture at a time, so that the window stays alive between them."""
+            if picture := next(pictures, None):
+                submit(lambda job: None, lambda _: illustrate(material, pictures, [*drawn, picture]))
+            else:
+                self._write(path, lambda: page(material.result, table, drawn).encode())
 
-        workspace.jobs.submit(f"report {path}", work, gathered, label="Preparing the report")
+        submit = partial(workspace.jobs.submit, f"report {path}", label="Preparing the report")
+        submit(work, lambda material: illustrate(material, draw(material), []))
 
     @property
     def _document(self) -> Document:

@@ -9,12 +9,13 @@ from PySide6.QtGui import QImage
 
 import solvers
 from datasets import Table
-from solvers import Result
+from solvers import Result, Spec
 from solvers.findings import Evidence
 
 from ..plots.scales import figure
 from .pictures import png
 
+Picture = tuple[str, QImage]  # With its caption.
 MOST_ROWS, MOST_COLUMNS, MOST_POINTS = 20, 10, 8
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1b1f27; background: #fff; max-width: 880px;
@@ -47,7 +48,7 @@ def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
     return tag("table", *lines, *(tag("tr", *(tag("td", cell) for cell in row)) for row in rows))
 
 
-def page(result: Result, table: Table | None, images: Iterable[tuple[str, QImage]]) -> str:
+def page(result: Result, table: Table | None, images: Iterable[Picture]) -> str:
     title = f"{result.run.spec.formula}: {result.title}"
     parts = {
         "Problem": _problem(result, table),
@@ -55,7 +56,7 @@ def page(result: Result, table: Table | None, images: Iterable[tuple[str, QImage
         "Pictures": (_picture(*entry) for entry in images),
         "Checks at the last iterate": _checks(result),
         "Evidence": _evidence(result, table),
-        "Remedies, already tried": _remedies(result),
+        "Remedies, already tried": _remedies(result, table),
         "Notes on the data": (tag("p", notice) for notice in _notices(result, table)),
     }
     body = [tag("h1", "Newtonscope report: ", result.run.spec.formula), _verdict(result)]
@@ -102,8 +103,13 @@ def _problem(result: Result, table: Table | None) -> Iterator[Markup]:
         rows.append((f"Bounds on {name}", f"{_number(low) or '−∞'} to {_number(high) or '∞'}"))
     rows += [("Method", run.method.label), ("Iterations", f"{result.iterations:,}")]
     yield grid((), [*rows, (f"Final {run.problem.objective_name}", _number(result.objective, 8))])
-    source = [table.name] if table is not None and result.rows_used is not None else []
-    yield tag("pre", shlex.join(["newtonscope", "fit", *source, *spec.arguments()]))
+    yield _command(spec, table)
+
+
+def _command(spec: Spec, table: Table | None) -> Markup:
+    """It names the file without its folder, which would mean nothing to the reader."""
+    source = [] if table is None or spec.model == "function" else [table.name, *table.reading.arguments()]
+    return tag("pre", shlex.join(["newtonscope", "fit", *source, *spec.arguments()]))
 
 
 def _estimates(result: Result) -> Iterator[Markup]:
@@ -156,11 +162,11 @@ def _evidence(result: Result, table: Table | None) -> Iterator[Markup]:
         )
 
 
-def _remedies(result: Result) -> Iterator[Markup]:
+def _remedies(result: Result, table: Table | None) -> Iterator[Markup]:
     for remedy in result.remedies:
         warning = " This changes the model." if remedy.changes_model else ""
         yield tag("p", tag("strong", remedy.description.rstrip(".") + ". "), remedy.outcome, warning)
-        yield tag("pre", shlex.join(["newtonscope", "fit", *remedy.arguments]))
+        yield _command(remedy.spec, table)
     if result.tried:
         yield tag("p", "These did not work:")
         yield tag("ul", *(tag("li", attempt) for attempt in result.tried))

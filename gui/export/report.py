@@ -1,7 +1,7 @@
 """The report's pictures, and writing a report with no window."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -23,7 +23,7 @@ from ..plots.shading import Shading
 from ..plots.surface import SurfaceFigure
 from ..plots.viewpoint import anchor_of, frame_scene
 from ..theme import Theme
-from .page import page
+from .page import Picture, page
 
 WIDTH = 860
 SHARPNESS = 1.5
@@ -61,30 +61,31 @@ def gather(result: Result) -> Material:
         return Material(result, window, Shading.of(plane, surface), run.problem.charts(run.end))
 
 
-def draw(material: Material) -> list[tuple[str, QImage]]:
+def draw(material: Material) -> Iterator[Picture]:
     """Each picture with its caption, in the light theme whatever the window's."""
     theme, scene, plane = Theme(), Scene.final(material.result), material.shading.plane
     theme.set_mode("light")
-    surface, progress = _sized(SurfaceFigure(theme, movable=False), 500), _sized(ProgressFigure(theme), 300)
+    surface = _sized(SurfaceFigure(theme), 500)
     surface.show_plane(plane, material.window)
     surface.show_scene(scene)
     surface.show_shading(material.shading)
-    progress.show_scene(scene)
-    figures: list[tuple[str, Figure]] = [
-        (f"The run on the {plane.problem.objective_name}. {plane.caption}", surface),
-        ("The run, iteration by iteration.", progress),
-    ]
+    yield f"The run on the {plane.problem.objective_name}. {plane.caption}", _taken(surface)
     if material.charts:
         charts = _sized(ChartsFigure(theme), 460)
         charts.show_charts(material.charts, lit=scene.evidence.rows if scene.evidence else None)
-        figures.insert(1, ("The fit at the last iterate.", charts))
+        yield "The fit at the last iterate.", _taken(charts)
+    progress = _sized(ProgressFigure(theme), 300)
+    progress.show_scene(scene)
+    yield "The run, iteration by iteration.", _taken(progress)
+
+
+def _taken(figure: Figure) -> QImage:
     for _ in range(3):  # Margins follow the ticks, and the ticks follow the room that the margins leave.
         QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
-    images = [(caption, figure.image(SHARPNESS)) for caption, figure in figures]
-    for _, figure in figures:
-        figure.hide()
-        figure.deleteLater()
-    return images
+    image = figure.image(SHARPNESS)
+    figure.hide()
+    figure.deleteLater()
+    return image
 
 
 def _sized(figure: Kind, height: int) -> Kind:

@@ -77,9 +77,7 @@ class BasinsPanel(PlotPanel):
                 delay_ms=0 if self.figure.basins is None else SETTLE_MS,
             )
         shade = "Darker starts take more iterations." if window.y else "A full-height band never converges."
-        self.figure.set_caption(
-            f"{scene.run.method.label} from every start; click to run from one. {shade} {plane.caption}"
-        )
+        self.figure.set_caption(f"{scene.run.method.label} from every start. {shade} {plane.caption}")
 
     def _charted(self, found: Map) -> None:
         self.figure.show_basins(*found)

@@ -8,7 +8,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF
 from PySide6.QtWidgets import QApplication
 
-from solvers.arrays import Array
+from solvers.arrays import Array, Mask
 from solvers.landscape import Basin, Basins, Plane, Window
 
 from ..theme import Colours, Theme
@@ -24,14 +24,14 @@ from .surface import coordinates_text, draw_outline
 
 Pattern = Qt.BrushStyle
 # After Paul Tol's colour-blind-safe sets. Optima are plain, and each has a marker; failures have a texture.
-OPTIMA = ("#77aadd", "#5fc4a5", "#b7a5e0", "#bbcc55", "#99ddff", "#dda0c8", "#6b8fb5", "#8fb58a", "#c9d6e8")
+OPTIMA = ("#77aadd", "#5fc4a5", "#a58fe0", "#bbcc44", "#ee9f78", "#e58fc0", "#66d9ee", "#a89a4a", "#b4bcc8")
 FAILURES = {
-    "cycling": ("#f2c14e", Pattern.DiagCrossPattern),
-    "diverging": ("#cc6677", Pattern.FDiagPattern),
+    "cycling": ("#f5d37a", Pattern.DiagCrossPattern),
+    "diverging": ("#e59aa4", Pattern.FDiagPattern),
     "stalled": ("#c9b28f", Pattern.HorPattern),
-    "wrong-extremum": ("#aa6fb0", Pattern.CrossPattern),
+    "wrong-extremum": ("#c9a3cf", Pattern.CrossPattern),
     "unfinished": ("#e8dfb0", Pattern.VerPattern),
-    "undefined": ("#bdbdbd", Pattern.BDiagPattern),
+    "undefined": ("#d0d0d0", Pattern.BDiagPattern),
 }
 STRIP = 0.09  # Of the plot's height.
 KEY_WIDTH = 13  # In lines of text.
@@ -47,23 +47,30 @@ def basin_mark(index: int, basin: Basin) -> Style:
     """What tells it apart without colour: an optimum's marker, or a failure's texture."""
     if basin.kind == "optimum":
         return Style("#1b1f27", 0, shape=("star", *SHAPES[1:], "+", "x")[index % 9], size=12, fill="#ffffff")
-    return Style("#000000", 0, opacity=0.3, pattern=FAILURES[basin.kind][1])
+    return Style("#000000", 0, opacity=0.26, pattern=FAILURES[basin.kind][1])
 
 
 def share_text(share: float) -> str:
     return "<0.1%" if share < 0.001 else f"{share:.1%}" if share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
 
 
+def arrivals(basins: Basins) -> Mask:
+    """The starts that reach an optimum, or a ridge of them."""
+    return np.isin(
+        basins.outcome, [index for index, basin in enumerate(basins.legend) if basin.kind == "optimum"]
+    )
+
+
 def tints(basins: Basins, colours: Colours) -> Array:
     """Channels for each start: its basin's colour, darker the longer the way to an optimum."""
     table = [channels(basin_style(*entry).colour) for entry in enumerate(basins.legend)]
     rgba: Array = np.array([*table, np.zeros(4)])[basins.outcome]
-    if basins.converged.any():
-        effort = np.log1p(basins.iterations)
-        low, high = np.quantile(effort[basins.converged], [0.0, 0.99])
-        depth = np.clip((effort - low) / max(high - low, 0.7), 0, 1)[basins.converged, None]
-        plain = rgba[basins.converged, :3]
-        rgba[basins.converged, :3] = (plain + (1 - plain) * 0.6 * (1 - depth) ** 2) * (1 - 0.42 * depth**2)
+    if (arrived := arrivals(basins)).any():
+        effort = np.log1p(basins.iterations[arrived])
+        low, high = np.quantile(effort, [0.01, 0.99])
+        depth = np.clip(0.5 + (effort - (low + high) / 2) / max(high - low, 0.7), 0, 1)[:, None]
+        plain = rgba[arrived, :3]
+        rgba[arrived, :3] = (plain + (1 - plain) * 0.6 * (1 - depth) ** 2) * (1 - 0.34 * depth**2)
     rgba[..., :3] *= 0.78 if colours.dark else 1.0
     return rgba
 
@@ -106,7 +113,7 @@ class BasinsFigure(Figure):
         if basins is not None and curve is not None:
             low, high = padded(tamed(curve[:, 1], reach=1.0), 0.1)
             self.plot.show_spans(y=(low - (high - low) * STRIP, high))
-            counts = basins.iterations[basins.converged] if basins.converged.any() else basins.iterations
+            counts = basins.iterations[arrived] if (arrived := arrivals(basins)).any() else basins.iterations
             self.effort.show_spans(y=(0, 1.25 * float(np.quantile(counts, 0.99)) + 1))
         self._arrange()
 
@@ -145,7 +152,7 @@ class BasinsFigure(Figure):
         if (basins := self.basins) is None or basins.y is not None:
             return
         half = (basins.x[1] - basins.x[0]) / 2
-        heights = np.where(basins.converged, basins.iterations, canvas.y[1])
+        heights = np.where(arrivals(basins), basins.iterations, canvas.y[1])
         cuts = np.flatnonzero(np.diff(basins.outcome, prepend=-2, append=-2))
         for first, last in pairwise(cuts):
             if (index := basins.outcome[first]) >= 0:
@@ -169,7 +176,7 @@ class BasinsFigure(Figure):
                 canvas.markers(np.array(place, float), replace(basin_mark(index, basin), size=15))
         if scene.pins:
             draw_legend(canvas, keys, paths.crowd(scene))
-        paths.annotate(canvas)
+        paths.annotate(canvas, self.plot.live)
 
     def _draw_key(self, canvas: Canvas) -> None:
         if self.basins is not None:
@@ -186,8 +193,9 @@ class BasinsFigure(Figure):
             draw_key(canvas, Key("", basin_style(index, basin)), place)
             if basin.kind != "optimum" or basin.point is not None:
                 draw_key(canvas, Key("", basin_mark(index, basin)), place)
+            label = basin.label.replace(" -", " −").replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
             words = place.adjusted(30 * canvas.unit, 0, 0, (lines - 1) * line)
-            top += canvas.paragraph(words, f"{share_text(basin.share)} {basin.label}") + 0.3 * line
+            top += canvas.paragraph(words, f"{share_text(basin.share)} · {label}") + 0.3 * line
 
     def _describe(self, point: Array) -> str:
         if self.paths is None:

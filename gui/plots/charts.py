@@ -224,5 +224,6 @@ class ChartsFigure(Figure):
                 stack, column = QVBoxLayout(), []
                 self._row.addLayout(stack, 1)
             stack.addWidget(plot, 2 if chart.minor else 5)
+            plot.show()  # At once, and not when the event loop gets to it: a report has none.
             column.append(plot)
             line_up(*column)

@@ -55,10 +55,10 @@ class Figure(QWidget):
         """Draw it afresh, so that a vector file gets vectors and a large image gets detail."""
         plots = self.findChildren(Plot)
         for plot in plots:
-            plot.set_cached(False)
+            plot.set_live(False)
         self.render(painter, QPoint())
         for plot in plots:
-            plot.set_cached(True)
+            plot.set_live(True)
 
     def image(self, scale: float = 2.0) -> QImage:
         image = QImage(self.size() * scale, QImage.Format.Format_RGB32)

@@ -30,7 +30,6 @@ class Paths:
     def __init__(self, plane: Plane) -> None:
         self.plane = plane
         self.on_line = len(plane.labels) == 1
-        self.movable = True  # The start invites a drag.
         self._tracks: dict[Trace, Array] = {}
         self._notes: list[tuple[Array, str, float]] = []  # A point, its words, and their distance from it.
         self._curve: Array | None = None
@@ -70,8 +69,8 @@ class Paths:
         for track, key in zip(pinned, keys[1:], strict=True):
             self._draw_track(canvas, track, key.style)
         style = keys[0].style
-        self._draw_track(canvas, own[: scene.cursor + 1], style, scene)
         keys += self._draw_evidence(canvas, scene, own[-1])
+        self._draw_track(canvas, own[: scene.cursor + 1], style, scene)
         self._draw_cycle(canvas, scene, own)
         canvas.markers(own[0], Style(colours.text, shape="s", size=12, fill=colours.base))
         if not scene.arrived:
@@ -83,16 +82,16 @@ class Paths:
             canvas.markers(star, Style(colours.text, shape="star", size=20, halo=True))
             better = scene.result is not None and scene.result.verdict == "local-optimum"
             self._notes.append((star, "better " * better + scene.goal, 10))
-        self._notes.append((own[0], "start (drag me)" if self.movable else "start", 9))
+        self._notes.append((own[0], "start", 9))
         if scene.cursor and not scene.at_end:
             self._notes.append((own[scene.cursor], f"{scene.cursor:,}", 9))
         return keys
 
-    def annotate(self, canvas: Canvas) -> None:
+    def annotate(self, canvas: Canvas, live: bool) -> None:
         written = set()
         for point, text, gap in self._notes:
             if text not in written:
-                canvas.label(point, text, gap)
+                canvas.label(point, text + " (drag me)" * (live and text == "start"), gap)
                 written.add(text)
 
     def _place(self, points: Array) -> Array:

@@ -7,7 +7,14 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QObject, QPointF, QSize, Qt, Signal
 from PySide6.QtGui import QFont, QFontMetricsF, QKeyEvent, QMouseEvent, QPainter
-from PySide6.QtWidgets import QApplication, QGraphicsWidget, QStyleOptionGraphicsItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QGraphicsView,
+    QGraphicsWidget,
+    QStyleOptionGraphicsItem,
+    QVBoxLayout,
+    QWidget,
+)
 
 from solvers.arrays import Array
 
@@ -73,6 +80,7 @@ class Plot(QWidget):
         self._item = self._view.getPlotItem()
         self._box = self._item.getViewBox()
         self._axes = (self._item.getAxis("bottom"), self._item.getAxis("left"))
+        self._view.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)  # Or an SVG holds it as pixels.
         self._item.hideButtons()
         self._item.layout.setContentsMargins(2, 6, 10, 5)
         self._box.disableAutoRange()
@@ -86,7 +94,7 @@ class Plot(QWidget):
         self._item.layout.addItem(self.side, 2, 3)
         self._item.layout.addItem(self.corner, 3, 3)
         self.set_side_width(0)
-        self.set_cached(True)
+        self.set_live(True)
 
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -94,8 +102,8 @@ class Plot(QWidget):
         self._view.setAccessibleName(name)
         self._view.setMinimumSize(60, 30)
         self._view.installEventFilter(self)
-        self._view.viewport().installEventFilter(self)
-        self._view.viewport().setCursor(Qt.CursorShape.CrossCursor if picking else Qt.CursorShape.ArrowCursor)
+        self.viewport.installEventFilter(self)
+        self.viewport.setCursor(Qt.CursorShape.CrossCursor if picking else Qt.CursorShape.ArrowCursor)
         self._box.sigRangeChanged.connect(self._moved)
         self._box.sigResized.connect(self._resized)
         self._box.sigRangeChangedManually.connect(self._navigated)
@@ -109,6 +117,11 @@ class Plot(QWidget):
     def spans(self) -> tuple[Span, Span]:
         x, y = self._box.viewRange()
         return (float(x[0]), float(x[1])), (float(y[0]), float(y[1]))
+
+    @property
+    def viewport(self) -> QWidget:
+        viewport: QWidget = self._view.viewport()
+        return viewport
 
     @property
     def pixel(self) -> Array:
@@ -162,11 +175,12 @@ class Plot(QWidget):
         self._axes[0].setStyle(showValues=numbered)
         self._restyle()
 
-    def set_cached(self, cached: bool) -> None:
-        """On screen the backdrop is kept as pixels. An export needs it drawn afresh."""
+    def set_live(self, live: bool) -> None:
+        """On screen the backdrop is kept as pixels. An export is drawn afresh, without hints or read-out."""
+        self.live = live
         modes = QGraphicsWidget.CacheMode
         for layer in (self.backdrop, self.side):
-            layer.setCacheMode(modes.DeviceCoordinateCache if cached else modes.NoCache)
+            layer.setCacheMode(modes.DeviceCoordinateCache if live else modes.NoCache)
 
     def redraw(self) -> None:
         for layer in (*self._layers, self.side, self.corner):
@@ -259,7 +273,7 @@ class Plot(QWidget):
                 canvas.painter.drawLine(QPointF(0, y), QPointF(canvas.area.width(), y))
 
     def _draw_readout(self, canvas: Canvas) -> None:
-        if self._pointer is not None and (text := self.describe(self._pointer)):
+        if self.live and self._pointer is not None and (text := self.describe(self._pointer)):
             draw_readout(canvas, text, self._pointer)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:

@@ -67,16 +67,16 @@ def coordinates_text(plot: Plot, plane: Plane, point: Array) -> str:
 
 
 class SurfaceFigure(Figure):
-    def __init__(self, theme: Theme, movable: bool = True) -> None:
+    def __init__(self, theme: Theme) -> None:
         super().__init__(theme)
-        self.plot = Plot(theme, "Objective surface", picking=movable)
+        self.plot = Plot(theme, "Objective surface", picking=True)
         self.body.addWidget(self.plot, 3)
         self.paths: Paths | None = None
         self.scene: Scene | None = None
         self.shading: Shading | None = None
         self.extras = Extras()
         self.step: Anatomy | None = None
-        self._movable, self._dissected = movable, False
+        self._dissected = False
         self._backdrop_keys: list[Key] = []
         self.plot.backdrop.draw = self._draw_backdrop
         self.plot.marks.draw = self._draw_marks
@@ -90,7 +90,6 @@ class SurfaceFigure(Figure):
             if self.paths is not None and not same_axes(self.paths.plane, plane):
                 self.shading, self.extras = None, Extras()
             self.paths = Paths(plane)
-            self.paths.movable = self._movable
             self.plot.set_axes(plane.labels[0], (*plane.labels, plane.problem.objective_name)[1])
             self.plot.set_navigable(True, window.y is not None)
             self.plot.grid = window.y is None
@@ -214,7 +213,7 @@ class SurfaceFigure(Figure):
                 marks = [mark for mark in (step.here, step.taken, step.full) if mark is not None]
                 crowd.append(np.repeat(marks, 50, axis=0))
         draw_legend(canvas, keys + step_keys + self._backdrop_keys, np.concatenate(crowd))
-        paths.annotate(canvas)
+        paths.annotate(canvas, self.plot.live)
 
     def _describe(self, point: Array) -> str:
         if self.paths is None:

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
+
+from gui.panels import basins
+from gui.plots.canvas import Canvas
+
+
+class Viewer:
+    """Points at plots and reads them, as a user would."""
+
+    def __init__(self, user, monkeypatch):
+        self.user, self.monkeypatch = user, monkeypatch
+
+    @staticmethod
+    def place(plot, *point):
+        return plot.viewport, plot.position(np.array(point)).toPoint()
+
+    def click(self, plot, *point):
+        viewport, place = self.place(plot, *point)
+        self.user.qtbot.mouseClick(viewport, Qt.MouseButton.LeftButton, pos=place)
+        self.user.wait()
+
+    def pick(self, menu, text):
+        menu.setCurrentIndex(menu.findText(text))
+        assert menu.currentText() == text
+        menu.activated.emit(menu.currentIndex())
+        self.user.wait()
+
+    def words(self, figure):
+        """The labels and legend entries that are painted, once any playback is over."""
+        if (playback := self.user.space.playback).playing:
+            playback.skip_to_end()
+        written, write = [], Canvas.text
+        with self.monkeypatch.context() as patch:
+            patch.setattr(
+                Canvas, "text", lambda *given, **named: written.append(given[2]) or write(*given, **named)
+            )
+            figure.image(1)
+        return written
+
+    @staticmethod
+    def pixels(figure):
+        image = figure.image(1).convertToFormat(QImage.Format.Format_RGBX8888)
+        return np.array(image.constBits()).reshape(image.height(), image.width(), 4)[..., :3]
+
+
+@pytest.fixture
+def user(new_user, monkeypatch):
+    monkeypatch.setattr(basins, "MAP_SIZE", 8)
+    monkeypatch.setattr(basins, "STRIP_SIZE", 128)
+    return new_user(plots=True)
+
+
+@pytest.fixture
+def viewer(user, monkeypatch):
+    return Viewer(user, monkeypatch)

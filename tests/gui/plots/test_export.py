@@ -1,0 +1,88 @@
+import base64
+import io
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+from PIL import Image
+from PySide6.QtGui import QGuiApplication
+
+import solvers
+from datasets import FileError, Table, load_table
+from gui.export.report import write_report
+
+AWKWARD = "dose <LOD & <b>more"
+
+
+def export(user, command, path):
+    user.will_save_to(path)
+    user.command(command)
+    return path
+
+
+def test_a_plot_is_saved_at_twice_the_size_or_copied(user, tmp_path):
+    user.example("crabs")
+    figure = user.tab("Surface").figure
+    with Image.open(export(user, "Plot as PNG…", tmp_path / "plot.png")) as image:
+        assert image.size == (2 * figure.width(), 2 * figure.height())
+        assert len(image.getcolors(10**6)) > 500
+    user.command("Plot to the Clipboard")
+    assert QGuiApplication.clipboard().image().size() == 2 * figure.size()
+
+
+def test_an_svg_has_vectors_and_the_users_own_words(user, tmp_path):
+    frame = pd.DataFrame({AWKWARD: [1.0, 2, 3, 4], "y": [2.0, 4.1, 5.9, 8.2]})
+    user.space.open(Table(frame, "doses"), solvers.Spec("linear", f"y ~ `{AWKWARD}`"))
+    user.tab("Fit")
+    drawing = ElementTree.parse(export(user, "Plot as SVG…", tmp_path / "fit.svg"))
+    assert AWKWARD in [text.text.strip() for text in drawing.findall(".//{*}text")]
+    assert len(drawing.findall(".//{*}path")) > 8 and not drawing.findall(".//{*}image")
+
+
+def test_an_animation_has_a_frame_for_each_iterate(user, tmp_path):
+    user.example("crabs")
+    user.tab("Surface")
+    with Image.open(export(user, "Animation as GIF…", tmp_path / "run.gif")) as animation:
+        assert animation.n_frames == len(user.space.trace)
+
+
+def test_with_no_plot_in_view_nothing_is_saved(user, tmp_path):
+    user.example("crabs")
+    user.tab("Data")
+    with user.qtbot.waitSignal(user.space.warned):
+        assert not export(user, "Plot as PNG…", tmp_path / "plot.png").exists()
+
+
+def test_an_export_never_replaces_the_input(user, tmp_path):
+    source, text = tmp_path / "table.html", "x,y\n1,2\n2,4.1\n3,5.8\n"
+    source.write_text(text)
+    user.open(source)
+    with user.qtbot.waitSignal(user.space.warned, timeout=30_000):
+        export(user, "Report as HTML…", source)
+    with pytest.raises(FileError):
+        write_report(source, user.space.result, load_table(source))
+    assert source.read_text() == text
+
+
+def test_a_report_tells_the_whole_story_in_one_file(user, tmp_path):
+    user.example("separation")
+    result = user.space.result
+    page = BeautifulSoup(
+        export(user, "Report as HTML…", tmp_path / "report.html").read_bytes(), "html.parser"
+    )
+    told = [result.title, result.message, result.inference.withheld, "Rows involved: 13"]
+    for words in (*told, result.remedies[0].outcome, *(check.detail for check in result.checks)):
+        assert words in page.text
+    assert len(page("img")) == 3
+    for picture in page("img"):
+        data = base64.b64decode(picture["src"].removeprefix("data:image/png;base64,"))
+        assert len(Image.open(io.BytesIO(data)).getcolors(10**6)) > 50
+
+
+def test_a_report_keeps_names_as_text(qapp, tmp_path):
+    frame = pd.DataFrame({AWKWARD: [1.0, 2, 3, 4, 5, 6], "y": [0, 0, 0, 1, 1, 1]})
+    result = solvers.fit(frame, model="logistic", formula=f"y ~ `{AWKWARD}`")
+    write_report(tmp_path / "report.html", result, Table(frame, "<i>doses"))
+    page = BeautifulSoup((tmp_path / "report.html").read_bytes(), "html.parser")
+    assert AWKWARD in page.text and "<i>doses" in page.text and not page(["b", "i"])

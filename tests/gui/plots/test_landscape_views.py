@@ -1,0 +1,198 @@
+"""The Surface, Basins and 3-D tabs and the progress plots, in the real window."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+
+from datasets import EXAMPLES
+from gui.panels.progress import ProgressPanel
+from solvers import Spec
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+def typed(user, formula, **settings):
+    user.space.open(None, Spec("function", formula, **settings))
+    user.wait()
+    return user.tab("Surface")
+
+
+def holds(plot, point):
+    return all(low < value < high for (low, high), value in zip(plot.spans, point, strict=False))
+
+
+@pytest.mark.parametrize("group", dict.fromkeys(example.group for example in EXAMPLES.values()))
+def test_every_example_shows_something_in_every_view(user, viewer, group, monkeypatch):
+    monkeypatch.setattr("gui.panels.surface.MAP_SIZE", 48)
+    for name in (name for name, example in EXAMPLES.items() if example.group == group):
+        user.example(name)
+        for title in ("Surface", "Basins", "Fit", "3-D"):
+            figure = user.tab(title).figure
+            if title == "3-D" or (title == "Fit" and EXAMPLES[name].data is None):
+                assert "Surface tab" in figure.message.text(), name
+            else:
+                coloured = np.ptp(viewer.pixels(figure), axis=2) > 15
+                assert not figure.empty and coloured.mean() > 0.001, (name, title)
+        surface = user.tab("Surface")
+        assert holds(surface.figure.plot, surface.figure.paths.plane.project(user.space.run.start)), name
+
+
+@pytest.mark.parametrize(
+    ("name", "mark"),
+    [
+        ("crabs", "maximum"),
+        ("cycle", "cycle of 2"),
+        ("zero-gradient", "stalled here"),
+        ("overshoot", "is out of view"),
+        ("outside-domain", "next step is undefined"),
+        ("wrong-frequency", "better minimum"),
+        ("collinear", "flat direction"),
+        ("separation", "runaway direction"),
+    ],
+)
+def test_the_ending_is_marked_in_words(user, viewer, name, mark):
+    user.example(name)
+    assert any(mark in text for text in viewer.words(user.tab("Surface").figure))
+
+
+def test_the_map_is_the_objective_and_follows_a_zoom(user):
+    figure = typed(user, "(x-1)^2 + 3*y^2 + x*y", start={"x": 4, "y": 2}).figure
+    before = figure.plot.spans
+    user.qtbot.keyClick(figure.plot.viewport.parent(), Qt.Key.Key_Plus)
+    user.wait()
+    surface = figure.shading.surface
+    assert np.ptp(surface.x) == pytest.approx(0.7 * np.ptp(before[0]))
+    x, y = np.meshgrid(surface.x, surface.y)
+    np.testing.assert_allclose(surface.values, (x - 1) ** 2 + 3 * y**2 + x * y, atol=1e-4)
+    assert figure.plot.describe(np.array([2.0, 1.0])).endswith("objective = 6")
+    user.click("Reset view")
+    assert np.array(figure.plot.spans) == pytest.approx(np.array(before))
+
+
+def test_the_picture_is_lightest_at_the_optimum(user, viewer):
+    figure = typed(user, "(x-1)^2 + (y-2)^2", start={"x": 5, "y": 7}).figure
+    pixels = viewer.pixels(figure).astype(int).sum(axis=2)
+    near, *far = (
+        figure.plot.position(np.array(point)).toPoint() for point in [(0.8, 1.5), (0.8, 6), (5, 1.5)]
+    )
+    assert all(pixels[near.y(), near.x()] > pixels[place.y(), place.x()] + 100 for place in far)
+
+
+def test_a_click_or_a_drag_sets_the_start_and_the_frame_holds(user, viewer):
+    user.example("crabs")
+    plot = user.tab("Surface").figure.plot
+    spans = plot.spans
+    viewer.click(plot, -2, 0.5)
+    assert user.space.run.start == pytest.approx([-2, 0.5], abs=0.02)
+    viewport, place = viewer.place(plot, -2, 0.5)
+    user.qtbot.mousePress(viewport, LEFT, pos=place)
+    for point in ((-1.5, 1.0), (-1.0, 1.5)):
+        user.qtbot.mouseMove(*viewer.place(plot, *point))
+        user.qtbot.waitUntil(lambda point=point: np.allclose(user.space.run.start, point, atol=0.02))
+    user.qtbot.mouseRelease(viewport, LEFT, pos=place)
+    user.wait()
+    assert plot.spans == spans and user.verdict == "Converged"
+    user.space.undo()
+    assert user.space.spec.start["Intercept"] == pytest.approx(-2, abs=0.02)
+
+
+def test_an_iterate_at_1e300_does_not_take_over_the_view(user, viewer):
+    figure = typed(user, "sqrt(1+x^2) + sqrt(1+y^2)", method="newton", start={"x": 3, "y": 2}).figure
+    assert np.abs(user.space.trace.points).max() > 1e10 and np.abs(figure.plot.spans).max() < 1e3
+    assert any("out of view" in text for text in viewer.words(figure))
+
+
+def test_other_parameters_are_held_followed_or_refitted(user, viewer):
+    panel = typed(user, "x^2 + y^2 + (z-x)^2", start={"x": 3, "y": 2, "z": 1})
+    viewer.pick(panel.bar.across, "x")
+    viewer.pick(panel.bar.up, "y")
+    user.space.playback.seek(0)
+    for choice, z in (("held at best fit", 0), ("held at this iterate", 1), ("re-optimised", None)):
+        viewer.pick(panel.bar.others, choice)
+        surface = panel.figure.shading.surface
+        x, y = np.meshgrid(surface.x, surface.y)
+        exact = x**2 + y**2 + (0 if z is None else (z - x) ** 2)
+        assert np.abs(surface.values - exact).max() < 1e-4 * np.ptp(exact)
+        assert "projection" in panel.figure.caption.text()
+    viewer.pick(panel.bar.others, "plane of the path")
+    assert panel.figure.shading.plane.axes is None
+
+
+def test_a_profile_gives_the_t_interval_of_a_linear_model(user, viewer):
+    user.example("linear")
+    panel = user.tab("Surface")
+    panel.confidence.setChecked(True)
+    assert "95% region" in viewer.words(panel.figure)
+    viewer.pick(panel.bar.up, "none (a profile)")
+    low, high = user.space.result.intervals["Intercept"]
+    assert panel.figure.extras.profile.interval == pytest.approx((low, high), rel=1e-3)
+    assert f"{low:.4g}" in panel.figure.caption.text()
+    assert high - low < np.ptp(panel.figure.plot.spans[0]) < 4 * (high - low)
+    user.space.playback.seek(0)
+    assert "95% likelihood interval" in viewer.words(panel.figure)
+    viewer.pick(panel.bar.across, "Girth")
+    assert panel.figure.extras.profile.name == "Girth"
+
+
+def test_anatomy_follows_the_cursor(user, viewer):
+    panel = typed(user, "100*(y-x^2)^2 + (1-x)^2", method="trust-region", start={"x": -1.2, "y": 1})
+    panel.anatomy.setChecked(True)
+    user.wait()
+    user.space.playback.seek(2)
+    assert panel.figure.step.taken == pytest.approx(panel.figure.paths.track(user.space.trace)[3])
+    assert panel.figure.step.sentence in panel.figure.caption.text()
+    parts = {"quadratic model", "trust region", "step taken", "curvature of the wrong sign"}
+    assert parts <= set(viewer.words(panel.figure))
+
+
+def test_pinned_runs_and_the_simplex_are_in_the_legend(user, viewer):
+    user.example("rosenbrock")
+    user.space.history.set_pinned(user.space.history.records[-1], True)
+    user.space.edit(method="nelder-mead")
+    user.wait()
+    words = viewer.words(user.tab("Surface").figure)
+    assert {"Newton-Raphson: converged", "Nelder-Mead: converged", "simplex"} <= set(words)
+
+
+def test_a_click_in_a_basin_ends_as_its_colour_says(user, viewer):
+    user.example("cycle")
+    figure = user.tab("Basins").figure
+    for start, kind, verdict in ((0.05, "cycling", "cycling"), (-1.2, "optimum", "converged")):
+        basins = figure.basins
+        assert basins.legend[basins.outcome[np.abs(basins.x - start).argmin()]].kind == kind
+        viewer.click(figure.effort, start, 1)
+        assert user.space.result.verdict == verdict and figure.basins is basins
+    user.space.edit(method="damped-newton")
+    user.wait()
+    assert "cycling" not in [basin.kind for basin in figure.basins.legend]
+
+
+def test_hidden_tabs_do_no_work_and_catch_up_when_shown(user, monkeypatch):
+    user.example("cycle")
+    basins = user.tab("Basins")
+    user.tab("Data")
+    kinds, submit = [], user.space.jobs.submit
+    monkeypatch.setattr(
+        user.space.jobs, "submit", lambda *job, **how: kinds.append(job[0]) or submit(*job, **how)
+    )
+    user.space.edit(formula="(x-3)^2")
+    user.wait()
+    assert set(kinds) == {"run", "diagnosis"}
+    user.tab("Basins")
+    assert basins.figure.basins.legend[0].point == pytest.approx([3])
+
+
+def test_a_click_in_the_progress_plots_moves_the_cursor(user, viewer):
+    user.example("cycle")
+    figure = user.window.findChild(ProgressPanel).figure
+    viewer.click(figure.plots[0], 3, 0.5)
+    assert user.space.cursor == 3
+    assert {"1.25", "gradient norm", "step length"} <= set(viewer.words(figure))
+
+
+def test_plots_follow_the_theme(user, viewer):
+    user.example("cycle")
+    figure = user.tab("Surface").figure
+    for mode, shade in (("dark", 0x16), ("light", 0xFF)):
+        user.space.theme.set_mode(mode)
+        assert np.median(viewer.pixels(figure)[..., 0]) == shade
