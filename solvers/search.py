@@ -75,7 +75,7 @@ def _search(problem: Problem, known: Array, random: np.random.Generator) -> Foun
         close = found.value <= found.value[0] + 0.1 * abs(found.value[0])
         found = take(found, close) if problem.work > small.work else found
         found = _polish(problem, small.canonical(found.point), known, 100, small.canonical(found.origin))
-    if problem.finite_optima_only and not held[~problem.geometry.held].any():
+    if problem.finite_optima_only and problem.smooth and not held[~problem.geometry.held].any():
         proper = [inspect(problem, point).kind == "optimum" for point in found.point]
         found = take(found, np.array(proper)) if any(proper) else found
     return found if held.any() else found._replace(point=problem.canonical(found.point))

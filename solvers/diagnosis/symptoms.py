@@ -24,7 +24,8 @@ def symptom(run: Run, place: Place, goal: Place | None) -> Finding:
     if len(points) == 1 and place.kind == "undefined":
         return _undefined(run, run.start, "The run cannot begin.")
     if place.kind in ("saddle", "flat"):
-        return _level(run, place)
+        level = _level(run, place)
+        return replace(level, message=f"{level.message} {run.problem.explain_level(run.end)}".strip())
     if unguarded and (steps := paths.period(points)):
         return _cycle(run, steps)
     broke = run.status in (Status.UNDEFINED, Status.NO_STEP)
@@ -97,16 +98,14 @@ def _level(run: Run, place: Place) -> Finding:
     )
     if (run.trace.points == run.start).all():
         message = f"The slope is exactly zero at the start, {_where(run)}, so the method has no direction to take. But this is a {kind}, not a {extremum(problem)}."
-        return Finding(
-            "stalled", f"{message} {problem.explain_level(run.end)}".strip(), "start", evidence=evidence
-        )
+        return Finding("stalled", message, "start", evidence=evidence)
     if place.kind == "flat" and run.method.name not in ("newton", "fisher") and place.dimension > 1:
         return _stalled(
             run,
             f"The run came to rest at {_where(run)}, where the {name} is almost level but not at its best.",
         )
     message = f"The run settled at {_where(run)}. The slope is zero there, but it is a {kind}, not a {extremum(problem)}: the {name} still improves if you move away."
-    return Finding("wrong-extremum", f"{message} {problem.explain_level(run.end)}".strip(), evidence=evidence)
+    return Finding("wrong-extremum", message, evidence=evidence)
 
 
 def _idle(run: Run, place: Place) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ NORMAL_MEAN = 0.3745672074914380  # Of log cosh, for a standard normal variable;
 NORMAL_SPREAD = 0.0795  # and its sd, less the part that fixing the variance removes.
 NOTHING = 1e-11  # A direction with so small an sd, in standardised columns, is an exact relation.
 SURVEYED = 4_000  # Rows on which the peaks are first looked for.
-TILTS = np.array([[0.4], [0.2], [0.05]])
+TILTS = np.array([[0.3], [0.15], [0.05]])
 
 
 class Ica(Cloud):

@@ -20,6 +20,7 @@ from . import faults, start
 if TYPE_CHECKING:
     from ...formulas import Design
 
+FAINT = 200.0  # A log density this far below the highest counts as zero: denormal numbers are very slow.
 PARTS = ("weight", "mean", "sd")
 
 
@@ -75,6 +76,7 @@ class Mixture(RowProblem):
         twin = self.twin()
         twin.counts = np.add.reduceat(counts, edges)
         twin.values = np.add.reduceat(counts * values, edges) / twin.counts
+        twin.resolution = float(np.median(np.diff(twin.values)))
         return twin
 
     def densities(self, points: Array, rows: slice) -> tuple[Array, Array, Array]:
@@ -84,7 +86,8 @@ class Mixture(RowProblem):
         ratio = -0.5 * z * z - np.log(sd)
         top = (ratio + np.log(weight)).max(axis=1, keepdims=True)
         ratio -= top
-        np.exp(ratio.clip(-200, 200, out=ratio), out=ratio)  # Denormal numbers are very slow.
+        np.exp(ratio.clip(-FAINT, FAINT, out=ratio), out=ratio)
+        ratio -= np.exp(-FAINT)
         total = weight.swapaxes(1, 2) @ ratio
         ratio /= total
         return (top + np.log(total))[:, 0], z, ratio
@@ -144,9 +147,10 @@ class Mixture(RowProblem):
         lower = np.where(geometry.held, points, geometry.lower)
         upper = np.where(geometry.held, points, geometry.upper)
         weight, mean, sd = (points[:, part::3] for part in range(3))
-        new_mean = (mean + sd * first / total).clip(lower[:, 1::3], upper[:, 1::3])
+        first, second = np.where(total > 0, first / total, 0.0), np.where(total > 0, second / total, 1.0)
+        new_mean = (mean + sd * first).clip(lower[:, 1::3], upper[:, 1::3])
         shift = (new_mean - mean) / sd
-        variance = np.maximum((second - 2 * shift * first) / total + shift**2, 0)
+        variance = np.maximum(second - 2 * shift * first + shift**2, 0)
         new_sd = (sd * np.sqrt(variance)).clip(lower[:, 2::3], upper[:, 2::3])
         held = geometry.held[::3]
         shares = weight * total * ~held
@@ -184,6 +188,10 @@ class Mixture(RowProblem):
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         return faults.examine(self, point)
+
+    def explain_level(self, point: Array) -> str:
+        fault = self.examine(point)
+        return f"{fault.message.partition('. ')[0].rstrip('.')}." if isinstance(fault, Finding) else ""
 
     def warning(self, point: Array) -> str:
         return faults.warning(self, point)

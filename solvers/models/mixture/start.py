@@ -22,21 +22,21 @@ SPIKE = 0.4  # With this sd, in steps between values, a component is as high as 
 def guess(problem: Mixture, known: Array, random: np.random.Generator) -> Array:
     """With no sd finer than the data can show, a spike wins only if its rows really stand out."""
     rough, geometry = problem.sample(BINS).twin(), problem.geometry.holding(~np.isnan(known))
-    lower, finest = geometry.lower.copy(), SPIKE * problem.resolution
+    lower, finest = geometry.lower.copy(), SPIKE * rough.resolution
     lower[2::3] = np.clip(finest, lower[2::3], geometry.upper[2::3])
     rough.geometry = geometry.edited(lower=lower)
     first = points = rough.geometry.feasible(np.where(np.isnan(known), _cuts(rough, random), known))
     for _ in range(EM_STEPS):
         points = rough.surrogate_step(points)
     points = rough.canonical(geometry.feasible(points) if problem.refuses("em") else points)
-    values = rough.value(points)
+    values = problem.value(points)
     if not np.isfinite(values).any():
         return first[:1]
     points = points[np.argsort(values)[: np.isfinite(values).sum()]]
 
     spikes = points[:, 2::3] == finest
     few = spikes & (points[:, ::3] * problem.size < FEWEST_TIES - 0.5)
-    sound = ~(few | faults.chance(rough, points)).any(axis=1)
+    sound = ~(few | faults.chance(problem, points)).any(axis=1)
     points, spiked = (
         (points[sound], spikes[sound].any(axis=1)) if sound.any() else (points, spikes.any(axis=1))
     )
@@ -91,7 +91,7 @@ def approaches(problem: Mixture, best: Array) -> Array:
     weight, mean, sd = best.reshape(-1, 3).T
     width = np.where(sd < SPIKE * problem.resolution, np.maximum(sd, 2 * problem.resolution), sd)
     inward = np.where(mean > weight @ mean, -1, 1)
-    blur = np.array([[1.0], [0.5], [0.2]])
+    blur = np.array([[1.0], [0.6], [0.3], [0.1]])
     points = np.stack(
         [
             weight + blur * (1 / len(weight) - weight),

@@ -16,13 +16,13 @@ from ...problem import Curvature, Local, Problem, Sampling
 from ...spec import Spec
 from ..least_squares import LeastSquares, Slopes
 from ..regression_charts import curve_grid, regression_charts
-from . import faults
 from .layers import ACTIVATIONS, Layers
 
 if TYPE_CHECKING:
     from ...formulas import Design
 
-NUDGES = np.array([[0.3], [0.1], [0.03]])
+HUGE = 8.0  # A standardised weight of this size takes a unit far past its responsive range.
+NUDGES = np.array([[0.1], [0.03], [0.01], [0.001]])
 
 
 class Network(LeastSquares):
@@ -41,7 +41,7 @@ class Network(LeastSquares):
         self.layers, self.label, self.notices = layers, design.response.name, tuple(design.notices)
         self.input_names, bias, last = design.names[layers.bias :], layers.bias, layers.all[-1]
         self.smooth = all(layer.activation is not ACTIVATIONS["relu"] for layer in layers.all)
-        self.units, self.names = _names(layers, self.input_names)
+        self.names = _names(layers, self.input_names)
 
         self.centre = design.matrix.mean(axis=0) * bias
         self.centre[:bias] = 0
@@ -139,13 +139,26 @@ class Network(LeastSquares):
         return points
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
-        if isinstance(self.independence, Finding):
-            return self.independence
-        outcome = () if self.stiffness.any() else faults.examine(self, point)
-        return outcome if isinstance(outcome, Finding) else (*self.independence, *outcome)
+        return self.independence
+
+    def running_off(self, point: Array) -> Mask | None:
+        """Units sharpen into steps, or cancel each other at ever greater size."""
+        if self.stiffness.any() or self.layers.all[0].activation.bend is np.zeros_like:
+            return None  # A penalty holds the weights; or the units are straight, and any size will do.
+        sizes = np.abs(self.standardised(point)) / self.sizes * self.is_weight * ~self.geometry.held
+        off: Mask = sizes > max(HUGE, 0.1 * sizes.max())
+        return off
 
     def ideas(self, spec: Spec, finding: Finding) -> Iterator[Idea]:
-        return faults.ideas(self, spec, finding)
+        if finding.verdict in ("converged", "local-optimum") or finding.cause == "method":
+            return
+        for decay in () if self.stiffness.any() else (0.01, 0.1):
+            yield Idea(f"Add a weight decay of {decay}", spec.with_options(decay=decay), "decay")
+        hidden = [layer.units for layer in self.layers.all[:-1]]
+        fewer = [(units + 1) // 2 for units in hidden]
+        if fewer != hidden and finding.cause != "collinear":
+            sizes = ",".join(map(str, fewer))
+            yield Idea(f"Use fewer hidden units: {sizes}", spec.with_options(hidden=sizes), last_resort=True)
 
     def sampling(self, point: Array) -> Sampling | str:
         return "A network's weights have no standard errors: many different sets of them give the same fit."
@@ -168,8 +181,8 @@ class Network(LeastSquares):
         return Chart("", "", (wiring,)), *fit
 
 
-def _names(layers: Layers, inputs: tuple[str, ...]) -> tuple[list[list[str]], tuple[str, ...]]:
-    """Of the units, layer by layer, and of the parameters: h1.bias, h1.x, ..., out.bias, out.h1, ..."""
+def _names(layers: Layers, inputs: tuple[str, ...]) -> tuple[str, ...]:
+    """Hidden units are numbered straight through the layers: h1.bias, h1.x, ..., out.bias, out.h1, ..."""
     numbers = iter(range(1, layers.size))
     units = [[f"h{next(numbers)}" for _ in range(layer.units)] for layer in layers.all[:-1]] + [["out"]]
     bias = ["(bias)" if "bias" in inputs else "bias"] * layers.bias
@@ -179,4 +192,4 @@ def _names(layers: Layers, inputs: tuple[str, ...]) -> tuple[list[list[str]], tu
         for unit in layer
         for source in bias + sources
     )
-    return units, tuple(names)
+    return tuple(names)
