@@ -30,6 +30,7 @@ from .scales import Span
 
 SOLID, DASHED, DOTTED = Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine, Qt.PenStyle.DotLine
 SHAPES = ("o", "t1", "d", "s", "t", "p", "h")  # By pyqtgraph's names; one for each series in turn.
+SIDES = ((1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, -1), (1, 1), (-1, 1))
 MOST_SEGMENTS = 20_000
 WIDE_INK = 12_000  # Pixels of line that can be stroked wide within a frame. Longer lines are drawn thin,
 THIN_INK = 150_000  # and past this only a sample of their segments is.
@@ -199,23 +200,23 @@ class Canvas:
             self.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
             self.painter.drawImage(QRectF(*low, *(high - low)), image, source)
 
-    def label(self, point: ArrayLike, text: str, gap: float = 9.0) -> None:
-        """Beside a point, on the side where it hides least; nowhere if none is free."""
+    def label(self, point: ArrayLike, text: str, gap: float = 9.0, colour: str = "") -> None:
+        """Beside a point (or with no gap, on it), where it hides least; nowhere if no side is free."""
         if not self.sees(point).all():
             return
         spot, gap = self.pixels(point)[0], gap * self.unit
         text = self.elided(text, self.size[0] / 2)
         half = np.array([self.metrics.horizontalAdvance(text) + 8, self.metrics.height() + 1]) / 2
         inked, free = np.concatenate(self.inked), []
-        for side in ((1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, -1), (1, 1), (-1, 1)):
-            centre = spot + side * (gap / np.hypot(*side) + half)
+        for side in SIDES if gap else ((0, 0), *SIDES):
+            centre = spot + side * (gap / max(np.hypot(*side), 1) + half)
             place = QRectF(*(centre - half), *(2 * half))
             if self.area.contains(place) and not any(place.intersects(other) for other in self.taken):
                 free.append(((np.abs(inked - centre) < half).all(axis=1).sum(), place))
         if free:
             place = min(free, key=lambda option: option[0])[1]
             self.plate(place, 0.72)
-            self.text(place, text)
+            self.text(place, text, colour=colour)
 
     def plate(self, place: QRectF, opacity: float) -> None:
         """A backing that keeps text readable over a map."""

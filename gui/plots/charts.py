@@ -100,7 +100,9 @@ class ChartPlot(Plot):
         x, y = np.concatenate(parts).T
         if self.chart.minor and np.isfinite(y).any():
             y = np.append(y, 0.0)
-        self.show_spans(padded(x, 0.04), padded(y, 0.14 if self.chart.minor else 0.07))
+        left, right = padded(x, 0.04)
+        right += 0.2 * (right - left) * bool(_named_lines(self.chart))
+        self.show_spans((left, right), padded(y, 0.14 if self.chart.minor else 0.07))
 
     def _placed(self, layer: Drawn) -> Array:
         return np.column_stack([self.scales[0].place(np.asarray(layer.x, float)), layer.y])
@@ -108,6 +110,7 @@ class ChartPlot(Plot):
     def _draw(self, canvas: Canvas) -> None:
         colours = canvas.colours
         keys: dict[str, Style] = {}
+        named, notes = _named_lines(self.chart), []
         crowd, lit = [np.empty((0, 2))], [np.empty((0, 2))]
         for layer in self.chart.layers:
             if isinstance(layer, Wiring):
@@ -122,11 +125,17 @@ class ChartPlot(Plot):
             else:
                 canvas.markers(points, style)
                 lit += [] if layer.rows is None else [points[np.isin(layer.rows, self._lit)]]
-            if label := layer.label:
-                label += " (out of view)" * (layer.role == "fit" and not canvas.sees(points).any())
+            if any(layer is other for other in named):
+                notes.append((points[-1], layer.label, style.colour))
+            elif label := layer.label:
+                seen = len(canvas.segments(points).tails) or canvas.sees(points).any()
+                label += " (out of view)" * (layer.role == "fit" and not seen)
                 keys[label] = replace(style, width=max(style.width, keys.get(label, style).width))
-            if layer.role != "guide":
-                crowd.append(points[spread(len(points), 500)])
+            if layer.role != "guide" and len(points):  # A lone point counts as much as a stretch of curve.
+                crowd.append(np.resize(points[spread(len(points), 300)], (300, 2)))
+        with canvas.small_print():
+            for point, text, colour in notes:
+                canvas.label(point, text, 2, colour)
         if len(rows := np.concatenate(lit)):
             ring = Style(colours.highlight, 2, shape="o", size=12 if len(rows) < 300 else 7, fill="")
             canvas.markers(rows, keys.setdefault(f"evidence: {counted(len(self._lit), 'row')}", ring))
@@ -160,6 +169,13 @@ class ChartPlot(Plot):
         action = "take it back" if layer is self._excluded else "exclude it"
         where = f"({figure(layer.x[index])}, {figure(layer.y[index])})"
         return f"Row {found[0].rows[index] + 1:,} {where}. Click to {action}."
+
+
+def _named_lines(chart: Chart) -> list[Line]:
+    """Those too many to tell apart in a legend, which have their names at their ends instead."""
+    lines = [layer for layer in chart.layers if isinstance(layer, Line) and layer.role == "part"]
+    has_data = any(isinstance(layer, Points | Bars) and layer.role == "data" for layer in chart.layers)
+    return [line for line in lines if line.label and len(line.x)] if len(lines) > 3 and not has_data else []
 
 
 def _x_scale(chart: Chart, layers: Sequence[Drawn]) -> Scale:

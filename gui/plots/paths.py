@@ -81,7 +81,7 @@ class Paths:
             star = self._place(optimum)[0]
             canvas.markers(star, Style(colours.text, shape="star", size=20, halo=True))
             better = scene.result is not None and scene.result.verdict == "local-optimum"
-            self._notes.append((star, "better " * better + scene.goal, 10))
+            self._notes.append((star, "better " * better + scene.goal, 11))
         self._notes.append((own[0], "start", 9))
         if scene.cursor and not scene.at_end:
             self._notes.append((own[scene.cursor], f"{scene.cursor:,}", 9))

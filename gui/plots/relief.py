@@ -22,7 +22,7 @@ from .shading import Shading, channels, tinted
 
 HEIGHT = 0.85  # The floor is 2 by 2.
 LIGHT = np.array([-0.35, -0.45, 0.82])
-CAMERA = {"distance": 8.0, "elevation": 33, "azimuth": -62}
+CAMERA = {"distance": 8.0, "elevation": 40, "azimuth": -62}
 RADIUS = 1.32  # Of what must fit in the height of the view.
 MOST_STEPS = 400
 DRAPE = 24  # Points along each step, so that it follows the ground.
@@ -164,7 +164,7 @@ class Relief(QWidget):
         if (optimum := scene.optimum) is not None:
             star = seen(shading.plane.project(optimum[None]))
             canvas.markers(star, Style(colours.text, shape="star", size=20, halo=True))
-            canvas.label(star, scene.goal)
+            canvas.label(star, scene.goal, gap=11)
         canvas.label(seen(own[0]), "start")
 
     def _draw_axes(self, canvas: Canvas, shading: Shading) -> None:

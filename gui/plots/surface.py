@@ -20,6 +20,7 @@ from .scales import figure, figure_within, padded, tamed
 from .scene import Scene
 from .shading import (
     Shading,
+    channels,
     colour_bar_width,
     contour_lines,
     draw_colour_bar,
@@ -157,14 +158,15 @@ class SurfaceFigure(Figure):
             return
         surface, hatching = shading.surface, undefined_style(colours)
         if shading.undefined.any():
-            keys.append(Key("undefined", hatching))
+            if shading.undefined.mean() > 0.004:  # More than a line of points.
+                keys.append(Key("undefined", hatching))
             if surface.y is None:
                 draw_mask(canvas, shading.undefined, surface, hatching)
             else:
                 canvas.box((surface.x[0], surface.x[-1]), (surface.y[0], surface.y[-1]), hatching)
         if surface.y is not None:
             rgba = tinted(shading.tones, colours)
-            rgba[~shading.allowed & np.isnan(shading.tones)] = tinted(np.ones(1), colours)
+            rgba[~shading.allowed & np.isnan(shading.tones)] = channels(colours.line)
             canvas.image(to_image(rgba), surface.x, surface.y)
             canvas.line(shading.lines, Style(colours.text, 1.0, opacity=0.22))
         elif (curve := self._curve) is not None:

@@ -31,7 +31,7 @@ def draw_wiring(canvas: Canvas, wiring: Wiring) -> None:
             sign, share = signs[bool(weight >= 0)], np.nan_to_num(abs(weight) / sizes.max())
             link = Style(sign.colour, 0.8 + 3.4 * share, sign.dash, opacity=0.45 + 0.55 * share)
             canvas.line([tails[row], heads[column]], link)
-            notes.append((0.7 * tails[row] + 0.3 * heads[column], figure(weight, 3)))
+            notes.append((0.72 * tails[row] + 0.28 * heads[column], figure(weight, 3)))
     size = min(22.0, 0.6 * height / max(counts) / canvas.unit)
     canvas.markers(np.concatenate(layers), Style(colours.text, shape="o", size=size, fill=colours.window))
     for name, (_, y) in list(zip(wiring.inputs, layers[0], strict=True))[

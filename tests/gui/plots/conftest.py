@@ -32,6 +32,7 @@ class Viewer:
         """The labels and legend entries that are painted, once any playback is over."""
         if (playback := self.user.space.playback).playing:
             playback.skip_to_end()
+            self.user.wait()
         written, write = [], Canvas.text
         with self.monkeypatch.context() as patch:
             patch.setattr(
