@@ -2,6 +2,7 @@
 
 from .flat import Geometry, Walls
 from .l1 import L1
+from .simplex import Simplex
 from .sphere import Sphere
 
-__all__ = ["L1", "Geometry", "Sphere", "Walls"]
+__all__ = ["L1", "Geometry", "Simplex", "Sphere", "Walls"]

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import EPS, Array, Mask, apply, diagonal, take
 from ..spectrum import Spectrum
 from .flat import TOUCHING, Geometry
-from .pieces import Kinked, guess_piece, homotopy
+from .pieces import Kinked, Quadratic, guess_piece, homotopy
 
 
 class L1(Geometry):
@@ -59,13 +59,10 @@ class L1(Geometry):
         return np.where(self.contains(points)[:, None], points, shrunk)
 
     def minimize(self, points: Array, model: Spectrum, values: Array) -> tuple[Array, Array]:
-        # The penalty slopes where the quadratic is flat, so no stand-in curvature may slow those moves.
         flat = model.values == 0
-        usable = np.isfinite(points.sum(axis=1) + np.where(flat, 0.0, values + model.slopes).sum(axis=1))
-        inverse = np.linalg.inv(np.where(usable[:, None, None], model.axes, np.eye(self.dimension)))
-        root = np.sqrt(np.where(flat | ~usable[:, None], 0.0, np.abs(values)))[:, :, None] * inverse
-        gradient = apply(inverse.swapaxes(1, 2), np.where(flat, 0.0, model.slopes))
-        task, units = self._task(points, gradient, root.swapaxes(1, 2) @ root)
+        bowl = Quadratic.of(model._replace(slopes=np.where(flat, 0.0, model.slopes)), values)
+        usable = np.isfinite(points.sum(axis=1) + bowl.gradient.sum(axis=1))
+        task, units = self._task(points, bowl.gradient, bowl.curvature)
         budget = None if self.radius is None else np.maximum(self.radius - self.total(points * self.held), 0)
         ends, found = guess_piece(task, self.strength, budget)
         for row in np.flatnonzero(usable & ~found):
@@ -74,7 +71,7 @@ class L1(Geometry):
             )
         moves, targets = self._landing(points, task, units, np.where(usable[:, None], ends, np.nan))
         idle = np.abs(self.penalty(targets) - self.penalty(points)) <= 100 * EPS * self.penalty(points)
-        return np.where(flat & idle[:, None], 0.0, apply(inverse, moves)), targets
+        return np.where(flat & idle[:, None], 0.0, apply(bowl.inverse, moves)), targets
 
     def path(self, point: Array, gradient: Array, curvature: Array) -> Iterator[tuple[float, Array]]:
         """Every strength at which a quadratic's minimum turns a corner, largest first, with that minimum."""

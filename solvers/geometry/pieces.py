@@ -10,9 +10,28 @@ import numpy as np
 
 from ..arrays import Array, Mask, apply, dot
 from ..cancellation import checkpoint
+from ..spectrum import Spectrum
 
 ROUNDING = 1e-13  # Relative to a curvature with unit diagonal.
 GUESSES = 20
+
+
+class Quadratic(NamedTuple):
+    """A batch of models in the coordinates of a step, where the kinks and bounds are simple."""
+
+    gradient: Array  # NaN where the model is not finite.
+    curvature: Array
+    inverse: Array  # Turns a step back into one along the model's axes.
+
+    @classmethod
+    def of(cls, model: Spectrum, values: Array) -> "Quadratic":
+        """Flat directions stay flat: a kink or a bound ends a move along them, and a stand-in would only slow it."""
+        values = np.where(model.values == 0, 0.0, np.abs(values))
+        usable = np.isfinite(values + model.slopes).all(axis=1)[:, None]
+        inverse = np.linalg.inv(np.where(usable[:, :, None], model.axes, np.eye(values.shape[1])))
+        root = np.sqrt(np.where(usable, values, 1.0))[:, :, None] * inverse
+        gradient = apply(inverse.swapaxes(1, 2), np.where(usable, model.slopes, np.nan))
+        return cls(gradient, root.swapaxes(1, 2) @ root, inverse)
 
 
 class Kinked(NamedTuple):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Index
+from ..arrays import Array, Index, dot
 from ..errors import InputError
 from ..findings import Check, Evidence, Finding
 from ..geometry import Geometry
@@ -56,11 +56,16 @@ class Multinomial(Problem):
         return np.where(np.isfinite(value), value, np.nan)
 
     def derivatives(self, points: Array, curvature: Curvature) -> Local:
-        shares = np.where(self.seen | (points > 0), points, 1.0)
+        geometry, shares = self.geometry, np.where(self.seen | (points > 0), points, 1.0)
         gradient = -self.counts / shares
         if curvature == "none":
             return Local(self.value(points), gradient)
-        bend = -gradient / shares if curvature == "exact" else self.counts.sum() / shares
+        # The information is given the counts of the levels that cannot move. It is halved for one that never
+        # occurs, so that scoring lands on zero and not a rounding error from it.
+        loose = ~geometry.held & (points > geometry.lower) & (points < geometry.upper)
+        total = loose @ self.counts / dot(1.0 * loose, points)
+        expected = np.where(total > 0, total, self.cancelled)[:, None] * np.where(self.seen, 1.0, 0.5)
+        bend = (-gradient if curvature == "exact" else expected) / shares
         return Local(self.value(points), gradient, bend[:, None] * np.eye(len(self.names)))
 
     def guess(self, known: Array, random: np.random.Generator) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Array, Index, dot
 from ..errors import InputError
 from ..findings import Check, Evidence, Finding, Idea
-from ..geometry import Geometry
+from ..geometry import Simplex
 from ..model import Columns, Model, Option, Request
 from ..parameters import vector
 from ..phrases import counted, figure, listed
@@ -43,7 +43,7 @@ class Portfolio(Problem):
         self.deviations, self.covariance = returns, returns.T @ returns / (len(returns) - 1)
         # The natural size of a slope. The mean and the variance may cancel, and so may hedged assets.
         self.cancelled = float(np.abs(self.means).max() + 2 * aversion * self.covariance.max()) or 1.0
-        self.geometry = Geometry(len(self.names), simplex=np.arange(len(self.names)))
+        self.geometry = Simplex(len(self.names))
 
     @property
     def work(self) -> int:
@@ -94,7 +94,7 @@ class Portfolio(Problem):
         moves, pins = free_moves(slopes, 2 * self.aversion / self.cancelled * self.covariance + 1, columns)
         checks = (check, uniqueness(moves.shape[1]))
         if not len(pins):
-            return checks
+            return checks if check.passed else Finding("stalled", "A trade would improve it.", checks=checks)
         culprits = tuple(name for name, row in zip(self.names, moves, strict=True) if row.any())
         if not self.aversion:
             reason = f"{listed(culprits)} have the same mean return, and risk counts for nothing"

@@ -21,7 +21,9 @@ def within_cone(normals: Array) -> Array | None:
     from scipy.optimize import nnls
 
     lengths = norm(normals)
-    real = lengths > 1e-9 * lengths.max()
+    real = lengths > 1e-9 * lengths.max(initial=0.0)
+    if not real.any():
+        return None
     normals = normals[real] / lengths[real, None]
     aim = normals.mean(axis=0)
     direction: Array = aim + nnls(normals.T, -aim, maxiter=50 * len(normals) + 100)[0] @ normals

@@ -49,11 +49,12 @@ class Absolute(Glm):
         residuals: Array = self.family.response[rows] - self.eta(points, rows)
         return residuals
 
-    def typical(self, residuals: Array) -> float:
+    def typical(self, point: Array) -> float:
         """The size of a residual, whatever the outliers and exact fits."""
-        sizes = np.abs(residuals[:: 1 + len(residuals) // 10_000])
-        sizes = np.sort(sizes[sizes > 0])
-        return float(sizes[len(sizes) // 2]) if len(sizes) else 1e-100
+        rows = slice(None, None, 1 + len(self.rows) // 4_000)
+        sizes, rounding = np.abs(self.residuals(point[None], rows)[0]), self._rounding(point, rows)
+        sizes = np.sort(sizes[sizes > 100 * rounding])
+        return float(sizes[len(sizes) // 2] if len(sizes) else rounding.max()) or 1e-100
 
     def value(self, points: Array) -> Array:
         total = np.zeros(len(points))
@@ -103,18 +104,17 @@ class Absolute(Glm):
         self.memo["optimum"] = found
         return found
 
-    def _rounding(self, point: Array) -> Array:
+    def _rounding(self, point: Array, rows: slice = slice(None)) -> Array:
         """Of each residual."""
-        sizes, rounding = np.abs(self.geometry.dual) @ np.abs(point), np.abs(self.family.response)
-        for _, rows in pieces(1, len(self.rows)):
-            rounding[rows] += np.abs(self.matrix[rows]) @ sizes
+        sizes, matrix = np.abs(self.geometry.dual) @ np.abs(point), self.matrix[rows]
+        rounding = np.abs(self.family.response[rows])
+        for _, block in pieces(1, len(matrix)):
+            rounding[block] += np.abs(matrix[block]) @ sizes
         return 16 * EPS * rounding
 
     def fitted_exactly(self, point: Array) -> Mask:
         residuals = self.residuals(point[None])[0]
-        return (np.abs(residuals) <= self._rounding(point) + 1e-9 * self.typical(residuals)) & (
-            self.weights > 0
-        )
+        return (np.abs(residuals) <= self._rounding(point) + 1e-9 * self.typical(point)) & (self.weights > 0)
 
     def gap(self, point: Array, optimum: Optimum) -> tuple[float, float]:
         """How far the loss is above the floor that the multipliers prove; and how much of that means nothing.
@@ -128,9 +128,7 @@ class Absolute(Glm):
             gap = np.abs(waste) @ np.abs(residuals)
             if (walls := self.geometry.constraints) is not None:
                 gap += optimum.forces @ (walls.limits - walls.normals @ point)
-            allowed = 1e-8 * self.typical(residuals) * self.weights.mean() + 100 * waste @ self._rounding(
-                point
-            )
+            allowed = 1e-8 * self.typical(point) * self.weights.mean() + 100 * waste @ self._rounding(point)
             self.memo[key] = float(gap), float(allowed)
         outcome: tuple[float, float] = self.memo[key]
         return outcome

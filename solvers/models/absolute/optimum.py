@@ -51,9 +51,7 @@ class _Walk:
 
     def finish(self) -> Optimum | None:
         problem, weights = self.problem, self.problem.weights
-        jitter = (
-            JITTER * problem.typical(self.residuals) * np.random.default_rng(0).uniform(-1, 1, len(weights))
-        )
+        jitter = JITTER * problem.typical(self.point) * np.random.default_rng(0).uniform(-1, 1, len(weights))
         shaken = self.residuals + jitter
         distance = np.where(weights > 0, np.abs(shaken), np.inf)
         count = int(len(weights) ** (2 / 3) * np.sqrt(len(self.point))) + 1_000
@@ -106,7 +104,7 @@ class _Walk:
         tied[exact[(rows >= 0) & (exact < len(tied))]] = False
         sides = -np.sign(multipliers[tied])[:, None] * (problem.matrix[tied] @ (self.frame @ edges))
         walls = -self.walls[problem.geometry.touching(point[None])[0]] @ edges
-        mix = within_cone(np.vstack([np.eye(edges.shape[1])[rows[loose] >= 0], sides, walls, 0 * edges[:1]]))
+        mix = within_cone(np.vstack([np.eye(edges.shape[1])[rows[loose] >= 0], sides, walls]))
         if mix is None and (rows < 0).any():
             mix = (rows[loose] < 0).astype(float)
         if mix is None:
