@@ -78,8 +78,8 @@ def _source(contents: Contents) -> "Source":
     if table is None:
         return Source()
     if contents.project:
-        return Source(table.frame, (str(contents.project.absolute()), "--fresh"), table.path)
+        return Source(table.frame, (str(contents.project.absolute()), "--fresh"))
     if contents.example and table.reading == datasets.Reading():
-        return Source(table.frame, ("--example", contents.example.name, "--fresh"), table.path)
-    arguments = (str(table.path), *table.reading.arguments()) if table.path else ()
+        return Source(table.frame, ("--example", contents.example.name, "--fresh"))
+    arguments = (str(table.path.absolute()), *table.reading.arguments()) if table.path else ()
     return Source(table.frame, arguments, table.path)

@@ -90,15 +90,27 @@ def _sheet(c: Colours, points: float) -> str:
             border: none; selection-color: {c.text};
             selection-background-color: {blend(c.accent, c.base, 0.22)};
         }}
+        Grid::item {{ padding: 0 4px; }}
         Grid QHeaderView {{ background: {c.base}; }}
         Grid QHeaderView::section, Grid QTableCornerButton::section {{
-            background: {c.base}; color: {c.muted}; border: none; padding: 2px 3px;
+            background: {c.base}; color: {c.muted}; border: none; padding: 2px 7px;
         }}
         Grid QHeaderView::section:horizontal {{ border-bottom: 1px solid {c.line}; }}
+        QTabWidget::pane {{ background: {c.base}; border: 1px solid {c.line}; top: -1px; }}
+        QTabBar::tab {{ color: {c.muted}; padding: 4px 13px; border-bottom: 2px solid transparent; }}
+        QTabBar::tab:hover {{ color: {c.text}; }}
+        QTabBar::tab:selected {{ color: {c.text}; border-bottom-color: {c.accent}; }}
+        QTabBar::tab:selected:focus {{ background: {blend(c.accent, c.window, 0.15)}; }}
+        QCheckBox::indicator:unchecked:!focus {{
+            width: 12px; height: 12px; background: {c.base}; border: 1px solid {blend(c.muted, c.line, 0.5)};
+        }}
+        QAbstractScrollArea::corner {{ background: transparent; }}
         QScrollBar {{ background: transparent; border: none; }}
         QScrollBar:vertical {{ width: 10px; }}
         QScrollBar:horizontal {{ height: 10px; }}
-        QScrollBar::handle {{ background: {blend(c.muted, c.window, 0.45)}; border-radius: 3px; margin: 2px; }}
+        QScrollBar::handle {{
+            background: {blend(c.muted, c.window, 0.45)}; border-radius: 3px; margin: 2px;
+        }}
         QScrollBar::handle:vertical {{ min-height: 24px; }}
         QScrollBar::handle:horizontal {{ min-width: 24px; }}
         QScrollBar::handle:hover {{ background: {c.muted}; }}

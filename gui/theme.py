@@ -74,6 +74,11 @@ class Theme(QObject):
         system_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
         return DARK if self.mode == "dark" or (self.mode == "system" and system_is_dark) else LIGHT
 
+    @property
+    def roomy(self) -> bool:
+        """With large text, explanations give their room to the controls, and remain as tooltips."""
+        return self.text_scale < 1.25
+
     def set_mode(self, mode: str) -> None:
         self.mode = mode
         self.changed.emit()

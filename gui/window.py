@@ -136,6 +136,8 @@ class Window(QMainWindow):
         self.verdict.help_wanted.connect(partial(self.manual.open_page, "verdicts.md"))
         self.menus.find_start.triggered.connect(self.starts.find_start)
         self.menus.edit_formula.triggered.connect(lambda: self.model.formula.setFocus())
+        for action in (self.menus.run, self.menus.stop):  # From there, the playback keys all work.
+            action.triggered.connect(lambda: self.transport.scrubber.setFocus())
         self.menus.reset_layout.triggered.connect(self.reset_layout)
 
     # Following the workspace

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from solvers.trace import Trace
 
 UNDO_STEPS = 500
+UNSTOPPED = ("save", "recovery", "sliders")
 REST_MS = 150  # A drag that rests this long gets a verdict.
 LOOKS_APART = 0.08  # Seconds between redraws of a growing run, which would otherwise starve it.
 GLANCE = 0.025  # Seconds that a run may take in a drag before it is shown unfinished.
@@ -224,8 +225,8 @@ class Workspace(QObject):
         under_way = self.running and self._latest is not None and self._latest.spec == self.spec
         if self._latest is not None:
             self._latest.stop()
-        self.jobs.cancel_all(sparing=("save", "run") if under_way else ("save",))
-        self.playback.skip_to_end()
+        self.jobs.cancel_all(sparing=(*UNSTOPPED, "run") if under_way else UNSTOPPED)
+        (self.playback.skip_to_end if under_way else self.playback.pause)()
         self.state_changed.emit()
 
     # From a spec to its result

@@ -85,7 +85,8 @@ class DataPanel(Panel):
         count = len(self._lit) if self._filtered else len(frame)
         self.grid.fill(headers, count, lambda row, column: _cell(values(column)[self._row(row)]), words)
         if len(self._lit) and not self._filtered:
-            self.grid.scrollTo(self.grid.cells.index(int(self._lit[0]), 0))
+            above = self.grid.cells.index(max(int(self._lit[0]) - 2, 0), 0)
+            self.grid.scrollTo(above, Grid.ScrollHint.PositionAtTop)
 
     def _describe(self, table: Table | None) -> None:
         self.how.setVisible(self._document.can_reread)

@@ -50,10 +50,11 @@ class EstimatesPanel(Panel):
         inference = result.inference
         tests = ["std. error", f"{LEVEL:.0%} interval", inference.statistic_name, "p"]
         headers = ["parameter", "estimate", *([""] if inference.withheld else tests)]
-        statistics = ", ".join(f"{name} {figure(value)}" for name, value in inference.statistics.items())
-        note = " ".join(filter(None, [statistics and f"{statistics}.", inference.withheld]))
+        rows = [_cells(estimate) for estimate in inference.estimates]
+        if inference.statistics:
+            rows += [[], *([name, figure(value, 7)] for name, value in inference.statistics.items())]
         where = "at the optimum" if result.verdict == "converged" else "at the last iterate"
-        self._fill(headers, [_cells(estimate) for estimate in inference.estimates], where, note)
+        self._fill(headers, rows, where, inference.withheld)
 
     def _show_information(self, names: tuple[str, ...], found: Information, cursor: int) -> None:
         scored = self.view.currentData() == "information"
@@ -69,7 +70,7 @@ class EstimatesPanel(Panel):
         self.where.say(f"at iterate {cursor:,}")
 
     def _fill(self, headers: list[str], rows: list[list[str]], where: str, note: str) -> None:
-        self.grid.fill_with(headers, rows, words={0})
+        self.grid.fill_with(headers, [row + [""] * (len(headers) - len(row)) for row in rows], words={0})
         self.where.say(where)
         self.note.say(note)
 

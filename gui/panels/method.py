@@ -17,7 +17,7 @@ SETTINGS = {
 
 class MethodPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.spec_changed, workspace.state_changed)
+        super().__init__(workspace.spec_changed, workspace.state_changed, workspace.theme.changed)
         self._workspace = workspace
         self._described: object = ()
         self.picker = Choice("Method", ((name, name) for name in ("auto", *solvers.METHODS)))
@@ -44,7 +44,9 @@ class MethodPanel(Panel):
                 self.picker.describe(index, each.label, each.summary, reason)
         self.picker.display(spec.method.casefold())
         method = solvers.METHODS.get(spec.method.casefold(), usual)
-        self.summary.say(method.summary if method else AUTOMATIC)
+        summary = method.summary if method else AUTOMATIC
+        self.summary.say(summary if self._workspace.theme.roomy else "")
+        explain(self.picker, summary)
         self.fields["max_iter"].setPlaceholderText(str(method.limit) if method else "automatic")
         for name, field in self.fields.items():
             field.display("" if getattr(spec, name) is None else str(getattr(spec, name)))

@@ -28,7 +28,7 @@ from ..widgets import (
 from ..widgets.formula import FormulaField
 from ..workspace import Workspace
 
-NAMES_LISTED = 8
+LIST_LENGTH = 60
 Control = QCheckBox | Choice | Field
 
 
@@ -64,6 +64,7 @@ class ModelPanel(Panel):
             self.picker.display(model and model.name)
         for option in model.options if model else ():
             self._display(option, spec.options.get(option.name))
+        self.summary.say(model.summary if model and space.theme.roomy else "")
         span = error.span if error else None
         self.formula.display(spec.formula, span, space.theme.colours)
         set_tone(self.formula, "bad" if span else "")
@@ -79,7 +80,7 @@ class ModelPanel(Panel):
         self.controls = {}
         if model is None:
             return
-        self.summary.say(model.summary)
+        explain(self.picker, model.summary)
         self.formula.setPlaceholderText(model.example)
         self.formula.set_columns(list(table.summary) if table and model.needs_data else [], model.typed)
         self.curves.offer((label, label) for label in model.templates)
@@ -154,6 +155,10 @@ class ModelPanel(Panel):
         parts = []
         if "parameter" in found:
             for title, names in (("Data", found["data"]), ("Parameters", found["parameter"])):
-                more = f" and {len(names) - NAMES_LISTED} more" if len(names) > NAMES_LISTED else ""
-                parts += [f"{title}: {', '.join(names[:NAMES_LISTED])}{more}."] if names else []
+                parts += [f"{title}: {_listed(names)}"] if names else []
         self.names.say(" ".join([*parts, "Press Enter to run."] if self.formula.pending else parts))
+
+
+def _listed(names: list[str]) -> str:
+    text = ", ".join(names)
+    return f"{text}." if len(text) <= LIST_LENGTH else f"{text[:LIST_LENGTH]}… ({len(names)} in all)."

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 from solvers import InputError, Run, Spec
 from solvers.landscape import best_point, slider_range
 
+from ..jobs import Job
 from ..preparation import with_found_start
 from ..widgets import (
     Elided,
@@ -42,7 +43,6 @@ class StartRow(QWidget):
         super().__init__()
         self._workspace = workspace
         self._span = (0.0, 1.0)
-        self._spanned: object = None
         self._value = 0.0
         self.name = ""
         self.label, self.field, self.slider = Elided(), Field(""), Slider("")
@@ -82,7 +82,7 @@ class StartRow(QWidget):
             field.display(_exact(side))
         self._clear_fault()
         if not self.slider.isSliderDown():
-            self._place_slider(run, index)
+            self._place_slider()
 
     def _rename(self, name: str) -> None:
         self.name = name
@@ -94,17 +94,17 @@ class StartRow(QWidget):
         ):
             widget.setAccessibleName(f"{what} {name}")
 
-    def _place_slider(self, run: Run, index: int) -> None:
-        """Its range is settled once the best point is known, and then holds while the value stays inside."""
-        result, (low, high) = self._workspace.result, self._span
-        state = (run.problem, True)
-        outside = not low <= self._value <= high and not self._workspace.dragging
-        if outside or self._spanned not in (state, (run.problem, result is not None)):
-            self._spanned = (run.problem, result is not None)
-            start = run.start.copy()
-            start[index] = self._value
-            low, high = self._span = slider_range(run.problem, index, start, best_point(run, result))
+    def holds_value(self) -> bool:
+        return self._span[0] <= self._value <= self._span[1]
+
+    def set_span(self, low: float, high: float) -> None:
+        if not self.slider.isSliderDown():
+            self._span = (low, high)
             explain(self.slider, f"From {low:g} to {high:g}")
+            self._place_slider()
+
+    def _place_slider(self) -> None:
+        low, high = self._span
         share = (self._value / 2 - low / 2) / (high / 2 - low / 2) if high > low else 0.5
         self.slider.setValue(round(NOTCHES * min(max(share, 0), 1)))
 
@@ -162,6 +162,7 @@ class StartsPanel(Panel):
         super().__init__(workspace.spec_changed, workspace.run_changed, workspace.result_changed)
         self._workspace = workspace
         self._limit = PAGE
+        self._spanned: tuple[object, ...] = ()
         self._rows: list[StartRow] = []
         self._list = column(spacing=4)
         self.finder = button("Find a start", self.find_start, "Search the data for good start values.")
@@ -197,9 +198,32 @@ class StartsPanel(Panel):
             if run and index < wanted:
                 each.display(run, index, self.bounds.isChecked())
             each.setVisible(index < wanted)
+        if run and len(self._rows) >= wanted:
+            self._span_sliders(run, wanted)
         self.more.setText(f"Show more ({counted(total - wanted, 'parameter')} left)")
         self.more.setVisible(total > wanted)
         self.empty.say("" if run else "The parameters appear here once there is a formula that runs.")
+
+    def _span_sliders(self, run: Run, count: int) -> None:
+        """The ranges settle once the best point is known, and then hold while the values stay inside."""
+        space, result = self._workspace, self._workspace.result
+        if space.dragging or not space.current:
+            return
+        subject = (run.problem, count)
+        settled = self._spanned[:2] == subject and (self._spanned[3] or result is None)
+        if settled and (self._spanned[2] is run or all(each.holds_value() for each in self._rows[:count])):
+            return
+        self._spanned = (*subject, run, result is not None)
+
+        def work(job: Job) -> list[tuple[float, float]]:
+            best = best_point(run, result)
+            return [slider_range(run.problem, index, run.start, best) for index in range(count)]
+
+        def done(spans: list[tuple[float, float]]) -> None:
+            for each, span in zip(self._rows, spans, strict=False):
+                each.set_span(*span)
+
+        space.jobs.submit("sliders", work, done)
 
     def _show_more(self) -> None:
         self._limit += PAGE

@@ -175,7 +175,7 @@ class VerdictPanel(Panel):
     def _checks(self, result: Result) -> Iterator[QWidget]:
         if result.checks:
             yield heading("Checks at the last iterate")
-        for check in result.checks:
+        for check in sorted(result.checks, key=lambda check: check.passed):
             line = CheckRow(check)
             line.toggled.connect(partial(self._select, check))
             yield line

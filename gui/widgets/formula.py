@@ -58,6 +58,7 @@ class FormulaField(QTextEdit):
             if self.pending:
                 self.setPlainText(formula)
                 self._given = self.toPlainText()
+                self.moveCursor(QTextCursor.MoveOperation.End)
         self._mark()
 
     def set_columns(self, columns: list[str], typed: bool) -> None:

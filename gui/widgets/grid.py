@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Container, Sequence
+from html import escape
 from itertools import chain, islice
 from typing import Any
 
@@ -20,14 +21,25 @@ Place = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
 # Looked up once: `data` is called for seven roles of every cell, on every paint.
 DISPLAY, ALIGNMENT = Qt.ItemDataRole.DisplayRole.value, Qt.ItemDataRole.TextAlignmentRole.value
+TIP = Qt.ItemDataRole.ToolTipRole.value
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-MEASURED_COLUMNS = 40
+MEASURED_COLUMNS = 24
+HEADER_LENGTH = 26
 COPIED_CELLS = 50_000
 
 
 def figure(value: float | None, digits: int = 6) -> str:
     return "" if value is None or math.isnan(value) else f"{value + 0.0:.{digits}g}"
+
+
+def _shortened(header: str) -> str:
+    """Qt would shorten a header of two lines as if it were one."""
+    half = HEADER_LENGTH // 2
+    lines = header.split("\n")
+    return "\n".join(
+        line if len(line) <= HEADER_LENGTH else f"{line[:half]}…{line[-half:]}" for line in lines
+    )
 
 
 class Cells(QAbstractTableModel):
@@ -54,14 +66,17 @@ class Cells(QAbstractTableModel):
         return self.extras[role](index.row(), index.column()) if role in self.extras else None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = DISPLAY) -> Any:
-        if role not in (DISPLAY, ALIGNMENT):
+        if role not in (DISPLAY, ALIGNMENT, TIP):
             return None
         across = orientation == Qt.Orientation.Horizontal
         if not 0 <= section < (len(self.headers) if across else self.rows):
             return None
+        if role == TIP:
+            long = across and _shortened(self.headers[section]) != self.headers[section]
+            return f"<p>{escape(self.headers[section])}</p>" if long else None
         if role == ALIGNMENT:
             return LEFT if across and section in self.words else RIGHT
-        return self.headers[section] if across else self.row_name(section)
+        return _shortened(self.headers[section]) if across else self.row_name(section)
 
 
 class Grid(QTableView):
@@ -77,10 +92,10 @@ class Grid(QTableView):
         self.setModel(self.cells)
         # Given the real selection, the header would visit every selected row each time it is painted.
         self.horizontalHeader().setSelectionModel(QItemSelectionModel(self.cells, self))
-        self.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setMinimumSectionSize(1)
         self.verticalHeader().hide()
+        self.verticalScrollBar().valueChanged.connect(self._widen)
 
     def fill(
         self, headers: Sequence[str], rows: int, text: Callable[[int, int], str], words: Container[int] = ()
@@ -102,7 +117,7 @@ class Grid(QTableView):
             cells.beginInsertRows(ROOT, cells.rows, rows - 1)
             cells.rows = rows
             cells.endInsertRows()
-        self.fit_columns(widen_only=True)
+        self._widen()
         self.viewport().update()
 
     def fill_with(self, headers: Sequence[str], rows: Sequence[Sequence[str]], words: Container[int]) -> None:
@@ -111,13 +126,20 @@ class Grid(QTableView):
     def fit_columns(self, widen_only: bool = False) -> None:
         cells, metrics = self.cells, self.fontMetrics()
         self.verticalHeader().setDefaultSectionSize(metrics.height() + 5)
-        self.horizontalHeader().setDefaultSectionSize(7 * metrics.height())
-        sample = {*range(min(cells.rows, 8)), *range(max(cells.rows - 3, 0), cells.rows)}
+        if not widen_only:
+            self.horizontalHeader().setDefaultSectionSize(9 * metrics.height())
+        top = max(self.rowAt(0), 0)
+        sample = range(top, min(top + 2 + self.height() // metrics.height(), cells.rows))
         for column, header in enumerate(cells.headers[:MEASURED_COLUMNS]):
-            texts = [*header.splitlines(), *(cells.text(row, column) for row in sample)]
-            width = min(max(map(metrics.horizontalAdvance, texts), default=0) + 14, 15 * metrics.height())
+            longest = max((cells.text(row, column) for row in sample), key=len, default="")
+            texts = [*_shortened(header).splitlines(), longest]
+            width = min(max(map(metrics.horizontalAdvance, texts), default=0) + 19, 16 * metrics.height())
             if not widen_only or width > self.columnWidth(column):
                 self.setColumnWidth(column, width)
+
+    def _widen(self) -> None:
+        """To suit the rows in view: a number cut short could lose its exponent."""
+        self.fit_columns(widen_only=True)
 
     def go_to(self, row: int) -> None:
         """Select a row and bring it into view, without scrolling sideways."""

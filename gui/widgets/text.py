@@ -37,6 +37,9 @@ class Elided(QLabel):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.say(text)
 
+    def sizeHint(self) -> QSize:
+        return QSize(min(super().sizeHint().width(), 120), super().sizeHint().height())
+
     def say(self, text: str) -> None:
         self.setText(" ".join(text.splitlines()))
         explain(self, text)
