@@ -15,7 +15,7 @@ MOST_FRAMES = 60
 WIDTH = 1100  # Pixels.
 SECONDS = 8  # That a long run takes to play.
 SLOWEST_MS, PAUSE_MS = 600, 2000
-DRAWING = ("surface", "curvature", "basins", "relief", "fit")  # The jobs that a frame waits for.
+DRAWING = ("framing", "surface", "curvature", "basins", "relief", "fit")  # The jobs that a frame waits for.
 
 
 def chosen_iterates(count: int) -> list[int]:

@@ -21,7 +21,7 @@ from ..plots.progress import ProgressFigure
 from ..plots.scene import Scene
 from ..plots.shading import Shading
 from ..plots.surface import SurfaceFigure
-from ..plots.viewpoint import anchor_of, frame_scene
+from ..plots.viewpoint import Advice
 from ..theme import Theme
 from .page import Picture, page
 
@@ -53,10 +53,10 @@ def write_report(
 
 def gather(result: Result) -> Material:
     """The slow part, which touches no widget."""
-    scene, run = Scene.final(result), result.run
+    advice, run = Advice.on(Scene.final(result)), result.run
     with np.errstate(all="ignore"):
-        plane = landscape.axis_plane(run.problem, landscape.best_axes(run, result), anchor_of(scene))
-        window = frame_scene(plane, scene)
+        plane = landscape.axis_plane(run.problem, advice.axes, advice.anchor)
+        window = advice.window(plane)
         *_, surface = landscape.surfaces(plane, window)
         return Material(result, window, Shading.of(plane, surface), run.problem.charts(run.end))
 

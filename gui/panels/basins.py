@@ -48,7 +48,6 @@ class BasinsPanel(PlotPanel):
             plot.navigated.connect(self._navigate)
             plot.reset_wanted.connect(self.viewpoint.reframe)
         self.viewpoint.changed.connect(self.refresh)
-        workspace.state_changed.connect(self.refresh)
 
     def clear(self) -> None:
         self.figure.clear()

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
     from solvers import Problem
     from solvers.arrays import Array
+    from solvers.findings import Evidence
 
 NO_CHARTS = "This model has no data to draw. The Surface tab shows the function itself."
 MOST_LISTED = 8
@@ -80,6 +81,7 @@ class FitPanel(PlotPanel):
         self.figure.row_clicked.connect(workspace.toggle_row)
         self._problem: Problem | None = None
         self._pictures: Pictures | None = None
+        self._lit: Evidence | None = None
 
     def clear(self) -> None:
         self._problem = self._pictures = None
@@ -95,14 +97,14 @@ class FitPanel(PlotPanel):
                 return pictures(problem, frame, point)
 
             self.workspace.jobs.submit("fit", work, self._arrived, patient=same)
-        elif not self.workspace.jobs.busy("fit") and self._pictures is not None:
+        elif self._pictures is not None and scene.evidence is not self._lit:
             self._arrived(self._pictures)
         if self._pictures is not None and not self._pictures[0]:
             self.figure.say(NO_CHARTS)
 
     def _arrived(self, found: Pictures) -> None:
         charts, excluded = self._pictures = found
-        evidence = self.workspace.evidence
+        evidence = self._lit = self.workspace.evidence
         self.figure.say("" if charts else NO_CHARTS)
         self.figure.show_charts(charts, excluded, None if evidence is None else evidence.rows)
         self._write_status(charts)

@@ -38,7 +38,6 @@ class ReliefPanel(PlotPanel):
         self.relief: Relief | None = None
         self._tried = False
         self.viewpoint.changed.connect(self.refresh)
-        workspace.state_changed.connect(self.refresh)
 
     def clear(self) -> None:
         if self.relief is not None:

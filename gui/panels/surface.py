@@ -39,7 +39,6 @@ class SurfacePanel(PlotPanel):
         plot.navigated.connect(self._navigate)
         plot.reset_wanted.connect(self.viewpoint.reframe)
         self.viewpoint.changed.connect(self.refresh)
-        workspace.state_changed.connect(self.refresh)
 
     def clear(self) -> None:
         self.figure.clear()
@@ -47,7 +46,8 @@ class SurfacePanel(PlotPanel):
     def show_scene(self, scene: Scene) -> None:
         plane, window = self.viewpoint.look(scene)
         self.bar.show_plane(plane)
-        self.figure.show_plane(plane, window)
+        if self.figure.show_plane(plane, window):
+            self.withdraw()
         self.figure.show_scene(scene, self.anatomy.isChecked())
         self._ask_for_surface(plane, window)
         self._ask_for_curvature(plane, window)
@@ -88,19 +88,24 @@ class SurfacePanel(PlotPanel):
             self.figure.show_extras(replace(self.figure.extras, wrong_curvature=wrong))
 
     def _ask_for_intervals(self, plane: Plane, result: Result) -> None:
-        on_line, extras = len(plane.labels) == 1, self.figure.extras
-        levels = landscape.confidence_levels(result)
-        self.confidence.setVisible(bool(levels) and not (on_line and plane.profiled))
-        shown = self.confidence.isChecked() and bool(levels)
-        if (levels := levels if shown else {}) != extras.confidence:
-            self.figure.show_extras(extras := replace(extras, confidence=levels))
+        on_line, jobs = len(plane.labels) == 1, self.workspace.jobs
+        offered = result.inference.covariance is not None
+        self.confidence.setVisible(offered and not (on_line and plane.profiled))
+        shown = offered and self.confidence.isChecked()
+        if self.wants("confidence", result.run if shown else None):
+            jobs.submit("confidence", lambda job: landscape.confidence_levels(result), self._show_confidence)
+        elif not shown and self.figure.extras.confidence:
+            self._show_confidence({})
         axes = plane.axes if on_line and (plane.profiled or shown) and result.verdict == "converged" else None
-        if axes is None and extras.profile is not None:
-            self.figure.show_extras(replace(extras, profile=None))
         if self.wants("profile", axes and plane) and axes:
-            self.workspace.jobs.submit(
+            jobs.submit(
                 "profile", lambda job: landscape.profile(result, axes[0]), self._profiled, label="Profiling"
             )
+        elif axes is None and self.figure.extras.profile is not None:
+            self.figure.show_extras(replace(self.figure.extras, profile=None))
+
+    def _show_confidence(self, levels: dict[float, float]) -> None:
+        self.figure.show_extras(replace(self.figure.extras, confidence=levels))
 
     def _profiled(self, profile: Profile) -> None:
         self.figure.show_extras(replace(self.figure.extras, profile=profile))

@@ -164,7 +164,10 @@ class ChartPlot(Plot):
 
     def _describe(self, point: Array) -> str:
         if (found := self._nearest(point)) is None or found[0].rows is None:
-            return ""
+            names, place = self.chart.x_names, round(point[0])
+            bars = [layer for layer in self.chart.layers if isinstance(layer, Bars)]
+            heights = [figure(height) for layer in bars for height in layer.y[np.round(layer.x) == place]]
+            return f"{names[place]}: {', '.join(heights)}" if heights and 0 <= place < len(names) else ""
         layer, index = found
         action = "take it back" if layer is self._excluded else "exclude it"
         where = f"({figure(layer.x[index])}, {figure(layer.y[index])})"

@@ -7,7 +7,7 @@ from ..workspace import Workspace
 from .figure import Figure
 from .scene import Scene
 
-NOTHING = "Nothing to show yet. Open a table or an example, and type a formula."
+NOTHING = "Nothing to draw until the model runs."
 
 
 class PlotPanel(QWidget):
@@ -23,6 +23,7 @@ class PlotPanel(QWidget):
         if bar is not None:
             layout.addWidget(bar)
         layout.addWidget(figure, 1)
+        workspace.problem_changed.connect(self._let_go)
         for signal in (
             workspace.run_changed,
             workspace.trace_grew,
@@ -30,6 +31,7 @@ class PlotPanel(QWidget):
             workspace.result_changed,
             workspace.evidence_changed,
             workspace.pins_changed,
+            workspace.state_changed,
         ):
             signal.connect(self.refresh)
 
@@ -42,10 +44,9 @@ class PlotPanel(QWidget):
     def refresh(self) -> None:
         scene = Scene.of(self.workspace)
         if scene is None:
-            self.workspace.jobs.cancel(*self._requests)
-            self._requests.clear()
+            self.withdraw()
             self.clear()
-            self._figure.say(NOTHING)
+            self._figure.say("Preparing the run…" if self.workspace.running else NOTHING)
         elif self.isVisible():
             self._figure.say("")
             self.show_scene(scene)
@@ -60,6 +61,16 @@ class PlotPanel(QWidget):
         if request is None:
             self.workspace.jobs.cancel(kind)
         return request is not None
+
+    def withdraw(self) -> None:
+        """Cancel and forget every request."""
+        self.workspace.jobs.cancel(*self._requests)
+        self._requests.clear()
+
+    def _let_go(self) -> None:
+        if not self.isVisible():
+            self.withdraw()
+            self.clear()
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()

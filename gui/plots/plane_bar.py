@@ -59,6 +59,7 @@ class PlaneBar(QWidget):
                 menu.clear()
                 for index in free:
                     menu.addItem(problem.names[index], index)
+                menu.view().setMinimumWidth(min(menu.view().sizeHintForColumn(0) + 30, 600))
             self.up.addItem("none (a profile)" if self._profiles else "none", NONE)
         self.across.setCurrentIndex(self.across.findData(axes[0]))
         self.up.setCurrentIndex(self.up.findData(axes[1] if len(axes) > 1 else NONE))
@@ -68,6 +69,7 @@ class PlaneBar(QWidget):
                 useful = len(free) > len(axes) or plane.axes is None
             else:
                 useful = len(free) > 1 and plane.axes is not None
+            menu.setMaximumWidth(self.fontMetrics().height() * (10 if menu is self.others else 8))
             menu.setVisible(useful)
             label.setVisible(useful)
 

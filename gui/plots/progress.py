@@ -52,7 +52,7 @@ class MeasurePlot(Plot):
         self.set_navigable(False, False)
         self.scene: Scene | None = None
         self._curves: list[Array] = []  # This run's, then each pinned one's.
-        self._drawn: object = None
+        self.drawn: object = None
         self.side.draw, self.corner.draw = self._draw_reading, _name_the_axis
         self.set_compact(numbered=measure == MEASURES[-1])
         self.backdrop.draw, self.marks.draw, self.describe = (
@@ -63,8 +63,8 @@ class MeasurePlot(Plot):
 
     def show_scene(self, scene: Scene) -> None:
         self.scene, run = scene, scene.run
-        if self._drawn != (drawn := (run.trace, len(run.trace), scene.pins)):
-            self._drawn = drawn
+        if self.drawn != (drawn := (run.trace, len(run.trace), scene.pins)):
+            self.drawn = drawn
             traces = [run.trace, *(pin.trace for pin in scene.pins)]
             curves = [envelope(trace.table[:, self._column]) for trace in traces]
             if self._name == "step length":  # Nelder-Mead's best vertex often stays put; the line skips that.
@@ -148,7 +148,7 @@ class ProgressFigure(Figure):
 
     def clear(self) -> None:
         for plot in self.plots:
-            plot.scene = None
+            plot.scene = plot.drawn = None
 
     def _seek(self, point: Array) -> None:
         self.sought.emit(round(point[0]))

@@ -193,5 +193,8 @@ def draw_colour_bar(canvas: Canvas, shading: Shading) -> None:
         canvas.in_pixels().line([(bar.right() - 3, y), (bar.right() + 3, y)], Style(colours.muted, 1))
         place = QRectF(bar.right() + 5, y - line / 2, canvas.size[0] - bar.right() - 5, line)
         canvas.text(place, name, Qt.AlignmentFlag.AlignLeft, colours.muted)
+    if len(shading.levels) == 2 and np.isfinite(shading.tones).any():  # The surface is level.
+        place = QRectF(bar.right() + 5, min(best, height - line), canvas.size[0] - bar.right() - 5, line)
+        canvas.text(place, figure(shading.levels[0]), Qt.AlignmentFlag.AlignLeft, colours.muted)
     painter.rotate(-90)
     canvas.text(QRectF(-height, 0.35 * line, height, line), problem.objective_name)

@@ -85,21 +85,21 @@ class SurfaceFigure(Figure):
         self.plot.describe = self._describe
         theme.changed.connect(self._fit_side)
 
-    def show_plane(self, plane: Plane, window: Window) -> None:
-        """The old shading stays until the new one comes, if it is of the same axes of the same problem."""
+    def show_plane(self, plane: Plane, window: Window) -> bool:
+        """Says whether it cleared the picture. That of the same axes stays until a new one comes."""
+        cleared = self.paths is not None and not same_axes(self.paths.plane, plane)
+        if cleared:
+            self.shading, self.extras = None, Extras()
         if self.paths is None or self.paths.plane is not plane:
-            if self.paths is not None and not same_axes(self.paths.plane, plane):
-                self.shading, self.extras = None, Extras()
             self.paths = Paths(plane)
             self.plot.set_axes(plane.labels[0], (*plane.labels, plane.problem.objective_name)[1])
             self.plot.set_navigable(True, window.y is not None)
             self.plot.grid = window.y is None
             self.plot.redraw()
         self.plot.show_spans(*window)
+        return cleared
 
     def show_shading(self, shading: Shading) -> None:
-        if self.paths is None or not same_axes(shading.plane, self.paths.plane):
-            return
         self.shading = shading
         self._fit_side()
         self._fit_height()

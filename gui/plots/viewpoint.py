@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -23,6 +23,34 @@ Others = Literal["best", "iterate", "profiled", "path"]
 SNUG = 0.4  # A window stays while what must be seen fills this much of it each way.
 
 
+class Advice(NamedTuple):
+    """Where a verdict says to look. It can take a search for the optimum that a run missed."""
+
+    scene: Scene
+    axes: tuple[int, ...]
+    anchor: Array
+
+    @classmethod
+    def on(cls, scene: Scene) -> Advice:
+        run, result, optimum = scene.run, scene.result, scene.optimum
+        if result is not None and scene.evidence is not None:
+            result = replace(result, evidence=scene.evidence)
+        with np.errstate(all="ignore"):
+            anchor = landscape.best_point(run, result) if optimum is None else optimum
+            return cls(scene, landscape.best_axes(run, result), anchor)
+
+    def window(self, plane: Plane) -> Window:
+        """Round the run and the pinned ones. It serves wherever the other parameters are held."""
+        scene = self.scene
+        if plane.axes is not None:
+            plane = landscape.axis_plane(plane.problem, plane.axes, self.anchor, plane.profiled)
+        windows = [landscape.frame(plane, scene.run.trace.points, scene.result)]
+        windows += [landscape.frame(plane, pin.trace.points) for pin in scene.pins]
+        spans = np.array([window.spans for window in windows])
+        lows, highs = spans[..., 0].min(axis=0), spans[..., 1].max(axis=0)
+        return Window(*zip(lows.tolist(), highs.tolist(), strict=True))
+
+
 class Viewpoint(QObject):
     """It works nothing out until a visible panel calls `look`."""
 
@@ -35,10 +63,14 @@ class Viewpoint(QObject):
         self.others: Others = "best"
         self._problem: Problem | None = None
         self._view: tuple[Plane, Window] | None = None
-        self._seen: tuple[object, ...] = ()
+        self._subject: object = None
+        self._advice: Advice | None = None
+        self._asked: object = None
+        self._seen: tuple[int | None, ...] = ()  # The cursor that `_view` suits; empty if it is out of date.
         self._axes_chosen = self._window_chosen = self._judged = False
         self._picked: Array | None = None  # The start last set in a plot; its run must not move the frame.
         self._anchored = False  # On a checked optimum.
+        workspace.problem_changed.connect(self._forget)
 
     @classmethod
     def of(cls, workspace: Workspace) -> Viewpoint:
@@ -75,65 +107,71 @@ class Viewpoint(QObject):
         run, dragging = scene.run, self._workspace.dragging
         if run.problem is not self._problem:
             self._meet(run.problem)
+        advice = self._advise(scene)
         cursor = scene.cursor if self.others == "iterate" else None
-        state = (run, id(scene.result), id(scene.evidence), scene.pins, len(run.trace).bit_length(), cursor)
-        if self._view is None or (state != self._seen and not dragging):
-            self._seen = state
+        if self._view is None or ((cursor,) != self._seen and not dragging):
+            self._seen = (cursor,)
             with np.errstate(all="ignore"):
-                self._view = self._settle(scene)
+                self._view = self._settle(advice, scene.cursor)
         return self._view
 
+    def _advise(self, scene: Scene) -> Advice:
+        """From the path alone, afresh each time its length doubles, until that on the verdict comes."""
+        run = scene.run
+        asked = (run, len(run.trace).bit_length(), scene.pins, id(scene.result), id(scene.evidence))
+        if self._advice is None or asked != self._asked:
+            self._asked = asked
+            if scene.result is None or self._advice is None or self._advice.scene.run is not run:
+                self._workspace.jobs.cancel("framing")
+                self._advice, self._seen = Advice.on(replace(scene, result=None)), ()
+            if scene.result is not None:
+                self._workspace.jobs.submit("framing", lambda job: Advice.on(scene), self._advised)
+        return self._advice
+
+    def _advised(self, advice: Advice) -> None:
+        self._advice, self._seen = advice, ()
+        self.changed.emit()
+
+    def _forget(self) -> None:
+        """A table can be large, so none is kept alive from here."""
+        self._workspace.jobs.cancel("framing")
+        self._view = self._advice = self._asked = self._problem = None
+
     def _meet(self, problem: Problem) -> None:
-        old, self._problem = self._problem, problem
-        alike = old is not None and old.names == problem.names and old.spec.formula == problem.spec.formula
+        subject = (problem.names, problem.spec.formula)
+        alike, self._subject, self._problem = subject == self._subject, subject, problem
         if not alike or problem.geometry.held[list(self.axes)].any():
             self.axes, self.others, self._axes_chosen = (), "best", False
         self._view, self._picked = None, None
         self._window_chosen = self._judged = self._anchored = False
 
-    def _settle(self, scene: Scene) -> tuple[Plane, Window]:
-        run, result, before = scene.run, scene.result, self._view
+    def _settle(self, advice: Advice, cursor: int) -> tuple[Plane, Window]:
+        scene, before = advice.scene, self._view
+        run, result = scene.run, scene.result
         picked = self._picked is not None and np.allclose(self._picked, run.start, rtol=1e-6, atol=0)
         if before is not None and self.others != "iterate":
             waiting = result is None and self._judged and len(run.trace) < 256
             if waiting or (picked and (self._anchored or scene.optimum is None or self.others == "path")):
                 return before
-        if result is not None:
-            result = replace(result, evidence=scene.evidence or result.evidence)
         telling = result is not None and (not self._judged or result.verdict != "converged")
         if not self.axes or (telling and not (self._axes_chosen or picked)):
-            self.axes = landscape.best_axes(run, result)
+            self.axes = advice.axes
         self._judged |= result is not None
         self._anchored = scene.optimum is not None
-        plane = self._plane(scene)
+        plane = self._plane(advice, cursor)
         if before is None or before[0].axes != plane.axes:
-            return plane, frame_scene(plane, scene)
+            return plane, advice.window(plane)
         held = self._window_chosen or picked
-        window = before[1] if held else _steadied(before[1], frame_scene(plane, scene))
+        window = before[1] if held else _steadied(before[1], advice.window(plane))
         return (before[0] if _same_surface(before[0], plane, window) else plane), window
 
-    def _plane(self, scene: Scene) -> Plane:
-        run = scene.run
+    def _plane(self, advice: Advice, cursor: int) -> Plane:
+        run = advice.scene.run
         if self.others == "iterate":
-            return landscape.axis_plane(run.problem, self.axes, run.trace.points[scene.cursor])
+            return landscape.axis_plane(run.problem, self.axes, run.trace.points[cursor])
         if self.others == "path":
-            return landscape.path_plane(run.problem, run.trace.points, anchor_of(scene))
-        return landscape.axis_plane(run.problem, self.axes, anchor_of(scene), self.others == "profiled")
-
-
-def anchor_of(scene: Scene) -> Array:
-    optimum = scene.optimum
-    return landscape.best_point(scene.run, scene.result) if optimum is None else optimum
-
-
-def frame_scene(plane: Plane, scene: Scene) -> Window:
-    """A window round this run and the pinned ones."""
-    if plane.axes is not None:  # One window serves wherever the other parameters are held.
-        plane = landscape.axis_plane(plane.problem, plane.axes, anchor_of(scene), plane.profiled)
-    windows = [landscape.frame(plane, scene.run.trace.points, scene.result)]
-    windows += [landscape.frame(plane, pin.trace.points) for pin in scene.pins]
-    spans = np.array([window.spans for window in windows])
-    return Window(*zip(spans[..., 0].min(axis=0).tolist(), spans[..., 1].max(axis=0).tolist(), strict=True))
+            return landscape.path_plane(run.problem, run.trace.points, advice.anchor)
+        return landscape.axis_plane(run.problem, self.axes, advice.anchor, self.others == "profiled")
 
 
 def _steadied(old: Window, new: Window) -> Window:

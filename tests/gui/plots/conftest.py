@@ -50,7 +50,7 @@ class Viewer:
 @pytest.fixture
 def user(new_user, monkeypatch):
     monkeypatch.setattr(basins, "MAP_SIZE", 8)
-    monkeypatch.setattr(basins, "STRIP_SIZE", 128)
+    monkeypatch.setattr(basins, "STRIP_SIZE", 64)
     return new_user(plots=True)
 
 

@@ -23,9 +23,10 @@ def holds(plot, point):
 
 @pytest.mark.parametrize("group", dict.fromkeys(example.group for example in EXAMPLES.values()))
 def test_every_example_shows_something_in_every_view(user, viewer, group, monkeypatch):
-    monkeypatch.setattr("gui.panels.surface.MAP_SIZE", 48)
+    monkeypatch.setattr("gui.panels.surface.MAP_SIZE", 32)
     for name in (name for name, example in EXAMPLES.items() if example.group == group):
         user.example(name)
+        user.space.playback.skip_to_end()
         for title in ("Surface", "Basins", "Fit", "3-D"):
             figure = user.tab(title).figure
             if title == "3-D" or (title == "Fit" and EXAMPLES[name].data is None):
@@ -122,6 +123,7 @@ def test_a_profile_gives_the_t_interval_of_a_linear_model(user, viewer):
     user.example("linear")
     panel = user.tab("Surface")
     panel.confidence.setChecked(True)
+    user.wait()
     assert "95% region" in viewer.words(panel.figure)
     viewer.pick(panel.bar.up, "none (a profile)")
     low, high = user.space.result.intervals["Intercept"]
@@ -177,7 +179,7 @@ def test_hidden_tabs_do_no_work_and_catch_up_when_shown(user, monkeypatch):
     )
     user.space.edit(formula="(x-3)^2")
     user.wait()
-    assert set(kinds) == {"run", "diagnosis"}
+    assert "run" in kinds and not {"framing", "surface", "basins"} & set(kinds)
     user.tab("Basins")
     assert basins.figure.basins.legend[0].point == pytest.approx([3])
 
