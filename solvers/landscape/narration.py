@@ -77,7 +77,7 @@ def sentence(run: Run, iterate: int) -> str:
     if iterate + 1 >= len(run.trace):
         if run.escape is not None:
             return "The step from here lands where the objective or a derivative is not finite."
-        return ENDINGS[run.status]
+        return ENDINGS.get(run.status, "The run ends here: more steps would change nothing.")
     gain, name = _gain(run, iterate), run.problem.objective_name
     effect = f"the {name} {'improved' if gain > 0 else 'got worse'} by {abs(gain):.3g}"
     return f"{_action(run, iterate)}; {effect if gain else f'the {name} hardly changed'}."

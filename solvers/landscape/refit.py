@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Array
-from ..loop import settle
-from ..methods import METHODS, Method
+from ..loop import Ends, settle
+from ..methods import METHODS
 from ..problem import Problem
+from ..search import safe_method
 from ..spectrum import Spectrum, natural_scale
 
 LIMIT = 200
+LEGS = 5
 TOLERANCE = 1e-7  # On the parameters, so about its square on the objective.
 MATRIX_CELLS = 500_000  # In one batch of runs, which keeps a dozen such arrays.
 
@@ -33,29 +35,44 @@ class Refitter:
         usable = np.flatnonzero(np.isfinite(points).all(axis=1))
         for first in range(0, len(usable), batch_size(self.problem)):
             rows = usable[first : first + batch_size(self.problem)]
-            with np.errstate(all="ignore"):
-                starts = self._starts(points[rows], near)
-            done = settle(
-                self.problem, self._method, starts, limit=LIMIT, tol=TOLERANCE, geometry=self.geometry
-            )
-            ends[rows], values[rows] = done.point, done.value
+            goals, bases = points[rows], np.tile(near, (len(rows), 1))
+            for _ in range(LEGS):
+                with np.errstate(all="ignore"):
+                    starts, share = self._leg(goals, bases)
+                going = share > 0
+                done = self._settle(starts[going])
+                rows, whole = rows[going], share[going] == 1
+                ends[rows[whole]], values[rows[whole]] = done.point[whole], done.value[whole]
+                rows, bases = rows[~whole], done.point[~whole]
+                if not len(rows):
+                    break
+                goals = np.where(self.geometry.held, points[rows], bases)
         return ends, np.where(np.isfinite(values), values, np.nan)
 
-    @property
-    def _method(self) -> Method:
-        """A surrogate step moves every parameter, so it cannot hold any."""
-        method = METHODS[self.problem.preferred_method]
-        if method.needs != "surrogate":
-            return method
-        return METHODS["trust-region" if self.problem.differentiable else "nelder-mead"]
+    def _settle(self, starts: Array) -> Ends:
+        method = safe_method(self.problem)
+        if method.needs == "surrogate":  # Its steps move every parameter, so it cannot hold any.
+            method = METHODS["trust-region" if self.problem.differentiable else "nelder-mead"]
+        limit = LIMIT * (self.geometry.size if method.needs == "values" else 1)
+        return settle(self.problem, method, starts, limit=limit, tol=TOLERANCE, geometry=self.geometry)
 
-    def _starts(self, points: Array, near: Array) -> Array:
-        """Each point, or where the valley's tangent puts it, whichever is better."""
-        along = near + (points - near)[:, self.held] @ self.valley
-        along[:, self.held] = points[:, self.held]
-        plain, along = self.geometry.feasible(points), self.geometry.feasible(along)
-        values = [np.nan_to_num(self.problem.value(each), nan=np.inf) for each in (along, plain)]
-        return np.where((values[0] < values[1])[:, None], along, plain)
+    def _leg(self, goals: Array, bases: Array) -> tuple[Array, Array]:
+        """Starts as far from base to goal as the objective is defined, and the share of the way that is.
+
+        A goal may be undefined only because the other parameters have yet to make room.
+        """
+        along = bases + (goals - bases)[:, self.held] @ self.valley
+        along[:, self.held] = goals[:, self.held]
+        plain, along = self.geometry.feasible(goals), self.geometry.feasible(along)
+        values = np.array([self.problem.value(along), self.problem.value(plain)])
+        values[np.isnan(values)] = np.inf
+        starts = np.where((values[0] < values[1])[:, None], along, plain)
+        share = (values.min(axis=0) < np.inf).astype(float)
+        for part in (0.5, 0.25, 0.1):
+            if len(rows := np.flatnonzero(share == 0)):
+                starts[rows] = bases[rows] + part * (along[rows] - bases[rows])
+                share[rows] = part * np.isfinite(self.problem.value(starts[rows]))
+        return starts, share
 
     def _valley(self) -> Array:
         """How the best values of all parameters move with each held one, on the anchor's quadratic model."""

@@ -16,7 +16,7 @@ INSTANT = 3_000_000  # Below this, nobody would see a rough stage.
 CHUNK = 16_000_000
 ROUGH_ROWS = 2_000
 MARKS = 8  # True values that correct a picture made from a sample.
-PROFILED_SIZE = 65  # Refits of a model with several optima cannot be interpolated, so there are fewer.
+PROFILED_SIZE = 64  # Refits with kinks or several optima cannot be interpolated, so there are fewer.
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,17 @@ def surfaces(plane: Plane, window: Window, size: int = 256, rough: bool = True) 
     """Ever better pictures of the objective, a few a second at most. Without `rough`, only the last."""
     problem = plane.problem
     x, y = window.ticks(size)
-    if plane.profiled and not problem.convex and size > PROFILED_SIZE:
-        for stage in surfaces(plane, window, PROFILED_SIZE, rough):
+    convex = problem.convex and problem.smooth
+    if (
+        plane.profiled
+        and not convex
+        and size > (most := PROFILED_SIZE // (1 if problem.differentiable else 2))
+    ):
+        for stage in surfaces(plane, window, most, rough):
             yield Surface(x, y, _enlarge(stage.values, size), stage.progress)
         return
     shape = (size,) * len(plane.labels)
     cost = plane.work * size ** len(shape)
-    convex = problem.convex and problem.smooth
     mosaic = Mosaic(
         lambda pairs: problem.sign * plane.objective(pairs[:, : len(shape)]),
         x,

@@ -19,7 +19,7 @@ DEGREE = 128  # The highest; the nodes of every lower power of two are among its
 JOINT_DEGREE = 32  # When both axes need more than this, the trouble is probably local: cut the tile.
 SMALLEST = 16 * 16
 CONVEX_CHECKS = 24
-TYPICAL_COST = 600  # Evaluations for one tile, to estimate progress within it.
+TYPICAL_COST = 200  # Evaluations for one tile, to estimate progress within it.
 
 Tile = tuple[Index, Index]  # Pixel rows and columns.
 
@@ -94,7 +94,7 @@ class Mosaic:
             spent = 0
             for count in self._outright(tile) if small else self._interpolated(tile):
                 spent += count
-                part = spent / (len(rows) * len(columns)) if small else spent / (spent + TYPICAL_COST) / 2
+                part = spent / (len(rows) * len(columns)) if small else 0.7 * spent / (spent + TYPICAL_COST)
                 progress = max(progress, finished + share * part)
                 yield progress
             if self.done[np.ix_(*tile)].all():

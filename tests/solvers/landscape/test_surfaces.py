@@ -85,6 +85,14 @@ def test_profiled_plane_reoptimises_the_rest():
     assert "re-optimised" in plane.caption and "projection" in plane.caption
 
 
+def test_other_parameters_make_room_for_a_profile():
+    formula = "x^2 + y^2 + z^2 - log(z - x^2 + 1)"
+    run = fit(None, model="function", formula=formula, start={"x": 0.1, "y": 0.1, "z": 1}).run
+    z = (0.69 + np.sqrt(0.69**2 + 2)) / 2
+    plane = axis_plane(run.problem, (0, 1), run.end, profiled=True)
+    assert plane.objective(np.array([1.3, 0.0])) == pytest.approx(1.69 + z**2 - np.log(z - 0.69))
+
+
 def test_wrong_curvature_is_where_the_hessian_has_a_negative_eigenvalue():
     run = fit(None, model="function", formula="x^4 - x^2 + y^2 + x*y", start={"x": 1, "y": 1}).run
     window = Window((-2, 2), (-2, 2))
