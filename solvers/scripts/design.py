@@ -88,7 +88,10 @@ class Terms:
         if script.fixed:
             columns = dict(zip(script.problem.names, self.columns(), strict=True))
             parts += [f"{script.constant(value)} * {columns[name]}" for name, value in script.fixed.items()]
-        return " + ".join(parts)
+        code = " + ".join(parts)
+        if code and not any(factor.expression.columns for factor in self.offsets):
+            return script.either(f"rep_len({code}, {script.rows})", f"np.full({script.rows}, {code})")
+        return code
 
     def r_formula(self) -> str | None:
         """The right side, unless R would choose other columns for it or put them in another order."""

@@ -30,7 +30,7 @@ def _define_size(script: Script) -> None:
     """Steps and finite differences must suit each parameter's size."""
     start, end = np.abs(script.route.start), script.route.end
     sizes = start if end is None else np.where(np.abs(end) > 1e-6 * start, np.abs(end), start)
-    rounded = script.language.numbers(float(f"{x:.1g}") if x > 1e-30 else 1 for x in sizes[script.free])
+    rounded = script.language.numbers(float(f"{x:.1g}") or 1 for x in sizes[script.free])
     script.assign("size", script.either(rounded, f"np.array({rounded})"))
 
 
@@ -88,14 +88,14 @@ def least_squares(script: Script, response: str, curve: str) -> None:
     script.start()
     if not script.in_r:
         _define_size(script)
-    residuals = f"{response} - curve(origin + move * size)"
+    residuals = f"{response} - curve(scaled * size)"
     r_weights = ""
     if script.weights:
         residuals = f"np.sqrt({script.column(script.weights)}) * ({residuals})"
         r_weights = f", weights = {script.variables[script.weights]}"
     r_start = "start" if script.model.typed else "list(parameters = start)"
     port = ', algorithm = "port", lower = lower, upper = upper' if script.bounded else ""
-    bounds = ", bounds=((lower - origin) / size, (upper - origin) / size)" if script.bounded else ""
+    bounds = ", bounds=(lower / size, upper / size)" if script.bounded else ""
     script.add(
         f"""
         fit <- nls({response} ~ {curve}, data, {r_start}{r_weights}{port},
@@ -103,10 +103,9 @@ def least_squares(script: Script, response: str, curve: str) -> None:
         print(summary(fit))
         """,
         f"""
-        origin = np.array(list(start.values()))
-        fit = optimize.least_squares(lambda move: {residuals},
-            np.zeros(len(start)){bounds},
-            jac="3-point", ftol=1e-15, xtol=1e-15, gtol=None, max_nfev=5000)
+        fit = optimize.least_squares(lambda scaled: {residuals},
+            list(start.values()) / size{bounds},
+            jac="3-point", x_scale="jac", ftol=1e-15, xtol=1e-15, gtol=None, max_nfev=5000)
         """,
     )
-    script.finish(script.either("coef(fit)", "origin + fit.x * size"))
+    script.finish(script.either("coef(fit)", "fit.x * size"))

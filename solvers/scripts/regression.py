@@ -98,8 +98,7 @@ def _by_r(script: Script, terms: Terms, problem: Glm) -> None:
         terms.define()
         right = "0 + design"
     if offset := terms.offset(bare=True):
-        varies = any(factor.expression.columns for factor in terms.offsets) or "data$" in offset
-        right += f" + offset({offset if varies else f'rep({offset}, nrow(data))'})"
+        right += f" + offset({offset})"
     if len(terms.left) == 2:
         left = f"cbind({', '.join(script.code(x.expression.tree, bare=True) for x in terms.left)})"
     else:
@@ -131,7 +130,7 @@ def _by_statsmodels(script: Script, terms: Terms, problem: Glm) -> None:
         script.start()
         link = f"sm.families.links.{LINKS[family.link.name][0]}()"
         script.assign("family", f"sm.families.{family.name.title()}({link}, check_link=False)")
-        extras = ", offset=offset + 0 * response" * shifted + ", var_weights=weights" * weighted
+        extras = ", offset=offset" * shifted + ", var_weights=weights" * weighted
         script.assign("model", f"sm.GLM(response, design, family{extras})")
         script.assign(
             "fit",
@@ -151,9 +150,9 @@ def _by_optimizer(script: Script, terms: Terms, problem: Glm, on_edge: bool) -> 
     weighted, shifted = _define(script, terms, problem)
     script.add("", "design = design.to_numpy()")
 
-    def code(formula: str, variable: str = "eta") -> str:
-        names = {"response": "response", "mu": "mu", variable: "eta"}
-        return printed(parse(formula, ["response"] * (variable == "eta")).tree, language, names)
+    def code(formula: str) -> str:
+        names = {name: name for name in ("response", "mu", "eta")}
+        return printed(parse(formula, ["response"]).tree, language, names)
 
     steps = {
         "eta": script.either("drop(design %*% parameters)", "design @ parameters") + " + offset" * shifted

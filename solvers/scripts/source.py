@@ -17,4 +17,4 @@ class Source:
     frame: DataFrame | None = None
     arguments: tuple[str, ...] = ()  # Those that name the table on the command line; none for a paste.
     path: Path | None = None
-    plain: bool = True  # False if `path` is known to be no plain CSV. Otherwise the file is checked.
+    plain: bool = True  # Whether a script may read `path`, if a check finds it a plain CSV of the frame.
