@@ -127,6 +127,10 @@ class Problem(ABC):
         """Asked once, of a run that is taking long: whether it can be proved that there is nothing to find."""
         return False
 
+    def too_bold(self, points: Array, trials: Array) -> Mask | bool:
+        """Steps that a safeguarded method should shorten even if they gain."""
+        return False
+
     def refuses(self, method: str) -> str | None:
         """Any reason of the model's own why a method does not suit it."""
         return None

@@ -14,6 +14,7 @@ from ..problem import Problem
 from ..run import Run
 from ..search import safe_method, search
 from ..starts import find_start, fixed_values
+from .edge import at_edge
 from .nature import nature
 from .runaway import extremum
 from .symptoms import symptom, unfinished
@@ -39,6 +40,9 @@ def judge(run: Run, place: Place) -> Finding:
     if isinstance(own, Finding) and own.cause in ("separation", "collinear", "collapse"):
         return own
     arrived = place.kind in ("optimum", "flat") or isinstance(own, Finding)
+    spent = run.method is safe_method(problem) and len(run.trace) > run.method.limit
+    arrived |= not arrived and _guarded(run) and not problem.convex and at_edge(problem, place, run.start) is not None
+    arrived |= spent and problem.running_off(run.end) is not None
     if arrived and (finding := nature(problem, place, run.start)):
         return _arrived(run, Destination(place, finding))
     return _fell_short(run, place)
@@ -68,6 +72,10 @@ def _has_plateau(run: Run, here: Destination) -> bool:
     return symptom(run, replace(here.place, kind="flat"), None).cause == "start"
 
 
+def _guarded(run: Run) -> bool:
+    return run.method.guarded and len(run.trace) > 1
+
+
 def _lost_ground(run: Run) -> bool:
     values = run.problem.sign * run.trace.objective
     return bool(values[-1] > values.min() + 1e-6 * abs(values.min()))
@@ -76,7 +84,7 @@ def _lost_ground(run: Run) -> bool:
 def _fell_short(run: Run, place: Place) -> Finding:
     problem, safe = run.problem, safe_method(run.problem)
     onward = _destination(problem, run.end, run.start) if place.kind != "undefined" else None
-    guarded = run.method.name not in ("newton", "fisher")
+    guarded = _guarded(run)
     retried = (
         onward if run.method is safe or (guarded and onward) else _destination(problem, run.start, run.start)
     )
@@ -132,22 +140,21 @@ def _better_than(run: Run, known: Destination | None) -> Destination | None:
         start = find_start(problem, replace(run.spec, start={}))
         return _destination(problem, start, start)
     found = search(problem, fixed_values(problem), run.spec.seed)
+    if known is None:
+        others = (_identify(problem, *pair) or _destination(problem, *pair) for pair in zip(found.point[:2], found.origin, strict=False))
+        return next(filter(None, others), None)
+    margin = BETTER * abs(known.place.value) * (problem.rows is not None) + 10 * np.nan_to_num(known.place.tolerance)
+    limits_count = known.attained and not problem.finite_optima_only
     for point, value, origin in zip(found.point, found.value, found.origin, strict=True):
-        if known is not None:
-            margin = BETTER * abs(known.place.value) * (problem.rows is not None) + 10 * np.nan_to_num(
-                known.place.tolerance
-            )
-            if not value < known.place.value - margin:
-                # An optimum as good as a runaway's limit shows that the limit is no more than a plateau.
-                if known.attained or value > known.place.value + margin:
-                    break
-        other = _identify(problem, point, origin) or _destination(problem, point, origin)
-        if other is None or (
-            known is not None and not other.attained and (problem.finite_optima_only or not known.attained)
-        ):
-            continue
-        if known is None or other.place.value < known.place.value - 10 * np.nan_to_num(other.place.tolerance):
-            return other
+        # An optimum merely as good as a runaway's limit shows that the limit is no more than a plateau.
+        if value > known.place.value + (-margin if known.attained else margin):
+            break
+        place = inspect(problem, point, origin)
+        if place.kind == "optimum" or limits_count or (place.kind == "flat" and value < known.place.value - margin):
+            other = _identify(problem, point, origin) or _destination(problem, point, origin)
+            rival = other and (other.attained or limits_count)
+            if other and rival and (not known.attained or other.place.value < known.place.value - 10 * np.nan_to_num(other.place.tolerance)):
+                return other
     return None
 
 

@@ -145,6 +145,7 @@ class Guarded(Newton):
         gained = np.where(hidden, relief - 0.5 * dot(memory.gradient + there.memory.gradient, move), gained)
         usable = (there.status != Status.UNDEFINED) & ~self.rash(state, there)
         achieved = np.where(usable, gained / np.abs(promised), -np.inf)
+        achieved = np.where(self.problem.too_bold(state.point, trial), np.minimum(achieved, 0), achieved)
         harmless = hidden & (there.memory.least < memory.least)
         accepted = (achieved > 1e-4) | (harmless & usable)
 

@@ -15,6 +15,7 @@ from ..model import WEIGHTS, Model, Request
 from ..phrases import figure
 from ..problem import Problem
 from ..spec import Spec
+from .glm import collinearity
 from .glm.families import Binomial, Squares
 from .glm.links import LINKS
 from .glm.problem import Glm
@@ -56,6 +57,9 @@ class Sigmoid(Glm):
         level = super().guess(np.full(len(best), np.nan), np.random.default_rng(0))[0]
         return np.array([level, (level + best) / 2])
 
+    def caution(self, point: Array, covariance: Array) -> tuple[str, ...]:
+        return collinearity.barely_determined(self, covariance)
+
     def ideas(self, spec: Spec, finding: Finding) -> Iterator[Idea]:
         if finding.cause == "runaway":
             yield Idea("Use logistic regression", replace(spec, model="logistic"))
@@ -81,7 +85,7 @@ def _build(request: Request) -> Problem:
         span = f"The sigmoid lies between 0 and 1, but {name} runs from {figure(low)} to {figure(high)}."
         if np.mean(np.abs(values - 0.5) > 1) > 0.25:
             raise InputError(
-                f"{span} Rescale it, as in I({name}/{figure(max(high, -low))}), or choose the nonlinear model.",
+                f"{span} Rescale it, or choose the nonlinear model.",
                 (0, len(name)),
             )
         design.notices.append(span)

@@ -1,5 +1,7 @@
 """What principal and independent components share."""
 
+import math
+
 import numpy as np
 
 from ...arrays import BLOCK, Array, norm
@@ -91,5 +93,5 @@ def _root(centred: Array) -> Array:
     root = np.zeros_like(covariance)
     for top in range(0, len(centred), BLOCK):
         checkpoint()
-        root = np.linalg.qr(np.vstack([root, centred[top : top + BLOCK]]), "r")
-    return root / np.sqrt(len(centred) - 1)
+        root = np.asarray(np.linalg.qr(np.vstack([root, centred[top : top + BLOCK]]), "r"))
+    return root / math.sqrt(len(centred) - 1)

@@ -138,13 +138,13 @@ class Ica(Cloud):
         return self.independence
 
     def warning(self, point: Array) -> str:
-        """The best of many directions stands out even in normal data, the more so the more columns there are."""
+        """The best of many directions stands out even in normal data, the more so with more columns."""
         score = math.sqrt(-self.local_at(point, "exact").value[0] * self.work) / NORMAL_SPREAD
         if score > 2 + math.sqrt(2 * self.geometry.dimension):
             return ""
         return (
-            f"Component {self.component} is no further from normal than chance would make it, so it may be no "
-            "real source. Normal sources cannot be unmixed."
+            f"Component {self.component} is no further from normal than chance would make it, so it may "
+            "be no real source. Normal sources cannot be unmixed."
         )
 
     def sampling(self, point: Array) -> Sampling | str:

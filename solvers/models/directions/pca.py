@@ -52,12 +52,12 @@ class Pca(Cloud):
         return self
 
     def value(self, points: Array) -> Array:
-        return -((points @ self.geometry.dual.T) ** 2) @ self.left
+        return -dot((points @ self.geometry.dual.T) ** 2, self.left)
 
     def derivatives(self, points: Array, curvature: Curvature) -> Local:
         units = points @ self.geometry.dual.T
         matrix = None if curvature == "none" else np.tile(np.diag(-2 * self.left), (len(points), 1, 1))
-        return Local(-dot(units * self.left, units), -2 * units * self.left, matrix)
+        return Local(self.value(points), -2 * units * self.left, matrix)
 
     def guess(self, known: Array, random: np.random.Generator) -> Array:
         """As far round the sphere as even plain Newton can safely begin."""
@@ -96,7 +96,7 @@ class Pca(Cloud):
         )
 
     def warning(self, point: Array) -> str:
-        """Anderson (1963): the sampling variance of the angle by which two components turn into each other."""
+        """Anderson (1963): the sampling variance of the angle by which one component turns into another."""
         own = self.left[0]
         if not own:
             return f"Component {self.component} has no variance: this blend of the columns is constant."

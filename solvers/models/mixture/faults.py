@@ -36,16 +36,16 @@ def collapsed(problem: Mixture, points: Array) -> Mask:
 
 
 def chance(problem: Mixture, points: Array) -> Mask:
-    """For each point and component: it is narrow, and adds no more than some few close rows always would."""
+    """For each point and component: it is small, narrow, and adds no more than a chance cluster would."""
     weight, sd = points[:, ::3], points[:, 2::3]
-    narrow: Mask = sd < NARROW * sd.max(axis=1, keepdims=True)
+    narrow: Mask = (sd < NARROW * sd.max(axis=1, keepdims=True)) & (weight < max(0.1, 10 / problem.size))
     if not narrow.any():
         return narrow
     worth = problem.mass * np.log1p(-weight)  # What the log-likelihood would lose without the component.
     for batch, rows in pieces(len(points), problem.work):
         shares = problem.densities(points[batch], rows)[2] * weight[batch, :, None]
         worth[batch] -= np.log(np.maximum(1 - shares, 1e-15)) @ problem.counts[rows]
-    return narrow & (worth * problem.size / problem.mass < 2 * np.log(problem.size) + 5)
+    return narrow & np.asarray(worth * problem.size / problem.mass < 2 * np.log(problem.size) + 5, bool)
 
 
 def examine(problem: Mixture, point: Array) -> Finding | tuple[Check, ...]:
@@ -117,6 +117,10 @@ def ideas(problem: Mixture, spec: Spec, finding: Finding) -> Iterator[Idea]:
             yield Idea(
                 f"Keep every sd at {figure(floor)} or more", replace(spec, bound={**spec.bound, **floors})
             )
+        tied = finding.evidence.rows if finding.evidence else None
+        if tied is not None and 0 < len(tied) <= 3:
+            without = replace(spec, exclude=(*spec.exclude, *(tied + 1).tolist()))
+            yield Idea(f"Leave out {rows_named(tied)}", without, last_resort=True)
     for count in range(problem.components - 1, 0, -1)[:3]:
         gone = problem.names[3 * count :]
         fewer = replace(

@@ -80,7 +80,7 @@ class Mixture(RowProblem):
         return twin
 
     def densities(self, points: Array, rows: slice) -> tuple[Array, Array, Array]:
-        """The log-likelihood of each value; and by component its z-score, and its density over the mixture's."""
+        """Each value's log-likelihood; and by component, its z-score and density over the mixture's."""
         weight, mean, sd = (points[:, part::3, None] for part in range(3))
         z = (self.values[rows] - mean) / sd
         ratio = -0.5 * z * z - np.log(sd)
@@ -157,6 +157,11 @@ class Mixture(RowProblem):
         shares *= (1 - weight @ held)[:, None] / shares.sum(axis=1, keepdims=True)
         return interleaved(np.where(held, weight, shares), new_mean, new_sd)
 
+    def too_bold(self, points: Array, trials: Array) -> Mask:
+        """A component that loses most of its weight or width at once seldom recovers."""
+        shrunk, alive = trials < points / 3, points[:, ::3] * self.size > 0.01
+        return np.asarray(((shrunk[:, ::3] | shrunk[:, 2::3]) & alive).any(axis=1))
+
     def refuses(self, method: str) -> str | None:
         bounded = (self.geometry.lower[::3] > 0).any() or (self.geometry.upper[::3] < 1).any()
         return "its step cannot keep the weights within bounds" if method == "em" and bounded else None
@@ -175,8 +180,7 @@ class Mixture(RowProblem):
         return start.approaches(self, best)
 
     def spurious(self, points: Array) -> Mask:
-        flawed: Mask = (faults.collapsed(self, points) | faults.chance(self, points)).any(axis=1)
-        return flawed
+        return np.asarray((faults.collapsed(self, points) | faults.chance(self, points)).any(axis=1))
 
     def canonical(self, points: Array) -> Array:
         """In order of mean, unless fixed values or bounds tell the components apart."""

@@ -69,7 +69,7 @@ def _cuts(problem: Mixture, random: np.random.Generator) -> Array:
 
 
 def _far_apart(problem: Mixture, count: int, random: np.random.Generator) -> Array:
-    """Each centre is drawn the more readily the further it is from the rest (Arthur and Vassilvitskii, 2007)."""
+    """Centres drawn the more readily the further they are from the rest (Arthur and Vassilvitskii, 2007)."""
     centres, distances = [], np.full((count, problem.work), np.ptp(problem.values))
     for _ in range(problem.components):
         odds = problem.counts * distances**2 / random.exponential(size=distances.shape)

@@ -77,7 +77,7 @@ class Layers:
         return passes
 
     def backward(self, points: Array, passes: list[Pass]) -> tuple[Array, list[Array]]:
-        """The Jacobian; and for each layer, the derivatives of the network's output in the layer's outputs."""
+        """The Jacobian; and for each layer, the effect of its outputs on the network's."""
         rows = passes[0].inputs.shape[2]
         jacobian, effects = np.empty((*points.shape, rows)), [np.ones((len(points), 1, rows))]
         for layer, (inputs, outputs) in zip(self.all[::-1], passes[::-1], strict=True):

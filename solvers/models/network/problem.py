@@ -51,7 +51,7 @@ class Network(LeastSquares):
         self.inputs /= self.spread[:, None]
         variance = float(response.var() if bias else np.mean(response**2)) or 1.0
         squashed = np.isfinite(last.activation.span[1])
-        self.level, scale = (0.0, 1.0) if squashed else (response.mean(), np.sqrt(variance))
+        self.level, scale = (0.0, 1.0) if squashed else (float(response.mean()), variance**0.5)
 
         block, basis = np.diag(1 / self.spread), np.eye(layers.size)
         block[0] -= self.centre / self.spread
@@ -61,7 +61,7 @@ class Network(LeastSquares):
 
         self.is_weight = np.ones(layers.size, bool)
         for layer in layers.all:
-            layer.of(self.is_weight)[:, :bias] = False  # type: ignore[arg-type]
+            layer.of(self.is_weight)[:, :bias] = False
         self.sizes = np.ones(layers.size)  # What is usual for each standardised parameter.
         self.sizes[last.span] = scale
         self.stiffness = decay * variance * self.is_weight / self.sizes**2
@@ -117,11 +117,11 @@ class Network(LeastSquares):
         return self.geometry.feasible(np.where(np.isnan(known), points @ self.geometry.basis.T, known))
 
     def approaches(self, best: Array) -> Array:
-        moves = NUDGES * np.random.default_rng(0).normal(size=len(best)) * self.sizes
+        moves: Array = NUDGES * np.random.default_rng(0).normal(size=len(best)) * self.sizes
         return best + moves @ self.geometry.basis.T
 
     def canonical(self, points: Array) -> Array:
-        """Each layer's units in order of their influence; a tanh unit turned so that its largest weight is positive."""
+        """Each layer's units by influence, and tanh units turned so that their influence is positive."""
         geometry, bias = self.geometry, self.layers.bias
         if geometry.held.any() or geometry.constraints is not None:
             return points

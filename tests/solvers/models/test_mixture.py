@@ -60,6 +60,25 @@ def test_a_start_on_a_lone_row_is_cured_by_the_automatic_one():
     assert not result.remedies[0].changes_model
 
 
+def test_a_wild_row_is_named_and_can_be_left_out():
+    result = fit(pd.DataFrame({"x": [*TWO.x, 1e4]}), "mixture", "~ x")
+    assert (result.cause, list(result.evidence.rows)) == ("collapse", [300])
+    assert result.remedies[-1].description == "Leave out row 301"
+    assert result.remedies[-1].objective == pytest.approx(fit(TWO, "mixture", "~ x").objective)
+
+
+@pytest.mark.parametrize("means", [(45, 50), (60, 95)])
+def test_a_poor_start_does_not_lose_a_component(means):
+    result = fit(TWO, "mixture", "~ x", start=EVEN | {"mean1": means[0], "mean2": means[1]})
+    assert result.verdict == "converged"
+
+
+def test_a_start_that_loses_a_component_is_admitted_and_cured():
+    result = fit(TWO, "mixture", "~ x", start=EVEN | {"mean1": 85, "mean2": 95})
+    assert (result.verdict, result.cause) == ("stalled", "start")
+    assert result.remedies[0].objective == pytest.approx(fit(TWO, "mixture", "~ x").objective)
+
+
 def test_a_chance_cluster_does_not_spoil_a_healthy_fit():
     frame = pd.DataFrame(
         {
