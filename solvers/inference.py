@@ -1,7 +1,7 @@
 """Standard errors, intervals and p-values at an optimum; score and information anywhere."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -69,6 +69,10 @@ def infer(problem: Problem, point: Array, withheld: str = "") -> Inference:
             row if row.note else _tested(row, error, sampling)
             for row, error in zip(rows, errors, strict=True)
         ]
+        for index in (
+            () if geometry.simplex is None else geometry.simplex
+        ):  # Zero is no hypothesis for a share.
+            rows[index] = replace(rows[index], statistic=None, p_value=None)
     return Inference(rows, "", "t" if sampling.degrees else "z", sampling.statistics, covariance, sampling)
 
 

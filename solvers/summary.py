@@ -45,12 +45,12 @@ def _estimates(result: Result) -> list[str]:
     tested = not inference.withheld
 
     def cells(row: Estimate) -> list[str]:
-        if row.interval is None or row.std_error is None or row.statistic is None or row.p_value is None:
+        if row.interval is None or row.std_error is None:
             return [row.name, figure(row.value, 8), row.note, *[""] * 4 * tested]
         numbers = (
             figure(row.std_error),
-            figure(row.statistic),
-            figure(row.p_value, 3),
+            "" if row.statistic is None else figure(row.statistic),
+            "" if row.p_value is None else figure(row.p_value, 3),
             *map(figure, row.interval),
         )
         return [row.name, figure(row.value, 8), *numbers]

@@ -140,14 +140,18 @@ def _read(
     reserved = [*_columns(left), *map(known.require, also)]
 
     def dot() -> list[str]:
-        others = [(str(name), series) for name, series in frame.items() if str(name) not in reserved]
+        others = [str(name) for name in frame.columns if str(name) not in reserved]
         faults = frame.attrs.get("faults", {})
         skipped = [
-            name for name, series in others if numeric and name not in faults and not is_numeric(series)
+            str(name)
+            for name, series in (
+                frame.select_dtypes(exclude=["floating", "integer"]).items() if numeric else ()
+            )
+            if str(name) in others and str(name) not in faults and not is_numeric(series)
         ]
         if skipped:
             reader.notices.append(f"'.' leaves out the columns that are not numbers: {', '.join(skipped)}.")
-        return [name for name, _ in others if name not in skipped]
+        return [name for name in others if name not in skipped]
 
     reader = TermReader(right_text, offset, known, dot)
     terms = reader.terms()

@@ -1,5 +1,6 @@
 """The one place where data leave the DataFrame."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
@@ -41,11 +42,12 @@ class Selection:
         self._known = Columns(frame.columns)
         self._columns: dict[str, _Numbers | _Text] = {}
         self.notices: list[str] = []
-        names = [str(name) for name in frame.columns]
+        labels = {str(label): label for label in frame.columns}
+        counts = Counter(map(str, frame.columns))
         for name in dict.fromkeys(map(self._known.require, columns)):
-            if names.count(name) > 1:
-                raise InputError(f"{names.count(name)} columns are named '{name}'. Rename all but one.")
-            self._columns[name] = _read(frame.iloc[:, names.index(name)], name)
+            if counts[name] > 1:
+                raise InputError(f"{counts[name]} columns are named '{name}'. Rename all but one.")
+            self._columns[name] = _read(frame[labels[name]], name)
             if name in self._faults and not isinstance(self._columns[name], _Text):
                 raise InputError(self._faults[name])
         keep = np.ones(len(frame), dtype=bool)

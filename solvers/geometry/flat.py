@@ -118,6 +118,11 @@ class Geometry:
     def frame_at(self, point: Array) -> Array:
         return self.frame(point[None]).reshape(self.size, self.dimension)
 
+    def metric(self, points: Array) -> Array:
+        """How gradient descent measures a step: by its length in the user's parameters."""
+        frame = self.frame(points)
+        return frame.swapaxes(-1, -2) @ frame
+
     def user_gradient(self, point: Array, gradient: Array) -> Array:
         """A restricted gradient in the user's parameters, less the part that no step can follow."""
         if self.freedom is None and self.flat:

@@ -33,6 +33,10 @@ class L1(Geometry):
             return (self.dual / self.units)[:, ~self.held]
         return np.eye(self.size)[:, ~self.held] if self.held.any() else None
 
+    def metric(self, points: Array) -> Array:
+        """On the standardised scale, which makes gradient descent the usual soft-thresholding iteration."""
+        return np.eye(self.dimension)
+
     def total(self, points: Array) -> Array:
         return np.abs(points) @ self.weights
 

@@ -25,7 +25,7 @@ class Quadratic(NamedTuple):
 
     @classmethod
     def of(cls, model: Spectrum, values: Array) -> "Quadratic":
-        """Flat directions stay flat: a kink or a bound ends a move along them, and a stand-in would only slow it."""
+        """Flat directions stay flat, since a kink or a bound ends any move along them."""
         values = np.where(model.values == 0, 0.0, np.abs(values))
         usable = np.isfinite(values + model.slopes).all(axis=1)[:, None]
         inverse = np.linalg.inv(np.where(usable[:, :, None], model.axes, np.eye(values.shape[1])))
@@ -63,7 +63,7 @@ class Kinked(NamedTuple):
 def guess_piece(task: Kinked, strength: float, budget: Array | None) -> tuple[Array, Mask]:
     """The minima of a batch, and which were found: guess the piece, solve, and correct the guess.
 
-    This is block pivoting (Júdice and Pires, 1994). It mostly needs a few solves, but it can go round in circles.
+    This is block pivoting (Júdice and Pires, 1994). It is quick, but it can go round in circles.
     With a `budget` for the weighted sum, the strength is whatever keeps to it.
     """
     points, signs = task.point, np.sign(task.point)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Array, apply
+from ..arrays import EPS, Array, apply, diagonal
 from ..cancellation import checkpoint
+from ..problem import Local
 from ..spectrum import Spectrum
 from .flat import Geometry
 from .pieces import ROUNDING, Quadratic
@@ -16,6 +17,14 @@ class Simplex(Geometry):
 
     def __init__(self, size: int) -> None:
         super().__init__(size, simplex=np.arange(size))
+
+    def restrict(self, points: Array, local: Local) -> Local:
+        """Between two copies of one share only rounding curves, and scaling would blow that up."""
+        moving = super().restrict(points, local)
+        if local.curvature is None or moving.curvature is None:
+            return moving
+        curved = diagonal(moving.curvature) > 10 * EPS * diagonal(local.curvature) @ np.abs(self.directions)
+        return moving._replace(curvature=moving.curvature * (curved[:, :, None] & curved[:, None, :]))
 
     def minimize(self, points: Array, model: Spectrum, values: Array) -> tuple[Array, Array]:
         steps = -model.slopes / values
@@ -35,7 +44,7 @@ class Simplex(Geometry):
         return np.where((model.values == 0) & (model.slopes == 0), 0.0, steps), targets
 
     def _lowest(self, origin: Array, gradient: Array, curvature: Array) -> Array:
-        """An active-set method: solve for the free shares, stop at the first bound, free those that would gain."""
+        """An active set: solve for the free shares, stop at the first bound, free those that would gain."""
         low, high = np.where(self.held, origin, self.lower), np.where(self.held, origin, self.upper)
         unit = np.abs(gradient).max() + curvature.diagonal().max() or 1.0
         gradient, curvature = gradient / unit, curvature / unit

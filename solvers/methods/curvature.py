@@ -45,8 +45,7 @@ class Identity(Estimated):
     """Gradient descent: the same curvature along each of the user's parameters, sized by the last step."""
 
     def complete(self, local: Local, geometry: Geometry, points: Array, last: Secant | None) -> Local:
-        frame = geometry.frame(points)
-        metric = frame.swapaxes(-1, -2) @ frame
+        metric = geometry.metric(points)
         if last is None:
             slope = np.sqrt(dot(local.gradient, apply(np.linalg.pinv(metric), local.gradient)))
             size = 10 * slope / _or_one(norm(points))

@@ -234,7 +234,8 @@ class Lasso(Problem):
         marker = Line(np.full(2, here), np.array([heights.min(), heights.max()]), role="guide")
         dots = Points(np.full(len(drawn), here), (point * geometry.weights)[drawn], "this iterate", "fit")
         what = "standardised coefficient" if self.standardize else "coefficient"
-        title = f"{np.count_nonzero(point * geometry.weights)} of {np.count_nonzero(geometry.weights)} are not zero"
+        chosen = np.count_nonzero(point * geometry.weights)
+        title = f"{chosen} of {np.count_nonzero(geometry.weights)} are not zero"
         fitted = self.design.matrix[shown] @ point + self.observed[shown] - self.response[shown]
         return (
             Chart(f"sum of absolute {what}s", what, (*lines, marker, dots), title),

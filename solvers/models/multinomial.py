@@ -80,7 +80,7 @@ class Multinomial(Problem):
         if idle.sum() < 2 or not 1e-12 < spare < room - 1e-12:
             return (uniqueness(0),)
         culprits = tuple(np.array(self.names)[idle].tolist())
-        message = f"{listed(culprits)} never occur, so the probability left over can be split among them in any way."
+        message = f"{listed(culprits)} never occur, so they can split the probability left over in any way."
         return Finding(
             "not-unique", message, "not-identified", culprits, checks=(uniqueness(len(culprits) - 1),)
         )
@@ -97,8 +97,8 @@ class Multinomial(Problem):
             return None
         culprits, rows = tuple(np.array(self.names)[impossible].tolist()), self.rows[impossible[self.codes]]
         message = (
-            f"The probability of {listed(culprits)} is zero, although {agree(culprits, 'it occurs', 'they occur')} "
-            f"in {rows_named(rows)}."
+            f"The probability of {agree(culprits, 'level', 'levels')} {listed(culprits)} is zero, "
+            f"although {agree(culprits, 'it occurs', 'they occur')} in {rows_named(rows)}."
         )
         return Finding("undefined", message, culprits=culprits, evidence=Evidence(rows))
 
@@ -122,7 +122,7 @@ def _build(request: Request) -> Problem:
     )
     if len(names) < 2:
         raise InputError(
-            f"Every row used has the level '{names[0]}', which leaves nothing to estimate. Choose another column."
+            f"Every row used is '{names[0]}', which leaves nothing to estimate. Choose another column."
         )
     return Multinomial(names, codes, selection, read_weights(request, selection))
 

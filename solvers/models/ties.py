@@ -31,7 +31,7 @@ def within_cone(normals: Array) -> Array | None:
 
 
 def free_moves(slopes: Array, gram: Array, columns: Callable[[Index], Array]) -> tuple[Array, Index]:
-    """Moves that change neither a convex quadratic nor its kinks, as columns; and parameters to pin to stop them.
+    """Moves that cost nothing, as columns; and the parameters to pin to stop them.
 
     `slopes` has those on raising and on lowering each parameter at the optimum, in natural units.
     The curvature is `gram`, the cross product of the matrix whose chosen `columns` can be fetched.

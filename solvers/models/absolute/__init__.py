@@ -13,6 +13,7 @@ from ...arrays import EPS, Array, Mask, pieces
 from ...findings import Check, Evidence, Finding, Idea
 from ...model import WEIGHTS, Model, Request
 from ...phrases import apart, counted, figure, listed
+from ...pictures import shown_rows
 from ...problem import Curvature, Local, Problem, Sampling
 from ...spec import Spec
 from ..glm import collinearity
@@ -26,6 +27,7 @@ from .optimum import Optimum, optimum_near, whitening
 if TYPE_CHECKING:
     from ...formulas import Design
 
+MANY_ROWS = 5_000
 CREEPING = 1e-3  # A reweighted fit that gains less than this share of the loss is about to creep.
 
 
@@ -40,6 +42,15 @@ class Absolute(Glm):
         self.objective_name, self.expected_is_exact = "sum of absolute residuals", False
         self.preferred_method = self.surrogate = "mm"
         self.weights = np.ones(len(self.rows)) if weights is None else weights
+        shown = shown_rows(len(self.rows))
+        sizes = np.abs(self.family.response[shown])
+        self.ordinary = float(np.median(sizes[sizes > 0])) if sizes.any() else 0.0  # The size of a response,
+        self.reach = np.median(np.abs(self.matrix[shown]), axis=0)  # and of each column.
+
+    def guess(self, known: Array, random: np.random.Generator) -> Array:
+        """Where a pass over the rows takes time, least squares saves several."""
+        start, geometry = super().guess(known, random), self.geometry.holding(~np.isnan(known))
+        return start if self.work < MANY_ROWS else geometry.lowest(start, super().derivatives(start, "exact"))
 
     def sample(self, rows: int) -> Self:
         """MM moves every parameter, so a first fit to a sample would not keep the user's starts."""
@@ -76,7 +87,7 @@ class Absolute(Glm):
         )
 
     def surrogate_step(self, points: Array) -> Array:
-        """|r| lies below (r^2 / c + c) / 2 and touches it at |r| = c, so a weighted least-squares fit improves.
+        """|r| lies below (r^2 / c + c) / 2 and touches it at |r| = c, so weighted least squares improves.
 
         Such steps only ever creep up on a corner. Once they slow, the last one follows the edges down to it.
         """
@@ -105,9 +116,9 @@ class Absolute(Glm):
         return found
 
     def _rounding(self, point: Array, rows: slice = slice(None)) -> Array:
-        """Of each residual."""
+        """Of each residual: from its own terms, and from the ordinary rows that decided the point."""
         sizes, matrix = np.abs(self.geometry.dual) @ np.abs(point), self.matrix[rows]
-        rounding = np.abs(self.family.response[rows])
+        rounding = np.abs(self.family.response[rows]) + self.ordinary + self.reach @ sizes
         for _, block in pieces(1, len(matrix)):
             rounding[block] += np.abs(matrix[block]) @ sizes
         return 16 * EPS * rounding
@@ -173,17 +184,15 @@ class Absolute(Glm):
         low, high = apart(*sorted([point[last], end[last]]))
         others = f", with {listed(culprits[:-1])} moving in step" if len(moving) > 1 else ""
         message = (
-            f"The {self.objective_name} is at its minimum, but it is just as low for any {culprits[-1]} from {low} "
-            f"to {high}{others}. Like the median of an even number of values, the fit can lie anywhere in between."
+            f"The {self.objective_name} is at its minimum, but it is just as low for any {culprits[-1]} "
+            f"from {low} to {high}{others}. Like the median of an even number of values, "
+            "the fit can lie anywhere in between."
         )
         middle = float(point[last] + end[last]) / 2
-        ideas = [
-            Idea(
-                f"Fix {culprits[-1]} at {figure(middle)}, halfway",
-                replace(self.spec, fix={**self.spec.fix, culprits[-1]: middle}),
-            )
-            for _ in range(int(np.isfinite(middle)))
-        ]
+        ideas = []
+        if np.isfinite(middle):
+            spec = replace(self.spec, fix={**self.spec.fix, culprits[-1]: middle})
+            ideas.append(Idea(f"Fix {culprits[-1]} at {figure(middle)}, halfway", spec))
         evidence = Evidence(direction=direction, points=np.array([point, end]))
         return Finding(
             "not-unique", message, "not-identified", culprits, evidence, checks, ideas=tuple(ideas)
@@ -203,7 +212,7 @@ class Absolute(Glm):
         return Sampling("expected", 1.0, count - size, {"degrees of freedom": float(count - size)})
 
     def _precision(self, point: Array) -> Array:
-        """The inverse of Powell's kernel sandwich, with Hall and Sheather's bandwidth, as R's quantreg has it."""
+        """The inverse of Powell's kernel sandwich, with Hall and Sheather's bandwidth."""
         normal, count = NormalDist(), self.family.count
         residuals = self.weights * self.residuals(point[None])[0]
         used = residuals[self.weights > 0]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ...arrays import Array, Index, norm
+from ..glm.collinearity import column_lengths
 from ..ties import within_cone
 from .vertex import Corner, Facets, lowest_corner
 
@@ -84,14 +85,15 @@ class _Walk:
         geometry = self.problem.geometry
         move = self.moves @ _step(facets, corner, residuals)
         point, rounding = self.point + move, 1e-14 * (np.abs(self.point) + np.abs(move))
+        rounding += 1e-15 * self.problem.ordinary / column_lengths(self.problem)
         for bound in (geometry.lower, geometry.upper, 0 * point):
             point = np.where(~geometry.held & (np.abs(point - bound) <= rounding), bound, point)
-        return geometry.feasible(point[None])[0]  # type: ignore[no-any-return]
+        return geometry.feasible(point[None])[0] + 0.0  # type: ignore[no-any-return]
 
     def _level(
         self, facets: Facets, corner: Corner, point: Array, multipliers: Array, exact: Index
     ) -> Array | None:
-        """A row whose multiplier is at its limit can leave the fit for free, unless a tied row must pay for it."""
+        """A row whose multiplier is at its limit can leave the fit for free, unless a tied row must pay."""
         problem, rows = self.problem, corner.rows
         slack = 10 * self.rounding * norm(corner.edges.T) + 1e-9 * problem.weights.mean()
         rises = corner.multipliers[rows] - facets.below[rows] <= slack

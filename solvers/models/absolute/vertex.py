@@ -11,7 +11,7 @@ PARALLEL = 1e-10  # A row that changes less than this along an edge does not cha
 
 
 class Facets(NamedTuple):
-    """Row i costs its residual, `residuals - matrix @ step`, times `above` if positive and `below` if negative.
+    """Row i costs its residual, `residuals - matrix @ step`, times `above` or `below` by its sign.
 
     A bound is a row with no cost on one side and an infinite one on the other.
     The columns should be roughly orthogonal, with entries of about one.

@@ -21,7 +21,7 @@ WIDE = 10.0  # So is a standard error this large on the scale of the link, per s
 def unresolved(problem: Glm) -> Array:
     """The relations among the columns that fixed parameters and any penalty leave open."""
     relations = problem.relations
-    lengths = _lengths(problem)
+    lengths = column_lengths(problem)
     for index in np.flatnonzero(problem.geometry.held):
         sizes = np.abs(relations) * lengths[:, None]
         involved = np.flatnonzero(sizes[index] > 1e-9 * sizes.max(axis=0, initial=0))
@@ -82,7 +82,7 @@ def barely_determined(problem: Glm, covariance: Array) -> tuple[str, ...]:
     return tuple(problem.names[index] for index in sorted(weak))
 
 
-def _lengths(problem: Glm) -> Array:
+def column_lengths(problem: Glm) -> Array:
     dual = problem.geometry.dual
     lengths = np.sqrt(np.einsum("ij,ik,kj->j", dual, problem.gram, dual, optimize=True))
     return np.where(lengths > 0, lengths, 1.0)
@@ -90,7 +90,7 @@ def _lengths(problem: Glm) -> Array:
 
 def _members(problem: Glm, relation: Array) -> Index:
     """Terms too small to outweigh rounding are no part of the relation."""
-    sizes = np.abs(relation) * _lengths(problem)
+    sizes = np.abs(relation) * column_lengths(problem)
     spread = np.abs(relation) * np.abs(problem.geometry.dual[1:]).max(axis=0, initial=0)
     return np.flatnonzero(
         (sizes > 1e-9 * sizes.max()) | (spread > 1e-6 * spread.max()) & (sizes > 1e-13 * sizes.max())
