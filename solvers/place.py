@@ -38,14 +38,22 @@ def inspect(problem: Problem, point: Array, start: Array | None = None) -> Place
         place = _inspect(problem, point, start)
         if place.kind in ("slope", "flat") and start is not None:
             # On the way to an optimum at exactly zero, every step is as large as the point itself.
-            vanishing = (np.abs(point) <= 1e-8 * np.abs(start)) & (point != 0)
+            vanishing = (np.abs(point) <= 1e-6 * extent(start)) & (point != 0)
             if vanishing.any() and problem.geometry.flat:
                 limit = _inspect(
                     problem, problem.geometry.feasible(np.where(vanishing, 0.0, point)[None])[0], start
                 )
-                if limit.kind not in ("slope", "undefined") and limit.value <= place.value + place.tolerance:
+                if limit.kind not in (
+                    "slope",
+                    "undefined",
+                ) and limit.value <= place.value + place.tolerance + 10 * min(place.gain, abs(place.value)):
                     return limit
         return place
+
+
+def extent(start: Array) -> Array:
+    """A size for each parameter, borrowed from the others where it starts at zero."""
+    return np.where(start == 0, np.abs(start).max() or 1.0, np.abs(start))
 
 
 def own_curvature(problem: Problem) -> Curvature:
@@ -134,12 +142,17 @@ def _is_bowl(problem: Problem, place: Place, axes: Array) -> bool:
 
     On the way to infinity the gradient vanishes and the curvature is positive too, but it does not rise ahead.
     """
-    rises = max(100 * place.tolerance, 1e-30) * 100.0 ** np.arange(12 if problem.work <= CHEAP else 2)
-    moves = np.sqrt(2 * rises)[:, None] * axes.sum(axis=1)
-    values = problem.value(problem.geometry.retract(place.point + np.concatenate([moves, -moves])))
-    expected = axes.shape[1] * rises
-    matches = (np.abs(values.reshape(2, -1) - place.value - expected) < 0.3 * rises).all(axis=0)
-    return bool((matches[1:] & matches[:-1]).any())
+    cheap = problem.work * axes.shape[1] <= CHEAP
+    rises = max(100 * place.tolerance, 1e-30) * 100.0 ** np.arange(12 if cheap else 2)
+    # A parameter that is running away would have to move by a good share of itself to lose that much.
+    loose = (np.sqrt(rises[0]) * np.abs(axes) > 1e-4 * np.abs(place.point)[:, None]).any(axis=0)
+    mixture = np.random.default_rng(0).uniform(1, 2, axes.shape[1])
+    directions = np.vstack([axes @ mixture / np.linalg.norm(mixture), axes.T[loose | cheap]])
+    moves = np.multiply.outer(np.outer([1, -1], np.sqrt(2 * rises)), directions)
+    values = problem.value(problem.geometry.retract(place.point + moves.reshape(-1, len(axes))))
+    ratios = (values.reshape(moves.shape[:-1]) - place.value) / rises[:, None]
+    matches = (np.abs(ratios - 1) < 0.2).all(axis=0)
+    return bool((matches[1:] & matches[:-1]).any(axis=0).all())
 
 
 def falls_along(problem: Problem, place: Place, directions: Array) -> Array | None:

@@ -73,7 +73,7 @@ def _ideas(result: Result) -> Iterator[Idea]:
     run, problem, spec = result.run, result.run.problem, result.run.spec
     if result.cause in ("start", "method", None) or result.verdict == "local-optimum":
         if result.verdict == "unfinished":
-            limit = min(ITERATION_LIMIT, run.method.limit * (1 if run.limit < run.method.limit else 20))
+            limit = min(ITERATION_LIMIT, run.method.limit * (1 if run.limit < run.method.limit else 4))
             if run.status == Status.SETTLED:
                 yield Idea("Use the default tolerance", replace(spec, tol=None))
             elif limit > run.limit:

@@ -48,7 +48,11 @@ def _search(problem: Problem, known: Array, random: np.random.Generator) -> Foun
     found = _polish(small, small.guess(known, random)[:POLISHED], known, ROUGH_ITERATIONS)
     quiet = 0
     for _ in range(ROUNDS):
-        starts = small.vary(_distinct(found).point[:KEPT], known, random) if len(found.value) else known[:0]
+        starts = (
+            small.vary(_leaders(problem, found).point[:KEPT], known, random)
+            if len(found.value)
+            else known[:0]
+        )
         starts = (
             starts[small.value(starts) > found.value[0] * (1 + SAME * np.sign(found.value[0]))]
             if len(starts)
@@ -66,10 +70,7 @@ def _search(problem: Problem, known: Array, random: np.random.Generator) -> Foun
         if quiet >= min(3, max(1, small.geometry.holding(held).dimension - 1)):
             break
 
-    found = _distinct(found)
-    if problem.finite_optima_only:
-        found = take(found, np.argsort(found.status != Status.SETTLED, kind="stable"))
-    finalists = take(found, slice(2 * KEPT if problem.finite_optima_only else KEPT))
+    finalists = take(_leaders(problem, found), slice(2 * KEPT if problem.finite_optima_only else KEPT))
     found = _distinct(_polish(small, finalists.point, known, 300, finalists.origin))
     if small is not problem and len(found.value):
         close = found.value <= found.value[0] + 0.1 * abs(found.value[0])
@@ -90,6 +91,12 @@ def _polish(problem: Problem, starts: Array, known: Array, limit: int, origins: 
     found = take(found, np.isfinite(found.value))
     sound = ~problem.spurious(found.point)
     return _joined(take(found, sound) if sound.any() else found)
+
+
+def _leaders(problem: Problem, found: Found) -> Found:
+    found = _distinct(found)
+    unsettled = (found.status != Status.SETTLED) & problem.finite_optima_only
+    return take(found, np.argsort(unsettled, kind="stable"))
 
 
 def _joined(*parts: Found) -> Found:

@@ -10,7 +10,8 @@ from ..place import Place, falls_along, own_curvature
 from ..problem import Problem
 from ..spectrum import Spectrum, natural_scale
 from . import identification
-from .runaway import escaping, runaway
+from .edge import at_edge
+from .runaway import escaping, infinity, runaway
 from .walks import Walk, both_ways
 
 MOST_SUSPECTS = 8
@@ -36,8 +37,10 @@ def _nature(problem: Problem, place: Place, start: Array) -> Finding | None:
     if plunge := _plunge(problem, place, start):
         return plunge
     if (off := problem.running_off(place.point)) is not None and off.any():
-        goals = {int(i): "infinity" if place.point[i] > 0 else "minus infinity" for i in np.flatnonzero(off)}
+        goals = {int(i): infinity(place.point[i]) for i in np.flatnonzero(off)}
         return replace(escaping(problem, place, goals, place.point * (1 + off), False, start), ideas=())
+    if problem.geometry.flat and not problem.convex and (finding := at_edge(problem, place, start)):
+        return finding
     if place.kind in ("undefined", "saddle") or not problem.geometry.flat:
         return _level(problem, place, {}, converged) if place.kind == "flat" else None
     if place.kind == "flat" and (finding := identification.structural(problem, place, start)):
@@ -64,10 +67,7 @@ def _plunge(problem: Problem, place: Place, start: Array) -> Finding | None:
     without = problem.value(np.where(np.eye(len(start), dtype=bool), start, place.point))
     needed = ~(without < 1e-3 * place.value)
     driving = np.flatnonzero(needed if needed.any() else np.abs(growth) >= 0.5 * np.abs(growth).max())
-    goals = {
-        int(i): "zero" if growth[i] < 0 else "infinity" if place.point[i] > 0 else "minus infinity"
-        for i in driving
-    }
+    goals = {int(i): "zero" if growth[i] < 0 else infinity(place.point[i]) for i in driving}
     return escaping(problem, place, goals, 2 * place.point - start, True, start)
 
 
@@ -96,16 +96,20 @@ def _level(
         return None
     if problem.symmetric:
         return converged
-    loose = {index: walk.points[-1] for index, pair in walks.items() for walk in pair if len(walk.points) > 1}
+    loose = {}
+    for index, (outward, inward) in walks.items():
+        stops = np.vstack([outward.points, inward.points[:4]])
+        if len(stops) > 2:
+            loose[index] = stops[np.abs(stops[:, index] - place.point[index]).argmax()]
+    points = np.array(list(loose.values()) or [place.point])
     if loose and not problem.smooth:
-        moves = np.array(list(loose.values())) - place.point
-        return identification.ridge(
-            problem, place, moves[:1].T, np.isin(np.arange(len(place.point)), list(loose)).astype(float)
-        )
+        shares = np.isin(np.arange(len(place.point)), list(loose)).astype(float)
+        return identification.ridge(problem, place, (points[:1] - place.point).T, shares)
     # Along a ridge the curvature stays singular; beside a minimum such as x^4 it does not.
-    points = np.array(list(loose.values()) or [place.point] * (not problem.geometry.flat))
-    for found in identification.flat_directions(problem, points, 1e-10) if len(points) else ():
-        if found is not None and found[0].size:
+    for index, found in zip(
+        loose or [-1], identification.flat_directions(problem, points, 1e-9), strict=True
+    ):
+        if found is not None and (found[1][index] if loose else found[0].size and not problem.geometry.flat):
             return identification.ridge(problem, place, *found)
     check = Check("Worse on every side", True, None, None, "by probing, as the bottom is flat")
     return Finding("converged", "", checks=(check,), at_bound=place.at_bound)

@@ -21,22 +21,30 @@ def runaway(
     running: dict[int, tuple[Walk, str]] = {}
     for index, (outward, inward) in walks.items():
         here = place.point[index]
-        if outward.open and here and (outward.fall > place.tolerance or (problem.smooth and not inward.open)):
-            running[index] = outward, "infinity" if here > 0 else "minus infinity"
+        if here and (
+            _keeps_pace(outward)
+            or (outward.open and (outward.fall > place.tolerance or (problem.smooth and not inward.open)))
+        ):
+            running[index] = outward, infinity(here)
         elif _vanishes(problem, place, index, outward, inward):
             running[index] = inward, "zero"
     if not running:
         return None
-    endless = {index: pair for index, pair in running.items() if _keeps_pace(pair[0], place)}
-    leading = next(iter((endless or running).values()))[0]
-    return escaping(
-        problem,
-        place,
-        {index: goal for index, (_, goal) in (endless or running).items()},
-        leading.points[-1],
-        bool(endless),
-        start,
-    )
+    endless = {index: pair for index, pair in running.items() if _keeps_pace(pair[0])}
+    leading, goal = next(iter((endless or running).values()))
+    goals = {index: goal for index, (_, goal) in (endless or running).items()}
+    if goal != "zero" and leading.open:
+        # Others may follow only as its logarithm, too slowly for a walk of their own to keep up with.
+        before, last = np.diff(leading.points[-3:], axis=0)
+        following = (
+            (last / before > 0.95) & (np.abs(last) > 1e-4 * np.abs(place.point)) & (last * place.point > 0)
+        )
+        goals = {int(index): infinity(last[index]) for index in np.flatnonzero(following)} | goals
+    return escaping(problem, place, goals, leading.points[-1], bool(endless), start)
+
+
+def infinity(sign: float) -> str:
+    return "infinity" if sign > 0 else "minus infinity"
 
 
 def escaping(
@@ -84,7 +92,9 @@ def extremum(problem: Problem) -> str:
 
 def _vanishes(problem: Problem, place: Place, index: int, outward: Walk, inward: Walk) -> bool:
     """It is best ever nearer to zero, yet zero itself will not do."""
-    if outward.open or not place.point[index]:
+    if not place.point[index] or _keeps_pace(inward):
+        return bool(place.point[index])
+    if outward.open:
         return False
     if not inward.open and (len(inward.values) < 6 or inward.fall <= place.tolerance):
         return False
@@ -96,12 +106,13 @@ def _vanishes(problem: Problem, place: Place, index: int, outward: Walk, inward:
     )
 
 
-def _keeps_pace(walk: Walk, place: Place) -> bool:
-    """The gains do not die away, so their sum has no limit."""
+def _keeps_pace(walk: Walk) -> bool:
+    """Gain follows gain, as rounding never would, and they do not die away: so their sum has no limit."""
     if walk.values[-1] == -np.inf:
         return True
-    gains = -np.diff(walk.values)[-2:]
-    return len(gains) == 2 and bool(gains[0] > place.tolerance and gains[1] > 0.95 * gains[0])
+    gains = -np.diff(walk.values)[-3:]
+    steady = len(walk.values) > 5 and (gains[1:] > 0.95 * gains[:-1]).all()
+    return bool(steady and gains[0] > 1e-9 * abs(walk.values[0]) and (walk.open or len(walk.values) > 8))
 
 
 def _fixing(problem: Problem, place: Place, goals: dict[int, str], start: Array) -> tuple[Idea, ...]:
@@ -110,7 +121,10 @@ def _fixing(problem: Problem, place: Place, goals: dict[int, str], start: Array)
     name, here = problem.names[index], place.point[index]
     origin = abs(start[index]) or 1.0
     sizes = [origin * factor ** (-1 if goals[index] == "zero" else 1) for factor in (100, 10, 3, 1)]
-    values = [float(figure(np.copysign(size, here), 1)) for size in (*sizes, abs(here) / 10, abs(here) / 100)]
+    values = [
+        float(figure(np.copysign(size, start[index] or here), 1))
+        for size in (*sizes, abs(here) / 10, abs(here) / 100)
+    ]
     return tuple(
         Idea(
             f"Fix {name} at {figure(value)}",

@@ -9,18 +9,18 @@ from ..findings import Check, Evidence, Finding
 from ..loop import settle
 from ..methods import Status
 from ..phrases import agree, apart, counted, figure, listed, settings
-from ..place import Place
+from ..place import Place, extent
 from ..run import Run
 from . import paths
 from .runaway import extremum
 
-PATIENCE = 10  # A run is on course if it would arrive within this many times its method's usual limit.
+PATIENCE = 3  # A run is on course if it would arrive within this many times its method's usual limit.
 
 
 def symptom(run: Run, place: Place, goal: Place | None) -> Finding:
     """`goal` is the optimum that the run should have reached, if one is known."""
     points, values = run.trace.points, run.problem.sign * run.trace.objective
-    unguarded = run.method.name in ("newton", "fisher")
+    unguarded = not run.method.guarded
     if len(points) == 1 and place.kind == "undefined":
         return _undefined(run, run.start, "The run cannot begin.")
     if place.kind in ("saddle", "flat"):
@@ -86,7 +86,7 @@ def _undefined(run: Run, point: Array, opening: str) -> Finding:
 def _level(run: Run, place: Place) -> Finding:
     problem, name = run.problem, run.problem.objective_name
     evidence = Evidence(direction=place.direction, points=run.end[None])
-    if problem.geometry.flat and (idle := _idle(run, place)):
+    if place.kind == "flat" and problem.geometry.flat and (idle := _idle(run, place)):
         return replace(_plateau(run, idle), evidence=evidence)
     opposite = "maximum" if problem.sign > 0 else "minimum"
     kind = (
@@ -99,7 +99,7 @@ def _level(run: Run, place: Place) -> Finding:
     if (run.trace.points == run.start).all():
         message = f"The slope is exactly zero at the start, {_where(run)}, so the method has no direction to take. But this is a {kind}, not a {extremum(problem)}."
         return Finding("stalled", message, "start", evidence=evidence)
-    if place.kind == "flat" and run.method.name not in ("newton", "fisher") and place.dimension > 1:
+    if place.kind == "flat" and run.method.guarded and place.dimension > 1:
         return _stalled(
             run,
             f"The run came to rest at {_where(run)}, where the {name} is almost level but not at its best.",
@@ -111,14 +111,11 @@ def _level(run: Run, place: Place) -> Finding:
 def _idle(run: Run, place: Place) -> tuple[str, ...]:
     """Parameters that can change by a tenth with no effect at all."""
     point, free = place.point, ~run.problem.geometry.held
-    nudges = np.diag(np.where(point == 0, 1e-3, 0.1 * point))[free]
-    change = np.abs(run.problem.value(point + np.concatenate([nudges, -nudges])) - place.value).reshape(2, -1)
-    idle = np.flatnonzero(free)[
-        (change <= max(place.tolerance, 1e-9 * abs(place.value) * (run.problem.rows is not None))).all(axis=0)
-    ]
-    return tuple(
-        run.problem.names[index] for index in idle if point[index] != 0 or run.problem.rows is not None
-    )
+    nudges = np.diag(0.1 * np.where(np.abs(point) < 1e-6 * extent(run.start), extent(run.start), point))[free]
+    change = np.abs(run.problem.value(point + np.concatenate([nudges, -nudges])) - place.value)
+    unnoticed = (1e-13 if run.problem.rows is None else 1e-9) * abs(place.value)
+    idle = np.flatnonzero(free)[(change.reshape(2, -1) <= unnoticed).all(axis=0)]
+    return tuple(run.problem.names[index] for index in idle)
 
 
 def _plateau(run: Run, idle: tuple[str, ...]) -> Finding:

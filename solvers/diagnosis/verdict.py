@@ -41,7 +41,12 @@ def judge(run: Run, place: Place) -> Finding:
         return own
     arrived = place.kind in ("optimum", "flat") or isinstance(own, Finding)
     spent = run.method is safe_method(problem) and len(run.trace) > run.method.limit
-    arrived |= not arrived and _guarded(run) and not problem.convex and at_edge(problem, place, run.start) is not None
+    arrived |= (
+        not arrived
+        and _guarded(run)
+        and not problem.convex
+        and at_edge(problem, place, run.start) is not None
+    )
     arrived |= spent and problem.running_off(run.end) is not None
     if arrived and (finding := nature(problem, place, run.start)):
         return _arrived(run, Destination(place, finding))
@@ -141,19 +146,36 @@ def _better_than(run: Run, known: Destination | None) -> Destination | None:
         return _destination(problem, start, start)
     found = search(problem, fixed_values(problem), run.spec.seed)
     if known is None:
-        others = (_identify(problem, *pair) or _destination(problem, *pair) for pair in zip(found.point[:2], found.origin, strict=False))
+        others = (
+            _identify(problem, *pair) or _destination(problem, *pair)
+            for pair in zip(found.point[:2], found.origin, strict=False)
+        )
         return next(filter(None, others), None)
-    margin = BETTER * abs(known.place.value) * (problem.rows is not None) + 10 * np.nan_to_num(known.place.tolerance)
+    margin = BETTER * abs(known.place.value) * (problem.rows is not None) + 10 * np.nan_to_num(
+        known.place.tolerance
+    )
     limits_count = known.attained and not problem.finite_optima_only
     for point, value, origin in zip(found.point, found.value, found.origin, strict=True):
         # An optimum merely as good as a runaway's limit shows that the limit is no more than a plateau.
         if value > known.place.value + (-margin if known.attained else margin):
             break
         place = inspect(problem, point, origin)
-        if place.kind == "optimum" or limits_count or (place.kind == "flat" and value < known.place.value - margin):
+        doubtful = limits_count or (
+            place.kind == "flat" and value < known.place.value - margin - place.tolerance
+        )
+        if place.kind == "optimum" or (
+            doubtful and value == found.value[0]
+        ):  # Walks are slow: only for the best.
             other = _identify(problem, point, origin) or _destination(problem, point, origin)
             rival = other and (other.attained or limits_count)
-            if other and rival and (not known.attained or other.place.value < known.place.value - 10 * np.nan_to_num(other.place.tolerance)):
+            if (
+                other
+                and rival
+                and (
+                    not known.attained
+                    or other.place.value < known.place.value - 10 * np.nan_to_num(other.place.tolerance)
+                )
+            ):
                 return other
     return None
 

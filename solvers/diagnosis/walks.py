@@ -37,14 +37,16 @@ def walk(problem: Problem, place: Place, index: int, stops: Array) -> Walk:
     for stop in stops:
         if not geometry.lower[index] <= stop <= geometry.upper[index]:
             return Walk(np.array(points), np.array(values), False, np.inf)
-        starts = _forecasts(points, index, stop)
-        ends = settle(problem, method, geometry.feasible(starts), limit=limit, geometry=geometry)
-        best = int(np.nan_to_num(ends.value, nan=np.inf).argmin())
-        rise = float(ends.value[best]) - min(values)
-        if not rise <= place.tolerance and not rise <= _tolerance(problem, ends.point[best]):
+        starts = geometry.feasible(
+            np.where(problem.geometry.held, place.point, _forecasts(points, index, stop))
+        )
+        starts = starts[[np.nan_to_num(problem.value(starts), nan=np.inf).argmin()]]
+        ends = settle(problem, method, starts, limit=limit, tol=1e-7, geometry=geometry)
+        rise = float(ends.value[0]) - min(values)
+        if not rise <= place.tolerance and not rise <= _tolerance(problem, ends.point[0]):
             return Walk(np.array(points), np.array(values), False, rise)
-        points.append(ends.point[best])
-        values.append(float(ends.value[best]))
+        points.append(ends.point[0])
+        values.append(float(ends.value[0]))
         if values[-1] == -np.inf:
             break
     return Walk(np.array(points), np.array(values), True, 0.0)
@@ -58,14 +60,14 @@ def both_ways(problem: Problem, place: Place, index: int) -> tuple[Walk, Walk]:
 
 
 def _forecasts(points: list[Array], index: int, stop: float) -> Array:
-    """The last point, and its valley continued as a line and as a power law."""
+    """The last point, and its valley continued as a line, as a power law, and as a ray from zero."""
     last, before = points[-1], points[max(len(points) - 2, 0)]
     line = last + (last - before) * (stop - last[index]) / (last[index] - before[index])
     power = last * (last / before) ** (np.log(stop / last[index]) / np.log(last[index] / before[index]))
-    starts = np.array([last, line, power])
+    starts = np.array([last, line, power, last * stop / last[index]])
     starts = np.where(np.isfinite(starts), starts, last)
     starts[:, index] = stop
-    return np.unique(starts, axis=0)
+    return starts
 
 
 def _tolerance(problem: Problem, point: Array) -> float:

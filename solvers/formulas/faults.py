@@ -40,5 +40,5 @@ def explain(node: Node, texts: list[str], values: list[float], order: int) -> st
     if node.name in ("asin", "acos"):
         return f"needs a value from -1 to 1, but {since}"
     if node.name == "lgamma" and first <= 0:
-        return f"is infinite, since {since}"
+        return f"needs a positive number, since {since}"
     return f"overflows, since {since}"

@@ -15,12 +15,18 @@ def _sigmoid(u: Array) -> Array:
     return result
 
 
+def _log_gamma(x: Array) -> Array:
+    """Undefined below zero, where its poles would give a typed likelihood countless false optima."""
+    from scipy.special import gammaln
+
+    return gammaln(np.where(x < 0, np.nan, x))
+
+
 def _trigamma(x: Array) -> Array:
-    """By reflection below zero, where scipy's zeta takes one step for each unit and can run for hours."""
     from scipy.special import zeta
 
-    tail: Array = zeta(2, np.where(x > 0, x, 1 - x))
-    return np.where(x > 0, tail, (np.pi / np.sin(np.pi * x)) ** 2 - tail)
+    result: Array = zeta(2, np.where(x < 0, np.nan, x))
+    return result
 
 
 def _softplus(u: Array) -> Array:
@@ -60,11 +66,12 @@ _TESTS = {
 }
 _NUMPY = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "^": "power"}
 _NUMPY |= {"min": "minimum", "max": "maximum"}
-_SCIPY = {"erf": "erf", "erfc": "erfc", "pnorm": "ndtr", "log_pnorm": "log_ndtr", "lgamma": "gammaln"}
+_SCIPY = {"erf": "erf", "erfc": "erfc", "pnorm": "ndtr", "log_pnorm": "log_ndtr"}
 _SCIPY |= {"digamma": "digamma"}
 _OWN: dict[str, Kernel] = {
     "sigmoid": _sigmoid,
     "softplus": _softplus,
+    "lgamma": _log_gamma,
     "trigamma": _trigamma,
     "whole_power": _whole_power,
     "vanishing*": partial(_product_with_limit, absorbs_nan=False),

@@ -28,6 +28,11 @@ class Method:
     limit: int  # Iterations, by default.
 
     @property
+    def guarded(self) -> bool:
+        """Whether it only ever goes downhill."""
+        return self.name not in ("newton", "fisher")
+
+    @property
     def title(self) -> str:
         """For the middle of a sentence."""
         label = self.label.partition(" (")[0]
