@@ -20,7 +20,7 @@ Kind = Literal["optimum", "cycling", "diverging", "stalled", "undefined", "wrong
 
 NAMED_OPTIMA = 8
 FIRST_BATCH = 256
-BATCH_WORK = 4_000_000  # Data rows times starts.
+BATCH_WORK = 12_000_000  # Data rows times starts.
 OTHER_ENDS: dict[Verdict, tuple[Kind, str]] = {
     "not-unique": ("optimum", "On a ridge of equal fits"),
     "cycling": ("cycling", "Cycling"),
@@ -99,7 +99,7 @@ class _Survey:
         batch = largest
         if coarse_first:
             order = np.argsort(-sum(nearest == order for nearest in self._lattices()), kind="stable")
-            batch = min(FIRST_BATCH, max(1, largest // 16))
+            batch = min(FIRST_BATCH, max(1, largest // 48))
         first = 0
         while first < len(order):
             pixels = order[first : first + batch]

@@ -22,8 +22,8 @@ from ..run import Run
 from ..spec import Spec
 from ..spectrum import Spectrum, natural_scale
 
-VOTES = 3  # For a group that may be mixed,
-RARE = 0.05  # unless it has less than this share of a batch.
+VOTERS = (0.5, 0.15, 0.85)  # Where in a group its diagnosed members are. The first speaks alone
+RARE = 0.05  # for a group of one clear shape, or with less than this share of a batch.
 PROBE = 1e-3  # These three are shares of each parameter's unit.
 SAME = 1e-7
 FAR = 30.0
@@ -54,10 +54,14 @@ class Judge:
                 groups[unclear] += self._journeys(starts[unclear], take(ends, unclear))
         for group in np.flatnonzero(np.bincount(groups)).tolist():
             votes, members = self._votes.setdefault(group, []), np.flatnonzero(groups == group)
-            mixed = group // 16 % SHAPES in (FLAT, SLOPE) and len(members) >= max(VOTES, RARE * len(groups))
-            wanted = (VOTES if mixed else 1) - len(votes)
-            for vote in range(wanted):
-                votes.append(self._diagnosed(starts[members[(2 * vote + 1) * len(members) // (2 * wanted)]]))
+            mixed = group // 16 % SHAPES in (FLAT, SLOPE) and len(members) >= max(
+                len(VOTERS), RARE * len(groups)
+            )
+            for member in members[
+                (np.array(VOTERS[len(votes) : None if mixed else 1]) * len(members)).astype(int)
+            ]:
+                if len(votes) < 2 or votes[0] != votes[1]:
+                    votes.append(self._diagnosed(starts[member]))
         return groups
 
     def _journeys(self, starts: Array, ends: Ends) -> Index:

@@ -18,7 +18,7 @@ MATRIX_CELLS = 500_000  # In one batch of runs, which keeps a dozen such arrays.
 
 
 def batch_size(problem: Problem) -> int:
-    return int(np.clip(MATRIX_CELLS // len(problem.names) ** 2, 1, 16_384))
+    return int(np.clip(MATRIX_CELLS // len(problem.names) ** 2, 1, 65_536))
 
 
 class Refitter:

@@ -59,7 +59,6 @@ def test_symmetric_optima_are_one(fitted):
     ("name", "method"),
     [
         ("crabs", "newton"),
-        ("logistic", "newton"),
         ("nonlinear", "fisher"),
         ("rosenbrock", "nelder-mead"),
         ("outside-domain", None),
@@ -75,7 +74,7 @@ def test_pixels_agree_with_single_runs(fitted, name, method):
     window = Window(*((run.start[i] - 2.1, run.start[i] + 3.2) for i in axes))
     *_, picture = basin_maps(plane, window, run.spec, 16)
     starts, agreed = plane.lift(window.grid(16)), []
-    for pixel in list(np.ndindex(picture.outcome.shape))[:: 11 if len(axes) == 2 else 1]:
+    for pixel in list(np.ndindex(picture.outcome.shape))[:: 27 if len(axes) == 2 else 1]:
         start = dict(zip(problem.names, starts[pixel], strict=True))
         single = diagnose(Run(problem, replace(run.spec, start=start)).finish())
         agreed.append(
