@@ -249,6 +249,7 @@ class Document(QObject):
         box = message_box(self._window, f"Save your work on {self.name or 'this function'} as a project?")
         box.setInformativeText("Otherwise the model, its settings and any pinned runs will be lost.")
         box.setStandardButtons(answer.Save | answer.Discard | answer.Cancel)
+        box.button(answer.Discard).setText("&Don't Save")
         box.setDefaultButton(answer.Save)
         replies = {answer.Save.value: lambda: self.save(then), answer.Discard.value: then}
         box.finished.connect(lambda reply: replies.get(reply, lambda: None)())

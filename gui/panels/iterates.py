@@ -7,10 +7,12 @@ from solvers.landscape import step_note
 from ..widgets import Grid, Panel, column, figure
 from ..workspace import Workspace
 
+DRAG_DELAY_MS = 120  # The path needs the frames.
+
 
 class IteratesPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.run_changed, workspace.trace_grew, workspace.cursor_changed)
+        super().__init__(workspace.state_changed, workspace.trace_grew, workspace.cursor_changed)
         self._workspace = workspace
         self._filled: object = None
         self._following = False
@@ -18,6 +20,10 @@ class IteratesPanel(Panel):
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
         self.grid.selectionModel().currentRowChanged.connect(self._seek)
         self.setLayout(column(self.grid))
+
+    @property
+    def delay_ms(self) -> int:
+        return DRAG_DELAY_MS if self._workspace.dragging else 0
 
     def refresh(self) -> None:
         self._following = True

@@ -38,6 +38,7 @@ class FormulaField(QTextEdit):
         self._fault: tuple[int, int] | None = None
         self._colours = LIGHT
         self._given = ""
+        self._shown: object = None
         self._words = QStringListModel(self)
         self.completer = QCompleter(self._words, self)
         self.completer.setWidget(self)
@@ -52,7 +53,9 @@ class FormulaField(QTextEdit):
         return self.toPlainText() != self._given
 
     def display(self, formula: str, fault: tuple[int, int] | None, colours: Colours) -> None:
-        self._fault, self._colours = fault, colours
+        if (shown := (formula, fault, colours)) == self._shown:
+            return
+        self._shown, self._fault, self._colours = shown, fault, colours
         if formula != self._given:
             self._given = formula
             if self.pending:
@@ -65,6 +68,7 @@ class FormulaField(QTextEdit):
         """`typed` says that other names are parameters, rather than slips."""
         self._columns, self._typed = columns, typed
         self._words.setStringList([])
+        self._shown = None
 
     def event(self, event: QEvent) -> bool:
         popup = self.completer.popup() if event.type() == QEvent.Type.KeyPress else None

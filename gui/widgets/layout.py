@@ -105,8 +105,13 @@ class Panel(QWidget):
         raise NotImplementedError
 
     def refresh_soon(self) -> None:
-        if self.isVisible() and not self._soon.isActive():
-            self._soon.start()
+        if self.isVisible() and (not self._soon.isActive() or self.delay_ms < self._soon.interval()):
+            self._soon.start(self.delay_ms)
+
+    @property
+    def delay_ms(self) -> int:
+        """How long a burst may last."""
+        return 0
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()

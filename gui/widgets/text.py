@@ -18,9 +18,13 @@ class Text(QLabel):
         self.setProperty("kind", kind)
         self.setProperty("tone", tone)
         self.setMinimumWidth(1)
+        self._said: str | None = None
         self.say(text)
 
     def say(self, text: str) -> None:
+        if text == self._said:
+            return
+        self._said = text
         # A label breaks lines only between words, so very long names get invisible breaks.
         self.setText(LONG_WORD.sub("\\g<0>\u200b", text))
         if self.parent() or not text:  # Without a parent, showing it would open a window.

@@ -152,6 +152,9 @@ class Bench:
         with self.pauses("1,000,000 rows, loading to surface"):
             document.confirm = lambda then: then()
             document.open_request(Request(file=path, edit=lambda *_: spec))
+            self.until(lambda: space.current and space.spec == spec)
+            figure = self.window.views.page().figure
+            self.figures["1,000,000 rows, start to first surface, ms"] = self.until(lambda: figure.shading)
         with self.pauses("1,000,000 rows, Data tab"):
             self.window.show_view("data")
             self.rest()

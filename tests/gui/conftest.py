@@ -96,6 +96,7 @@ def new_user(qtbot, tmp_path, monkeypatch):
     def make(plots=False):
         windows.append(window := Window(tmp_path / "settings"))
         window.resize(1366, 768)
+        window.reset_layout()
         if not plots:
             window.show_view("data")
         with qtbot.waitActive(window):

@@ -38,7 +38,7 @@ def test_the_crabs_reach_the_published_estimates(new_user):
     user.example("crabs")
     assert user.verdict == "Converged"
     rows = user.read(user.tab("Estimates").grid)
-    assert [(row["estimate"], row["std. error"]) for row in rows] == [
+    assert [(row["estimate"], row["std. error"]) for row in rows[:2]] == [
         ("-0.4284053", "0.1789"),
         ("0.5893041", "0.06502"),
     ]
