@@ -145,7 +145,7 @@ def _read(
         skipped = [
             str(name)
             for name, series in (
-                frame.select_dtypes(exclude=["floating", "integer"]).items() if numeric else ()
+                frame.select_dtypes(exclude=[np.floating, np.integer]).items() if numeric else ()
             )
             if str(name) in others and str(name) not in faults and not is_numeric(series)
         ]

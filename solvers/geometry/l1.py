@@ -96,7 +96,8 @@ class L1(Geometry):
     def user_gradient(self, point: Array, gradient: Array) -> Array:
         """The part that no kink or bound holds back, which vanishes at the optimum."""
         rising, falling = np.minimum(self.slopes(point, gradient), 0.0)
-        return (rising - falling) @ self.coordinates
+        remaining: Array = (rising - falling) @ self.coordinates
+        return remaining
 
     def _task(self, points: Array, gradient: Array, curvature: Array) -> tuple[Kinked, Array]:
         """The free parameters, in the units that give the curvature a unit diagonal; and those units."""

@@ -27,8 +27,8 @@ class Quadratic(NamedTuple):
     def of(cls, model: Spectrum, values: Array) -> "Quadratic":
         """Flat directions stay flat, since a kink or a bound ends any move along them."""
         values = np.where(model.values == 0, 0.0, np.abs(values))
-        usable = np.isfinite(values + model.slopes).all(axis=1)[:, None]
-        inverse = np.linalg.inv(np.where(usable[:, :, None], model.axes, np.eye(values.shape[1])))
+        usable = np.isfinite(values + model.slopes).all(axis=1, keepdims=True)
+        inverse = np.linalg.inv(np.where(usable.reshape(-1, 1, 1), model.axes, np.eye(values.shape[1])))
         root = np.sqrt(np.where(usable, values, 1.0))[:, :, None] * inverse
         gradient = apply(inverse.swapaxes(1, 2), np.where(usable, model.slopes, np.nan))
         return cls(gradient, root.swapaxes(1, 2) @ root, inverse)

@@ -1,5 +1,7 @@
 """The simplex, for an objective that is a convex quadratic, however singular."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ..arrays import EPS, Array, apply, diagonal
@@ -17,6 +19,14 @@ class Simplex(Geometry):
 
     def __init__(self, size: int) -> None:
         super().__init__(size, simplex=np.arange(size))
+
+    @cached_property
+    def coordinates(self) -> Array:
+        """Each direction moves one share against another, so the normal equations lose nothing."""
+        return np.linalg.solve(self.directions.T @ self.directions, self.directions.T)
+
+    def user_gradient(self, point: Array, gradient: Array) -> Array:
+        return gradient @ self.coordinates
 
     def restrict(self, points: Array, local: Local) -> Local:
         """Between two copies of one share only rounding curves, and scaling would blow that up."""

@@ -25,6 +25,8 @@ from .ties import TIED, balance, free_moves, uniqueness
 if TYPE_CHECKING:
     from ..formulas import Design
 
+CAREFUL_POINTS = 8  # More at once are a map or a surface, which can do without the last digits.
+UNRESOLVED = 1e-13  # Correlations with an eigenvalue below this have lost it to rounding.
 MOST_PATHS = 30  # Drawn, of those that enter first;
 MOST_NAMED = 10  # and named in the legend.
 
@@ -119,7 +121,8 @@ class Lasso(Problem):
         moves = points @ self.geometry.dual.T - self.origin
         slope = moves @ self.gram - self.cross
         square = self.variance + dot(slope - self.cross, moves)
-        for row in np.flatnonzero(square < 1e-7 * self.variance)[:8]:  # Most of its digits have cancelled.
+        lost = square < 1e-7 * (self.variance + dot(moves, moves))  # Most of its digits have cancelled.
+        for row in np.flatnonzero(lost)[:CAREFUL_POINTS]:
             residuals = self.response - self.design.matrix @ points[row]
             square[row] = np.average(residuals**2, weights=self.weights)
         shape = (len(points), *self.gram.shape)
@@ -175,7 +178,7 @@ class Lasso(Problem):
         moves, pins = free_moves(slopes, gram, lambda chosen: self.design.matrix[:, chosen][counted_rows])
         checks = (check, uniqueness(moves.shape[1]))
         if not len(pins):
-            return checks
+            return self._unresolved(slopes, checks[:1]) or checks
         involved = [name for name, row in zip(self.names, moves, strict=True) if row.any()]
         culprits = tuple(name for name in involved if name != "Intercept")
         if len(self.rows) < len(involved):
@@ -200,6 +203,22 @@ class Lasso(Problem):
             checks,
             ideas=(idea,),
         )
+
+    def _unresolved(self, slopes: Array, checks: tuple[Check, ...]) -> Finding | None:
+        """Columns that all but repeat others, with too slight a penalty to choose among them."""
+        loose = (slopes.min(axis=0) <= TIED) | (slopes.sum(axis=0) <= 1e3 * TIED)
+        loose = np.flatnonzero(loose & (self.gram.diagonal() > 0))
+        if len(loose) < 2 or len(loose) >= len(self.rows):
+            return None
+        gram = self.gram[np.ix_(loose, loose)]
+        if np.linalg.eigvalsh(gram)[0] > UNRESOLVED:
+            return None
+        culprits = tuple(self.names[index] for index in loose[np.abs(np.linalg.eigh(gram)[1][:, 0]) > 1e-3])
+        message = (
+            f"{listed(culprits)} are so nearly collinear that rounding decides how the lasso splits their "
+            "effect. Centre a column before taking its powers, shrink harder, or use the linear model."
+        )
+        return Finding("stalled", message, "collinear", culprits, checks=checks)
 
     def proves_optimum(self, point: Array) -> bool:
         return True

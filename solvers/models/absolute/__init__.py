@@ -12,7 +12,7 @@ import numpy as np
 from ...arrays import EPS, Array, Mask, pieces
 from ...findings import Check, Evidence, Finding, Idea
 from ...model import WEIGHTS, Model, Request
-from ...phrases import apart, counted, figure, listed
+from ...phrases import apart, counted, figure, listed, settings
 from ...pictures import shown_rows
 from ...problem import Curvature, Local, Problem, Sampling
 from ...spec import Spec
@@ -163,15 +163,12 @@ class Absolute(Glm):
         checks = independent if optimum is None else (*independent, self._certificate(point, optimum))
         if optimum is None or not checks[-1].passed:
             return Finding("stalled", "This point is not the minimum.", checks=checks)
-        if optimum.level is None:
-            return (*checks, uniqueness(0))
-        return self._face(
-            optimum.point, optimum.level, (*checks, replace(uniqueness(1), detail="the bottom is level"))
-        )
+        checks = (*checks, uniqueness(optimum.level.shape[1]))
+        return self._face(optimum.point, optimum.level, checks) if optimum.level.size else checks
 
-    def _face(self, point: Array, direction: Array, checks: tuple[Check, ...]) -> Finding:
+    def _face(self, point: Array, moves: Array, checks: tuple[Check, ...]) -> Finding:
         """The level stretch ends where another residual changes sign, or at a bound."""
-        geometry = self.geometry
+        geometry, direction = self.geometry, moves.sum(axis=1)
         reach = (self.residuals(point[None])[0] / self.change(direction[None])[0])[
             ~self.fitted_exactly(point) & (self.weights > 0)
         ]
@@ -182,17 +179,17 @@ class Absolute(Glm):
         moving = np.flatnonzero(direction)
         culprits, last = tuple(self.names[index] for index in moving), moving[-1]
         low, high = apart(*sorted([point[last], end[last]]))
-        others = f", with {listed(culprits[:-1])} moving in step" if len(moving) > 1 else ""
+        others = f", with {listed(culprits[:-1])} moving too" if len(moving) > 1 else ""
         message = (
             f"The {self.objective_name} is at its minimum, but it is just as low for any {culprits[-1]} "
             f"from {low} to {high}{others}. Like the median of an even number of values, "
             "the fit can lie anywhere in between."
         )
-        middle = float(point[last] + end[last]) / 2
-        ideas = []
-        if np.isfinite(middle):
-            spec = replace(self.spec, fix={**self.spec.fix, culprits[-1]: middle})
-            ideas.append(Idea(f"Fix {culprits[-1]} at {figure(middle)}, halfway", spec))
+        middle, ideas = (point + end) / 2, []
+        if np.isfinite(middle).all():
+            pins = {self.names[index]: float(middle[index]) for index in moving[-moves.shape[1] :]}
+            spec = replace(self.spec, fix={**self.spec.fix, **pins})
+            ideas.append(Idea(f"Fix {settings(self.names, middle, pins)}, halfway", spec))
         evidence = Evidence(direction=direction, points=np.array([point, end]))
         return Finding(
             "not-unique", message, "not-identified", culprits, evidence, checks, ideas=tuple(ideas)

@@ -22,7 +22,7 @@ class Optimum(NamedTuple):
     point: Array
     multipliers: Array  # For each row, within plus or minus its weight.
     forces: Array  # For each bound: what the loss would gain per unit, were it eased.
-    level: Array | None  # A direction in which the loss stays the same, if there is one.
+    level: Array  # As columns, moves that add up to one along which the loss stays the same; perhaps none.
 
 
 def optimum_near(problem: Absolute, point: Array) -> Optimum | None:
@@ -90,9 +90,7 @@ class _Walk:
             point = np.where(~geometry.held & (np.abs(point - bound) <= rounding), bound, point)
         return geometry.feasible(point[None])[0] + 0.0  # type: ignore[no-any-return]
 
-    def _level(
-        self, facets: Facets, corner: Corner, point: Array, multipliers: Array, exact: Index
-    ) -> Array | None:
+    def _level(self, facets: Facets, corner: Corner, point: Array, multipliers: Array, exact: Index) -> Array:
         """A row whose multiplier is at its limit can leave the fit for free, unless a tied row must pay."""
         problem, rows = self.problem, corner.rows
         slack = 10 * self.rounding * norm(corner.edges.T) + 1e-9 * problem.weights.mean()
@@ -100,7 +98,7 @@ class _Walk:
         falls = facets.above[rows] - corner.multipliers[rows] <= slack
         loose = rises | falls | (rows < 0)
         if not loose.any():
-            return None
+            return self.moves[:, :0]
         edges = (corner.edges * np.where(rises, 1.0, -1.0) / norm(corner.edges.T))[:, loose]
         tied = problem.fitted_exactly(point)
         tied[exact[(rows >= 0) & (exact < len(tied))]] = False
@@ -110,10 +108,9 @@ class _Walk:
         if mix is None and (rows < 0).any():
             mix = (rows[loose] < 0).astype(float)
         if mix is None:
-            return None
-        direction = edges @ mix / norm(edges @ mix)
-        move: Array = self.moves @ direction
-        return np.where(np.abs(move) > 1e-8 * norm(self.moves), move, 0.0)
+            return self.moves[:, :0]
+        moves = self.moves @ (edges * mix / norm(mix))[:, np.abs(mix) > 1e-9 * norm(mix)]
+        return np.where(np.abs(moves) > 1e-8 * norm(self.moves)[:, None], moves, 0.0)
 
 
 def _step(facets: Facets, corner: Corner, residuals: Array) -> Array:

@@ -109,6 +109,13 @@ def test_a_repeated_column_is_a_fault_only_if_it_is_chosen(option):
     assert result.remedies[0].objective == pytest.approx(lasso(**option).objective)
 
 
+def test_columns_too_alike_for_the_arithmetic_are_no_false_success():
+    years = pd.DataFrame({"t": np.arange(1990.0, 2021), "y": np.sin(np.arange(31) / 5)})
+    formula = "y ~ t + I(t^2) + I(t^3) + I(t^4)"
+    assert lasso(years, formula, penalty=0).verdict != "converged"
+    assert lasso(years, formula, penalty=1e-4).verdict == "converged"
+
+
 def test_a_constant_column_gets_zero_and_a_notice():
     result = lasso(DIABETES.assign(site=0.1), penalty=1)
     assert (result.verdict, result.estimates["site"]) == ("converged", 0)
