@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from ..arrays import Array, Index
+from ..arrays import Array, Index, Mask
 from ..errors import InputError
 from ..model import Request
 from ..problem import Problem
@@ -38,6 +38,14 @@ class RowProblem(Problem):
             return self
         twin = self.twin()
         twin.keep(np.sort(np.random.default_rng(0).choice(len(self.rows), rows, replace=False)))
+        return twin
+
+    def for_search(self, rows: int, held: Mask) -> Problem:
+        """Held parameters break a symmetry, and `canonical` must know of them."""
+        if not (self.symmetric and held.any()):
+            return self.sample(rows)
+        twin = self.sample(rows).twin()
+        twin.geometry = self.geometry.holding(held)
         return twin
 
     def twin(self) -> Self:

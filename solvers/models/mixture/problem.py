@@ -12,7 +12,7 @@ from ...arrays import EPS, Array, Mask, pieces
 from ...findings import Check, Finding, Idea
 from ...geometry import Geometry
 from ...pictures import Bars, Chart, Line, Points, shown_rows
-from ...problem import Curvature, Local, Problem, Sampling
+from ...problem import Curvature, Local, Sampling
 from ...spec import Spec
 from ..rows import RowProblem
 from . import faults, start
@@ -165,13 +165,6 @@ class Mixture(RowProblem):
     def refuses(self, method: str) -> str | None:
         bounded = (self.geometry.lower[::3] > 0).any() or (self.geometry.upper[::3] < 1).any()
         return "its step cannot keep the weights within bounds" if method == "em" and bounded else None
-
-    def for_search(self, rows: int, held: Mask) -> Problem:
-        twin = self.sample(rows)
-        if held.any():
-            twin = twin.twin()
-            twin.geometry = self.geometry.holding(held)
-        return twin
 
     def guess(self, known: Array, random: np.random.Generator) -> Array:
         return start.guess(self, known, random)

@@ -12,7 +12,7 @@ from ...arrays import Array, Index, Mask, norm
 from ...findings import Check, Finding, Idea
 from ...geometry import Geometry
 from ...pictures import Chart, Wiring, shown_rows
-from ...problem import Curvature, Local, Problem, Sampling
+from ...problem import Curvature, Local, Sampling
 from ...spec import Spec
 from ..least_squares import LeastSquares, Slopes
 from ..regression_charts import curve_grid, regression_charts
@@ -98,12 +98,6 @@ class Network(LeastSquares):
         return Local(
             local.value + weights**2 @ self.stiffness, local.gradient + 2 * weights * self.stiffness, matrix
         )
-
-    def for_search(self, rows: int, held: Mask) -> Problem:
-        twin = self.sample(rows).twin()
-        twin.geometry = self.geometry.holding(held)
-        twin.preferred_method = "levenberg-marquardt"
-        return twin
 
     def guess(self, known: Array, random: np.random.Generator) -> Array:
         """Hidden units at random, in their responsive range, and an output near the mean."""
