@@ -65,5 +65,10 @@ def apply(matrices: Array, vectors: Array) -> Array:
     return product
 
 
+def each(holds: Mask) -> Mask:
+    """For each row of a batch, whether the condition holds throughout it."""
+    return np.asarray(holds.all(axis=tuple(range(1, holds.ndim))))
+
+
 def diagonal(matrices: Array) -> Array:
     return np.diagonal(matrices, axis1=-2, axis2=-1)

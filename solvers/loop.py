@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import EPS, Array, Index, Mask, take
+from .arrays import EPS, Array, Index, Mask, each, take
 from .cancellation import checkpoint
 from .geometry import Geometry
 from .methods import Method, State, Status, Stepper
@@ -42,7 +42,7 @@ class Lookout(NamedTuple):
         gap = np.abs(points - self.anchor)
         swing = np.maximum(self.swing, gap)
         slack = RETURN * swing + 4 * EPS * np.abs(points)
-        return Lookout(self.anchor, swing), (gap <= slack).all(axis=1)
+        return Lookout(self.anchor, swing), each(gap <= slack)
 
 
 def turns(stepper: Stepper, starts: Array, limit: int) -> Iterator[Turn]:

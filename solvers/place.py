@@ -140,7 +140,7 @@ def _shape(problem: Problem, place: Place, face: Geometry) -> Place:
 def _is_bowl(problem: Problem, place: Place, axes: Array) -> bool:
     """Whether the objective really rises as the curvature says, on both sides and at two distances.
 
-    On the way to infinity the gradient vanishes and the curvature is positive too, but it does not rise ahead.
+    On the way to infinity, too, the gradient vanishes and the curvature is positive; but nothing rises ahead.
     """
     cheap = problem.work * axes.shape[1] <= CHEAP
     rises = max(100 * place.tolerance, 1e-30) * 100.0 ** np.arange(12 if cheap else 2)
@@ -151,7 +151,7 @@ def _is_bowl(problem: Problem, place: Place, axes: Array) -> bool:
     moves = np.multiply.outer(np.outer([1, -1], np.sqrt(2 * rises)), directions)
     values = problem.value(problem.geometry.retract(place.point + moves.reshape(-1, len(axes))))
     ratios = (values.reshape(moves.shape[:-1]) - place.value) / rises[:, None]
-    matches = (np.abs(ratios - 1) < 0.2).all(axis=0)
+    matches = np.logical_and(*(np.abs(ratios - 1) < 0.2))
     return bool((matches[1:] & matches[:-1]).any(axis=0).all())
 
 
@@ -170,7 +170,7 @@ def falls_along(problem: Problem, place: Place, directions: Array) -> Array | No
         change = np.where(geometry.contains(points), problem.value(points) - place.value, np.nan)
         real = ~(np.abs(change) <= place.tolerance)
         if real.any() and change[real.argmax()] < 0:
-            return direction
+            return np.asarray(direction)
     return None
 
 

@@ -1,4 +1,4 @@
-"""What a model gives the rest of the program: an objective over a leading batch axis, and its own knowledge."""
+"""What a model gives the rest of the program: a batched objective, and its own knowledge."""
 
 from __future__ import annotations
 
@@ -108,7 +108,7 @@ class Problem(ABC):
         return self
 
     def for_search(self, rows: int, held: Mask) -> Problem:
-        """What the search runs on while those parameters are held. Its `canonical` gives points of this one."""
+        """What the search runs on while those are held. Its `canonical` gives points of this problem."""
         return self.sample(rows)
 
     def canonical(self, points: Array) -> Array:
@@ -124,7 +124,7 @@ class Problem(ABC):
         raise NotImplementedError
 
     def lacks_optimum(self, point: Array) -> bool:
-        """Asked once, of a run that is taking long: whether it can be proved that there is nothing to find."""
+        """Asked once, of a run that is taking long: whether there is provably nothing to find."""
         return False
 
     def too_bold(self, points: Array, trials: Array) -> Mask | bool:
@@ -140,7 +140,7 @@ class Problem(ABC):
         return ()
 
     def running_off(self, point: Array) -> Mask | None:
-        """Where a safeguarded run has found no optimum: the parameters that are plainly bound for infinity."""
+        """Where a safeguarded run has found no optimum: the parameters plainly bound for infinity."""
         return None
 
     def proves_optimum(self, point: Array) -> bool:

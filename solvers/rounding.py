@@ -15,7 +15,7 @@ def granularity(local: Local, magnitude: Array) -> Array:
 def rounding(local: Local, magnitude: Array, cancelled: float) -> Array:
     """From adding up the value, and from the last bits of the parameters as slope and curvature feel them."""
     size, grain = np.abs(local.value), granularity(local, magnitude)
-    return (
+    return np.asarray(
         EPS * (size + cancelled + dot(np.abs(local.gradient), magnitude))
         + np.sqrt(grain) * np.sqrt(size)
         + grain

@@ -1,4 +1,4 @@
-"""A seeded search for the best optimum. It supplies automatic starts, remedies, and evidence of local optima."""
+"""A seeded search for the best optimum. It supplies starts and remedies, and exposes local optima."""
 
 from typing import Any, NamedTuple
 

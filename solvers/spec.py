@@ -1,4 +1,4 @@
-"""What to fit and how, as plain data. The window, command line, examples, projects and remedies all speak it."""
+"""What to fit and how, as plain data. Window, command line, examples, projects and remedies speak it."""
 
 import math
 from collections.abc import Mapping

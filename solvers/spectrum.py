@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import EPS, Array, apply, diagonal, dot, norm
+from .arrays import EPS, Array, apply, diagonal, dot, each, norm
 from .problem import Local
 
 FLAT_EIGENVALUE = 1e-14  # Relative to the largest. Below these, rounding decides the value.
@@ -56,7 +56,7 @@ def _eigen(matrices: Array) -> tuple[Array, Array]:
         return matrices[:, 0], np.ones_like(matrices)
     if matrices.shape[-1] == 2 and len(matrices) > 16:
         return _eigen_of_two(matrices)
-    finite = np.isfinite(matrices).all(axis=(1, 2))  # One NaN would make LAPACK fail the whole batch.
+    finite = each(np.isfinite(matrices))  # One NaN would make LAPACK fail the whole batch.
     values, vectors = np.linalg.eigh(np.where(finite[:, None, None], matrices, 0.0))
     values[~finite] = np.nan
     return values, vectors
@@ -73,7 +73,7 @@ def _eigen_of_two(matrices: Array) -> tuple[Array, Array]:
 
 
 def _singular(roots: Array) -> tuple[Array, Array]:
-    finite = np.isfinite(roots).all(axis=(1, 2))
+    finite = each(np.isfinite(roots))
     _, singular, rows = np.linalg.svd(np.where(finite[:, None, None], roots, 0.0), full_matrices=False)
     singular[~finite] = np.nan
     return singular[:, ::-1] ** 2, rows[:, ::-1].swapaxes(1, 2)

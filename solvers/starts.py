@@ -32,7 +32,7 @@ def find_start(problem: Problem, spec: Spec) -> Array:
         raise InputError(
             "This start cannot be scaled to meet the model's constraint. Give other values, not all zero."
         )
-    return start
+    return np.asarray(start)
 
 
 def fixed_values(problem: Problem) -> Array:
@@ -63,7 +63,7 @@ def _searched(problem: Problem, known: Array, seed: int) -> Array:
     """The best optimum found, in numbers as round as still lead back to it."""
     found = search(problem, known, seed)
     if not len(found.value):
-        return problem.guess(known, np.random.default_rng(seed))[0]  # type: ignore[no-any-return]
+        return np.asarray(problem.guess(known, np.random.default_rng(seed))[0])
     best, origin = found.point[0], found.origin[0]
     if (approach := _approach(problem, best, known)) is not None:
         return approach
@@ -79,7 +79,7 @@ def _searched(problem: Problem, known: Array, seed: int) -> Array:
         sample.value(candidates) - reached[-1]
     )
     leads_back[0] |= not tame and np.isfinite(reached[0])
-    return candidates[leads_back.argmax()] if leads_back.any() else best  # type: ignore[no-any-return]
+    return np.asarray(candidates[leads_back.argmax()] if leads_back.any() else best)
 
 
 def _approach(problem: Problem, best: Array, known: Array) -> Array | None:

@@ -29,7 +29,7 @@ def caution(problem: Problem, point: Array, inference: Inference) -> str:
 
 
 def _one_sided(problem: Problem, point: Array, errors: Array, dispersion: float) -> tuple[str, ...]:
-    """Parameters that can grow by four standard errors, on a log scale, and stay inside the likelihood interval."""
+    """Parameters that can grow by four standard errors, on a log scale, and still fit the data."""
     names = []
     value = problem.value(point[None])[0]
     for index in np.flatnonzero((errors > 0.3 * np.abs(point)) & (point != 0))[:MOST]:

@@ -16,9 +16,9 @@ DISTANCES = np.array([1e-3, 1e-6, 1e-9, 1e-12])
 
 
 def at_edge(problem: Problem, place: Place, start: Array) -> Finding | None:
-    """`converged` if the run has all but reached a finite value on the edge; `no-optimum` if there is none."""
+    """`converged` if the run has all but reached a finite value there; `no-optimum` if there is none."""
     sizes = np.maximum(np.abs(place.point), np.abs(start))
-    for index in np.flatnonzero(~problem.geometry.held):
+    for index in np.flatnonzero(~problem.geometry.held).tolist():
         for side in (-sizes[index], sizes[index]):
             edge = _locate(problem, place.point, index, side)
             if edge is not None and (finding := _approach(problem, place, start, index, edge, side)):
@@ -36,7 +36,8 @@ def _locate(problem: Problem, point: Array, index: int, side: float) -> float | 
         if not undefined[-1] or not problem.geometry.contains(line[-1:])[0]:
             return None
         if narrowing:
-            inside, outside = line[max(undefined.argmax() - 1, 0), index], line[undefined.argmax(), index]
+            first = int(undefined.argmax())
+            inside, outside = line[max(first - 1, 0), index], line[first, index]
     return 0.0 if inside * outside <= 0 else float(inside)
 
 

@@ -55,13 +55,20 @@ def ridge(problem: Problem, place: Place, directions: Array, shares: Array) -> F
     evidence = Evidence(direction=directions[:, 0])
     check = Check(NAME, False, size - spare, size, f"rank {size - spare} of {size}", evidence)
     if problem.rows is not None and len(problem.rows) < size:
-        message = f"{counted(len(problem.rows), 'row')} cannot determine {size} parameters, so many settings of {listed(culprits)} fit equally well."
+        message = (
+            f"{counted(len(problem.rows), 'row')} cannot determine {size} parameters, so many settings of "
+            f"{listed(culprits)} fit equally well."
+        )
     elif len(culprits) == 1:
-        message = f"{culprits[0]} can change without any effect on the {problem.objective_name}, so no one value of it is best."
+        message = (
+            f"{culprits[0]} can change without any effect on the {problem.objective_name}, so no one value "
+            "of it is best."
+        )
     else:
         message = (
             f"{listed(culprits)} trade off exactly: a change in one can be undone by the "
-            f"{'other' if len(culprits) == 2 else 'others'}, so many settings give the same {problem.objective_name}."
+            f"{'other' if len(culprits) == 2 else 'others'}, so many settings give the same "
+            f"{problem.objective_name}."
         )
     return Finding(
         "not-unique",

@@ -1,4 +1,4 @@
-"""The nature of the place where a safeguarded method ends up: an optimum, a ridge, or the road to infinity."""
+"""Where a safeguarded method ends up: at an optimum, on a ridge, or on the road to infinity."""
 
 from dataclasses import replace
 

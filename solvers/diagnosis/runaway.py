@@ -17,7 +17,7 @@ NAME = "Parameters stay finite"
 def runaway(
     problem: Problem, place: Place, walks: dict[int, tuple[Walk, Walk]], start: Array
 ) -> Finding | None:
-    """A parameter runs away if the objective never objects to it going further, but does to it coming back."""
+    """A parameter runs away if it can go ever further at no cost, but cannot come back."""
     running: dict[int, tuple[Walk, str]] = {}
     for index, (outward, inward) in walks.items():
         here = place.point[index]
@@ -59,15 +59,21 @@ def escaping(
         f"{listed(names)} {agree(names, 'goes', 'go')} to {goal}" for goal, names in groups.items()
     )
     if endless:
-        message = f"The {problem.objective_name} {'falls' if problem.sign > 0 else 'rises'} without limit as {motion}, so it has no {extremum(problem)}."
+        message = (
+            f"The {problem.objective_name} {'falls' if problem.sign > 0 else 'rises'} without limit as "
+            f"{motion}, so it has no {extremum(problem)}."
+        )
     else:
         message = (
             f"The {problem.objective_name} keeps improving, ever more slightly, as {motion}. It nears "
-            f"{figure(problem.sign * place.value if abs(place.value) > 1e-15 else 0.0, 6)}, but no finite values reach that"
+            f"{figure(problem.sign * place.value if abs(place.value) > 1e-15 else 0.0, 6)}, but no finite "
+            "values reach that"
             + (
                 "."
                 if problem.rows is None
-                else f": the data do not show the feature that would pin {agree(culprits, 'it', 'them')} down."
+                else (
+                    f": the data do not show the feature that would pin {agree(culprits, 'it', 'them')} down."
+                )
             )
         )
     evidence = Evidence(direction=ahead - place.point)

@@ -40,7 +40,8 @@ def symptom(run: Run, place: Place, goal: Place | None) -> Finding:
     if run.status == Status.NO_STEP:
         return _stalled(
             run,
-            f"At {_where(run)} the {run.problem.objective_name} slopes but does not curve, so the full step would be infinitely long.",
+            f"At {_where(run)} the {run.problem.objective_name} slopes but does not curve, so the full step "
+            "would be infinitely long.",
         )
     if unguarded and run.status == Status.LIMIT and paths.wandering(values):
         return _wandering(run)
@@ -97,14 +98,20 @@ def _level(run: Run, place: Place) -> Finding:
         else "point of inflection"
     )
     if (run.trace.points == run.start).all():
-        message = f"The slope is exactly zero at the start, {_where(run)}, so the method has no direction to take. But this is a {kind}, not a {extremum(problem)}."
+        message = (
+            f"The slope is exactly zero at the start, {_where(run)}, so the method has no direction to "
+            f"take. But this is a {kind}, not a {extremum(problem)}."
+        )
         return Finding("stalled", message, "start", evidence=evidence)
     if place.kind == "flat" and run.method.guarded and place.dimension > 1:
         return _stalled(
             run,
             f"The run came to rest at {_where(run)}, where the {name} is almost level but not at its best.",
         )
-    message = f"The run settled at {_where(run)}. The slope is zero there, but it is a {kind}, not a {extremum(problem)}: the {name} still improves if you move away."
+    message = (
+        f"The run settled at {_where(run)}. The slope is zero there, but it is a {kind}, not a "
+        f"{extremum(problem)}: the {name} still improves if you move away."
+    )
     return Finding("wrong-extremum", message, evidence=evidence)
 
 
@@ -122,7 +129,10 @@ def _plateau(run: Run, idle: tuple[str, ...]) -> Finding:
     problem = run.problem
     reason = problem.explain_plateau(run.end, idle)
     opening = f"{reason}, so" if reason else f"At {settings(problem.names, run.end, idle)}, a change in"
-    message = f"{opening} {listed(idle)} {agree(idle, 'has', 'have') if reason else 'has'} no effect on the {problem.objective_name}. The run is on a plateau, with no slope to follow."
+    message = (
+        f"{opening} {listed(idle)} {agree(idle, 'has', 'have') if reason else 'has'} no effect on the "
+        f"{problem.objective_name}. The run is on a plateau, with no slope to follow."
+    )
     return replace(_stalled(run, message, idle), cause="start")
 
 
@@ -140,7 +150,10 @@ def _cycle(run: Run, steps: int) -> Finding:
         f"they repeat every {steps}",
         evidence,
     )
-    message = f"The run jumps {'between' if steps == 2 else 'round'} {names[widest]} = {listed(stops)} for ever: each full step overshoots."
+    message = (
+        f"The run jumps {'between' if steps == 2 else 'round'} {names[widest]} = {listed(stops)} for ever: "
+        "each full step overshoots."
+    )
     culprits = tuple(name for name, swing in zip(names, swings, strict=True) if swing > 1e-6 * swings.max())
     return Finding("cycling", message, culprits=culprits, evidence=evidence, checks=(check,), period=steps)
 
@@ -152,7 +165,10 @@ def _wandering(run: Run) -> Finding:
     check = Check(
         "Steps are shrinking", False, float(run.trace.step_length[-1]), None, "they keep changing size"
     )
-    message = f"The run wanders with no fixed pattern: over its last {len(recent)} iterates, {run.problem.names[widest]} went anywhere from {low} to {high} without settling."
+    message = (
+        f"The run wanders with no fixed pattern: over its last {len(recent)} iterates, "
+        f"{run.problem.names[widest]} went anywhere from {low} to {high} without settling."
+    )
     return Finding("cycling", message, evidence=Evidence(points=recent[-12:]), checks=(check,))
 
 
@@ -167,7 +183,8 @@ def _diverging(run: Run) -> Finding:
         "Steps are shrinking", False, float(run.trace.step_length[-1]), None, "they lead ever further off"
     )
     message = (
-        f"The full steps carry the run ever further off, and the {run.problem.objective_name} does not improve: "
+        f"The full steps carry the run ever further off, and the {run.problem.objective_name} does not "
+        "improve: "
         f"{run.problem.names[index]} went from {figure(start[index])} to {figure(end[index])}."
     )
     return Finding(
@@ -194,7 +211,8 @@ def _out_of_time(run: Run, place: Place, goal: Place | None) -> Finding:
         fate = "fall into a cycle" if ends.status[0] == Status.CYCLED else "break down"
         return _stalled(
             run,
-            f"The run stopped at its limit of {counted(count, 'iteration')}, but it was not on course: given more, it goes on to {fate}.",
+            f"The run stopped at its limit of {counted(count, 'iteration')}, but it was not on course: "
+            f"given more, it goes on to {fate}.",
         )
     needed = paths.iterations_needed(
         values, goal.value, max(goal.tolerance, 1e-16 * (values[0] - goal.value))
@@ -212,7 +230,8 @@ def _crawl(run: Run, needed: float | None) -> Finding:
     )
     return _stalled(
         run,
-        f"The run is crawling: its last {counted(span, 'iteration')} only took the {run.problem.objective_name} from {before} to {after}.{outlook}",
+        f"The run is crawling: its last {counted(span, 'iteration')} only took the "
+        f"{run.problem.objective_name} from {before} to {after}.{outlook}",
     )
 
 
@@ -233,5 +252,6 @@ def _stuck(run: Run, place: Place) -> Finding:
             )
     return _stalled(
         run,
-        f"At {_where(run)} the method finds no step that improves the {problem.objective_name}, although this is not its {extremum(problem)}.",
+        f"At {_where(run)} the method finds no step that improves the {problem.objective_name}, although "
+        f"this is not its {extremum(problem)}.",
     )

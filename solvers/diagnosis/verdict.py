@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Array
-from ..findings import Check, Evidence, Finding
+from ..findings import Cause, Check, Evidence, Finding
 from ..loop import settle
 from ..methods import METHODS, Status, unsuitable
 from ..phrases import apart, counted, figure, listed, settings
@@ -68,7 +68,11 @@ def _arrived(run: Run, here: Destination) -> Finding:
         return _local(run, here.place, better)
     if finding.cause == "runaway" and not _has_plateau(run, here):
         ours, theirs = apart(problem.sign * here.place.value, problem.sign * better.place.value)
-        message = f"The run is drifting off along a valley, with {listed(finding.culprits)} running away and the {problem.objective_name} stuck near {ours}. Elsewhere there is a proper {extremum(problem)}, at {theirs}."
+        message = (
+            f"The run is drifting off along a valley, with {listed(finding.culprits)} running away and the "
+            f"{problem.objective_name} stuck near {ours}. Elsewhere there is a proper {extremum(problem)}, "
+            f"at {theirs}."
+        )
         return replace(finding, verdict="stalled", cause="start", message=message, ideas=())
     return replace(symptom(run, replace(here.place, kind="flat"), better.place), cause="start")
 
@@ -106,16 +110,22 @@ def _fell_short(run: Run, place: Place) -> Finding:
     if not best.attained:
         if finding.verdict in ("stalled", "unfinished") and (guarded or finding.cause is None):
             return best.finding
-        also = f"{finding.message} No other start or method would help. {best.finding.message.partition('. ')[0].rstrip('.')}."
+        also = (
+            f"{finding.message} No other start or method would help. "
+            f"{best.finding.message.partition('. ')[0].rstrip('.')}."
+        )
         return replace(finding, message=also, cause=best.finding.cause, ideas=best.finding.ideas)
     if finding.verdict == "unfinished" and onward and not onward.attained:
         finding = replace(
             finding,
             verdict="stalled",
-            message=f"The run is drifting off along a valley, with {listed(onward.finding.culprits)} running away. Elsewhere there is a proper {extremum(problem)}.",
+            message=(
+                f"The run is drifting off along a valley, with {listed(onward.finding.culprits)} running "
+                f"away. Elsewhere there is a proper {extremum(problem)}."
+            ),
         )
     cured = retried is not None and retried.attained and run.method is not safe
-    cause = "method" if cured or (finding.verdict == "unfinished") else "start"
+    cause: Cause = "method" if cured or (finding.verdict == "unfinished") else "start"
     return replace(finding, cause=finding.cause or cause)
 
 
@@ -206,14 +216,18 @@ def _local(run: Run, place: Place, better: Destination) -> Finding:
     culprits = tuple(
         name for name, difference in zip(problem.names, differences, strict=True) if difference > 0.1
     )
-    message = f"{opening} At {settings(problem.names, better.place.point, culprits)} there is a better one, with {theirs}."
+    message = (
+        f"{opening} At {settings(problem.names, better.place.point, culprits)} there is a better one, with "
+        f"{theirs}."
+    )
     return Finding("local-optimum", message, "start", culprits, evidence, (check,), at_bound=place.at_bound)
 
 
 def _announced(run: Run, here: Destination) -> Finding:
     problem, geometry, point = run.problem, run.problem.geometry, here.place.point
     message = here.finding.message or (
-        f"The {problem.objective_name} reached its {extremum(problem)}, {figure(run.trace.objective[-1], 7)}, "
+        f"The {problem.objective_name} reached its {extremum(problem)}, "
+        f"{figure(run.trace.objective[-1], 7)}, "
         f"after {counted(len(run.trace) - 1, 'iteration')}."
     )
     if here.finding.at_bound and not here.finding.message:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Array, Index, Mask, apply, norm
+from ..arrays import Array, Index, Mask, apply, each, norm
 from ..problem import Local
 from ..spectrum import Spectrum, natural_scale
 from .nearest import nearest
@@ -43,7 +43,7 @@ class Geometry:
         self.size = size
         self.plain = basis is None
         self.basis = np.eye(size) if basis is None else basis
-        self.dual = np.linalg.inv(self.basis) if dual is None else dual
+        self.dual = np.asarray(np.linalg.inv(self.basis), float) if dual is None else dual
         self.simplex = simplex  # These parameters are at least zero, and sum to one.
         self.walls = walls
         self.held = np.zeros(size, bool)
@@ -92,7 +92,9 @@ class Geometry:
     @cached_property
     def coordinates(self) -> Array:
         """Turns a feasible move in the parameters back into a step."""
-        return self.dual if self.freedom is None else np.linalg.pinv(self.freedom) @ self.dual
+        return (
+            self.dual if self.freedom is None else np.asarray(np.linalg.pinv(self.freedom) @ self.dual, float)
+        )
 
     @cached_property
     def constraints(self) -> Walls | None:
@@ -131,7 +133,7 @@ class Geometry:
         if not np.isfinite(frame).all():
             return point + np.nan
         spanning, triangle = np.linalg.qr(frame)
-        return spanning @ np.linalg.solve(triangle.T, gradient)
+        return np.asarray(spanning @ np.linalg.solve(triangle.T, gradient))
 
     def magnitude(self, points: Array) -> Array:
         """How large each coordinate of the position is: rounding moves it by about EPS times this."""
@@ -157,8 +159,7 @@ class Geometry:
         if self.constraints is None:
             return np.ones(len(points), bool)
         room, slack = self._room(points)
-        inside: Mask = (room >= -slack).all(axis=1)
-        return inside
+        return each(room >= -slack)
 
     def feasible(self, points: Array) -> Array:
         """A point near each that obeys the bounds and the sum. Held parameters stay."""
@@ -175,7 +176,7 @@ class Geometry:
         return np.where(share < -TOUCHING, np.nan, points)
 
     def minimize(self, points: Array, model: Spectrum, values: Array) -> tuple[Array, Array]:
-        """The step along the model's axes to its minimum, were its curvatures `values`; and where it lands."""
+        """The step along the model's axes to its minimum, given those curvatures; and where it lands."""
         steps = -model.slopes / values
         targets = points + self.displacement(points, apply(model.axes, steps))
         if self.constraints is not None:

@@ -34,4 +34,4 @@ def nearest(normals: Array, room: Array) -> tuple[Array, Index]:
         if residual < 1e-13:
             return point + np.nan, binding
         binding = working[multipliers > 0]
-        point = np.linalg.lstsq(normals[binding], room[binding])[0]
+        point[:] = np.linalg.lstsq(normals[binding], room[binding])[0]

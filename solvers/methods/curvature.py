@@ -47,7 +47,7 @@ class Identity(Estimated):
     def complete(self, local: Local, geometry: Geometry, points: Array, last: Secant | None) -> Local:
         metric = geometry.metric(points)
         if last is None:
-            slope = np.sqrt(dot(local.gradient, apply(np.linalg.pinv(metric), local.gradient)))
+            slope = np.sqrt(dot(local.gradient, apply(np.linalg.pinv(metric).astype(float), local.gradient)))
             size = 10 * slope / _or_one(norm(points))
         else:
             size = dot(last.step, local.gradient - last.gradient) / dot(last.step, apply(metric, last.step))

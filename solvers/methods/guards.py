@@ -72,8 +72,10 @@ class TrustRegion(Guarded):
     def next_reach(self, state: State, steps: Array, achieved: Array, accepted: Any) -> Array:
         radius, length = state.memory.reach, norm(steps)
         shrunk = np.fmin(radius, length) * np.where(achieved > -4, 0.5, 0.2)
-        return np.where(
-            achieved > 0.25, np.where(achieved > 0.75, np.maximum(radius, 2 * length), radius), shrunk
+        return np.asarray(
+            np.where(
+                achieved > 0.25, np.where(achieved > 0.75, np.maximum(radius, 2 * length), radius), shrunk
+            )
         )
 
 
@@ -111,4 +113,4 @@ def _damped(values: Array, slopes: Array, radius: Array) -> Array:
         damping = np.where(
             length > 1.01, damping + (length - 1) * length**2 / dot(steps, steps / damped), damping
         )
-    return damped
+    return np.asarray(damped)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, each
 from .state import State, Status, Stepper, status_of
 
 
@@ -15,8 +15,8 @@ class Surrogate(Stepper):
 
     def _arrive(self, points: Array, before: Array, origin: Array) -> State:
         value = self.value(points)
-        settled = (
+        settled = each(
             np.abs(points - before) <= self.tol * (np.abs(points - origin) + 1e-4 * np.abs(points))
-        ).all(axis=1)
+        )
         status = status_of((~np.isfinite(value), Status.UNDEFINED), (settled, Status.SETTLED))
         return State(points, value, status, np.ones(len(points), bool), points, origin)

@@ -11,7 +11,7 @@ POSITIVE = 0.7
 
 
 def draw(columns: Sequence[Array], shape: tuple[int, ...], random: np.random.Generator) -> Array:
-    """A parameter may be a place in a column, a width or a rate along it, a pure number, or anything at all."""
+    """A parameter may be a place in a column, a width or a rate along it, or a pure number."""
 
     def decades(low: float, high: float) -> Array:
         return 10 ** random.uniform(low, high, shape)
@@ -34,7 +34,7 @@ def draw(columns: Sequence[Array], shape: tuple[int, ...], random: np.random.Gen
         ]
         shares += [share / len(columns) for share in (1.5, 1, 0.7, 3, 3, 1, 0.7)]
     choice = random.choice(len(kinds), shape, p=np.array(shares) / sum(shares))
-    return np.take_along_axis(np.array(kinds), choice[None], axis=0)[0]
+    return np.asarray(np.take_along_axis(np.array(kinds), choice[None], axis=0)[0])
 
 
 def redraw(best: Array, free: Mask, fresh: Array, random: np.random.Generator) -> Array:

@@ -100,7 +100,10 @@ class Curve(LeastSquares):
                     else f"above {figure(min(low, 1e300), 1)}"
                 )
                 if high < 1e-8 or (low > 1e8 and node.kind == "call"):
-                    return f"With {settings(self.names, point, term.parameters)}, {term.text} is {extent} on every row"
+                    return (
+                        f"With {settings(self.names, point, term.parameters)}, {term.text} is {extent} on "
+                        "every row"
+                    )
         return None
 
     def explain_undefined(self, point: Array) -> Finding | None:

@@ -1,4 +1,4 @@
-"""The Fit tab of every regression: the data with the fitted curve, or observed against fitted; and residuals."""
+"""The Fit tab of every regression: data and curve, or observed against fitted; and residuals."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ def regression_charts(
     rows: Index,
     curve: tuple[str, Array, Array, Array, bool] | None = None,
 ) -> tuple[Chart, ...]:
-    """`curve` is the one predictor's name and values, then the grid, the curve on it, and whether it is log."""
+    """`curve` is the one predictor's name and values, then a grid, the curve on it, and `log_x`."""
     if curve is None:
         x_label, x, log_x = f"fitted {response}", fitted, False
         span = np.array([observed.min(), observed.max()])

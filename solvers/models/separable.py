@@ -18,7 +18,7 @@ DRAWS = 1_500
 
 def solvable(curve: Curve, held: Mask) -> Mask:
     unbounded = np.isinf(curve.geometry.lower) & np.isinf(curve.geometry.upper)
-    return np.isin(np.arange(len(held)), curve.expression.linear) & ~held & unbounded
+    return np.asarray(np.isin(np.arange(len(held)), curve.expression.linear) & ~held & unbounded)
 
 
 def solve_linear(curve: Curve, solved: Mask, points: Array) -> tuple[Array, Array, Array]:

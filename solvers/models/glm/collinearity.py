@@ -48,7 +48,10 @@ def examine(problem: Glm, point: Array) -> Finding | tuple[Check, ...]:
         opening = f"{counted(len(problem.rows), 'row')} cannot determine {size} coefficients"
     else:
         opening = f"In every row, {equations}"
-    message = f"{opening}. So the data cannot tell apart the effects of {listed(problem.names[i] for i in involved)}"
+    message = (
+        f"{opening}. So the data cannot tell apart the effects of "
+        f"{listed(problem.names[i] for i in involved)}"
+    )
     if len(involved) == 1:
         message = f"{opening}. So the data say nothing about its effect"
     message += ": many sets of coefficients fit equally well."

@@ -1,6 +1,6 @@
 """A design matrix made fit to compute with, and any exact relations among its columns."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ FIRST_LOOK = 8_192
 
 
 class Conditioned(NamedTuple):
-    """The design is `matrix @ dual`, and `basis` is the inverse of `dual`; both are None if it is untouched."""
+    """The design is `matrix @ dual`, and `basis` inverts `dual`. Both are None if it is untouched."""
 
     matrix: Array
     basis: Array | None
@@ -45,10 +45,10 @@ def _orthogonalize(matrix: Array, has_intercept: bool, counted: Mask) -> Conditi
     if has_intercept:  # Subtracting the mean is nearly exact, however far from zero a column lies.
         centring[0, 1:] = matrix[:, 1:].mean(axis=0)
         matrix[:, 1:] -= centring[0, 1:]
-    triangle = np.zeros((size, size))
+    triangle: Any = np.zeros((size, size))
     for rows in blocks:
         checkpoint()
-        triangle = np.linalg.qr(np.vstack([triangle, matrix[rows][counted[rows]]]), "r")
+        triangle = np.linalg.qr(np.vstack([triangle, matrix[rows][counted[rows]]]), mode="r")
     triangle /= np.sqrt(count)
 
     lengths = np.hypot.reduce(triangle @ centring, axis=0)

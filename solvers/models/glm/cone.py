@@ -33,7 +33,7 @@ class Cone:
         self.pull = self._pull(self.ways)
 
     def direction(self, columns: Mask, among: Mask | None = None) -> tuple[Array, Mask] | None:
-        """One that uses only those coefficients and improves some rows (of `among`); and which it improves."""
+        """One that uses only those coefficients and improves some rows (of `among`); and which."""
         from scipy.optimize import linprog
 
         problem, geometry = self.problem, self.problem.geometry

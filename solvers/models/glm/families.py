@@ -60,7 +60,7 @@ class Family(ABC):
         return (eta < self.low - EDGE) | (eta > self.high + EDGE)
 
     def reachable_edges(self) -> list[tuple[Any, float, float]]:
-        """Rows whose loss stays finite at an edge of the domain: their mask, the edge, and +1 if it is above."""
+        """Rows whose loss is finite at an edge of the domain: their mask, the edge, and its side."""
         return []
 
     def free_to_run(self) -> Array | None:

@@ -33,7 +33,7 @@ class Link:
 
 
 def sigmoid(eta: Array) -> Array:
-    return 1 / (1 + np.exp(-eta))
+    return np.asarray(1 / (1 + np.exp(-eta)))
 
 
 def _log(value: Array, slope: Any, bend: Any) -> Jet:

@@ -38,7 +38,7 @@ class Ridge(Penalized):
         self.stiffness, self.relations = strength * variances, self.relations[:, :0]
 
     def value(self, points: Array) -> Array:
-        return super().value(points) + 0.5 * points**2 @ self.stiffness
+        return np.asarray(super().value(points) + 0.5 * points**2 @ self.stiffness)
 
     def derivatives(self, points: Array, curvature: Curvature) -> Local:
         value, gradient, matrix, _ = super().derivatives(points, curvature)
@@ -56,11 +56,14 @@ class Ridge(Penalized):
         return self.convex and bool(np.ptp(self.family.response) > 0)
 
     def sampling(self, point: Array) -> Sampling | str:
-        return "Standard errors are withheld: a ridge penalty shrinks the estimates, which they would not allow for."
+        return (
+            "Standard errors are withheld: a ridge penalty shrinks the estimates, which they would not "
+            "allow for."
+        )
 
 
 class Firth(Penalized):
-    """Adds half the log-determinant of the information to the log-likelihood (Firth, 1993). Canonical links only."""
+    """Adds half the log-determinant of the information (Firth, 1993). For canonical links."""
 
     def __init__(self, design: Design, family: Family, columns: tuple[str, ...]) -> None:
         super().__init__(design, family, columns)

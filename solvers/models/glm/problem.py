@@ -54,7 +54,7 @@ class Glm(RowProblem):
 
     def design_rows(self, rows: Any) -> Array:
         """In the user's own columns."""
-        return self.matrix[rows] if self.dual is None else self.matrix[rows] @ self.dual
+        return np.asarray(self.matrix[rows] if self.dual is None else self.matrix[rows] @ self.dual)
 
     def change(self, points: Array, rows: Any = slice(None)) -> Array:
         """The design times the points."""
@@ -125,7 +125,7 @@ class Glm(RowProblem):
         return self.geometry.lowest(points, self.derivatives(points, "none")._replace(curvature=above))
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
-        checks = []
+        checks: list[Check] = []
         for examine in (separation.examine, collinearity.examine):
             outcome = examine(self, point)
             if isinstance(outcome, Finding):
@@ -157,7 +157,10 @@ class Glm(RowProblem):
             what = "probability" if isinstance(family, Binomial) else "mean"
             fault = f"the fitted {what} is impossible ({figure(mean)} in row {self.rows[first] + 1})"
         else:
-            fault = f"the fitted mean overflows or is undefined (the terms add up to {figure(eta[0, first])}, mostly from {name})"
+            fault = (
+                f"the fitted mean overflows or is undefined (the terms add up to {figure(eta[0, first])}, "
+                f"mostly from {name})"
+            )
         message = f"In {rows_named(self.rows[rows])} {fault}."
         return Finding("undefined", message, culprits=(name,), evidence=Evidence(self.rows[rows]))
 

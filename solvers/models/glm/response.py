@@ -95,5 +95,6 @@ def _note_fractions(design: Design, counts: Array) -> None:
     assert design.response is not None
     if np.abs(counts - np.round(counts)).max() > 1e-3:
         design.notices.append(
-            f"Some counts in {design.response.name} are not whole numbers, so the log-likelihood is only nominal."
+            f"Some counts in {design.response.name} are not whole numbers, so the log-likelihood is only "
+            "nominal."
         )

@@ -91,7 +91,8 @@ def _find(problem: Glm, ways: Array) -> Finding | None:
         NAME, False, int(improved.sum()), 0, f"{counted(int(improved.sum()), 'row')} separated", evidence
     )
     message = (
-        f"{_story(problem, guilty, culprits, improved, cone.ways)} The fit keeps improving as the coefficients of "
+        f"{_story(problem, guilty, culprits, improved, cone.ways)} The fit keeps improving as the "
+        "coefficients of "
         f"{listed(term.name for term in guilty) or 'the Intercept'} grow, so no finite estimate is best."
     )
     return Finding(

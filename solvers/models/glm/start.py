@@ -33,7 +33,7 @@ def guess(problem: Glm, known: Array, random: np.random.Generator) -> Array:
     if problem.bounded and np.isnan(known).any() and not np.isfinite(problem.value(point[None])[0]):
         point = _inside(problem, point, known, target)
     if problem.convex:
-        return point[None]
+        return np.asarray(point[None])
     spread = 0.2 * (abs(target) + 0.1) / np.sqrt(np.maximum(problem.gram.diagonal(), 1e-300))
     moves = (random.normal(size=(SCATTERED, len(point))) * spread) @ geometry.basis.T
     return geometry.feasible(np.vstack([point, point + moves * np.isnan(known)]))
@@ -56,5 +56,5 @@ def _inside(problem: Glm, point: Array, known: Array, target: float) -> Array:
         )
         move = nearest(normals[np.isfinite(room)], room[np.isfinite(room)])[0]
         if np.isfinite(move).all():
-            return point + axes @ (move * units)
+            return np.asarray(point + axes @ (move * units))
     return point
