@@ -123,6 +123,7 @@ class Document(QObject):
 
         def failed(error: Exception) -> None:
             self.failure = error
+            self._workspace.state_changed.emit()
             is_table = path is None or (path.is_file() and path.suffix.lower() != PROJECT_SUFFIX)
             if isinstance(error, FileError) and is_table:
                 self.unreadable.emit(str(error), lambda other: self._open(read, other, path))

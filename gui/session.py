@@ -28,6 +28,7 @@ def begin(window: Window, request: Request) -> None:
         window.show_view(request.view)
         window.view_is_chosen = True
     window.document.open_request(request)
+    window.verdict.starting = False
     window.wake()
     Housekeeping(window)
 
@@ -65,6 +66,7 @@ def interact(request: Request) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Unsaved work is offered back, as after any crash.
     window = Window(Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppConfigLocation)))
     sys.excepthook = MishapDialog(window).catch
+    window.verdict.starting = True
     window.painted.connect(lambda: begin(window, request))
     window.offer_recovery()
     _present(window, request)

@@ -108,6 +108,7 @@ class Window(QMainWindow):
         plots = _padded(column(self.banner, self.views, self.transport, spacing=4), 0, 4, 0, 0)
         plots.setStretch(1, 1)
         story = scrolling(_padded(column(self.verdict, None), 4, 6, 8, 0))
+        story.setMinimumWidth(200)
         tables = _holding(_padded(column(self.tables), 0, 0, 8, 0))
         across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
         above = self._split("above", across, _holding(plots), story)

@@ -15,23 +15,23 @@ UPDATE = 0.1
 class ActivityPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._jobs = workspace.jobs
+        self._workspace = workspace
         self._due: float | None = None
         self.label = QLabel(textFormat=Qt.TextFormat.PlainText)
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedSize(120, 10)
         self.bar.setAccessibleName("Progress")
         self.stop = button("Stop", workspace.stop, "Stop all work in the background (Esc).", "link")
-        self.setLayout(row(self.label, self.bar, self.stop))
+        self.setLayout(row(None, self.label, self.bar, self.stop))
         policy = self.sizePolicy()
         policy.setRetainSizeWhenHidden(True)  # Or the whole window would shift each time.
         self.setSizePolicy(policy)
         self.hide()
-        self._jobs.ticked.connect(self._follow)
+        workspace.jobs.ticked.connect(self._follow)
 
     def _follow(self) -> None:
-        jobs, now = self._jobs.labelled, time.monotonic()
-        if not jobs:
+        jobs, now = self._workspace.jobs.labelled, time.monotonic()
+        if not jobs or self._workspace.dragging:
             self._due = None
             self.hide()
         elif self._due is None:

@@ -94,6 +94,7 @@ class VerdictPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.state_changed, workspace.result_changed, workspace.evidence_changed)
         self._workspace = workspace
+        self.starting = False  # The window is up, and has yet to load what it was asked for.
         self._applied: Spec | None = None
         self.card, self.title = Card(), Text(kind="title")
         self.message, self.blame, self.caution = (
@@ -133,6 +134,8 @@ class VerdictPanel(Panel):
 
     def _meanwhile(self) -> tuple[str, str, str]:
         space = self._workspace
+        if space.run is None and (self.starting or space.jobs.busy("load")):
+            return "Opening…", "muted", ""
         if not space.spec.formula.strip():
             what = (
                 "Open a table, choose an example, or type a function."

@@ -44,6 +44,7 @@ class Field(QLineEdit):
     def __init__(self, name: str, placeholder: str = "") -> None:
         super().__init__(placeholderText=placeholder)
         self.setAccessibleName(name)
+        self.setAcceptDrops(False)  # A dropped file is for the window.
         self.editingFinished.connect(self._finish)
 
     def display(self, text: str) -> None:

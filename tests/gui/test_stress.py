@@ -55,7 +55,12 @@ def actions(user, chance):
         if space.history.records:
             space.history.set_pinned(pick(space.history.records), chance.random() < 0.7)
 
+    def estimates():
+        window.tables.setCurrentIndex(1)
+        choose(window.tables.page().view)
+
     return (
+        estimates,
         example,
         drag,
         remedy,
