@@ -30,13 +30,21 @@ def has_opengl() -> bool:
     return on_screen and context.create() and context.format().version() >= (2, 1)
 
 
+def import_relief() -> type[Relief] | None:
+    try:
+        from ..plots.relief import Relief
+    except (ImportError, AttributeError):  # PyOpenGL raises either when the system lacks the library.
+        return None
+    return Relief
+
+
 class ReliefPanel(PlotPanel):
     def __init__(self, workspace: Workspace) -> None:
         self.viewpoint = Viewpoint.of(workspace)
         self.figure, self.bar = Figure(workspace.theme), PlaneBar(self.viewpoint)
         super().__init__(workspace, self.figure, self.bar)
         self.relief: Relief | None = None
-        self._tried = False
+        self._absence = None if has_opengl() else NO_OPENGL
         self.viewpoint.changed.connect(self.refresh)
 
     def clear(self) -> None:
@@ -47,9 +55,11 @@ class ReliefPanel(PlotPanel):
     def show_scene(self, scene: Scene) -> None:
         plane, window = self.viewpoint.look(scene)
         self.bar.show_plane(plane)
-        if window.y is None or (relief := self._load()) is None:
+        if (relief := self.relief) is None:
+            self._load()
+        if window.y is None or relief is None:
             self.wants("relief", None)
-            self.figure.say(ONE_AXIS if window.y is None else NO_OPENGL)
+            self.figure.say(ONE_AXIS if window.y is None else self._absence or "Loading…")
             return
         if relief.shading is not None and relief.shading.plane.problem is not plane.problem:
             relief.show_shading(None)
@@ -67,15 +77,18 @@ class ReliefPanel(PlotPanel):
             f"Drag to turn, and scroll to zoom. {plane.caption}"
         )
 
-    def _load(self) -> Relief | None:
-        if not self._tried:
-            self._tried = True
-            try:
-                from ..plots.relief import Relief
-            except (ImportError, AttributeError):  # PyOpenGL raises either when the system has no library.
-                return None
-            if has_opengl():
-                self.relief = Relief(self.workspace.theme)
-                self.figure.body.addWidget(self.relief)
-                self.bar.reset.clicked.connect(self.relief.reset_camera)
-        return self.relief
+    def _load(self) -> None:
+        """In the background, since PyOpenGL takes half a second."""
+        if self._absence is None and self.wants("opengl", True):
+            self.workspace.jobs.submit(
+                "opengl", lambda job: import_relief(), self._loaded, label="Loading OpenGL"
+            )
+
+    def _loaded(self, kind: type[Relief] | None) -> None:
+        if kind is None:
+            self._absence = NO_OPENGL
+        else:
+            self.relief = kind(self.workspace.theme)
+            self.figure.body.addWidget(self.relief)
+            self.bar.reset.clicked.connect(self.relief.reset_camera)
+        self.refresh()

@@ -21,7 +21,7 @@ from solvers.arrays import Array
 from ..theme import Theme
 from .canvas import Canvas, guarded, translucent
 from .legend import draw_readout
-from .scales import Named, Scale, Span
+from .scales import Named, Scale, Span, apart
 
 Drawing = Callable[[Canvas], None]
 Button = Qt.MouseButton
@@ -249,7 +249,7 @@ class Plot(QWidget):
             widest = max((metrics.horizontalAdvance(text) for _, text in across.ticks(x, 8)), default=0)
             ticks = across.ticks(x, max(width / max(widest + line, min(3.6 * line, width / 5)), 2))
         rows = max(self._box.height() / line, 2.0)
-        both = [ticks, up.ticks(y, min(rows, max(rows / 2.1, 4)))]
+        both = [ticks, apart(up.ticks(y, min(rows, max(rows / 2.1, 4))), 0.85 * (y[1] - y[0]) / rows)]
         for axis, new, old in zip(self._axes, both, self._ticks, strict=True):
             if new != old:
                 axis.setTicks([new, []])

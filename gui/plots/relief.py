@@ -7,6 +7,7 @@ import pyqtgraph.opengl as gl
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QVector3D
 from PySide6.QtWidgets import QVBoxLayout, QWidget
+from scipy.ndimage import map_coordinates
 
 from solvers.arrays import Array
 from solvers.landscape import Surface
@@ -122,8 +123,6 @@ class Relief(QWidget):
 
     def _on_ground(self, places: Array) -> Array:
         """Adds the height to places on the floor; NaN for those off it."""
-        from scipy.ndimage import map_coordinates
-
         cells = (np.nan_to_num(places[:, ::-1], nan=-9).clip(-9, 9) + 1) / 2 * (len(self._heights) - 1)
         heights = map_coordinates(self._heights, cells.T, order=1, cval=np.nan)
         return np.column_stack([places, heights])

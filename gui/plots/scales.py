@@ -58,6 +58,15 @@ def round_step(least: float) -> float:
     return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least * (1 - 1e-9))
 
 
+def apart(ticks: Ticks, gap: float) -> Ticks:
+    """Without those whose labels would touch the one before."""
+    kept: Ticks = []
+    for tick in sorted(ticks):
+        if not kept or tick[0] - kept[-1][0] >= gap:
+            kept.append(tick)
+    return kept
+
+
 def multiples(step: float, span: Span) -> list[float]:
     return [count * step for count in range(math.ceil(span[0] / step), math.floor(span[1] / step) + 1)]
 

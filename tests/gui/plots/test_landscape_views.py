@@ -6,9 +6,21 @@ from PySide6.QtCore import Qt
 
 from datasets import EXAMPLES
 from gui.panels.progress import ProgressPanel
+from gui.panels.relief import has_opengl
 from solvers import Spec
 
 LEFT = Qt.MouseButton.LeftButton
+MARKS = {
+    "crabs": "maximum",
+    "cycle": "cycle of 2",
+    "zero-gradient": "stalled here",
+    "overshoot": "is out of view",
+    "outside-domain": "next step is undefined",
+    "wrong-frequency": "better minimum",
+    "collinear": "flat direction",
+    "separation": "runaway direction",
+    "lasso": "edge of the feasible set",
+}
 
 
 def typed(user, formula, **settings):
@@ -27,33 +39,17 @@ def test_every_example_shows_something_in_every_view(user, viewer, group, monkey
     for name in (name for name, example in EXAMPLES.items() if example.group == group):
         user.example(name)
         user.space.playback.skip_to_end()
-        for title in ("Surface", "Basins", "Fit", "3-D"):
+        for title in ("Basins", "Fit", "3-D", "Surface"):
             figure = user.tab(title).figure
-            if title == "3-D" or (title == "Fit" and EXAMPLES[name].data is None):
+            flat = title == "3-D" and not (has_opengl() and len(user.space.run.start) > 1)
+            if flat or (title == "Fit" and EXAMPLES[name].data is None):
                 assert "Surface tab" in figure.message.text(), name
             else:
-                coloured = np.ptp(viewer.pixels(figure), axis=2) > 15
-                assert not figure.empty and coloured.mean() > 0.001, (name, title)
-        surface = user.tab("Surface")
-        assert holds(surface.figure.plot, surface.figure.paths.plane.project(user.space.run.start)), name
-
-
-@pytest.mark.parametrize(
-    ("name", "mark"),
-    [
-        ("crabs", "maximum"),
-        ("cycle", "cycle of 2"),
-        ("zero-gradient", "stalled here"),
-        ("overshoot", "is out of view"),
-        ("outside-domain", "next step is undefined"),
-        ("wrong-frequency", "better minimum"),
-        ("collinear", "flat direction"),
-        ("separation", "runaway direction"),
-    ],
-)
-def test_the_ending_is_marked_in_words(user, viewer, name, mark):
-    user.example(name)
-    assert any(mark in text for text in viewer.words(user.tab("Surface").figure))
+                red, _, blue = viewer.pixels(figure).astype(int).T
+                assert not figure.empty and (abs(red - blue) > 15).mean() > 0.001, (name, title)
+        assert holds(figure.plot, figure.paths.plane.project(user.space.run.start)), name
+        if name in MARKS:
+            assert any(MARKS[name] in text for text in viewer.words(figure)), name
 
 
 def test_the_map_is_the_objective_and_follows_a_zoom(user):
