@@ -45,7 +45,8 @@ def chance(problem: Mixture, points: Array) -> Mask:
     for batch, rows in pieces(len(points), problem.work):
         shares = problem.densities(points[batch], rows)[2] * weight[batch, :, None]
         worth[batch] -= np.log(np.maximum(1 - shares, 1e-15)) @ problem.counts[rows]
-    return narrow & np.asarray(worth * problem.size / problem.mass < 2 * np.log(problem.size) + 5, bool)
+    narrow &= worth * problem.size / problem.mass < 2 * np.log(problem.size) + 5
+    return narrow
 
 
 def examine(problem: Mixture, point: Array) -> Finding | tuple[Check, ...]:
