@@ -23,7 +23,7 @@ class Simplex(Geometry):
     @cached_property
     def coordinates(self) -> Array:
         """Each direction moves one share against another, so the normal equations lose nothing."""
-        return np.linalg.solve(self.directions.T @ self.directions, self.directions.T)
+        return np.asarray(np.linalg.solve(self.directions.T @ self.directions, self.directions.T), float)
 
     def user_gradient(self, point: Array, gradient: Array) -> Array:
         return gradient @ self.coordinates

@@ -135,7 +135,7 @@ class Lasso(Problem):
     def guess(self, known: Array, random: np.random.Generator) -> Array:
         """No slopes, other than those known."""
         geometry = self.geometry
-        point = geometry.feasible(np.nan_to_num(known)[None])[0]
+        point: Array = geometry.feasible(np.nan_to_num(known)[None])[0]
         if np.isnan(point).any():
             raise InputError(
                 "The fixed values and bounds already exceed the L1 bound. Raise it, or loosen them."

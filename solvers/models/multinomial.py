@@ -63,7 +63,7 @@ class Multinomial(Problem):
         # The information is given the counts of the levels that cannot move. It is halved for one that never
         # occurs, so that scoring lands on zero and not a rounding error from it.
         loose = ~geometry.held & (points > geometry.lower) & (points < geometry.upper)
-        total = loose @ self.counts / dot(1.0 * loose, points)
+        total = loose @ self.counts / dot(loose.astype(float), points)
         expected = np.where(total > 0, total, self.cancelled)[:, None] * np.where(self.seen, 1.0, 0.5)
         bend = (-gradient if curvature == "exact" else expected) / shares
         return Local(self.value(points), gradient, bend[:, None] * np.eye(len(self.names)))

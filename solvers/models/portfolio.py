@@ -182,7 +182,7 @@ def _returns(design: Design, frame: DataFrame) -> Array:
             f"Prices must be positive, but {design.names[column]} has {figure(prices[row, column])} in row "
             f"{rows[row] + 1}. Correct that cell or, if the columns already are returns, turn on --returns."
         )
-    if gaps := np.count_nonzero(np.diff(rows) > 1):
+    if gaps := int(np.count_nonzero(np.diff(rows) > 1)):
         design.notices.append(
             f"Rows were left out, so a longer period lies behind {counted(gaps, 'return')}."
         )

@@ -118,14 +118,15 @@ class Absolute(Glm):
     def _rounding(self, point: Array, rows: slice = slice(None)) -> Array:
         """Of each residual: from its own terms, and from the ordinary rows that decided the point."""
         sizes, matrix = np.abs(self.geometry.dual) @ np.abs(point), self.matrix[rows]
-        rounding = np.abs(self.family.response[rows]) + self.ordinary + self.reach @ sizes
+        rounding: Array = np.abs(self.family.response[rows]) + self.ordinary + self.reach @ sizes
         for _, block in pieces(1, len(matrix)):
             rounding[block] += np.abs(matrix[block]) @ sizes
         return 16 * EPS * rounding
 
     def fitted_exactly(self, point: Array) -> Mask:
         residuals = self.residuals(point[None])[0]
-        return (np.abs(residuals) <= self._rounding(point) + 1e-9 * self.typical(point)) & (self.weights > 0)
+        exact: Mask = np.abs(residuals) <= self._rounding(point) + 1e-9 * self.typical(point)
+        return exact & (self.weights > 0)
 
     def gap(self, point: Array, optimum: Optimum) -> tuple[float, float]:
         """How far the loss is above the floor that the multipliers prove; and how much of that means nothing.

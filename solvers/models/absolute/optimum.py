@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ...arrays import Array, Index, norm
+from ...geometry import Walls
 from ..glm.collinearity import column_lengths
 from ..ties import within_cone
 from .vertex import Corner, Facets, lowest_corner
@@ -44,7 +45,7 @@ class _Walk:
         self.problem, self.point, self.residuals = problem, point, problem.residuals(point[None])[0]
         self.frame = whitening(problem)
         self.moves = geometry.basis @ self.frame * ~geometry.held[:, None]
-        self.normals, limits = geometry.constraints or (np.empty((0, len(point))), np.empty(0))
+        self.normals, limits = geometry.constraints or Walls(np.empty((0, len(point))), np.empty(0))
         self.units = norm(self.normals @ self.moves)
         self.walls = self.normals @ self.moves / self.units[:, None]
         self.room = np.maximum(limits - self.normals @ point, 0) / self.units
