@@ -22,7 +22,18 @@ def take(record: Record, rows: Any) -> Record:
     """Those rows of an array, or of every array in a named tuple."""
     if isinstance(record, tuple):
         return type(record)(*(take(field, rows) for field in record))
-    return record[rows] if isinstance(record, np.ndarray) else record
+    if not isinstance(record, np.ndarray):
+        return record
+    if not isinstance(rows, np.ndarray) or rows.dtype != np.intp or rows.ndim != 1:
+        return record[rows]  # type: ignore[no-any-return]
+    # Several times faster than indexing, and it keeps the layout that `batch_fastest` chose.
+    columnar = record.flags.f_contiguous
+    return record.T.take(rows, axis=-1).T if columnar else record.take(rows, axis=0)  # type: ignore[return-value]
+
+
+def batch_fastest(array: Array) -> Array:
+    """Numpy loops over the axis that is adjacent in memory: with few parameters, that should be the batch."""
+    return np.asfortranarray(array) if len(array) > 16 and array.shape[-1] <= 3 else array
 
 
 def where(mask: Mask, chosen: Record, other: Record) -> Record:
@@ -61,7 +72,8 @@ def norm(a: Array) -> Array:
 
 
 def apply(matrices: Array, vectors: Array) -> Array:
-    product: Array = np.einsum("...ij,...j->...i", matrices, vectors)
+    order: Any = "F" if vectors.flags.f_contiguous else "K"
+    product: Array = np.einsum("...ij,...j->...i", matrices, vectors, order=order)
     return product
 
 

@@ -66,10 +66,12 @@ def _eigen_of_two(matrices: Array) -> tuple[Array, Array]:
     """The closed form, which on a large batch is several times faster than LAPACK."""
     a, b, c = matrices[:, 0, 0], matrices[:, 0, 1], matrices[:, 1, 1]
     middle, half = (a + c) / 2, (a - c) / 2
-    radius, angle = np.hypot(half, b), np.arctan2(b, half) / 2
-    cos, sin = np.cos(angle), np.sin(angle)
-    vectors = np.stack([-sin, cos, cos, sin], axis=1).reshape(-1, 2, 2)
-    return np.stack([middle - radius, middle + radius], axis=1), vectors
+    radius = np.abs(half + 1j * b)  # As safe from overflow as hypot, and vectorised.
+    tangent = np.abs(b) / np.maximum(radius + np.abs(half), 1e-300)  # Of the turn to the nearer axis.
+    along = 1 / np.sqrt(1 + tangent * tangent)
+    across, first = tangent * along, half >= 0
+    cos, sin = np.where(first, along, across), np.copysign(np.where(first, across, along), b)
+    return np.array([middle - radius, middle + radius]).T, np.array([[-sin, cos], [cos, sin]]).T
 
 
 def _singular(roots: Array) -> tuple[Array, Array]:

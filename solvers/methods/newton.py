@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import EPS, Array, Mask, apply, diagonal, dot, norm, take, where
+from ..arrays import EPS, Array, Mask, apply, batch_fastest, diagonal, dot, norm, take, where
 from ..geometry import Geometry
 from ..problem import Local, Problem
 from ..rounding import granularity, rounding
@@ -67,11 +67,14 @@ class Newton(Stepper):
     def arrive(self, points: Array, before: Memory | None, secant: Secant | None) -> State:
         """Build the quadratic model at the points, and say whether there is any use in going on."""
         self.evaluations += len(points)
+        points = batch_fastest(points)
         local = self.problem.local(points, self.source.wanted, self.geometry)
         local = self.source.complete(local, self.geometry, points, secant)
         assert local.curvature is not None
-        effect = np.sqrt(np.abs(diagonal(local.curvature)))
-        magnitude, scale = self.geometry.magnitude(points), self.scale(effect, before)
+        curvature = batch_fastest(local.curvature)
+        local = Local(local.value, batch_fastest(local.gradient), curvature, local.root)
+        effect = np.sqrt(np.abs(diagonal(curvature)))
+        magnitude, scale = batch_fastest(self.geometry.magnitude(points)), self.scale(effect, before)
         model = Spectrum.of(self.stiffen(points, local), scale)
         values = self.curvatures(model, scale * magnitude)
         full, target = self.geometry.minimize(points, model, values)
