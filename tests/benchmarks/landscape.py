@@ -41,7 +41,7 @@ def grid(window):
 
 
 def surface_row(work, result, window, objective):
-    """The peer takes one pixel at a time: at this many rows that stays in the cache, and beats broadcasting."""
+    """The peer takes one pixel at a time, which keeps its arrays in the cache."""
     ours, picture = fastest(lambda: surface(result, size=SIZE, **window), 5)
     theirs, truth = fastest(lambda: np.array([[objective(*pair) for pair in row] for row in grid(window)]), 1)
     return Row(work, "numpy", ours, theirs, bool(np.abs(picture - truth).max() <= 1e-4 * np.ptp(truth)))
