@@ -7,7 +7,7 @@ from ..plots.progress import ProgressFigure
 from ..plots.scene import Scene
 from ..workspace import Workspace
 
-DRAG_PACE = 0.15  # Seconds between pictures while the start is dragged: the path needs the frames.
+DRAG_PACE = 0.4  # Seconds between pictures while the start is dragged: the path needs the frames.
 
 
 class ProgressPanel(PlotPanel):

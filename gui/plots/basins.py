@@ -182,6 +182,8 @@ class BasinsFigure(Figure):
         if self.basins is not None:
             with canvas.small_print():
                 self._draw_shares(canvas, self.basins.legend)
+        else:
+            canvas.text(canvas.area, "No map yet", colour=canvas.colours.muted)
 
     def _draw_shares(self, canvas: Canvas, legend: tuple[Basin, ...]) -> None:
         line, width = canvas.metrics.height(), canvas.size[0] - 10

@@ -69,7 +69,7 @@ class PlaneBar(QWidget):
                 useful = len(free) > len(axes) or plane.axes is None
             else:
                 useful = len(free) > 1 and plane.axes is not None
-            menu.setMaximumWidth(self.fontMetrics().height() * (10 if menu is self.others else 8))
+            menu.setMaximumWidth(self.fontMetrics().height() * (11 if menu is self.others else 9))
             menu.setVisible(useful)
             label.setVisible(useful)
 

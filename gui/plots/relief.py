@@ -23,8 +23,8 @@ from .shading import Shading, channels, tinted
 
 HEIGHT = 0.85  # The floor is 2 by 2.
 LIGHT = np.array([-0.35, -0.45, 0.82])
-CAMERA = {"distance": 8.0, "elevation": 40, "azimuth": -62}
-RADIUS = 1.32  # Of what must fit in the height of the view.
+CAMERA = {"distance": 8.0, "elevation": 40}
+RADIUS = 1.4  # Of what must fit in the height of the view.
 MOST_STEPS = 400
 DRAPE = 24  # Points along each step, so that it follows the ground.
 
@@ -72,7 +72,13 @@ class Relief(QWidget):
         theme.changed.connect(self._build)
 
     def reset_camera(self) -> None:
-        self.view.setCameraPosition(pos=QVector3D(0, 0, 0.12 * HEIGHT), **CAMERA)
+        """From the usual corner, unless a valley is much better seen over the lower wall of another."""
+        heights, half = np.nan_to_num(self._heights), len(self._heights) // 2
+        sides = {-62: heights[:half, half:], -118: heights[:half, :half], 62: heights[half:, half:]}
+        walls = {azimuth: np.quantile(side, 0.9) + 0.15 * (azimuth != -62) for azimuth, side in sides.items()}
+        valley = self.shading is not None and self.shading.plane.problem.sign > 0
+        azimuth = min(walls, key=walls.__getitem__) if valley else -62
+        self.view.setCameraPosition(pos=QVector3D(0, 0, 0.2 * HEIGHT), azimuth=azimuth, **CAMERA)
 
     def resizeEvent(self, event: object) -> None:
         """pyqtgraph's field of view is the horizontal one."""
@@ -80,8 +86,10 @@ class Relief(QWidget):
         self.view.opts["fov"] = 2 * np.degrees(np.arctan(reach / CAMERA["distance"]))
 
     def show_shading(self, shading: Shading | None) -> None:
-        self.shading = shading
+        first, self.shading = self.shading is None, shading
         self._build()
+        if first:
+            self.reset_camera()
 
     def show_scene(self, scene: Scene | None) -> None:
         self._scene = scene
