@@ -51,6 +51,7 @@ class DataPanel(Panel):
         self.grid.cells.extras = {role.value: look for role, look in looks.items()}
         top = row(self.size_line, self.only_lit, self.exclude, self.include, self.reload)
         self.setLayout(column(top, self.how, self.notices, self.grid, margin=6, spacing=3))
+        workspace.table_changed.connect(self.refresh)  # Even out of sight, to let go of the old table.
         self.form.changed.connect(document.reread)
         self.only_lit.clicked.connect(self.refresh)
         self.grid.selectionModel().selectionChanged.connect(self._enable)

@@ -18,6 +18,7 @@ class EstimatesPanel(Panel):
         self.where, self.note = Elided(tone="muted"), Text(tone="muted")
         self.grid = Grid("Estimates")
         self.setLayout(column(row(self.view, self.where), self.grid, self.note, margin=4, spacing=2))
+        workspace.table_changed.connect(self.refresh)  # Even out of sight, to let go of the old run.
         self.view.chosen.connect(self.refresh)
 
     def refresh(self) -> None:

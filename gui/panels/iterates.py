@@ -20,6 +20,7 @@ class IteratesPanel(Panel):
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
         self.grid.selectionModel().currentRowChanged.connect(self._seek)
         self.setLayout(column(self.grid))
+        workspace.table_changed.connect(self.refresh)  # Even out of sight, to let go of the old run.
 
     @property
     def delay_ms(self) -> int:

@@ -124,8 +124,9 @@ class Bench:
     def long_run(self) -> None:
         from solvers import Spec
 
-        valley, start = "1e4*(y - x^2)^2 + (1 - x)^2", {"x": -1.2, "y": 1}
-        spec = Spec("function", valley, method="gradient-descent", start=start, max_iter=100_000)
+        # With no level point to find, Newton wanders for ever, and its path crosses the whole plot.
+        slope, start = "x^3/3 + x + y^3/3 + y", {"x": 0.3, "y": 0.7}
+        spec = Spec("function", slope, method="newton", start=start, max_iter=100_000)
         with self.pauses("computing a long run"):
             self.space.open(None, spec)
         playback = self.space.playback
