@@ -27,6 +27,7 @@ RARE = 0.05  # for a group of one clear shape, or with less than this share of a
 PROBE = 1e-3  # These three are shares of each parameter's unit.
 SAME = 1e-7
 FAR = 30.0
+JOURNEYS = 16
 SHAPES = 5
 BOWL, NEARLY, FLAT, SLOPE, CREST = range(SHAPES)  # NEARLY: in a bowl, but a Newton step would still gain.
 BREAKDOWNS = (Status.UNDEFINED, Status.NO_STEP, Status.CYCLED)
@@ -39,7 +40,10 @@ class Judge:
         self._votes: dict[int, list[Verdict]] = {}
 
     def verdict(self, group: int) -> Verdict:
-        return Counter(self._votes[group]).most_common(1)[0][0]
+        verdict = Counter(self._votes[group]).most_common(1)[0][0]
+        # With only one valley, a better point close by proves that a run fell short.
+        disproved = self.problem.convex and group // JOURNEYS % SHAPES in (SLOPE, CREST)
+        return "stalled" if disproved and verdict == "converged" else verdict
 
     def groups(self, starts: Array, ends: Ends) -> Index:
         """A code for each run, to pass to `verdict`."""
@@ -49,12 +53,12 @@ class Judge:
             first, inverse = distinct(ends.point[rested], self.units)
             groups[rested] += self._shapes(ends.point[rested[first]])[inverse] - SLOPE
             unclear = np.flatnonzero(np.isin(groups % SHAPES, (FLAT, SLOPE)))
-            groups *= 16
+            groups *= JOURNEYS
             if len(unclear):
                 groups[unclear] += self._journeys(starts[unclear], take(ends, unclear))
         for group in np.flatnonzero(np.bincount(groups)).tolist():
             votes, members = self._votes.setdefault(group, []), np.flatnonzero(groups == group)
-            mixed = group // 16 % SHAPES in (FLAT, SLOPE) and len(members) >= max(
+            mixed = group // JOURNEYS % SHAPES in (FLAT, SLOPE) and len(members) >= max(
                 len(VOTERS), RARE * len(groups)
             )
             for member in members[

@@ -109,6 +109,12 @@ def test_coarse_first_then_the_same_as_in_one_go():
     )
 
 
+def test_a_run_that_stops_near_overflow_is_no_optimum(fitted):
+    x, y = ("Intercept", -1.4941176470588236, 0), ("weight", -0.9058823529411765, 0.5)
+    picture = basins(fitted("crabs", "newton"), x=x, y=y, size=2)
+    assert not picture.converged[0, 0] and picture.converged[1, 1]
+
+
 def test_no_run_starts_beyond_a_bound():
     result = fit(None, model="function", formula="(x - 2)^2 + y^2", bound={"x": (None, 1)})
     picture = basins(result, x=("x", -1, 3), y=("y", -1, 1), size=5)
