@@ -124,9 +124,8 @@ class Bench:
     def long_run(self) -> None:
         from solvers import Spec
 
-        # With no level point to find, Newton wanders for ever, and its path crosses the whole plot.
-        slope, start = "x^3/3 + x + y^3/3 + y", {"x": 0.3, "y": 0.7}
-        spec = Spec("function", slope, method="newton", start=start, max_iter=100_000)
+        valley, start = "x^4 + 100*y^2", {"x": 1, "y": 1}  # So flat that the run zigzags to its limit.
+        spec = Spec("function", valley, method="gradient-descent", start=start, tol=0, max_iter=100_000)
         with self.pauses("computing a long run"):
             self.space.open(None, spec)
         playback = self.space.playback
