@@ -24,6 +24,7 @@ from solvers.cancellation import Cancelled, cancel_when
 Outcome = TypeVar("Outcome")
 
 TICK_MS = 8
+OVERDUE = (0.012, 0.15)  # Seconds since the last tick between which workers stand aside.
 
 
 @dataclass(eq=False)
@@ -47,9 +48,13 @@ class Job:
         """Offer a partial result. Of several that arrive between two ticks, only the last is delivered."""
         self.posted.append(item)
 
-    def perform(self) -> None:
+    def perform(self, give_way: Callable[[], None]) -> None:
+        def wanted() -> bool:
+            give_way()
+            return self.cancelled
+
         try:
-            with cancel_when(lambda: self.cancelled):
+            with cancel_when(wanted):
                 self.outcome = self.work(self)
         except Cancelled:
             self.cancelled = True
@@ -65,6 +70,7 @@ class Jobs(QObject):
         self._running: dict[str, Job] = {}
         self._waiting: dict[str, Job] = {}
         self._closed = False
+        self._last_tick = 0.0
         self._timer = QTimer(self, interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
 
@@ -133,10 +139,19 @@ class Jobs(QObject):
         for kind, job in list(self._waiting.items()):
             if kind not in self._running and job.due <= time.monotonic():
                 self._running[kind] = self._waiting.pop(kind)
-                job.thread = Thread(target=job.perform, name=kind, daemon=True)
+                job.thread = Thread(target=job.perform, args=[self._give_way], name=kind, daemon=True)
                 job.thread.start()
 
+    def _give_way(self) -> None:
+        """Workers wait here while the GUI thread is behind.
+
+        It needs Python's lock for every call from Qt, hundreds in one paint, and would queue each time.
+        """
+        while OVERDUE[0] < time.monotonic() - self._last_tick < OVERDUE[1] and not self._closed:
+            time.sleep(0.002)
+
     def _tick(self) -> None:
+        self._last_tick = time.monotonic()
         for kind, job in list(self._running.items()):
             # A callback that opens a dialog lets later ticks in, and they may have dealt with this job.
             if self._running.get(kind) is job:

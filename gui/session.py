@@ -16,7 +16,7 @@ from .mishaps import MishapDialog
 from .request import Request
 from .window import SIZE, Window
 
-SWITCH_INTERVAL = 0.0005  # Python's usual 5 ms lets a busy worker halve the frame rate.
+SWITCH_INTERVAL = 0.0001  # Python's usual 5 ms lets a busy worker halve the frame rate.
 QUIET_TURNS = 3
 
 
