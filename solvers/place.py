@@ -40,13 +40,10 @@ def inspect(problem: Problem, point: Array, start: Array | None = None) -> Place
             # On the way to an optimum at exactly zero, every step is as large as the point itself.
             vanishing = (np.abs(point) <= 1e-6 * extent(start)) & (point != 0)
             if vanishing.any() and problem.geometry.flat:
-                limit = _inspect(
-                    problem, problem.geometry.feasible(np.where(vanishing, 0.0, point)[None])[0], start
-                )
-                if limit.kind not in (
-                    "slope",
-                    "undefined",
-                ) and limit.value <= place.value + place.tolerance + 10 * min(place.gain, abs(place.value)):
+                zeroed = problem.geometry.feasible(np.where(vanishing, 0.0, point)[None])[0]
+                limit = _inspect(problem, zeroed, start)
+                slack = place.tolerance + 10 * min(place.gain, abs(place.value))
+                if limit.kind not in ("slope", "undefined") and limit.value <= place.value + slack:
                     return limit
         return place
 
@@ -71,8 +68,8 @@ def _inspect(problem: Problem, point: Array, start: Array | None) -> Place:
         return _kinked(problem, Place("undefined", point, value, tolerance=LEVEL * EPS * abs(value)))
     noise = float(rounding(local, geometry.magnitude(point[None]), problem.cancelled)[0])
     if not problem.differentiable:  # Only the model's own certificate can tell.
-        level = Place("optimum" if problem.proves_optimum(point) else "slope", point, value)
-        return replace(level, tolerance=LEVEL * noise, at_bound=bool(geometry.touching(point[None]).any()))
+        place = Place("optimum" if problem.proves_optimum(point) else "slope", point, value)
+        return replace(place, tolerance=LEVEL * noise, at_bound=bool(geometry.touching(point[None]).any()))
     pressed = geometry.pressed(point, local.gradient[0])
     gain, step = _newton(problem, point, own_curvature(problem), pressed)
     if problem.work <= CHEAP or gain > LEVEL * noise:
@@ -83,15 +80,11 @@ def _inspect(problem: Problem, point: Array, start: Array | None) -> Place:
     at_bound = bool(geometry.touching(point[None]).any()) or geometry.on_surface(point)
     place = Place("slope", point, value, gain, LEVEL * noise, None, face.dimension, None, at_bound)
 
-    descent = (
-        0.0
-        if start is None
-        else float(problem.value(start[None])[0]) - value
-        if gain > place.tolerance
-        else 0.0
-    )
-    arrived = gain <= 1e-12 * descent and bool((np.abs(step) <= 1e-9 * np.abs(point)).all())
-    if not (gain <= place.tolerance or arrived):
+    level = gain <= place.tolerance < np.inf
+    if not level and start is not None and (np.abs(step) <= 1e-9 * np.abs(point)).all():
+        # Where the best value is zero, rounding allows for almost nothing; so compare with the way come.
+        level = gain <= 1e-12 * (float(problem.value(start[None])[0]) - value)
+    if not level:
         return _kinked(problem, place)
     place = replace(place, tolerance=max(place.tolerance, 10 * gain))
     if not face.dimension or problem.proves_optimum(point):
@@ -102,10 +95,9 @@ def _inspect(problem: Problem, point: Array, start: Array | None) -> Place:
 def _newton(problem: Problem, point: Array, curvature: Curvature, pressed: Array) -> tuple[float, Array]:
     """The gain that a feasible Newton step promises, and the step."""
     geometry, local = problem.geometry, problem.local_at(point, curvature)
-    model = Spectrum.of(
-        geometry.stiffened(local, pressed) if not problem.convex else local, natural_scale(local)
-    )
-    values = np.where(model.values == 0, np.where(model.slopes == 0, 1.0, 1e-8), np.abs(model.values))
+    scale = natural_scale(local)
+    model = Spectrum.of(local if problem.convex else geometry.stiffened(local, pressed), scale)
+    values = model.positive(scale * geometry.magnitude(point[None]))
     steps, target = geometry.minimize(point[None], model, values)
     relief = geometry.penalty(point[None]) - geometry.penalty(target)
     gain = float((model._replace(values=values).decrease(steps) + relief)[0])

@@ -103,6 +103,10 @@ class Problem(ABC):
         """Optima that are artefacts of the model. The search passes them over if it has any other."""
         return np.zeros(len(points), bool)
 
+    def wild(self, points: Array) -> Mask:
+        """Fits that swing about between the rows, as aliases and poles do. They count only if far better."""
+        return np.zeros(len(points), bool)
+
     def sample(self, rows: int) -> Problem:
         """A cheaper likeness on about that many rows. It may be the problem itself."""
         return self

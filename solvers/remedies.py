@@ -17,7 +17,7 @@ from .parameters import named
 from .phrases import counted, figure, settings
 from .result import Remedy, Result
 from .run import Run
-from .search import safe_method
+from .search import affordable, safe_method
 from .spec import ITERATION_LIMIT, Spec
 from .starts import find_start
 
@@ -43,7 +43,9 @@ def try_remedies(result: Result, frame: DataFrame | None, source: Sequence[str] 
             continue
         changes_model = not idea.spec.same_problem(result.run.spec)
         try:
-            trial = diagnose(Run(build(frame, idea.spec) if changes_model else problem, idea.spec).finish())
+            run = Run(build(frame, idea.spec) if changes_model else problem, idea.spec)
+            run.limit = min(run.limit, max(50, 3 * affordable(run.problem)))
+            trial = diagnose(run.finish())
         except InputError:
             continue
         if trial.verdict != "converged":

@@ -16,7 +16,8 @@ def rounding(local: Local, magnitude: Array, cancelled: float) -> Array:
     """From adding up the value, and from the last bits of the parameters as slope and curvature feel them."""
     size, grain = np.abs(local.value), granularity(local, magnitude)
     return np.asarray(
-        EPS * (size + cancelled + dot(np.abs(local.gradient), magnitude))
+        EPS * (size + cancelled)
+        + dot(np.abs(local.gradient), EPS * magnitude)
         + np.sqrt(grain) * np.sqrt(size)
         + grain
     )

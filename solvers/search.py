@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, take
+from .arrays import Array, Mask, take
 from .loop import settle
 from .methods import METHODS, Method, Status
 from .place import inspect
@@ -15,6 +15,8 @@ POLISHED = 24  # Starts a round, each for
 ROUGH_ITERATIONS = 25  # this many iterations;
 KEPT = 4  # and so many of the best go on to the end.
 ROUNDS = 8
+BUDGET = 1e10  # Arithmetic for one experiment: a few seconds. Unlike time, it lets results repeat.
+WILD_MARGIN = 0.2  # By how much a wild fit must beat the others to count.
 SAME = 1e-7  # Values that agree to this share are one optimum.
 
 
@@ -25,11 +27,18 @@ class Found(NamedTuple):
     value: Array
     status: Any
     origin: Array  # The start that led there.
+    wild: Mask
 
 
 def safe_method(problem: Problem) -> Method:
     """The model's most reliable method, with a safeguard even where it needs none."""
     return METHODS["damped-newton" if problem.preferred_method == "newton" else problem.preferred_method]
+
+
+def affordable(problem: Problem) -> int:
+    """How many iterations one experiment may take, summed over its starts."""
+    size = len(problem.names)
+    return int(BUDGET / ((problem.work + 10 * size) * (size**2 + 100)))
 
 
 def search(problem: Problem, known: Array, seed: int) -> Found:
@@ -47,31 +56,30 @@ def _search(problem: Problem, known: Array, random: np.random.Generator) -> Foun
     small = problem.for_search(max(ROWS, 10 * len(known)), held)
     found = _polish(small, small.guess(known, random)[:POLISHED], known, ROUGH_ITERATIONS)
     quiet = 0
-    for _ in range(ROUNDS):
-        starts = (
-            small.vary(_leaders(problem, found).point[:KEPT], known, random)
-            if len(found.value)
-            else known[:0]
-        )
-        starts = (
-            starts[small.value(starts) > found.value[0] * (1 + SAME * np.sign(found.value[0]))]
-            if len(starts)
-            else starts
-        )
+    for _ in range(ROUNDS if len(found.value) and affordable(small) > POLISHED * ROUGH_ITERATIONS else 0):
+        best = found.value[0]
+        starts = small.vary(_leaders(problem, found).point[:KEPT], known, random)
+        if len(starts):
+            starts = starts[small.value(starts) > best + SAME * abs(best)]
         if not len(starts):
             break
         # The lowest starts mostly lie in the valley already found, so some come from further down the list.
         picks = np.unique(
             np.concatenate([np.arange(POLISHED // 3), random.integers(len(starts) // 4 + 1, size=POLISHED)])
         )
-        best = found.value[0]
         found = _joined(found, _polish(small, starts[picks[picks < len(starts)]], known, ROUGH_ITERATIONS))
         quiet = quiet + 1 if found.value[0] > best - 1e-3 * abs(best) else 0
         if quiet >= min(3, max(1, small.geometry.holding(held).dimension - 1)):
             break
 
     finalists = take(_leaders(problem, found), slice(2 * KEPT if problem.finite_optima_only else KEPT))
-    found = _distinct(_polish(small, finalists.point, known, 300, finalists.origin))
+    # Widths, periods and the like often fit as well with either sign, and users expect the positive one.
+    positive = small.geometry.feasible(np.where(held, known, np.abs(finalists.point[:1])))
+    positive = positive[
+        : int(small.geometry.flat and not small.symmetric and (finalists.point[:1] < 0).any())
+    ]
+    starts, origins = np.vstack([finalists.point, positive]), np.vstack([finalists.origin, positive])
+    found = _distinct(_polish(small, starts, known, 300, origins))
     if small is not problem and len(found.value):
         close = found.value <= found.value[0] + 0.1 * abs(found.value[0])
         found = take(found, close) if problem.work > small.work else found
@@ -84,10 +92,15 @@ def _search(problem: Problem, known: Array, random: np.random.Generator) -> Foun
 
 def _polish(problem: Problem, starts: Array, known: Array, limit: int, origins: Array | None = None) -> Found:
     method, geometry = safe_method(problem), problem.geometry.holding(~np.isnan(known))
+    count = max(1, affordable(problem) // ROUGH_ITERATIONS)
+    starts, origins = starts[:count], None if origins is None else origins[:count]
+    limit = min(limit, max(affordable(problem) // max(len(starts), 1), 10 * (origins is not None)))
     limit *= 10 if method.needs in ("values", "surrogate") else 1
     tol = 1e-5 if origins is None else None
     ends = settle(problem, method, starts, limit=limit, tol=tol, geometry=geometry)
-    found = Found(ends.point, ends.value, ends.status, starts if origins is None else origins)
+    found = Found(
+        ends.point, ends.value, ends.status, starts if origins is None else origins, problem.wild(ends.point)
+    )
     found = take(found, np.isfinite(found.value))
     sound = ~problem.spurious(found.point)
     return _joined(take(found, sound) if sound.any() else found)
@@ -101,6 +114,8 @@ def _leaders(problem: Problem, found: Found) -> Found:
 
 def _joined(*parts: Found) -> Found:
     found = Found(*(np.concatenate(field) for field in zip(*parts, strict=True)))
+    tame = found.value[~found.wild].min(initial=np.inf)
+    found = take(found, ~found.wild | (found.value < tame - WILD_MARGIN * np.abs(found.value)))
     return take(found, np.argsort(found.value, kind="stable"))
 
 

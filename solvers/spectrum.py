@@ -35,9 +35,19 @@ class Spectrum(NamedTuple):
         flat = np.abs(values) <= least * np.maximum(-values[:, :1], values[:, -1:])
         if flat.any():
             rounding = 1e-7 * norm(slopes) + 1e3 * EPS * np.sqrt(np.abs(local.value))
+            # A slope with no curvature at all has no unit to be small in.
+            rounding[((diagonal(local.curvature) == 0) & (local.gradient != 0)).any(axis=1)] = 0
             level = flat & ((np.abs(slopes) <= rounding[:, None]) | (local.root is not None))
             values, slopes = np.where(flat, 0.0, values), np.where(level, 0.0, slopes)
         return cls(vectors / scale[:, :, None], values, slopes)
+
+    def positive(self, extent: Array) -> Array:
+        """Curvatures with which the step goes downhill. Down a straight slope it is as long as `extent`."""
+        if (self.values > 0).all():
+            return self.values
+        length = np.hypot.reduce(extent, axis=1, initial=0.0)[:, None]
+        straight = np.where(self.slopes == 0, 1.0, np.abs(self.slopes) / np.where(length > 0, length, 1.0))
+        return np.where(self.values == 0, straight, np.abs(self.values))
 
     def decrease(self, steps: Array) -> Array:
         """The gain that the model predicts."""

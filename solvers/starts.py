@@ -8,7 +8,7 @@ from .loop import settle
 from .methods import METHODS, Status
 from .parameters import vector
 from .problem import Problem
-from .search import ROWS, safe_method, search
+from .search import ROWS, affordable, safe_method, search
 from .spec import Spec
 
 LARGE = 50_000  # Rows beyond which a fit to a sample is worth making first.
@@ -65,6 +65,8 @@ def _searched(problem: Problem, known: Array, seed: int) -> Array:
     if not len(found.value):
         return np.asarray(problem.guess(known, np.random.default_rng(seed))[0])
     best, origin = found.point[0], found.origin[0]
+    if affordable(problem.sample(5 * ROWS)) < 200:
+        return np.asarray(best)
     if (approach := _approach(problem, best, known)) is not None:
         return approach
     tame = found.status[0] == Status.SETTLED and (np.abs(best) <= 1e4 * np.abs(origin))[origin != 0].all()

@@ -34,6 +34,8 @@ def _nature(problem: Problem, place: Place, start: Array) -> Finding | None:
     converged = Finding("converged", "", at_bound=place.at_bound)
     if place.kind == "optimum":
         return converged
+    if problem.convex and problem.proves_optimum(place.point):
+        return None
     if plunge := _plunge(problem, place, start):
         return plunge
     if (off := problem.running_off(place.point)) is not None and off.any():

@@ -24,7 +24,7 @@ def period(points: Array) -> int | None:
 
 def fleeing(points: Array, values: Array, ended_early: bool) -> bool:
     """Ever further from the start, with nothing gained. Before an overflow, a few huge steps say enough."""
-    if len(points) < 3 or values[-1] < values[:-1].min():
+    if len(points) < 3 or values[-1] < values.min() + 1e-9 * abs(values.min()):
         return False
     distance = np.abs(points - points[0])
     if ended_early:

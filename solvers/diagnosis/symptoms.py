@@ -23,16 +23,14 @@ def symptom(run: Run, place: Place, goal: Place | None) -> Finding:
     unguarded = not run.method.guarded
     if len(points) == 1 and place.kind == "undefined":
         return _undefined(run, run.start, "The run cannot begin.")
-    if place.kind in ("saddle", "flat"):
-        level = _level(run, place)
-        return replace(level, message=f"{level.message} {run.problem.explain_level(run.end)}".strip())
-    if unguarded and (steps := paths.period(points)):
+    level = place.kind in ("saddle", "flat")
+    if unguarded and not level and (steps := paths.period(points)):
         return _cycle(run, steps)
-    broke = run.status in (Status.UNDEFINED, Status.NO_STEP)
-    landed = points if run.escape is None else np.vstack([points, run.escape])
-    reached = values if run.escape is None else np.append(values, np.inf)
-    if unguarded and run.status != Status.STOPPED and paths.fleeing(landed, reached, broke):
+    if place.kind != "saddle" and fled(run):
         return _diverging(run)
+    if level:
+        finding = _level(run, place)
+        return replace(finding, message=f"{finding.message} {run.problem.explain_level(run.end)}".strip())
     if run.escape is not None:
         return _undefined(run, run.escape, f"Step {len(points)} went too far.")
     if place.kind == "undefined":
@@ -48,6 +46,13 @@ def symptom(run: Run, place: Place, goal: Place | None) -> Finding:
     if run.status == Status.LIMIT or (run.status == Status.SETTLED and run.spec.tol):
         return _out_of_time(run, place, goal)
     return _stuck(run, place)
+
+
+def fled(run: Run) -> bool:
+    points, values = run.trace.points, run.problem.sign * run.trace.objective
+    if run.escape is not None:
+        points, values = np.vstack([points, run.escape]), np.append(values, np.inf)
+    return not run.method.guarded and paths.fleeing(points, values, run.status != Status.LIMIT)
 
 
 def unfinished(run: Run, reason: str) -> Finding:
@@ -202,7 +207,9 @@ def _out_of_time(run: Run, place: Place, goal: Place | None) -> Finding:
     if goal is None:
         return _crawl(run, None) if count >= run.method.limit else unfinished(run, reason)
     values = problem.sign * run.trace.objective
-    if count < run.method.limit:  # Cheap to find out for certain.
+    if count < run.method.limit and run.method.guarded:
+        return unfinished(run, reason)
+    if count < run.method.limit:  # Full steps promise nothing, but it is cheap to find out.
         ends = settle(problem, run.method, run.start[None])
         if ends.status[0] in (Status.SETTLED, Status.STUCK) or (
             ends.status[0] == Status.LIMIT and ends.value[0] < values[-1]

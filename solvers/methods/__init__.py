@@ -90,7 +90,7 @@ METHODS = {
         Method(
             "variable-projection",
             "Variable projection",
-            "Levenberg-Marquardt that solves exactly for the linear parameters after each damped step.",
+            "Levenberg-Marquardt that solves exactly for the linear parameters after each step.",
             partial(Projecting, source=EXPECTED),
             "expected curvature",
             500,

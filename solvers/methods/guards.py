@@ -80,7 +80,7 @@ class TrustRegion(Guarded):
 
 
 class Projecting(TrustRegion):
-    """After each damped step, the parameters that enter linearly are solved for exactly.
+    """After each step, the parameters that enter linearly are solved for exactly.
 
     A scale factor that must change by powers of ten, as in a*exp(b*year), bends the valley so sharply that
     plain Levenberg-Marquardt crawls along it.
@@ -88,11 +88,12 @@ class Projecting(TrustRegion):
 
     def propose(self, state: State) -> tuple[Array, Array]:
         steps, target = super().propose(state)
-        damped = np.flatnonzero((steps != state.memory.full).any(axis=1))
-        if len(damped):
-            self.evaluations += len(damped)
-            target[damped] = self.problem.solve_linear(target[damped], self.geometry.held)
-        return steps, target
+        self.evaluations += len(target)
+        solved = self.problem.solve_linear(target, self.geometry.held)
+        # If an amplitude changes sign along with another parameter, this is a mirror image of the fit.
+        turned = solved * state.point < 0
+        mirrored = (turned & (solved != target)).any(axis=1) & (turned & (solved == target)).any(axis=1)
+        return steps, np.where(mirrored[:, None], target, solved)
 
 
 def _damped(values: Array, slopes: Array, radius: Array) -> Array:

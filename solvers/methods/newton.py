@@ -22,7 +22,7 @@ class Memory(NamedTuple):
     full: Array  # The full step, along the model's axes,
     target: Array  # and where it lands.
     noise: Array
-    origin: Array
+    origin: Array  # A step this small is nothing, even on the way to a parameter of zero.
     least: Array  # The smallest gain yet promised,
     idle: Array  # and the steps since then that gained only rounding.
     first: Array
@@ -75,14 +75,19 @@ class Newton(Stepper):
         local = Local(local.value, batch_fastest(local.gradient), curvature, local.root)
         effect = np.sqrt(np.abs(diagonal(curvature)))
         magnitude, scale = batch_fastest(self.geometry.magnitude(points)), self.scale(effect, before)
-        model = Spectrum.of(self.stiffen(points, local), scale)
+        stiff = self.stiffen(points, local)
+        model = Spectrum.of(stiff, scale)
+        if self.guarded and (flat := model.values[:, 0] == 0).any():
+            # Units remembered from earlier iterates can make a direction seem flat that is not.
+            scale = np.where(flat[:, None], self.scale(effect, None), scale)
+            model = Spectrum.of(stiff, scale)
         values = self.curvatures(model, scale * magnitude)
         full, target = self.geometry.minimize(points, model, values)
 
         gain = 0.5 * dot(np.abs(values) * full, full)
         noise = rounding(local, magnitude, self.problem.cancelled)
         if before is None:
-            origin, least, idle = self.tol**2 * np.abs(points), gain, np.zeros(len(points))
+            origin, least, idle = self.tol**2 * np.minimum(np.abs(points), 1), gain, np.zeros(len(points))
         else:
             origin, least = before.origin, np.minimum(gain, before.least)
             idle = np.where((gain <= noise) & (gain >= 0.98 * before.least), before.idle + 1, 0)
@@ -163,12 +168,7 @@ class Guarded(Newton):
         )
 
     def curvatures(self, model: Spectrum, extent: Array) -> Array:
-        """Made positive, so that the step goes downhill. Down a straight slope it doubles the position."""
-        if (model.values > 0).all():
-            return model.values
-        length = norm(extent)[:, None]
-        straight = np.where(model.slopes == 0, 1.0, np.abs(model.slopes) / np.where(length > 0, length, 1.0))
-        return np.where(model.values == 0, straight, np.abs(model.values))
+        return model.positive(extent)
 
     def stiffen(self, points: Array, local: Local) -> Local:
         geometry = self.geometry

@@ -81,6 +81,18 @@ class Separated(Problem):
         gram = 2 * jacobian @ jacobian.swapaxes(1, 2)
         return Local(dot(residuals, residuals), -2 * apply(jacobian, residuals), gram)
 
+    def wild(self, points: Array) -> Mask:
+        if len(self.curve.data) > 1 or not len(points):
+            return super().wild(points)
+        [(name, x)] = self.curve.data.items()
+        knots, shares = np.unique(x), np.array([[0.0], [0.37], [0.71], [1.0]])
+        between = (knots[:-1] + shares * np.diff(knots)).ravel()
+        heights = self.curve.expression.bind({name: between})(self.canonical(points)).value
+        heights = np.broadcast_to(heights, (len(points), len(between))).reshape(len(points), len(shares), -1)
+        rises = heights[:, -1:] - heights[:, :1]
+        strays = norm(heights - heights[:, :1] - shares * rises).max(axis=1)
+        return ~(strays <= 0.75 * norm(rises[:, 0]))
+
     def _draw(self, count: int, random: np.random.Generator) -> Array:
         predictors = list(self.curve.data.values())
         return draw([*predictors * 4, self.curve.response], (count, len(self.names)), random)

@@ -66,11 +66,7 @@ def test_symmetric_optima_are_one(fitted):
     [
         ("crabs", "newton"),
         ("nonlinear", "levenberg-marquardt"),
-        pytest.param(
-            "nonlinear",
-            "fisher",
-            marks=pytest.mark.xfail(reason="Rounding decides the verdict of runs that settle near 1e163."),
-        ),
+        ("nonlinear", "fisher"),
         ("rosenbrock", "nelder-mead"),
         ("outside-domain", None),
         ("overshoot", None),

@@ -1,0 +1,91 @@
+"""Experiments: where would a safer method, or another start, have led?"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Array
+from ..findings import Finding
+from ..loop import settle
+from ..methods import METHODS, unsuitable
+from ..place import Place, inspect
+from ..problem import Problem
+from ..run import Run
+from ..search import affordable, safe_method, search
+from ..starts import find_start, fixed_values
+from .nature import nature
+
+BETTER = 1e-6  # Another optimum counts as better once it gains this share of the objective.
+
+
+@dataclass(frozen=True)
+class Destination:
+    place: Place
+    finding: Finding
+
+    @property
+    def attained(self) -> bool:
+        return self.finding.verdict != "no-optimum"
+
+
+def destination(problem: Problem, origin: Array, start: Array) -> Destination | None:
+    """Where safeguarded methods lead from `origin`; None if to nowhere in particular."""
+    point, method = problem.geometry.feasible(origin[None]), safe_method(problem)
+    if not np.isfinite(problem.value(point)[0]):
+        return None
+    methods = [method]
+    if not problem.smooth and problem.differentiable and not unsuitable("nelder-mead", problem):
+        methods.append(METHODS["nelder-mead"])
+    for method in dict.fromkeys(methods):
+        point = settle(problem, method, point, limit=min(method.limit, max(30, affordable(problem)))).point
+    return _identify(problem, point[0], start)
+
+
+def better_than(run: Run, known: Destination | None) -> Destination | None:
+    """The best that can be found from other starts, if it beats what is known."""
+    problem = run.problem
+    if problem.convex:
+        # Only far-flung parameters, whose rounding swamps the objective, can pass for a second optimum.
+        if known is not None and not known.place.tolerance > BETTER * abs(known.place.value):
+            return None
+        start = find_start(problem, replace(run.spec, start={}))
+        other = destination(problem, start, start)
+        return other if other and (known is None or _beats(problem, other.place, known.place)) else None
+    found = search(problem, fixed_values(problem), run.spec.seed)
+    for rank, (point, value, origin) in enumerate(zip(found.point, found.value, found.origin, strict=True)):
+        if known is None:
+            other = _identify(problem, point, origin) or destination(problem, point, origin)
+            if other or rank:
+                return other
+        elif value > known.place.value + BETTER * abs(value) * (not known.attained):
+            break
+        elif rival := _rival(problem, known, inspect(problem, point, origin), origin, thorough=not rank):
+            return rival
+    return None
+
+
+def _rival(
+    problem: Problem, known: Destination, place: Place, origin: Array, thorough: bool
+) -> Destination | None:
+    """Telling a ridge from a runaway is slow, so unless `thorough` only a plain optimum is considered."""
+    limits_count = known.attained and not problem.finite_optima_only
+    if not _beats(problem, place, known.place):
+        # An optimum merely as good as a runaway's limit shows that the limit is no more than a plateau.
+        if known.attained or place.kind != "optimum" or place.value > known.place.value + place.tolerance:
+            return None
+    elif place.kind != "optimum" and not (thorough and (limits_count or place.kind == "flat")):
+        return None
+    other = _identify(problem, place.point, origin) or destination(problem, place.point, origin)
+    return other if other and (other.attained or limits_count) else None
+
+
+def _beats(problem: Problem, place: Place, other: Place) -> bool:
+    """A plain function has no natural zero, so there any gain above rounding counts."""
+    share = BETTER * abs(other.value) * (problem.rows is not None)
+    return bool(place.value < other.value - share - 10 * np.nan_to_num(place.tolerance))
+
+
+def _identify(problem: Problem, point: Array, start: Array) -> Destination | None:
+    place = inspect(problem, point, start)
+    finding = nature(problem, place, start)
+    return Destination(place, finding) if finding else None
