@@ -24,7 +24,8 @@ from solvers.cancellation import Cancelled, cancel_when
 Outcome = TypeVar("Outcome")
 
 TICK_MS = 8
-OVERDUE = (0.012, 0.15)  # Seconds since the last tick between which workers stand aside.
+OVERDUE = (0.012, 0.15)  # Seconds since the last tick between which workers stand aside,
+COURTESY, COURTESY_SHARE = 0.3, 0.3  # for at most so many seconds plus this share of their time.
 
 
 @dataclass(eq=False)
@@ -48,9 +49,17 @@ class Job:
         """Offer a partial result. Of several that arrive between two ticks, only the last is delivered."""
         self.posted.append(item)
 
-    def perform(self, give_way: Callable[[], None]) -> None:
+    def perform(self, gui_is_behind: Callable[[], bool]) -> None:
+        """The GUI thread needs Python's lock for each call from Qt, hundreds a paint, so work yields."""
+        began, waited = time.monotonic(), 0.0
+
         def wanted() -> bool:
-            give_way()
+            nonlocal waited
+            while gui_is_behind() and waited < COURTESY + COURTESY_SHARE * (
+                (now := time.monotonic()) - began
+            ):
+                time.sleep(0.002)
+                waited += time.monotonic() - now
             return self.cancelled
 
         try:
@@ -139,16 +148,11 @@ class Jobs(QObject):
         for kind, job in list(self._waiting.items()):
             if kind not in self._running and job.due <= time.monotonic():
                 self._running[kind] = self._waiting.pop(kind)
-                job.thread = Thread(target=job.perform, args=[self._give_way], name=kind, daemon=True)
+                job.thread = Thread(target=job.perform, args=[self._behind], name=kind, daemon=True)
                 job.thread.start()
 
-    def _give_way(self) -> None:
-        """Workers wait here while the GUI thread is behind.
-
-        It needs Python's lock for every call from Qt, hundreds in one paint, and would queue each time.
-        """
-        while OVERDUE[0] < time.monotonic() - self._last_tick < OVERDUE[1] and not self._closed:
-            time.sleep(0.002)
+    def _behind(self) -> bool:
+        return OVERDUE[0] < time.monotonic() - self._last_tick < OVERDUE[1] and not self._closed
 
     def _tick(self) -> None:
         self._last_tick = time.monotonic()

@@ -9,6 +9,7 @@ SPEEDS = (1, 2, 4, 10, 30, 100, 1000)  # Iterates a second.
 AUTOMATIC_SPEED = 4  # Unless the run is so long that it would take more than
 AUTOMATIC_SECONDS = 5
 FRAME_MS = 25
+LONG_RUN, LONG_FRAME_MS = 500, 250  # Such a run, while it grows, needs the processor more than the frames.
 
 
 class Playback(QObject):
@@ -34,6 +35,10 @@ class Playback(QObject):
     def at_end(self) -> bool:
         return self.cursor >= self.count - 1
 
+    @property
+    def straining(self) -> bool:
+        return self._growing and self.count > LONG_RUN
+
     def begin(self, count: int, animate: bool) -> None:
         """Take up a new run. The caller announces it, so `moved` stays silent."""
         self.count, self._growing, self._following = count, count > 0, not animate
@@ -43,6 +48,8 @@ class Playback(QObject):
 
     def extend(self, count: int, growing: bool) -> None:
         self.count, self._growing = count, growing
+        if (frame := LONG_FRAME_MS if self.straining else FRAME_MS) != self._timer.interval():
+            self._timer.setInterval(frame)
         if self._following:
             self._move(count - 1)
         self.changed.emit()

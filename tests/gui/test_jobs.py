@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from gui.jobs import Jobs
+from gui.jobs import Job, Jobs
 from solvers.cancellation import checkpoint
 
 
@@ -49,6 +49,12 @@ def test_partial_results_arrive_while_the_job_runs(jobs, qtbot):
     jobs.submit("kind", lambda job: (job.post("rough"), endless(job)), seen.append, partial=seen.append)
     qtbot.waitUntil(lambda: seen == ["rough"])
     assert jobs.busy("kind")
+
+
+def test_a_window_that_is_always_behind_cannot_starve_a_job():
+    job = Job(lambda job: checkpoint() or "finished", print, None, None, "", 0)
+    job.perform(gui_is_behind=lambda: True)
+    assert job.outcome == "finished"
 
 
 def test_errors_reach_failed(jobs, qtbot):
