@@ -128,6 +128,9 @@ class Bench:
         spec = Spec("function", valley, method="gradient-descent", start=start, tol=0, max_iter=100_000)
         with self.pauses("computing a long run"):
             self.space.open(None, spec)
+            took = self.until(lambda: not self.space.running)
+            self.space.stop()  # Its remedies would run longer still.
+        self.figures["long run, seconds"] = took / 1000
         playback = self.space.playback
         self.figures["long run, iterates"] = playback.count - 1
         with self.pauses("playing and scrubbing it"):
