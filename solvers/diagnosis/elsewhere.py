@@ -52,12 +52,13 @@ def better_than(run: Run, known: Destination | None) -> Destination | None:
         other = destination(problem, start, start)
         return other if other and (known is None or _beats(problem, other.place, known.place)) else None
     found = search(problem, fixed_values(problem), run.spec.seed)
+    share = 0.0 if known is None else _share(problem, known.place)
     for rank, (point, value, origin) in enumerate(zip(found.point, found.value, found.origin, strict=True)):
         if known is None:
             other = _identify(problem, point, origin) or destination(problem, point, origin)
             if other or rank:
                 return other
-        elif value > known.place.value + BETTER * abs(value) * (not known.attained):
+        elif value > known.place.value + share * (-1 if known.attained else 1):
             break
         elif rival := _rival(problem, known, inspect(problem, point, origin), origin, thorough=not rank):
             return rival
@@ -80,9 +81,12 @@ def _rival(
 
 
 def _beats(problem: Problem, place: Place, other: Place) -> bool:
+    return bool(place.value < other.value - _share(problem, other) - 10 * np.nan_to_num(place.tolerance))
+
+
+def _share(problem: Problem, place: Place) -> float:
     """A plain function has no natural zero, so there any gain above rounding counts."""
-    share = BETTER * abs(other.value) * (problem.rows is not None)
-    return bool(place.value < other.value - share - 10 * np.nan_to_num(place.tolerance))
+    return 0.0 if problem.rows is None else BETTER * abs(place.value)
 
 
 def _identify(problem: Problem, point: Array, start: Array) -> Destination | None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Index, apply, diagonal, dot, pieces
+from ..arrays import Array, Index, diagonal, dot, pieces
 from ..problem import Curvature, Local, Sampling
 from .rows import RowProblem
 
@@ -71,7 +71,7 @@ class LeastSquares(RowProblem):
                 self.weighted(jacobian, rows),
             )
             value[batch] += dot(residuals, residuals)
-            gradient[batch] -= 2 * apply(jacobian, residuals)
+            gradient[batch] -= 2 * (jacobian @ residuals[:, :, None])[:, :, 0]
             if matrix is not None:
                 matrix[batch] += 2 * (jacobian @ jacobian.swapaxes(1, 2))
                 if bend is not None:

@@ -1,10 +1,4 @@
-"""Surfaces beside direct evaluation in numpy, and basin maps beside Optimistix.
-
-Run alone with `python -m tests.benchmarks.landscape`.
-"""
-
-from time import perf_counter
-from typing import NamedTuple
+"""Surfaces beside direct evaluation in numpy, and basin maps beside Optimistix."""
 
 import numpy as np
 import pandas as pd
@@ -12,28 +6,11 @@ import pandas as pd
 from datasets import EXAMPLES
 from solvers import fit
 from solvers.landscape import basins, surface
+from tests.benchmarks.timing import Row, fastest
 
 SIZE = 256
 ROWS = 20_000
 LIMIT = 100  # Newton steps, for both sides.
-
-
-class Row(NamedTuple):
-    work: str
-    peer: str
-    ours: float  # Seconds.
-    theirs: float
-    agree: bool
-
-
-def fastest(job, repeats):
-    """The best time of several, and the answer."""
-    times = []
-    for _ in range(repeats):
-        began = perf_counter()
-        answer = job()
-        times.append(perf_counter() - began)
-    return min(times), answer
 
 
 def grid(window):
@@ -128,10 +105,3 @@ def measure():
 
     jax.config.update("jax_enable_x64", True)
     return [smooth_surface(), sinusoid_surface(), function_basins(), crab_basins()]
-
-
-if __name__ == "__main__":
-    for row in measure():
-        agreement = "agree" if row.agree else "DISAGREE"
-        print(f"{row.work}: {row.ours:.3f} s, {row.peer} {row.theirs:.2f} s,", end=" ")
-        print(f"{row.theirs / row.ours:.1f}x, {agreement}")

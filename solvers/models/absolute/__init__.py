@@ -19,7 +19,8 @@ from ...spec import Spec
 from ..glm import collinearity
 from ..glm.families import Squares
 from ..glm.links import LINKS
-from ..glm.problem import Glm, weighted_gram
+from ..glm.problem import Glm
+from ..glm.sums import weighted_gram
 from ..rows import numeric_response, read_design, read_weights
 from ..ties import uniqueness
 from .optimum import Optimum, optimum_near, whitening

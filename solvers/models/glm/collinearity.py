@@ -87,7 +87,7 @@ def barely_determined(problem: Glm, covariance: Array) -> tuple[str, ...]:
 
 def column_lengths(problem: Glm) -> Array:
     dual = problem.geometry.dual
-    lengths = np.sqrt(np.einsum("ij,ik,kj->j", dual, problem.gram, dual, optimize=True))
+    lengths = np.sqrt((dual * (problem.gram @ dual)).sum(axis=0))
     return np.where(lengths > 0, lengths, 1.0)
 
 

@@ -96,8 +96,13 @@ def _log_one_minus_exp(eta: Array) -> Jet:
     return np.where(eta < -1, np.log1p(-np.exp(eta)), np.log(-np.expm1(eta))), -odds, -odds * (1 + odds)
 
 
-def _exp(eta: Array, sign: float = 1.0) -> Jet:
-    value = sign * np.exp(eta)
+def _exp(eta: Array) -> Jet:
+    value = np.exp(eta)
+    return value, value, value
+
+
+def _minus_exp(eta: Array) -> Jet:
+    value = -np.exp(eta)
     return value, value, value
 
 
@@ -125,7 +130,7 @@ LINKS = {
             lambda mean: np.log(-np.log1p(-mean)),
             _gumbel,
             _log_gumbel,
-            lambda eta: _exp(eta, -1.0),
+            _minus_exp,
             True,
             True,
         ),

@@ -13,7 +13,8 @@ from ...problem import Curvature, Local, Sampling
 from ...spec import Spec
 from . import collinearity
 from .families import Family
-from .problem import Glm, weighted_gram
+from .problem import Glm
+from .sums import weighted_gram
 
 if TYPE_CHECKING:
     from ...formulas import Design

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from ...arrays import Array, Index, pieces
+from ...arrays import Array, Index
 from ...findings import Check, Evidence, Finding, Idea
 from ...geometry import Geometry, Walls
 from ...phrases import figure, rows_named
@@ -19,10 +19,14 @@ from ..regression_charts import curve_grid, regression_charts
 from ..rows import RowProblem
 from . import collinearity, separation, start
 from .conditioning import condition
-from .families import Binomial, Family, Gaussian, Squares
+from .families import Binomial, Family, Gaussian, Poisson, Squares
+from .sums import CategorySums, Sums, weighted_gram
 
 if TYPE_CHECKING:
     from ...formulas import Design
+
+MANY_LEVELS = 16
+LARGE_BATCH = 256
 
 
 class Glm(RowProblem):
@@ -58,14 +62,34 @@ class Glm(RowProblem):
 
     def change(self, points: Array, rows: Any = slice(None)) -> Array:
         """The design times the points."""
-        change: Array = (points if self.dual is None else points @ self.dual.T) @ self.matrix[rows].T
-        return change
+        return self._sums().product(self._coefficients(points), rows)
 
     def eta(self, points: Array, rows: Any = slice(None)) -> Array:
-        eta = self.change(points, rows)
-        if self.offset is not None:
-            eta += self.offset[rows]
-        return eta
+        return self._sums().eta(self._coefficients(points), rows)
+
+    def _coefficients(self, points: Array) -> Array:
+        return points if self.dual is None else points @ self.dual.T
+
+    def _sums(self, batch: int = 1) -> Sums:
+        """Merging equal rows takes a sort, which pays only over a large batch."""
+        if "sums" not in self.memo:
+            parts = self.matrix, self.offset, self.family
+            main_effects = [
+                term.indices
+                for term in self.design.terms
+                if term.categorical and len(term.columns) == 1 and ":" not in term.name
+            ]
+            widest = max(main_effects, key=len, default=())
+            tallied = self.dual is None and len(widest) >= MANY_LEVELS
+            self.memo["sums"] = (
+                CategorySums(*parts, slice(widest[0], widest[-1] + 1)) if tallied else Sums(*parts)
+            )
+        sums: Sums = self.memo["sums"]
+        if batch < max(LARGE_BATCH, self.work) or not isinstance(self.family, Binomial | Poisson):
+            return sums
+        if "merged" not in self.memo:
+            self.memo["merged"] = sums.merged()
+        return cast("Sums", self.memo["merged"])
 
     def _walls(self) -> Walls | None:
         """Only rows whose loss stays finite at an edge need a wall there: the others repel by themselves."""
@@ -80,35 +104,16 @@ class Glm(RowProblem):
         walls = np.vstack(sides)
         return Walls(walls[:, :-1], walls[:, -1])
 
-    def _weigh(self, values: Any, rows: slice) -> Any:
-        return values if self.family.weights is None else values * self.family.weights[rows]
-
-    def _sum(self, loss: Array, eta: Array, rows: slice) -> Array:
-        total: Array = self._weigh(loss, rows).sum(axis=1)
-        return np.where(self.family.outside(eta).any(axis=1), np.nan, total) if self.bounded else total
-
     def total(self, points: Array) -> Array:
-        total = np.zeros(len(points))
-        for batch, rows in pieces(len(points), len(self.rows)):
-            eta = self.eta(points[batch], rows)
-            total[batch] += self._sum(self.family.loss(eta, rows), eta, rows)
-        return total
+        return self._sums(len(points)).total(self._coefficients(points))
 
     def value(self, points: Array) -> Array:
         return self.family.objective(self.total(points))[0]
 
     def derivatives(self, points: Array, curvature: Curvature) -> Local:
-        """Value, score and information in one pass, a block of rows at a time."""
-        count, size = points.shape
-        total, gradient = np.zeros(count), np.zeros((count, size))
-        matrix = None if curvature == "none" else np.zeros((count, size, size))
-        for batch, rows in pieces(count, len(self.rows)):
-            eta, block = self.eta(points[batch], rows), self.matrix[rows]
-            loss, slope, weight = self.family.terms(eta, rows, curvature)
-            total[batch] += self._sum(loss, eta, rows)
-            gradient[batch] += self._weigh(slope, rows) @ block
-            if matrix is not None:
-                matrix[batch] += weighted_gram(block, np.broadcast_to(self._weigh(weight, rows), eta.shape))
+        total, gradient, matrix, _ = self._sums(len(points)).derivatives(
+            self._coefficients(points), curvature
+        )
         value, slope = self.family.objective(total)
         slope = np.reshape(slope, (-1, 1))
         return Local(value, slope * gradient, None if matrix is None else slope[:, :, None] * matrix)
@@ -119,8 +124,8 @@ class Glm(RowProblem):
     def surrogate_step(self, points: Array) -> Array:
         """Böhning and Lindsay (1988): no logistic curvature exceeds that at eta = 0."""
         if "majorant" not in self.memo:
-            weights = 0.25 * self._weigh(np.ones((1, len(self.rows))), slice(None))
-            self.memo["majorant"] = weighted_gram(self.matrix, weights)
+            weights = np.ones(len(self.rows)) if self.family.weights is None else self.family.weights
+            self.memo["majorant"] = weighted_gram(self.matrix, weights[None] / 4)
         above = np.broadcast_to(self.memo["majorant"], (*points.shape, points.shape[1]))
         return self.geometry.lowest(points, self.derivatives(points, "none")._replace(curvature=above))
 
@@ -212,15 +217,3 @@ class Glm(RowProblem):
         return regression_charts(
             self.design.response.name, observed, self.family.mean(eta), self.rows[shown], curve
         )
-
-
-def weighted_gram(block: Array, weights: Array) -> Array:
-    """X'WX for each row of `weights`."""
-    size = block.shape[1]
-    if len(weights) > size and size <= 16:  # One product of matrices serves the whole batch.
-        pairs = (block[:, :, None] * block[:, None, :]).reshape(len(block), -1)
-        return (weights @ pairs).reshape(-1, size, size)
-    if len(weights) == 1 and weights.min() >= 0:  # A matrix times its own transpose takes half the work.
-        rooted = block.T * np.sqrt(weights)
-        return (rooted @ rooted.T)[None]
-    return (block.T * weights[:, None, :]) @ block

@@ -45,8 +45,8 @@ def _fit_proves_overlap(problem: Glm, point: Array) -> bool:
     model = Spectrum.of(problem.local_at(point, "exact"), np.sqrt(problem.gram.diagonal())[None])
     if not model.values[0, 0] > 1e-11 * model.values[0, -1]:
         return False
-    step = apply(model.axes, model.slopes / model.values)[0]
-    return bool(np.abs(problem.matrix @ step).max() < 1e-4)
+    step = apply(model.axes, model.slopes / model.values) @ problem.geometry.basis.T
+    return bool(np.abs(problem.change(step)).max() < 1e-4)
 
 
 def _find(problem: Glm, ways: Array) -> Finding | None:

@@ -127,3 +127,12 @@ def test_the_start_is_inside_the_domain_without_an_intercept():
 def test_bad_input_says_what_to_change(model, formula, options, words):
     with pytest.raises(InputError, match=words):
         fit(TABLE, model, formula, **options)
+
+
+def test_many_levels_and_merged_rows_give_the_plain_sums():
+    frame = TABLE.assign(g=TABLE.index % 20, x=TABLE.x.round())
+    result = fit(frame, "poisson", "poisson ~ C(g) + x", weights="w")
+    dummies = sm.add_constant(pd.get_dummies(frame.g, drop_first=True, dtype=float).assign(x=frame.x))
+    peer = sm.GLM(frame.poisson, dummies, sm.families.Poisson(), freq_weights=frame.w).fit(tol=1e-12)
+    assert list(result.std_errors.values()) == pytest.approx(peer.bse.to_numpy())
+    assert result.run.problem.objective(np.tile(peer.params, (300, 1))) == pytest.approx(peer.llf)

@@ -1,0 +1,121 @@
+"""The sums over rows behind value, score and information: one pass, a block of rows at a time."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Array, Index, pieces
+from ...problem import Curvature, Local
+from .families import Family
+
+
+class Sums:
+    def __init__(self, matrix: Array, offset: Array | None, family: Family) -> None:
+        self.matrix, self.offset, self.family = matrix, offset, family
+        self.bounded = bool(np.isfinite([family.low, family.high]).any())
+
+    def product(self, coefficients: Array, rows: Any) -> Array:
+        return coefficients @ self.matrix[rows].T
+
+    def score(self, slopes: Array, rows: slice) -> Array:
+        return slopes @ self.matrix[rows]
+
+    def information(self, weights: Array, rows: slice) -> Array:
+        return weighted_gram(self.matrix[rows], weights)
+
+    def eta(self, coefficients: Array, rows: Any) -> Array:
+        eta = self.product(coefficients, rows)
+        if self.offset is not None:
+            eta += self.offset[rows]
+        return eta
+
+    def total(self, coefficients: Array) -> Array:
+        total = np.zeros(len(coefficients))
+        for batch, rows in pieces(len(coefficients), len(self.matrix)):
+            eta = self.eta(coefficients[batch], rows)
+            total[batch] += self._sum(self.family.loss(eta, rows), eta, rows)
+        return total
+
+    def derivatives(self, coefficients: Array, curvature: Curvature) -> Local:
+        count, size = coefficients.shape
+        total, gradient = np.zeros(count), np.zeros((count, size))
+        matrix = None if curvature == "none" else np.zeros((count, size, size))
+        for batch, rows in pieces(count, len(self.matrix)):
+            eta = self.eta(coefficients[batch], rows)
+            loss, slope, weight = self.family.terms(eta, rows, curvature)
+            total[batch] += self._sum(loss, eta, rows)
+            gradient[batch] += self.score(self._weigh(slope, rows), rows)
+            if matrix is not None:
+                matrix[batch] += self.information(np.broadcast_to(self._weigh(weight, rows), eta.shape), rows)
+        return Local(total, gradient, matrix)
+
+    def merged(self) -> Sums:
+        """With equal rows made one. Their mean response stands for them all if the loss is linear in it."""
+        family = self.family
+        keys = self.matrix if self.offset is None else np.column_stack([self.matrix, self.offset])
+        _, first, group = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        if len(first) > 0.8 * len(keys):
+            return self
+        weights = np.ones(len(keys)) if family.weights is None else family.weights
+        merged = family.keep(first)
+        merged.weights = np.bincount(group, weights).astype(float)
+        merged.response = np.bincount(group, weights * family.response) / np.maximum(merged.weights, 1e-300)
+        return Sums(self.matrix[first], None if self.offset is None else self.offset[first], merged)
+
+    def _weigh(self, values: Any, rows: slice) -> Any:
+        return values if self.family.weights is None else values * self.family.weights[rows]
+
+    def _sum(self, loss: Array, eta: Array, rows: slice) -> Array:
+        total: Array = loss.sum(axis=1) if self.family.weights is None else loss @ self.family.weights[rows]
+        return np.where(self.family.outside(eta).any(axis=1), np.nan, total) if self.bounded else total
+
+
+class CategorySums(Sums):
+    """For a design with a category of many levels, whose indicator columns are tallied, not multiplied."""
+
+    def __init__(self, matrix: Array, offset: Array | None, family: Family, indicators: slice) -> None:
+        super().__init__(matrix, offset, family)
+        self.indicators, self.count = indicators, indicators.stop - indicators.start
+        self.others = np.delete(np.arange(matrix.shape[1]), indicators)
+        self.dense = np.asfortranarray(matrix[:, self.others])
+        self.codes: Index = (matrix[:, indicators] @ np.arange(1.0, self.count + 1)).astype(np.intp)
+
+    def product(self, coefficients: Array, rows: Any) -> Array:
+        effects = np.pad(coefficients[:, self.indicators], ((0, 0), (1, 0)))
+        return np.asarray(coefficients[:, self.others] @ self.dense[rows].T + effects[:, self.codes[rows]])
+
+    def score(self, slopes: Array, rows: slice) -> Array:
+        score = np.empty((len(slopes), self.matrix.shape[1]))
+        score[:, self.others], score[:, self.indicators] = (
+            slopes @ self.dense[rows],
+            self._tally(slopes, rows),
+        )
+        return score
+
+    def information(self, weights: Array, rows: slice) -> Array:
+        dense, others, size = self.dense[rows], self.others, self.matrix.shape[1]
+        information, levels = np.zeros((len(weights), size, size)), np.arange(size)[self.indicators]
+        information[:, others[:, None], others] = weighted_gram(dense, weights)
+        information[:, levels, levels] = self._tally(weights, rows)
+        for index, column in zip(others, dense.T, strict=True):
+            information[:, index, levels] = information[:, levels, index] = self._tally(
+                weights * column, rows
+            )
+        return information
+
+    def _tally(self, values: Array, rows: slice) -> Array:
+        return np.array([np.bincount(self.codes[rows], each, self.count + 1)[1:] for each in values])
+
+
+def weighted_gram(block: Array, weights: Array) -> Array:
+    """X'WX for each row of `weights`."""
+    size = block.shape[1]
+    if len(weights) > size and size <= 16:  # One product of matrices serves the whole batch.
+        pairs = (block[:, :, None] * block[:, None, :]).reshape(len(block), -1)
+        return (weights @ pairs).reshape(-1, size, size)
+    if len(weights) == 1 and weights.min() >= 0:  # A matrix times its own transpose takes half the work.
+        rooted = block.T * np.sqrt(weights)
+        return (rooted @ rooted.T)[None]
+    return (block.T * weights[:, None, :]) @ block
