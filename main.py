@@ -90,8 +90,12 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
     add("--seed", metavar="N", help="of the search for starts")
 
     add = parser.add_argument_group("options of some models").add_argument
-    for option in {option.name: option for model in MODELS.values() for option in model.options}.values():
-        users = ", ".join(name for name, model in MODELS.items() if option in model.options)
+    for option in {
+        option.name: option for model in reversed(MODELS.values()) for option in model.options
+    }.values():
+        users = ", ".join(
+            name for name, model in MODELS.items() if option.name in (o.name for o in model.options)
+        )
         choices = f": {', '.join(option.choices)}" if option.choices else ""
         kind: dict[str, Any] = (
             {"action": "store_true"} if option.kind == "switch" else {"metavar": option.kind.upper()}

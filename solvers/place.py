@@ -124,6 +124,14 @@ def _shape(problem: Problem, place: Place, face: Geometry) -> Place:
         return replace(place, kind="flat", curving=None, direction=None)
     if (values > 0).all() and _is_bowl(problem, place, axes / np.sqrt(values)):
         return replace(place, kind="optimum")
+    local = problem.local_at(place.point, own_curvature(problem), face)
+    if local.root is not None:
+        # Too ill-conditioned for the exact curvature to show its least values, which the Jacobian still does.
+        fine = Spectrum.of(local, natural_scale(local))
+        if fine.values[0, 0] > 1e-22 and _is_bowl(
+            problem, place, face.frame_at(place.point) @ fine.axes[0] / np.sqrt(fine.values[0])
+        ):
+            return replace(place, kind="optimum", curving=face.dimension)
     if values[0] < -1e-7 * abs(values[-1]) and falls_along(problem, place, axes[:, :1].T) is not None:
         return replace(place, kind="saddle")
     return replace(place, kind="flat")

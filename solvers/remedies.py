@@ -51,7 +51,7 @@ def try_remedies(result: Result, frame: DataFrame | None, source: Sequence[str] 
         if trial.verdict != "converged":
             tried.append(f"{idea.description}: {trial.title.lower()}.")
             continue
-        answered |= {idea.group} - {""}
+        answered |= {idea.group, "any"} - {""}
         objective = f"{trial.run.problem.objective_name} {figure(trial.objective, 7)}"
         outcome = f"Converges in {counted(trial.iterations, 'iteration')}, to {objective}."
         arguments = [*source, *idea.spec.arguments()]
@@ -110,4 +110,4 @@ def _new_starts(run: Run, spec: Spec) -> Iterator[Idea]:
     )
     yield Idea(description, spec, group="start")
     if (safe := safe_method(problem)) is not run.method:
-        yield Idea(f"{description}, with {safe.title}", replace(spec, method=safe.name), group="start")
+        yield Idea(f"{description}, with {safe.title}", replace(spec, method=safe.name), group="any")

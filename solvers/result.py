@@ -87,7 +87,8 @@ class Result:
 
     @property
     def blame(self) -> str:
-        return BLAME[self.cause] if self.cause else ""
+        blame = BLAME[self.cause] if self.cause else ""
+        return blame.replace("not the data", "not the function") if self.rows_used is None else blame
 
     @property
     def more_iterations_help(self) -> bool:

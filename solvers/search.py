@@ -83,7 +83,9 @@ def _search(problem: Problem, known: Array, random: np.random.Generator) -> Foun
     if small is not problem and len(found.value):
         close = found.value <= found.value[0] + 0.1 * abs(found.value[0])
         found = take(found, close) if problem.work > small.work else found
-        found = _polish(problem, small.canonical(found.point), known, 100, small.canonical(found.origin))
+        found = _distinct(
+            _polish(problem, small.canonical(found.point), known, 100, small.canonical(found.origin))
+        )
     if problem.finite_optima_only and problem.smooth and not held[~problem.geometry.held].any():
         proper = [inspect(problem, point).kind == "optimum" for point in found.point]
         found = take(found, np.array(proper)) if any(proper) else found

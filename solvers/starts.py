@@ -7,6 +7,7 @@ from .errors import InputError
 from .loop import settle
 from .methods import METHODS, Status
 from .parameters import vector
+from .place import inspect
 from .problem import Problem
 from .search import ROWS, affordable, safe_method, search
 from .spec import Spec
@@ -69,18 +70,20 @@ def _searched(problem: Problem, known: Array, seed: int) -> Array:
         return np.asarray(best)
     if (approach := _approach(problem, best, known)) is not None:
         return approach
-    tame = found.status[0] == Status.SETTLED and (np.abs(best) <= 1e4 * np.abs(origin))[origin != 0].all()
-    candidates = np.array(
-        [*([] if tame else [_rounded(origin, 3)]), *(_rounded(best, digits) for digits in (2, 3, 4, 6, 9))]
-    )
-    candidates = problem.geometry.feasible(np.where(np.isnan(known), candidates, known))
     sample, method = problem.sample(5 * ROWS), safe_method(problem)
+    place, settled = inspect(sample, best), found.status[0] == Status.SETTLED
+    zeroed = np.where(np.abs(best) < 1e-13 * np.abs(origin), 0.0, best)
+    tidy = zeroed if sample.value(zeroed[None])[0] <= place.value + place.tolerance else best
+    roundings = [_rounded(tidy, digits) for digits in (2, 3, 4, 6, 9)]
+    # Where there is no optimum, the best point is far out, and the way there says more.
+    remote = not settled or (sample is problem and place.kind != "optimum")
+    candidates = np.array([_rounded(origin, 3)] * remote + roundings)
+    candidates = problem.geometry.feasible(np.where(np.isnan(known), candidates, known))
     limit = 30 if method.needs not in ("values", "surrogate") else 500
-    reached = settle(sample, method, np.vstack([candidates, best]), limit=limit).value
-    leads_back = reached[:-1] <= reached[-1] + 1e-9 * abs(reached[-1]) + 1e-12 * (
-        sample.value(candidates) - reached[-1]
-    )
-    leads_back[0] |= not tame and np.isfinite(reached[0])
+    *reached, goal = settle(sample, method, np.vstack([candidates, best]), limit=limit).value
+    leads_back = np.array(reached) <= goal + 1e-9 * abs(goal) + np.nan_to_num(place.tolerance) + 1e-30
+    if remote:
+        leads_back[0] = reached[0] <= goal + 1e-2 * abs(goal) if settled else np.isfinite(reached[0])
     return np.asarray(candidates[leads_back.argmax()] if leads_back.any() else best)
 
 

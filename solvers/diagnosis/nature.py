@@ -6,13 +6,13 @@ import numpy as np
 
 from ..arrays import Array
 from ..findings import Check, Finding
-from ..place import Place, falls_along, own_curvature
+from ..place import Place, extent, falls_along, inspect, own_curvature
 from ..problem import Problem
 from ..spectrum import Spectrum, natural_scale
 from . import identification
 from .edge import at_edge
 from .runaway import escaping, infinity, runaway
-from .walks import Walk, both_ways
+from .walks import Walk, both_ways, retreat
 
 MOST_SUSPECTS = 8
 HUGE = 1e30
@@ -55,8 +55,23 @@ def _nature(problem: Problem, place: Place, start: Array) -> Finding | None:
     if place.kind == "slope" or any(
         walk.fall > 10 * place.tolerance for pair in walks.values() for walk in pair
     ):
-        return None
+        return _from_further_back(problem, place, start)
     return _level(problem, place, walks, converged)
+
+
+def _from_further_back(problem: Problem, place: Place, start: Array) -> Finding | None:
+    """Far out, overflow or cancellation inside the formula can halt a runaway. So retrace its last stretch."""
+    growth = np.abs(place.point) / extent(start) * ~problem.geometry.held
+    index = int(growth.argmax())
+    if not growth[index] > 10:
+        return None
+    back = inspect(problem, retreat(problem, place.point, index))
+    if not back.value > place.value:
+        return None
+    finding = runaway(
+        problem, back, {other: both_ways(problem, back, other) for other in _suspects(problem, back)}, start
+    )
+    return finding if finding and problem.names[index] in finding.culprits else None
 
 
 def _plunge(problem: Problem, place: Place, start: Array) -> Finding | None:
@@ -105,13 +120,21 @@ def _level(
             loose[index] = stops[np.abs(stops[:, index] - place.point[index]).argmax()]
     points = np.array(list(loose.values()) or [place.point])
     if loose and not problem.smooth:
-        shares = np.isin(np.arange(len(place.point)), list(loose)).astype(float)
-        return identification.ridge(problem, place, (points[:1] - place.point).T, shares)
+        return _ridge_of(problem, place, loose)
     # Along a ridge the curvature stays singular; beside a minimum such as x^4 it does not.
     for index, found in zip(
         loose or [-1], identification.flat_directions(problem, points, 1e-9), strict=True
     ):
         if found is not None and (found[1][index] if loose else found[0].size and not problem.geometry.flat):
             return identification.ridge(problem, place, *found)
+    unheeded = {index: loose[index] for index, (out, back) in walks.items() if out.open and back.open}
+    if unheeded and problem.rows is not None:
+        return _ridge_of(problem, place, unheeded)
     check = Check("Worse on every side", True, None, None, "by probing, as the bottom is flat")
     return Finding("converged", "", checks=(check,), at_bound=place.at_bound)
+
+
+def _ridge_of(problem: Problem, place: Place, level: dict[int, Array]) -> Finding:
+    """From the parameters that can move at no cost, and a point that each can reach."""
+    shares = np.isin(np.arange(len(place.point)), list(level)).astype(float)
+    return identification.ridge(problem, place, (next(iter(level.values())) - place.point)[:, None], shares)

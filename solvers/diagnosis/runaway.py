@@ -30,7 +30,11 @@ def runaway(
             running[index] = inward, "zero"
     if not running:
         return None
-    endless = {index: pair for index, pair in running.items() if _keeps_pace(pair[0])}
+    endless = {
+        index: pair
+        for index, pair in running.items()
+        if _keeps_pace(pair[0]) and problem.objective_name != "RSS"
+    }
     leading, goal = next(iter((endless or running).values()))
     goals = {index: goal for index, (_, goal) in (endless or running).items()}
     if goal != "zero" and leading.open:
@@ -64,9 +68,10 @@ def escaping(
             f"{motion}, so it has no {extremum(problem)}."
         )
     else:
+        limit = float(np.fmin(place.value, problem.value(ahead[None])[0]))
         message = (
             f"The {problem.objective_name} keeps improving, ever more slightly, as {motion}. It nears "
-            f"{figure(problem.sign * place.value if abs(place.value) > 1e-15 else 0.0, 6)}, but no finite "
+            f"{figure(problem.sign * limit if abs(limit) > 1e-15 else 0.0, 5)}, but no finite "
             "values reach that"
             + (
                 "."

@@ -145,7 +145,7 @@ def _cycle(run: Run, steps: int) -> Finding:
     cycle, names = run.trace.points[-steps:], run.problem.names
     swings = np.ptp(cycle, axis=0) / (np.abs(run.trace.points).max(axis=0) + 1e-300)
     widest = int(swings.argmax())
-    stops = apart(*cycle[:, widest]) if steps == 2 else [figure(value) for value in cycle[:, widest]]
+    stops = apart(*sorted(cycle[:, widest])) if steps == 2 else [figure(value) for value in cycle[:, widest]]
     evidence = Evidence(points=cycle)
     check = Check(
         "Steps are shrinking",

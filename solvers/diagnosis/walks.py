@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
-from ..loop import settle
+from ..loop import Ends, settle
 from ..place import Place, own_curvature
 from ..problem import Problem
 from ..rounding import rounding
@@ -30,18 +30,12 @@ class Walk:
 
 
 def walk(problem: Problem, place: Place, index: int, stops: Array) -> Walk:
-    method = safe_method(problem)
-    geometry = problem.geometry.holding(np.arange(len(place.point)) == index)
-    limit = ITERATIONS * (20 if method.needs in ("values", "surrogate") else 1)
+    geometry = problem.geometry
     points, values = [place.point], [place.value]
     for stop in stops:
         if not geometry.lower[index] <= stop <= geometry.upper[index]:
             return Walk(np.array(points), np.array(values), False, np.inf)
-        starts = geometry.feasible(
-            np.where(problem.geometry.held, place.point, _forecasts(points, index, stop))
-        )
-        starts = starts[[np.nan_to_num(problem.value(starts), nan=np.inf).argmin()]]
-        ends = settle(problem, method, starts, limit=limit, tol=1e-7, geometry=geometry)
+        ends = _next_stop(problem, points, index, stop)
         rise = float(ends.value[0]) - min(values)
         if not rise <= place.tolerance and not rise <= _tolerance(problem, ends.point[0]):
             return Walk(np.array(points), np.array(values), False, rise)
@@ -57,6 +51,22 @@ def both_ways(problem: Problem, place: Place, index: int) -> tuple[Walk, Walk]:
     here = place.point[index]
     outward, inward = (here * OUTWARD, here * INWARD) if here else (FROM_ZERO, -FROM_ZERO)
     return walk(problem, place, index, outward), walk(problem, place, index, inward)
+
+
+def retreat(problem: Problem, point: Array, index: int) -> Array:
+    """The valley's floor with that parameter so much smaller that an outward walk stays short of `point`."""
+    points = [point]
+    for stop in point[index] / np.array([1.3, 2, 4, 10, 2 * OUTWARD[-1]]):
+        points.append(_next_stop(problem, points, index, stop).point[0])
+    return points[-1]
+
+
+def _next_stop(problem: Problem, points: list[Array], index: int, stop: float) -> Ends:
+    method, geometry = safe_method(problem), problem.geometry.holding(np.arange(len(points[0])) == index)
+    limit = ITERATIONS * (20 if method.needs in ("values", "surrogate") else 1)
+    starts = geometry.feasible(np.where(problem.geometry.held, points[0], _forecasts(points, index, stop)))
+    best = np.nan_to_num(problem.value(starts), nan=np.inf).argmin()
+    return settle(problem, method, starts[[best]], limit=limit, tol=1e-7, geometry=geometry)
 
 
 def _forecasts(points: list[Array], index: int, stop: float) -> Array:

@@ -1,4 +1,4 @@
-"""Where the parameters may go. A geometry makes a point feasible, minimises the quadratic model, and moves."""
+"""Where the parameters may go. A geometry makes a point feasible, minimises a quadratic, and moves."""
 
 from .flat import Geometry, Walls
 from .l1 import L1

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import EPS, Array, Mask, apply, batch_fastest, diagonal, dot, norm, take, where
+from ..arrays import EPS, Array, Mask, apply, batch_fastest, diagonal, dot, take, where
 from ..geometry import Geometry
 from ..problem import Local, Problem
 from ..rounding import granularity, rounding
@@ -133,7 +133,7 @@ class Guarded(Newton):
             return np.zeros(len(before.value), bool)
         shrinkage = np.sqrt(np.minimum(np.abs(after.value / before.value), 1))[:, None]
         lost: Mask = (after.memory.effect < 1e-3 * shrinkage * before.memory.effect).any(axis=1)
-        return lost
+        return np.asarray(lost & (before.memory.rejections < 12))  # Unless even the shortest steps do it.
 
     def begin(self, starts: Array) -> State:
         state = super().begin(starts)

@@ -91,7 +91,7 @@ class Separated(Problem):
         heights = np.broadcast_to(heights, (len(points), len(between))).reshape(len(points), len(shares), -1)
         rises = heights[:, -1:] - heights[:, :1]
         strays = norm(heights - heights[:, :1] - shares * rises).max(axis=1)
-        return ~(strays <= 0.75 * norm(rises[:, 0]))
+        return np.asarray(~(strays <= 0.75 * norm(rises[:, 0])))
 
     def _draw(self, count: int, random: np.random.Generator) -> Array:
         predictors = list(self.curve.data.values())

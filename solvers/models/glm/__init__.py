@@ -47,6 +47,8 @@ def _build(kind: type[Family] | None, request: Request) -> Problem:
             raise InputError(
                 "A ridge penalty must be positive, and cannot be combined with Firth's correction."
             )
+        if not family.takes_ridge:
+            raise InputError(f"The {family.name} family takes no ridge penalty. The linear model does.")
         return Ridge(*parts, options["ridge"])
     if options.get("firth"):
         if not (isinstance(family, Binomial | Poisson) and family.canonical):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...errors import InputError
-from ...problem import Curvature
+from ...problem import Curvature, Sampling
 from .families import Family, Rows, Terms
 from .links import LINKS
 
@@ -35,6 +35,9 @@ class Cumulant(Family):
         if not self.defined.any():
             raise InputError(f"The cumulant {text} is undefined everywhere. Try one such as exp(t).")
         self.convex = bool((bends[self.defined] >= -1e-12).all())
+        # Only counts have a variance that nears their mean as that nears zero, and so a known dispersion.
+        _, mean, variance = self._jet(np.array([-25.0]), 2)
+        self.counts = bool(np.isclose(variance / mean, 1, rtol=1e-3)[0])
 
     def _jet(self, eta: Array, order: int) -> Terms:
         jet = self.evaluator(eta.reshape(-1, 1), order)
@@ -47,6 +50,16 @@ class Cumulant(Family):
     def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
         value, mean, variance = self._jet(eta, 1 if curvature == "none" else 2)
         return value - self.response[rows] * eta, mean - self.response[rows], variance
+
+    def sampling(self, eta: Array, parameters: int) -> Sampling:
+        if self.counts:
+            return Sampling("expected")
+        _, mean, variance = self._jet(eta, 2)
+        degrees = self.count - parameters
+        dispersion = (
+            self.weighted_sum((self.response - mean) ** 2 / variance) / degrees if degrees else np.nan
+        )
+        return Sampling("expected", dispersion, degrees, {"dispersion": dispersion})
 
     def mean(self, eta: Array) -> Array:
         return self._jet(eta, 1)[1]

@@ -77,6 +77,11 @@ class Family(ABC):
         return float(np.sum(values if self.weights is None else values * self.weights))
 
     @property
+    def takes_ridge(self) -> bool:
+        """Against an estimated dispersion, a penalty's strength would depend on the response's units."""
+        return not self.free_dispersion or isinstance(self, Squares)
+
+    @property
     def count(self) -> int:
         return len(self.response) if self.weights is None else int(np.count_nonzero(self.weights))
 

@@ -19,6 +19,7 @@ from ..regression_charts import curve_grid, regression_charts
 from ..rows import RowProblem
 from . import collinearity, separation, start
 from .conditioning import condition
+from .cumulant import Cumulant
 from .families import Binomial, Family, Gaussian, Poisson, Squares
 from .sums import CategorySums, Sums, weighted_gram
 
@@ -144,7 +145,7 @@ class Glm(RowProblem):
 
     def proves_optimum(self, point: Array) -> bool:
         """`examine` has ruled out every other way for a convex objective to lack one optimum."""
-        return self.convex and self.family.name != "typed"
+        return self.convex and not isinstance(self.family, Cumulant)
 
     def caution(self, point: Array, covariance: Array) -> tuple[str, ...] | None:
         return collinearity.barely_determined(self, covariance) if self.convex else None
@@ -174,6 +175,8 @@ class Glm(RowProblem):
         parameters = self.geometry.dimension - collinearity.unresolved(self).shape[1]
         if isinstance(family, Squares):
             return normal_sampling(value, family.count, parameters, family.log_weights)
+        if isinstance(family, Cumulant):
+            return family.sampling(self.eta(point[None])[0], parameters)
         degrees = family.count - parameters
         total = self.total(point[None]) if family.free_dispersion else np.array([value - family.constant])
         statistics = {
@@ -182,8 +185,6 @@ class Glm(RowProblem):
             "log-likelihood": -value,
             "AIC": 2 * (parameters + family.free_dispersion + value),
         }
-        if family.name == "typed":  # Its likelihood lacks the constants.
-            return Sampling("expected")
         if not family.free_dispersion:
             return Sampling("expected", statistics=statistics)
         mean = family.mean(self.eta(point[None])[0])
@@ -196,7 +197,7 @@ class Glm(RowProblem):
     def ideas(self, spec: Spec, finding: Finding) -> Iterator[Idea]:
         if finding.cause == "separation" and self.family.canonical and not isinstance(self.family, Gaussian):
             yield Idea("Use Firth's correction", spec.with_options(firth=True))
-        if finding.cause in ("separation", "collinear"):
+        if finding.cause in ("separation", "collinear") and self.family.takes_ridge:
             yield Idea("Add a ridge penalty", spec.with_options(ridge=1.0))
 
     def charts(self, point: Array) -> tuple[Chart, ...]:

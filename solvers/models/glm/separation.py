@@ -92,8 +92,8 @@ def _find(problem: Glm, ways: Array) -> Finding | None:
     )
     message = (
         f"{_story(problem, guilty, culprits, improved, cone.ways)} The fit keeps improving as the "
-        "coefficients of "
-        f"{listed(term.name for term in guilty) or 'the Intercept'} grow, so no finite estimate is best."
+        f"effect of {listed(term.name for term in guilty) or 'the Intercept'} grows, so no finite "
+        "estimate is best."
     )
     return Finding(
         "no-optimum",

@@ -17,7 +17,7 @@ class Sums:
         self.bounded = bool(np.isfinite([family.low, family.high]).any())
 
     def product(self, coefficients: Array, rows: Any) -> Array:
-        return coefficients @ self.matrix[rows].T
+        return np.asarray(coefficients @ self.matrix[rows].T)
 
     def score(self, slopes: Array, rows: slice) -> Array:
         return slopes @ self.matrix[rows]

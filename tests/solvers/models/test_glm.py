@@ -136,3 +136,10 @@ def test_many_levels_and_merged_rows_give_the_plain_sums():
     peer = sm.GLM(frame.poisson, dummies, sm.families.Poisson(), freq_weights=frame.w).fit(tol=1e-12)
     assert list(result.std_errors.values()) == pytest.approx(peer.bse.to_numpy())
     assert result.run.problem.objective(np.tile(peer.params, (300, 1))) == pytest.approx(peer.llf)
+
+
+def test_a_typed_cumulant_for_measurements_estimates_their_dispersion():
+    typed, linear = fit(TABLE, "glm", "poisson ~ x", cumulant="t^2/2"), fit(TABLE, "linear", "poisson ~ x")
+    assert typed.std_errors == pytest.approx(linear.std_errors)
+    counts = fit(TABLE, "glm", "poisson ~ x", cumulant="exp(t)")
+    assert counts.std_errors == pytest.approx(fit(TABLE, "poisson", "poisson ~ x").std_errors)
