@@ -19,7 +19,17 @@ def period(points: Array) -> int | None:
     )
     returned = (gaps <= RETURN * swing + settled + 4 * EPS * np.abs(last)).all(axis=1)
     returned &= (swing > 1e3 * EPS * np.abs(last)).any(axis=1)
-    return int(returned.argmax()) + 1 if returned.any() else None
+    for steps in np.flatnonzero(returned)[:20] + 1:
+        # A chaotic run also passes close to old points, but not again and again.
+        again = points[-2 * steps - 1 :]
+        slack = (
+            100 * RETURN * np.median(np.abs(np.diff(again, axis=0)), axis=0)
+            + settled[steps - 1]
+            + 4 * EPS * np.abs(last)
+        )
+        if (np.abs(again[steps:] - again[:-steps]) <= slack).all() and (len(again) > 2 * steps or steps < 10):
+            return int(steps)
+    return None
 
 
 def fleeing(points: Array, values: Array, ended_early: bool) -> bool:

@@ -41,7 +41,7 @@ def symptom(run: Run, place: Place, goal: Place | None) -> Finding:
             f"At {_where(run)} the {run.problem.objective_name} slopes but does not curve, so the full step "
             "would be infinitely long.",
         )
-    if unguarded and run.status == Status.LIMIT and paths.wandering(values):
+    if unguarded and run.status in (Status.LIMIT, Status.CYCLED) and paths.wandering(values):
         return _wandering(run)
     if run.status == Status.LIMIT or (run.status == Status.SETTLED and run.spec.tol):
         return _out_of_time(run, place, goal)
@@ -52,7 +52,9 @@ def fled(run: Run) -> bool:
     points, values = run.trace.points, run.problem.sign * run.trace.objective
     if run.escape is not None:
         points, values = np.vstack([points, run.escape]), np.append(values, np.inf)
-    return not run.method.guarded and paths.fleeing(points, values, run.status != Status.LIMIT)
+    return not run.method.guarded and paths.fleeing(
+        points, values, run.status not in (Status.LIMIT, Status.CYCLED)
+    )
 
 
 def unfinished(run: Run, reason: str) -> Finding:

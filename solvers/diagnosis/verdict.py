@@ -61,7 +61,7 @@ def _arrived(run: Run, here: Destination) -> Finding:
     level = symptom(run, replace(here.place, kind="flat"), better.place)
     if level.cause is None and finding.cause == "runaway":
         return _adrift(run, here, better)
-    if level.cause is None and finding.verdict == "not-unique":
+    if level.cause is None and finding.verdict == better.finding.verdict == "not-unique":
         return _local(run, here.place, better)
     return replace(level, cause="start")
 

@@ -77,9 +77,9 @@ class Newton(Stepper):
         magnitude, scale = batch_fastest(self.geometry.magnitude(points)), self.scale(effect, before)
         stiff = self.stiffen(points, local)
         model = Spectrum.of(stiff, scale)
-        if self.guarded and (flat := model.values[:, 0] == 0).any():
+        if self.guarded and (flat := model.values[:, :1] == 0).any():
             # Units remembered from earlier iterates can make a direction seem flat that is not.
-            scale = np.where(flat[:, None], self.scale(effect, None), scale)
+            scale = np.where(flat, self.scale(effect, None), scale)
             model = Spectrum.of(stiff, scale)
         values = self.curvatures(model, scale * magnitude)
         full, target = self.geometry.minimize(points, model, values)
