@@ -15,19 +15,21 @@ from .aligned import find_spans, with_tabs
 from .body import Body, Texts, read_body
 from .columns import ColumnReader
 from .dates import is_date, is_iso
-from .errors import FileError, quote
+from .errors import BadLine, FileError, quote
+from .footer import without_footer
 from .layout import Layout, find_layout
 from .limits import MAX_COLUMNS, check_shape
-from .margins import drop_summaries, without_footer
 from .numerals import is_missing
 from .reading import SEPARATORS, Reading
 from .records import text_lines
 from .separator import ONE_COLUMN, find_separator
 from .source import Source, not_a_table
+from .summaries import drop_summaries
 from .table import Progress
 
+_NO_ROWS = "There are no rows of data. Check that the file was saved in full."
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_SEPARATOR_HINT = re.compile(r'"?sep=([,;|\t])"?\s*')
+_SEPARATOR_HINT = re.compile(r'"?sep=([,;|\t])"?\s*')  # Excel's; no part of the table.
 _OTHER_TEXT = {
     "JSON": re.compile(r'\s*(?:\{\s*"[^"]*"\s*:|\[\s*[\[{])'),
     "a web page or XML": re.compile(r"\s*<(?:\?xml|!doctype|html|table|svg)\b", re.IGNORECASE),
@@ -42,6 +44,8 @@ def assemble(source: Source, reading: Reading, progress: Progress) -> tuple[pd.D
     if spans:
         lines = [with_tabs(line, spans) for line in lines]
     layout = find_layout(lines, "\t" if spans else separator, reading.header_row)
+    if separator == ONE_COLUMN and not layout.shape.value_columns:
+        _check_lines_are_not_cells(layout)
     decimal = reading.decimal or layout.decimal or _customary_decimal(separator, lines)
     notices = [*source.notices, *layout.notices]
     footer: list[str] = []
@@ -56,12 +60,13 @@ def assemble(source: Source, reading: Reading, progress: Progress) -> tuple[pd.D
 
     names = _unique_names(layout, notices)
     reading = replace(reading, types={_column(name, names): kind for name, kind in reading.types.items()})
-    as_text = _text_columns(layout, [reading.types.get(name) for name in names])
+    doubts_points = decimal is None and separator == ";"  # There, 1.250 is as likely to be 1250.
+    as_text = _text_columns(layout, [reading.types.get(name) for name in names], doubts_points)
     body = read_body(
         replace(source, blocks=rows), layout, decimal or ".", as_text, lambda done: progress(0.8 * done)
     )
     if not len(body.lines):
-        raise FileError("There are no rows of data. Check that the file was saved in full.")
+        raise FileError(_NO_ROWS)
     body = drop_summaries(body, layout, decimal or ".")
     notices += body.notices
     if footer:
@@ -76,7 +81,7 @@ def assemble(source: Source, reading: Reading, progress: Progress) -> tuple[pd.D
         columns[names[i]] = reader.convert(names[i], body.columns[i])
     frame = pd.DataFrame(columns, copy=False)
     if frame.empty:
-        raise FileError("There are no rows of data. Check that the file was saved in full.")
+        raise FileError(_NO_ROWS)
     frame.attrs = {"notices": notices + reader.notices, "faults": reader.faults}
     return frame, Reading(
         separator=None if source.sheets or separator == ONE_COLUMN else separator,
@@ -89,7 +94,7 @@ def assemble(source: Source, reading: Reading, progress: Progress) -> tuple[pd.D
 
 
 def _customary_decimal(separator: str, lines: Sequence[str]) -> str | None:
-    """For files whose numbers do not say: semicolons go with decimal commas, and commas with points."""
+    """For files whose numbers do not say. Semicolons go with decimal commas, and commas with points."""
     if separator == ";" and any(re.search(r"\d,\d", line) for line in lines):
         return ","
     return "." if separator == "," else None
@@ -99,9 +104,7 @@ def _choose_separator(lines: list[str], source: Source, reading: Reading) -> str
     _check_is_table(lines)
     if source.sheets:
         return "\t"
-    if hint := _SEPARATOR_HINT.fullmatch(
-        lines[0]
-    ):  # Excel's way of naming it, which is no part of the table.
+    if hint := _SEPARATOR_HINT.fullmatch(lines[0]):
         lines[0] = "\n"
         return reading.separator or hint[1]
     sample = lines[max((reading.header_row or 0) - 1, 0) :]
@@ -149,6 +152,18 @@ def _check_is_table(lines: Sequence[str]) -> None:
             raise not_a_table(what)
 
 
+def _check_lines_are_not_cells(layout: Layout) -> None:
+    """A spreadsheet that opens a file with the wrong separator saves each line in quotation marks."""
+    lines = [layout.names[0], *(row.cells[0] for row in layout.sample)]
+    for mark in ",;":
+        if mark in lines[0] and len({line.count(mark) for line in lines}) == 1:
+            raise BadLine(
+                layout.header_line,
+                f"is one cell, {quote(lines[0])}, as is every line below it. Remove the quotation marks "
+                "round each line, or use the spreadsheet's Text to Columns and save again.",
+            )
+
+
 def _from_line(blocks: Iterable[bytes], line: int) -> Iterator[bytes]:
     skip = line - 1
     for block in blocks:
@@ -157,13 +172,15 @@ def _from_line(blocks: Iterable[bytes], line: int) -> Iterator[bytes]:
         yield block[ends[-1] :]
 
 
-def _text_columns(layout: Layout, kinds: Sequence[str | None]) -> dict[int, str]:
+def _text_columns(layout: Layout, kinds: Sequence[str | None], doubts_points: bool) -> dict[int, str]:
     """The columns that do not start like numbers, each with the way `read_body` should take it."""
     ways, values = {}, set(layout.shape.value_columns)
     for i, kind in enumerate(kinds):
         cells = [row.cells[i] for row in layout.sample if i < len(row.cells) and not is_missing(row.cells[i])]
         if cells and kind in (None, "date") and all(map(is_iso, cells)):
             ways[i] = "date"
+        elif doubts_points and any("." in cell for cell in cells):
+            ways[i] = "object"
         elif kind in ("category", "date") or (cells and (i not in values or is_date(cells[0]))):
             ways[i] = "category" if 2 * len(set(cells)) <= len(cells) else "object"
     return ways

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -231,7 +232,7 @@ def _place_rows(block: bytes, text: bytes, columns: list[Any], layout: Layout) -
 
 
 def _join_texts(pieces: list[Any]) -> Texts:
-    """Merge the blocks' categories, stripped of stray spaces. An empty cell is level 0."""
+    """Merge the blocks' labels, with no stray spaces and accents spelt one way. Level 0 is the empty cell."""
     index = {"": 0}
     codes = []
     for piece in pieces:
@@ -239,6 +240,6 @@ def _join_texts(pieces: list[Any]) -> Texts:
             labels, order = piece.categories.tolist(), piece.codes
         else:
             labels, order = np.where(pd.isna(piece), "", piece).tolist(), np.arange(len(piece))
-        found = [index.setdefault(label.strip(), len(index)) for label in labels]
+        found = [index.setdefault(normalize("NFC", label.strip()), len(index)) for label in labels]
         codes.append(np.array([*found, 0], dtype=np.int32)[order])
     return Texts(np.concatenate(codes), list(index))

@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from .body import Texts
 from .dates import is_date, needs_order, to_dates
 from .errors import name_lines, quote
-from .numerals import MISSING_LABELS, find_decimal, is_missing, is_number, to_number
+from .numerals import MISSING_LABELS, find_decimal, is_missing, is_number, to_number, unit_of
 from .reading import Reading
 
 _SLICE = 20_000  # Levels converted between two chances to cancel.
 _MANY_LEVELS = 20_000  # More can only be identifiers, and sorting them would freeze the window.
-_MEASURE = re.compile(r"[-+]?\d[\d.,]* ?[^\d\s.,]{1,8}|\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?|\d\d?/\d\d?")
+_MEASURE = re.compile(
+    r"[-+]?\d[\d.,]* ?[^\d\s.,]{1,8}|\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?|\d\d?/\d\d?|.*\d ?±.*"
+)
 
 
 @dataclass
@@ -69,23 +71,39 @@ class ColumnReader:
         # A column that can only be read one way overrules the rest of the file.
         decimal = self.reading.decimal or own or self.decimal
         values = self._each(lambda some: [to_number(cell, decimal or ".") for cell in some], levels)
-        is_percent = np.array([cell.endswith("%") for cell in levels])
-        if is_percent.any() and not is_percent[~np.isnan(values)].all():
-            values[is_percent] = np.nan
+        units = self._each(lambda some: [unit_of(cell) for cell in some], levels)
+        unit = _main_unit(units[~np.isnan(values)])
+        values[(units != unit) & (units != "")] = np.nan
         if not self._accept(name, cells, np.isnan(values), "number"):
             return None
-        if is_percent[~np.isnan(values)].any():
+        if unit == "%":
             self.notices.append(f"Column {quote(name)} is read in percent: 50% is 50.")
-        marked = next((i for i, cell in enumerate(levels) if "," in cell and not np.isnan(values[i])), None)
-        if decimal is None and marked is not None:
+        if not (self.reading.decimal or own):
+            self._question_marks(name, cells, values)
+        return values
+
+    def _question_marks(self, name: str, cells: Texts, values: NDArray[Any]) -> None:
+        """No cell of this column tells decimals from thousands. Other columns may have."""
+        marked = (
+            i
+            for i, cell in enumerate(cells.levels)
+            if ("," in cell or "." in cell)
+            and to_number(cell, ",") != to_number(cell, ".")
+            and not np.isnan(values[i])
+        )
+        if (level := next(marked, None)) is None:
+            return
+        cell = cells.levels[level]
+        if self.decimal is None:
             self.faults[name] = (
-                f"{self._where(name, cells, marked)}, whose comma could mark decimals or thousands. "
+                f"{self._where(name, cells, level)}, whose {'comma' if ',' in cell else 'point'} could mark "
+                "decimals or thousands. "
                 "Give the decimal mark in the Data tab, or with --decimal comma or --decimal point."
             )
-        elif not (self.reading.decimal or own) and (example := _grouped_example(levels, decimal)):
-            value = to_number(example, decimal or ".")
-            self.notices.append(f"In column {quote(name)}, {example} is read as {value:.15g}; see --decimal.")
-        return values
+        elif self.decimal not in cell:
+            self.notices.append(
+                f"In column {quote(name)}, {cell} is read as {values[level]:.15g}; see --decimal."
+            )
 
     def _dates(self, name: str, cells: Texts) -> NDArray[Any] | None:
         unordered = next((i for i, cell in enumerate(cells.levels) if needs_order(cell)), None)
@@ -149,6 +167,8 @@ class ColumnReader:
         if len(kept) <= _MANY_LEVELS:
             order = np.argsort(labels)
             kept, labels = kept[order], labels[order]
+        if name not in self.faults and name not in self.reading.types:
+            self._question_measures(name, cells, kept[:_MANY_LEVELS].tolist())
         if name not in self.faults:
             self._remark_on(name, labels[:_MANY_LEVELS].tolist(), [levels[i] for i in gaps if levels[i]])
         codes = np.full(len(levels), -1, dtype=np.int32)
@@ -169,16 +189,29 @@ class ColumnReader:
                     f"{quote(twin)} and {quote(label)}. They are kept apart."
                 )
                 break
-        if labels and name not in self.reading.types and all(map(_MEASURE.fullmatch, labels)):
+
+    def _question_measures(self, name: str, cells: Texts, kept: Sequence[int]) -> None:
+        """Labels such as "5 mg" may be groups. With decimals, and nearly one to a row, they are not."""
+        if not kept or not all(_MEASURE.fullmatch(cells.levels[i]) for i in kept):
+            return
+        fraction = next((i for i in kept if re.search(r"\d[.,]\d", cells.levels[i])), None)
+        if fraction is not None and 2 * len(cells.levels) > len(cells.codes):
+            self.faults[name] = (
+                f"{self._where(name, cells, fraction)}, which is more than a number. Keep only the number in "
+                f'each cell, or read all as labels in the Data tab or with --type "{name}=category".'
+            )
+        else:
+            example = quote(cells.levels[kept[0]])
             self.notices.append(
-                f"Column {quote(name)} is read as labels, since {quote(labels[0])} is no plain number."
+                f"Column {quote(name)} is read as labels, since {example} is no plain number."
             )
 
 
-def _grouped_example(levels: Sequence[str], decimal: str | None) -> str | None:
-    """A number whose mark was taken for thousands, only because of the cells in other columns."""
-    mark = "." if decimal == "," else ","
-    return next((cell for cell in levels if mark in cell and is_number(cell)), None)
+def _main_unit(units: NDArray[np.str_]) -> str:
+    """The sign that a column's numbers carry. A currency may be left off some; a percent sign may not."""
+    signs, counts = np.unique(units[units != ""], return_counts=True)
+    commonest = str(signs[counts.argmax()]) if signs.size else ""
+    return "" if commonest == "%" and counts.max() < units.size else commonest
 
 
 def _without_unused_levels(cells: Texts) -> Texts:

@@ -197,6 +197,13 @@ def _is_title(upper: Record, lower: Record, rows: Sequence[Record], shape: Shape
     names = [record.roles.count("word") for record in (upper, lower)]
     if len(upper.cells) > shape.width and fits[1]:
         return True
+    if (
+        _repeats_a_name(upper)
+        and not _repeats_a_name(lower)
+        and names[1] >= names[0]
+        and not _all_units(lower)
+    ):
+        return True  # The upper one names groups of columns.
     if names[0] != names[1]:
         return names[1] > names[0] and not (_all_units(lower) and names[0] >= shape.width - 1 and fits[0])
     if _all_units(lower) and lower.line == upper.last_line + 1:
@@ -255,6 +262,10 @@ def _repeats_a_label(row: Record, others: Sequence[Record], shape: Shape) -> boo
     return any(
         other.cells[i : i + 1] == [row.cells[i]] for other in others for i in labels if shape.is_data(other)
     )
+
+
+def _repeats_a_name(row: Record) -> bool:
+    return len(set(row.cells) - {""}) < row.filled
 
 
 def _all_units(row: Record) -> bool:

@@ -5,8 +5,6 @@ from .errors import FileError
 MAX_BYTES = 2_000_000_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = MAX_BYTES // 2  # What a text file of the largest size can hold.
-
-
 MAX_SHEET_CELLS = 50_000_000
 
 

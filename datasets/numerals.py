@@ -7,25 +7,15 @@ from collections.abc import Iterable
 # "None" and "-" are fair names for a level, so they mean missing only among numbers and dates.
 _SPREADSHEET_ERRORS = {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 MISSING_LABELS = {"", ".", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "\\n"} | _SPREADSHEET_ERRORS
-MISSING_VALUES = MISSING_LABELS | {
-    "none",
-    "nil",
-    "missing",
-    "nat",
-    "-",
-    "--",
-    "---",
-    "–",
-    "—",
-    "?",
-    "..",
-    "*",
-}
+_DASHES = {"-", "--", "---", "–", "—"}
+MISSING_VALUES = MISSING_LABELS | _DASHES | {"none", "nil", "missing", "nat", "?", "..", "*"}
 
 _FULL_WIDTH = {0xFEE0 + code: code for code in range(ord("%"), ord(":"))}
-_PLAIN = _FULL_WIDTH | str.maketrans(
-    "−–—‐‑‒\u00a0\u202f\u2009’", "------   '", "$€£¥\u200b\u200e\u200f\ufeff"
-)
+_PLAIN = _FULL_WIDTH | str.maketrans("−–—‐‑‒\u00a0\u202f\u2009’", "------   '", "\u200b\u200e\u200f\ufeff")
+# A code needs its blank, or the label "EUR1" would be a number.
+_CODES = r"(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
+_CURRENCY = re.compile(rf"(?:US|R)?\$|[£¥\u20a0-\u20c0]|^{_CODES}(?=\s)|(?<=\s){_CODES}$")
+_TIMES_TEN = re.compile(r" ?[×x*·] ?10\^")
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -47,12 +37,23 @@ def to_number(cell: str, decimal: str) -> float:
     """The number in a cell, or NaN. Currency and percent signs are passed over."""
     if _BARE[decimal].fullmatch(cell):
         return float(cell.replace(",", "."))
-    text = (cell if cell.isascii() and "$" not in cell else cell.translate(_PLAIN)).removesuffix("%").strip()
+    text = _CURRENCY.sub("", cell if cell.isascii() else cell.translate(_PLAIN), count=1)
+    # Spreadsheets keep a number as text by writing ="12" or '12.
+    text = text[2:-1] if text.startswith('="') and text.endswith('"') else text.removeprefix("'")
+    text = _TIMES_TEN.sub("e", text).removesuffix("%").strip()
     if text.startswith("(") and text.endswith(")"):  # An accountant's minus sign.
         text = "-" + text[1:-1]
+    elif text.endswith((",-", ".-")):  # A round price, and no minus sign.
+        text = text[:-1] + "0"
     elif text.endswith("-"):
         text = "-" + text[:-1]
     return float(text.translate(_TO_PYTHON[decimal])) if _NUMBER[decimal].fullmatch(text) else math.nan
+
+
+def unit_of(cell: str) -> str:
+    """The percent or currency sign that `to_number` passes over, if any."""
+    currency = _CURRENCY.search(cell)
+    return currency.group() if currency else "%" * cell.endswith("%")
 
 
 def is_number(cell: str) -> bool:

@@ -46,7 +46,6 @@ class Record:
         return sum(self.roles[i] == role for i in columns if i < len(self.cells))
 
     def uncommented(self) -> "Record":
-
         first = _COMMENT.sub("", self.cells[0], count=1)
         return Record(self.line, self.last_line, [first, *self.cells[1:]] if first else self.cells[1:])
 

@@ -1,5 +1,6 @@
 """Find what separates the cells, and how many a row has."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ from .records import Record, split_records
 
 ONE_COLUMN = "\x1f"
 """A separator that no text contains."""
+_DECIMALS_CUT = re.compile(r"[;\t|]\W*\d[\d.]*\n\d|\d\n\d+[;\t|]")
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -48,7 +50,9 @@ def _score(lines: Sequence[str], separator: str) -> float:
     # A title or a note without a tab is no evidence against tabs, which no cell contains by chance.
     rivals = [record for record in records if separator != "\t" or len(record.cells) > 1]
     evenness = len(rows) / (len(rivals) if 2 * len(rivals) > len(records) else len(records))
-    values = sum(row.roles.count("value") for row in rows) / sum(row.filled for row in rows)
+    # Cutting "a;b;12,5" at its comma leaves a number too, but only half of one.
+    whole = [row for row in rows if separator != "," or not _DECIMALS_CUT.search("\n".join(row.cells))]
+    values = sum(row.roles.count("value") for row in whole) / sum(row.filled for row in rows)
     if separator != " ":
         return evenness + values
     # Blanks also part the words of a label, and pad the cells between other separators.

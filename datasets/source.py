@@ -63,7 +63,7 @@ def is_workbook(path: Path) -> bool:
 
 def text_source(text: str, encoding: str | None = None) -> Source:
     """Text that is already in memory. Excel for Mac ends its lines with a bare carriage return."""
-    data = text.lstrip("\ufeff").encode(errors="replace")
+    data = text.replace("\ufeff", "").encode(errors="replace")  # Files joined end to end have several.
     blocks = list(_cut(io.BytesIO(data if b"\n" in data else data.replace(b"\r", b"\n"))))
     return Source(lambda: blocks, len(blocks), encoding)
 
@@ -88,21 +88,16 @@ def file_source(path: Path, encoding: str | None) -> Source:
     def blocks() -> Iterator[bytes]:
         with path.open("rb") as file:
             for block in _cut(file):
-                text, found = _decode(block, encoding) if encoding or not block.isascii() else (None, "utf-8")
+                text, found = _decode(block, encoding)
                 if found != "utf-8":
                     source.encoding = found
-                is_ready = text is None or (found == "utf-8" and block[:1].isascii())
-                yield block if is_ready else (text or "").lstrip("\ufeff").encode(errors="replace")
+                yield text.lstrip("\ufeff").encode(errors="replace")
 
     source = Source(blocks, path.stat().st_size // BLOCK_BYTES + 1, "utf-8")
     return source
 
 
 def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
-    if (
-        encoding is None and data.isascii()
-    ):  # Spares most files the import, which takes longer than reading them.
-        return data.decode(), "utf-8"
     if encoding is None:
         from bs4.dammit import UnicodeDammit
 

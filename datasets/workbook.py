@@ -5,13 +5,21 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    PasswordError,
+    SheetVisibleEnum,
+)
 
-from .errors import FileError, quote
+from .errors import FileError, name_lines, quote
 from .limits import MAX_SHEET_CELLS, check_shape, check_size
 from .source import Source, text_source
 from .table import Progress
@@ -26,11 +34,7 @@ def read_workbook(path: Path, wanted: str | None, progress: Progress) -> Source:
             _check_archive(path, progress)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = tuple(book.sheet_names)
-            sheet = (
-                _first_table(book)
-                if wanted is None
-                else book.get_sheet_by_name(_find(wanted, sheets), load_merged_cells=False)
-            )
+            sheet = _first_table(book) if wanted is None else _sheet(book, _find(wanted, sheets))
             source = text_source(_as_text(sheet, progress))
     except PasswordError as error:
         raise FileError("The workbook has a password. Save a copy without one.") from error
@@ -40,6 +44,8 @@ def read_workbook(path: Path, wanted: str | None, progress: Progress) -> Source:
             "Save the data again as CSV or as an Excel workbook."
         ) from error
     notices = []
+    if tall := sorted({top + 1 for (top, _), (bottom, _) in _merges(sheet)}):
+        notices.append(f"Cells merged downwards from {name_lines(tall)} count in each of their rows.")
     if wanted is None and len(sheets) > 1:
         notices.append(f"Read sheet {quote(sheet.name)}, one of {len(sheets)}; --sheet chooses another.")
     return replace(source, sheet=sheet.name, sheets=sheets, notices=tuple(notices))
@@ -83,13 +89,28 @@ def _find(wanted: str, sheets: tuple[str, ...]) -> str:
     return name
 
 
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # OpenDocument.
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _merges(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    """The first and last (row, column) of each range that is merged over several rows."""
+    try:
+        return [(first, last) for first, last in sheet.merged_cell_ranges if last[0] > first[0]]
+    except MergedCellsNotSupported:
+        return []
+
+
 def _first_table(book: CalamineWorkbook) -> CalamineSheet:
     """The first visible sheet with a number in it, which passes over a cover sheet of notes."""
     fallback = None
     for entry in book.sheets_metadata:
         if entry.visible != SheetVisibleEnum.Visible:
             continue
-        sheet = book.get_sheet_by_name(entry.name, load_merged_cells=False)
+        sheet = _sheet(book, entry.name)
         if sheet.end is None:
             continue
         check_shape(sheet.height, sheet.width)
@@ -108,11 +129,27 @@ def _as_text(sheet: CalamineSheet, progress: Progress) -> str:
     check_shape(sheet.height, sheet.width)
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    for number, row in enumerate(sheet.iter_rows()):
-        writer.writerow(map(_spell, row))
+    for number, row in enumerate(_rows(sheet)):
+        writer.writerow(row)
         if number % 1000 == 0:
             progress(number / (sheet.end[0] + 1))
     return text.getvalue()
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
+    """A label or a dose that is merged over several rows is stored in the first, and meant for all."""
+    left = sheet.start[1] if sheet.start else 0  # Rows come without the empty columns before them.
+    bottoms = {(top, column - left): bottom for (top, column), (bottom, _) in _merges(sheet)}
+    merged: dict[int, tuple[int, str]] = {}  # Column -> its last merged row, and the cell.
+    columns = {column for _, column in bottoms if 0 <= column < sheet.width}
+    for number, cells in enumerate(sheet.iter_rows()):
+        row = list(map(_spell, cells))
+        for column in columns:
+            if (number, column) in bottoms:
+                merged[column] = bottoms[number, column], row[column]
+            elif column in merged and number <= merged[column][0]:
+                row[column] = merged[column][1]
+        yield row
 
 
 def _spell(cell: object) -> str:

@@ -1,19 +1,24 @@
 """From an R-style formula and a table to a response and a design matrix."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from ..arrays import Array, Index
 from ..errors import InputError
 from .selection import Selection, is_numeric, number_levels, select
 from .terms import Block, Factor, Product, TermReader, coding
 from .tokens import MAX_PARAMETERS, Columns, split
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Levels = tuple[tuple[str, ...], Index]
 

@@ -1,17 +1,21 @@
-"""The one place where data leave the DataFrame."""
+"""The one place where data leave the DataFrame. A typed function has none, and never loads pandas."""
+
+from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from ..arrays import Array, Index, Mask
 from ..errors import InputError
 from .tokens import Columns, quote
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -154,6 +158,8 @@ def select(frame: pd.DataFrame, columns: Iterable[str], exclude: Iterable[int] =
 
 
 def number_levels(values: Array, *, is_date: bool = False) -> tuple[tuple[str, ...], Index]:
+    import pandas as pd
+
     codes, distinct = pd.factorize(values, sort=True)
     if is_date:
         moments = np.round(distinct * 86_400e3).astype("datetime64[ms]")
@@ -161,9 +167,9 @@ def number_levels(values: Array, *, is_date: bool = False) -> tuple[tuple[str, .
     return tuple(map(_label, distinct.tolist())), codes
 
 
-def is_numeric(series: "pd.Series[Any]") -> bool:
+def is_numeric(series: pd.Series[Any]) -> bool:
     """Whether a column holds plain numbers, rather than text or dates."""
-    if pd.api.types.is_numeric_dtype(series.dtype):
+    if series.dtype.kind in "fiubc":
         return True
     data = _read(series, str(series.name))
     return isinstance(data, _Numbers) and not data.is_date
@@ -176,6 +182,8 @@ def _label(cell: object) -> str:
 
 def _as_numbers(cells: list[Any]) -> Array:
     """Each cell as a number, or NaN."""
+    import pandas as pd
+
     plain = [cell if isinstance(cell, Real) else str(cell) for cell in cells]
     return np.asarray(pd.to_numeric(pd.Series(plain, dtype=object), errors="coerce"), dtype=float)
 
@@ -185,7 +193,9 @@ def _numbers(values: Array, notice: str = "", *, is_date: bool = False) -> _Numb
         return _Numbers(values, bool(np.isfinite(values.sum())), is_date, notice)
 
 
-def _read(series: "pd.Series[Any]", name: str) -> _Numbers | _Text:
+def _read(series: pd.Series[Any], name: str) -> _Numbers | _Text:
+    import pandas as pd
+
     if series.dtype == object:
         if pd.api.types.infer_dtype(series) in ("date", "datetime"):
             series = pd.to_datetime(series, utc=True)

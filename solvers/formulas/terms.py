@@ -9,8 +9,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-import pandas as pd
-
 from ..errors import InputError
 from .expression import Expression, parse
 from .syntax import Reader
@@ -257,6 +255,7 @@ def coding(terms: Sequence[Product], categories: set[Factor]) -> list[list[Block
     if all(len(term) == 1 for term in involved):
         whole = [] if () in terms else involved[:1]  # This one stands in for the intercept.
         return [[tuple((x, x in categories and term not in whole) for x in term)] for term in terms]
+    import pandas as pd
     from formulaic import Formula
 
     words = {factor: f"f{k}" for k, factor in enumerate(dict.fromkeys(x for term in terms for x in term))}

@@ -143,8 +143,6 @@ def _by_statsmodels(script: Script, terms: Terms, problem: Glm) -> None:
 
 def _by_optimizer(script: Script, terms: Terms, problem: Glm, on_edge: bool) -> None:
     family, language = problem.family, script.language
-    if isinstance(problem, Ridge) and family.free_dispersion and not isinstance(family, Squares):
-        raise script.refuse(f"a ridge penalty on the {family.name} family")
     if isinstance(problem, Firth) and script.fixed:
         raise script.refuse("Firth's correction with fixed coefficients")
     weighted, shifted = _define(script, terms, problem)

@@ -19,4 +19,4 @@ def load(tmp_path):
 def small_blocks(monkeypatch):
     """Make a few hundred rows take the path of a very large file."""
     monkeypatch.setattr("datasets.source.BLOCK_BYTES", 512)
-    monkeypatch.setattr("datasets.margins._TAIL_BYTES", 128)
+    monkeypatch.setattr("datasets.footer._TAIL_BYTES", 128)

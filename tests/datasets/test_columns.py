@@ -36,6 +36,11 @@ def test_numbers_keep_every_digit(column):
         ("1.5D+02", 150),
         ("３．５", 3.5),
         ("3.5-", -3.5),
+        ("35.-", 35),
+        ("₹3.5", 3.5),
+        ("R$ 3.5", 3.5),
+        ("3.5 kr", 3.5),
+        ("3.5×10^-2", 0.035),
     ],
 )
 def test_spellings_of_a_number(column, cell, value):
@@ -48,6 +53,31 @@ def test_spellings_of_a_number(column, cell, value):
 def test_spellings_of_missing(column, gap):
     summary = column(1.5, gap, 2.5).summary["v"]
     assert (summary.kind, summary.missing, summary.fault) == ("number", 1, None)
+
+
+@pytest.mark.parametrize(
+    ("cells", "culprit"),
+    [
+        (["$1", "$2", "€3"], "€3"),
+        (["1 mg", "2.5 mg", "4 mg"], "2.5 mg"),
+        (["1.5 ± 0.1", "2 ± 1"], "1.5 ± 0.1"),
+    ],
+)
+def test_mixed_currencies_and_units_in_the_cells_are_faults(column, cells, culprit):
+    assert f'column "v" has "{culprit}"' in column(*cells).summary["v"].fault
+
+
+def test_doses_that_repeat_are_labels_with_a_notice(column):
+    table = column(*["0.5 mg", "2 mg"] * 3)
+    assert table.summary["v"].fault is None
+    assert "read as labels" in table.notices[0]
+
+
+def test_a_point_among_semicolons_may_mark_thousands(load):
+    text = "x;y\n1.250;3\n980;4\n"
+    assert 'line 2, column "x" has "1.250"' in load(text).summary["x"].fault
+    assert load(text, decimal="comma").frame["x"].tolist() == [1250, 980]
+    assert load(text + "0.125;5\n").frame["x"].tolist() == [1.25, 980, 0.125]
 
 
 def test_labels_keep_their_spelling(column):

@@ -21,6 +21,8 @@ SAME_TABLE = {
     "quoted decimal commas": 'x,g,y\n"1,5",a,10\n"-2,25",b,20\n3,a,1.400\n"4,5",b,35\n',
     "spaces and decimal commas": "x g y\n1,5 a 10\n-2,25 b 20\n3 a 1400\n4,5 b 35\n",
     "accounts": "x;g;y\n1.5;a;$10\n(2.25);b;$20\n3;a;$1'400\n4.5;b;$35\n",
+    "currencies": "x;g;y\n1,5;a;CHF 10,-\n-2,25;b;CHF 20,-\n3;a;CHF 1.400,-\n4,5;b;CHF 35,-\n",
+    "numbers kept as text": 'x,g,y\n\'1.5,a,="10"\n\'-2.25,b,="20"\n\'3,a,="1400"\n\'4.5,b,="35"\n',
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "separator after rows": "x,g,y\n" + ROWS.replace("\n", ",\n"),
     "separator after header": "x,g,y,\n" + ROWS,
@@ -47,6 +49,11 @@ WITH_NOTICE = {
     "total among numbers": (CLEAN + "Total,,1465\n", "Total"),
     "bare totals": (CLEAN + "6.75,,1465\n", "totals"),
     "statistics": (CLEAN + "\n1.69,Mean,366.3\n2.9,SD,689\n", "SD"),
+    "an sd alone": (CLEAN + "2.9,Standard deviation,689\n", "Standard deviation"),
+    "statistics in german": (CLEAN + "4,n,4\n1.69,Mittelwert,366.3\n172,CV%,188\n", "Mittelwert"),
+    "bare statistics": (CLEAN + "\n1.6875,,366.25\n2.9,,689\n", "line 8"),
+    "names of groups above the header": ("In,In,Out\n" + CLEAN, "In,In,Out"),
+    "files joined end to end": ("\ufeff" + CLEAN.replace("20\n", "20\n\ufeffx,g,y\n"), "repeated on line 4"),
     "footer": (CLEAN + "\nSource: lab book, page 3, 2024, draft\nn = 4\n", "Source"),
     "total and footer": (CLEAN + "6.75,Sum,1465\nExported 2024-01-05,,\n", "Exported"),
 }
@@ -75,6 +82,8 @@ def test_lines_that_are_not_data_are_skipped_and_reported(load, text, word):
         ("1,2\n3,5\n", {"V1": [1, 3], "V2": [2, 5]}),
         ("1,5;2,5\n3,5;4\n", {"V1": [1.5, 3.5], "V2": [2.5, 4]}),
         ("a,1\nb,2\nc,4\n", {"V1": ["a", "b", "c"], "V2": [1, 2, 4]}),
+        ("p;q;y\na;b;1,5\nc;d;2,5\n", {"p": ["a", "c"], "q": ["b", "d"], "y": [1.5, 2.5]}),
+        ("g,y\nsu\u0308d,1\nsüd,2\n", {"g": ["süd", "süd"], "y": [1, 2]}),
         ("x,y\n1,2\n", {"x": [1], "y": [2]}),
         ("p,q\na,b\nc,d\n", {"p": ["a", "c"], "q": ["b", "d"]}),
         ("#,y\n1,5\n2,6\n", {"#": [1, 2], "y": [5, 6]}),
@@ -118,6 +127,16 @@ def test_a_short_row_is_kept_and_reported(load):
     assert "Too few cells on line 3" in table.notices[0]
 
 
+def test_a_mean_that_the_rows_do_not_bear_out_is_kept_and_reported(load):
+    table = load(CLEAN + "9,Mean,9\n")
+    assert len(table.frame) == 5
+    assert '"Mean" on line 6 is kept' in table.notices[0]
+
+
+def test_the_centre_point_of_a_design_is_no_mean(load):
+    assert len(load("a,b,y,note\n-1,-1,1,\n-1,1,2,\n1,-1,3,\n1,1,4,\n0,0,2.5,\n0,0,2.5,\n").frame) == 6
+
+
 def test_a_total_inside_the_table_is_reported(load):
     assert '"Subtotal" on line 4' in load(CLEAN.replace("20\n", "20\n0,Subtotal,30\n")).notices[0]
 
@@ -130,6 +149,7 @@ def test_a_total_inside_the_table_is_reported(load):
         (CLEAN.replace("b,35", "b,3,5"), "Line 5 has 4 cells"),
         ("x,y\n1,5,2,5\n3,5,4,5\n", "Line 1 has 2 names, but line 2 has 4 cells"),
         (CLEAN.replace("3,a", '3,"a'), "Line 4 opens a quotation mark"),
+        ('"x,y"\n"1,a"\n"2,b"\n', 'Line 1 is one cell, "x,y"'),
         ("a b c\n1 2 3\n40 6\n7 80 9\n1 1 1\n", "Line 3 has fewer than 3 cells"),
         (CLEAN.replace("1400", "14\x0000"), "Line 4 holds a NUL"),
     ],

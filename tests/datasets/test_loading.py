@@ -140,6 +140,30 @@ def test_choosing_a_sheet(workbook):
         read_table(workbook, sheet="Other")
 
 
+def test_cells_merged_downwards_count_in_each_row(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [[]] * 4 + [
+        [None, None, *row] for row in [("dose", "y"), (1, 5), (None, 6), (2, 8), (None, 9)]
+    ]:
+        book.active.append(row)
+    book.active.merge_cells("C6:C7")
+    book.save(tmp_path / "merged.xlsx")
+    table = load_table(tmp_path / "merged.xlsx")
+    assert table.frame.fillna(0).to_dict("list") == {"dose": [1, 1, 2, 0], "y": [5, 6, 8, 9]}
+    assert "from line 6" in table.notices[0]
+
+
+@pytest.mark.parametrize("name", ["plate.xls", "plate.ods"])
+def test_other_kinds_of_workbook(name):
+    table = load_table(Path(__file__).with_name(name))
+    assert table.frame.to_dict("list") == {
+        "day": [pd.Timestamp(2024, 2, 1), pd.Timestamp(2024, 3, 2)],
+        "site": ["süd", "west"],
+        "y": [0.1234567890123456, -3],
+    }
+    assert (table.detected.sheet, table.detected.header_row) == ("Plate", 3)
+
+
 def test_a_far_off_cell_does_not_exhaust_the_memory(workbook):
     book = openpyxl.load_workbook(workbook)
     book["Runs"]["XFD1048576"] = 1
