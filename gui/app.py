@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 WITHOUT_A_WINDOW = "`newtonscope fit` works in the terminal, and `--screenshot OUT.png` needs no display."
 LIBRARIES = (
     "On Debian or Ubuntu: sudo apt install libegl1 libgl1 libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 "
-    "libxcb-keysyms1 libxcb-shape0 libdbus-1-3 libfontconfig1."
+    "libxcb-keysyms1 libxcb-shape0 libdbus-1-3 libfontconfig1 libglib2.0-0."
 )
 
 

@@ -59,7 +59,9 @@ class Document(QObject):
         kept, present = self._kept, self.present
         if kept is not None and kept.example and not kept.project:
             # Trying starts and methods is what examples are for, and no work to be asked about.
-            return not present.spec.same_problem(kept.spec) or present.pins != kept.pins
+            # Nor are pins that Compare Methods would bring back.
+            own_pins = any(replace(pin.spec, method=kept.spec.method) != kept.spec for pin in present.pins)
+            return own_pins or not present.spec.same_problem(kept.spec)
         return present != kept
 
     @property
@@ -131,9 +133,7 @@ class Document(QObject):
                 self._workspace.complain(error)
 
         def work(job: Job) -> Contents:
-            import_module(
-                "solvers.formulas"
-            )  # The formula field is about to need it, and it is slow to load.
+            import_module("solvers.formulas")  # Slow to load, and the formula field is about to need it.
             return read(job, reading)
 
         def load() -> None:
@@ -207,7 +207,9 @@ class Document(QObject):
             self._save_to(path, then)
 
     def ask_where(self, title: str, kind: str, suffix: str, tag: str = "") -> Path | None:
-        source = self.origin.project or (self.origin.table and self.origin.table.name) or "function"
+        origin = self.origin
+        named = origin.example or origin.table
+        source = origin.project or (named.name if named else "function")
         proposed = self._folder() / f"{Path(source).stem}{tag}{suffix}"
         name, _ = QFileDialog.getSaveFileName(self._window, title, str(proposed), f"{kind} (*{suffix})")
         if not name or name.lower().endswith(suffix):

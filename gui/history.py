@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 UNPINNED = 30  # Older runs are forgotten.
 
 
+def short_name(label: str) -> str:
+    """A method's label, without any aside in brackets."""
+    return label.partition(" (")[0]
+
+
 @dataclass(eq=False)
 class Record:
     label: str  # The method's name, such as "Damped Newton".

@@ -2,13 +2,18 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices, QTextCursor, QTextDocument, QTextLength
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices, QImage, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QDialog, QListWidget, QTextBrowser, QWidget
 
 from .widgets import message_box, row
 
 PAGES = Path(__file__).parent.parent / "docs"
+ORDER = (
+    *("tutorial", "window", "views", "verdicts", "models", "methods", "formulas", "files", "command-line"),
+    *("python", "scripts", "landscape", "project-format", "performance", "architecture"),
+)
+PICTURE_WIDTH = 730
 PICTURE = "\ufffc"  # The character that stands for one.
 
 
@@ -17,7 +22,7 @@ class Manual(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Newtonscope manual")
         self.resize(1000, 680)
-        self._pages = sorted(page.name for page in PAGES.glob("*.md"))
+        self._pages = [f"{name}.md" for name in ORDER if (PAGES / f"{name}.md").exists()]
         self.index = QListWidget()
         self.index.setMaximumWidth(190)
         self.index.setAccessibleName("Pages")
@@ -41,7 +46,7 @@ class Manual(QDialog):
         self.text.setMarkdown((PAGES / self._pages[place]).read_text(encoding="utf-8"))
         document = self.text.document()
         document.setDocumentMargin(16)
-        _shrink_pictures(document)
+        _shrink_pictures(document, self.devicePixelRatioF())
 
     def _scroll_to(self, section: str) -> None:
         block = self.text.document().begin()
@@ -60,11 +65,17 @@ class Manual(QDialog):
             self.open_page(link.fileName() or self._pages[self.index.currentRow()], link.fragment())
 
 
-def _shrink_pictures(document: QTextDocument) -> None:
+def _shrink_pictures(document: QTextDocument, density: float) -> None:
+    """Left to itself, the document would drop pixels instead of averaging them."""
     found = document.find(PICTURE)
     while not found.isNull():
         picture = found.charFormat().toImageFormat()
-        picture.setMaximumWidth(QTextLength(QTextLength.Type.PercentageLength, 95))
+        image = QImage(PAGES / picture.name())
+        image = image.scaledToWidth(
+            round(PICTURE_WIDTH * density), Qt.TransformationMode.SmoothTransformation
+        )
+        document.addResource(QTextDocument.ResourceType.ImageResource, QUrl(picture.name()), image)
+        picture.setWidth(PICTURE_WIDTH)
         found.setCharFormat(picture)
         found = document.find(PICTURE, found)
 

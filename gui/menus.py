@@ -138,6 +138,8 @@ class Menus(QObject):
         self._add(menu, "&Redo", space.redo, Key.Redo, "Ctrl+Shift+Z", when=lambda: space.redo_stack)
         menu.addSeparator()
         self.edit_formula = self._add(menu, "Edit the &Formula", None, "Ctrl+L")
+        self.choose_model = self._add(menu, "Choose the &Model", None, "Ctrl+Shift+L")
+        self.choose_method = self._add(menu, "Choose the Me&thod", None, "Ctrl+T")
         self._add(menu, "&Paste a Table", self._paste, Key.Paste)
         menu.addSeparator()
         for language in sharing.SCRIPTS:
@@ -204,6 +206,9 @@ class Menus(QObject):
         self._add(menu, "&Smaller Text", partial(self._scale_text, -TEXT_STEP), Key.ZoomOut)
         self._add(menu, "&Usual Text", partial(theme.set_text_scale, 1.0), "Ctrl+0")
         menu.addSeparator()
+        self.presentation = self._add(menu, "&Presentation", None, "Ctrl+Shift+P")
+        self.presentation.setCheckable(True)
+        self.presentation.setStatusTip("Give the plot the room of the form and the tables.")
         self._add(menu, "&Full Screen", self._toggle_full_screen, Key.FullScreen, "F11")
         self.reset_layout = self._add(menu, "&Reset the Layout", None)
 
@@ -225,7 +230,7 @@ class Menus(QObject):
             explain(action, example.description)
 
     def _help(self, menu: QMenu, manual: Manual) -> None:
-        self._add(menu, "&Manual", partial(manual.open_page, "window.md"), Key.HelpContents, "F1")
+        self._add(menu, "&Manual", partial(manual.open_page, "tutorial.md"), Key.HelpContents, "F1")
         self._add(menu, "&Keys", partial(manual.open_page, "window.md", "keys"))
         self._add(menu, "&Formulas", partial(manual.open_page, "formulas.md"))
         self._add(menu, "&Verdicts", partial(manual.open_page, "verdicts.md"))

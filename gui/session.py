@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from PySide6.QtCore import QBuffer, QEventLoop, QObject, QStandardPaths
+from PySide6.QtCore import QBuffer, QEventLoop, QObject, QStandardPaths, Qt
 from PySide6.QtWidgets import QApplication
 
 from datasets import write_file
@@ -29,7 +29,7 @@ def begin(window: Window, request: Request) -> None:
         window.view_is_chosen = True
     window.document.open_request(request)
     window.verdict.starting = False
-    window.wake()
+    window.load_plots()
     Housekeeping(window)
 
 
@@ -37,12 +37,15 @@ class Housekeeping(QObject):
     """Collects garbage on the GUI thread: a collection on a worker would destroy Qt's objects there."""
 
     def __init__(self, window: Window) -> None:
-        from pyqtgraph.util.garbage_collector import GarbageCollector
-
         super().__init__(window)
-        self._collector = GarbageCollector()
+        window.views.built.connect(self._begin, Qt.ConnectionType.SingleShotConnection)
         self._modules = 0
         window.workspace.jobs.ticked.connect(self._spare_libraries)
+
+    def _begin(self) -> None:
+        from pyqtgraph.util.garbage_collector import GarbageCollector
+
+        self._collector = GarbageCollector()
 
     def _spare_libraries(self) -> None:
         """What a library loads is there for good, and looking through it would pause the window."""

@@ -33,7 +33,7 @@ from .recovery import Recovery
 from .request import VIEWS
 from .style import dress
 from .theme import MODES
-from .widgets import LazyTabs, button, column, scrolling, tab_stops
+from .widgets import Choice, LazyTabs, button, column, scrolling, tab_stops
 from .widgets.banner import Banner
 from .widgets.reading import ReadingDialog
 from .workspace import Workspace
@@ -75,8 +75,17 @@ class Window(QMainWindow):
         self._show_state()
         self.transport.scrubber.setFocus()
 
+    def load_plots(self) -> None:
+        """Import them on a worker, so that the window answers meanwhile."""
+        modules = ("panels.progress", "panels.surface", "panels.basins", "panels.fit", "export")
+        self.workspace.jobs.submit(
+            "plots",
+            lambda job: [import_module(f".{name}", __package__) for name in modules],
+            lambda _: self.wake(),
+        )
+
     def wake(self) -> None:
-        """Bring in the plots. Their libraries are slow to load, so this follows the first paint."""
+        """Bring in the plots. Their libraries are slow to load, so this follows `load_plots`."""
         self._progress.addWidget(self._plot("progress"))
         self.views.wake()
         self.tables.wake()
@@ -105,7 +114,7 @@ class Window(QMainWindow):
         parts = (SourcePanel(space, self.document), self.model, self.method, self.starts)
         form = scrolling(_padded(column(*parts, None, LessonPanel(self.document)), 10, 2, 6, 4))
         left = _holding(column(form, _padded(column(self.run_button), 10, 0, 6, 0)))
-        plots = _padded(column(self.banner, self.views, self.transport, spacing=4), 0, 4, 0, 0)
+        plots = _padded(column(self.banner, self.views, self.transport, spacing=4), 2, 4, 0, 0)
         plots.setStretch(1, 1)
         story = scrolling(_padded(column(self.verdict, None), 4, 6, 8, 0))
         story.setMinimumWidth(200)
@@ -114,6 +123,7 @@ class Window(QMainWindow):
         above = self._split("above", across, _holding(plots), story)
         below = self._split("below", across, _holding(self._progress), tables)
         columns = self._split("columns", across, left, self._split("rows", down, above, below))
+        self._backstage = (left, below)
         above.setStretchFactor(0, 1)
         columns.setStretchFactor(1, 1)
         self.setCentralWidget(columns)
@@ -136,9 +146,13 @@ class Window(QMainWindow):
         self.document.unreadable.connect(self._offer_reading)
         self.verdict.help_wanted.connect(partial(self.manual.open_page, "verdicts.md"))
         self.menus.find_start.triggered.connect(self.starts.find_start)
-        self.menus.edit_formula.triggered.connect(lambda: self.model.formula.setFocus())
+        self.menus.edit_formula.triggered.connect(lambda: self._go_to(self.model.formula))
+        self.menus.choose_model.triggered.connect(lambda: self._go_to(self.model.picker))
+        self.menus.choose_method.triggered.connect(lambda: self._go_to(self.method.picker))
+        self.menus.presentation.toggled.connect(self._present)
         for action in (self.menus.run, self.menus.stop):  # From there, the playback keys all work.
             action.triggered.connect(lambda: self.transport.scrubber.setFocus())
+        self.menus.reset_layout.triggered.connect(lambda: self.menus.presentation.setChecked(False))
         self.menus.reset_layout.triggered.connect(self.reset_layout)
 
     # Following the workspace
@@ -155,13 +169,27 @@ class Window(QMainWindow):
     def _run_or_stop(self) -> None:
         (self.menus.stop if self.workspace.running else self.menus.run).trigger()
 
+    def _go_to(self, control: QWidget) -> None:
+        self.menus.presentation.setChecked(False)
+        control.setFocus()
+        if isinstance(control, Choice):
+            QTimer.singleShot(0, control, control.showPopup)
+
+    def _present(self, presenting: bool) -> None:
+        for part in self._backstage:
+            part.setVisible(not presenting)
+        self.transport.scrubber.setFocus()
+
     def _welcome(self) -> None:
         if self.banner.property("tone") == "bad":
             self.banner.hide()
         origin = self.document.origin
         if origin.example and not self.view_is_chosen:
             self.show_view(origin.example.view)
+        elif origin.spec.model == "nonlinear" and not (self.view_is_chosen or origin.project):
+            self.show_view("fit")
         self.view_is_chosen = False
+        self.transport.scrubber.setFocus()
 
     def _offer_reading(self, reason: str, retry: Callable[[Reading], None]) -> None:
         def ask() -> None:
@@ -235,6 +263,7 @@ class Window(QMainWindow):
             event.ignore()
             self.document.confirm(lambda: QTimer.singleShot(0, self, self.leave))
             return
+        self.menus.presentation.setChecked(False)
         self.settings.setValue("geometry", self.saveGeometry())
         for name, splitter in self._splitters.items():
             self.settings.setValue(name, splitter.saveState())

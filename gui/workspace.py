@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from solvers.trace import Trace
 
 UNDO_STEPS = 500
-UNSTOPPED = ("save", "recovery", "sliders")
+UNSTOPPED = ("save", "recovery", "sliders", "plots")
 REST_MS = 150  # A drag that rests this long gets a verdict.
 LOOKS_APART = 0.08  # Seconds between redraws of a growing run, which would otherwise starve it.
 GLANCE = 0.025  # Seconds that a run may take in a drag before it is shown unfinished.

@@ -52,11 +52,11 @@ def page(result: Result, table: Table | None, images: Iterable[Picture]) -> str:
     title = f"{result.run.spec.formula}: {result.title}"
     parts = {
         "Problem": _problem(result, table),
+        "Remedies, already tried": _remedies(result, table),
         "Estimates": _estimates(result),
         "Pictures": (_picture(*entry) for entry in images),
         "Checks at the last iterate": _checks(result),
         "Evidence": _evidence(result, table),
-        "Remedies, already tried": _remedies(result, table),
         "Notes on the data": (tag("p", notice) for notice in _notices(result, table)),
     }
     body = [tag("h1", "Newtonscope report: ", result.run.spec.formula), _verdict(result)]

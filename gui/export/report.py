@@ -55,7 +55,7 @@ def gather(result: Result) -> Material:
     """The slow part, which touches no widget."""
     advice, run = Advice.on(Scene.final(result)), result.run
     with np.errstate(all="ignore"):
-        plane = landscape.axis_plane(run.problem, advice.axes, advice.anchor)
+        plane = advice.plane(advice.axes)
         window = advice.window(plane)
         *_, surface = landscape.surfaces(plane, window)
         return Material(result, window, Shading.of(plane, surface), run.problem.charts(run.end))
@@ -65,11 +65,12 @@ def draw(material: Material) -> Iterator[Picture]:
     """Each picture with its caption, in the light theme whatever the window's."""
     theme, scene, plane = Theme(), Scene.final(material.result), material.shading.plane
     theme.set_mode("light")
-    surface = _sized(SurfaceFigure(theme), 500)
-    surface.show_plane(plane, material.window)
-    surface.show_scene(scene)
-    surface.show_shading(material.shading)
-    yield f"The run on the {plane.problem.objective_name}. {plane.caption}", _taken(surface)
+    if plane.problem.geometry.dimension:
+        surface = _sized(SurfaceFigure(theme), 500)
+        surface.show_plane(plane, material.window)
+        surface.show_scene(scene)
+        surface.show_shading(material.shading)
+        yield f"The run on the {plane.problem.objective_name}. {plane.caption}", _taken(surface)
     if material.charts:
         charts = _sized(ChartsFigure(theme), 460)
         charts.show_charts(material.charts, lit=scene.evidence.rows if scene.evidence else None)

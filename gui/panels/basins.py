@@ -13,6 +13,7 @@ from ..plots.basins import BasinsFigure
 from ..plots.panel import PlotPanel
 from ..plots.plane_bar import PlaneBar
 from ..plots.plot import Plot
+from ..plots.ridge import RidgePlane
 from ..plots.scene import Scene
 from ..plots.viewpoint import Viewpoint
 from ..workspace import Workspace
@@ -34,6 +35,8 @@ def chart_basins(job: Job, plane: Plane, window: Window, spec: Spec) -> Map:
 
 
 class BasinsPanel(PlotPanel):
+    shows_landscape = True
+
     def __init__(self, workspace: Workspace) -> None:
         self.viewpoint = Viewpoint.of(workspace)
         self.figure, self.bar = BasinsFigure(workspace.theme), PlaneBar(self.viewpoint, profiles=False)
@@ -57,7 +60,7 @@ class BasinsPanel(PlotPanel):
         shared, window = self.viewpoint.look(scene)
         if shared is not self._shared or self._plane is None:
             self._shared = self._plane = shared
-            if shared.profiled and shared.axes:  # Starts are never re-optimised.
+            if shared.axes and (shared.profiled or isinstance(shared, RidgePlane)):  # A click holds the rest.
                 self._plane = landscape.axis_plane(shared.problem, shared.axes, shared.anchor)
         plane, spec = self._plane, replace(scene.run.spec, start={}, method=scene.run.method.name)
         self.bar.show_plane(plane)

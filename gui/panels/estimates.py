@@ -5,7 +5,12 @@ from solvers.inference import LEVEL, Estimate, Information, information
 from ..widgets import Choice, Elided, Grid, Panel, Text, column, figure, row
 from ..workspace import Workspace
 
-VIEWS = {"Estimates": "estimates", "Score and information": "information", "Correlations": "correlations"}
+VIEWS = {
+    "Estimates": "estimates",
+    "Goodness of fit": "statistics",
+    "Score and information": "information",
+    "Correlations": "correlations",
+}
 
 
 class EstimatesPanel(Panel):
@@ -24,15 +29,16 @@ class EstimatesPanel(Panel):
     def refresh(self) -> None:
         space, view = self._workspace, self.view.currentData()
         run = space.run if space.current else None
-        subject = (view, run, id(space.current_result) if view == "estimates" else space.cursor)
+        final = view in ("estimates", "statistics")
+        subject = (view, run, id(space.current_result) if final else space.cursor)
         if subject == self._shown:
             return
         if self._shown is None or self._shown[:2] != subject[:2]:
             space.jobs.cancel("information")
             self._fill([], [], "", "")
         self._shown = subject
-        if view == "estimates":
-            self._show_estimates()
+        if final:
+            self._show_result(view)
         elif run is not None and not run.problem.differentiable:
             self._fill([], [], "", "This objective has kinks, so it has no score or information.")
         elif run is not None:
@@ -44,18 +50,19 @@ class EstimatesPanel(Panel):
                 patient=True,
             )
 
-    def _show_estimates(self) -> None:
+    def _show_result(self, view: str) -> None:
         if (result := self._workspace.current_result) is None:
             self._fill([], [], "", "The estimates appear when a run has ended.")
             return
         inference = result.inference
+        where = "at the optimum" if result.verdict == "converged" else "at the last iterate"
+        if view == "statistics":
+            rows = [[name, figure(value, 7)] for name, value in inference.statistics.items()]
+            self._fill(["measure", "value"], rows, where, "" if rows else "This model has no such measures.")
+            return
         tests = ["std. error", f"{LEVEL:.0%} interval", inference.statistic_name, "p"]
         headers = ["parameter", "estimate", *([""] if inference.withheld else tests)]
-        rows = [_cells(estimate) for estimate in inference.estimates]
-        if inference.statistics:
-            rows += [[], *([name, figure(value, 7)] for name, value in inference.statistics.items())]
-        where = "at the optimum" if result.verdict == "converged" else "at the last iterate"
-        self._fill(headers, rows, where, inference.withheld)
+        self._fill(headers, [_cells(estimate) for estimate in inference.estimates], where, inference.withheld)
 
     def _show_information(self, names: tuple[str, ...], found: Information, cursor: int) -> None:
         scored = self.view.currentData() == "information"
@@ -71,7 +78,7 @@ class EstimatesPanel(Panel):
         self.where.say(f"at iterate {cursor:,}")
 
     def _fill(self, headers: list[str], rows: list[list[str]], where: str, note: str) -> None:
-        self.grid.fill_with(headers, [row + [""] * (len(headers) - len(row)) for row in rows], words={0})
+        self.grid.fill_with(headers, rows, words={0})
         self.where.say(where)
         self.note.say(note)
 

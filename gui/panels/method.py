@@ -4,6 +4,7 @@ from functools import partial
 
 import solvers
 
+from ..history import short_name
 from ..widgets import Choice, Field, Fold, Panel, Text, column, explain, form, heading, set_tone
 from ..workspace import Workspace
 
@@ -38,7 +39,9 @@ class MethodPanel(Panel):
         usual = solvers.METHODS[problem.preferred_method] if problem else None
         if self._described is not problem:
             self._described = problem
-            self.picker.describe(0, f"Automatic: {usual.label}" if usual else "Automatic", AUTOMATIC)
+            self.picker.describe(
+                0, f"Automatic: {short_name(usual.label)}" if usual else "Automatic", AUTOMATIC
+            )
             for index, (name, each) in enumerate(solvers.METHODS.items(), 1):
                 reason = solvers.unsuitable(name, problem) if problem else None
                 self.picker.describe(index, each.label, each.summary, reason)

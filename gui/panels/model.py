@@ -37,6 +37,7 @@ class ModelPanel(Panel):
         super().__init__(workspace.spec_changed, workspace.state_changed, workspace.theme.changed)
         self._workspace = workspace
         self._built_for: object = None
+        self._in_use: set[str] = set()  # Of the options behind "More options".
         self.picker = Choice("Model", ((model.label, name) for name, model in solvers.MODELS.items()))
         self.curves = Choice("Common curves")
         self.curves.setPlaceholderText("Fill in a common curve…")
@@ -64,6 +65,12 @@ class ModelPanel(Panel):
             self.picker.display(model and model.name)
         for option in model.options if model else ():
             self._display(option, spec.options.get(option.name))
+        in_use = (
+            {each.name for each in model.options if each.advanced} & set(spec.options) if model else set()
+        )
+        if in_use - self._in_use:  # As by a remedy: nothing that changes the model stays out of sight.
+            self.more.set_open(True)
+        self._in_use = in_use
         self.summary.say(model.summary if model and space.theme.roomy else "")
         span = error.span if error else None
         self.formula.display(spec.formula, span, space.theme.colours)
@@ -87,9 +94,9 @@ class ModelPanel(Panel):
         self.curves.setVisible(bool(model.templates))
         for option in model.options:
             self._add(self._advanced if option.advanced else self._usual, option)
-        advanced = [option.name for option in model.options if option.advanced]
-        self.more.setVisible(bool(advanced))
-        self.more.set_open(any(name in self._workspace.spec.options for name in advanced))
+        self.more.setVisible(any(option.advanced for option in model.options))
+        self.more.set_open(False)
+        self._in_use = set()
 
     def _add(self, rows: QFormLayout, option: Option) -> None:
         change = partial(self._set_option, option)

@@ -39,6 +39,8 @@ def import_relief() -> type[Relief] | None:
 
 
 class ReliefPanel(PlotPanel):
+    shows_landscape = True
+
     def __init__(self, workspace: Workspace) -> None:
         self.viewpoint = Viewpoint.of(workspace)
         self.figure, self.bar = Figure(workspace.theme), PlaneBar(self.viewpoint)

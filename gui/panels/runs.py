@@ -4,7 +4,7 @@ from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QColor
 
 from ..comparison import compare_methods
-from ..history import Record
+from ..history import Record, short_name
 from ..widgets import Grid, Panel, button, column, figure, row
 from ..workspace import Workspace
 
@@ -61,8 +61,13 @@ class RunsPanel(Panel):
         self.compare.setEnabled(self._workspace.current)
 
     def _colour(self, row: int, column: int) -> QColor | None:
-        pinned = column == 0 and row < len(self._records) and self._records[row].colour
-        return QColor(self._workspace.theme.colours.of_series(pinned)) if pinned else None
+        """That of the run's path, if it is drawn."""
+        if column or row >= len(self._records):
+            return None
+        record, colours = self._records[row], self._workspace.theme.colours
+        if record.spec == self._workspace.spec:
+            return QColor(colours.of_series(0))
+        return QColor(colours.of_series(record.colour)) if record.pinned else None
 
     def _clicked(self, index: QModelIndex) -> None:
         if index.column() == 0:
@@ -81,7 +86,7 @@ def _text(record: Record, column: int) -> str:
     trace = record.trace
     return (
         "●" if record.pinned else "○",
-        record.label.partition(" (")[0],
+        short_name(record.label),
         record.verdict,
         f"{len(trace) - 1:,}",
         "" if record.evaluations is None else f"{record.evaluations:,}",

@@ -22,12 +22,18 @@ NUDGE = 3  # Pixels that the pointer may slip in a click.
 
 
 class SurfacePanel(PlotPanel):
+    shows_landscape = True
+
     def __init__(self, workspace: Workspace) -> None:
         self.viewpoint = Viewpoint.of(workspace)
         self.figure, self.bar = SurfaceFigure(workspace.theme), PlaneBar(self.viewpoint)
         super().__init__(workspace, self.figure, self.bar)
-        self.anatomy = self.bar.add_switch("Anatomy", "Show what the step from this iterate saw and did")
-        self.confidence = self.bar.add_switch("Confidence", "Show confidence regions round a converged fit")
+        self.anatomy = self.bar.add_switch(
+            "Anatomy", "Show what the step from this iterate saw and did", "Ctrl+Shift+A"
+        )
+        self.confidence = self.bar.add_switch(
+            "Confidence", "Show confidence regions round a converged fit", "Ctrl+Shift+I"
+        )
         self.anatomy.toggled.connect(self.refresh)
         self.confidence.toggled.connect(self.refresh)
         self._pressed_at: Array | None = None

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtWidgets import QLabel, QPushButton, QSizePolicy, QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
 
 from solvers import Result, Spec
 from solvers.findings import Check
@@ -37,7 +38,6 @@ LOOKS = {
     "not-unique": ("⚠", "warning"),
 }
 ESTIMATES_SHOWN = 6
-LINE_LENGTH = 36
 
 
 class CheckRow(QPushButton):
@@ -48,10 +48,8 @@ class CheckRow(QPushButton):
         mark.setProperty("tone", "good" if check.passed else "bad")
         name = Text(f"{check.name} ▸", tone="accent") if check.evidence else Text(check.name)
         detail = Text(check.detail, tone="muted")
-        one_line = len(check.name + check.detail) <= LINE_LENGTH
-        for label in (name, detail):
-            label.setWordWrap(not one_line)
-        layout = row(mark, row(name, None, detail) if one_line else column(name, detail, spacing=0), margin=2)
+        self._labels, self._words = (name, detail), column(name, detail, spacing=0)
+        layout = row(mark, self._words, margin=2)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
@@ -60,6 +58,18 @@ class CheckRow(QPushButton):
         self.setAccessibleName(f"{check.name}: {'passed' if check.passed else 'failed'}. {check.detail}")
         numbers = (("Value", check.value), ("Threshold", check.threshold))
         explain(self, " ".join(f"{what} {figure(value, 3)}." for what, value in numbers if value is not None))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """The detail goes beside the name where both fit, and otherwise under it."""
+        name, detail = self._labels
+        beside = (
+            self.fontMetrics().horizontalAdvance(f"✓    {name.text()}    {detail.text()}") <= self.width()
+        )
+        way, side = QBoxLayout.Direction, Qt.AlignmentFlag
+        self._words.setDirection(way.LeftToRight if beside else way.TopToBottom)
+        detail.setAlignment(side.AlignRight if beside else side.AlignLeft)
+        for label in self._labels:
+            label.setWordWrap(not beside)
 
     def sizeHint(self) -> QSize:
         return QWidget.sizeHint(self)

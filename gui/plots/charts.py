@@ -76,7 +76,7 @@ class ChartPlot(Plot):
             if chart.x_names:
                 framing = layers
             framing += [excluded] if excluded else []
-            self.set_axes(chart.x_label, chart.y_label, (_x_scale(chart, framing), Scale()), chart.title)
+            self.set_axes(*_labels(chart), (_x_scale(chart, framing), Scale()), chart.title)
             self.set_square(chart.square)
             if self.framed:
                 self._frame(framing)
@@ -174,6 +174,11 @@ class ChartPlot(Plot):
         return f"Row {found[0].rows[index] + 1:,} {where}. Click to {action}."
 
 
+def _labels(chart: Chart) -> tuple[str, str]:
+    """Backticks are for formulas, not for figures."""
+    return chart.x_label.replace("`", ""), chart.y_label.replace("`", "")
+
+
 def _named_lines(chart: Chart) -> list[Line]:
     """Those too many to tell apart in a legend, which have their names at their ends instead."""
     lines = [layer for layer in chart.layers if isinstance(layer, Line) and layer.role == "part"]
@@ -223,7 +228,7 @@ class ChartsFigure(Figure):
         for upper, lower in pairwise(self.plots):
             if lower.chart.minor and not upper.chart.x_label:
                 leader, follower = (lower, upper) if self.sender() is lower else (upper, lower)
-                lower.set_axes(lower.chart.x_label, lower.chart.y_label, upper.scales, lower.chart.title)
+                lower.set_axes(*_labels(lower.chart), upper.scales, lower.chart.title)
                 follower.show_spans(x=leader.spans[0])
                 follower.framed &= leader.framed
 

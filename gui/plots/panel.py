@@ -8,10 +8,13 @@ from .figure import Figure
 from .scene import Scene
 
 NOTHING = "Nothing to draw until the model runs."
+NO_FREEDOM = "There is no landscape: the constraints leave a single answer. The Fit tab shows it."
 
 
 class PlotPanel(QWidget):
     """`show_scene` is called at every change, so it starts work only when what it needs is new."""
+
+    shows_landscape = False
 
     def __init__(self, workspace: Workspace, figure: Figure, bar: QWidget | None = None) -> None:
         super().__init__()
@@ -43,10 +46,14 @@ class PlotPanel(QWidget):
 
     def refresh(self) -> None:
         scene = Scene.of(self.workspace)
+        if scene is not None and self.shows_landscape and not scene.run.problem.geometry.dimension:
+            scene, reason = None, NO_FREEDOM
+        else:
+            reason = "Preparing the run…" if self.workspace.running else NOTHING
         if scene is None:
             self.withdraw()
             self.clear()
-            self._figure.say("Preparing the run…" if self.workspace.running else NOTHING)
+            self._figure.say(reason)
         elif self.isVisible():
             self._figure.say("")
             self.show_scene(scene)

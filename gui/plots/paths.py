@@ -67,7 +67,8 @@ class Paths:
         if curve is not None:
             canvas.inked.append(canvas.pixels(curve))
         for track, key in zip(pinned, keys[1:], strict=True):
-            self._draw_track(canvas, track, key.style)
+            # They keep pace with the cursor, as in a race, and are whole once this run has ended.
+            self._draw_track(canvas, track if scene.at_end else track[: scene.cursor + 1], key.style)
         style = keys[0].style
         keys += self._draw_evidence(canvas, scene, own[-1])
         self._draw_track(canvas, own[: scene.cursor + 1], style, scene)

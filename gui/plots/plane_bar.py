@@ -1,18 +1,19 @@
 """The controls that choose a plane: its two axes, and what becomes of the other parameters."""
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLabel, QSizePolicy, QWidget
 
 from solvers.landscape import Plane
 
-from ..widgets.controls import button
+from ..widgets.controls import Choice, button, checkbox
 from .viewpoint import Others, Viewpoint
 
 OTHERS: dict[Others, str] = {
     "best": "held at best fit",
     "iterate": "held at this iterate",
     "profiled": "re-optimised",
+    "ridge": "along the ridge",
     "path": "plane of the path",
 }
 NONE = -1
@@ -24,30 +25,26 @@ NAVIGATION = (
 
 class PlaneBar(QWidget):
     def __init__(self, viewpoint: Viewpoint, profiles: bool = True) -> None:
-        """Without `profiles` it does not offer to re-optimise."""
+        """Without `profiles` it does not offer to re-optimise, or to follow a ridge."""
         super().__init__()
         self._viewpoint, self._profiles = viewpoint, profiles
         self._listed: object = None
         self._row = QHBoxLayout(self)
         self._row.setContentsMargins(8, 5, 6, 2)
         self._row.setSpacing(5)
-        self._labels: dict[QComboBox, QLabel] = {}
+        self._labels: dict[Choice, QLabel] = {}
         self.across = self._menu("x", "Parameter along the horizontal axis")
         self.up = self._menu("y", "Parameter along the vertical axis")
         self.others = self._menu("others", "What becomes of the parameters that are not on an axis")
-        for others, text in OTHERS.items():
-            if profiles or others != "profiled":
-                self.others.addItem(text, others)
         self._row.addStretch(1)
         self.reset = button("Reset view", viewpoint.reframe, NAVIGATION, "link")
         self._row.addWidget(self.reset)
 
-    def add_switch(self, text: str, tip: str) -> QCheckBox:
-        switch = QCheckBox(text)
-        switch.setToolTip(tip)
-        switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    def add_switch(self, text: str, tip: str, keys: str) -> QCheckBox:
+        switch = checkbox(text)
+        switch.setShortcut(QKeySequence(keys))
+        switch.setToolTip(f"{tip} ({switch.shortcut().toString(QKeySequence.SequenceFormat.NativeText)})")
         self._row.insertWidget(self._row.count() - 1, switch)
-        self.setTabOrder(switch, self.reset)
         return switch
 
     def show_plane(self, plane: Plane) -> None:
@@ -56,14 +53,11 @@ class PlaneBar(QWidget):
         if self._listed != (problem.names, free):
             self._listed = (problem.names, free)
             for menu in (self.across, self.up):
-                menu.clear()
-                for index in free:
-                    menu.addItem(problem.names[index], index)
-                menu.view().setMinimumWidth(min(menu.view().sizeHintForColumn(0) + 30, 600))
+                menu.offer((problem.names[index], index) for index in free)
             self.up.addItem("none (a profile)" if self._profiles else "none", NONE)
         self.across.setCurrentIndex(self.across.findData(axes[0]))
         self.up.setCurrentIndex(self.up.findData(axes[1] if len(axes) > 1 else NONE))
-        self.others.setCurrentIndex(max(self.others.findData(self._viewpoint.others), 0))
+        self._offer_others()
         for menu, label in self._labels.items():
             if menu is self.others:
                 useful = len(free) > len(axes) or plane.axes is None
@@ -73,15 +67,22 @@ class PlaneBar(QWidget):
             menu.setVisible(useful)
             label.setVisible(useful)
 
-    def _menu(self, text: str, purpose: str) -> QComboBox:
-        menu = QComboBox()
+    def _offer_others(self) -> None:
+        viewpoint = self._viewpoint
+        possible = {"profiled": self._profiles, "ridge": self._profiles and viewpoint.has_ridge}
+        offered = [(text, others) for others, text in OTHERS.items() if possible.get(others, True)]
+        if len(offered) != self.others.count():
+            self.others.offer(offered)
+        self.others.setCurrentIndex(max(self.others.findData(viewpoint.others), 0))
+
+    def _menu(self, text: str, purpose: str) -> Choice:
+        menu = Choice(purpose)
         menu.setToolTip(purpose)
-        menu.setAccessibleName(purpose)
         menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         menu.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         menu.setMinimumWidth(56)
         menu.activated.connect(self._chosen)
-        self._labels[menu] = QLabel(text)
+        self._labels[menu] = QLabel(f"{text}:")
         self._row.addWidget(self._labels[menu])
         self._row.addWidget(menu)
         return menu

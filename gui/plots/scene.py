@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..history import short_name
 from ..theme import Colours
+from ..widgets import counted
 from .canvas import DASHED, SHAPES, SOLID, Style
 from .legend import Key
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from solvers import Result, Run
     from solvers.arrays import Array
     from solvers.findings import Evidence
+    from solvers.trace import Trace
 
     from ..history import Record
     from ..workspace import Workspace
@@ -69,10 +72,14 @@ class Scene:
 
     def keys(self, colours: Colours) -> list[Key]:
         """For this run, and then each pinned one."""
-        verdict = f": {self.result.verdict}" if self.result and self.at_end else ""
-        runs = [(self.run.method.label, verdict, 0)]
-        runs += [(pin.label, f": {pin.verdict}", pin.colour) for pin in self.pins]
-        return [Key(label.split(" (")[0] + end, run_style(colours, index)) for label, end, index in runs]
+        own = self._ending(self.result.verdict, self.run.trace) if self.result and self.at_end else ""
+        runs = [(self.run.method.label, own, 0)]
+        runs += [(pin.label, self._ending(pin.verdict, pin.trace), pin.colour) for pin in self.pins]
+        return [Key(short_name(label) + end, run_style(colours, index)) for label, end, index in runs]
+
+    def _ending(self, verdict: str, trace: Trace) -> str:
+        """Between runs that converge, what tells is how soon."""
+        return f": {counted(len(trace) - 1, 'step') if self.pins and verdict == 'converged' else verdict}"
 
 
 def run_style(colours: Colours, index: int) -> Style:

@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Signal
 from solvers import landscape
 from solvers.landscape import Plane, Window
 
+from .ridge import RidgePlane, along_ridge
 from .scene import Scene
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
     from ..workspace import Workspace
 
-Others = Literal["best", "iterate", "profiled", "path"]
+Others = Literal["best", "iterate", "profiled", "ridge", "path"]
 SNUG = 0.4  # A window stays while what must be seen fills this much of it each way.
 
 
@@ -38,6 +39,10 @@ class Advice(NamedTuple):
         with np.errstate(all="ignore"):
             anchor = landscape.best_point(run, result) if optimum is None else optimum
             return cls(scene, landscape.best_axes(run, result), anchor)
+
+    def plane(self, axes: tuple[int, ...]) -> Plane:
+        """The other parameters are held, unless the verdict's ridge moves them."""
+        return along_ridge(landscape.axis_plane(self.scene.run.problem, axes, self.anchor), self.scene.result)
 
     def window(self, plane: Plane) -> Window:
         """Round the run and the pinned ones. It serves wherever the other parameters are held."""
@@ -75,6 +80,11 @@ class Viewpoint(QObject):
     @classmethod
     def of(cls, workspace: Workspace) -> Viewpoint:
         return workspace.findChild(cls) or cls(workspace)
+
+    @property
+    def has_ridge(self) -> bool:
+        """Whether holding the other parameters would hide the verdict's ridge."""
+        return self._advice is not None and isinstance(self._advice.plane(self.axes), RidgePlane)
 
     def choose(self, axes: tuple[int, ...], others: Others) -> None:
         if axes != self.axes or (others == "path") != (self.others == "path"):
@@ -158,6 +168,8 @@ class Viewpoint(QObject):
             self.axes = advice.axes
         self._judged |= result is not None
         self._anchored = scene.optimum is not None
+        if self.others == "ridge" or (telling and not self._axes_chosen):
+            self.others = "ridge" if self.has_ridge else "best"
         plane = self._plane(advice, cursor)
         if before is None or before[0].axes != plane.axes:
             return plane, advice.window(plane)
@@ -169,6 +181,8 @@ class Viewpoint(QObject):
         run = advice.scene.run
         if self.others == "iterate":
             return landscape.axis_plane(run.problem, self.axes, run.trace.points[cursor])
+        if self.others == "ridge":
+            return advice.plane(self.axes)
         if self.others == "path":
             return landscape.path_plane(run.problem, run.trace.points, advice.anchor)
         return landscape.axis_plane(run.problem, self.axes, advice.anchor, self.others == "profiled")

@@ -88,6 +88,7 @@ class Grid(QTableView):
         self.setCornerButtonEnabled(False)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerItem)
         self.cells = Cells(self)
         self.setModel(self.cells)
         # Given the real selection, the header would visit every selected row each time it is painted.
@@ -160,6 +161,21 @@ class Grid(QTableView):
         for row in sorted(islice(chosen, COPIED_CELLS // max(len(cells.headers), 1))):
             lines.append([cells.text(row, column) for column in range(len(cells.headers))])
         QGuiApplication.clipboard().setText("\n".join("\t".join(line) for line in lines))
+
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        super().scrollContentsBy(dx, dy)
+        self._align_top()
+
+    def updateGeometries(self) -> None:
+        super().updateGeometries()
+        self._align_top()
+
+    def _align_top(self) -> None:
+        """At the end of the table, Qt would align the last row with the bottom and cut the top one."""
+        header = self.verticalHeader()
+        if cut := header.offset() % header.defaultSectionSize():
+            header.setOffset(header.offset() - cut + header.defaultSectionSize())
+            self.viewport().update()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):

@@ -10,7 +10,9 @@ import numpy as np
 from ..model import Columns
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from collections.abc import Hashable
+
+    from pandas import DataFrame, Series
 
 LOOKED_AT = 5_000
 MOST_LEVELS = 12
@@ -18,6 +20,10 @@ RESPONSE_NAME = re.compile(
     r"^y$|response|outcome|target|result|effect|signal|^rate$|count|event", re.IGNORECASE
 )
 LABEL_NAME = re.compile(r"(^|[ _.])(id|index|row)$", re.IGNORECASE)
+LAYOUT_NAME = re.compile(r"(plate|batch|block|run|well|rep|replicate)[ _.]?(no\.?|number)?", re.IGNORECASE)
+DOSE_NAME = re.compile(r"(?<![a-z])(dos[eia]|[ck]on[cz])", re.IGNORECASE)
+DILUTIONS, DILUTION_RANGE = 5, 60  # The least number of doses, and ratio of highest to lowest, for a curve.
+ANSWERS = ({"yes", "no"}, {"true", "false"})
 
 
 def survey(frame: DataFrame | None) -> Columns:
@@ -29,7 +35,14 @@ def survey(frame: DataFrame | None) -> Columns:
     if frame is None:
         return Columns()
     sample = frame.iloc[:: max(1, len(frame) // LOOKED_AT)]
-    for name, column in sorted(sample.items(), key=lambda item: bool(RESPONSE_NAME.search(str(item[0])))):
+
+    def promise(item: tuple[Hashable, Series]) -> tuple[bool, bool]:
+        """As a response: by its name, or as a yes or no that leads the table."""
+        name, column = item
+        leads = name == frame.columns[0] and {str(cell).lower() for cell in column.dropna()} in ANSWERS
+        return bool(RESPONSE_NAME.search(str(name))), leads
+
+    for name, column in sorted(sample.items(), key=promise):
         present = column.dropna()
         distinct = present.nunique()
         if distinct < 2 or LABEL_NAME.search(str(name)) or name in frame.attrs.get("faults", ()):
@@ -43,9 +56,30 @@ def survey(frame: DataFrame | None) -> Columns:
             "categories": not numeric and distinct <= min(MOST_LEVELS, len(present) / 2),
         }
         holds["usable"] = numeric or holds["categories"]
+        if LAYOUT_NAME.fullmatch(str(name)):  # It says where a value was measured, so it is no response.
+            holds |= {"numbers": False, "binary": False, "counts": False}
         for kind in filter(holds.__getitem__, holds):
             kinds[kind].append(quote(str(name)))
     return Columns(**{kind: tuple(names) for kind, names in kinds.items()})
+
+
+def dose_response(frame: DataFrame) -> str | None:
+    """`response ~ dose`, if the table is a dilution series with one evident reading."""
+    from ..formulas import quote
+
+    columns = survey(frame)
+    for name in frame.columns:
+        if not DOSE_NAME.search(str(name)) or (dose := quote(str(name))) not in columns.numbers:
+            continue
+        doses = np.unique(frame[name].iloc[:LOOKED_AT].dropna().to_numpy(float))
+        given = doses[doses > 0]
+        if doses[0] < 0 or len(given) < DILUTIONS or given[-1] < DILUTION_RANGE * given[0]:
+            continue
+        readings = [other for other in columns.numbers if other != dose]
+        evident = len(readings) == 1 or (readings and RESPONSE_NAME.search(readings[-1]))
+        if evident and readings[-1] not in columns.binary:
+            return f"{readings[-1]} ~ {dose}"
+    return None
 
 
 def fill_template_for(frame: DataFrame | None, formula: str, template: str) -> str:

@@ -149,7 +149,8 @@ def test_pinned_runs_and_the_simplex_are_in_the_legend(user, viewer):
     user.space.edit(method="nelder-mead")
     user.wait()
     words = viewer.words(user.tab("Surface").figure)
-    assert {"Newton-Raphson: converged", "Nelder-Mead: converged", "simplex"} <= set(words)
+    newton, own = len(user.space.history.pins[0].trace) - 1, user.space.result.iterations
+    assert {f"Newton-Raphson: {newton} steps", f"Nelder-Mead: {own} steps", "simplex"} <= set(words)
 
 
 def test_a_click_in_a_basin_ends_as_its_colour_says(user, viewer):
