@@ -146,10 +146,13 @@ class ColumnReader:
             )
             return True
         is_most = (~unread)[cells.codes].sum() >= rows.size or (~unread).sum() > stray.sum()
-        if is_most or (kind == "date" and all(is_date(cells.levels[i]) for i in np.flatnonzero(stray))):
-            others = f" (nor are {rows.size - 1:,} more cells)" if rows.size > 1 else ""
+        is_alike = is_date if kind == "date" else is_number
+        if is_most or all(is_alike(cells.levels[i]) for i in np.flatnonzero(stray)):
+            is_misspelt = kind == "number" and is_number(cells.levels[cells.codes[rows[0]]])
+            why = " with this column's decimal mark and unit" if is_misspelt else ""
+            others = f" (one of {rows.size:,} such cells)" if rows.size > 1 else ""
             self.faults[name] = (
-                f"{where}, which is not a {kind}{others}. Correct it, or set the column's type in the "
+                f"{where}, which is not a {kind}{why}{others}. Correct it, or set the column's type in the "
                 f'Data tab or with --type: "{name}={kind}" reads such cells as missing, '
                 f'"{name}=category" reads all as labels.'
             )

@@ -80,6 +80,10 @@ def test_a_point_among_semicolons_may_mark_thousands(load):
     assert load(text + "0.125;5\n").frame["x"].tolist() == [1.25, 980, 0.125]
 
 
+def test_the_wrong_decimal_mark_never_turns_numbers_into_labels(column):
+    assert "decimal mark" in column(1.5, 2.5, 3.5, decimal="comma").summary["v"].fault
+
+
 def test_labels_keep_their_spelling(column):
     assert column("None", "-", "Low", "NA").frame["v"].cat.categories.tolist() == ["-", "Low", "None"]
     assert column("TRUE", "FALSE").frame["v"].tolist() == ["TRUE", "FALSE"]
