@@ -20,6 +20,7 @@ Kind = Literal["optimum", "cycling", "diverging", "stalled", "undefined", "wrong
 
 NAMED_OPTIMA = 8
 FIRST_BATCH = 256
+FIRST_WALLED_BATCH = 16  # Steps that meet a constraint are worked out one start at a time.
 BATCH_WORK = 12_000_000  # Data rows times starts.
 OTHER_ENDS: dict[Verdict, tuple[Kind, str]] = {
     "not-unique": ("optimum", "On a ridge of equal fits"),
@@ -99,7 +100,8 @@ class _Survey:
         batch = largest
         if coarse_first:
             order = np.argsort(-sum(nearest == order for nearest in self._lattices()), kind="stable")
-            batch = min(FIRST_BATCH, max(1, largest // 48))
+            walled = problem.geometry.constraints is not None
+            batch = min(FIRST_WALLED_BATCH if walled else FIRST_BATCH, max(1, largest // 48))
         first = 0
         while first < len(order):
             pixels = order[first : first + batch]

@@ -58,6 +58,8 @@ class Plane:
         if self.axes is None:
             return "The plane that best contains the path. The path is a projection onto it."
         fate = "re-optimised at every point" if self.profiled else "held"
+        if self.profiled and not self.problem.differentiable:
+            fate = "re-optimised on a coarse grid, which rounds off kinks"
         if not self.profiled and self._tied:
             fate = "held in proportion, to keep the constraint"
         return f"The other parameters are {fate}. The path is a projection, and need not lie on this surface."

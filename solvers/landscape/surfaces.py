@@ -16,7 +16,7 @@ INSTANT = 3_000_000  # Below this, nobody would see a rough stage.
 CHUNK = 16_000_000
 ROUGH_ROWS = 2_000
 MARKS = 8  # True values that correct a picture made from a sample.
-PROFILED_SIZE = 64  # Refits with kinks or several optima cannot be interpolated, so there are fewer.
+SIMPLEX_SIZE = 32  # Refits without derivatives are slow and cannot be interpolated, so there are fewer.
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,8 @@ def surfaces(plane: Plane, window: Window, size: int = 256, rough: bool = True) 
     problem = plane.problem
     x, y = window.ticks(size)
     convex = problem.convex and problem.smooth
-    if (
-        plane.profiled
-        and not convex
-        and size > (most := PROFILED_SIZE // (1 if problem.differentiable else 2))
-    ):
-        for stage in surfaces(plane, window, most, rough):
+    if plane.profiled and not problem.differentiable and size > SIMPLEX_SIZE:
+        for stage in surfaces(plane, window, SIMPLEX_SIZE, rough):
             yield Surface(x, y, _enlarge(stage.values, size), stage.progress)
         return
     shape = (size,) * len(plane.labels)

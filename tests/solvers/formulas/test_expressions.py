@@ -1,5 +1,8 @@
 import math
 import random
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -163,3 +166,9 @@ def test_any_text_gives_a_result_or_an_input_error():
         assert (evaluator.fault(point) is None) == finite
         accepted += 1
     assert accepted > 200
+
+
+def test_a_typed_function_does_not_load_pandas():
+    code = "import sys, solvers; solvers.fit(None, model='function', formula='x^2'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[3], text=True)
+    assert "pandas" not in loaded.split()

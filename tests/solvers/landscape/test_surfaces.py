@@ -85,6 +85,21 @@ def test_profiled_plane_reoptimises_the_rest():
     assert "re-optimised" in plane.caption and "projection" in plane.caption
 
 
+@pytest.mark.parametrize("outright", [0, 10**9])
+@pytest.mark.parametrize(
+    ("formula", "best"),
+    [
+        ("x^2 + y^2 + (z - x)^2", lambda x, y: x**2 + y**2),
+        ("sin(9*x) + x^2 + y^2 + (z - x*y)^2", lambda x, y: np.sin(9 * x) + x**2 + y**2),
+    ],
+)
+def test_a_reoptimised_surface_is_true_at_every_pixel(formula, best, outright, monkeypatch):
+    monkeypatch.setitem(surfaces.__globals__, "OUTRIGHT", outright)
+    problem, window = build(None, Spec("function", formula)), Window((-1, 4), (-1, 3))
+    *_, last = surfaces(axis_plane(problem, (0, 1), np.zeros(3), profiled=True), window)
+    assert_true_picture(last.values, best(*np.meshgrid(last.x, last.y)))
+
+
 def test_other_parameters_make_room_for_a_profile():
     formula = "x^2 + y^2 + z^2 - log(z - x^2 + 1)"
     run = fit(None, model="function", formula=formula, start={"x": 0.1, "y": 0.1, "z": 1}).run
