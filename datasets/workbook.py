@@ -45,7 +45,9 @@ def read_workbook(path: Path, wanted: str | None, progress: Progress) -> Source:
         ) from error
     notices = []
     if tall := sorted({top + 1 for (top, _), (bottom, _) in _merges(sheet)}):
-        notices.append(f"Cells merged downwards from {name_lines(tall)} count in each of their rows.")
+        notices.append(
+            f"Cells merged downwards from {name_lines(tall)} count in each row that has other cells."
+        )
     if wanted is None and len(sheets) > 1:
         notices.append(f"Read sheet {quote(sheet.name)}, one of {len(sheets)}; --sheet chooses another.")
     return replace(source, sheet=sheet.name, sheets=sheets, notices=tuple(notices))
@@ -144,7 +146,8 @@ def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
     columns = {column for _, column in bottoms if 0 <= column < sheet.width}
     for number, cells in enumerate(sheet.iter_rows()):
         row = list(map(_spell, cells))
-        for column in columns:
+        # A row with nothing of its own is only the lower half of a tall one.
+        for column in columns if any(row) else ():
             if (number, column) in bottoms:
                 merged[column] = bottoms[number, column], row[column]
             elif column in merged and number <= merged[column][0]:

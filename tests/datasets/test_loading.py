@@ -146,11 +146,14 @@ def test_cells_merged_downwards_count_in_each_row(tmp_path):
         [None, None, *row] for row in [("dose", "y"), (1, 5), (None, 6), (2, 8), (None, 9)]
     ]:
         book.active.append(row)
-    book.active.merge_cells("C6:C7")
+    book.active.append([None, None, 3, 10])
+    for cells in ("C6:C7", "C10:C11", "D10:D11"):
+        book.active.merge_cells(cells)
+    book.active["C12"], book.active["D12"] = 4, 12
     book.save(tmp_path / "merged.xlsx")
     table = load_table(tmp_path / "merged.xlsx")
-    assert table.frame.fillna(0).to_dict("list") == {"dose": [1, 1, 2, 0], "y": [5, 6, 8, 9]}
-    assert "from line 6" in table.notices[0]
+    assert table.frame.fillna(0).to_dict("list") == {"dose": [1, 1, 2, 0, 3, 4], "y": [5, 6, 8, 9, 10, 12]}
+    assert "from lines 6, 10" in table.notices[0]
 
 
 @pytest.mark.parametrize("name", ["plate.xls", "plate.ods"])
