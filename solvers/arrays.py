@@ -15,7 +15,7 @@ Record = TypeVar("Record")
 
 EPS = float(np.finfo(float).eps)
 CELLS = 32_768  # Points times data rows in one piece of work: few enough to stay in the cache.
-BLOCK = 8_192
+BLOCK = 16_384
 
 
 def take(record: Record, rows: Any) -> Record:

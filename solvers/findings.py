@@ -63,4 +63,5 @@ class Idea:
     description: str
     spec: Spec
     group: str = ""  # Of the ideas in one group, only the first that works is offered.
+    # The group "any" is tried only while nothing has worked.
     last_resort: bool = False  # It gives up part of the question, so other remedies come first.

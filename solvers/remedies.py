@@ -51,6 +51,9 @@ def try_remedies(result: Result, frame: DataFrame | None, source: Sequence[str] 
         if trial.verdict != "converged":
             tried.append(f"{idea.description}: {trial.title.lower()}.")
             continue
+        if result.cause == "not-identified" and idea.group == "fix" and _fits_worse(trial, result):
+            tried.append(f"{idea.description}: fits worse.")
+            continue
         answered |= {idea.group, "any"} - {""}
         objective = f"{trial.run.problem.objective_name} {figure(trial.objective, 7)}"
         outcome = f"Converges in {counted(trial.iterations, 'iteration')}, to {objective}."
@@ -68,6 +71,12 @@ def try_remedies(result: Result, frame: DataFrame | None, source: Sequence[str] 
             )
         )
     return replace(result, remedies=remedies, tried=tried)
+
+
+def _fits_worse(trial: Result, result: Result) -> bool:
+    values = trial.run.problem.sign * trial.run.trace.objective
+    loss = values[-1] - trial.run.problem.sign * result.objective
+    return bool(loss > 1e-6 * abs(result.objective) + 1e-9 * (values[0] - values[-1]) + 1e-20)
 
 
 def _ideas(result: Result) -> Iterator[Idea]:
@@ -89,8 +98,9 @@ def _ideas(result: Result) -> Iterator[Idea]:
         yield from _new_starts(run, spec)
     for idea in result.ideas:
         # Starts that suited the old model may not even name the new one's parameters.
+        start = idea.spec.start if idea.group == "any" else {}
         yield replace(
-            idea, spec=replace(idea.spec, method="auto", start={}, max_iter=None, tol=None, seed=spec.seed)
+            idea, spec=replace(idea.spec, method="auto", start=start, max_iter=None, tol=None, seed=spec.seed)
         )
 
 

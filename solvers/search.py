@@ -81,15 +81,25 @@ def _search(problem: Problem, known: Array, random: np.random.Generator) -> Foun
     starts, origins = np.vstack([finalists.point, positive]), np.vstack([finalists.origin, positive])
     found = _distinct(_polish(small, starts, known, 300, origins))
     if small is not problem and len(found.value):
-        close = found.value <= found.value[0] + 0.1 * abs(found.value[0])
-        found = take(found, close) if problem.work > small.work else found
-        found = _distinct(
-            _polish(problem, small.canonical(found.point), known, 100, small.canonical(found.origin))
-        )
+        found = _on_all_rows(problem, small, found, known)
     if problem.finite_optima_only and problem.smooth and not held[~problem.geometry.held].any():
         proper = [inspect(problem, point).kind == "optimum" for point in found.point]
         found = take(found, np.array(proper)) if any(proper) else found
     return found if held.any() else found._replace(point=problem.canonical(found.point))
+
+
+def _on_all_rows(problem: Problem, small: Problem, found: Found, known: Array) -> Found:
+    if problem.work > small.work:
+        found = take(found, found.value <= found.value[0] + 0.1 * abs(found.value[0]))
+    starts, origins = small.canonical(found.point), small.canonical(found.origin)
+    found = _distinct(_polish(problem, starts, known, 100, origins))
+    doubtful = problem.separable and problem.work > small.work and len(found.value)
+    if doubtful and inspect(problem, found.point[0]).kind != "optimum":
+        # The sample may have bent the other way, and only with the linear terms solved for can a run cross.
+        whole = problem.for_search(problem.work, ~np.isnan(known))
+        crossed = whole.canonical(_polish(whole, starts[:1], known, 30, origins[:1]).point)
+        found = _joined(found, _polish(problem, crossed, known, 100, origins[: len(crossed)]))
+    return found
 
 
 def _polish(problem: Problem, starts: Array, known: Array, limit: int, origins: Array | None = None) -> Found:

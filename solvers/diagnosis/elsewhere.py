@@ -8,7 +8,7 @@ from ..arrays import Array
 from ..findings import Finding
 from ..loop import settle
 from ..methods import METHODS, unsuitable
-from ..place import Place, inspect
+from ..place import Place, inspect, own_curvature
 from ..problem import Problem
 from ..run import Run
 from ..search import affordable, safe_method, search
@@ -62,6 +62,19 @@ def better_than(run: Run, known: Destination | None) -> Destination | None:
             break
         elif rival := _rival(problem, known, inspect(problem, point, origin), origin, thorough=not rank):
             return rival
+    return _beyond_infinity(run, known) if known and known.finding.cause == "runaway" else None
+
+
+def _beyond_infinity(run: Run, known: Destination) -> Destination | None:
+    """A curve that runs off towards a straight line may be trying to bend the other way."""
+    problem = run.problem
+    if own_curvature(problem) != "expected" or len(known.finding.culprits) < 2:
+        return None
+    signs = np.where(np.isin(problem.names, known.finding.culprits), -1, 1)
+    for point in (run.start, known.place.point):
+        other = destination(problem, signs * point, run.start)
+        if other and other.attained and other.place.value < known.place.value:
+            return other
     return None
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..findings import Check, Evidence, Finding, Idea
-from ..phrases import counted, figure, listed
-from ..place import Place, own_curvature
+from ..phrases import counted, figure, listed, settings
+from ..place import Place, extent, own_curvature
 from ..problem import Problem
 from ..spectrum import Spectrum, natural_scale
 
@@ -44,9 +44,25 @@ def structural(problem: Problem, place: Place, start: Array) -> Finding | None:
     fewest = min(
         (found for found in (here, *others) if found), key=lambda found: found[0].shape[1], default=None
     )
-    if fewest is None or not fewest[0].size:
+    if fewest is not None and fewest[0].size:
+        return ridge(problem, place, *fewest)
+    return _switched_off(problem, place, start)
+
+
+def _switched_off(problem: Problem, place: Place, start: Array) -> Finding | None:
+    """A term whose amplitude is zero, which leaves the parameters inside it free."""
+    zero = (np.abs(place.point) <= 1e-9 * extent(start)) & ~problem.geometry.held
+    if not zero.any():
         return None
-    return ridge(problem, place, *fewest)
+    points = np.array([np.where(zero, 0.0, place.point), np.where(zero, extent(start), place.point)])
+    off, on = flat_directions(problem, points, 1e-24)
+    if not off or not off[0].size or (on and on[0].shape[1] >= off[0].shape[1]):
+        return None
+    if not problem.value(points[:1])[0] <= place.value + place.tolerance:
+        return None
+    finding = ridge(problem, place, *off)
+    reason = f"The best fit has {settings(problem.names, points[0], np.array(problem.names)[zero].tolist())}."
+    return replace(finding, message=f"{reason} Then {finding.message}")
 
 
 def ridge(problem: Problem, place: Place, directions: Array, shares: Array) -> Finding:

@@ -8,6 +8,7 @@ from ..arrays import Array
 from ..findings import Check, Finding
 from ..place import Place, extent, falls_along, inspect, own_curvature
 from ..problem import Problem
+from ..search import affordable
 from ..spectrum import Spectrum, natural_scale
 from . import identification
 from .edge import at_edge
@@ -49,6 +50,8 @@ def _nature(problem: Problem, place: Place, start: Array) -> Finding | None:
         return finding
     if place.kind == "flat" and problem.symmetric:
         return _level(problem, place, {}, converged)
+    if place.kind == "slope" and len(place.point) > MOST_SUSPECTS and affordable(problem) < 1_000:
+        return None
     walks = {index: both_ways(problem, place, index) for index in _suspects(problem, place)}
     if finding := runaway(problem, place, walks, start):
         return finding
@@ -122,8 +125,9 @@ def _level(
     if loose and not problem.smooth:
         return _ridge_of(problem, place, loose)
     # Along a ridge the curvature stays singular; beside a minimum such as x^4 it does not.
+    least = 1e-20 if own_curvature(problem) == "expected" else 1e-9
     for index, found in zip(
-        loose or [-1], identification.flat_directions(problem, points, 1e-9), strict=True
+        loose or [-1], identification.flat_directions(problem, points, least), strict=True
     ):
         if found is not None and (found[1][index] if loose else found[0].size and not problem.geometry.flat):
             return identification.ridge(problem, place, *found)

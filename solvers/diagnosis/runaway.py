@@ -30,11 +30,9 @@ def runaway(
             running[index] = inward, "zero"
     if not running:
         return None
-    endless = {
-        index: pair
-        for index, pair in running.items()
-        if _keeps_pace(pair[0]) and problem.objective_name != "RSS"
-    }
+    endless = {index: pair for index, pair in running.items() if _keeps_pace(pair[0])}
+    if endless and problem.objective_name == "RSS":  # It cannot fall for ever, so its optimum is further on.
+        return None
     leading, goal = next(iter((endless or running).values()))
     goals = {index: goal for index, (_, goal) in (endless or running).items()}
     if goal != "zero" and leading.open:
@@ -59,7 +57,7 @@ def escaping(
         goal: [problem.names[index] for index in sorted(goals) if goals[index] == goal]
         for goal in goals.values()
     }
-    motion = listed(
+    motion = ", while ".join(
         f"{listed(names)} {agree(names, 'goes', 'go')} to {goal}" for goal, names in groups.items()
     )
     if endless:

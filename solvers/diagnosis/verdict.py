@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..findings import Cause, Check, Evidence, Finding
+from ..findings import Cause, Check, Evidence, Finding, Idea
 from ..methods import Status
+from ..parameters import named
 from ..phrases import apart, counted, figure, listed, settings
 from ..place import Place
 from ..run import Run
@@ -92,6 +93,12 @@ def _fell_short(run: Run, place: Place) -> Finding:
     return replace(finding, cause=finding.cause or cause)
 
 
+def _start_at(run: Run, better: Destination) -> tuple[Idea, ...]:
+    """In case the automatic start does not lead there."""
+    spec = replace(run.spec, start=named(run.problem.names, better.place.point))
+    return (Idea("Start at the better optimum that was found", spec, group="any"),)
+
+
 def _adrift(run: Run, heading: Destination, better: Destination) -> Finding:
     problem = run.problem
     ours, theirs = apart(run.trace.objective[-1], problem.sign * better.place.value)
@@ -100,7 +107,9 @@ def _adrift(run: Run, heading: Destination, better: Destination) -> Finding:
         f"the {problem.objective_name} near {ours}. Elsewhere there is a proper {extremum(problem)}, at "
         f"{theirs}."
     )
-    return replace(heading.finding, verdict="stalled", cause="start", message=message, ideas=())
+    return replace(
+        heading.finding, verdict="stalled", cause="start", message=message, ideas=_start_at(run, better)
+    )
 
 
 def _local(run: Run, place: Place, better: Destination) -> Finding:
@@ -133,7 +142,16 @@ def _local(run: Run, place: Place, better: Destination) -> Finding:
         f"{opening} At {settings(problem.names, better.place.point, culprits)} there is a better one, with "
         f"{theirs}."
     )
-    return Finding("local-optimum", message, "start", culprits, evidence, (check,), at_bound=place.at_bound)
+    return Finding(
+        "local-optimum",
+        message,
+        "start",
+        culprits,
+        evidence,
+        (check,),
+        at_bound=place.at_bound,
+        ideas=_start_at(run, better),
+    )
 
 
 def _announced(run: Run, here: Destination) -> Finding:

@@ -93,7 +93,7 @@ class Newton(Stepper):
             idle = np.where((gain <= noise) & (gain >= 0.98 * before.least), before.idle + 1, 0)
         negligible = (np.abs(target - points) <= 4 * EPS * np.abs(points) + origin).all(axis=1)
         settled = (
-            (gain <= self.tol**2 * np.abs(local.value) + granularity(local, magnitude) / 4)
+            (gain <= self.tol**2 * np.abs(local.value) + 16 * granularity(local, magnitude))
             | negligible
             | (idle >= self.source.patience)
         )

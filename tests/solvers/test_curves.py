@@ -43,3 +43,13 @@ def test_years_cubed_are_no_fault_in_a_typed_curve(seed):
     assert result.objective == pytest.approx(
         np.sum((y - np.polynomial.Polynomial.fit(years, y, 3)(years)) ** 2)
     )
+
+
+def test_a_sample_that_bends_the_other_way_does_not_hide_the_optimum():
+    random = np.random.default_rng(4)
+    x = random.uniform(0, 10, 5_000)
+    y = 2 * x + random.normal(size=len(x))
+    result = fit(pd.DataFrame({"x": x, "y": y}), "nonlinear", "y ~ c + a*exp(k*x)")
+    assert result.verdict == "converged"
+    assert "barely determine" in result.caution
+    assert result.objective == pytest.approx(np.polyfit(x, y, 2, full=True)[1][0], rel=1e-5)

@@ -79,7 +79,7 @@ def _find(problem: Glm, ways: Array) -> Finding | None:
     guilty = [term for term in terms if term in guilty]
 
     direction, improved = np.zeros(size), np.zeros(len(ways), bool)
-    for _ in range(8):  # One solution need not improve every row that some solution does.
+    for _ in range(len(direction) + 8):  # One solution need not improve every row that some solution does.
         if (cone.ways != 0).sum() == improved.sum() or not (
             more := cone.direction(coefficients(guilty), ~improved)
         ):
