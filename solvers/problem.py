@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -70,7 +69,7 @@ class Problem(ABC):
     def __init__(self) -> None:
         """Also call this on a shallow copy, to part its caches from the original's."""
         self.memo: dict[Any, Any] = {}  # Results that hold for every run, such as the search for optima.
-        self._recent = lru_cache(4)(self._derivatives_at)
+        self._recent: dict[tuple[bytes, Curvature], Local] = {}
 
     @property
     def work(self) -> int:
@@ -187,19 +186,24 @@ class Problem(ABC):
         """The derivatives along the directions in which the geometry lets a point move."""
         if curvature == "expected" and self.expected_is_exact:
             curvature = "exact"
-        # The run, the checks and the inference all ask about the last iterate, so single points are kept.
-        raw = (
-            self._recent(points.tobytes(), curvature)
-            if len(points) == 1
-            else self.derivatives(points, curvature)
-        )
+        raw = self._remembered(points, curvature) if len(points) == 1 else self.derivatives(points, curvature)
         return (geometry or self.geometry).restrict(points, raw)
 
     def local_at(self, point: Array, curvature: Curvature, geometry: Geometry | None = None) -> Local:
         return self.local(point[None], curvature, geometry)
 
-    def _derivatives_at(self, point: bytes, curvature: Curvature) -> Local:
-        return self.derivatives(np.frombuffer(point)[None], curvature)
+    def _remembered(self, points: Array, curvature: Curvature) -> Local:
+        """The run, the checks and the inference all ask about the last iterate.
+
+        `lru_cache` on a bound method would make a cycle, and keep a large table alive until a collection.
+        """
+        key, recent = (points.tobytes(), curvature), self._recent
+        if key not in recent:
+            self._recent = recent = {
+                **dict(list(recent.items())[-3:]),
+                key: self.derivatives(points, curvature),
+            }
+        return recent[key]
 
     def objective(self, points: Array) -> Array:
         """As users see it, for points of any leading shape; NaN where undefined."""

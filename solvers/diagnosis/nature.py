@@ -63,7 +63,7 @@ def _nature(problem: Problem, place: Place, start: Array) -> Finding | None:
 
 
 def _from_further_back(problem: Problem, place: Place, start: Array) -> Finding | None:
-    """Far out, overflow or cancellation inside the formula can halt a runaway. So retrace its last stretch."""
+    """Far out, overflow or cancellation in the formula can halt a runaway. So retrace its last stretch."""
     growth = np.abs(place.point) / extent(start) * ~problem.geometry.held
     index = int(growth.argmax())
     if not growth[index] > 10:

@@ -78,9 +78,8 @@ def _fell_short(run: Run, place: Place) -> Finding:
     if not best.attained:
         if finding.verdict in ("stalled", "unfinished") and (on_course or finding.cause is None):
             return best.finding
-        futile = (
-            f"No other start or method would help. {best.finding.message.partition('. ')[0].rstrip('.')}."
-        )
+        reason = best.finding.message.partition(". ")[0].rstrip(".")
+        futile = f"No other start or method would help: {reason[0].lower()}{reason[1:]}."
         return replace(
             finding, message=f"{finding.message} {futile}", cause=best.finding.cause, ideas=best.finding.ideas
         )

@@ -28,10 +28,15 @@ def main(parts):
             memory = "" if row.memory is None else f"{row.memory / 1e6:,.0f}"
             peer = row.peer + ("" if row.agree else " (ANSWERS DIFFER)")
             ratio = row.theirs / row.ours
-            print(
-                f"| {row.work} | {peer} | {row.ours:.3g} | {row.theirs:.3g} | {ratio:.{2 if ratio < 1 else 1}f} | {memory} |",
-                flush=True,
+            cells = (
+                row.work,
+                peer,
+                f"{row.ours:.3g}",
+                f"{row.theirs:.3g}",
+                f"{ratio:.{1 + (ratio < 1)}f}",
+                memory,
             )
+            print("|", " | ".join(cells), "|", flush=True)
             agreed &= row.agree
     if "window" in parts:
         print(json.dumps(window.measure(), indent=2))

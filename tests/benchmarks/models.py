@@ -1,4 +1,4 @@
-"""Every other model, from DataFrame to verdict, beside the usual tool for it, on a small and a large table."""
+"""Every other model, from DataFrame to verdict, beside its usual tool, on a small and a large table."""
 
 import numpy as np
 import pandas as pd

@@ -1,5 +1,7 @@
 """Every method crossed with every model, and the lecture's own iterates."""
 
+import gc
+import weakref
 from dataclasses import replace
 from functools import cache
 
@@ -99,3 +101,12 @@ def test_a_plateau_names_the_term_that_vanished():
     result = fit(frame, "nonlinear", "weight ~ A*exp(-k*width)", start={"A": 1, "k": 50}, method="fisher")
     assert "exp(-k*width) is below" in result.message
     assert (result.verdict, result.culprits) == ("stalled", ["A", "k"])
+
+
+def test_a_fit_frees_its_data_without_a_garbage_collection():
+    gc.disable()
+    try:
+        problem = weakref.ref(fit(EXAMPLES["crabs"].load().frame, "poisson", "satell ~ weight").run.problem)
+        assert problem() is None
+    finally:
+        gc.enable()
