@@ -1,5 +1,7 @@
 """A figure as the bytes of a PNG or SVG file."""
 
+import re
+
 from PySide6.QtCore import QBuffer, QByteArray
 from PySide6.QtGui import QImage, QImageWriter, QPainter
 from PySide6.QtSvg import QSvgGenerator
@@ -24,4 +26,5 @@ def svg(figure: Figure) -> bytes:
     generator.setTitle("Newtonscope")
     with QPainter(generator) as painter:
         figure.paint_on(painter)
-    return bytes(buffer.data().data())
+    # Qt's name for the font may mean nothing to the reader's program, which would then fall back on a serif.
+    return re.sub(rb'( |\n)font-family="([^"<>]*)"', rb'\1font-family="\2, sans-serif"', buffer.data().data())

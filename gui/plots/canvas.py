@@ -262,12 +262,11 @@ def _pen(colour: QColor, width: float, dash: Qt.PenStyle = SOLID) -> QPen:
 
 def _joined(tails: Array, heads: Array) -> QPainterPath:
     """One path through the segments, unbroken where one starts at the end of the last."""
-    path = QPainterPath()
-    breaks = [True, *(np.abs(tails[1:] - heads[:-1]).max(axis=1) > 1e-3).tolist()]
-    for broken, tail, head in zip(breaks, tails.tolist(), heads.tolist(), strict=True):
-        if broken:
-            path.moveTo(*tail)
-        path.lineTo(*head)
+    breaks = np.append(True, np.abs(tails[1:] - heads[:-1]).max(axis=1) > 1e-3)
+    kept = np.column_stack([breaks, np.ones_like(breaks)])
+    onward = np.column_stack([np.ones_like(breaks), ~np.roll(breaks, -1)])
+    x, y = np.stack([tails, heads], axis=1)[kept].T
+    path: QPainterPath = pg.arrayToQPath(x, y, onward[kept].astype(np.int32), finiteCheck=False)
     return path
 
 

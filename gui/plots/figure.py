@@ -1,6 +1,6 @@
 """The part of a panel that is the picture: what exports and the report take, without the controls."""
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy, QStackedLayout, QVBoxLayout, QWidget
 
@@ -19,16 +19,16 @@ class Figure(QWidget):
         self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.caption.hide()
         self._caption_lines = 0
-        page = QWidget()
+        self._page = QWidget()
         self.body = QVBoxLayout()
         self.body.setSpacing(0)
-        column = QVBoxLayout(page)
+        column = QVBoxLayout(self._page)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         column.addLayout(self.body, 1)
         column.addWidget(self.caption)
         self._pages = QStackedLayout(self)
-        self._pages.addWidget(page)
+        self._pages.addWidget(self._page)
         self._pages.addWidget(self.message)
         theme.changed.connect(self._restyle)
         self._restyle()
@@ -53,12 +53,13 @@ class Figure(QWidget):
 
     def paint_on(self, painter: QPainter) -> None:
         """Draw it afresh, so that a vector file gets vectors and a large image gets detail."""
-        plots = self.findChildren(Plot)
-        for plot in plots:
-            plot.set_live(False)
-        self.render(painter, QPoint())
-        for plot in plots:
-            plot.set_live(True)
+        painter.fillRect(self.rect(), QColor(self.theme.colours.base))
+        direct = Qt.FindChildOption.FindDirectChildrenOnly
+        for part in self._page.findChildren(QWidget, options=direct):
+            if isinstance(part, Plot) and not part.isHidden():
+                part.paint_on(painter)
+            elif not part.isHidden():
+                part.render(painter, part.pos(), renderFlags=QWidget.RenderFlag.DrawChildren)
 
     def image(self, scale: float = 2.0) -> QImage:
         image = QImage(self.size() * scale, QImage.Format.Format_RGB32)

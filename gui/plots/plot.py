@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QObject, QPointF, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QFont, QFontMetricsF, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import (
     QApplication,
@@ -81,6 +81,8 @@ class Plot(QWidget):
         self._box = self._item.getViewBox()
         self._axes = (self._item.getAxis("bottom"), self._item.getAxis("left"))
         self._view.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)  # Or an SVG holds it as pixels.
+        for axis in self._axes:  # Or in an SVG its line is lost to the clip of whatever was drawn before.
+            axis.setFlag(axis.GraphicsItemFlag.ItemClipsToShape)
         self._item.hideButtons()
         self._item.layout.setContentsMargins(2, 6, 10, 5)
         self._box.disableAutoRange()
@@ -94,7 +96,7 @@ class Plot(QWidget):
         self._item.layout.addItem(self.side, 2, 3)
         self._item.layout.addItem(self.corner, 3, 3)
         self.set_side_width(0)
-        self.set_live(True)
+        self._set_live(True)
 
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -175,12 +177,18 @@ class Plot(QWidget):
         self._axes[0].setStyle(showValues=numbered)
         self._restyle()
 
-    def set_live(self, live: bool) -> None:
+    def _set_live(self, live: bool) -> None:
         """On screen the backdrop is kept as pixels. An export is drawn afresh, without hints or read-out."""
         self.live = live
         modes = QGraphicsWidget.CacheMode
         for layer in (self.backdrop, self.side):
             layer.setCacheMode(modes.DeviceCoordinateCache if live else modes.NoCache)
+
+    def paint_on(self, painter: QPainter) -> None:
+        """At its place in its parent. Rendered as a widget, an SVG would clip it as if it were at the top."""
+        self._set_live(False)
+        self._view.render(painter, QRectF(self.geometry()), self.viewport.rect())
+        self._set_live(True)
 
     def redraw(self) -> None:
         for layer in (*self._layers, self.side, self.corner):

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from pyqtgraph import PlotWidget
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
-from gui.export.pictures import svg
 from gui.manual import ORDER
 from gui.panels.verdict import CheckRow
 from gui.plots.ridge import RidgePlane
@@ -60,8 +60,8 @@ def test_a_dilution_series_opens_on_its_curve(new_user, tmp_path):
     user = new_user(plots=True)
     user.open(tmp_path / "assay.csv")
     assert user.space.current_result.estimates["EC50"] == pytest.approx(4)
-    picture = svg(user.window.views.page().figure)
-    assert b">OD 450<" in picture and b"`" not in picture
+    axes = user.window.views.page().findChild(PlotWidget).getPlotItem()
+    assert axes.getAxis("left").labelText == "OD 450"
     panel = user.tab("Estimates")
     assert [row["parameter"] for row in user.read(panel.grid)] == ["bottom", "top", "hill", "EC50"]
     user.choose(panel.view, "statistics")

@@ -38,6 +38,15 @@ def test_an_svg_has_vectors_and_the_users_own_words(user, tmp_path):
     drawing = ElementTree.parse(export(user, "Plot as SVG…", tmp_path / "fit.svg"))
     assert AWKWARD in [text.text.strip() for text in drawing.findall(".//{*}text")]
     assert len(drawing.findall(".//{*}path")) > 8 and not drawing.findall(".//{*}image")
+    assert all(each.get("font-family", "sans-serif").endswith("sans-serif") for each in drawing.iter())
+
+
+def test_an_svg_does_not_clip_away_a_lower_plot(user, tmp_path):
+    user.example("nonlinear")
+    lower = user.tab("Fit").figure.plots[-1]
+    drawing = ElementTree.parse(export(user, "Plot as SVG…", tmp_path / "fit.svg"))
+    corners = [path.get("d").split()[0] for path in drawing.findall(".//{*}clipPath/{*}path")]
+    assert max(float(corner.split(",")[1]) for corner in corners) >= lower.y() > 0
 
 
 def test_an_animation_has_a_frame_for_each_iterate(user, tmp_path):
