@@ -39,6 +39,21 @@ def slips(expression: Expression, columns: Iterable[object], reserved: Iterable[
     return [notice for notice in likely if notice.index(" ") > 3]
 
 
+def phases(expression: Expression) -> list[str]:
+    """Parameters that are only ever added to the angle of a sine or cosine, and so repeat every 2 pi."""
+    nodes = list(expression.tree.walk())
+    angles = [node.operands[0] for node in nodes if node.kind == "call" and node.name in ("sin", "cos")]
+    added = [
+        part.name
+        for angle in angles
+        if angle.kind == "sum"
+        for part in angle.operands
+        if part.kind == "parameter"
+    ]
+    uses = [node.name for node in nodes if node.kind == "parameter"]
+    return [name for name in added if added.count(name) == uses.count(name)]
+
+
 def explain_fault(
     evaluator: Evaluator, names: tuple[str, ...], point: Array, rows: Index | None
 ) -> Finding | None:

@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array, Mask, apply, dot, norm, pieces
 from ..problem import Curvature, Local, Problem
 from .draws import draw, ranked, redraw
+from .expressions import phases
 
 if TYPE_CHECKING:
     from .nonlinear import Curve
@@ -17,8 +18,11 @@ DRAWS = 1_500
 
 
 def solvable(curve: Curve, held: Mask) -> Mask:
-    unbounded = np.isinf(curve.geometry.lower) & np.isinf(curve.geometry.upper)
-    return np.asarray(np.isin(np.arange(len(held)), curve.expression.linear) & ~held & unbounded)
+    return np.asarray(np.isin(np.arange(len(held)), curve.expression.linear) & _unrestricted(curve, held))
+
+
+def _unrestricted(curve: Curve, held: Mask) -> Mask:
+    return np.asarray(~held & np.isinf(curve.geometry.lower) & np.isinf(curve.geometry.upper))
 
 
 def solve_linear(curve: Curve, solved: Mask, points: Array) -> tuple[Array, Array, Array]:
@@ -62,9 +66,13 @@ class Separated(Problem):
         self.solved = solvable(curve, held)
         self.curve, self.names, self.rows = curve, curve.names, curve.rows
         self.geometry = curve.geometry.holding(self.solved)
+        self.phases = np.isin(self.names, phases(curve.expression)) & _unrestricted(curve, held)
 
     def canonical(self, points: Array) -> Array:
-        return solve_linear(self.curve, self.solved, points)[0]
+        return solve_linear(self.curve, self.solved, self._wrapped(points))[0]
+
+    def _wrapped(self, points: Array) -> Array:
+        return np.where(self.phases, (points + np.pi) % (2 * np.pi) - np.pi, points)
 
     def value(self, points: Array) -> Array:
         value = np.empty(len(points))
@@ -95,7 +103,7 @@ class Separated(Problem):
 
     def _draw(self, count: int, random: np.random.Generator) -> Array:
         predictors = list(self.curve.data.values())
-        return draw([*predictors * 4, self.curve.response], (count, len(self.names)), random)
+        return self._wrapped(draw([*predictors * 4, self.curve.response], (count, len(self.names)), random))
 
     def guess(self, known: Array, random: np.random.Generator) -> Array:
         count = DRAWS if (np.isnan(known) & ~self.solved).any() else 1

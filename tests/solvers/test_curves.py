@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from solvers import fit
+from tests.solvers.random_problems import HEALTHY
 
 X = np.linspace(1, 30, 24)
 NOISE = np.random.default_rng(0).normal(0, 0.1, len(X))
@@ -53,3 +54,11 @@ def test_a_sample_that_bends_the_other_way_does_not_hide_the_optimum():
     assert result.verdict == "converged"
     assert "barely determine" in result.caution
     assert result.objective == pytest.approx(np.polyfit(x, y, 2, full=True)[1][0], rel=1e-5)
+
+
+@pytest.mark.parametrize("seed", [99, 134, 145])
+def test_a_phase_is_not_drawn_from_the_scale_of_the_data(seed):
+    frame, settings = HEALTHY["wave"](np.random.default_rng(seed))
+    result = fit(frame, **settings)
+    assert result.verdict == "converged"
+    assert abs(result.estimates["p"]) < 4
