@@ -124,6 +124,9 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
     flags = parser.parse_args(words)
     if flags.file and flags.example:
         parser.error("give a file or --example, not both")
+    outputs = [path.resolve() for name in ("trace", "save", "report") if (path := getattr(flags, name, None))]
+    if len(set(outputs)) < len(outputs):
+        parser.error("two outputs name the same file; give each its own")
     return flags
 
 

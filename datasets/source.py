@@ -2,7 +2,7 @@
 
 import io
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,7 +91,11 @@ def file_source(path: Path, encoding: str | None) -> Source:
                 text, found = _decode(block, encoding)
                 if found != "utf-8":
                     source.encoding = found
-                yield text.lstrip("\ufeff").encode(errors="replace")
+                yield (
+                    block
+                    if found == "utf-8" and not block.startswith(BOM_UTF8)
+                    else text.lstrip("\ufeff").encode(errors="replace")
+                )
 
     source = Source(blocks, path.stat().st_size // BLOCK_BYTES + 1, "utf-8")
     return source

@@ -7,8 +7,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import solvers
-from solvers.models import fill_template
-from solvers.models.proposals import dose_response
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -60,8 +58,6 @@ def with_model(frame: DataFrame | None, spec: Spec, name: str) -> Spec:
 
 def proposal(frame: DataFrame, model: str | None = None) -> Spec:
     """If nothing suggests itself, the formula is left for the user to write."""
-    if model in (None, "nonlinear") and (formula := dose_response(frame)):
-        return solvers.Spec("nonlinear", fill_template(frame, solvers.Spec("nonlinear", formula), "Hill"))
     try:
         return solvers.propose(frame, model)
     except solvers.InputError:

@@ -51,9 +51,9 @@ def _merge(mask: Mask, chosen: Any, other: Any) -> Any:
     return np.where(mask.reshape(-1, *[1] * (chosen.ndim - 1)), chosen, other)
 
 
-def pieces(batch: int, rows: int) -> Iterator[tuple[slice, slice]]:
+def pieces(batch: int, rows: int, block: int = BLOCK) -> Iterator[tuple[slice, slice]]:
     """Cut a points-by-data-rows computation into cache-sized pieces."""
-    height = min(rows, BLOCK)
+    height = min(rows, block)
     width = max(1, CELLS // height)
     for first in range(0, batch, width):
         for top in range(0, rows, height):

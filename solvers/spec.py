@@ -58,7 +58,9 @@ class Spec:
         """Read what `to_dict` wrote, which may come from someone else's file."""
         try:
             return cls(**settings)
-        except (TypeError, AttributeError) as error:
+        except InputError:
+            raise
+        except (TypeError, AttributeError, ValueError) as error:
             known = ", ".join(entry.name for entry in fields(cls))
             raise InputError(f"These settings are damaged: they should give {known}.") from error
 

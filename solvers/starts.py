@@ -13,6 +13,7 @@ from .search import ROWS, affordable, safe_method, search
 from .spec import Spec
 
 LARGE = 50_000  # Rows beyond which a fit to a sample is worth making first.
+CHEAP_STEPS = 3
 
 
 def find_start(problem: Problem, spec: Spec) -> Array:
@@ -56,8 +57,23 @@ def _guessed(problem: Problem, known: Array, seed: int) -> Array:
     if sample is problem:
         return start
     ends = settle(sample, safe_method(problem), start[None], limit=12, tol=1e-4, geometry=geometry)
-    usable = ends.status[0] == Status.SETTLED and np.isfinite(problem.local(ends.point, "exact").value[0])
-    return ends.point[0] if usable else start
+    if ends.status[0] != Status.SETTLED:
+        return start
+    point, best = ends.point, np.inf
+    if problem.preferred_method != "damped-newton":
+        return point[0] if np.isfinite(problem.value(point)[0]) else start
+    # The gradient costs a third of the curvature, which the sample has already measured well.
+    curvature = np.asarray(sample.derivatives(point, "exact").curvature) * problem.work / sample.work
+    for _ in range(CHEAP_STEPS):
+        local = problem.derivatives(point, "none")
+        if not local.value[0] < best:
+            return start
+        start, best, point = (
+            point[0],
+            local.value[0],
+            geometry.lowest(point, local._replace(curvature=curvature)),
+        )
+    return np.asarray(point[0] if np.isfinite(problem.local(point, "exact").value[0]) else start)
 
 
 def _searched(problem: Problem, known: Array, seed: int) -> Array:

@@ -15,7 +15,7 @@ def general_checks(problem: Problem, place: Place) -> list[Check]:
         Check("Objective is finite", finite, objective, None, figure(objective, 7) if finite else "undefined")
     ]
     if not np.isnan(place.gain):
-        detail = f"a step gains {figure(place.gain, 2)}; limit {figure(place.tolerance, 2)}"
+        detail = f"{figure(place.gain, 2)} still to gain; rounding is {figure(place.tolerance, 2)}"
         name = "No slope is left" if not place.at_bound else "No slope is left, bounds apart"
         checks.append(
             Check(

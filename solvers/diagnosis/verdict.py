@@ -175,6 +175,6 @@ def _announced(run: Run, here: Destination) -> Finding:
             if bounded
             else " It lies on the edge of what the model allows."
         )
-    detail = "the objective has one valley" if problem.convex else "by a search from other starts"
+    detail = "there can be no other" if problem.convex else "by a search from other starts"
     check = Check("Nothing better was found", True, None, None, detail)
     return replace(here.finding, message=message, checks=(*here.finding.checks, check))

@@ -18,9 +18,9 @@ from .limits import limited
 from .mixture import MIXTURE
 from .multinomial import MULTINOMIAL
 from .network import NETWORK
-from .nonlinear import NONLINEAR
+from .nonlinear import CURVES, HILL, NONLINEAR
 from .portfolio import PORTFOLIO
-from .proposals import fill_template_for, survey
+from .proposals import dose_response, fill_template_for, survey
 from .sigmoid import SIGMOID
 from .typed import FUNCTION, LOSS
 
@@ -87,6 +87,8 @@ def build(frame: DataFrame | None, spec: Spec) -> Problem:
 
 def propose(frame: DataFrame | None, model: str | None = None) -> Spec:
     """A sensible formula for that model; with no model given, a sensible model too."""
+    if frame is not None and model in (None, "nonlinear") and (formula := dose_response(frame)):
+        return Spec("nonlinear", fill_template_for(frame, formula, CURVES[HILL]))
     columns = survey(frame)
     if model is None:
         response = columns.numbers[-1:]

@@ -24,10 +24,11 @@ from .separable import Separated, solvable, solve_linear
 if TYPE_CHECKING:
     from ..formulas import Expression, Selection
 
+HILL = "Hill (dose-response)"
 CURVES = {
     "Exponential decay": "{y} ~ baseline + amplitude*exp(-k*{x})",
     "Michaelis-Menten": "{y} ~ Vmax*{x}/(Km + {x})",
-    "Hill": "{y} ~ bottom + (top - bottom)*{x}^hill/(EC50^hill + {x}^hill)",
+    HILL: "{y} ~ bottom + (top - bottom)*{x}^hill/(EC50^hill + {x}^hill)",
     "Logistic growth": "{y} ~ capacity/(1 + exp(-r*({x} - midpoint)))",
     "Gaussian peak": "{y} ~ baseline + height*exp(-({x} - centre)^2/(2*sd^2))",
     "Power law": "{y} ~ a*{x}^power",

@@ -15,6 +15,7 @@ from .links import LINKS, Link
 
 Rows = slice | Index
 Terms = tuple[Array, Array, Any]  # The loss, its slope, and its exact or expected curvature.
+FEW = 5_000
 EDGE = 1e-9  # Rounding may put a point this far beyond the edge of the domain.
 
 
@@ -177,14 +178,16 @@ class Poisson(Family):
 
     def __init__(self, link: Link, response: Array, weights: Array | None) -> None:
         super().__init__(link, response, weights)
-        self.constant = self.weighted_sum(log_factorial(response))
-        self.saturated = self.weighted_sum(response * (1 - np.log(response + (response == 0))))
+        values, repeats = _tallied(response, weights)
+        self.constant = float(np.sum(repeats * log_factorial(values)))
+        self.saturated = float(np.sum(repeats * values * (1 - np.log(values + (values == 0)))))
 
     def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
         counts = self.response[rows]
         mean, slope, bend = self.link.mean(eta)
         if self.canonical:
-            return mean - counts * eta, mean - counts, mean
+            loss = counts * eta
+            return np.subtract(mean, loss, out=loss), mean - counts, mean
         log, log_slope, log_bend = self.link.log_mean(eta)
         weight = bend - _times(counts, log_bend) if curvature == "exact" else slope * log_slope
         return mean - _times(counts, log), slope - _times(counts, log_slope), _capped(weight, curvature)
@@ -265,13 +268,19 @@ def default_link(family: type[Family]) -> Link:
 
 
 def log_factorial(values: Array) -> Array:
-    """From a table where the values are small counts, which is quicker and spares loading scipy."""
-    counts = values.astype(np.intp) if values.max() < 5_000 else None
-    if counts is not None and (counts == values).all():
-        return np.array([math.lgamma(count + 1) for count in range(counts.max() + 1)])[counts]
+    if len(values) <= FEW:  # This spares loading scipy.
+        return np.array([math.lgamma(value + 1) for value in values.tolist()])
     from scipy.special import gammaln
 
     return gammaln(values + 1)
+
+
+def _tallied(values: Array, weights: Array | None) -> tuple[Array, Any]:
+    """Small counts as 0, 1, 2, ... and the weight of each; any other values as they are."""
+    if values.max() < FEW and ((counts := values.astype(np.intp)) == values).all():
+        repeats = np.bincount(counts, weights)
+        return np.arange(len(repeats), dtype=float), repeats
+    return values, 1.0 if weights is None else weights
 
 
 def _times(amount: Array, values: Any) -> Array:

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 MANY_LEVELS = 16
 LARGE_BATCH = 256
+LONG_TABLE = 100_000
+UNCHANGED = 1e-6  # A typical change in eta that moves the standard errors by less than this share.
 
 
 class Glm(RowProblem):
@@ -54,7 +56,7 @@ class Glm(RowProblem):
 
     def keep(self, positions: Index) -> None:
         super().keep(positions)
-        self.matrix, self.family = np.asfortranarray(self.matrix[positions]), self.family.keep(positions)
+        self.matrix, self.family = self.matrix.T.take(positions, axis=1).T, self.family.keep(positions)
         self.offset = None if self.offset is None else self.offset[positions]
 
     def design_rows(self, rows: Any) -> Array:
@@ -112,12 +114,23 @@ class Glm(RowProblem):
         return self.family.objective(self.total(points))[0]
 
     def derivatives(self, points: Array, curvature: Curvature) -> Local:
-        total, gradient, matrix, _ = self._sums(len(points)).derivatives(
-            self._coefficients(points), curvature
-        )
+        coefficients = self._coefficients(points)
+        matrix = self._unchanged_information(coefficients, curvature)
+        local = self._sums(len(points)).derivatives(coefficients, curvature if matrix is None else "none")
+        if matrix is None and len(points) == 1 and self.work > LONG_TABLE:
+            self.memo[curvature] = coefficients[0], local.curvature
+        total, gradient, matrix = local.value, local.gradient, local.curvature if matrix is None else matrix
         value, slope = self.family.objective(total)
         slope = np.reshape(slope, (-1, 1))
         return Local(value, slope * gradient, None if matrix is None else slope[:, :, None] * matrix)
+
+    def _unchanged_information(self, coefficients: Array, curvature: Curvature) -> Array | None:
+        """Newton's last step is so short that on a long table the information is not worth summing again."""
+        if len(coefficients) > 1 or curvature not in self.memo or self.bounded or not self.expected_is_exact:
+            return None
+        before, information = self.memo[curvature]
+        step = coefficients[0] - before
+        return information if step @ self.gram @ step < UNCHANGED**2 else None
 
     def guess(self, known: Array, random: np.random.Generator) -> Array:
         return start.guess(self, known, random)

@@ -93,7 +93,7 @@ def _refuse(design: Design, wrong: Mask, values: Array, rule: str) -> None:
 
 def _note_fractions(design: Design, counts: Array) -> None:
     assert design.response is not None
-    if np.abs(counts - np.round(counts)).max() > 1e-3:
+    if (counts != (whole := np.rint(counts))).any() and np.abs(counts - whole).max() > 1e-3:
         design.notices.append(
             f"Some counts in {design.response.name} are not whole numbers, so the log-likelihood is only "
             "nominal."

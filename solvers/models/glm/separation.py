@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array, Mask, apply
+from ...arrays import Array, Mask, apply, pieces
 from ...findings import Check, Evidence, Finding, Idea
 from ...phrases import agree, counted, figure, listed
 from ...spectrum import Spectrum
@@ -46,7 +46,8 @@ def _fit_proves_overlap(problem: Glm, point: Array) -> bool:
     if not model.values[0, 0] > 1e-11 * model.values[0, -1]:
         return False
     step = apply(model.axes, model.slopes / model.values) @ problem.geometry.basis.T
-    return bool(np.abs(problem.change(step)).max() < 1e-4)
+    blocks = pieces(1, problem.work)
+    return all(np.abs(problem.change(step, rows)).max() < 1e-4 for _, rows in blocks)
 
 
 def _find(problem: Glm, ways: Array) -> Finding | None:
@@ -130,9 +131,13 @@ def _story(problem: Glm, guilty: list[Term], culprits: tuple[str, ...], improved
         sentence = ", and ".join(clauses)
         return f"{sentence[0].upper()}{sentence[1:]}."
     share = "every row" if improved.all() else f"{improved.sum():,} of the {len(improved):,} rows"
-    return (
-        f"{listed(culprits)} {agree(culprits, 'predicts', 'predict')} {response.name} perfectly in {share}."
-    )
+    for term in problem.design.terms:
+        if term.categorical and len(term.columns) == 1 and term.columns[0] in culprits:
+            names, codes = problem.selection.levels(term.columns[0])
+            if len(present := np.unique(codes[improved])) < min(len(names), 5):
+                share += f", all with {term.columns[0]} = {' or '.join(names[code] for code in present)}"
+    verb = agree(culprits, "predicts", "predict")
+    return f"{listed(culprits)} {verb} {response.name} perfectly in {share}."
 
 
 def _place(problem: Glm, term: Term, column: str, rows: Mask) -> str | None:

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, Index, pieces
+from ...arrays import BLOCK, Array, Index, pieces
 from ...problem import Curvature, Local
 from .families import Family
 
 
 class Sums:
+    block = 8_192  # Rows. A block is read three times, and should stay in the cache meanwhile.
+
     def __init__(self, matrix: Array, offset: Array | None, family: Family) -> None:
         self.matrix, self.offset, self.family = matrix, offset, family
         self.bounded = bool(np.isfinite([family.low, family.high]).any())
@@ -33,7 +35,7 @@ class Sums:
 
     def total(self, coefficients: Array) -> Array:
         total = np.zeros(len(coefficients))
-        for batch, rows in pieces(len(coefficients), len(self.matrix)):
+        for batch, rows in pieces(len(coefficients), len(self.matrix), self.block):
             eta = self.eta(coefficients[batch], rows)
             total[batch] += self._sum(self.family.loss(eta, rows), eta, rows)
         return total
@@ -42,7 +44,7 @@ class Sums:
         count, size = coefficients.shape
         total, gradient = np.zeros(count), np.zeros((count, size))
         matrix = None if curvature == "none" else np.zeros((count, size, size))
-        for batch, rows in pieces(count, len(self.matrix)):
+        for batch, rows in pieces(count, len(self.matrix), self.block):
             eta = self.eta(coefficients[batch], rows)
             loss, slope, weight = self.family.terms(eta, rows, curvature)
             total[batch] += self._sum(loss, eta, rows)
@@ -56,13 +58,13 @@ class Sums:
         family = self.family
         keys = self.matrix if self.offset is None else np.column_stack([self.matrix, self.offset])
         _, first, group = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-        if len(first) > 0.8 * len(keys):
+        if len(first) > 0.8 * len(keys) or len(first) * keys.shape[1] ** 2 > 1e6:
             return self
         weights = np.ones(len(keys)) if family.weights is None else family.weights
         merged = family.keep(first)
         merged.weights = np.bincount(group, weights).astype(float)
         merged.response = np.bincount(group, weights * family.response) / np.maximum(merged.weights, 1e-300)
-        return Sums(self.matrix[first], None if self.offset is None else self.offset[first], merged)
+        return FewSums(self.matrix[first], None if self.offset is None else self.offset[first], merged)
 
     def _weigh(self, values: Any, rows: slice) -> Any:
         return values if self.family.weights is None else values * self.family.weights[rows]
@@ -72,8 +74,28 @@ class Sums:
         return np.where(self.family.outside(eta).any(axis=1), np.nan, total) if self.bounded else total
 
 
+class FewSums(Sums):
+    """For few weighted rows and many points: the weights are multiplied into the design once and for all."""
+
+    def __init__(self, matrix: Array, offset: Array | None, family: Family) -> None:
+        super().__init__(matrix, offset, family)
+        self.weighted = matrix * np.asarray(family.weights)[:, None]
+        self.pairs = (self.weighted[:, :, None] * matrix[:, None, :]).reshape(len(matrix), -1)
+
+    def score(self, slopes: Array, rows: slice) -> Array:
+        return slopes @ self.weighted[rows]
+
+    def information(self, weights: Array, rows: slice) -> Array:
+        return (weights @ self.pairs[rows]).reshape(len(weights), self.matrix.shape[1], -1)
+
+    def _weigh(self, values: Any, rows: slice) -> Any:
+        return values
+
+
 class CategorySums(Sums):
     """For a design with a category of many levels, whose indicator columns are tallied, not multiplied."""
+
+    block = BLOCK
 
     def __init__(self, matrix: Array, offset: Array | None, family: Family, indicators: slice) -> None:
         super().__init__(matrix, offset, family)
