@@ -50,7 +50,8 @@ class Sums:
             total[batch] += self._sum(loss, eta, rows)
             gradient[batch] += self.score(self._weigh(slope, rows), rows)
             if matrix is not None:
-                matrix[batch] += self.information(np.broadcast_to(self._weigh(weight, rows), eta.shape), rows)
+                weight = np.full_like(eta, weight) if np.isscalar(weight) else weight
+                matrix[batch] += self.information(self._weigh(weight, rows), rows)
         return Local(total, gradient, matrix)
 
     def merged(self) -> Sums:
