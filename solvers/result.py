@@ -87,7 +87,7 @@ class Result:
 
     @property
     def blame(self) -> str:
-        blame = BLAME[self.cause] if self.cause else ""
+        blame = BLAME[self.cause] if self.cause and not self.more_iterations_help else ""
         return blame.replace("not the data", "not the function") if self.rows_used is None else blame
 
     @property

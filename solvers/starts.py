@@ -95,11 +95,11 @@ def _searched(problem: Problem, known: Array, seed: int) -> Array:
     remote = not settled or (sample is problem and place.kind != "optimum")
     candidates = np.array([_rounded(origin, 3)] * remote + roundings)
     candidates = problem.geometry.feasible(np.where(np.isnan(known), candidates, known))
-    limit = 30 if method.needs not in ("values", "surrogate") else 500
+    limit = 500 if method.needs in ("values", "surrogate") else 60 if remote else 30
     *reached, goal = settle(sample, method, np.vstack([candidates, best]), limit=limit).value
     leads_back = np.array(reached) <= goal + 1e-9 * abs(goal) + np.nan_to_num(place.tolerance) + 1e-30
     if remote:
-        leads_back[0] = reached[0] <= goal + 1e-2 * abs(goal) if settled else np.isfinite(reached[0])
+        leads_back[0] = reached[0] <= goal + 1e-7 * abs(goal) if settled else np.isfinite(reached[0])
     return np.asarray(candidates[leads_back.argmax()] if leads_back.any() else best)
 
 

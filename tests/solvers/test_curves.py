@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from datasets import EXAMPLES
 from solvers import fit
 from tests.solvers.random_problems import HEALTHY
 
@@ -62,3 +63,8 @@ def test_a_phase_is_not_drawn_from_the_scale_of_the_data(seed):
     result = fit(frame, **settings)
     assert result.verdict == "converged"
     assert abs(result.estimates["p"]) < 4
+
+
+def test_a_found_start_reaches_a_ridge_at_the_end_of_a_long_valley():
+    result = fit(EXAMPLES["crabs"].load().frame, "nonlinear", "satell ~ a*exp(b*weight) + c*d")
+    assert (result.verdict, result.culprits) == ("not-unique", ["c", "d"])

@@ -143,3 +143,17 @@ def test_a_typed_cumulant_for_measurements_estimates_their_dispersion():
     assert typed.std_errors == pytest.approx(linear.std_errors)
     counts = fit(TABLE, "glm", "poisson ~ x", cumulant="exp(t)")
     assert counts.std_errors == pytest.approx(fit(TABLE, "poisson", "poisson ~ x").std_errors)
+
+
+@pytest.mark.parametrize(
+    ("family", "link"), [("binomial", "logit"), ("binomial", "probit"), ("poisson", "log"), ("gamma", "log")]
+)
+def test_the_short_cuts_for_long_tables_cost_no_digits(family, link):
+    settings = {"model": "glm", "formula": f"{family} ~ x + z", "family": family, "link": link}
+    short, long = fit(TABLE, **settings), fit(pd.concat([TABLE] * 625), **settings)
+    assert long.verdict == "converged"
+    assert long.estimates == pytest.approx(short.estimates, rel=1e-7)
+    if family != "gamma":  # Its dispersion has other degrees of freedom.
+        assert [25 * error for error in long.std_errors.values()] == pytest.approx(
+            list(short.std_errors.values())
+        )
