@@ -93,12 +93,19 @@ def _on_all_rows(problem: Problem, small: Problem, found: Found, known: Array) -
         found = take(found, found.value <= found.value[0] + 0.1 * abs(found.value[0]))
     starts, origins = small.canonical(found.point), small.canonical(found.origin)
     found = _distinct(_polish(problem, starts, known, 100, origins))
-    doubtful = problem.separable and problem.work > small.work and len(found.value)
-    if doubtful and inspect(problem, found.point[0]).kind != "optimum":
+    if not (problem.separable and len(found.value)) or inspect(problem, found.point[0]).kind == "optimum":
+        return found
+    held = ~np.isnan(known)
+    if problem.work > small.work:
         # The sample may have bent the other way, and only with the linear terms solved for can a run cross.
-        whole = problem.for_search(problem.work, ~np.isnan(known))
+        whole = problem.for_search(problem.work, held)
         crossed = whole.canonical(_polish(whole, starts[:1], known, 30, origins[:1]).point)
         found = _joined(found, _polish(problem, crossed, known, 100, origins[: len(crossed)]))
+    # Where a parameter has no first-order effect at its best value, as in a^2, only exact curvature arrives.
+    geometry = problem.geometry.holding(held)
+    ends = settle(problem, METHODS["trust-region"], found.point[:1], limit=20, geometry=geometry)
+    if inspect(problem, ends.point[0]).kind == "optimum":
+        found.point[0], found.value[0], found.status[0] = ends.point[0], ends.value[0], ends.status[0]
     return found
 
 

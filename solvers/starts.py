@@ -87,8 +87,9 @@ def _searched(problem: Problem, known: Array, seed: int) -> Array:
     if (approach := _approach(problem, best, known)) is not None:
         return approach
     sample, method = problem.sample(5 * ROWS), safe_method(problem)
-    place, settled = inspect(sample, best), found.status[0] == Status.SETTLED
-    zeroed = np.where(np.abs(best) < 1e-13 * np.abs(origin), 0.0, best)
+    place = inspect(sample, best)
+    settled = found.status[0] == Status.SETTLED or place.kind == "optimum"
+    zeroed = np.where(np.abs(best) < 1e-6 * np.abs(origin), 0.0, best)
     tidy = zeroed if sample.value(zeroed[None])[0] <= place.value + place.tolerance else best
     roundings = [_rounded(tidy, digits) for digits in (2, 3, 4, 6, 9)]
     # Where there is no optimum, the best point is far out, and the way there says more.

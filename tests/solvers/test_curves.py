@@ -68,3 +68,10 @@ def test_a_phase_is_not_drawn_from_the_scale_of_the_data(seed):
 def test_a_found_start_reaches_a_ridge_at_the_end_of_a_long_valley():
     result = fit(EXAMPLES["crabs"].load().frame, "nonlinear", "satell ~ a*exp(b*weight) + c*d")
     assert (result.verdict, result.culprits) == ("not-unique", ["c", "d"])
+
+
+def test_a_squared_parameter_whose_best_value_is_zero():
+    frame = pd.DataFrame({"x": X, "y": NOISE - X})
+    result = fit(frame, "nonlinear", "y ~ c + a^2*x")
+    assert result.verdict == "converged"
+    assert result.estimates == pytest.approx({"c": frame.y.mean(), "a": 0}, abs=1e-6)

@@ -28,6 +28,7 @@ class Family(ABC):
     free_dispersion = False
     constant = 0.0  # Added to the weighted sum of losses, it gives minus the log-likelihood.
     saturated = 0.0  # That sum for a perfect fit.
+    floor = 0.0  # The deviance that rounding leaves of one. It keeps an estimated dispersion positive.
 
     def __init__(self, link: Link, response: Array, weights: Array | None) -> None:
         self.link, self.response, self.weights = link, response, weights
@@ -101,7 +102,7 @@ class Gaussian(Family):
     def __init__(self, link: Link, response: Array, weights: Array | None) -> None:
         super().__init__(link, response, weights)
         self.log_weights = 0.0 if weights is None else float(np.log(weights[weights > 0]).sum())
-        self.floor = EPS**2 * self.weighted_sum(response**2) + 1e-300  # Keeps a perfect fit finite.
+        self.floor = EPS**2 * self.weighted_sum(response**2) + 1e-300
 
     def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
         mean, slope, bend = self.link.mean(eta)
@@ -136,10 +137,9 @@ class Gamma(Family):
 
     def __init__(self, link: Link, response: Array, weights: Array | None) -> None:
         super().__init__(link, response, weights)
-        self.constant, self.mass = (
-            self.weighted_sum(np.log(response)),
-            self.weighted_sum(np.ones_like(response)),
-        )
+        self.constant = self.weighted_sum(np.log(response))
+        self.mass = self.weighted_sum(np.ones_like(response))
+        self.floor = EPS**2 * self.mass
 
     def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
         log_mean, slope, bend = self.link.log_mean(eta)
@@ -155,7 +155,7 @@ class Gamma(Family):
         """The shape is the sum of the weights over the deviance, as in R."""
         from scipy.special import digamma, gammaln
 
-        shape = self.mass / (2 * total + EPS**2 * self.mass)
+        shape = self.mass / (2 * total + self.floor)
         large = shape > 1e3  # There Stirling's series keeps the digits that the differences lose.
         spread = np.where(
             large,

@@ -157,8 +157,10 @@ class Glm(RowProblem):
         return isinstance(outcome, Finding) and outcome.cause == "separation"
 
     def proves_optimum(self, point: Array) -> bool:
-        """`examine` has ruled out every other way for a convex objective to lack one optimum."""
-        return self.convex and not isinstance(self.family, Cumulant)
+        """For a convex objective or a perfect fit, `examine` has ruled out every other outcome."""
+        if self.convex:
+            return not isinstance(self.family, Cumulant)
+        return self.family.free_dispersion and bool(self.total(point[None])[0] <= 1e4 * self.family.floor)
 
     def caution(self, point: Array, covariance: Array) -> tuple[str, ...] | None:
         return collinearity.barely_determined(self, covariance) if self.convex else None

@@ -157,3 +157,9 @@ def test_the_short_cuts_for_long_tables_cost_no_digits(family, link):
         assert [25 * error for error in long.std_errors.values()] == pytest.approx(
             list(short.std_errors.values())
         )
+
+
+def test_a_perfect_fit_is_no_fault_where_the_objective_is_not_convex():
+    result = fit(TABLE.assign(y=2 * TABLE.x + 1), "glm", "y ~ x", family="gamma", link="identity")
+    assert result.verdict == "converged"
+    assert result.estimates == pytest.approx({"Intercept": 1, "x": 2})
