@@ -26,8 +26,10 @@ def site(tmp_path_factory):
 
 
 def run(site, script, folder):
+    """An editable install of the checkout would shadow the wheel, so it is taken off the path."""
+    unshadow = "import sys; sys.path[:] = [entry for entry in sys.path if not entry.endswith('editable')]"
     done = subprocess.run(
-        [sys.executable, "-c", script],
+        [sys.executable, "-c", f"{unshadow}\n{script}"],
         cwd=folder,
         env=os.environ | {"PYTHONPATH": str(site)},
         capture_output=True,
