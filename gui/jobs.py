@@ -14,7 +14,7 @@ A timer delivers them, because a signal for each item can flood the event loop.
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from threading import Thread
+from threading import Thread, local
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -26,6 +26,14 @@ Outcome = TypeVar("Outcome")
 TICK_MS = 8
 OVERDUE = (0.012, 0.15)  # Seconds since the last tick between which workers stand aside,
 COURTESY, COURTESY_SHARE = 0.3, 0.3  # for at most so many seconds plus this share of their time.
+
+_worker = local()
+
+
+def yield_in_imports(event: str, details: object) -> None:
+    """An audit hook. Solvers stand aside as they check for cancellation; a loading library never checks."""
+    if event == "import" and hasattr(_worker, "stand_aside"):
+        _worker.stand_aside()
 
 
 @dataclass(eq=False)
@@ -44,10 +52,15 @@ class Job:
     posted: list[Any] = field(default_factory=list)
     outcome: Any = None
     error: Exception | None = None
+    heard: float = field(default_factory=time.monotonic)  # When it was submitted, or last delivered.
 
     def post(self, item: object) -> None:
         """Offer a partial result. Of several that arrive between two ticks, only the last is delivered."""
         self.posted.append(item)
+
+    @property
+    def ended(self) -> bool:
+        return self.thread is not None and not self.thread.is_alive()
 
     def perform(self, gui_is_behind: Callable[[], bool]) -> None:
         """The GUI thread needs Python's lock for each call from Qt, hundreds a paint, so work yields."""
@@ -62,6 +75,8 @@ class Job:
                 waited += time.monotonic() - now
             return self.cancelled
 
+        _worker.stand_aside = wanted
+        time.sleep(0.001)  # The GUI thread is waiting in `Thread.start`, and should get away first.
         try:
             with cancel_when(wanted):
                 self.outcome = self.work(self)
@@ -110,6 +125,16 @@ class Jobs(QObject):
         if not self._timer.isActive():
             self._timer.start()
 
+    def in_turns(self, kind: str, *steps: Callable[[], object]) -> None:
+        """Take these steps on the GUI thread, each in a tick of its own."""
+
+        def take(_: None) -> None:
+            if steps[1:]:
+                self.in_turns(kind, *steps[1:])
+            steps[0]()
+
+        self.submit(kind, lambda job: None, take)
+
     def cancel(self, *kinds: str) -> None:
         for kind in kinds:
             self._waiting.pop(kind, None)
@@ -156,17 +181,22 @@ class Jobs(QObject):
 
     def _tick(self) -> None:
         self._last_tick = time.monotonic()
-        for kind, job in list(self._running.items()):
-            # A callback that opens a dialog lets later ticks in, and they may have dealt with this job.
-            if self._running.get(kind) is job:
-                self._deliver(kind, job)
+        self._running = {
+            kind: job for kind, job in self._running.items() if not (job.cancelled and job.ended)
+        }
+        ready = [
+            kind for kind, job in self._running.items() if not job.cancelled and (job.posted or job.ended)
+        ]
+        if ready:  # One a tick, in turn, or all that they repaint would add up to one long pause.
+            self._deliver(min(ready, key=lambda kind: self._running[kind].heard))
         self._start_due()
         if self.idle:
             self._timer.stop()
         self.ticked.emit()
 
-    def _deliver(self, kind: str, job: Job) -> None:
-        ended = job.thread is not None and not job.thread.is_alive()
+    def _deliver(self, kind: str) -> None:
+        job = self._running[kind]
+        ended, job.heard = job.ended, time.monotonic()
         if ended:
             del self._running[kind]
         if count := len(job.posted):

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from datasets import write_file
 
+from .jobs import yield_in_imports
 from .mishaps import MishapDialog
 from .request import Request
 from .window import SIZE, Window
@@ -23,6 +24,7 @@ QUIET_TURNS = 3
 def begin(window: Window, request: Request) -> None:
     """Load the request and the plots, in a window that has already been painted."""
     sys.setswitchinterval(SWITCH_INTERVAL)
+    sys.addaudithook(yield_in_imports)
     gc.disable()
     if request.view:
         window.show_view(request.view)

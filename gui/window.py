@@ -86,10 +86,13 @@ class Window(QMainWindow):
 
     def wake(self) -> None:
         """Bring in the plots. Their libraries are slow to load, so this follows `load_plots`."""
-        self._progress.addWidget(self._plot("progress"))
-        self.views.wake()
-        self.tables.wake()
-        self.menus.add_plot_exports()
+        self.workspace.jobs.in_turns(
+            "plots",
+            self.views.wake,
+            lambda: self._progress.addWidget(self._plot("progress")),
+            self.tables.wake,
+            self.menus.add_plot_exports,
+        )
 
     def show_view(self, name: str) -> None:
         self.views.setCurrentIndex(VIEWS.index(name))

@@ -23,7 +23,8 @@ class ProgressPanel(PlotPanel):
     def show_scene(self, scene: Scene) -> None:
         now = time.monotonic()
         if self.figure.plots[0].scene is None:  # All else is being drawn anew too, so this waits its turn.
-            self.workspace.jobs.submit("progress", lambda job: None, lambda _: self._begin())
+            if not self.workspace.jobs.busy("progress"):
+                self.workspace.jobs.in_turns("progress", self._begin)
         elif not self.workspace.dragging or scene.result or now - self._shown_at > DRAG_PACE:
             self._shown_at = now
             self.figure.show_scene(scene)

@@ -4,7 +4,6 @@ import html
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QFont, QFontMetricsF, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import (
@@ -19,6 +18,7 @@ from PySide6.QtWidgets import (
 from solvers.arrays import Array
 
 from ..theme import Theme
+from .axes import Axes
 from .canvas import Canvas, guarded, translucent
 from .legend import draw_readout
 from .scales import Named, Scale, Span, apart
@@ -76,15 +76,12 @@ class Plot(QWidget):
         self._held, self._last = Button.NoButton, QPointF()
         self._ticks: list[list[tuple[float, str]]] = [[], []]
 
-        self._view = pg.PlotWidget(enableMenu=False)
-        self._item = self._view.getPlotItem()
-        self._box = self._item.getViewBox()
-        self._axes = (self._item.getAxis("bottom"), self._item.getAxis("left"))
-        self._view.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)  # Or an SVG holds it as pixels.
-        for axis in self._axes:  # Or in an SVG its line is lost to the clip of whatever was drawn before.
-            axis.setFlag(axis.GraphicsItemFlag.ItemClipsToShape)
-        self._item.hideButtons()
-        self._item.layout.setContentsMargins(2, 6, 10, 5)
+        self._parts = parts = Axes()
+        self._view, self._box, self._axes = parts.view, parts.box, (parts.bottom, parts.left)
+        # Qt would repaint the window at once for each plot that changes. This way they share one paint.
+        self._view.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.NoViewportUpdate)
+        self._view.scene().changed.connect(self._repaint, Qt.ConnectionType.QueuedConnection)
+        self._parts.grid.setContentsMargins(2, 6, 10, 5)
         self._box.disableAutoRange()
         self._box.setLimits(xMin=-1e305, xMax=1e305, yMin=-1e305, yMax=1e305)
         self._grid, self.backdrop, self.marks, self._readout = (Layer(self) for _ in range(4))
@@ -93,8 +90,7 @@ class Plot(QWidget):
         self._layers = (self._grid, self.backdrop, self.marks, self._readout)
         for layer in self._layers:
             layer.setParentItem(self._box)
-        self._item.layout.addItem(self.side, 2, 3)
-        self._item.layout.addItem(self.corner, 3, 3)
+        parts.add_beside(self.side, self.corner)
         self.set_side_width(0)
         self._set_live(True)
 
@@ -144,6 +140,12 @@ class Plot(QWidget):
         wanted = (x or self.spans[0], y or self.spans[1])
         if wanted != self.spans:
             self._box.setRange(xRange=wanted[0], yRange=wanted[1], padding=0)
+            self._settle()
+
+    def _settle(self) -> None:
+        """Left to themselves, the margins and the transform follow a paint, and call for a second one."""
+        self._parts.grid.activate()
+        self._box.prepareForPaint()
 
     def set_axes(self, x: str, y: str, scales: tuple[Scale, Scale] | None = None, title: str = "") -> None:
         scales = scales or (Scale(), Scale())
@@ -169,11 +171,12 @@ class Plot(QWidget):
         for layer in (self.side, self.corner):
             layer.setMinimumWidth(width)
             layer.setMaximumWidth(width)
+        self._settle()
 
     def set_compact(self, numbered: bool) -> None:
         """For a low strip in a stack, of which only the last has numbers along the bottom."""
         self._font_scale, self._numbered = 0.85, numbered
-        self._item.layout.setContentsMargins(0, 6, 2, 1)
+        self._parts.grid.setContentsMargins(0, 6, 2, 1)
         self._axes[0].setStyle(showValues=numbered)
         self._restyle()
 
@@ -193,6 +196,9 @@ class Plot(QWidget):
     def redraw(self) -> None:
         for layer in (*self._layers, self.side, self.corner):
             layer.update()
+
+    def _repaint(self) -> None:
+        self.viewport.update()
 
     def _restyle(self) -> None:
         colours = self.theme.colours
@@ -220,16 +226,8 @@ class Plot(QWidget):
         self._axes[0].setHeight(height)
         self.corner.setMinimumHeight(0)
         self.corner.setMaximumHeight(height)
-        title = self._item.titleLabel
-        title.item.setFont(QApplication.font())
-        self._item.setTitle(markup(self._title, self.width() - self._margin - 16) or None)
-        if self._title:
-            title.setText(
-                title.text, color=self.theme.colours.text, size=f"{QApplication.font().pointSizeF()}pt"
-            )
-            title.setMinimumWidth(0)
-            title.setMaximumHeight(metrics.height() + 6)
-            self._item.layout.setRowFixedHeight(0, metrics.height() + 6)
+        title = markup(self._title, self.width() - self._margin - 16)
+        self._parts.set_title(title, self.theme.colours.text, metrics.height() + 6)
 
     def _resized(self) -> None:
         for layer in self._layers:

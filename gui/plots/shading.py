@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 
 from solvers import landscape
 from solvers.arrays import Array, Mask
+from solvers.cancellation import checkpoint
 from solvers.landscape import Plane, Surface, Window
 
 from ..jobs import Job
@@ -44,9 +45,12 @@ class Shading:
         sign = plane.problem.sign
         with np.errstate(all="ignore"):
             allowed = plane.allowed(grid_of(surface))
+        checkpoint()
         losses = np.clip(sign * surface.values, -LARGEST, LARGEST)
         levels = choose_levels(losses)
+        checkpoint()
         tones = np.interp(losses, levels, np.linspace(0, 1, len(levels)))
+        checkpoint()
         lines = contour_lines(surface, losses, levels[1:-1])
         return cls(plane, surface, allowed, sign * levels, tones, lines)
 

@@ -104,6 +104,7 @@ def new_user(qtbot, tmp_path, monkeypatch):
             window.activateWindow()
         if plots:
             window.wake()
+            settle(window)
         else:
             window.views.wake()
             window.tables.wake()

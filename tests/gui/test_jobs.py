@@ -70,3 +70,15 @@ def test_closing_joins_the_threads(jobs):
     jobs.submit("endless", endless, print)
     assert jobs.idle
     assert "endless" not in [thread.name for thread in threading.enumerate()]
+
+
+def test_steps_and_results_each_get_a_tick_of_their_own(jobs, qtbot):
+    heard = []
+    jobs.ticked.connect(lambda: heard.append("|"))
+    jobs.in_turns("steps", lambda: heard.append("1"), lambda: heard.append("2"))
+    for kind in "ab":
+        jobs.submit(kind, lambda job, kind=kind: kind, heard.append)
+    qtbot.waitUntil(lambda: jobs.idle)
+    turns = "".join(heard).replace("|", " ").split()
+    assert sorted(turns) == ["1", "2", "a", "b"]
+    assert turns.index("1") < turns.index("2")

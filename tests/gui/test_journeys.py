@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from pyqtgraph import PlotWidget
+from pyqtgraph import AxisItem, GraphicsView
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
@@ -60,8 +60,9 @@ def test_a_dilution_series_opens_on_its_curve(new_user, tmp_path):
     user = new_user(plots=True)
     user.open(tmp_path / "assay.csv")
     assert user.space.current_result.estimates["EC50"] == pytest.approx(4)
-    axes = user.window.views.page().findChild(PlotWidget).getPlotItem()
-    assert axes.getAxis("left").labelText == "OD 450"
+    items = user.window.views.page().findChild(GraphicsView).items()
+    labels = {item.orientation: item.labelText for item in items if isinstance(item, AxisItem)}
+    assert labels["left"] == "OD 450"
     panel = user.tab("Estimates")
     assert [row["parameter"] for row in user.read(panel.grid)] == ["bottom", "top", "hill", "EC50"]
     user.choose(panel.view, "statistics")
