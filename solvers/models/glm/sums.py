@@ -84,10 +84,10 @@ class FewSums(Sums):
         self.pairs = (self.weighted[:, :, None] * matrix[:, None, :]).reshape(len(matrix), -1)
 
     def score(self, slopes: Array, rows: slice) -> Array:
-        return slopes @ self.weighted[rows]
+        return np.asarray(slopes @ self.weighted[rows])
 
     def information(self, weights: Array, rows: slice) -> Array:
-        return (weights @ self.pairs[rows]).reshape(len(weights), self.matrix.shape[1], -1)
+        return np.asarray(weights @ self.pairs[rows]).reshape(len(weights), self.matrix.shape[1], -1)
 
     def _weigh(self, values: Any, rows: slice) -> Any:
         return values
