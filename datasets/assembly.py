@@ -20,6 +20,7 @@ from .footer import without_footer
 from .layout import Layout, find_layout
 from .limits import MAX_COLUMNS, check_shape
 from .numerals import is_missing
+from .plain import read_plain
 from .reading import SEPARATORS, Reading
 from .records import text_lines
 from .separator import ONE_COLUMN, find_separator
@@ -62,7 +63,8 @@ def assemble(source: Source, reading: Reading, progress: Progress) -> tuple[pd.D
     reading = replace(reading, types={_column(name, names): kind for name, kind in reading.types.items()})
     doubts_points = decimal is None and separator == ";"  # There, 1.250 is as likely to be 1250.
     as_text = _text_columns(layout, [reading.types.get(name) for name in names], doubts_points)
-    body = read_body(
+    plain = source.path and not (as_text or spans) and read_plain(source.path, layout, decimal or ".")
+    body = plain or read_body(
         replace(source, blocks=rows), layout, decimal or ".", as_text, lambda done: progress(0.8 * done)
     )
     if not len(body.lines):

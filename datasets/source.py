@@ -35,6 +35,7 @@ class Source:
     sheet: str | None = None
     sheets: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
+    path: Path | None = None  # If the blocks are that file's own lines, read as they are needed.
 
 
 def not_a_table(what: str) -> FileError:
@@ -97,7 +98,7 @@ def file_source(path: Path, encoding: str | None) -> Source:
                     else text.lstrip("\ufeff").encode(errors="replace")
                 )
 
-    source = Source(blocks, path.stat().st_size // BLOCK_BYTES + 1, "utf-8")
+    source = Source(blocks, path.stat().st_size // BLOCK_BYTES + 1, "utf-8", path=path)
     return source
 
 
