@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .geometry import Geometry
 
 Curvature = Literal["none", "exact", "expected"]
+LARGE = 50_000  # Rows beyond which passes over them are worth sparing.
 
 
 class Local(NamedTuple):

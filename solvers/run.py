@@ -7,9 +7,9 @@ import numpy as np
 from .arrays import Array
 from .loop import turns
 from .methods import Method, State, Status, choose
-from .problem import Problem
+from .problem import LARGE, Problem
 from .spec import Spec
-from .starts import LARGE, find_start
+from .starts import find_start
 from .trace import Trace
 
 DETAIL_CELLS = 4_000_000  # Steps are kept in detail until their matrices fill this many numbers,

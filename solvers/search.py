@@ -114,7 +114,7 @@ def _polish(problem: Problem, starts: Array, known: Array, limit: int, origins: 
     count = max(1, affordable(problem) // ROUGH_ITERATIONS)
     starts, origins = starts[:count], None if origins is None else origins[:count]
     limit = min(limit, max(affordable(problem) // max(len(starts), 1), 10 * (origins is not None)))
-    limit *= 10 if method.needs in ("values", "surrogate") else 1
+    limit *= 10 if method.plodding else 1
     tol = 1e-5 if origins is None else None
     ends = settle(problem, method, starts, limit=limit, tol=tol, geometry=geometry)
     found = Found(

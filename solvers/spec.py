@@ -70,6 +70,9 @@ class Spec:
     def with_options(self, **options: Setting) -> "Spec":
         return replace(self, options={**self.options, **options})
 
+    def fixing(self, values: Mapping[str, float]) -> "Spec":
+        return replace(self, fix={**self.fix, **values})
+
     def same_problem(self, other: "Spec") -> bool:
         """Whether a problem built for one serves the other: they differ at most in how it is run."""
         parts = ("model", "formula", "options", "fix", "bound", "exclude")

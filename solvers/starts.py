@@ -8,11 +8,10 @@ from .loop import settle
 from .methods import METHODS, Status
 from .parameters import vector
 from .place import inspect
-from .problem import Problem
+from .problem import LARGE, Problem
 from .search import ROWS, affordable, safe_method, search
 from .spec import Spec
 
-LARGE = 50_000  # Rows beyond which a fit to a sample is worth making first.
 CHEAP_STEPS = 3
 
 
@@ -96,7 +95,7 @@ def _searched(problem: Problem, known: Array, seed: int) -> Array:
     remote = not settled or (sample is problem and place.kind != "optimum")
     candidates = np.array([_rounded(origin, 3)] * remote + roundings)
     candidates = problem.geometry.feasible(np.where(np.isnan(known), candidates, known))
-    limit = 500 if method.needs in ("values", "surrogate") else 60 if remote else 30
+    limit = 500 if method.plodding else 60 if remote else 30
     *reached, goal = settle(sample, method, np.vstack([candidates, best]), limit=limit).value
     leads_back = np.array(reached) <= goal + 1e-9 * abs(goal) + np.nan_to_num(place.tolerance) + 1e-30
     if remote:

@@ -114,5 +114,5 @@ def _fixing(problem: Problem, place: Place, directions: Array, shares: Array) ->
     ):
         fixed = {problem.names[index]: value for index, value in zip(chosen, values, strict=True)}
         description = "Fix " + listed(f"{name} at {figure(value)}" for name, value in fixed.items())
-        ideas.append(Idea(description, replace(problem.spec, fix={**problem.spec.fix, **fixed}), group="fix"))
+        ideas.append(Idea(description, problem.spec.fixing(fixed), group="fix"))
     return tuple(ideas)

@@ -1,7 +1,5 @@
 """Objectives whose best value lies at infinity, or that have no best value at all."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..arrays import Array
@@ -137,7 +135,7 @@ def _fixing(problem: Problem, place: Place, goals: dict[int, str], start: Array)
     return tuple(
         Idea(
             f"Fix {name} at {figure(value)}",
-            replace(problem.spec, fix={**problem.spec.fix, name: value}),
+            problem.spec.fixing({name: value}),
             group="fix",
         )
         for value in values

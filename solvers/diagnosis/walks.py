@@ -63,7 +63,7 @@ def retreat(problem: Problem, point: Array, index: int) -> Array:
 
 def _next_stop(problem: Problem, points: list[Array], index: int, stop: float) -> Ends:
     method, geometry = safe_method(problem), problem.geometry.holding(np.arange(len(points[0])) == index)
-    limit = ITERATIONS * (20 if method.needs in ("values", "surrogate") else 1)
+    limit = ITERATIONS * (20 if method.plodding else 1)
     starts = geometry.feasible(np.where(problem.geometry.held, points[0], _forecasts(points, index, stop)))
     best = np.nan_to_num(problem.value(starts), nan=np.inf).argmin()
     return settle(problem, method, starts[[best]], limit=limit, tol=1e-7, geometry=geometry)

@@ -33,6 +33,11 @@ class Method:
         return self.name not in ("newton", "fisher")
 
     @property
+    def plodding(self) -> bool:
+        """Whether it takes many cheap steps, so that an experiment must allow it more of them."""
+        return self.needs in ("values", "surrogate")
+
+    @property
     def title(self) -> str:
         """For the middle of a sentence."""
         label = self.label.partition(" (")[0]

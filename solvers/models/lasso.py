@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -193,7 +192,7 @@ class Lasso(Problem):
             "many sets of coefficients fit equally well."
         )
         dropped = {self.names[index]: 0.0 for index in pins}
-        idea = Idea(f"Drop {listed(dropped)}", replace(self.spec, fix={**self.spec.fix, **dropped}))
+        idea = Idea(f"Drop {listed(dropped)}", self.spec.fixing(dropped))
         return Finding(
             "not-unique",
             message,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -104,9 +103,7 @@ class Portfolio(Problem):
             reason = f"Among {listed(culprits)}, the returns of one repeat those of the others"
         message = f"{reason}. So money can move between them at no cost: many portfolios are equally good."
         pinned = {self.names[index]: float(point[index]) for index in pins}
-        idea = Idea(
-            f"Fix the weight of {listed(pinned)}", replace(self.spec, fix={**self.spec.fix, **pinned})
-        )
+        idea = Idea(f"Fix the weight of {listed(pinned)}", self.spec.fixing(pinned))
         return Finding(
             "not-unique",
             message,

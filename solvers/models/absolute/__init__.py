@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, Self
 
@@ -190,7 +189,7 @@ class Absolute(Glm):
         middle, ideas = (point + end) / 2, []
         if np.isfinite(middle).all():
             pins = {self.names[index]: float(middle[index]) for index in moving[-moves.shape[1] :]}
-            spec = replace(self.spec, fix={**self.spec.fix, **pins})
+            spec = self.spec.fixing(pins)
             ideas.append(Idea(f"Fix {settings(self.names, middle, pins)}, halfway", spec))
         evidence = Evidence(direction=direction, points=np.array([point, end]))
         return Finding(

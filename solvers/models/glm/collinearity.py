@@ -127,5 +127,5 @@ def _dropping(problem: Glm, redundant: list[int]) -> Idea:
         if left >= set(term.indices) and not term.categorical:
             left -= set(term.indices)
             spec = replace(spec, formula=without(spec.formula, term.name, problem.columns))
-    spec = replace(spec, fix={**spec.fix, **{problem.names[index]: 0.0 for index in left}})
+    spec = spec.fixing({problem.names[index]: 0.0 for index in left})
     return Idea(f"Drop {listed(problem.names[index] for index in redundant)}", spec)

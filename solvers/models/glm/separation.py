@@ -12,6 +12,7 @@ import numpy as np
 from ...arrays import Array, Mask, apply, pieces
 from ...findings import Check, Evidence, Finding, Idea
 from ...phrases import agree, counted, figure, listed
+from ...problem import LARGE
 from ...spectrum import Spectrum
 from .cone import Cone
 
@@ -68,7 +69,7 @@ def _find(problem: Glm, ways: Array) -> Finding | None:
     guilty: list[Term] = []
     if not separates(guilty):
         involved = [term for term in by_share if shares[list(term.indices)].max() > 0]
-        guilty = [term for term in (terms if problem.work < 50_000 else involved[-3:]) if separates([term])]
+        guilty = [term for term in (terms if problem.work < LARGE else involved[-3:]) if separates([term])]
         if not guilty:
             guilty = by_share
             for term in by_share:
@@ -76,7 +77,7 @@ def _find(problem: Glm, ways: Array) -> Finding | None:
                     guilty = fewer
             sizes = [count for count in range(2, len(guilty)) if comb(len(terms), count) <= MOST_SUBSETS]
             smaller = (list(subset) for count in sizes for subset in combinations(terms, count))
-            guilty = next(filter(separates, smaller), guilty) if problem.work < 50_000 else guilty
+            guilty = next(filter(separates, smaller), guilty) if problem.work < LARGE else guilty
     guilty = [term for term in terms if term in guilty]
 
     direction, improved = np.zeros(size), np.zeros(len(ways), bool)
