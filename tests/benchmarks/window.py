@@ -16,16 +16,41 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[2]
 ROWS = 1_000_000
-PARTS = ("examples", "drag", "long_run", "large_table")
-EXAMPLES = ("cycle", "rosenbrock", "nonlinear", "separation", "resampled-crabs", "mixture", "crabs")
+PARTS = ("examples", "tabs", "drag", "long_run", "large_table")
+REPEATS = 3
 
 
 def measure(*parts: str) -> dict:
-    """In a fresh process, so that the first paint is a true one. With no display it runs offscreen."""
+    return _in_fresh_process("--json", *parts)
+
+
+def fitting(cases: list[tuple[Path | str | None, dict]]) -> list[float]:
+    """For each CSV file and spec, the seconds from applying the spec until its verdict is painted."""
+    return _in_fresh_process("--fitting", given=json.dumps(cases, default=str))
+
+
+def _in_fresh_process(*words: str, given: str = ""):
+    """So that the first paint is a true one. With no display it runs offscreen."""
     headless = sys.platform == "linux" and not os.environ.get("DISPLAY")
     environment = os.environ | ({"QT_QPA_PLATFORM": "offscreen"} if headless else {})
-    command = [sys.executable, __file__, "--json", *parts]
-    return json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
+    command = [sys.executable, __file__, *words]
+    done = subprocess.run(command, env=environment, input=given.encode(), stdout=subprocess.PIPE, check=True)
+    return json.loads(done.stdout)
+
+
+@contextmanager
+def on_paint(widget, note):
+    from PySide6.QtCore import QEvent, QObject
+
+    class Watcher(QObject):
+        def eventFilter(self, target, event):
+            if event.type() == QEvent.Type.Paint:
+                note()
+            return False
+
+    widget.installEventFilter(watcher := Watcher())
+    yield
+    widget.removeEventFilter(watcher)
 
 
 class Bench:
@@ -47,6 +72,7 @@ class Bench:
         self.window.show()
         self.until(lambda: painted)
         self.figures = {"first paint, ms": 1000 * (painted[0] - began)}
+        self.worst = {}  # The case behind each figure.
         with self.pauses("launch"):
             begin(self.window, Request(example="crabs"))
 
@@ -64,8 +90,15 @@ class Bench:
         for _ in range(3):
             self.until(lambda: self.space.jobs.idle)
 
+    def glance(self, seconds: float = 1.0) -> None:
+        """Rest, but give up on work as slow as a network's basins."""
+        deadline = time.perf_counter() + seconds
+        self.until(lambda: self.space.jobs.idle or time.perf_counter() > deadline)
+        self.space.jobs.cancel("basins")
+
     @contextmanager
-    def pauses(self, what: str):
+    def pauses(self, what: str, case: str = ""):
+        """Of several cases, the worst is kept."""
         from PySide6.QtCore import Qt, QTimer
 
         beats = [(time.perf_counter(), time.thread_time())]
@@ -76,47 +109,80 @@ class Bench:
         self.rest()
         timer.stop()
         for clock, name in enumerate(("pause", "own work")):
-            gap = max(after[clock] - before[clock] for before, after in pairwise(beats))
-            self.figures[f"{what}: {name}, ms"] = 1000 * gap
+            gap = 1000 * max(after[clock] - before[clock] for before, after in pairwise(beats))
+            if gap > self.figures.get(key := f"{what}: {name}, ms", 0):
+                self.figures[key], self.worst[key] = gap, case
 
     def frames(self, act, signal, seconds: float = 2.0) -> float:
         """Paints of the plot each second that show something new, while `act` is called as by a mouse."""
-        from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+        from PySide6.QtCore import QObject, Qt, QTimer
         from PySide6.QtWidgets import QGraphicsView
 
         news, painted = [], set()
-
-        class Watcher(QObject):
-            def eventFilter(self, target, event):
-                if event.type() == QEvent.Type.Paint:
-                    painted.add(len(news))
-                return False
-
-        watcher, mouse = Watcher(), QTimer(interval=8, timerType=Qt.TimerType.PreciseTimer)
-        self.window.views.page().findChild(QGraphicsView).viewport().installEventFilter(watcher)
+        mouse = QTimer(interval=8, timerType=Qt.TimerType.PreciseTimer)
+        plot = self.window.views.page().findChild(QGraphicsView).viewport()
         connection = signal.connect(lambda: news.append(1))
         began = time.perf_counter()
         mouse.timeout.connect(lambda: act((time.perf_counter() - began) / seconds))
         mouse.start()
-        self.until(lambda: time.perf_counter() > began + seconds)
+        with on_paint(plot, lambda: painted.add(len(news))):
+            self.until(lambda: time.perf_counter() > began + seconds)
         mouse.stop()
         QObject.disconnect(connection)
         return len(painted - {0}) / (time.perf_counter() - began)
 
+    def open_example(self, name: str) -> None:
+        self.window.document.open_example(name)
+        self.rest()
+
     def examples(self) -> None:
-        with self.pauses("examples"):
-            for name in EXAMPLES:
-                self.window.document.open_example(name)
-                self.rest()
-        with self.pauses("first visit to each tab"):
-            for view in ("basins", "fit", "data", "surface"):
-                self.window.show_view(view)
-                self.rest()
+        from datasets import EXAMPLES
+
+        for name in EXAMPLES:
+            with self.pauses("opening each example", name):
+                self.open_example(name)
+
+    def tabs(self) -> None:
+        from datasets import EXAMPLES
+
+        for name in EXAMPLES:
+            self.open_example(name)
+            self.space.playback.skip_to_end()
+            for tabs in (self.window.views, self.window.tables):
+                for index in (*range(1, tabs.count()), 0):
+                    with self.pauses(f"each example's {tabs.tabText(index)} tab", name):
+                        tabs.setCurrentIndex(index)
+                        self.glance()
+
+    def fitting(self, path: str | None, settings: dict) -> float:
+        from datasets import load_table
+        from solvers import Spec
+
+        table, spec = path and load_table(path), Spec.from_dict(settings)
+        return min(self._verdict_time(table, spec) for _ in range(REPEATS))
+
+    def _verdict_time(self, table, spec) -> float:
+        space, title, shown = self.space, self.window.verdict.title, []
+
+        def note() -> None:
+            if space.current_result and space.result.title in title.text():
+                shown.append(time.perf_counter())
+
+        space.open(table, type(spec)(spec.model, ""))  # No problem is left to reuse.
+        self.rest()
+        with on_paint(title, note):
+            began = time.perf_counter()
+            space.apply(spec)
+            self.until(lambda: shown or space.error)
+        if space.error:
+            raise space.error
+        return shown[0] - began
 
     def drag(self) -> None:
         def move(share: float) -> None:
             self.space.drag_start({"Intercept": -share, "weight": 0.1 + 0.6 * share})
 
+        self.open_example("crabs")
         with self.pauses("drag"):
             self.figures["drag, frames a second"] = self.frames(move, self.space.run_changed)
             self.space.end_drag()
@@ -186,11 +252,19 @@ def main(words: list[str]) -> None:
     sys.path.insert(0, str(ROOT))
     with TemporaryDirectory() as folder:
         bench = Bench(Path(folder))
-        for part in [word for word in words if word != "--json"] or PARTS:
-            getattr(bench, part)()
+        if "--fitting" in words:
+            figures = [bench.fitting(*case) for case in json.load(sys.stdin)]
+        else:
+            for part in [word for word in words if word != "--json"] or PARTS:
+                getattr(bench, part)()
+            figures = {name: round(value) for name, value in bench.figures.items()}
         bench.window.leave()
-    figures = {name: round(value) for name, value in bench.figures.items()}
-    print(json.dumps(figures, indent=None if "--json" in words else 1))
+    if "--json" in words or "--fitting" in words:
+        print(json.dumps(figures))
+    else:
+        print(
+            *(f"{value:7} {name}  {bench.worst.get(name, '')}" for name, value in figures.items()), sep="\n"
+        )
 
 
 if __name__ == "__main__":
