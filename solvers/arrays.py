@@ -1,6 +1,7 @@
 """Array types, and records of arrays that share a leading batch axis."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,14 +17,17 @@ Record = TypeVar("Record")
 EPS = float(np.finfo(float).eps)
 CELLS = 32_768  # Points times data rows in one piece of work: few enough to stay in the cache.
 BLOCK = 16_384
+FEW = 16  # Rows up to which the number of numpy calls matters more than their arithmetic.
+
+# glibc gives freed blocks back to the system, and faults them in afresh for the next piece of work, until it
+# has once freed a larger one (see M_MMAP_THRESHOLD in mallopt). That can double the time of a fit.
+np.empty(16_000_000, np.uint8)
 
 
 def take(record: Record, rows: Any) -> Record:
     """Those rows of an array, or of every array in a named tuple."""
-    if isinstance(record, tuple):
-        return type(record)(*(take(field, rows) for field in record))
     if not isinstance(record, np.ndarray):
-        return record
+        return type(record)(*[take(field, rows) for field in record]) if isinstance(record, tuple) else record
     if not isinstance(rows, np.ndarray) or rows.dtype != np.intp or rows.ndim != 1:
         return record[rows]  # type: ignore[no-any-return]
     # Several times faster than indexing, and it keeps the layout that `batch_fastest` chose.
@@ -33,22 +37,20 @@ def take(record: Record, rows: Any) -> Record:
 
 def batch_fastest(array: Array) -> Array:
     """Numpy loops over the axis that is adjacent in memory: with few parameters, that should be the batch."""
-    return np.asfortranarray(array) if len(array) > 16 and array.shape[-1] <= 3 else array
+    return np.asfortranarray(array) if len(array) > FEW and array.shape[-1] <= 3 else array
 
 
 def where(mask: Mask, chosen: Record, other: Record) -> Record:
     """Row by row, `chosen` where the mask holds and `other` elsewhere."""
-    if mask.all():
-        return chosen
-    return _merge(mask, chosen, other) if mask.any() else other
+    return chosen if every(mask) else _merge(mask, chosen, other) if some(mask) else other
 
 
 def _merge(mask: Mask, chosen: Any, other: Any) -> Any:
-    if isinstance(chosen, tuple):
-        return type(chosen)(*(_merge(mask, a, b) for a, b in zip(chosen, other, strict=True)))
     if chosen is other:
         return chosen
-    return np.where(mask.reshape(-1, *[1] * (chosen.ndim - 1)), chosen, other)
+    if isinstance(chosen, tuple):
+        return type(chosen)(*[_merge(mask, a, b) for a, b in zip(chosen, other, strict=True)])
+    return np.where(mask[(..., *[None] * (chosen.ndim - 1))], chosen, other)
 
 
 def pieces(batch: int, rows: int, block: int = BLOCK) -> Iterator[tuple[slice, slice]]:
@@ -62,8 +64,13 @@ def pieces(batch: int, rows: int, block: int = BLOCK) -> Iterator[tuple[slice, s
 
 
 def dot(a: Array, b: Array) -> Array:
-    """Inner products along the last axis; for a short axis einsum is several times faster than sum."""
-    product: Array = np.einsum("...i,...i->...", a, b)
+    """Inner products along the last axis. Over many short ones, einsum is ten times faster than vecdot."""
+    alike = a.shape[-1] == b.shape[-1]
+    product: Array = (
+        np.vecdot(a, b)
+        if alike and a.size + b.size <= 2 * FEW * a.shape[-1]
+        else np.einsum("...i,...i->...", a, b)
+    )
     return product
 
 
@@ -72,6 +79,8 @@ def norm(a: Array) -> Array:
 
 
 def apply(matrices: Array, vectors: Array) -> Array:
+    if len(vectors) <= FEW:
+        return dot(matrices, vectors[..., None, :])
     order: Any = "F" if vectors.flags.f_contiguous else "K"
     product: Array = np.einsum("...ij,...j->...i", matrices, vectors, order=order)
     return product
@@ -79,8 +88,24 @@ def apply(matrices: Array, vectors: Array) -> Array:
 
 def each(holds: Mask) -> Mask:
     """For each row of a batch, whether the condition holds throughout it."""
-    return np.asarray(holds.all(axis=tuple(range(1, holds.ndim))))
+    whole: Mask = np.logical_and.reduce(holds, 1 if holds.ndim == 2 else tuple(range(1, holds.ndim)))
+    return whole
+
+
+@cache
+def scattered(count: int) -> Array:
+    """Numbers between 0 and 1 with no pattern, the same every time. Do not write to them."""
+    return np.random.default_rng(0).random(count)
+
+
+def some(holds: NDArray[Any]) -> bool:
+    """`holds.any()` in a quarter of the time, which counts in the loop of a small fit."""
+    return bool(np.count_nonzero(holds))
+
+
+def every(holds: NDArray[Any]) -> bool:
+    return bool(np.count_nonzero(holds) == holds.size)
 
 
 def diagonal(matrices: Array) -> Array:
-    return np.diagonal(matrices, axis1=-2, axis2=-1)
+    return matrices.diagonal(0, -2, -1)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import EPS, Array, Index, Mask, each, take
+from .arrays import EPS, Array, Index, Mask, each, every, some, take
 from .cancellation import checkpoint
 from .geometry import Geometry
 from .methods import Method, State, Status, Stepper
@@ -50,28 +50,31 @@ def turns(stepper: Stepper, starts: Array, limit: int) -> Iterator[Turn]:
     with np.errstate(all="ignore"):
         state = stepper.begin(starts)
     rows, iterations = np.arange(len(starts)), np.zeros(len(starts), np.intp)
-    floor, lookout, count = np.full(len(starts), -np.inf), None, 0
+    floor, lookout, count = None, None, 0
     while True:
         with np.errstate(all="ignore"):
-            status = state.status.copy()
-            running = status == Status.RUNNING
-            status[running & (iterations >= limit)] = Status.LIMIT
-            status[running & (state.value < floor)] = Status.ESCAPED
+            stops = [(iterations >= limit, Status.LIMIT)] if count >= limit else []
+            if floor is not None:
+                stops.append((state.value < floor, Status.ESCAPED))
             if lookout is not None:
                 lookout, returned = lookout.returned(state.point)
-                status[running & returned] = Status.CYCLED
+                stops.append((returned, Status.CYCLED))
+            status = state.status
+            for holds, code in stops:
+                if some(holds):
+                    status = np.where(holds & (state.status == Status.RUNNING), np.int8(code), status)
             if count == FIRST_LOOKOUT:
                 floor = np.where(state.value < 0, ESCAPE * state.value, -np.inf)
             if not stepper.guarded and count >= FIRST_LOOKOUT and count.bit_count() == 1:
                 lookout = Lookout(state.point, np.zeros_like(state.point))
         yield Turn(rows, state, status, iterations)
 
-        if status.any():
-            going = np.flatnonzero(status == Status.RUNNING)
-            if not len(going):
+        if some(status):
+            if every(status):
                 return
+            going = np.flatnonzero(np.logical_not(status))
             rows, state, iterations = rows[going], take(state, going), iterations[going]
-            floor, lookout = floor[going], take(lookout, going)
+            floor, lookout = take(floor, going), take(lookout, going)
         checkpoint()
         with np.errstate(all="ignore"):
             state = stepper.step(state)
@@ -94,7 +97,7 @@ def settle(
         return ends._replace(value=problem.sign * problem.objective(starts))
     stepper = method.on(problem, geometry, tol)
     for rows, state, status, iterations in turns(stepper, starts, method.limit if limit is None else limit):
-        if status.any():
+        if some(status):
             done = np.flatnonzero(status)
             for end, part in zip(ends, (state.point, state.value, status, iterations), strict=True):
                 end[rows[done]] = part[done]

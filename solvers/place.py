@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from .arrays import EPS, Array
+from .arrays import EPS, Array, scattered
 from .geometry import Geometry
 from .loop import settle
 from .methods import METHODS
@@ -66,7 +66,7 @@ def _inspect(problem: Problem, point: Array, start: Array | None) -> Place:
         return Place("undefined", point, value)
     if not (np.isfinite(local.gradient).all() and np.isfinite(np.asarray(local.curvature)).all()):
         return _kinked(problem, Place("undefined", point, value, tolerance=LEVEL * EPS * abs(value)))
-    noise = float(rounding(local, geometry.magnitude(point[None]), problem.cancelled)[0])
+    noise = float(rounding(local, geometry.magnitude(point[None]), problem.cancelled).noise[0])
     if not problem.differentiable:  # Only the model's own certificate can tell.
         place = Place("optimum" if problem.proves_optimum(point) else "slope", point, value)
         return replace(place, tolerance=LEVEL * noise, at_bound=bool(geometry.touching(point[None]).any()))
@@ -107,11 +107,11 @@ def _newton(problem: Problem, point: Array, curvature: Curvature, pressed: Array
 def _measured_noise(problem: Problem, point: Array, value: float) -> float:
     """Terms can cancel inside a formula unseen. Third differences along a tiny line show what that costs."""
     geometry = problem.geometry
-    signs = np.random.default_rng(0).uniform(-1, 1, geometry.dimension)
+    signs = 2 * scattered(geometry.dimension) - 1
     move = geometry.frame_at(point) @ (signs * geometry.magnitude(point[None])[0])
     values = problem.value(geometry.retract(point + 1e-13 * np.arange(-4, 5)[:, None] * move))
-    jumps = np.abs(np.diff(values, 3))
-    return float(np.median(jumps)) / 8 if np.isfinite(jumps).all() else 0.0
+    jumps = np.sort(np.abs(np.diff(values, 3)))
+    return float(jumps[2] + jumps[3]) / 16 if np.isfinite(jumps[-1]) else 0.0
 
 
 def _shape(problem: Problem, place: Place, face: Geometry) -> Place:
@@ -146,13 +146,17 @@ def _is_bowl(problem: Problem, place: Place, axes: Array) -> bool:
     rises = max(100 * place.tolerance, 1e-30) * 100.0 ** np.arange(12 if cheap else 2)
     # A parameter that is running away would have to move by a good share of itself to lose that much.
     loose = (np.sqrt(rises[0]) * np.abs(axes) > 1e-4 * np.abs(place.point)[:, None]).any(axis=0)
-    mixture = np.random.default_rng(0).uniform(1, 2, axes.shape[1])
+    mixture = 1 + scattered(axes.shape[1])
     directions = np.vstack([axes @ mixture / np.linalg.norm(mixture), axes.T[loose | cheap]])
-    moves = np.multiply.outer(np.outer([1, -1], np.sqrt(2 * rises)), directions)
-    values = problem.value(problem.geometry.retract(place.point + moves.reshape(-1, len(axes))))
-    ratios = (values.reshape(moves.shape[:-1]) - place.value) / rises[:, None]
-    matches = np.logical_and(*(np.abs(ratios - 1) < 0.2))
-    return bool((matches[1:] & matches[:-1]).any(axis=0).all())
+    for some_rises in (rises[:2], rises[1:]):  # The nearest two distances nearly always settle it.
+        moves = np.multiply.outer(np.outer([1, -1], np.sqrt(2 * some_rises)), directions)
+        values = problem.value(problem.geometry.retract(place.point + moves.reshape(-1, len(axes))))
+        ratios = (values.reshape(moves.shape[:-1]) - place.value) / some_rises[:, None]
+        matches = np.logical_and(*(np.abs(ratios - 1) < 0.2))
+        directions = directions[~(matches[1:] & matches[:-1]).any(axis=0)]
+        if not len(directions) or not cheap:
+            break
+    return not len(directions)
 
 
 def falls_along(problem: Problem, place: Place, directions: Array) -> Array | None:

@@ -131,9 +131,9 @@ class Problem(ABC):
         """Asked once, of a run that is taking long: whether there is provably nothing to find."""
         return False
 
-    def too_bold(self, points: Array, trials: Array) -> Mask | bool:
+    def too_bold(self, points: Array, trials: Array) -> Mask | None:
         """Steps that a safeguarded method should shorten even if they gain."""
-        return False
+        return None
 
     def refuses(self, method: str) -> str | None:
         """Any reason of the model's own why a method does not suit it."""

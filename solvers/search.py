@@ -69,7 +69,8 @@ def _search(problem: Problem, known: Array, random: np.random.Generator) -> Foun
         )
         found = _joined(found, _polish(small, starts[picks[picks < len(starts)]], known, ROUGH_ITERATIONS))
         quiet = quiet + 1 if found.value[0] > best - 1e-3 * abs(best) else 0
-        if quiet >= min(3, max(1, small.geometry.holding(held).dimension - 1)):
+        patience = 1 if len(starts) <= POLISHED // 3 else small.geometry.holding(held).dimension - 1
+        if quiet >= min(3, max(1, patience)):
             break
 
     finalists = take(_leaders(problem, found), slice(2 * KEPT if problem.finite_optima_only else KEPT))

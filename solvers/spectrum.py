@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import EPS, Array, apply, diagonal, dot, each, norm
+from .arrays import EPS, FEW, Array, apply, diagonal, dot, each, every, norm, some
 from .problem import Local
 
 FLAT_EIGENVALUE = 1e-14  # Relative to the largest. Below these, rounding decides the value.
@@ -33,7 +33,7 @@ class Spectrum(NamedTuple):
             least = FLAT_SINGULAR_VALUE**2
         slopes = apply(vectors.swapaxes(1, 2), local.gradient / scale)
         flat = np.abs(values) <= least * np.maximum(-values[:, :1], values[:, -1:])
-        if flat.any():
+        if some(flat):
             rounding = 1e-7 * norm(slopes) + 1e3 * EPS * np.sqrt(np.abs(local.value))
             # A slope with no curvature at all has no unit to be small in.
             rounding[((diagonal(local.curvature) == 0) & (local.gradient != 0)).any(axis=1)] = 0
@@ -43,7 +43,7 @@ class Spectrum(NamedTuple):
 
     def positive(self, extent: Array) -> Array:
         """Curvatures with which the step goes downhill. Down a straight slope it is as long as `extent`."""
-        if (self.values > 0).all():
+        if every(self.values > 0):
             return self.values
         length = np.hypot.reduce(extent, axis=1, initial=0.0)[:, None]
         straight = np.where(self.slopes == 0, 1.0, np.abs(self.slopes) / np.where(length > 0, length, 1.0))
@@ -64,11 +64,12 @@ def natural_scale(local: Local) -> Array:
 def _eigen(matrices: Array) -> tuple[Array, Array]:
     if matrices.shape[-1] == 1:
         return matrices[:, 0], np.ones_like(matrices)
-    if matrices.shape[-1] == 2 and len(matrices) > 16:
+    if matrices.shape[-1] == 2 and len(matrices) > FEW:
         return _eigen_of_two(matrices)
-    finite = each(np.isfinite(matrices))  # One NaN would make LAPACK fail the whole batch.
-    values, vectors = np.linalg.eigh(np.where(finite[:, None, None], matrices, 0.0))
-    values[~finite] = np.nan
+    if every(finite := np.isfinite(matrices)):
+        return np.linalg.eigh(matrices)
+    values, vectors = np.linalg.eigh(np.where(finite, matrices, 0.0))  # A NaN would fail the whole batch.
+    values[~each(finite)] = np.nan
     return values, vectors
 
 

@@ -110,7 +110,7 @@ def _approach(problem: Problem, best: Array, known: Array) -> Array | None:
         return None
     starts = problem.geometry.feasible(np.where(np.isnan(known), starts, known))
     sample = problem.sample(5 * ROWS)
-    for method, limit in ((METHODS["newton"], 12), (safe_method(problem), 30)):
+    for method, limit in ((METHODS["newton"], 6), (safe_method(problem), 30)):
         ends = settle(sample, method, np.vstack([starts, best]), limit=limit, tol=1e-4)
         misses, distances = (
             norm((points - ends.point[-1]) @ problem.geometry.dual.T) for points in (ends.point[:-1], starts)

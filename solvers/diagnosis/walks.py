@@ -83,5 +83,5 @@ def _forecasts(points: list[Array], index: int, stop: float) -> Array:
 def _tolerance(problem: Problem, point: Array) -> float:
     """Far out, large parameters that nearly cancel make the rounding worse than it was at the place."""
     local = problem.local_at(point, own_curvature(problem))
-    noise = float(rounding(local, problem.geometry.magnitude(point[None]), problem.cancelled)[0])
+    noise = float(rounding(local, problem.geometry.magnitude(point[None]), problem.cancelled).noise[0])
     return min(100 * noise, 1e-6 * abs(float(local.value[0]))) if np.isfinite(noise) else 0.0

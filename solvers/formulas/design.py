@@ -140,19 +140,20 @@ def _read(
         )
     if left_text and not response:
         raise InputError(f"This model has no response. Write ~ {right_text}", (0, len(left_text)))
-    known = Columns(frame.columns)
+    labels = frame.columns.tolist()
+    known = Columns(labels)
     left = TermReader(left_text, 0, known).response() if left_text else []
     reserved = [*_columns(left), *map(known.require, also)]
 
     def dot() -> list[str]:
-        others = [str(name) for name in frame.columns if str(name) not in reserved]
+        others = [name for name in map(str, labels) if name not in reserved]
         faults = frame.attrs.get("faults", {})
+        kinds = [dtype.kind for dtype in frame.dtypes] if numeric else []
         skipped = [
-            str(name)
-            for name, series in (
-                frame.select_dtypes(exclude=[np.floating, np.integer]).items() if numeric else ()
-            )
-            if str(name) in others and str(name) not in faults and not is_numeric(series)
+            name
+            for place, kind in enumerate(kinds)
+            if kind not in "fiub" and (name := str(labels[place])) in others and name not in faults
+            if not is_numeric(frame.iloc[:, place])
         ]
         if skipped:
             reader.notices.append(f"'.' leaves out the columns that are not numbers: {', '.join(skipped)}.")

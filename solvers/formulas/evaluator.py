@@ -49,6 +49,13 @@ class Evaluator:
         """The value at each of `points` (batch, p), with derivatives up to `order`; NaN where undefined."""
         return self._jet(self._tree, points, order, rows)
 
+    def filling(self, jacobian: Array, points: Array, order: int, rows: slice) -> Jet:
+        """The same, with the gradient written into `jacobian` (batch, p, n), which saves copying it there."""
+        jet = self._jet(self._tree, points, order, rows, jacobian)
+        for index in set(range(points.shape[1])) - set(jet.gradient):
+            jacobian[:, index] = 0
+        return jet
+
     def fault(self, point: Array) -> Fault | None:
         """The innermost term that makes the value, or else a derivative, not finite."""
         points, node = np.asarray(point, dtype=float)[None], self._tree
@@ -81,9 +88,12 @@ class Evaluator:
             spoilt |= ~np.isfinite(part[0])
         return spoilt
 
-    def _jet(self, node: Node, points: Array, order: int, rows: slice | Index) -> Jet:
+    def _jet(
+        self, node: Node, points: Array, order: int, rows: slice | Index, jacobian: Array | None = None
+    ) -> Jet:
         tape, indices, pairs = self._programs.get((node, order)) or self._compile(node, order)
-        outputs = tape(points, rows)
+        into = () if jacobian is None else enumerate([jacobian[:, index] for index in indices], 1)
+        outputs = tape(points, rows, into)
         if not order:
             return Jet(outputs[0], {}, {})
         gradient = dict(zip(indices, outputs[1:], strict=False))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array, Index, Mask
+from ..arrays import Array, Index, Mask, every
 from ..errors import InputError
 from .tokens import Columns, quote
 
@@ -43,15 +43,15 @@ class Selection:
 
     def __init__(self, frame: pd.DataFrame, columns: Iterable[str], exclude: Iterable[int] = ()) -> None:
         self._faults: dict[str, str] = frame.attrs.get("faults", {})
-        self._known = Columns(frame.columns)
+        labels = frame.columns.tolist()
+        self._known = Columns(labels)
         self._columns: dict[str, _Numbers | _Text] = {}
         self.notices: list[str] = []
-        labels = {str(label): label for label in frame.columns}
-        counts = Counter(map(str, frame.columns))
+        counts, by_name = Counter(map(str, labels)), {str(label): label for label in labels}
         for name in dict.fromkeys(map(self._known.require, columns)):
             if counts[name] > 1:
                 raise InputError(f"{counts[name]} columns are named '{name}'. Rename all but one.")
-            self._columns[name] = _read(frame[labels[name]], name)
+            self._columns[name] = _read(frame[by_name[name]], name)
             if name in self._faults and not isinstance(self._columns[name], _Text):
                 raise InputError(self._faults[name])
         keep = np.ones(len(frame), dtype=bool)
@@ -189,8 +189,7 @@ def _as_numbers(cells: list[Any]) -> Array:
 
 
 def _numbers(values: Array, notice: str = "", *, is_date: bool = False) -> _Numbers:
-    with np.errstate(all="ignore"):
-        return _Numbers(values, bool(np.isfinite(values.sum())), is_date, notice)
+    return _Numbers(values, every(np.isfinite(values)), is_date, notice)
 
 
 def _read(series: pd.Series[Any], name: str) -> _Numbers | _Text:

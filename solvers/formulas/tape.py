@@ -77,14 +77,22 @@ class Tape:
             function = kernel(step.operation)
             spent = [x for x in step.operands if x in disposable and last_use[x] is step]
             spare = [slot[x] for x in spent if x.varies == step.varies and isinstance(function, np.ufunc)]
+            if step not in disposable and step.varies == PARAMETERS | ROWS and isinstance(function, np.ufunc):
+                spare = [slot[step]]  # Where the caller may put an array to be filled.
             first, second = [*(slot[x] for x in step.operands), -1][:2]
             self._calls.append(
                 (function, first, second, [*spare, -1][0], slot[step], [slot[x] for x in spent])
             )
 
     @np.errstate(all="ignore")
-    def __call__(self, points: Array, rows: slice | Index = slice(None)) -> list[Array]:
-        values = self._start.copy()
+    def __call__(
+        self, points: Array, rows: slice | Index = slice(None), into: Iterable[tuple[int, Array]] = ()
+    ) -> list[Array]:
+        """`into` pairs the position of an output with an array that must end up holding it."""
+        values, into = self._start.copy(), [(self._outputs[position], array) for position, array in into]
+        for slot, array in into:
+            if values[slot] is None:
+                values[slot] = array
         if not isinstance(rows, slice) or rows != slice(None):
             for slot in self._columns:
                 values[slot] = values[slot][:, rows]
@@ -102,4 +110,7 @@ class Tape:
                 values[slot] = function(values[first], values[second], out=values[spare])
             for used in spent:
                 values[used] = None
+        for slot, array in into:
+            if values[slot] is not array:
+                array[...] = values[slot]
         return [values[slot] for slot in self._outputs]

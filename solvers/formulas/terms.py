@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..errors import InputError
 from .expression import Expression, parse
-from .syntax import Reader
+from .syntax import Node, Reader
 from .tokens import MAX_PARAMETERS, Columns, Span, Token, quote
 
 MAX_POWER = 4
@@ -199,7 +199,9 @@ class TermReader(Reader):
         return _Part(f"({part.skeleton})", part.size)
 
     def _column(self, name: str, dot: Token) -> Factor:
-        return Factor(name, quote(name), "value", parse(quote(name), self.columns, data_only=True), dot.span)
+        source = quote(name)
+        expression = Expression(source, Node("column", (0, len(source)), name=name), (), (name,))
+        return Factor(name, source, "value", expression, dot.span)
 
     def _call(self) -> Factor:
         token = self.next

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -100,9 +101,13 @@ class Columns:
 
     def __init__(self, names: Iterable[object]) -> None:
         self.names = dict.fromkeys(map(str, names))
-        self._alike: dict[str, list[str]] = {}
+
+    @cached_property
+    def _alike(self) -> dict[str, list[str]]:
+        alike: dict[str, list[str]] = {}
         for name in self.names:
-            self._alike.setdefault(_plain(name).casefold(), []).append(name)
+            alike.setdefault(_plain(name).casefold(), []).append(name)
+        return alike
 
     def find(self, name: str, *, any_case: bool) -> str | None:
         if name in self.names:

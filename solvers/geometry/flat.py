@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Array, Index, Mask, apply, each, norm
+from ..arrays import Array, Index, Mask, apply, each, norm, some
 from ..problem import Local
 from ..spectrum import Spectrum, natural_scale
 from .nearest import nearest
@@ -43,7 +43,9 @@ class Geometry:
         self.size = size
         self.plain = basis is None
         self.basis = np.eye(size) if basis is None else basis
-        self.dual = np.asarray(np.linalg.inv(self.basis), float) if dual is None else dual
+        if dual is None:
+            dual = self.basis if self.plain else np.asarray(np.linalg.inv(self.basis), float)
+        self.dual = dual
         self.simplex = simplex  # These parameters are at least zero, and sum to one.
         self.walls = walls
         self.held = np.zeros(size, bool)
@@ -51,7 +53,8 @@ class Geometry:
         self.equalities = np.empty((0, size))  # Combinations of the parameters that no step may change.
         if simplex is not None:
             self.lower[simplex] = 0.0
-            self.equalities = np.isin(np.arange(size), simplex)[None].astype(float)
+            self.equalities = np.zeros((1, size))
+            self.equalities[0, simplex] = 1
 
     def edited(self, **changes: object) -> Self:
         twin = copy.copy(self)
@@ -63,7 +66,7 @@ class Geometry:
 
     def holding(self, mask: Mask) -> Self:
         """With those parameters, too, kept wherever each point has them."""
-        return self.edited(held=self.held | mask)
+        return self.edited(held=self.held | mask) if some(mask & ~self.held) else self
 
     @cached_property
     def freedom(self) -> Array | None:
@@ -71,14 +74,12 @@ class Geometry:
 
         Found by elimination: an orthonormal null space would mix parameters whose units differ wildly.
         """
-        rows = np.vstack([self.equalities, np.eye(self.size)[self.held]]) @ self.basis
-        if not len(rows):
+        if not len(self.equalities) and not some(self.held):
             return None
         if self.plain and not len(self.equalities):
             return np.eye(self.size)[:, ~self.held]
-        from scipy.linalg import qr
-
-        triangle, order = qr(rows / norm(rows)[:, None], mode="r", pivoting=True)
+        rows = np.vstack([self.equalities, np.eye(self.size)[self.held]]) @ self.basis
+        triangle, order = _pivoted(rows / norm(rows)[:, None])
         rank = int((np.abs(triangle.diagonal()) > 1e-12).sum())
         freedom = np.zeros((self.size, self.size - rank))
         freedom[order[:rank]] = -np.linalg.solve(triangle[:rank, :rank], triangle[:rank, rank:])
@@ -99,15 +100,17 @@ class Geometry:
     @cached_property
     def constraints(self) -> Walls | None:
         """Finite upper bounds, then finite lower bounds, then the walls."""
+        if not len(self._bounded):
+            return self.walls
         normals = np.vstack([np.eye(self.size), -np.eye(self.size)])[self._bounded]
         limits = np.concatenate([self.upper, -self.lower])[self._bounded]
         if self.walls is None:
-            return Walls(normals, limits) if len(limits) else None
+            return Walls(normals, limits)
         return Walls(np.vstack([normals, self.walls.normals]), np.concatenate([limits, self.walls.limits]))
 
     @cached_property
     def _bounded(self) -> Index:
-        return np.flatnonzero(np.isfinite(np.concatenate([self.upper, self.lower])) & ~np.tile(self.held, 2))
+        return np.flatnonzero(np.isfinite([self.upper, self.lower]) & ~self.held)
 
     @property
     def dimension(self) -> int:
@@ -127,13 +130,13 @@ class Geometry:
 
     def user_gradient(self, point: Array, gradient: Array) -> Array:
         """A restricted gradient in the user's parameters, less the part that no step can follow."""
-        if self.freedom is None and self.flat:
-            return gradient @ self.dual
-        frame = self.frame_at(point)
-        if not np.isfinite(frame).all():
-            return point + np.nan
-        spanning, triangle = np.linalg.qr(frame)
-        return np.asarray(spanning @ np.linalg.solve(triangle.T, gradient))
+        return gradient @ (self.dual if self.freedom is None else self.projector)
+
+    @cached_property
+    def projector(self) -> Array:
+        """The pseudo-inverse of `directions`, by QR since their lengths may differ wildly."""
+        spanning, triangle = np.linalg.qr(self.directions)
+        return np.asarray(np.linalg.solve(triangle, spanning.T))
 
     def magnitude(self, points: Array) -> Array:
         """How large each coordinate of the position is: rounding moves it by about EPS times this."""
@@ -163,16 +166,17 @@ class Geometry:
 
     def feasible(self, points: Array) -> Array:
         """A point near each that obeys the bounds and the sum. Held parameters stay."""
-        points = np.where(self.held, points, np.clip(points, self.lower, self.upper))
+        points = np.where(self.held, points, points.clip(self.lower, self.upper))
         if self.simplex is None:
             return points
         loose = self.simplex[~self.held[self.simplex]]
         share = 1 - points[:, self.simplex[self.held[self.simplex]]].sum(axis=1, keepdims=True)
         sizes = points[:, loose] + (points[:, loose].sum(axis=1, keepdims=True) == 0)
         points[:, loose] = sizes * share / sizes.sum(axis=1, keepdims=True)
-        ones = np.ones((len(points), self.dimension))
-        level = Spectrum(ones[:, None] * np.eye(self.dimension), ones, 0 * ones)
-        points = self.minimize(points, level, ones)[1]
+        if some((points < self.lower) | (points > self.upper)):
+            ones = np.ones((len(points), self.dimension))
+            level = Spectrum(ones[:, None] * np.eye(self.dimension), ones, 0 * ones)
+            points = self.minimize(points, level, ones)[1]
         return np.where(share < -TOUCHING, np.nan, points)
 
     def minimize(self, points: Array, model: Spectrum, values: Array) -> tuple[Array, Array]:
@@ -180,7 +184,8 @@ class Geometry:
         steps = -model.slopes / values
         targets = points + self.displacement(points, apply(model.axes, steps))
         if self.constraints is not None:
-            for row in np.flatnonzero((self._room(targets)[0] < 0).any(axis=1)):
+            normals, limits = self.constraints
+            for row in np.flatnonzero((targets @ normals.T > limits).any(axis=1)):
                 steps[row], targets[row] = self._inside(
                     points[row], model.axes[row], model.slopes[row], values[row]
                 )
@@ -245,6 +250,17 @@ class Geometry:
         sides = self._bounded[binding[binding < len(self._bounded)]]
         target[sides % self.size] = np.concatenate([self.upper, self.lower])[sides]
         return step, target
+
+
+def _pivoted(rows: Array) -> tuple[Array, Index]:
+    """The triangle of a QR decomposition, and the order of its columns. scipy is slow to import."""
+    if len(rows) == 1:
+        order = np.argsort(-np.abs(rows[0]), kind="stable")
+        return rows[:, order], order
+    from scipy.linalg import qr
+
+    triangle, pivots = qr(rows, mode="r", pivoting=True)
+    return np.asarray(triangle, float), pivots.astype(np.intp)
 
 
 def along(local: Local, directions: Array) -> Local:

@@ -1,5 +1,7 @@
 """The unit sphere within the span of a basis."""
 
+from functools import cache
+
 import numpy as np
 
 from ..arrays import Array, dot, norm
@@ -27,15 +29,20 @@ class Sphere(Geometry):
     def frame(self, points: Array) -> Array:
         return self.basis @ _tangents(points @ self.dual.T)
 
+    def user_gradient(self, point: Array, gradient: Array) -> Array:
+        unit = point[None] @ self.dual.T
+        whole, normal = _tangents(unit)[0] @ gradient @ self.projector, unit[0] @ self.projector
+        return np.asarray(whole - normal * (normal @ whole) / (normal @ normal))
+
     def magnitude(self, points: Array) -> Array:
         return np.ones((len(points), self.dimension))
 
     def restrict(self, points: Array, local: Local) -> Local:
         units = points @ self.dual.T
-        if local.curvature is not None:  # The sphere bends away from its tangent plane.
-            bend = dot(units, local.gradient)[:, None, None] * np.eye(units.shape[1])
-            local = local._replace(curvature=local.curvature - bend)
-        return along(local, _tangents(units))
+        moving = along(local, _tangents(units))
+        if moving.curvature is not None:  # The sphere bends away from its tangent plane.
+            np.einsum("bii->bi", moving.curvature)[:] -= dot(units, local.gradient)[:, None]
+        return moving
 
     def retract(self, points: Array) -> Array:
         units = points @ self.dual.T
@@ -48,6 +55,11 @@ class Sphere(Geometry):
 def _tangents(units: Array) -> Array:
     """Orthonormal tangents: the other columns of the reflection that takes the first axis to each point."""
     mirror = units.copy()
-    mirror[:, 0] += np.where(units[:, 0] < 0, -1.0, 1.0)
-    outer = mirror[:, :, None] * mirror[:, None, 1:]
-    return np.eye(units.shape[1])[:, 1:] - 2 * outer / dot(mirror, mirror)[:, None, None]
+    mirror[:, 0] += np.copysign(1.0, units[:, 0])
+    tangents = mirror[:, :, None] * (mirror[:, 1:] * (-2 / dot(mirror, mirror))[:, None])[:, None]
+    return np.asarray(tangents + _others(units.shape[1]))
+
+
+@cache
+def _others(size: int) -> Array:
+    return np.eye(size)[:, 1:]

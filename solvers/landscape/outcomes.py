@@ -108,7 +108,8 @@ class Judge:
             local = problem.local(points, "exact")
             model = Spectrum.of(local, natural_scale(local))
             axes, gain = model.axes, dot(model.slopes, model.slopes / np.abs(model.values)) / 2
-            shapes[gain > LEVEL * rounding(local, geometry.magnitude(points), problem.cancelled)] = NEARLY
+            noisy = rounding(local, geometry.magnitude(points), problem.cancelled).noise
+            shapes[gain > LEVEL * noisy] = NEARLY
         for move in np.moveaxis(geometry.frame(points) @ axes, -1, 0):
             step = PROBE * move / np.abs(move / self.units).max(axis=1, keepdims=True)
             probes = (geometry.feasible(points + step), geometry.feasible(points - step))

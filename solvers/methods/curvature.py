@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, apply, dot, norm
+from ..arrays import Array, Mask, apply, dot, norm
 from ..geometry import Geometry
 from ..problem import Curvature, Local
 
@@ -15,7 +15,7 @@ class Secant(NamedTuple):
     step: Array
     gradient: Array
     matrix: Array
-    first: Array
+    first: Mask
 
 
 class Source:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, apply, dot, norm
+from ..arrays import Array, apply, dot, every, norm, some, where
 from ..spectrum import Spectrum
 from .newton import Guarded, Memory
 from .state import State
@@ -19,18 +19,22 @@ class LineSearch(Guarded):
     def propose(self, state: State) -> tuple[Array, Array]:
         memory: Memory = state.memory
         share = memory.reach[:, None]
+        if every(share == 1):
+            return memory.full, memory.target
         return share * memory.full, np.where(
             share == 1, memory.target, state.point + share * (memory.target - state.point)
         )
 
-    def next_reach(self, state: State, steps: Array, achieved: Array, accepted: Any) -> Array:
+    def grown(self, state: State, steps: Array, achieved: Array) -> Array:
+        return self.first_reach(state)
+
+    def shrunk(self, state: State, steps: Array, achieved: Array) -> Array:
         memory: Memory = state.memory
-        shorter = memory.reach * np.where(achieved > -4, 0.5, 0.1)
+        shorter: Array = memory.reach * np.where(achieved > -4, 0.5, 0.1)
         # Where the curvature has all but vanished, the full step can be 1e300 times too long.
         position = norm(self.geometry.magnitude(state.point))
         sane = 10 * position / np.abs(apply(memory.model.axes, memory.full)).max(axis=1)
-        shorter = np.where((memory.rejections >= 3) & (sane > 0), np.minimum(shorter, sane), shorter)
-        return np.where(accepted, 1.0, shorter)
+        return np.asarray(np.where((memory.rejections >= 3) & (sane > 0), np.minimum(shorter, sane), shorter))
 
 
 class TrustRegion(Guarded):
@@ -56,27 +60,28 @@ class TrustRegion(Guarded):
         memory: Memory = state.memory
         model, radius = memory.model, memory.reach
         trusted = (norm(memory.full) <= radius) & (model.values[:, 0] >= 0)
-        if trusted.all():
+        if every(trusted):
             return memory.full, memory.target
-        # At a saddle the gradient shows no way down, so lean a little along the negative curvature.
-        lean = np.where(self.restless(model), 1e-6 * radius * -model.values[:, 0], 0.0)
-        lean *= np.where(memory.rejections % 2 == 1, 1, -1)
-        slopes = model.slopes.copy()
-        slopes[:, 0] = np.where(np.abs(slopes[:, 0]) < np.abs(lean), lean, slopes[:, 0])
-        values = _damped(model.values, slopes, radius)
-        steps, target = self.geometry.minimize(state.point, model._replace(slopes=slopes), values)
-        return np.where(trusted[:, None], memory.full, steps), np.where(
-            trusted[:, None], memory.target, target
+        if some(restless := self.restless(model)):
+            # At a saddle the gradient shows no way down, so lean a little along the negative curvature.
+            lean = np.where(memory.rejections % 2 == 1, -1e-6, 1e-6) * radius * model.values[:, 0]
+            slopes = model.slopes.copy()
+            np.copyto(slopes[:, 0], lean, where=restless & (np.abs(slopes[:, 0]) < np.abs(lean)))
+            model = model._replace(slopes=slopes)
+        steps, target = self.geometry.minimize(
+            state.point, model, _damped(model.values, model.slopes, radius)
         )
+        return where(trusted, memory.full, steps), where(trusted, memory.target, target)
 
-    def next_reach(self, state: State, steps: Array, achieved: Array, accepted: Any) -> Array:
-        radius, length = state.memory.reach, norm(steps)
-        shrunk = np.fmin(radius, length) * np.where(achieved > -4, 0.5, 0.2)
-        return np.asarray(
-            np.where(
-                achieved > 0.25, np.where(achieved > 0.75, np.maximum(radius, 2 * length), radius), shrunk
-            )
-        )
+    def grown(self, state: State, steps: Array, achieved: Array) -> Array:
+        radius = state.memory.reach
+        wider: Array = np.maximum(radius, 2 * norm(steps))
+        if every(good := achieved > 0.75):
+            return wider
+        return np.where(good, wider, np.where(achieved > 0.25, radius, self.shrunk(state, steps, achieved)))
+
+    def shrunk(self, state: State, steps: Array, achieved: Array) -> Array:
+        return np.asarray(np.fmin(state.memory.reach, norm(steps)) * np.where(achieved > -4, 0.5, 0.2))
 
 
 class Projecting(TrustRegion):
@@ -103,15 +108,13 @@ def _damped(values: Array, slopes: Array, radius: Array) -> Array:
     """
     values = values - np.minimum(values[:, :1], 0)
     slopes = np.abs(slopes) / radius[:, None]
-    level = slopes == 0
     damping = np.maximum((slopes - values).max(axis=1), 0)
+    values = values + (slopes == 0)
     for _ in range(30):
-        damped = np.where(level, values + damping[:, None] + 1, values + damping[:, None])
+        damped = values + damping[:, None]
         steps = slopes / damped
         length = norm(steps)
-        if not (length > 1.01).any():
+        if not some(long := length > 1.01):
             break
-        damping = np.where(
-            length > 1.01, damping + (length - 1) * length**2 / dot(steps, steps / damped), damping
-        )
+        np.add(damping, (length - 1) * length**2 / dot(steps, steps / damped), out=damping, where=long)
     return np.asarray(damped)

@@ -4,13 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import EPS, Array, Mask, apply, batch_fastest, diagonal, dot, take, where
+from ..arrays import EPS, Array, Mask, apply, batch_fastest, diagonal, dot, each, every, some, take, where
 from ..geometry import Geometry
-from ..problem import Local, Problem
-from ..rounding import granularity, rounding
+from ..problem import LARGE, Local, Problem
+from ..rounding import rounding
 from ..spectrum import Spectrum
 from .curvature import Secant, Source
 from .state import State, Status, Stepper, status_of
+
+LONG_TOLERANCE = 1e-8  # A gain below its square is lost in rounding, and not worth a pass over a long table.
 
 
 class Memory(NamedTuple):
@@ -25,7 +27,7 @@ class Memory(NamedTuple):
     origin: Array  # A step this small is nothing, even on the way to a parameter of zero.
     least: Array  # The smallest gain yet promised,
     idle: Array  # and the steps since then that gained only rounding.
-    first: Array
+    first: Mask
     reach: Any = None  # The guard's share of the full step, or its radius.
     rejections: Any = None
 
@@ -37,6 +39,7 @@ class Newton(Stepper):
 
     def __init__(self, problem: Problem, geometry: Geometry, tol: float | None, source: Source) -> None:
         walled = self.guarded or geometry.walls is None
+        tol = LONG_TOLERANCE if tol is None and problem.work >= LARGE and not source.remembers else tol
         super().__init__(problem, geometry if walled else geometry.edited(walls=None), tol)
         self.source = source
 
@@ -77,37 +80,37 @@ class Newton(Stepper):
         magnitude, scale = batch_fastest(self.geometry.magnitude(points)), self.scale(effect, before)
         stiff = self.stiffen(points, local)
         model = Spectrum.of(stiff, scale)
-        if self.guarded and (flat := model.values[:, :1] == 0).any():
+        if self.guarded and some(flat := model.values[:, :1] == 0):
             # Units remembered from earlier iterates can make a direction seem flat that is not.
             scale = np.where(flat, self.scale(effect, None), scale)
             model = Spectrum.of(stiff, scale)
         values = self.curvatures(model, scale * magnitude)
         full, target = self.geometry.minimize(points, model, values)
 
-        gain = 0.5 * dot(np.abs(values) * full, full)
-        noise = rounding(local, magnitude, self.problem.cancelled)
+        gain, size = 0.5 * dot(np.abs(values) * full, full), np.abs(points)
+        noise, grain = rounding(local, magnitude, self.problem.cancelled)
+        idle, moved = np.zeros(len(points)), np.ones(len(points), bool)
         if before is None:
-            origin, least, idle = self.tol**2 * np.minimum(np.abs(points), 1), gain, np.zeros(len(points))
+            origin, least, first = self.tol**2 * np.minimum(size, 1), gain, moved
         else:
-            origin, least = before.origin, np.minimum(gain, before.least)
-            idle = np.where((gain <= noise) & (gain >= 0.98 * before.least), before.idle + 1, 0)
-        negligible = (np.abs(target - points) <= 4 * EPS * np.abs(points) + origin).all(axis=1)
-        settled = (
-            (gain <= self.tol**2 * np.abs(local.value) + 16 * granularity(local, magnitude))
-            | negligible
-            | (idle >= self.source.patience)
-        )
+            origin, least, first = before.origin, np.minimum(gain, before.least), ~moved
+        settled = each(np.abs(target - points) <= 4 * EPS * size + origin)
+        settled |= gain <= self.tol**2 * np.abs(local.value) + 16 * grain
+        if before is not None and some(drowned := gain <= noise):
+            idle = np.where(drowned & (gain >= 0.98 * before.least), before.idle + 1, 0)
+            settled |= idle >= self.source.patience
+        if some(settled):
+            settled &= ~np.asarray(self.restless(model))
         status = status_of(
             (~np.isfinite(local.value + dot(model.slopes, 0 * model.values)), Status.UNDEFINED),
-            (~np.isfinite(dot(target, 0 * target)), Status.NO_STEP),
-            (settled & ~np.asarray(self.restless(model)), Status.SETTLED),
+            (~each(np.isfinite(target)), Status.NO_STEP),
+            (settled, Status.SETTLED),
         )
         matrix = local.curvature if self.source.remembers else None
-        first = np.full(len(points), before is None)
         memory = Memory(
             local.gradient, matrix, scale, effect, model, full, target, noise, origin, least, idle, first
         )
-        return State(points, local.value, status, np.ones(len(points), bool), points, memory)
+        return State(points, local.value, status, moved, points, memory)
 
 
 class Guarded(Newton):
@@ -123,21 +126,22 @@ class Guarded(Newton):
         """A step along the model's axes, and where it lands."""
         raise NotImplementedError
 
-    def next_reach(self, state: State, steps: Array, achieved: Array, accepted: Any) -> Array:
-        """`achieved` is the gain as a share of the promise."""
+    def grown(self, state: State, steps: Array, achieved: Array) -> Array:
+        """The reach after a trial that was accepted. `achieved` is the gain as a share of the promise."""
+        raise NotImplementedError
+
+    def shrunk(self, state: State, steps: Array, achieved: Array) -> Array:
         raise NotImplementedError
 
     def rash(self, before: State, after: State) -> Mask:
         """Steps that all but cost a parameter its effect. However much they gain, they end on a plateau."""
-        if self.source.wanted != "expected" or self.problem.convex:
-            return np.zeros(len(before.value), bool)
         shrinkage = np.sqrt(np.minimum(np.abs(after.value / before.value), 1))[:, None]
         lost: Mask = (after.memory.effect < 1e-3 * shrinkage * before.memory.effect).any(axis=1)
         return np.asarray(lost & (before.memory.rejections < 12))  # Unless even the shortest steps do it.
 
     def begin(self, starts: Array) -> State:
         state = super().begin(starts)
-        return _with(state, reach=self.first_reach(state), rejections=np.zeros(len(starts)))
+        return _with(state, self.first_reach(state), np.zeros(len(starts)))
 
     def step(self, state: State) -> State:
         memory: Memory = state.memory
@@ -149,23 +153,27 @@ class Guarded(Newton):
         relief = self.geometry.penalty(state.point) - self.geometry.penalty(trial)
         promised, gained = memory.model.decrease(steps) + relief, state.value - there.value
         # Near the optimum rounding hides the gain, but the slopes at both ends still measure it.
-        hidden = np.maximum(np.abs(gained), promised) <= 100 * memory.noise
-        gained = np.where(hidden, relief - 0.5 * dot(memory.gradient + there.memory.gradient, move), gained)
-        usable = (there.status != Status.UNDEFINED) & ~self.rash(state, there)
-        achieved = np.where(usable, gained / np.abs(promised), -np.inf)
-        achieved = np.where(self.problem.too_bold(state.point, trial), np.minimum(achieved, 0), achieved)
-        harmless = hidden & (there.memory.least < memory.least)
-        accepted = (achieved > 1e-4) | (harmless & usable)
+        if some(hidden := np.maximum(np.abs(gained), promised) <= 100 * memory.noise):
+            measured = relief - 0.5 * dot(memory.gradient + there.memory.gradient, move)
+            gained = np.where(hidden, measured, gained)
+        achieved, unusable = gained / np.abs(promised), there.status == int(Status.UNDEFINED)
+        if self.source.wanted == "expected" and not self.problem.convex:
+            unusable |= self.rash(state, there)
+        achieved[unusable] = -np.inf
+        if (bold := self.problem.too_bold(state.point, trial)) is not None:
+            achieved[bold] = np.minimum(achieved[bold], 0)
+        accepted = achieved > 1e-4
+        if some(hidden):
+            accepted |= hidden & (there.memory.least < memory.least) & ~unusable
+            achieved[hidden & accepted] = 1
 
-        rejections = np.where(accepted, 0, memory.rejections + 1)
+        there = _with(there, self.grown(state, steps, achieved), np.zeros(len(trial)))
+        if every(accepted):
+            return there
+        rejections = memory.rejections + 1
         hopeless = (np.abs(promised) <= 1e-6 * memory.noise) | (rejections > self.most_rejections)
-        here = state._replace(status=status_of((hopeless, Status.STUCK)), moved=accepted, trial=trial)
-        reach = self.next_reach(state, steps, np.where(hidden & accepted, 1.0, achieved), accepted)
-        return _with(
-            where(accepted, there, _with(here, reach=None, rejections=None)),
-            reach=reach,
-            rejections=rejections,
-        )
+        here = State(state.point, state.value, status_of((hopeless, Status.STUCK)), accepted, trial, memory)
+        return where(accepted, there, _with(here, self.shrunk(state, steps, achieved), rejections))
 
     def curvatures(self, model: Spectrum, extent: Array) -> Array:
         return model.positive(extent)
@@ -181,5 +189,5 @@ class Guarded(Newton):
         return local._replace(curvature=curvature)
 
 
-def _with(state: State, **changes: Any) -> State:
-    return state._replace(memory=state.memory._replace(**changes))
+def _with(state: State, reach: Array, rejections: Array) -> State:
+    return State(*state[:-1], Memory._make((*state.memory[:-2], reach, rejections)))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Index, diagonal, dot, pieces
+from ..arrays import Array, Index, dot, every, pieces
 from ..problem import Curvature, Local, Sampling
 from .rows import RowProblem
 
@@ -23,7 +23,7 @@ ILL_CONDITIONED = 1e-9
 
 class Slopes(NamedTuple):
     fitted: Array  # (batch, rows)
-    jacobian: Array  # (batch, parameters, rows); the caller may overwrite it.
+    jacobian: Array  # (batch, parameters, rows)
     bend: Callable[[Array], Array] | None = None  # Weights per row -> the weighted sum of the rows' Hessians.
 
 
@@ -116,6 +116,9 @@ def normal_sampling(rss: float, count: int, parameters: int, log_weights: float)
 
 
 def _loses_digits(gram: Array) -> bool:
-    lengths = np.sqrt(diagonal(gram))
-    scaled = np.nan_to_num(gram / lengths[:, :, None] / lengths[:, None, :], posinf=0, neginf=0)
-    return bool((np.linalg.eigvalsh(scaled)[:, 0] < ILL_CONDITIONED).any())
+    """Cholesky's method fails just when an eigenvalue is negative, and is the quickest way to find out."""
+    try:
+        factor = np.linalg.cholesky(gram * (1 - ILL_CONDITIONED * np.eye(gram.shape[-1])))
+    except np.linalg.LinAlgError:
+        return True
+    return not every(np.isfinite(factor))

@@ -60,17 +60,17 @@ class Curve(LeastSquares):
         return self.evaluator(points, 0, rows).value
 
     def slopes(self, points: Array, rows: slice, second: bool) -> Slopes:
-        jet = self.evaluator(points, 2 if second else 1, rows)
         jacobian = np.empty((*points.shape, len(self.rows[rows])))
-        for index in range(points.shape[1]):
-            jacobian[:, index] = jet.gradient.get(index, 0.0)
+        jet = self.evaluator.filling(jacobian, points, 2 if second else 1, rows)
 
         def bend(weights: Array) -> Array:
             return symmetric(
                 {pair: dot(weights, terms) for pair, terms in jet.hessian.items()}, *points.shape
             )
 
-        return Slopes(np.broadcast_to(jet.value, jacobian[:, 0].shape), jacobian, bend if second else None)
+        shape = jacobian[:, 0].shape
+        fitted = jet.value if jet.value.shape == shape else np.broadcast_to(jet.value, shape)
+        return Slopes(fitted, jacobian, bend if second else None)
 
     def guess(self, known: Array, random: np.random.Generator) -> Array:
         return self.geometry.feasible(np.where(np.isnan(known), 1.0, known)[None])

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arrays import BLOCK, Array, Index, pieces
 from ...problem import Curvature, Local
-from .families import Family
+from .families import Family, Poisson
 
 
 class Sums:
@@ -65,7 +65,8 @@ class Sums:
         merged = family.keep(first)
         merged.weights = np.bincount(group, weights).astype(float)
         merged.response = np.bincount(group, weights * family.response) / np.maximum(merged.weights, 1e-300)
-        return FewSums(self.matrix[first], None if self.offset is None else self.offset[first], merged)
+        kind = FewCounts if isinstance(family, Poisson) and family.canonical else FewSums
+        return kind(self.matrix[first], None if self.offset is None else self.offset[first], merged)
 
     def _weigh(self, values: Any, rows: slice) -> Any:
         return values if self.family.weights is None else values * self.family.weights[rows]
@@ -91,6 +92,22 @@ class FewSums(Sums):
 
     def _weigh(self, values: Any, rows: slice) -> Any:
         return values
+
+
+class FewCounts(FewSums):
+    """With the log link, the counts enter only through X'y, and all else is linear in the fitted means."""
+
+    def derivatives(self, coefficients: Array, curvature: Curvature) -> Local:
+        (count, size), weights = coefficients.shape, np.asarray(self.family.weights)
+        table = np.column_stack([weights, self.weighted, self.pairs])
+        sums = np.zeros((table.shape[1], count))
+        for batch, rows in pieces(count, len(table)):
+            eta = self.eta(coefficients[batch], rows)
+            sums[:, batch] += (np.exp(eta, out=eta) @ table[rows]).T
+        observed = self.family.response @ self.weighted
+        fixed = 0.0 if self.offset is None else self.family.response @ (weights * self.offset)
+        matrix = None if curvature == "none" else sums[1 + size :].reshape(size, size, count).T
+        return Local(sums[0] - coefficients @ observed - fixed, sums[1 : 1 + size].T - observed, matrix)
 
 
 class CategorySums(Sums):

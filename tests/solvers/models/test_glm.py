@@ -138,6 +138,20 @@ def test_many_levels_and_merged_rows_give_the_plain_sums():
     assert result.run.problem.objective(np.tile(peer.params, (300, 1))) == pytest.approx(peer.llf)
 
 
+@pytest.mark.parametrize(
+    ("model", "formula"), [("poisson", "poisson ~ x + offset(o)"), ("logistic", "y ~ x")]
+)
+def test_a_large_batch_has_the_derivatives_of_its_points_one_by_one(model, formula):
+    frame = TABLE.assign(x=TABLE.x.round(), o=TABLE.index % 2, y=TABLE.poisson > 1)
+    problem = fit(frame, model, formula, weights="w").run.problem
+    points = np.random.default_rng(0).normal(size=(600, 2))
+    together = problem.derivatives(points, "exact")
+    for row in (0, 599):
+        alone = problem.derivatives(points[[row]], "exact")
+        for whole, part in zip(together[:3], alone[:3], strict=True):
+            assert whole[row] == pytest.approx(part[0], rel=1e-11)
+
+
 def test_a_typed_cumulant_for_measurements_estimates_their_dispersion():
     typed, linear = fit(TABLE, "glm", "poisson ~ x", cumulant="t^2/2"), fit(TABLE, "linear", "poisson ~ x")
     assert typed.std_errors == pytest.approx(linear.std_errors)
