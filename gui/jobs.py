@@ -9,8 +9,10 @@
 
 Callbacks run on the GUI thread, and never once their job has been cancelled or superseded.
 A timer delivers them, because a signal for each item can flood the event loop.
+The same timer paces the panels' redraws (`soon`), so that they never add up to one long pause.
 """
 
+import math
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -23,9 +25,11 @@ from solvers.cancellation import Cancelled, cancel_when
 
 Outcome = TypeVar("Outcome")
 
-TICK_MS = 8
+TICK_MS, BRISK_TICK_MS = 8, 1
+TURN = 0.002  # Seconds after which a tick takes no further step.
 OVERDUE = (0.012, 0.15)  # Seconds since the last tick between which workers stand aside,
 COURTESY, COURTESY_SHARE = 0.3, 0.3  # for at most so many seconds plus this share of their time.
+INSTANT, PRECEDENCE = 0.08, 3.0  # Seconds for which a rush holds back redraws, and work that gives way.
 
 _worker = local()
 
@@ -38,7 +42,7 @@ def yield_in_imports(event: str, details: object) -> None:
 
 @dataclass(eq=False)
 class Job:
-    """The work sees `post`, `progress` and `cancelled`. Solver calls heed cancellation by themselves."""
+    """The work sees `post`, `give_way`, `progress` and `cancelled`. Solver calls heed cancellation."""
 
     work: Callable[["Job"], Any]
     done: Callable[[Any], object]
@@ -46,6 +50,7 @@ class Job:
     failed: Callable[[Exception], object] | None
     label: str
     due: float
+    in_rush: Callable[[], bool] = lambda: False
     progress: float | None = None  # From 0 to 1, if known.
     cancelled: bool = False
     thread: Thread | None = None
@@ -57,6 +62,11 @@ class Job:
     def post(self, item: object) -> None:
         """Offer a partial result. Of several that arrive between two ticks, only the last is delivered."""
         self.posted.append(item)
+
+    def give_way(self) -> None:
+        """Wait out any rush, before work that can wait."""
+        while self.in_rush() and not self.cancelled:
+            time.sleep(0.005)
 
     @property
     def ended(self) -> bool:
@@ -93,7 +103,9 @@ class Jobs(QObject):
         super().__init__(parent)
         self._running: dict[str, Job] = {}
         self._waiting: dict[str, Job] = {}
-        self._closed = False
+        self._steps: dict[Callable[[], object], None] = {}  # An ordered set.
+        self._closed = self._stepped = self._worked = False
+        self._rushed_at = -math.inf
         self._last_tick = 0.0
         self._timer = QTimer(self, interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
@@ -120,20 +132,24 @@ class Jobs(QObject):
             return
         if not patient:
             self.cancel(kind)
-        self._waiting[kind] = Job(work, done, partial, failed, label, time.monotonic() + delay_ms / 1000)
+        due = time.monotonic() + delay_ms / 1000
+        self._waiting[kind] = Job(work, done, partial, failed, label, due, lambda: self._rushed(PRECEDENCE))
         self._start_due()
-        if not self._timer.isActive():
-            self._timer.start()
+        self._pace()
 
-    def in_turns(self, kind: str, *steps: Callable[[], object]) -> None:
-        """Take these steps on the GUI thread, each in a tick of its own."""
+    def soon(self, step: Callable[[], object]) -> None:
+        """Take this step on the GUI thread in its turn, and once however often it is asked for."""
+        if not self._closed:
+            self._steps[step] = None
+            self._pace()
 
-        def take(_: None) -> None:
-            if steps[1:]:
-                self.in_turns(kind, *steps[1:])
-            steps[0]()
+    def rush(self) -> None:
+        """Until `relax`, the user is waiting for one thing. If it comes at once, all is drawn only once."""
+        if not self._rushed(INSTANT):
+            self._rushed_at = time.monotonic()
 
-        self.submit(kind, lambda job: None, take)
+    def relax(self) -> None:
+        self._rushed_at = -math.inf
 
     def cancel(self, *kinds: str) -> None:
         for kind in kinds:
@@ -151,7 +167,11 @@ class Jobs(QObject):
     @property
     def idle(self) -> bool:
         """Nothing is running, waiting or undelivered. Tests and screenshots wait for this."""
-        return not self._running and not self._waiting
+        return not (self._running or self._waiting or self._steps)
+
+    @property
+    def redrawing(self) -> bool:
+        return bool(self._steps)
 
     @property
     def labelled(self) -> list[Job]:
@@ -168,6 +188,7 @@ class Jobs(QObject):
             if job.thread:
                 job.thread.join()
         self._running.clear()
+        self._steps.clear()
 
     def _start_due(self) -> None:
         for kind, job in list(self._waiting.items()):
@@ -176,8 +197,20 @@ class Jobs(QObject):
                 job.thread = Thread(target=job.perform, args=[self._behind], name=kind, daemon=True)
                 job.thread.start()
 
+    def _rushed(self, seconds: float) -> bool:
+        return time.monotonic() - self._rushed_at < seconds
+
     def _behind(self) -> bool:
-        return OVERDUE[0] < time.monotonic() - self._last_tick < OVERDUE[1] and not self._closed
+        """A paint follows any tick that did something."""
+        since = time.monotonic() - self._last_tick
+        return (self._worked or since > OVERDUE[0]) and since < OVERDUE[1] and not self._closed
+
+    def _pace(self) -> None:
+        interval = BRISK_TICK_MS if self._steps or self._worked else TICK_MS
+        if self.idle:
+            self._timer.stop()
+        elif not self._timer.isActive() or interval != self._timer.interval():
+            self._timer.start(interval)
 
     def _tick(self) -> None:
         self._last_tick = time.monotonic()
@@ -187,12 +220,23 @@ class Jobs(QObject):
         ready = [
             kind for kind, job in self._running.items() if not job.cancelled and (job.posted or job.ended)
         ]
-        if ready:  # One a tick, in turn, or all that they repaint would add up to one long pause.
+        # One result or a few steps a tick, by turns, or all that they repaint would add up to one pause.
+        self._stepped = self.redrawing and not self._rushed(INSTANT) and not (ready and self._stepped)
+        self._worked = self._stepped or bool(ready)
+        if self._stepped:
+            self._take_steps()
+        elif ready:
             self._deliver(min(ready, key=lambda kind: self._running[kind].heard))
         self._start_due()
-        if self.idle:
-            self._timer.stop()
+        self._pace()
         self.ticked.emit()
+
+    def _take_steps(self) -> None:
+        while self._steps:
+            del self._steps[step := next(iter(self._steps))]
+            step()
+            if time.monotonic() - self._last_tick > TURN:
+                break
 
     def _deliver(self, kind: str) -> None:
         job = self._running[kind]

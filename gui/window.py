@@ -86,13 +86,13 @@ class Window(QMainWindow):
 
     def wake(self) -> None:
         """Bring in the plots. Their libraries are slow to load, so this follows `load_plots`."""
-        self.workspace.jobs.in_turns(
-            "plots",
+        for step in (
             self.views.wake,
             lambda: self._progress.addWidget(self._plot("progress")),
             self.tables.wake,
             self.menus.add_plot_exports,
-        )
+        ):
+            self.workspace.jobs.soon(step)
 
     def show_view(self, name: str) -> None:
         self.views.setCurrentIndex(VIEWS.index(name))
@@ -115,7 +115,7 @@ class Window(QMainWindow):
     def _arrange(self) -> None:
         space = self.workspace
         parts = (SourcePanel(space, self.document), self.model, self.method, self.starts)
-        form = scrolling(_padded(column(*parts, None, LessonPanel(self.document)), 10, 2, 6, 4))
+        form = scrolling(_padded(column(*parts, None, LessonPanel(space, self.document)), 10, 2, 6, 4))
         left = _holding(column(form, _padded(column(self.run_button), 10, 0, 6, 0)))
         plots = _padded(column(self.banner, self.views, self.transport, spacing=4), 2, 4, 0, 0)
         plots.setStretch(1, 1)

@@ -226,6 +226,8 @@ class Workspace(QObject):
         if self._latest is not None:
             self._latest.stop()
         self.jobs.cancel_all(sparing=(*UNSTOPPED, "run") if under_way else UNSTOPPED)
+        if not under_way:
+            self.jobs.relax()
         (self.playback.skip_to_end if under_way else self.playback.pause)()
         self.state_changed.emit()
 
@@ -264,6 +266,7 @@ class Workspace(QObject):
         self.jobs.cancel("diagnosis")
         if not self.dragging:
             self._latest = None
+            self.jobs.rush()
         self.jobs.submit(
             "run",
             work,
@@ -326,6 +329,7 @@ class Workspace(QObject):
     def _refused(self, error: Exception) -> None:
         self._latest = None
         if not self.running:
+            self.jobs.relax()
             self.error = (
                 error if isinstance(error, InputError) else InputError("The run failed unexpectedly.")
             )
@@ -356,6 +360,7 @@ class Workspace(QObject):
         first = self.result is None
         self.result = result
         if first:
+            self.jobs.relax()
             self.evidence = result.evidence
             self.history.add(Record.of(result))
         self.result_changed.emit()

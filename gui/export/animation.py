@@ -72,7 +72,7 @@ class Recording:
                 "The animation was not saved, because the run or the view changed meanwhile."
             )
             return
-        ready = not any(map(workspace.jobs.busy, DRAWING))
+        ready = not (workspace.jobs.redrawing or any(map(workspace.jobs.busy, DRAWING)))
         if ready and workspace.cursor == self._iterates[len(self._frames)]:
             self._frames.append(self._figure.image(WIDTH / self._figure.width()))
         if len(self._frames) < len(self._iterates):

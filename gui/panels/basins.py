@@ -31,6 +31,7 @@ def chart_basins(job: Job, plane: Plane, window: Window, spec: Spec) -> Map:
     for basins in landscape.basin_maps(plane, window, spec, MAP_SIZE if curve is None else STRIP_SIZE):
         job.progress = basins.progress
         job.post((basins, curve))
+        job.give_way()
     return basins, curve
 
 
@@ -50,7 +51,7 @@ class BasinsPanel(PlotPanel):
             plot.released.connect(workspace.end_drag)
             plot.navigated.connect(self._navigate)
             plot.reset_wanted.connect(self.viewpoint.reframe)
-        self.viewpoint.changed.connect(self.refresh)
+        self.viewpoint.changed.connect(self.refresh_soon)
 
     def clear(self) -> None:
         self.figure.clear()

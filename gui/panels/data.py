@@ -24,7 +24,7 @@ EMPTY = "No table is open. Choose File ▸ Open, drop a file on this window, or 
 class DataPanel(Panel):
     def __init__(self, workspace: Workspace, document: Document) -> None:
         signals = (workspace.spec_changed, workspace.state_changed, workspace.evidence_changed)
-        super().__init__(*signals, workspace.theme.changed)
+        super().__init__(workspace.jobs, *signals, workspace.theme.changed)
         self._workspace, self._document = workspace, document
         self._table: Table | None = None
         self._lit: Index = np.empty(0, int)  # Sorted.

@@ -15,7 +15,9 @@ VIEWS = {
 
 class EstimatesPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.state_changed, workspace.result_changed, workspace.cursor_changed)
+        super().__init__(
+            workspace.jobs, workspace.state_changed, workspace.result_changed, workspace.cursor_changed
+        )
         self._workspace = workspace
         self._shown: tuple[object, ...] | None = None
         self.view = Choice("What to show", VIEWS.items())

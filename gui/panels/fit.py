@@ -98,12 +98,21 @@ class FitPanel(PlotPanel):
 
             self.workspace.jobs.submit("fit", work, self._arrived, patient=same)
         elif self._pictures is not None and scene.evidence is not self._lit:
-            self._arrived(self._pictures)
+            self._show_pictures()
         if self._pictures is not None and not self._pictures[0]:
             self.figure.say(NO_CHARTS)
 
     def _arrived(self, found: Pictures) -> None:
-        charts, excluded = self._pictures = found
+        self._pictures = found
+        self._show_pictures()
+
+    def _show_pictures(self) -> None:
+        if self._pictures is None:
+            return
+        charts, excluded = self._pictures
+        if self.figure.make_room(len(charts)):
+            self.workspace.jobs.soon(self._show_pictures)
+            return
         evidence = self._lit = self.workspace.evidence
         self.figure.say("" if charts else NO_CHARTS)
         self.figure.show_charts(charts, excluded, None if evidence is None else evidence.rows)

@@ -1,6 +1,6 @@
 """The table of iterates. Its selected row is the playback cursor."""
 
-from PySide6.QtCore import QModelIndex
+from PySide6.QtCore import QModelIndex, QTimer
 
 from solvers.landscape import step_note
 
@@ -12,19 +12,25 @@ DRAG_DELAY_MS = 120  # The path needs the frames.
 
 class IteratesPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.state_changed, workspace.trace_grew, workspace.cursor_changed)
+        super().__init__(
+            workspace.jobs, workspace.state_changed, workspace.trace_grew, workspace.cursor_changed
+        )
         self._workspace = workspace
         self._filled: object = None
         self._following = False
+        self._later = QTimer(self, singleShot=True, interval=DRAG_DELAY_MS)
+        self._later.timeout.connect(self.refresh)
         self.grid = Grid("Iterates")
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
         self.grid.selectionModel().currentRowChanged.connect(self._seek)
         self.setLayout(column(self.grid))
         workspace.table_changed.connect(self.refresh)  # Even out of sight, to let go of the old run.
 
-    @property
-    def delay_ms(self) -> int:
-        return DRAG_DELAY_MS if self._workspace.dragging else 0
+    def refresh_soon(self) -> None:
+        if not self._workspace.dragging:
+            super().refresh_soon()
+        elif self.isVisible() and not self._later.isActive():
+            self._later.start()
 
     def refresh(self) -> None:
         self._following = True

@@ -2,11 +2,12 @@
 
 from ..document import Document
 from ..widgets import Panel, Text, column, heading
+from ..workspace import Workspace
 
 
 class LessonPanel(Panel):
-    def __init__(self, document: Document) -> None:
-        super().__init__(document.changed)
+    def __init__(self, workspace: Workspace, document: Document) -> None:
+        super().__init__(workspace.jobs, document.changed)
         self._document = document
         self.heading, self.text, self.credit = heading("About this example"), Text(), Text(tone="muted")
         self.setLayout(column(self.heading, self.text, self.credit, spacing=3))

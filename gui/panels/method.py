@@ -18,7 +18,9 @@ SETTINGS = {
 
 class MethodPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.spec_changed, workspace.state_changed, workspace.theme.changed)
+        super().__init__(
+            workspace.jobs, workspace.spec_changed, workspace.state_changed, workspace.theme.changed
+        )
         self._workspace = workspace
         self._described: object = ()
         self.picker = Choice("Method", ((name, name) for name in ("auto", *solvers.METHODS)))

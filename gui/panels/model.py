@@ -34,7 +34,9 @@ Control = QCheckBox | Choice | Field
 
 class ModelPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.spec_changed, workspace.state_changed, workspace.theme.changed)
+        super().__init__(
+            workspace.jobs, workspace.spec_changed, workspace.state_changed, workspace.theme.changed
+        )
         self._workspace = workspace
         self._built_for: object = None
         self._in_use: set[str] = set()  # Of the options behind "More options".

@@ -22,13 +22,6 @@ class ProgressPanel(PlotPanel):
 
     def show_scene(self, scene: Scene) -> None:
         now = time.monotonic()
-        if self.figure.plots[0].scene is None:  # All else is being drawn anew too, so this waits its turn.
-            if not self.workspace.jobs.busy("progress"):
-                self.workspace.jobs.in_turns("progress", self._begin)
-        elif not self.workspace.dragging or scene.result or now - self._shown_at > DRAG_PACE:
+        if not self.workspace.dragging or scene.result or now - self._shown_at > DRAG_PACE:
             self._shown_at = now
-            self.figure.show_scene(scene)
-
-    def _begin(self) -> None:
-        if scene := Scene.of(self.workspace):
             self.figure.show_scene(scene)

@@ -47,7 +47,7 @@ class ReliefPanel(PlotPanel):
         super().__init__(workspace, self.figure, self.bar)
         self.relief: Relief | None = None
         self._absence = None if has_opengl() else NO_OPENGL
-        self.viewpoint.changed.connect(self.refresh)
+        self.viewpoint.changed.connect(self.refresh_soon)
 
     def clear(self) -> None:
         if self.relief is not None:

@@ -13,7 +13,7 @@ HEADERS = ["pin", "method", "verdict", "iterations", "evaluations", "objective",
 
 class RunsPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.history.changed, workspace.state_changed)
+        super().__init__(workspace.jobs, workspace.history.changed, workspace.state_changed)
         self._workspace = workspace
         self._records: list[Record] = []
         self.grid = Grid("Runs")

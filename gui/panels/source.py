@@ -7,7 +7,7 @@ from ..workspace import Workspace
 
 class SourcePanel(Panel):
     def __init__(self, workspace: Workspace, document: Document) -> None:
-        super().__init__(workspace.table_changed, workspace.state_changed)
+        super().__init__(workspace.jobs, workspace.table_changed, workspace.state_changed)
         self._workspace = workspace
         self.name, self.rows = Elided(kind="strong"), Text(tone="muted")
         opener = button(

@@ -159,7 +159,9 @@ class StartRow(QWidget):
 
 class StartsPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.spec_changed, workspace.run_changed, workspace.result_changed)
+        super().__init__(
+            workspace.jobs, workspace.spec_changed, workspace.run_changed, workspace.result_changed
+        )
         self._workspace = workspace
         self._limit = PAGE
         self._spanned: tuple[object, ...] = ()
@@ -216,6 +218,7 @@ class StartsPanel(Panel):
         self._spanned = (*subject, run, result is not None)
 
         def work(job: Job) -> list[tuple[float, float]]:
+            job.give_way()
             best = best_point(run, result)
             return [slider_range(run.problem, index, run.start, best) for index in range(count)]
 

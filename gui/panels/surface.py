@@ -44,7 +44,7 @@ class SurfacePanel(PlotPanel):
         plot.released.connect(self._release)
         plot.navigated.connect(self._navigate)
         plot.reset_wanted.connect(self.viewpoint.reframe)
-        self.viewpoint.changed.connect(self.refresh)
+        self.viewpoint.changed.connect(self.refresh_soon)
 
     def clear(self) -> None:
         self.figure.clear()

@@ -13,7 +13,7 @@ from ..workspace import Workspace
 class TransportPanel(Panel):
     def __init__(self, workspace: Workspace, actions: dict[str, QAction]) -> None:
         self._playback = playback = workspace.playback
-        super().__init__(playback.moved, playback.changed)
+        super().__init__(workspace.jobs, playback.moved, playback.changed)
         self._theme = workspace.theme
         self._look: object = None
         self.buttons = {name: self._button(action) for name, action in actions.items()}

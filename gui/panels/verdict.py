@@ -102,7 +102,9 @@ class VerdictPanel(Panel):
     help_wanted = Signal(str)  # A section of the page on verdicts.
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.state_changed, workspace.result_changed, workspace.evidence_changed)
+        super().__init__(
+            workspace.jobs, workspace.state_changed, workspace.result_changed, workspace.evidence_changed
+        )
         self._workspace = workspace
         self.starting = False  # The window is up, and has yet to load what it was asked for.
         self._applied: Spec | None = None
@@ -121,8 +123,9 @@ class VerdictPanel(Panel):
         self.remedies, self.checks = Section(self._remedies), Section(self._checks)
         self.estimates, self.notices = Section(_estimates), Section(_notices)
         self.setLayout(column(self.card, self.remedies, self.estimates, self.notices, self.checks))
+        workspace.result_changed.connect(self._show_card)  # Ahead of all else that is to be redrawn.
 
-    def refresh(self) -> None:
+    def _show_card(self) -> None:
         space = self._workspace
         result = space.current_result
         title, tone, message = _headline(result) if result else self._meanwhile()
@@ -136,6 +139,11 @@ class VerdictPanel(Panel):
         remedied = space.spec == self._applied
         self.undo.setText("Undo this remedy" if remedied else "Undo the last change")
         self.undo.setVisible(bool(space.undo_stack) and (remedied or space.error is not None))
+
+    def refresh(self) -> None:
+        space = self._workspace
+        result = space.current_result
+        self._show_card()
         self.remedies.display(result, id(result), space.jobs.busy("diagnosis"))
         for section in (self.estimates, self.notices, self.checks):
             section.display(result)

@@ -23,6 +23,7 @@ from .wiring import draw_wiring
 
 Drawn = Points | Line | Bars
 NO_ROWS: Index = np.empty(0, np.intp)
+NO_CHART = Chart("", "", ())
 REACH = 9  # Pixels within which a click finds a row.
 MOST_KEYS = 12
 
@@ -55,7 +56,7 @@ class ChartPlot(Plot):
 
     def __init__(self, theme: Theme) -> None:
         super().__init__(theme, "The fit", picking=True, grid=True)
-        self.chart = Chart("", "", ())
+        self.chart = NO_CHART
         self._excluded: Points | None = None
         self._lit = NO_ROWS
         self.framed = True  # By the data, and not by the user.
@@ -66,11 +67,11 @@ class ChartPlot(Plot):
     def show_chart(self, chart: Chart, excluded: Points | None, lit: Index) -> None:
         self.chart, self._excluded, self._lit = chart, excluded, lit
         layers = [layer for layer in chart.layers if not isinstance(layer, Wiring)]
+        self.grid = bool(layers)
+        self.show_axes(self.grid)
+        self.set_navigable(self.grid, self.grid)
         if not layers:
             self.set_axes("", "", title=chart.title)
-            self.hide_axes()
-            self.set_navigable(False, False)
-            self.grid = False
         else:
             framing = [layer for layer in layers if layer.role == "data"] or layers
             if chart.x_names:
@@ -200,6 +201,7 @@ class ChartsFigure(Figure):
     def __init__(self, theme: Theme) -> None:
         super().__init__(theme)
         self.plots: list[ChartPlot] = []
+        self._made: list[ChartPlot] = []  # Each takes milliseconds to make, so they serve again.
         self._plan: object = None
         self._row = QHBoxLayout()
         self.body.addLayout(self._row)
@@ -218,6 +220,18 @@ class ChartsFigure(Figure):
             plot.show_chart(chart, excluded[index] if excluded else None, NO_ROWS if lit is None else lit)
         self._align()
 
+    def make_room(self, count: int) -> bool:
+        """Make one more plot, if that many charts need it. Says whether it did."""
+        if len(self._made) >= count:
+            return False
+        self._made.append(plot := ChartPlot(self.theme))
+        plot.setParent(self._page)
+        plot.hide()
+        plot.row_clicked.connect(self.row_clicked)
+        plot.navigated.connect(self._align)
+        plot.reset_wanted.connect(self.reframe)
+        return True
+
     def reframe(self) -> None:
         for plot in self.plots:
             plot.reframe()
@@ -233,17 +247,17 @@ class ChartsFigure(Figure):
                 follower.framed &= leader.framed
 
     def _lay_out(self, charts: Sequence[Chart]) -> None:
-        for plot in self.plots:
+        while self.make_room(len(charts)):
+            pass
+        for plot in self._made[len(charts) :]:
             plot.hide()
-            plot.deleteLater()
+            plot.chart = NO_CHART
         while self._row.takeAt(0):
             pass
-        self.plots = [ChartPlot(self.theme) for _ in charts]
+        self.plots = self._made[: len(charts)]
         column: list[Plot] = []
         for plot, chart in zip(self.plots, charts, strict=True):
-            plot.row_clicked.connect(self.row_clicked)
-            plot.navigated.connect(self._align)
-            plot.reset_wanted.connect(self.reframe)
+            plot.framed = True
             if not (chart.minor and column):
                 stack, column = QVBoxLayout(), []
                 self._row.addLayout(stack, 1)

@@ -1,8 +1,9 @@
 """What the plot panels have in common: they follow the workspace, but only while they can be seen."""
 
-from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from ..widgets import Panel
 from ..workspace import Workspace
 from .figure import Figure
 from .scene import Scene
@@ -11,13 +12,22 @@ NOTHING = "Nothing to draw until the model runs."
 NO_FREEDOM = "There is no landscape: the constraints leave a single answer. The Fit tab shows it."
 
 
-class PlotPanel(QWidget):
+class PlotPanel(Panel):
     """`show_scene` is called at every change, so it starts work only when what it needs is new."""
 
     shows_landscape = False
 
     def __init__(self, workspace: Workspace, figure: Figure, bar: QWidget | None = None) -> None:
-        super().__init__()
+        super().__init__(
+            workspace.jobs,
+            workspace.run_changed,
+            workspace.trace_grew,
+            workspace.cursor_changed,
+            workspace.result_changed,
+            workspace.evidence_changed,
+            workspace.pins_changed,
+            workspace.state_changed,
+        )
         self.workspace, self._figure, self._bar = workspace, figure, bar
         self._requests: dict[str, object] = {}
         layout = QVBoxLayout(self)
@@ -27,16 +37,6 @@ class PlotPanel(QWidget):
             layout.addWidget(bar)
         layout.addWidget(figure, 1)
         workspace.problem_changed.connect(self._let_go)
-        for signal in (
-            workspace.run_changed,
-            workspace.trace_grew,
-            workspace.cursor_changed,
-            workspace.result_changed,
-            workspace.evidence_changed,
-            workspace.pins_changed,
-            workspace.state_changed,
-        ):
-            signal.connect(self.refresh)
 
     def show_scene(self, scene: Scene) -> None:
         raise NotImplementedError
@@ -75,12 +75,10 @@ class PlotPanel(QWidget):
         self._requests.clear()
 
     def _let_go(self) -> None:
-        if not self.isVisible():
+        """At once, so that no click lands on the last problem. Only charts stay until the next are ready."""
+        if self.shows_landscape or self.workspace.problem is None or not self.isVisible():
             self.withdraw()
             self.clear()
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self.refresh()
 
     def hideEvent(self, event: QHideEvent) -> None:
         for kind in self._requests:

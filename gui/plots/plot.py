@@ -163,9 +163,10 @@ class Plot(QWidget):
     def set_square(self, square: bool) -> None:
         self._box.setAspectLocked(square)
 
-    def hide_axes(self) -> None:
+    def show_axes(self, shown: bool) -> None:
         for axis in self._axes:
-            axis.hide()
+            if axis.isVisible() != shown:
+                (axis.show if shown else axis.hide)()  # Unlike setVisible, these give up its room.
 
     def set_side_width(self, width: float) -> None:
         for layer in (self.side, self.corner):

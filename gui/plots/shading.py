@@ -66,6 +66,7 @@ def shade(job: Job, plane: Plane, window: Window, size: int) -> Shading:
         shading, job.progress = Shading.of(plane, surface), surface.progress
         if surface.progress < 1:
             job.post(shading)
+            job.give_way()
     return shading
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal, SignalInstance
+from PySide6.QtCore import QObject, Qt, Signal, SignalInstance
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -17,6 +17,8 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+
+from ..jobs import Jobs
 
 Box = TypeVar("Box", bound=QBoxLayout)
 Part = QWidget | QLayout | None  # None stretches.
@@ -94,10 +96,9 @@ def tab_stops(part: QObject | None) -> Iterator[QWidget]:
 class Panel(QWidget):
     """Calls `refresh` once for any burst of the signals it follows, and only while in sight."""
 
-    def __init__(self, *signals: SignalInstance) -> None:
+    def __init__(self, jobs: Jobs, *signals: SignalInstance) -> None:
         super().__init__()
-        self._soon = QTimer(self, singleShot=True, interval=0)
-        self._soon.timeout.connect(self.refresh)
+        self._jobs = jobs
         for signal in signals:
             signal.connect(self.refresh_soon)
 
@@ -105,13 +106,8 @@ class Panel(QWidget):
         raise NotImplementedError
 
     def refresh_soon(self) -> None:
-        if self.isVisible() and (not self._soon.isActive() or self.delay_ms < self._soon.interval()):
-            self._soon.start(self.delay_ms)
-
-    @property
-    def delay_ms(self) -> int:
-        """How long a burst may last."""
-        return 0
+        if self.isVisible():
+            self._jobs.soon(self.refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()

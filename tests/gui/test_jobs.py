@@ -1,4 +1,5 @@
 import threading
+from functools import partial
 
 import pytest
 
@@ -72,13 +73,51 @@ def test_closing_joins_the_threads(jobs):
     assert "endless" not in [thread.name for thread in threading.enumerate()]
 
 
-def test_steps_and_results_each_get_a_tick_of_their_own(jobs, qtbot):
+def test_slow_steps_and_results_each_get_a_tick_of_their_own(jobs, qtbot, monkeypatch):
+    monkeypatch.setattr("gui.jobs.TURN", -1)
     heard = []
     jobs.ticked.connect(lambda: heard.append("|"))
-    jobs.in_turns("steps", lambda: heard.append("1"), lambda: heard.append("2"))
+    first, second = (partial(heard.append, name) for name in "12")
+    for step in (first, second, first):
+        jobs.soon(step)
     for kind in "ab":
         jobs.submit(kind, lambda job, kind=kind: kind, heard.append)
     qtbot.waitUntil(lambda: jobs.idle)
     turns = "".join(heard).replace("|", " ").split()
     assert sorted(turns) == ["1", "2", "a", "b"]
     assert turns.index("1") < turns.index("2")
+
+
+def test_endless_redraws_cannot_starve_a_result(jobs, qtbot):
+    seen = []
+
+    def again():
+        jobs.soon(again)
+
+    again()
+    jobs.submit("kind", lambda job: "result", seen.append)
+    qtbot.waitUntil(lambda: seen == ["result"])
+
+
+def test_a_rush_holds_back_redraws_and_work_that_gives_way(jobs, qtbot, monkeypatch):
+    for limit in ("INSTANT", "PRECEDENCE"):
+        monkeypatch.setattr(f"gui.jobs.{limit}", 1e9)
+    seen = []
+    jobs.rush()
+    jobs.soon(lambda: seen.append("redraw"))
+    jobs.submit("minor", lambda job: job.give_way() or "minor", seen.append)
+    jobs.submit("awaited", lambda job: "awaited", seen.append, delay_ms=30)
+    qtbot.waitUntil(lambda: bool(seen))
+    assert seen == ["awaited"]
+    jobs.relax()
+    qtbot.waitUntil(lambda: jobs.idle)
+    assert sorted(seen) == ["awaited", "minor", "redraw"]
+
+
+def test_a_rush_that_never_ends_holds_nothing_back_for_good(jobs, qtbot, monkeypatch):
+    monkeypatch.setattr("gui.jobs.PRECEDENCE", 0.1)
+    seen = []
+    jobs.rush()
+    jobs.soon(lambda: seen.append("redraw"))
+    jobs.submit("minor", lambda job: job.give_way() or "minor", seen.append)
+    qtbot.waitUntil(lambda: len(seen) == 2)

@@ -37,4 +37,5 @@ def test_the_rows_of_the_evidence_are_lit(user, viewer):
     figure = user.tab("Fit").figure
     assert "evidence: 13 rows" in viewer.words(figure)
     user.space.select_evidence(None)
+    user.wait()
     assert "evidence: 13 rows" not in viewer.words(figure)

@@ -137,6 +137,7 @@ def test_anatomy_follows_the_cursor(user, viewer):
     panel.anatomy.setChecked(True)
     user.wait()
     user.space.playback.seek(2)
+    user.wait()
     assert panel.figure.step.taken == pytest.approx(panel.figure.paths.track(user.space.trace)[3])
     assert panel.figure.step.sentence in panel.figure.caption.text()
     parts = {"quadratic model", "trust region", "step taken", "curvature of the wrong sign"}
