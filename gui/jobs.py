@@ -228,6 +228,8 @@ class Jobs(QObject):
         elif ready:
             self._deliver(min(ready, key=lambda kind: self._running[kind].heard))
         self._start_due()
+        if self._worked:
+            self._timer.stop()  # Or the next tick, long since due, would go ahead of all that has waited.
         self._pace()
         self.ticked.emit()
 

@@ -86,13 +86,14 @@ class Window(QMainWindow):
 
     def wake(self) -> None:
         """Bring in the plots. Their libraries are slow to load, so this follows `load_plots`."""
+        soon = self.workspace.jobs.soon
         for step in (
             self.views.wake,
-            lambda: self._progress.addWidget(self._plot("progress")),
+            lambda: soon(partial(self._progress.addWidget, self._plot("progress"))),
             self.tables.wake,
             self.menus.add_plot_exports,
         ):
-            self.workspace.jobs.soon(step)
+            soon(step)
 
     def show_view(self, name: str) -> None:
         self.views.setCurrentIndex(VIEWS.index(name))

@@ -1,5 +1,7 @@
 """The table of iterates. Its selected row is the playback cursor."""
 
+from functools import lru_cache
+
 from PySide6.QtCore import QModelIndex, QTimer
 
 from solvers.landscape import step_note
@@ -8,6 +10,7 @@ from ..widgets import Grid, Panel, column, figure
 from ..workspace import Workspace
 
 DRAG_DELAY_MS = 120  # The path needs the frames.
+KEPT_CELLS = 2_000  # Each is asked for in measuring its column, and again at every paint.
 
 
 class IteratesPanel(Panel):
@@ -54,6 +57,7 @@ class IteratesPanel(Panel):
             [*parameters, *measures.items(), *notes] if early else [*measures.items(), *notes, *parameters]
         )
 
+        @lru_cache(KEPT_CELLS)
         def text(row: int, column: int) -> str:
             if column == 0:
                 return str(row)

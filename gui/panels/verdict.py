@@ -91,10 +91,10 @@ class Section(QWidget):
     def display(self, result: Result | None, *subject: object) -> None:
         if (subject := (result and result.run, *subject)) != self._subject:
             self._subject = subject
+            self.hide()  # Or each part would lay out all the others again.
             clear(self._parts)
             for part in self._make(result) if result else ():
                 self._parts.addWidget(part)
-                part.show()
             self.setVisible(self._parts.count() > 0)
 
 
@@ -145,10 +145,15 @@ class VerdictPanel(Panel):
         result = space.current_result
         self._show_card()
         self.remedies.display(result, id(result), space.jobs.busy("diagnosis"))
-        for section in (self.estimates, self.notices, self.checks):
+        for section in (self.estimates, self.notices):
             section.display(result)
+        space.jobs.soon(self._show_checks)
+
+    def _show_checks(self) -> None:
+        """In a turn of their own, since they take as long to make as all the rest."""
+        self.checks.display(self._workspace.current_result)
         for each in self.checks.findChildren(CheckRow):
-            each.setChecked(each.check.evidence is space.evidence)
+            each.setChecked(each.check.evidence is self._workspace.evidence)
 
     def _meanwhile(self) -> tuple[str, str, str]:
         space = self._workspace

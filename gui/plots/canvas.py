@@ -262,9 +262,9 @@ def _pen(colour: QColor, width: float, dash: Qt.PenStyle = SOLID) -> QPen:
 
 def _joined(tails: Array, heads: Array) -> QPainterPath:
     """One path through the segments, unbroken where one starts at the end of the last."""
-    breaks = np.append(True, np.abs(tails[1:] - heads[:-1]).max(axis=1) > 1e-3)
-    kept = np.column_stack([breaks, np.ones_like(breaks)])
-    onward = np.column_stack([np.ones_like(breaks), ~np.roll(breaks, -1)])
+    breaks = np.abs(tails[1:] - heads[:-1]).max(axis=1) > 1e-3
+    kept, onward = np.ones((2, len(tails), 2), bool)
+    kept[1:, 0], onward[:-1, 1], onward[-1, 1] = breaks, ~breaks, False
     x, y = np.stack([tails, heads], axis=1)[kept].T
     path: QPainterPath = pg.arrayToQPath(x, y, onward[kept].astype(np.int32), finiteCheck=False)
     return path

@@ -1,6 +1,6 @@
 """What the plot panels have in common: they follow the workspace, but only while they can be seen."""
 
-from PySide6.QtGui import QHideEvent
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from ..widgets import Panel
@@ -26,10 +26,10 @@ class PlotPanel(Panel):
             workspace.result_changed,
             workspace.evidence_changed,
             workspace.pins_changed,
-            workspace.state_changed,
         )
         self.workspace, self._figure, self._bar = workspace, figure, bar
         self._requests: dict[str, object] = {}
+        self._seen_before = False
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
@@ -37,6 +37,7 @@ class PlotPanel(Panel):
             layout.addWidget(bar)
         layout.addWidget(figure, 1)
         workspace.problem_changed.connect(self._let_go)
+        workspace.state_changed.connect(self._follow_state)
 
     def show_scene(self, scene: Scene) -> None:
         raise NotImplementedError
@@ -74,11 +75,21 @@ class PlotPanel(Panel):
         self.workspace.jobs.cancel(*self._requests)
         self._requests.clear()
 
+    def _follow_state(self) -> None:
+        """Each move of a drag changes it, but only the run that follows is worth a frame."""
+        if not self.workspace.dragging:
+            self.refresh_soon()
+
     def _let_go(self) -> None:
         """At once, so that no click lands on the last problem. Only charts stay until the next are ready."""
         if self.shows_landscape or self.workspace.problem is None or not self.isVisible():
             self.withdraw()
             self.clear()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """The first time, making it was pause enough."""
+        (self.refresh if self._seen_before else self.refresh_soon)()
+        self._seen_before = True
 
     def hideEvent(self, event: QHideEvent) -> None:
         for kind in self._requests:

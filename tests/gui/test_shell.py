@@ -25,6 +25,11 @@ def python(*arguments, **environment):
     )
 
 
+def test_no_class_of_qt_is_left_for_a_worker_to_make():
+    done = python("-c", "import gui.window, PySide6.QtWidgets as widgets; print('QWizard' in vars(widgets))")
+    assert done.stdout.strip() == "True"
+
+
 def test_a_screenshot_needs_no_display_and_leaves_no_settings(tmp_path):
     picture = tmp_path / "window.png"
     done = python("main.py", "--example", "cycle", "--screenshot", picture, XDG_CONFIG_HOME=str(tmp_path))
