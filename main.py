@@ -86,7 +86,7 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
     add("--bound", action="append", default=[], metavar="NAME=LOW:HIGH", help="either side may be empty")
     add("--exclude", metavar="ROWS", help="leave out these rows, counted from 1, such as 3,17")
     add("--max-iter", metavar="N", help="the iteration limit")
-    add("--tol", help="stop when the next step is this small, relative to the fit (default 1e-10)")
+    add("--tol", help="stop when the next step is this small, relative to the fit, such as 1e-10")
     add("--seed", metavar="N", help="of the search for starts")
 
     add = parser.add_argument_group("options of some models").add_argument

@@ -64,15 +64,9 @@ def infer(problem: Problem, point: Array, withheld: str = "") -> Inference:
         if covariance is None or not np.isfinite(covariance).all():
             withheld = withheld or "Standard errors are withheld: the objective is flat at this point."
             return Inference(rows, withheld, statistics=sampling.statistics)
-        errors = np.sqrt(covariance.diagonal())
-        rows = [
-            row if row.note else _tested(row, error, sampling)
-            for row, error in zip(rows, errors, strict=True)
-        ]
-        for index in (
-            () if geometry.simplex is None else geometry.simplex
-        ):  # Zero is no hypothesis for a share.
-            rows[index] = replace(rows[index], statistic=None, p_value=None)
+        rows = _tested(rows, np.sqrt(covariance.diagonal()), sampling.degrees)
+    for index in () if geometry.simplex is None else geometry.simplex:
+        rows[index] = replace(rows[index], statistic=None, p_value=None)  # Zero is no hypothesis for a share.
     return Inference(rows, "", "t" if sampling.degrees else "z", sampling.statistics, covariance, sampling)
 
 
@@ -98,18 +92,28 @@ def _inverse(problem: Problem, point: Array, curvature: Curvature) -> Array:
     return inverse
 
 
-def _tested(row: Estimate, error: np.float64, sampling: Sampling) -> Estimate:
-    statistic = float(row.value / error)
-    if sampling.degrees is None:
+def _tested(rows: list[Estimate], errors: Array, degrees: int | None) -> list[Estimate]:
+    statistics = np.array([row.value for row in rows]) / errors
+    if degrees is None:
         from statistics import NormalDist
 
-        tail, quantile = math.erfc(abs(statistic) / math.sqrt(2)), NormalDist().inv_cdf((1 + LEVEL) / 2)
+        tails = [math.erfc(abs(statistic) / math.sqrt(2)) for statistic in statistics]
+        quantile = NormalDist().inv_cdf((1 + LEVEL) / 2)
     else:
         from scipy.special import stdtr, stdtrit
 
-        tail = 2 * float(stdtr(sampling.degrees, -abs(statistic)))
-        quantile = float(stdtrit(sampling.degrees, (1 + LEVEL) / 2))
-    margin = quantile * float(error)
-    return Estimate(
-        row.name, row.value, float(error), statistic, tail, (row.value - margin, row.value + margin)
-    )
+        tails = (2 * stdtr(degrees, -np.abs(statistics))).tolist()
+        quantile = float(stdtrit(degrees, (1 + LEVEL) / 2))
+    return [
+        row
+        if row.note
+        else Estimate(
+            row.name,
+            row.value,
+            error,
+            statistic,
+            tail,
+            (row.value - quantile * error, row.value + quantile * error),
+        )
+        for row, error, statistic, tail in zip(rows, errors.tolist(), statistics.tolist(), tails, strict=True)
+    ]

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from .arrays import EPS, Array, scattered
+from .arrays import EPS, Array, every, norm, scattered
 from .geometry import Geometry
 from .loop import settle
 from .methods import METHODS
@@ -51,6 +51,18 @@ def inspect(problem: Problem, point: Array, start: Array | None = None) -> Place
 def extent(start: Array) -> Array:
     """A size for each parameter, borrowed from the others where it starts at zero."""
     return np.where(start == 0, np.abs(start).max() or 1.0, np.abs(start))
+
+
+def in_bowl(problem: Problem, place: Place, points: Array) -> bool:
+    """Whether the slope at each point is close to what the curvature at an optimum foretells."""
+    if place.kind != "optimum" or place.at_bound or not (problem.smooth and problem.geometry.flat):
+        return False
+    bottom, coordinates = problem.local_at(place.point, "exact"), problem.geometry.coordinates
+    model = Spectrum.of(bottom, natural_scale(bottom))
+    units = model.axes[0] / np.sqrt(model.values[0])
+    foretold = (points - place.point) @ coordinates.T @ np.asarray(bottom.curvature)[0] @ units
+    slopes = problem.local(points, "none").gradient @ units
+    return every(norm(slopes - foretold) < 0.3 * norm(foretold))
 
 
 def own_curvature(problem: Problem) -> Curvature:

@@ -183,6 +183,14 @@ class Problem(ABC):
         """The Fit tab at this point."""
         return ()
 
+    def examined(self, point: Array) -> Finding | tuple[Check, ...]:
+        """`examine`, which several stages of a diagnosis ask of one point."""
+        last = self.memo.get("examined")
+        if last is None or last[0] != point.tobytes():
+            last = self.memo["examined"] = point.tobytes(), self.examine(point)
+        outcome: Finding | tuple[Check, ...] = last[1]
+        return outcome
+
     def local(self, points: Array, curvature: Curvature, geometry: Geometry | None = None) -> Local:
         """The derivatives along the directions in which the geometry lets a point move."""
         if curvature == "expected" and self.expected_is_exact:

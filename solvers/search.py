@@ -7,7 +7,7 @@ import numpy as np
 from .arrays import Array, Mask, take
 from .loop import settle
 from .methods import METHODS, Method, Status
-from .place import inspect
+from .place import Place, in_bowl, inspect
 from .problem import Problem
 
 ROWS = 400  # The search runs on a sample of about this many.
@@ -41,24 +41,41 @@ def affordable(problem: Problem) -> int:
     return int(BUDGET / ((problem.work + 10 * size) * (size**2 + 100)))
 
 
-def search(problem: Problem, known: Array, seed: int) -> Found:
-    """Parameters that are not NaN in `known` keep those values."""
-    key = ("search", known.tobytes(), seed)
+def search(problem: Problem, known: Array, seed: int, besides: Place | None = None) -> Found:
+    """Parameters that are not NaN in `known` keep those values.
+
+    If a sample of the rows leads only into the bowl of `besides`, nothing is found, which spares many passes.
+    """
+    key, held = ("search", known.tobytes(), seed), ~np.isnan(known)
     if key not in problem.memo:
         with np.errstate(all="ignore"):
-            problem.memo[key] = _search(problem, known, np.random.default_rng(seed))
-    found: Found = problem.memo[key]
-    return found
+            small, found = on_sample(problem, known, seed)
+            if problem.work > small.work and len(found.value):
+                found = take(found, found.value <= found.value[0] + 0.1 * abs(found.value[0]))
+                if besides and in_bowl(problem, besides, small.canonical(found.point)):
+                    return take(found, slice(0))
+            if small is not problem and len(found.value):
+                found = _on_all_rows(problem, small, found, known)
+            problem.memo[key] = _proper(problem, found, held)
+    best: Found = problem.memo[key]
+    return best
 
 
-def _search(problem: Problem, known: Array, random: np.random.Generator) -> Found:
+def on_sample(problem: Problem, known: Array, seed: int) -> tuple[Problem, Found]:
+    key = ("sample search", known.tobytes(), seed)
+    small = problem.for_search(max(ROWS, 10 * len(known)), ~np.isnan(known))
+    if key not in problem.memo:
+        problem.memo[key] = _search(small, known, np.random.default_rng(seed))
+    return small, problem.memo[key]
+
+
+def _search(small: Problem, known: Array, random: np.random.Generator) -> Found:
     held = ~np.isnan(known)
-    small = problem.for_search(max(ROWS, 10 * len(known)), held)
     found = _polish(small, small.guess(known, random)[:POLISHED], known, ROUGH_ITERATIONS)
     quiet = 0
     for _ in range(ROUNDS if len(found.value) and affordable(small) > POLISHED * ROUGH_ITERATIONS else 0):
         best = found.value[0]
-        starts = small.vary(_leaders(problem, found).point[:KEPT], known, random)
+        starts = small.vary(_leaders(small, found).point[:KEPT], known, random)
         if len(starts):
             starts = starts[small.value(starts) > best + SAME * abs(best)]
         if not len(starts):
@@ -73,25 +90,25 @@ def _search(problem: Problem, known: Array, random: np.random.Generator) -> Foun
         if quiet >= min(3, max(1, patience)):
             break
 
-    finalists = take(_leaders(problem, found), slice(2 * KEPT if problem.finite_optima_only else KEPT))
+    finalists = take(_leaders(small, found), slice(2 * KEPT if small.finite_optima_only else KEPT))
     # Widths, periods and the like often fit as well with either sign, and users expect the positive one.
     positive = small.geometry.feasible(np.where(held, known, np.abs(finalists.point[:1])))
     positive = positive[
         : int(small.geometry.flat and not small.symmetric and (finalists.point[:1] < 0).any())
     ]
     starts, origins = np.vstack([finalists.point, positive]), np.vstack([finalists.origin, positive])
-    found = _distinct(_polish(small, starts, known, 300, origins))
-    if small is not problem and len(found.value):
-        found = _on_all_rows(problem, small, found, known)
-    if problem.finite_optima_only and problem.smooth and not held[~problem.geometry.held].any():
+    return _distinct(_polish(small, starts, known, 300, origins))
+
+
+def _proper(problem: Problem, found: Found, held: Mask) -> Found:
+    choice = len(found.value) > 1 and problem.finite_optima_only and problem.smooth
+    if choice and not held[~problem.geometry.held].any():
         proper = [inspect(problem, point).kind == "optimum" for point in found.point]
         found = take(found, np.array(proper)) if any(proper) else found
     return found if held.any() else found._replace(point=problem.canonical(found.point))
 
 
 def _on_all_rows(problem: Problem, small: Problem, found: Found, known: Array) -> Found:
-    if problem.work > small.work:
-        found = take(found, found.value <= found.value[0] + 0.1 * abs(found.value[0]))
     starts, origins = small.canonical(found.point), small.canonical(found.origin)
     found = _distinct(_polish(problem, starts, known, 100, origins))
     if not (problem.separable and len(found.value)) or inspect(problem, found.point[0]).kind == "optimum":

@@ -61,6 +61,14 @@ def natural_scale(local: Local) -> Array:
     return np.where(scale > 0, scale, 1.0)
 
 
+def positive_definite(matrices: Array, margin: float) -> bool:
+    """Whether all eigenvalues exceed the margin, in natural units. Cholesky's method tells most quickly."""
+    try:
+        return every(np.isfinite(np.linalg.cholesky(matrices * (1 - margin * np.eye(matrices.shape[-1])))))
+    except np.linalg.LinAlgError:
+        return False
+
+
 def _eigen(matrices: Array) -> tuple[Array, Array]:
     if matrices.shape[-1] == 1:
         return matrices[:, 0], np.ones_like(matrices)

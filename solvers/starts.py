@@ -110,14 +110,16 @@ def _approach(problem: Problem, best: Array, known: Array) -> Array | None:
         return None
     starts = problem.geometry.feasible(np.where(np.isnan(known), starts, known))
     sample = problem.sample(5 * ROWS)
-    for method, limit in ((METHODS["newton"], 6), (safe_method(problem), 30)):
+    # Best if even plain Newton heads straight there; a safeguard then changes little.
+    for method, limit in ((METHODS["newton"], 2), (safe_method(problem), 30)):
         ends = settle(sample, method, np.vstack([starts, best]), limit=limit, tol=1e-4)
         misses, distances = (
             norm((points - ends.point[-1]) @ problem.geometry.dual.T) for points in (ends.point[:-1], starts)
         )
-        arrives = (misses <= 0.1 * distances) & (ends.status[:-1] == Status.SETTLED)
-        starts = starts[arrives] if arrives.any() else starts  # Best if even plain Newton arrives.
-    return starts[0] if arrives.any() else None
+        arrives = (misses <= 0.1 * distances) & ((ends.status[:-1] == Status.SETTLED) | (not method.guarded))
+        if arrives.any():
+            return np.asarray(starts[arrives.argmax()])
+    return None
 
 
 def _rounded(point: Array, digits: int) -> Array:

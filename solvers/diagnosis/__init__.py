@@ -22,7 +22,7 @@ def diagnose(run: Run) -> Result:
     with np.errstate(all="ignore"):
         place = inspect(problem, end, run.start)
         finding = judge(run, place)
-        own = () if run.status == Status.STOPPED else problem.examine(end)
+        own = () if run.status == Status.STOPPED else problem.examined(end)
         inference = infer(problem, end, _withheld(run, finding))
         warning = finding.caution or (problem.warning(end) if finding.verdict == "converged" else "")
         warning = warning or caution(problem, end, inference)

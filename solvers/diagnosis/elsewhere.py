@@ -51,7 +51,7 @@ def better_than(run: Run, known: Destination | None) -> Destination | None:
         start = find_start(problem, replace(run.spec, start={}))
         other = destination(problem, start, start)
         return other if other and (known is None or _beats(problem, other.place, known.place)) else None
-    found = search(problem, fixed_values(problem), run.spec.seed)
+    found = search(problem, fixed_values(problem), run.spec.seed, known.place if known else None)
     share = 0.0 if known is None else _share(problem, known.place)
     for rank, (point, value, origin) in enumerate(zip(found.point, found.value, found.origin, strict=True)):
         if known is None:

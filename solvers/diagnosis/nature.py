@@ -29,7 +29,7 @@ def nature(problem: Problem, place: Place, start: Array) -> Finding | None:
 
 
 def _nature(problem: Problem, place: Place, start: Array) -> Finding | None:
-    own = problem.examine(place.point)
+    own = problem.examined(place.point)
     if isinstance(own, Finding):
         return own if own.verdict in ("converged", "not-unique", "no-optimum") else None
     converged = Finding("converged", "", at_bound=place.at_bound)

@@ -22,7 +22,7 @@ def judge(run: Run, place: Place) -> Finding:
     problem = run.problem
     if run.status == Status.STOPPED and place.kind != "optimum":
         return unfinished(run, f"You stopped the run after {counted(len(run.trace) - 1, 'iteration')}")
-    own = problem.examine(run.end)
+    own = problem.examined(run.end)
     if isinstance(own, Finding) and own.cause in ("separation", "collinear", "collapse"):
         return own
     if (isinstance(own, Finding) or _has_arrived(run, place)) and (

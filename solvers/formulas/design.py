@@ -148,7 +148,7 @@ def _read(
     def dot() -> list[str]:
         others = [name for name in map(str, labels) if name not in reserved]
         faults = frame.attrs.get("faults", {})
-        kinds = [dtype.kind for dtype in frame.dtypes] if numeric else []
+        kinds = [dtype.kind for dtype in frame.dtypes.values] if numeric else []
         skipped = [
             name
             for place, kind in enumerate(kinds)

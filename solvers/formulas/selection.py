@@ -17,6 +17,8 @@ from .tokens import Columns, quote
 if TYPE_CHECKING:
     import pandas as pd
 
+FEW_CELLS = 1_000_000
+
 
 @dataclass(frozen=True)
 class _Numbers:
@@ -47,11 +49,13 @@ class Selection:
         self._known = Columns(labels)
         self._columns: dict[str, _Numbers | _Text] = {}
         self.notices: list[str] = []
-        counts, by_name = Counter(map(str, labels)), {str(label): label for label in labels}
+        counts, places = Counter(map(str, labels)), {str(label): place for place, label in enumerate(labels)}
+        together = _all_numbers(frame)
         for name in dict.fromkeys(map(self._known.require, columns)):
             if counts[name] > 1:
                 raise InputError(f"{counts[name]} columns are named '{name}'. Rename all but one.")
-            self._columns[name] = _read(frame[by_name[name]], name)
+            place = places[name]
+            self._columns[name] = together[place] if together else _read(frame[labels[place]], name)
             if name in self._faults and not isinstance(self._columns[name], _Text):
                 raise InputError(self._faults[name])
         keep = np.ones(len(frame), dtype=bool)
@@ -190,6 +194,15 @@ def _as_numbers(cells: list[Any]) -> Array:
 
 def _numbers(values: Array, notice: str = "", *, is_date: bool = False) -> _Numbers:
     return _Numbers(values, every(np.isfinite(values)), is_date, notice)
+
+
+def _all_numbers(frame: pd.DataFrame) -> list[_Numbers]:
+    """A small table of plain numbers in one go: on short columns, fetching each costs more than the fit."""
+    plain = (isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes.values)
+    if frame.size > FEW_CELLS or not all(plain):
+        return []
+    columns = np.ascontiguousarray(frame.to_numpy(float).T)
+    return list(map(_Numbers, columns, np.isfinite(columns).all(axis=1).tolist()))
 
 
 def _read(series: pd.Series[Any], name: str) -> _Numbers | _Text:

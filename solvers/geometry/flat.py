@@ -130,10 +130,10 @@ class Geometry:
 
     def user_gradient(self, point: Array, gradient: Array) -> Array:
         """A restricted gradient in the user's parameters, less the part that no step can follow."""
-        return gradient @ (self.dual if self.freedom is None else self.projector)
+        return gradient @ (self.dual if self.freedom is None else self._projector)
 
     @cached_property
-    def projector(self) -> Array:
+    def _projector(self) -> Array:
         """The pseudo-inverse of `directions`, by QR since their lengths may differ wildly."""
         spanning, triangle = np.linalg.qr(self.directions)
         return np.asarray(np.linalg.solve(triangle, spanning.T))

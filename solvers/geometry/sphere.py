@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Array, dot, norm
+from ..arrays import Array, apply, dot, norm
 from ..problem import Local
 from .flat import Geometry, along
 
@@ -30,9 +30,13 @@ class Sphere(Geometry):
         return self.basis @ _tangents(points @ self.dual.T)
 
     def user_gradient(self, point: Array, gradient: Array) -> Array:
+        """In the span of `dual`, the directions in which the objective changes at all."""
         unit = point[None] @ self.dual.T
-        whole, normal = _tangents(unit)[0] @ gradient @ self.projector, unit[0] @ self.projector
+        whole, normal = _tangents(unit)[0] @ gradient @ self.dual, unit[0] @ self.dual
         return np.asarray(whole - normal * (normal @ whole) / (normal @ normal))
+
+    def displacement(self, points: Array, steps: Array) -> Array:
+        return apply(_tangents(points @ self.dual.T), steps) @ self.basis.T
 
     def magnitude(self, points: Array) -> Array:
         return np.ones((len(points), self.dimension))

@@ -92,7 +92,7 @@ class Judge:
             # Most of a diagnosis is the search for a cause, and for the optimum that the run missed.
             goal = self.reference if self.reference.kind == "optimum" else None
             plain = place.kind not in ("optimum", "flat") and (goal is not None or run.status in BREAKDOWNS)
-            plain = plain and not isinstance(problem.examine(run.end), Finding)
+            plain = plain and not isinstance(problem.examined(run.end), Finding)
             verdict = (symptom(run, place, goal) if plain else judge(run, place)).verdict
         return "converged" if verdict == "local-optimum" else verdict
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Index, dot, every, pieces
+from ..arrays import Array, Index, dot, pieces
 from ..problem import Curvature, Local, Sampling
+from ..spectrum import positive_definite
 from .rows import RowProblem
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ class LeastSquares(RowProblem):
             matrix is not None
             and curvature == "expected"
             and count <= CAREFUL_BATCH
-            and _loses_digits(matrix)
+            and not positive_definite(matrix, ILL_CONDITIONED)
         ):
             return Local(value, gradient, matrix, self._root(points))
         return Local(value, gradient, matrix)
@@ -113,12 +114,3 @@ def normal_sampling(rss: float, count: int, parameters: int, log_weights: float)
         "AIC": 2 * (parameters + 1 - log_likelihood),
     }
     return Sampling("expected", 2 * variance, degrees, statistics)
-
-
-def _loses_digits(gram: Array) -> bool:
-    """Cholesky's method fails just when an eigenvalue is negative, and is the quickest way to find out."""
-    try:
-        factor = np.linalg.cholesky(gram * (1 - ILL_CONDITIONED * np.eye(gram.shape[-1])))
-    except np.linalg.LinAlgError:
-        return True
-    return not every(np.isfinite(factor))

@@ -43,8 +43,8 @@ class Multinomial(Problem):
         self.counts = np.bincount(codes, weights, len(names)).astype(float)
         self.seen, self.cancelled = self.counts > 0, float(self.counts.sum())
         self.geometry = Geometry(len(names), simplex=np.arange(len(names)))
-        # Newton's steps towards a rare level's probability overshoot zero, and those of scoring do not.
-        even = self.counts.min() > 0.1 * self.counts.mean()
+        # From even shares, Newton's step for so rare a level overshoots zero, and that of scoring does not.
+        even = self.counts.min() > 0.5 * self.counts.mean()
         self.preferred_method = "damped-newton" if even else "levenberg-marquardt"
 
     @property

@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Array, Index, norm
 from ..findings import Check
 from ..phrases import figure
+from ..spectrum import positive_definite
 from .glm.conditioning import condition
 
 TIED = 1e-9  # A slope below this share of its natural size is level.
@@ -40,8 +41,7 @@ def free_moves(slopes: Array, gram: Array, columns: Callable[[Index], Array]) ->
     tied = np.concatenate([np.flatnonzero(rises & falls), np.flatnonzero(rises ^ falls)])
     lengths = np.sqrt(gram.diagonal())
     lengths = np.where(lengths > 0, lengths, 1.0)
-    scaled = gram[np.ix_(tied, tied)] / np.outer(lengths[tied], lengths[tied])
-    if not len(tied) or np.linalg.eigvalsh(scaled)[0] > CLEARLY_INDEPENDENT:
+    if positive_definite(gram[tied[:, None], tied], CLEARLY_INDEPENDENT):
         return np.empty((len(gram), 0)), tied[:0]
     relations = condition(columns(tied), False, None).relations * lengths[tied, None]
     relations /= np.abs(relations).max(axis=0)

@@ -11,6 +11,7 @@ from ...geometry import Sphere
 from ...model import Request
 from ...phrases import agree, counted, listed
 from ...pictures import Bars, Chart, Line, Points, shown_rows
+from ...spectrum import positive_definite
 from ..rows import RowProblem, read_design
 
 NEARLY_COLLINEAR = 1e-7  # Below this eigenvalue, the correlations have lost too many digits.
@@ -80,17 +81,13 @@ class Cloud(RowProblem):
 
 
 def _root(centred: Array) -> Array:
-    """From the correlations, so that a column in small units keeps its digits."""
+    """A triangle, with fewer rows than columns if the table has. A column in small units keeps its digits."""
     covariance = centred.T @ centred / (len(centred) - 1)
     if not np.isfinite(covariance).all():
         raise InputError("The values are too large to square. Rescale the columns.")
-    sds = np.sqrt(covariance.diagonal())
-    units = np.where(sds > 0, sds, 1.0)
-    values, vectors = np.linalg.eigh(covariance / np.outer(units, units))
-    if values[0] > NEARLY_COLLINEAR:
-        root: Array = np.sqrt(values)[:, None] * vectors.T * sds
-        return root
-    root = np.zeros_like(covariance)
+    if positive_definite(covariance, NEARLY_COLLINEAR):
+        return np.asarray(np.linalg.cholesky(covariance).T, float)
+    root = centred[:0]
     for top in range(0, len(centred), BLOCK):
         checkpoint()
         root = np.asarray(np.linalg.qr(np.vstack([root, centred[top : top + BLOCK]]), "r"))

@@ -35,7 +35,7 @@ class Ica(Cloud):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self.require_variation("so there is nothing to unmix")
-        _, sds, axes = np.linalg.svd(self.root / self.sds)
+        _, sds, axes = np.linalg.svd(self.root / self.sds, full_matrices=False)
         real = sds > NOTHING
         self.independence: Finding | tuple[Check, ...] = ()
         if sds[-1] < 1e-4:

@@ -37,8 +37,9 @@ class Pca(Cloud):
         self.units = self.sds if self.standardize else np.ones(len(self.names))
         root = self.root / self.units
         order = np.argsort(-norm(root.T))  # Largest first, the decomposition keeps the small ones' digits.
-        _, sds, axes = np.linalg.svd(root[:, order])
-        axes = axes[:, np.argsort(order)]
+        # With more columns than rows most axes have no variance, and matter only if one of them is wanted.
+        _, sds, axes = np.linalg.svd(root[:, order], full_matrices=self.component >= len(root))
+        sds, axes = np.append(sds, np.zeros(len(axes) - len(sds))), axes[:, np.argsort(order)]
         self.axes = np.where(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1), None] < 0, -axes, axes)
         self.variances = np.where(sds > NOTHING * (np.abs(axes) @ norm(root.T)), sds, 0.0) ** 2
         self.left = self.variances[self.component - 1 :]
@@ -117,7 +118,11 @@ class Pca(Cloud):
             return
         scaling = "Keep the columns' own units" if self.standardize else "Standardise the columns"
         yield Idea(scaling, spec.with_options(standardize=not self.standardize))
-        apart = [other for other in range(1, len(self.names) + 1) if len(self._tied(other)) == 1]
+        apart = [
+            other
+            for other in range(1, min(len(self.axes) + 1, len(self.rows)))
+            if len(self._tied(other)) == 1
+        ]
         for other in sorted(apart, key=lambda other: abs(other - self.component))[:1]:
             yield Idea(f"Find component {other}", spec.with_options(component=other), last_resort=True)
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array, Index
+from ...arrays import EPS, Array, Index, norm
 from ...findings import Check, Evidence, Finding, Idea
 from ...phrases import counted, figure, listed
 
@@ -21,9 +22,8 @@ WIDE = 10.0  # So is a standard error this large on the scale of the link, per s
 def unresolved(problem: Glm) -> Array:
     """The relations among the columns that fixed parameters and any penalty leave open."""
     relations = problem.relations
-    lengths = column_lengths(problem)
     for index in np.flatnonzero(problem.geometry.held):
-        sizes = np.abs(relations) * lengths[:, None]
+        sizes = np.abs(relations) * column_lengths(problem)[:, None]
         involved = np.flatnonzero(sizes[index] > 1e-9 * sizes.max(axis=0, initial=0))
         if len(involved):
             pivot = relations[:, involved[0]]
@@ -63,23 +63,21 @@ def barely_determined(problem: Glm, covariance: Array) -> tuple[str, ...]:
     """Nearly collinear with other columns, or nearly separating. Powers of one column are neither."""
     terms = [term for term in problem.design.terms if term.columns]
     sample = problem.design_rows(slice(None, None, max(1, len(problem.rows) // 2_000)))
-    deviation = sample.std(axis=0)
-    plain = [term.indices[0] for term in terms if len(term.columns) == 1 and not term.categorical]
-    firsts = list(
-        {next(t.columns for t in terms if t.indices[0] == index): index for index in reversed(plain)}.values()
-    )
+    sample = sample - sample.sum(axis=0) / len(sample)
+    deviation = norm(sample.T) / np.sqrt(len(sample))
+    plain = [term for term in terms if len(term.columns) == 1 and not term.categorical]
+    firsts = list({term.columns: term.indices[0] for term in reversed(plain)}.values())
     firsts = [index for index in firsts if deviation[index] > 0 and not problem.geometry.held[index]]
     weak = set()
     if len(firsts) > 1 and len(sample) > len(firsts) + 5:
-        inflation = np.linalg.pinv(np.corrcoef(sample[:, firsts].T), rcond=0, hermitian=True).diagonal()
-        weak = {index for index, factor in zip(firsts, inflation, strict=True) if abs(factor) > INFLATION}
+        standard = sample[:, firsts] / deviation[firsts]
+        values, vectors = np.linalg.eigh(standard.T @ standard / len(sample))
+        inflation = vectors**2 @ (1 / np.maximum(values, EPS))
+        weak = {index for index, factor in zip(firsts, inflation, strict=True) if factor > INFLATION}
     if not problem.family.free_dispersion and problem.family.link.vanishes:
-        columns = [column for term in terms for column in term.columns]
+        uses = Counter(column for term in terms for column in term.columns)
         lone = [
-            index
-            for term in terms
-            if all(columns.count(name) == 1 for name in term.columns)
-            for index in term.indices
+            index for term in terms if all(uses[name] == 1 for name in term.columns) for index in term.indices
         ]
         weak |= {index for index in lone if np.sqrt(covariance[index, index]) * deviation[index] > WIDE}
     return tuple(problem.names[index] for index in sorted(weak))

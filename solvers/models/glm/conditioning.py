@@ -6,6 +6,7 @@ import numpy as np
 
 from ...arrays import BLOCK, Array, Mask, norm
 from ...cancellation import checkpoint
+from ...spectrum import positive_definite
 
 WELL_CONDITIONED = 1e-7  # The least eigenvalue of the columns' correlations about zero.
 EXACT_RELATION = 1e-14  # What rounding can leave of a relation, relative to the size of its terms.
@@ -29,9 +30,7 @@ def condition(matrix: Array, has_intercept: bool, weights: Array | None) -> Cond
     for stride in sorted({max(1, count // FIRST_LOOK), 1}, reverse=True):
         sample = np.asfortranarray(matrix[::stride] if counted.all() else matrix[::stride][counted[::stride]])
         gram = sample.T @ sample / len(sample)
-        lengths = np.sqrt(gram.diagonal())
-        scaled = gram / np.outer(lengths, lengths)
-        if np.isfinite(scaled).all() and np.linalg.eigvalsh(scaled)[0] > WELL_CONDITIONED:
+        if positive_definite(gram, WELL_CONDITIONED):
             return Conditioned(matrix, None, None, np.empty((size, 0)), gram)
     return _orthogonalize(matrix, has_intercept, counted)
 

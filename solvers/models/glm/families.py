@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ...arrays import EPS, Array, Index
+from ...arrays import EPS, Array, Index, every
 from ...problem import Curvature
 from .links import LINKS, Link
 
@@ -227,15 +227,18 @@ class Binomial(Family):
 
     def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
         share = self.response[rows]
-        if (
-            self.canonical
-        ):  # Through the odds of the less likely outcome, which keep their digits in both tails.
+        if self.canonical:
+            # Through the odds of the less likely outcome, which keep their digits in both tails.
             odds = np.exp(-np.abs(eta))
             likely = 1 / (1 + odds)
             unlikely = odds * likely
             slope = (eta > 0) - share
             slope += np.where(eta > 0, -unlikely, unlikely)
             return self._logit_loss(eta, rows, odds), slope, unlikely * likely
+        if self.link.name == "probit" and curvature != "expected" and every((share == 0) | (share == 1)):
+            side = 2 * share - 1  # By symmetry, each row then needs only one of the two costly tails.
+            log, log_slope, log_bend = self.link.log_mean(side * eta)
+            return -log, -side * log_slope, -log_bend
         success, failure = self.link.log_mean(eta), self.link.log_complement(eta)
         loss, slope, bend = (
             -_times(share, a) - _times(1 - share, b) for a, b in zip(success, failure, strict=True)

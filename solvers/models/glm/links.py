@@ -66,10 +66,15 @@ def _normal(eta: Array) -> Jet:
 
 
 def _log_normal(eta: Array) -> Jet:
-    from scipy.special import erfcx, log_ndtr
+    from scipy.special import erfcx
 
-    hazard = np.sqrt(2 / np.pi) / erfcx(-eta / np.sqrt(2))
-    return log_ndtr(eta), hazard, -np.clip(hazard * (eta + hazard), 0, 1)
+    # One special function gives the nearer tail and its logarithm, however far out.
+    exponent, scaled = -0.5 * eta * eta, 0.5 * erfcx(np.abs(eta) * np.sqrt(0.5))
+    height = np.exp(exponent)
+    tail, low = scaled * height, eta < 0
+    hazard = np.where(low, 1 / scaled, height / (1 - tail)) / np.sqrt(2 * np.pi)
+    log = np.where(low, np.log(scaled) + exponent, np.log1p(-tail))
+    return log, hazard, -np.clip(hazard * (eta + hazard), 0, 1)
 
 
 def _probit(mean: Any) -> Any:
