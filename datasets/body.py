@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from .dates import iso_dates
 from .errors import BadLine, FileError, name_lines, quote
+from .labels import factorize
 from .layout import Layout
 from .records import split_records, text_lines
 from .source import Source, count_marks
@@ -24,6 +25,7 @@ from .table import Progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _MAX_PADDED_CELLS = 20_000_000
+_NARROW = 100  # Columns.
 _THREADS = min(os.cpu_count() or 1, 4)
 _COMMENT = re.compile(rb"^#+(?: [^\r\n]*)?(?=\r?$)", re.MULTILINE)
 # Only a short cut: a column with any other spelling of "missing" is read as text and converted later.
@@ -65,11 +67,14 @@ def read_body(
     """
     if decimal == layout.separator:
         as_text, decimal = {i: as_text.get(i, "object") for i in range(layout.shape.width)}, "."
+    # pandas holds Python's lock while it makes a block's strings. Each block costs a call for each column.
+    makes_strings = any(way != "category" for way in as_text.values())
+    cut = source.finer(4) if makes_strings and layout.shape.width <= _NARROW else source
     parts: list[_Rows] = []
     try:
-        for part in _in_parallel(lambda block: _parse(block, layout, decimal, as_text), source.blocks()):
+        for part in _in_parallel(lambda block: _parse(block, layout, decimal, as_text), cut.blocks()):
             parts.append(part)
-            progress(min(len(parts) / max(source.count, 1), 1))
+            progress(min(len(parts) / max(cut.count, 1), 1))
     except BadLine as bad:
         before = layout.first_line + sum(part.line_count for part in parts)
         raise BadLine(before + bad.line, bad.problem) from None
@@ -233,13 +238,14 @@ def _place_rows(block: bytes, text: bytes, columns: list[Any], layout: Layout) -
 
 def _join_texts(pieces: list[Any]) -> Texts:
     """Merge the blocks' labels, with no stray spaces and accents spelt one way. Level 0 is the empty cell."""
-    index = {"": 0}
-    codes = []
+    labels, codes, count = [np.array([""], dtype=object)], [], 1
     for piece in pieces:
         if isinstance(piece, pd.Categorical):
-            labels, order = piece.categories.tolist(), piece.codes
+            found, order = piece.categories.tolist(), piece.codes.astype(np.intp)
         else:
-            labels, order = np.where(pd.isna(piece), "", piece).tolist(), np.arange(len(piece))
-        found = [index.setdefault(normalize("NFC", label.strip()), len(index)) for label in labels]
-        codes.append(np.array([*found, 0], dtype=np.int32)[order])
-    return Texts(np.concatenate(codes), list(index))
+            found, order = np.where(pd.isna(piece), "", piece).tolist(), np.arange(len(piece))
+        labels.append(np.array([normalize("NFC", label.strip()) for label in found], dtype=object))
+        codes.append(np.where(order < 0, 0, count + order))
+        count += len(found)
+    merged, levels = factorize(np.concatenate(labels))
+    return Texts(merged.astype(np.int32)[np.concatenate(codes)], levels.tolist())

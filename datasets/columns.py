@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from .body import Texts
 from .dates import is_date, needs_order, to_dates
 from .errors import name_lines, quote
+from .labels import categorical, slices
 from .numerals import MISSING_LABELS, find_decimal, is_missing, is_number, to_number, unit_of
 from .reading import Reading
 
-_SLICE = 20_000  # Levels converted between two chances to cancel.
 _MANY_LEVELS = 20_000  # More can only be identifiers, and sorting them would freeze the window.
 _MEASURE = re.compile(
     r"[-+]?\d[\d.,]* ?[^\d\s.,]{1,8}|\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?|\d\d?/\d\d?|.*\d ?±.*"
@@ -60,9 +60,9 @@ class ColumnReader:
 
     def _each(self, convert: Callable[[Sequence[str]], Any], levels: Sequence[str]) -> NDArray[Any]:
         pieces = []
-        for start in range(0, len(levels), _SLICE):
+        for some in slices(len(levels)):
             self.tick()
-            pieces.append(np.asarray(convert(levels[start : start + _SLICE])))
+            pieces.append(np.asarray(convert(levels[some])))
         return np.concatenate(pieces)
 
     def _numbers(self, name: str, cells: Texts) -> NDArray[Any] | None:
@@ -176,7 +176,7 @@ class ColumnReader:
             self._remark_on(name, labels[:_MANY_LEVELS].tolist(), [levels[i] for i in gaps if levels[i]])
         codes = np.full(len(levels), -1, dtype=np.int32)
         codes[kept] = np.arange(len(kept))
-        return pd.Categorical.from_codes(codes[cells.codes], pd.Index(labels, dtype="str"))
+        return categorical(codes[cells.codes], labels)
 
     def _remark_on(self, name: str, labels: Sequence[str], gaps: Sequence[str]) -> None:
         if gaps:

@@ -1,4 +1,4 @@
-"""Project files: a zip of one JSON document and raw arrays. docs/project-format.md describes them."""
+"""Project files: a zip of JSON and raw arrays. docs/project-format.md describes them."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import os
 import zipfile
 import zlib
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,8 +20,9 @@ from .table import Table
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+    from pandas import Categorical, Index
 
-FORMAT, VERSION = "newtonscope-project", 1
+FORMAT, VERSION = "newtonscope-project", 2
 MANIFEST = "project.json"
 _DTYPES = ("<f8", "<i8", "<i4", "|b1", "<M8[us]")
 _PIECE = 1 << 22
@@ -102,8 +104,8 @@ def _require(condition: bool) -> None:
 
 
 def _read_project(archive: zipfile.ZipFile) -> Project:
-    with archive.open(MANIFEST) as member:
-        manifest = json.loads(member.read(archive.getinfo(MANIFEST).file_size + 1))
+    arrays = _Arrays(archive)
+    manifest = arrays.read_json(MANIFEST)
     _require(manifest["format"] == FORMAT and manifest["version"] >= 1)
     if manifest["version"] > VERSION:
         raise FileError(
@@ -111,7 +113,6 @@ def _read_project(archive: zipfile.ZipFile) -> Project:
             f"up to {VERSION}). Upgrade Newtonscope to open it."
         )
     _require(isinstance(manifest["spec"], dict))
-    arrays = _Arrays(archive)
     runs = [
         run["values"] | {key: arrays.read(entry) for key, entry in run["arrays"].items()}
         for run in manifest["runs"]
@@ -135,6 +136,11 @@ class _Arrays:
         self.archive = archive
         self.unread = {member.filename: member for member in archive.infolist()}
 
+    def read_json(self, name: str) -> Any:
+        stored = self.unread.pop(name)
+        with self.archive.open(stored) as member:
+            return json.loads(member.read(stored.file_size + 1))
+
     def read(self, entry: dict[str, Any]) -> NDArray[Any]:
         import numpy as np
 
@@ -156,8 +162,8 @@ def _write_table(archive: zipfile.ZipFile, table: Table) -> dict[str, Any]:
         column = table.frame[name]
         if summary.kind == "category":
             labels = column.astype("category").cat
-            levels = [str(level) for level in labels.categories.tolist()]
-            stored = _write_array(archive, labels.codes.to_numpy(), "<i4") | {"levels": levels}
+            stored = _write_array(archive, labels.codes.to_numpy(), "<i4")
+            stored |= _write_levels(archive, labels.categories)
         else:
             stored = _write_array(archive, column.to_numpy())
         columns.append({"name": name} | stored)
@@ -173,6 +179,29 @@ def _write_table(archive: zipfile.ZipFile, table: Table) -> dict[str, Any]:
     }
 
 
+def _write_levels(archive: zipfile.ZipFile, levels: Index[Any]) -> dict[str, Any]:
+    """Very many go in files of their own, since reading one long JSON document cannot be interrupted."""
+    from .labels import slices
+
+    first, *rest = ([str(level) for level in levels[some].tolist()] for some in slices(len(levels)))
+    names = []
+    for more in rest:
+        names.append(f"levels/{len(archive.filelist)}")
+        archive.writestr(zipfile.ZipInfo(names[-1]), json.dumps(more))
+    return {"levels": first} | ({"more_levels": names} if names else {})
+
+
+def _read_labels(arrays: _Arrays, column: dict[str, Any], codes: NDArray[Any]) -> Categorical:
+    import numpy as np
+
+    from .labels import categorical, factorize
+
+    parts = chain([column["levels"]], map(arrays.read_json, column.get("more_levels", ())))
+    levels = np.concatenate([np.array(_texts(part), dtype=object) for part in parts])
+    _require(len(factorize(levels)[1]) == len(levels))
+    return categorical(codes, levels)
+
+
 def _read_table(arrays: _Arrays, entry: dict[str, Any]) -> Table:
     import pandas as pd
 
@@ -181,11 +210,7 @@ def _read_table(arrays: _Arrays, entry: dict[str, Any]) -> Table:
     for column in entry["columns"]:
         values = arrays.read(column)
         _require(values.ndim == 1 and column["name"] not in columns)
-        if "levels" in column:
-            levels = pd.Index(_texts(column["levels"]), dtype="str")
-            columns[column["name"]] = pd.Categorical.from_codes(values, levels)
-        else:
-            columns[column["name"]] = values
+        columns[column["name"]] = _read_labels(arrays, column, values) if "levels" in column else values
     _texts([entry["name"], *columns, *entry["faults"].values()])
     frame = pd.DataFrame(columns, copy=False)
     frame.attrs = {"notices": _texts(entry["notices"]), "faults": entry["faults"]}

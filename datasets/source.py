@@ -4,7 +4,7 @@ import io
 import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -37,6 +37,15 @@ class Source:
     notices: tuple[str, ...] = ()
     path: Path | None = None  # If the blocks are that file's own lines, read as they are needed.
 
+    def finer(self, times: int) -> "Source":
+        """With each block cut into about so many."""
+
+        def blocks() -> Iterator[bytes]:
+            for block in self.blocks():
+                yield from _cut(io.BytesIO(block), BLOCK_BYTES // times) if block else [block]
+
+        return replace(self, blocks=blocks, count=self.count * times)
+
 
 def not_a_table(what: str) -> FileError:
     return FileError(f"This is {what}, not a table. Save the data as CSV or as an Excel workbook.")
@@ -65,7 +74,7 @@ def is_workbook(path: Path) -> bool:
 def text_source(text: str, encoding: str | None = None) -> Source:
     """Text that is already in memory. Excel for Mac ends its lines with a bare carriage return."""
     data = text.replace("\ufeff", "").encode(errors="replace")  # Files joined end to end have several.
-    blocks = list(_cut(io.BytesIO(data if b"\n" in data else data.replace(b"\r", b"\n"))))
+    blocks = list(_cut(io.BytesIO(data if b"\n" in data else data.replace(b"\r", b"\n")), BLOCK_BYTES))
     return Source(lambda: blocks, len(blocks), encoding)
 
 
@@ -88,7 +97,7 @@ def file_source(path: Path, encoding: str | None) -> Source:
 
     def blocks() -> Iterator[bytes]:
         with path.open("rb") as file:
-            for block in _cut(file):
+            for block in _cut(file, BLOCK_BYTES):
                 text, found = _decode(block, encoding)
                 if found != "utf-8":
                     source.encoding = found
@@ -123,9 +132,9 @@ def count_marks(text: bytes, mark: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(text, dtype=np.uint8) == ord(mark)))
 
 
-def _cut(file: BinaryIO) -> Iterator[bytes]:
+def _cut(file: BinaryIO, size: int) -> Iterator[bytes]:
     """Blocks that end with a line, and not inside a quoted cell."""
-    while block := file.read(BLOCK_BYTES):
+    while block := file.read(size):
         parts = [block, file.readline(8 * BLOCK_BYTES)]
         quotes = sum(count_marks(part, b'"') for part in parts if b'"' in part)
         # An inch mark is never closed, so the search for the other quote has to stop somewhere.

@@ -10,13 +10,14 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[2]
 ROWS = 1_000_000
-PARTS = ("examples", "tabs", "drag", "long_run", "large_table")
+PARTS = ("examples", "tabs", "drag", "long_run", "large_table", "untidy_table")
 REPEATS = 3
 
 
@@ -56,6 +57,7 @@ def on_paint(widget, note):
 class Bench:
     def __init__(self, folder: Path) -> None:
         began = time.perf_counter()
+        import_module("gui")  # Before Qt, as in the program.
         from PySide6.QtWidgets import QApplication
 
         from gui.request import Request
@@ -207,49 +209,85 @@ class Bench:
             self.figures["scrub, frames a second"] = scrubbed
 
     def large_table(self) -> None:
-        import numpy as np
-        import pandas as pd
+        self._large("1,000,000 rows", numbers(), "y ~ .")
 
+    def untidy_table(self) -> None:
+        self._large("1,000,000 untidy rows", untidy(), "y ~ a + b + c + site")
+
+    def _large(self, what: str, frame, formula: str) -> None:
         from gui.request import Request
         from solvers import Spec
 
-        random, space, path = np.random.default_rng(0), self.space, self.folder / "large.csv"
-        frame = pd.DataFrame(random.normal(size=(ROWS, 9)).round(4), columns=list("abcdefghi"))
-        frame["y"] = (random.random(ROWS) < 1 / (1 + np.exp(frame.b - frame.a))).astype(int)
+        space, path = self.space, self.folder / "large.csv"
         frame.to_csv(path, index=False)
-        document, spec = self.window.document, Spec("logistic", "y ~ .")
-        with self.pauses("1,000,000 rows, loading to surface"):
-            document.confirm = lambda then: then()
+        del frame
+        self.window.show_view("surface")
+        document, spec = self.window.document, Spec("logistic", formula)
+        document.confirm = lambda then: then()
+        with self.pauses(f"{what}, loading to surface"):
             document.open_request(Request(file=path, edit=lambda *_: spec))
-            self.until(lambda: space.current and space.spec == spec)
+            self.until(lambda: space.spec == spec)
             figure = self.window.views.page().figure
-            self.figures["1,000,000 rows, start to first surface, ms"] = self.until(lambda: figure.shading)
-        with self.pauses("1,000,000 rows, Data tab"):
+            self.figures[f"{what}, start to first surface, ms"] = self.until(lambda: figure.shading)
+        with self.pauses(f"{what}, Data tab"):
             self.window.show_view("data")
             self.rest()
             grid = self.window.views.page().grid
             grid.selectAll()
             grid.scrollToBottom()
-        with self.pauses("1,000,000 rows, saving"):
+        with self.pauses(f"{what}, saving"):
             document.ask_where = lambda *_: self.folder / "large.nscope"
             document.save()
+        with self.pauses(f"{what}, opening the project"):
+            document.open_file(self.folder / "large.nscope")
         self.window.show_view("surface")
         space.edit(method="nelder-mead")
         self.until(lambda: space.current and len(space.trace) > 3)
         space.stop()
-        self.figures["1,000,000 rows, Stop, ms"] = self.until(lambda: not space.running)
+        self.figures[f"{what}, Stop, ms"] = self.until(lambda: not space.running)
         self.rest()
-        with self.pauses("1,000,000 rows, basins"):
+        with self.pauses(f"{what}, basins"):
             space.undo()
             self.window.show_view("basins")
             deadline = time.perf_counter() + 5
             self.until(lambda: time.perf_counter() > deadline)
             space.stop()
-            self.figures["1,000,000 rows, Stop basins, ms"] = self.until(lambda: space.jobs.idle)
+            self.figures[f"{what}, Stop basins, ms"] = self.until(lambda: space.jobs.idle)
+        with self.pauses(f"{what}, closing"):
+            self.open_example("crabs")
+
+
+def numbers():
+    import numpy as np
+    import pandas as pd
+
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(ROWS, 9)).round(4), columns=list("abcdefghi"))
+    return frame.assign(y=(random.random(ROWS) < 1 / (1 + np.exp(frame.b - frame.a))).astype(int))
+
+
+def untidy():
+    """With distinct IDs, dates in two spellings, a category, gaps, and a stray word among numbers."""
+    import numpy as np
+    import pandas as pd
+
+    random, frame = np.random.default_rng(1), numbers()[["a", "b", "c", "y"]]
+    days = pd.date_range("2015-01-01", periods=3000).strftime("%d/%m/%Y")
+    stray = random.normal(size=ROWS).round(7).astype(object)
+    stray[ROWS // 2] = "see note"
+    return frame.assign(
+        c=frame.c.mask(random.random(ROWS) < 0.05),
+        id=[f"P{number:07}" for number in random.permutation(ROWS)],
+        logged=pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(10**8, size=ROWS), "s"),
+        born=random.choice(days, ROWS),
+        site=random.choice(["north", "south", "east", "west", ""], ROWS),
+        stray=stray,
+    )
 
 
 def main(words: list[str]) -> None:
     sys.path.insert(0, str(ROOT))
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # As main.py does.
     with TemporaryDirectory() as folder:
         bench = Bench(Path(folder))
         if "--fitting" in words:

@@ -50,6 +50,16 @@ def test_a_project_comes_back_exactly(saved):
     assert after.runs[0]["none"].shape == (0, 2)
 
 
+def test_many_levels_come_back_exactly(tmp_path, monkeypatch):
+    monkeypatch.setattr("datasets.labels.SLICE", 4)
+    names = [f"é{number}" for number in range(10)]
+    table = parse_table("id,x\n" + "".join(f"{name},1.5\n" for name in [*names, "", names[3]]))
+    save_project(path := tmp_path / "ids.nscope", Project(table, {}))
+    assert load_project(path).table.frame["id"].tolist() == [*names, np.nan, names[3]]
+    with pytest.raises(FileError, match="damaged"):
+        load_project(rewrite(path, lambda manifest: manifest["table"]["columns"][0]["levels"].append("é9")))
+
+
 def test_a_project_without_data(tmp_path):
     save_project(tmp_path / "f.nscope", Project(None, {"model": "function", "seed": np.int64(3)}, []))
     project = load_project(tmp_path / "f.nscope")
@@ -76,7 +86,7 @@ def test_a_project_never_replaces_its_own_data(load):
 
 def test_a_newer_version_asks_for_an_upgrade(saved):
     with pytest.raises(FileError, match=r"newer .* Upgrade"):
-        load_project(rewrite(saved, lambda manifest: manifest.update(version=2)))
+        load_project(rewrite(saved, lambda manifest: manifest.update(version=3)))
 
 
 @pytest.mark.parametrize(
