@@ -8,8 +8,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 SPEEDS = (1, 2, 4, 10, 30, 100, 1000)  # Iterates a second.
 AUTOMATIC_SPEED = 4  # Unless the run is so long that it would take more than
 AUTOMATIC_SECONDS = 5
-FRAME_MS = 25
-LONG_RUN, LONG_FRAME_MS = 500, 250  # Such a run, while it grows, needs the processor more than the frames.
+FRAME_MS = 20
+SLOW = 10  # Iterates a second.
+LONG_RUN, LONG_FRAME_MS = 500, 1000  # Such a run, while it grows, needs the processor more than the frames.
 
 
 class Playback(QObject):
@@ -52,6 +53,9 @@ class Playback(QObject):
             self._timer.setInterval(frame)
         if self._following:
             self._move(count - 1)
+        elif self.straining and self.playing:  # The new iterates and the cursor share one frame.
+            self._timer.start()
+            self._advance()
         self.changed.emit()
 
     def play(self) -> None:
@@ -98,7 +102,7 @@ class Playback(QObject):
         speed, now = self._pace, time.monotonic()
         if steps := math.floor((now - self._last_step) * speed):
             # After a hold-up, slow playback still shows every iterate.
-            slow = speed * FRAME_MS < 250
+            slow = speed < SLOW
             self._last_step = now if slow else self._last_step + steps / speed
             self._move(self.cursor + (1 if slow else steps))
         if self.at_end and not self._growing:

@@ -9,6 +9,7 @@ import datasets
 
 from .contents import PROJECT_SUFFIX, as_project
 from .document import Document
+from .jobs import Job
 from .workspace import Workspace
 
 PAUSE_MS = 2_000
@@ -40,7 +41,8 @@ class Recovery(QObject):
     def keep(self) -> None:
         present = self._document.present if self._document.modified else None
 
-        def write() -> None:
+        def write(job: Job) -> None:
+            job.give_way()
             if present is None:
                 self._path.unlink(missing_ok=True)
             else:
@@ -51,7 +53,7 @@ class Recovery(QObject):
         def failed(error: Exception) -> None:
             self._workspace.said.emit(f"No copy could be kept in case of a crash. {error}")
 
-        self._workspace.jobs.submit("recovery", lambda job: write(), lambda _: None, failed=failed)
+        self._workspace.jobs.submit("recovery", write, lambda _: None, failed=failed)
 
     def close(self) -> None:
         self._timer.stop()

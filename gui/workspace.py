@@ -294,7 +294,7 @@ class Workspace(QObject):
         if run.spec != self.spec:
             run.stop()  # The drag has moved on.
         else:
-            self._next_look = time.monotonic() + LOOKS_APART * (5 if self.playback.straining else 1)
+            self._next_look = time.monotonic() + LOOKS_APART * (8 if self.playback.straining else 1)
             self._catch_up(run, growing=True)
 
     def _catch_up(self, run: Run, growing: bool) -> None:

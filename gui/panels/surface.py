@@ -8,10 +8,11 @@ from solvers import Result, landscape
 from solvers.arrays import Array, Mask
 from solvers.landscape import Plane, Profile, Window
 
+from ..jobs import Job
 from ..plots.panel import PlotPanel
 from ..plots.plane_bar import PlaneBar
 from ..plots.scene import Scene
-from ..plots.shading import shade
+from ..plots.shading import Shading, shade
 from ..plots.surface import SurfaceFigure
 from ..plots.viewpoint import Viewpoint
 from ..workspace import Workspace
@@ -62,18 +63,32 @@ class SurfacePanel(PlotPanel):
         self._write_caption(plane, scene)
 
     def _ask_for_surface(self, plane: Plane, window: Window) -> None:
+        if self.figure.shading is None and self.workspace.jobs.busy("surface"):
+            return  # A young run keeps moving the frame, and starting afresh each time would show nothing.
         if self.wants("surface", (plane, window)):
             size = CURVE_SIZE if window.y is None and not plane.profiled else MAP_SIZE
+            first = self.figure.shading is None
+
+            def work(job: Job) -> Shading:
+                if not first:
+                    job.give_way()
+                return shade(job, plane, window, size)
+
             self.workspace.jobs.submit(
                 "surface",
-                lambda job: shade(job, plane, window, size),
-                self.figure.show_shading,
-                partial=self.figure.show_shading,
+                work,
+                self._shaded,
+                partial=self._shaded,
                 label="Drawing the surface",
                 delay_ms=SETTLE_MS * self._navigating,
                 # While the plane follows the cursor, a surface that is nearly done is worth seeing.
                 patient=self.viewpoint.others == "iterate" and self.workspace.playback.playing,
             )
+
+    def _shaded(self, shading: Shading) -> None:
+        if self.figure.shading is None:
+            self.refresh_soon()
+        self.figure.show_shading(shading)
 
     def _ask_for_curvature(self, plane: Plane, window: Window) -> None:
         wanted = self.anatomy.isChecked() and plane.problem.differentiable
