@@ -48,6 +48,8 @@ def assemble(source: Source, reading: Reading, progress: Progress) -> tuple[pd.D
     if separator == ONE_COLUMN and not layout.shape.value_columns:
         _check_lines_are_not_cells(layout)
     decimal = reading.decimal or layout.decimal or _customary_decimal(separator, lines)
+    if source.doubts_points:  # Its true numbers have points whatever the custom of whoever typed the rest.
+        decimal = reading.decimal
     notices = [*source.notices, *layout.notices]
     footer: list[str] = []
 
@@ -61,7 +63,8 @@ def assemble(source: Source, reading: Reading, progress: Progress) -> tuple[pd.D
 
     names = _unique_names(layout, notices)
     reading = replace(reading, types={_column(name, names): kind for name, kind in reading.types.items()})
-    doubts_points = decimal is None and separator == ";"  # There, 1.250 is as likely to be 1250.
+    # Among semicolons, 1.250 is as likely to be 1250.
+    doubts_points = decimal is None and (separator == ";" or source.doubts_points)
     as_text = _text_columns(layout, [reading.types.get(name) for name in names], doubts_points)
     plain = source.path and not (as_text or spans) and read_plain(source.path, layout, decimal or ".")
     body = plain or read_body(

@@ -18,6 +18,7 @@ _UNIT = re.compile(
     r"|deg ?[cf]?"
     r"|c|f|pp[mb]|rpm|[cd]p[ms]|a\.?u\.?|od|rfu|iu|lbs?|in|ft|mph|psi|mmhg|kcal|usd|eur|gbp|percent)"
 )
+_IMPORT_ID = re.compile(r"\{ ?.ImportId.*\}")
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,11 @@ def find_layout(lines: Sequence[str], separator: str, header_row: int | None) ->
     rows = without_comments([record for record in records if record.line > (header_row or 0)])
     if not rows:
         raise _no_rows(header_row)
+    survey = _survey_heading(rows)
+    if survey and header_row is None:
+        header_row = survey.pop(0).line
+        rows = [row for row in rows if row.line > header_row]
+    rows = [row for row in rows if row not in survey]
     shape = _find_shape(rows)
     if header_row is None:
         header = _find_header(records, rows, shape, separator)
@@ -88,6 +94,10 @@ def find_layout(lines: Sequence[str], separator: str, header_row: int | None) ->
     notices = []
     if above := [record.line for record in records if record.line < (header.line if header else start)]:
         notices.append(f"Skipped {name_lines(above)} above the table: {quote(lines[above[0] - 1])}.")
+    if survey:
+        start = survey[-1].last_line + 1
+        skipped = name_lines([row.line for row in survey])
+        notices.append(f"Skipped {skipped}, where a survey's export describes its questions.")
     if header is None:
         notices.append("There is no header, so the columns are named V1, V2 and so on.")
     else:
@@ -115,6 +125,16 @@ def _no_rows(header_row: int | None) -> FileError:
     if header_row:
         return FileError(f"There are no rows of data below line {header_row}. Check --header-row.")
     return FileError("There is a header but no rows of data. Check that the file was saved in full.")
+
+
+def _survey_heading(rows: Sequence[Record]) -> list[Record]:
+    """Qualtrics heads its columns with three rows: names, the questions, and identifiers in JSON."""
+    coded = [i for i, row in enumerate(rows[:12]) if all(map(_IMPORT_ID.fullmatch, filter(None, row.cells)))]
+    if len(coded) != 1:
+        return []
+    if coded[0] == len(rows) - 1:
+        raise _no_rows(None)
+    return list(rows[max(coded[0] - 2, 0) : coded[0] + 1])
 
 
 def _as_header(record: Record, separator: str) -> Record:

@@ -35,7 +35,7 @@ def load_table(
         if is_workbook(file):
             from .workbook import read_workbook
 
-            source = read_workbook(file, reading.sheet, report.until(0.7))
+            source = read_workbook(file, reading, report.until(0.7))
         else:
             source = file_source(file, reading.encoding)
         return _table(source, file.name, file.absolute(), reading, report.until(1))

@@ -35,6 +35,7 @@ class Source:
     sheet: str | None = None
     sheets: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
+    doubts_points: bool = False  # A workbook has text such as 1.250, and none that says what the point means.
     path: Path | None = None  # If the blocks are that file's own lines, read as they are needed.
 
     def finer(self, times: int) -> "Source":

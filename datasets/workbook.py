@@ -21,21 +21,27 @@ from python_calamine import (
 
 from .errors import FileError, name_lines, quote
 from .limits import MAX_SHEET_CELLS, check_shape, check_size
+from .numerals import find_decimal
+from .reading import Reading
 from .source import Source, text_source
 from .table import Progress
 
 _FAR_CELL = re.compile(rb'<c r="([A-Z]{2,7})(\d{1,10})"[^>/]{0,200}>')
 _ROW = re.compile(rb'<row r="(\d{1,10})"[^>/]{0,400}>')
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")  # Or three decimals.
+_SAMPLE_ROWS = 200
 
 
-def read_workbook(path: Path, wanted: str | None, progress: Progress) -> Source:
+def read_workbook(path: Path, reading: Reading, progress: Progress) -> Source:
+    wanted = reading.sheet
     try:
         if zipfile.is_zipfile(path):
             _check_archive(path, progress)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = tuple(book.sheet_names)
             sheet = _first_table(book) if wanted is None else _sheet(book, _find(wanted, sheets))
-            source = text_source(_as_text(sheet, progress))
+            source = text_source(_as_text(sheet, reading.decimal or ".", progress))
+            source.doubts_points = _doubts_points(sheet)
     except PasswordError as error:
         raise FileError("The workbook has a password. Save a copy without one.") from error
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
@@ -116,7 +122,7 @@ def _first_table(book: CalamineWorkbook) -> CalamineSheet:
         if sheet.end is None:
             continue
         check_shape(sheet.height, sheet.width)
-        if sum(isinstance(cell, int | float) for row in sheet.to_python(nrows=200) for cell in row) > 1:
+        if sum(isinstance(cell, int | float) for row in sheet.to_python(nrows=_SAMPLE_ROWS) for cell in row) > 1:
             return sheet
         fallback = fallback or sheet
     if fallback is None:
@@ -124,28 +130,34 @@ def _first_table(book: CalamineWorkbook) -> CalamineSheet:
     return fallback
 
 
-def _as_text(sheet: CalamineSheet, progress: Progress) -> str:
+def _doubts_points(sheet: CalamineSheet) -> bool:
+    rows = sheet.to_python(nrows=_SAMPLE_ROWS)
+    typed = [cell.strip() for row in rows for cell in row if isinstance(cell, str)]
+    return any(map(_THOUSANDS.fullmatch, typed)) and find_decimal(typed) is None
+
+
+def _as_text(sheet: CalamineSheet, decimal: str, progress: Progress) -> str:
     """One line a row, so that messages give the row numbers that the spreadsheet shows."""
     if sheet.end is None:
         return ""
     check_shape(sheet.height, sheet.width)
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    for number, row in enumerate(_rows(sheet)):
+    for number, row in enumerate(_rows(sheet, decimal)):
         writer.writerow(row)
         if number % 1000 == 0:
             progress(number / (sheet.end[0] + 1))
     return text.getvalue()
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
+def _rows(sheet: CalamineSheet, decimal: str) -> Iterator[list[str]]:
     """A label or a dose that is merged over several rows is stored in the first, and meant for all."""
     left = sheet.start[1] if sheet.start else 0  # Rows come without the empty columns before them.
     bottoms = {(top, column - left): bottom for (top, column), (bottom, _) in _merges(sheet)}
     merged: dict[int, tuple[int, str]] = {}  # Column -> its last merged row, and the cell.
     columns = {column for _, column in bottoms if 0 <= column < sheet.width}
     for number, cells in enumerate(sheet.iter_rows()):
-        row = list(map(_spell, cells))
+        row = [_spell(cell, decimal) for cell in cells]
         # A row with nothing of its own is only the lower half of a tall one.
         for column in columns if any(row) else ():
             if (number, column) in bottoms:
@@ -155,7 +167,9 @@ def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
         yield row
 
 
-def _spell(cell: object) -> str:
+def _spell(cell: object, decimal: str) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        text = repr(cell).removesuffix(".0")
+        # A fourth decimal keeps 1.125 from being taken for 1125.
+        return (text + "0" if _THOUSANDS.fullmatch(text) else text).replace(".", decimal)
     return str(cell).upper() if isinstance(cell, bool) else " ".join(str(cell).splitlines())

@@ -5,6 +5,7 @@ import pytest
 from datasets import FileError, Reading, parse_table
 
 ROWS = "1.5,a,10\n-2.25,b,20\n3,a,1400\n4.5,b,35\n"
+IMPORT_ID = '"{""ImportId"":""QID1"",""timeZone"":""UTC""}"'
 CLEAN = "x,g,y\n" + ROWS
 TABLE = {"x": [1.5, -2.25, 3, 4.5], "g": ["a", "b", "a", "b"], "y": [10, 20, 1400, 35]}
 
@@ -39,6 +40,7 @@ WITH_NOTICE = {
     "title over aligned text": ("Second plate assay\n\n" + CLEAN.replace(",", "  "), "Second plate"),
     "settings": ("Model,ZX,\nGain,25,\nRuns,3,\n,,\n" + CLEAN, "lines 1, 2, 3"),
     "long comments": ("# a, b, c\n" * 300 + CLEAN, "295 more"),
+    "survey": ('x,g,y\nHow far?,"Which,\nif any?",Age\n' + ",".join([IMPORT_ID] * 3) + "\n" + ROWS, "survey"),
     "units": ("x,g,y\nmm,,kg\n" + ROWS, "units"),
     "full units": ("x,g,y\n(s),(-),(mg/l)\n" + ROWS, "units"),
     "rule": ("x g y\n--- --- ---\n" + ROWS.replace(",", " "), "line 2"),

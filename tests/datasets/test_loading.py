@@ -122,6 +122,29 @@ def workbook(tmp_path):
     return tmp_path / "book.xlsx"
 
 
+def saved_sheet(path, **columns):
+    book = openpyxl.Workbook()
+    for row in (list(columns), *zip(*columns.values(), strict=True)):
+        book.active.append(row)
+    book.save(path)
+    return path
+
+
+def test_text_such_as_1_250_in_a_workbook_is_not_guessed(tmp_path):
+    path = saved_sheet(tmp_path / "book.xlsx", typed=["1.250", "980"], true=[1.125, 2.5])
+    table = load_table(path)
+    assert 'line 2, column "typed" has "1.250"' in table.summary["typed"].fault
+    assert table.frame["true"].tolist() == [1.125, 2.5]
+    for decimal, first in ((".", 1.25), (",", 1250)):
+        frame = load_table(path, Reading(decimal=decimal)).frame
+        assert frame.to_dict("list") == {"typed": [first, 980], "true": [1.125, 2.5]}
+
+
+def test_text_with_decimal_commas_leaves_a_workbooks_true_numbers_alone(tmp_path):
+    path = saved_sheet(tmp_path / "book.xlsx", typed=["1,5", "2,25"], true=[1.125, 2.375])
+    assert load_table(path).frame.to_dict("list") == {"typed": [1.5, 2.25], "true": [1.125, 2.375]}
+
+
 def test_a_workbook_opens_on_its_first_sheet_of_data(workbook):
     table = load_table(workbook)
     assert (table.sheets, table.detected.sheet, table.detected.header_row) == (
