@@ -21,7 +21,7 @@ print(sm.GLM(crabs.satell, sm.add_constant(crabs.weight), sm.families.Poisson())
 """
 
 
-def launch(*arguments):
+def launch(*arguments, repeats=5):
     # An installed program has its bytecode cached, as the peer does.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     command = [sys.executable, *map(str, arguments)]
@@ -31,7 +31,7 @@ def launch(*arguments):
                 command, cwd=ROOT, env=environment, capture_output=True, text=True, check=True
             ).stdout
         ),
-        5,
+        repeats,
     )
 
 
