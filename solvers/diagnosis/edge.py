@@ -16,7 +16,9 @@ DISTANCES = np.array([1e-3, 1e-6, 1e-9, 1e-12])
 
 
 def at_edge(problem: Problem, place: Place, start: Array) -> Finding | None:
-    """`converged` if the run has all but reached a finite value there; `no-optimum` if there is none."""
+    """`converged` if the run has all but reached a finite value there; `no-optimum` if there is none;
+    `stalled` if the edge holds it back from a better point further along.
+    """
     sizes = np.maximum(np.abs(place.point), np.abs(start))
     for index in np.flatnonzero(~problem.geometry.held).tolist():
         for side in (-sizes[index], sizes[index]):
@@ -55,7 +57,7 @@ def _approach(
         return escaping(problem, place, {index: figure(edge, 6) if edge else "zero"}, points[-1], True, start)
     descent = float(problem.value(start[None])[0]) - values[-1]
     if place.value - values[-1] > 1e-7 * descent:
-        return None
+        return Finding("stalled", "")
     message = (
         f"The {problem.objective_name} reached its {extremum(problem)} at {problem.names[index]} = "
         f"{figure(edge, 6)}, on the very edge of where the formula is defined."

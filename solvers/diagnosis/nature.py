@@ -43,7 +43,7 @@ def _nature(problem: Problem, place: Place, start: Array) -> Finding | None:
         goals = {int(i): infinity(place.point[i]) for i in np.flatnonzero(off)}
         return replace(escaping(problem, place, goals, place.point * (1 + off), False, start), ideas=())
     if problem.geometry.flat and not problem.convex and (finding := at_edge(problem, place, start)):
-        return finding
+        return None if finding.verdict == "stalled" else finding
     if place.kind in ("undefined", "saddle") or not problem.geometry.flat:
         return _level(problem, place, {}, converged) if place.kind == "flat" else None
     if place.kind == "flat" and (finding := identification.structural(problem, place, start)):

@@ -29,7 +29,7 @@ def symptom(run: Run, place: Place, goal: Place | None) -> Finding:
     if place.kind != "saddle" and fled(run):
         return _diverging(run)
     if level:
-        finding = _level(run, place)
+        finding = _level(run, place, goal)
         return replace(finding, message=f"{finding.message} {run.problem.explain_level(run.end)}".strip())
     if run.escape is not None:
         return _undefined(run, run.escape, f"Step {len(points)} went too far.")
@@ -55,6 +55,14 @@ def fled(run: Run) -> bool:
     return not run.method.guarded and paths.fleeing(
         points, values, run.status not in (Status.LIMIT, Status.CYCLED)
     )
+
+
+def blurred(run: Run, place: Place, better: Place) -> Finding | None:
+    """A place that only seems level."""
+    if not place.tolerance > 1e-6 * max(abs(place.value), place.value - better.value):
+        return None
+    message = f"At {_where(run)} the parameters are so far out that rounding hides any further progress."
+    return replace(_stalled(run, message), cause="start")
 
 
 def unfinished(run: Run, reason: str) -> Finding:
@@ -91,11 +99,13 @@ def _undefined(run: Run, point: Array, opening: str) -> Finding:
     return replace(finding, message=f"{opening} {finding.message}", evidence=evidence, checks=(check,))
 
 
-def _level(run: Run, place: Place) -> Finding:
+def _level(run: Run, place: Place, goal: Place | None) -> Finding:
     problem, name = run.problem, run.problem.objective_name
     evidence = Evidence(direction=place.direction, points=run.end[None])
     if place.kind == "flat" and problem.geometry.flat and (idle := _idle(run, place)):
         return replace(_plateau(run, idle), evidence=evidence)
+    if goal and (finding := blurred(run, place, goal)):
+        return finding
     opposite = "maximum" if problem.sign > 0 else "minimum"
     kind = (
         opposite

@@ -15,7 +15,7 @@ from .edge import at_edge
 from .elsewhere import Destination, better_than, destination
 from .nature import nature
 from .runaway import extremum
-from .symptoms import fled, symptom, unfinished
+from .symptoms import blurred, fled, symptom, unfinished
 
 
 def judge(run: Run, place: Place) -> Finding:
@@ -49,16 +49,8 @@ def _arrived(run: Run, here: Destination) -> Finding:
     finding, better = here.finding, better_than(run, here)
     if better is None or not (better.attained or finding.verdict == "converged"):
         return _announced(run, here) if finding.verdict == "converged" else finding
-    if finding.verdict == "converged" and here.place.tolerance > 1e-6 * max(
-        abs(here.place.value), here.place.value - better.place.value
-    ):
-        message = (
-            f"At {settings(run.problem.names, run.end)} the parameters are so far out that rounding hides "
-            "any further progress."
-        )
-        return Finding("stalled", message, "start", evidence=Evidence(points=run.end[None]))
     if finding.verdict == "converged":
-        return _local(run, here.place, better)
+        return blurred(run, here.place, better.place) or _local(run, here.place, better)
     level = symptom(run, replace(here.place, kind="flat"), better.place)
     if level.cause is None and finding.cause == "runaway":
         return _adrift(run, here, better)

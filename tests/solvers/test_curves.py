@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import curve_fit
 
 from datasets import EXAMPLES
 from solvers import fit
@@ -75,3 +76,31 @@ def test_a_squared_parameter_whose_best_value_is_zero():
     result = fit(frame, "nonlinear", "y ~ c + a^2*x")
     assert result.verdict == "converged"
     assert result.estimates == pytest.approx({"c": frame.y.mean(), "a": 0}, abs=1e-6)
+
+
+@pytest.mark.parametrize(("centre", "verdict"), [(3, "converged"), (7, "local-optimum")])
+def test_on_a_long_table_only_the_runs_own_bowl_is_passed_over(centre, verdict):
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 10, 60_000)
+    y = 3 * np.exp(-4 * (x - 3) ** 2) + 2.9 * np.exp(-4 * (x - 7) ** 2) + random.normal(0, 0.3, len(x))
+    start = {"a": 2, "m": centre + 0.2, "s": 0.6}
+    result = fit(pd.DataFrame({"x": x, "y": y}), "nonlinear", "y ~ a*exp(-((x - m)/s)^2)", start=start)
+    assert result.verdict == verdict
+    best = result.remedies[0] if result.remedies else result
+    peer = curve_fit(lambda x, a, m, s: a * np.exp(-(((x - m) / s) ** 2)), x, y, [3, 3, 0.5], ftol=1e-14)[0]
+    assert list(best.estimates.values()) == pytest.approx(peer, rel=1e-6)
+
+
+def test_a_run_held_at_the_edge_of_a_square_root_is_not_running_away():
+    frame = pd.DataFrame({"x": X, "y": 5 - 0.1 * X + NOISE})
+    result = fit(frame, "nonlinear", "y ~ c + sqrt(a)*x", start={"a": 1, "c": 1})
+    assert result.verdict == "stalled"
+    assert "sqrt(a)" in result.message
+    assert result.remedies[0].estimates["c"] == pytest.approx(frame.y.mean())
+
+
+def test_a_valley_that_rounding_makes_level_is_no_saddle():
+    start = {"x": 23467688621.8833, "y": 1}
+    result = fit(None, "function", "(1 - x)^2 + 100*(y - x^2)^2", method="newton", start=start)
+    assert (result.verdict, result.cause) == ("stalled", "start")
+    assert "rounding" in result.message

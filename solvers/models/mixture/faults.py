@@ -22,6 +22,7 @@ REACH = 6.0  # Values more sds than this from a component have no hold on it.
 NARROW = 0.25  # Of the widest sd.
 EMPTY = 1e-6  # Rows.
 SAME = 1e-4  # Sds.
+FEWEST_TIES = 5  # A spike on fewer rows is one of those that every mixture likelihood has.
 
 
 def collapsed(problem: Mixture, points: Array) -> Mask:
@@ -103,6 +104,16 @@ def warning(problem: Mixture, point: Array) -> str:
             f"Component {index + 1} is narrow and rests on about {rows}, which may lie close by chance. "
             f"Do not lean on mean{index + 1} and sd{index + 1}, and try fewer components."
         )
+    free = ~problem.geometry.held & (point > problem.geometry.lower)
+    for index in np.flatnonzero((free & (point < 0.5 * problem.resolution))[2::3]):
+        nearest = np.abs(problem.values - point[3 * index + 1]).argmin()
+        tied = np.count_nonzero(problem.column == problem.values[nearest])
+        if tied >= FEWEST_TIES:
+            return (
+                f"Component {index + 1} is narrower than the steps between the values. It mostly fits the "
+                f"{tied:,} rows with {problem.label} = {figure(problem.values[nearest], 10)}, which may have "
+                f"been clipped or rounded to that. Do not lean on sd{index + 1}."
+            )
     return ""
 
 

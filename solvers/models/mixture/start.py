@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 BINS = 100
 EM_STEPS = 20
 KEPT = 6
-FEWEST_TIES = 5  # A spike on fewer rows is one of those that every mixture likelihood has.
 SPIKE = 0.4  # With this sd, in steps between values, a component is as high as a histogram of one step.
 
 
@@ -35,7 +34,7 @@ def guess(problem: Mixture, known: Array, random: np.random.Generator) -> Array:
     points = points[np.argsort(values)[: np.isfinite(values).sum()]]
 
     spikes = points[:, 2::3] == finest
-    few = spikes & (points[:, ::3] * problem.size < FEWEST_TIES - 0.5)
+    few = spikes & (points[:, ::3] * problem.size < faults.FEWEST_TIES - 0.5)
     sound = ~(few | faults.chance(problem, points)).any(axis=1)
     points, spiked = (
         (points[sound], spikes[sound].any(axis=1)) if sound.any() else (points, spikes.any(axis=1))

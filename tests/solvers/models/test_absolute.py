@@ -46,6 +46,12 @@ def test_standard_errors_estimate_the_spread_of_the_median():
     assert result.std_errors["Intercept"] == pytest.approx(np.sqrt(np.pi / 2 / len(y)), rel=0.05)
 
 
+def test_standard_errors_agree_with_r():
+    """From summary(rq(stack.loss ~ ., data = stackloss), se = "ker"), with quantreg 5.94."""
+    errors = [14.0597364302, 0.2435027476, 0.5789433050, 0.1814216984]
+    assert list(absolute().std_errors.values()) == pytest.approx(errors, rel=1e-8)
+
+
 def test_other_methods_arrive_or_are_refused():
     result = absolute(method="nelder-mead")
     assert result.objective == pytest.approx(absolute().objective) or result.verdict != "converged"

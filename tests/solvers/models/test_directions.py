@@ -25,6 +25,16 @@ def test_pca_agrees_with_scikit_learn(component):
     assert result.std_errors is None
 
 
+def test_pca_of_more_columns_than_rows():
+    wide = pd.DataFrame(np.random.default_rng(1).normal(size=(6, 15))).add_prefix("x")
+    for component in (1, 5):
+        peer, result = PCA().fit(wide), fit(wide, "pca", "~ .", component=component)
+        assert result.verdict == "converged"
+        assert weights(result) == pytest.approx(peer.components_[component - 1], abs=1e-8)
+    for component in (6, 15):  # Six rows vary in only five ways.
+        assert fit(wide, "pca", "~ .", component=component).verdict == "not-unique"
+
+
 def test_a_column_in_tiny_units_keeps_its_component():
     result = fit(MIXED * [1e-9, 1e6, 1], "pca", "~ .", component=3)
     unexplained = 1 / np.linalg.inv(MIXED.cov())[0, 0]

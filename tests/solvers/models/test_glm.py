@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy.stats import norm
 
 from datasets import EXAMPLES
 from solvers import InputError, Spec, build, find_start, fit
@@ -150,6 +151,14 @@ def test_a_large_batch_has_the_derivatives_of_its_points_one_by_one(model, formu
         alone = problem.derivatives(points[[row]], "exact")
         for whole, part in zip(together[:3], alone[:3], strict=True):
             assert whole[row] == pytest.approx(part[0], rel=1e-11)
+
+
+def test_the_probit_likelihood_keeps_its_digits_in_both_tails():
+    frame = pd.DataFrame({"x": [1.0, 2.0, -1.0], "y": [1, 1, 0]})
+    problem = fit(frame, "glm", "y ~ x - 1", family="binomial", link="probit", remedies=False).run.problem
+    slopes = np.array([[-300.0], [-8], [-0.3], [0], [2], [9], [30]])
+    expected = norm.logcdf(slopes * [1, 2, 1]).sum(axis=1)
+    assert problem.objective(slopes) == pytest.approx(expected, rel=1e-11, abs=1e-30)
 
 
 def test_a_typed_cumulant_for_measurements_estimates_their_dispersion():

@@ -54,6 +54,12 @@ def test_clipped_readings_collapse(method, rows, scale, shift):
     assert [remedy.description[:9] for remedy in result.remedies] == ["Keep ever", "Use fewer"]
 
 
+def test_a_finite_component_on_clipped_and_rounded_values_gets_a_caution():
+    values = np.minimum(np.random.default_rng(31).normal(np.repeat([0, 4], 200)), 4.7).round(1)
+    result = fit(pd.DataFrame({"x": values}), "mixture", "~ x")
+    assert f"the {(values == 4.7).sum()} rows with x = 4.7" in result.caution
+
+
 def test_a_start_on_a_lone_row_is_cured_by_the_automatic_one():
     result = fit(TWO, "mixture", "~ x", method="em", start=EVEN | {"mean2": TWO.x.max(), "sd2": 0.01})
     assert result.cause == "collapse"
