@@ -82,16 +82,18 @@ class Canvas:
     def in_pixels(self) -> "Canvas":
         """The same surface, with x running right and y down from its top left corner."""
         twin = Canvas(self.painter, self.area, (0, self.size[0]), (self.size[1], 0), self.theme)
-        twin.taken, twin.inked = self.taken, self.inked
+        twin.taken, twin.inked, twin.unit = self.taken, self.inked, self.unit
         return twin
 
     @contextmanager
-    def small_print(self) -> Iterator[None]:
+    def small_print(self, share: float = 1.0) -> Iterator[None]:
         usual, small = QFont(self.painter.font()), QFont(self.painter.font())
-        small.setPointSizeF(0.9 * usual.pointSizeF())
+        small.setPointSizeF(0.9 * share * usual.pointSizeF())
         self.painter.setFont(small)
         self.metrics = QFontMetricsF(small)
+        unit, self.unit = self.unit, share * self.unit
         yield
+        self.unit = unit
         self.painter.setFont(usual)
         self.metrics = QFontMetricsF(usual)
 

@@ -11,6 +11,9 @@ from solvers.arrays import Array
 from .canvas import Canvas, Style
 
 SAMPLE = 24  # Pixels across.
+MARGIN = 6
+LARGE = 0.45  # Of the plot, across or down.
+SIZES = 3  # Of print, to try in turn.
 
 
 class Key(NamedTuple):
@@ -21,35 +24,54 @@ class Key(NamedTuple):
 
 
 def draw_legend(canvas: Canvas, keys: Sequence[Key], avoid: Array) -> None:
-    """At the edge, where it hides the fewest of these points."""
-    with canvas.small_print():
-        _draw_legend(canvas, keys, avoid)
+    """At the edge, where it hides the fewest of these points.
+
+    If enlarged text makes it a large thing in their way, it shrinks, but never below its usual size.
+    """
+    for share in np.linspace(1, 1 / canvas.unit, SIZES) if canvas.unit > 1 else (1.0,):
+        with canvas.small_print(share):
+            shown = _fitting(canvas, keys)
+            if not shown:
+                return
+            place, hidden = _best_place(canvas, shown, avoid)
+            is_large = (LARGE * canvas.size < (place.width(), place.height())).any()
+            if not (hidden and is_large) or canvas.unit < 1.01:
+                canvas.plate(place, 0.82)
+                line = place.adjusted(MARGIN, MARGIN / 2, -MARGIN, 0)
+                line.setHeight(_pitch(canvas))
+                for index, key in enumerate(shown):
+                    draw_key(canvas, key, line.translated(0, index * line.height()))
+                return
 
 
-def _draw_legend(canvas: Canvas, keys: Sequence[Key], avoid: Array) -> None:
-    pitch, margin = canvas.metrics.height() + 1, 6
-    room = int((0.7 * canvas.size[1] - 2 * margin) // pitch)
-    if not keys or room < 1:
-        return
-    if len(keys) > room:
-        keys = [*keys[: room - 1], Key(f"and {len(keys) - room + 1} more", Style("", 0, fill=""))]
+def _pitch(canvas: Canvas) -> float:
+    return canvas.metrics.height() + 1
+
+
+def _fitting(canvas: Canvas, keys: Sequence[Key]) -> Sequence[Key]:
+    room = int((0.7 * canvas.size[1] - 2 * MARGIN) // _pitch(canvas))
+    if len(keys) <= room:
+        return keys
+    more = Key(f"and {len(keys) - room + 1} more", Style("", 0, fill=""))
+    return [*keys[: room - 1], more] if room > 0 else []
+
+
+def _best_place(canvas: Canvas, keys: Sequence[Key], avoid: Array) -> tuple[QRectF, int]:
+    """With the number of points that it hides."""
     words = max(canvas.metrics.horizontalAdvance(key.text) for key in keys)
-    width = min(words + SAMPLE * canvas.unit + 3 * margin, 0.75 * canvas.size[0])
-    height = len(keys) * pitch + margin
-    right, bottom = canvas.size - (width + margin, height + margin)
+    width = min(words + SAMPLE * canvas.unit + 3 * MARGIN, 0.75 * canvas.size[0])
+    height = len(keys) * _pitch(canvas) + MARGIN
+    right, bottom = canvas.size - (width + MARGIN, height + MARGIN)
     x, y = canvas.pixels(avoid).T
 
     def hidden(corner: tuple[float, float]) -> int:
         across, down = np.abs(x - corner[0] - width / 2), np.abs(y - corner[1] - height / 2)
         return int(((across < width / 2 + 12) & (down < height / 2 + 12)).sum())
 
-    corners = [(left, top) for top in (margin, bottom, bottom / 2) for left in (right, margin)]
-    left, top = min(corners, key=hidden)
-    canvas.plate(QRectF(left, top, width, height), 0.82)
-    for index, key in enumerate(keys):
-        draw_key(
-            canvas, key, QRectF(left + margin, top + margin / 2 + index * pitch, width - 2 * margin, pitch)
-        )
+    corner = min(
+        ((left, top) for top in (MARGIN, bottom, bottom / 2) for left in (right, MARGIN)), key=hidden
+    )
+    return QRectF(*corner, width, height), hidden(corner)
 
 
 def draw_key(canvas: Canvas, key: Key, place: QRectF) -> None:

@@ -53,7 +53,11 @@ class Paths:
         parts = []
         for track in self.tracks(scene):
             few = track[spread(len(track), 100)]
-            parts += [few, (few[1:] + few[:-1]) / 2, np.repeat(track[[0, -1]], 50, axis=0)]
+            parts += [
+                few,
+                np.linspace(few[:-1], few[1:], 5)[1:-1].reshape(-1, 2),
+                np.repeat(track[[0, -1]], 50, axis=0),
+            ]
         return np.concatenate(parts)
 
     def draw(

@@ -221,6 +221,7 @@ class Plot(QWidget):
         for axis, text, room in zip(self._axes, self._labels, (self.width(), self.height()), strict=True):
             axis.label.setFont(QApplication.font())
             axis.setLabel(markup(text, room - 30), color=self.theme.colours.text)
+            axis.resizeEvent()  # Only this centres the new label.
         height = (
             metrics.height() * (2.15 if self._labels[0] else self._font_scale) + 6 if self._numbered else 3
         )

@@ -39,3 +39,18 @@ def test_the_rows_of_the_evidence_are_lit(user, viewer):
     user.space.select_evidence(None)
     user.wait()
     assert "evidence: 13 rows" not in viewer.words(figure)
+
+
+def test_charts_keep_nothing_of_the_last_model(user, viewer):
+    def picture(example):
+        user.example(example)
+        figure = user.tab("Fit").figure
+        viewer.words(figure)
+        return figure, viewer.pixels(figure)
+
+    figure, first = picture("crabs")
+    figure.plots[0].show_spans((0, 1), (0, 1))
+    figure.plots[0].navigated.emit()
+    for other in ("network", "pca", "lasso"):
+        picture(other)
+        assert np.array_equal(picture("crabs")[1], first)

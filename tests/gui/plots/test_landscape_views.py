@@ -1,13 +1,19 @@
 """The Surface, Basins and 3-D tabs and the progress plots, in the real window."""
 
+import threading
+
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
 from datasets import EXAMPLES
+from gui.comparison import compare_methods
 from gui.panels.progress import ProgressPanel
 from gui.panels.relief import has_opengl
+from gui.plots.canvas import Canvas
+from gui.plots.shading import shade
 from solvers import Spec
+from solvers.landscape import Window
 
 LEFT = Qt.MouseButton.LeftButton
 MARKS = {
@@ -193,6 +199,42 @@ def test_a_click_in_the_progress_plots_moves_the_cursor(user, viewer):
 def test_plots_follow_the_theme(user, viewer):
     user.example("cycle")
     figure = user.tab("Surface").figure
-    for mode, shade in (("dark", 0x16), ("light", 0xFF)):
+    for mode, level in (("dark", 0x16), ("light", 0xFF)):
         user.space.theme.set_mode(mode)
-        assert np.median(viewer.pixels(figure)[..., 0]) == shade
+        assert np.median(viewer.pixels(figure)[..., 0]) == level
+
+
+def test_a_long_legend_in_large_text_keeps_off_the_path(user, viewer, monkeypatch):
+    user.space.theme.set_text_scale(1.5)
+    user.example("rosenbrock")
+    compare_methods(user.space)
+    user.wait()
+    figure, plates, plate = user.tab("Surface").figure, [], Canvas.plate
+    viewer.words(figure)
+    monkeypatch.setattr(Canvas, "plate", lambda *given: plates.append(given) or plate(*given))
+    assert any(word.startswith("Nelder-Mead") for word in viewer.words(figure))
+    canvas, place, _ = max(plates, key=lambda given: given[1].height())
+    corners = canvas.pixels(user.space.trace.points)
+    path = np.linspace(corners[:-1], corners[1:], 50).reshape(-1, 2)
+    assert not any(place.contains(x, y) for x, y in path)
+
+
+def test_a_moving_frame_does_not_keep_the_first_surface_from_arriving(user, qtbot, monkeypatch):
+    asked, go = [], threading.Event()
+
+    def slow(job, plane, window, size):
+        asked.append(window)
+        go.wait(30)
+        return shade(job, plane, window, 16)
+
+    monkeypatch.setattr("gui.panels.surface.shade", slow)
+    panel = user.tab("Surface")
+    user.space.open(None, Spec("function", "x^2 + y^2", start={"x": 1, "y": 1}))
+    qtbot.waitUntil(lambda: bool(asked) and user.space.result is not None)
+    shown, show = [], panel.figure.show_shading
+    monkeypatch.setattr(panel.figure, "show_shading", lambda found: shown.append(found) or show(found))
+    panel.viewpoint.navigate(Window((5.0, 6.0), (5.0, 6.0)))
+    qtbot.waitUntil(lambda: not user.space.jobs.redrawing)
+    go.set()
+    user.wait()
+    assert [shown[0].surface.x[0], shown[-1].surface.x[0]] == pytest.approx([asked[0].x[0], 5], abs=0.2)
