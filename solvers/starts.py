@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from .arrays import Array, norm
+from .arrays import Array, dot, norm
 from .errors import InputError
 from .loop import settle
 from .methods import METHODS, Status
+from .methods.curvature import Bfgs, Secant
 from .parameters import vector
 from .place import inspect
 from .problem import LARGE, Problem
 from .search import ROWS, affordable, safe_method, search
 from .spec import Spec
 
-CHEAP_STEPS = 3
+CHEAP_STEPS = 5
+CLOSE = 5e-10  # After a step that gains this share of the value, the run needs the curvature only once.
 
 
 def find_start(problem: Problem, spec: Spec) -> Array:
@@ -63,15 +65,17 @@ def _guessed(problem: Problem, known: Array, seed: int) -> Array:
         return point[0] if np.isfinite(problem.value(point)[0]) else start
     # The gradient costs a third of the curvature, which the sample has already measured well.
     curvature = np.asarray(sample.derivatives(point, "exact").curvature) * problem.work / sample.work
+    last = None
     for _ in range(CHEAP_STEPS):
-        local = problem.derivatives(point, "none")
+        local = problem.derivatives(point, "none")._replace(curvature=curvature)
         if not local.value[0] < best:
             return start
-        start, best, point = (
-            point[0],
-            local.value[0],
-            geometry.lowest(point, local._replace(curvature=curvature)),
-        )
+        local = local if last is None else Bfgs().complete(local, geometry, point, last)
+        start, best, curvature = point[0], local.value[0], np.asarray(local.curvature)
+        point = geometry.lowest(point, local)
+        last = Secant((point - start) @ geometry.dual.T, local.gradient, curvature, np.zeros(1, bool))
+        if -dot(last.step, last.gradient)[0] < 2 * CLOSE * abs(best):
+            break
     return np.asarray(point[0] if np.isfinite(problem.local(point, "exact").value[0]) else start)
 
 

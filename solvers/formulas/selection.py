@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array, Index, Mask, every
+from ..arrays import Array, Index, Mask
 from ..errors import InputError
 from .tokens import Columns, quote
 
@@ -193,7 +193,8 @@ def _as_numbers(cells: list[Any]) -> Array:
 
 
 def _numbers(values: Array, notice: str = "", *, is_date: bool = False) -> _Numbers:
-    return _Numbers(values, every(np.isfinite(values)), is_date, notice)
+    with np.errstate(all="ignore"):
+        return _Numbers(values, bool(np.isfinite(values @ values)), is_date, notice)
 
 
 def _all_numbers(frame: pd.DataFrame) -> list[_Numbers]:

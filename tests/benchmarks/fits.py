@@ -145,7 +145,7 @@ def scale():
             )
         )
     frame = table("logistic", 10_000_000)
-    time = fastest(lambda: converged(frame, "logistic", "y ~ ."), 2)[0]
+    time = fastest(lambda: converged(frame, "logistic", "y ~ ."), 3)[0]
     memory = peak_memory(lambda: converged(frame, "logistic", "y ~ ."))
     work = f"Logistic, 10,000,000 x 20 ({frame.memory_usage().sum() / 1e6:,.0f} MB of data)"
     return [*rows, Row(work, "1,000,000 x 20", time, healthy, True, memory)]
