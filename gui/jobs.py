@@ -29,6 +29,7 @@ TICK_MS, BRISK_TICK_MS = 8, 1
 TURN = 0.002  # Seconds after which a tick takes no further step.
 OVERDUE = (0.012, 0.15)  # Seconds since the last tick between which workers stand aside,
 COURTESY, COURTESY_SHARE = 0.3, 0.3  # for at most so many seconds plus this share of their time.
+HEAD_START = 0.01  # Work that is over sooner, such as a run in a drag, never does.
 INSTANT, PRECEDENCE = 0.08, 3.0  # Seconds for which a rush holds back redraws, and work that gives way.
 
 _worker = local()
@@ -78,9 +79,10 @@ class Job:
 
         def wanted() -> bool:
             nonlocal waited
-            while gui_is_behind() and waited < COURTESY + COURTESY_SHARE * (
-                (now := time.monotonic()) - began
-            ):
+            while gui_is_behind():
+                now = time.monotonic()
+                if now - began < HEAD_START or waited > COURTESY + COURTESY_SHARE * (now - began):
+                    break
                 time.sleep(0.002)
                 waited += time.monotonic() - now
             return self.cancelled

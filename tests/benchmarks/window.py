@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[2]
 ROWS = 1_000_000
-PARTS = ("examples", "tabs", "drag", "long_run", "large_table", "untidy_table")
+PARTS = ("examples", "tabs", "drag", "long_run", "large_table", "untidy_table", "relief")
 REPEATS = 3
 
 
@@ -144,17 +144,26 @@ class Bench:
             with self.pauses("opening each example", name):
                 self.open_example(name)
 
-    def tabs(self) -> None:
+    def tabs(self, titles=("Basins", "Fit", "Data", "Surface", "Estimates", "Runs", "Iterates")) -> None:
         from datasets import EXAMPLES
 
+        groups = (self.window.views, self.window.tables)
+        places = {tabs.tabText(index): (tabs, index) for tabs in groups for index in range(tabs.count())}
         for name in EXAMPLES:
             self.open_example(name)
             self.space.playback.skip_to_end()
-            for tabs in (self.window.views, self.window.tables):
-                for index in (*range(1, tabs.count()), 0):
-                    with self.pauses(f"each example's {tabs.tabText(index)} tab", name):
-                        tabs.setCurrentIndex(index)
-                        self.glance()
+            for title in titles:
+                tabs, index = places[title]
+                with self.pauses(f"each example's {title} tab", name):
+                    tabs.setCurrentIndex(index)
+                    self.glance()
+
+    def relief(self) -> None:
+        """Last, since from then on Qt paints the whole window through OpenGL, here in software."""
+        self.open_example("crabs")
+        with self.pauses("starting OpenGL"):
+            self.window.show_view("3d")
+        self.tabs(["3-D"])
 
     def fitting(self, path: str | None, settings: dict) -> float:
         from datasets import load_table

@@ -52,7 +52,8 @@ def test_partial_results_arrive_while_the_job_runs(jobs, qtbot):
     assert jobs.busy("kind")
 
 
-def test_a_window_that_is_always_behind_cannot_starve_a_job():
+def test_a_window_that_is_always_behind_cannot_starve_a_job(monkeypatch):
+    monkeypatch.setattr("gui.jobs.HEAD_START", 0)
     job = Job(lambda job: checkpoint() or "finished", print, None, None, "", 0)
     job.perform(gui_is_behind=lambda: True)
     assert job.outcome == "finished"
