@@ -92,7 +92,8 @@ class MeasurePlot(Plot):
             canvas.text(place.translated(0, line), reading, left, canvas.colours.muted)
 
     def _draw_curve(self, canvas: Canvas, curve: Array, style: Style) -> None:
-        style = replace(style, width=1.5, size=5, halo=False)
+        dense = canvas.x[1] > BUCKETS  # Qt strokes a line of one pixel many times faster than a wider one.
+        style = replace(style, width=1 / canvas.unit if dense else 1.5, size=5, halo=False)
         canvas.line(curve, style)
         canvas.markers(curve if canvas.x[1] <= MOST_MARKERS else curve[-1:], style)
 
