@@ -122,7 +122,10 @@ def _first_table(book: CalamineWorkbook) -> CalamineSheet:
         if sheet.end is None:
             continue
         check_shape(sheet.height, sheet.width)
-        if sum(isinstance(cell, int | float) for row in sheet.to_python(nrows=_SAMPLE_ROWS) for cell in row) > 1:
+        if (
+            sum(isinstance(cell, int | float) for row in sheet.to_python(nrows=_SAMPLE_ROWS) for cell in row)
+            > 1
+        ):
             return sheet
         fallback = fallback or sheet
     if fallback is None:
