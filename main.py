@@ -33,6 +33,7 @@ class Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     sys.path.insert(0, str(Path(__file__).resolve().parent))
+    spare_cores()
     from datasets import FileError
     from solvers import InputError
 
@@ -59,6 +60,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     return 2
+
+
+def spare_cores() -> None:
+    """Before numpy loads. Given every core, its threads starve the window and stall on any other work."""
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // 2)))
 
 
 def parse(words: list[str], window: bool) -> argparse.Namespace:

@@ -31,5 +31,7 @@ def factorize(labels: NDArray[np.object_]) -> tuple[NDArray[np.intp], NDArray[np
 def categorical(codes: NDArray[Any], levels: NDArray[np.object_]) -> pd.Categorical:
     """The levels must be distinct. pandas' own check of that builds a table that is slow to make and free."""
     first, *rest = (pd.Index(levels[some], dtype="str") for some in slices(len(levels)))
+    if not rest:
+        return pd.Categorical.from_codes(codes, first)
     dtype = pd.CategoricalDtype._from_fastpath(first.append(rest), False)  # type: ignore[attr-defined]
     return pd.Categorical.from_codes(codes, dtype=dtype)

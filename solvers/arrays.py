@@ -16,7 +16,7 @@ Record = TypeVar("Record")
 
 EPS = float(np.finfo(float).eps)
 CELLS = 32_768  # Points times data rows in one piece of work: few enough to stay in the cache.
-BLOCK = 16_384
+BLOCK = 10_000  # Data rows. OpenBLAS gives a longer inner product to threads, which stall on a busy machine.
 FEW = 16  # Rows up to which the number of numpy calls matters more than their arithmetic.
 
 # glibc gives freed blocks back to the system, and faults them in afresh for the next piece of work, until it
@@ -65,7 +65,7 @@ def pieces(batch: int, rows: int, block: int = BLOCK) -> Iterator[tuple[slice, s
 
 def dot(a: Array, b: Array) -> Array:
     """Inner products along the last axis. Over many short ones, einsum is ten times faster than vecdot."""
-    alike = a.shape[-1] == b.shape[-1]
+    alike = a.shape[-1] == b.shape[-1] <= BLOCK
     product: Array = (
         np.vecdot(a, b)
         if alike and a.size + b.size <= 2 * FEW * a.shape[-1]

@@ -157,9 +157,10 @@ def _is_bowl(problem: Problem, place: Place, axes: Array) -> bool:
     cheap = problem.work * axes.shape[1] <= CHEAP
     rises = max(100 * place.tolerance, 1e-30) * 100.0 ** np.arange(12 if cheap else 2)
     # A parameter that is running away would have to move by a good share of itself to lose that much.
-    loose = (np.sqrt(rises[0]) * np.abs(axes) > 1e-4 * np.abs(place.point)[:, None]).any(axis=0)
+    loose = np.sqrt(rises[0]) * np.abs(axes).max(axis=1) > 1e-4 * np.abs(place.point)
+    probed = axes.T if cheap else axes.T[np.unique(np.abs(axes[loose]).argmax(axis=1))]
     mixture = 1 + scattered(axes.shape[1])
-    directions = np.vstack([axes @ mixture / np.linalg.norm(mixture), axes.T[loose | cheap]])
+    directions = np.vstack([axes @ mixture / np.linalg.norm(mixture), probed])
     for some_rises in (rises[:2], rises[1:]):  # The nearest two distances nearly always settle it.
         moves = np.multiply.outer(np.outer([1, -1], np.sqrt(2 * some_rises)), directions)
         values = problem.value(problem.geometry.retract(place.point + moves.reshape(-1, len(axes))))

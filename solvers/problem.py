@@ -111,6 +111,10 @@ class Problem(ABC):
         """A cheaper likeness on about that many rows. It may be the problem itself."""
         return self
 
+    def within(self, points: Array) -> Problem:
+        """One with the same `value` throughout the box that holds these points, and perhaps cheaper."""
+        return self
+
     def for_search(self, rows: int, held: Mask) -> Problem:
         """What the search runs on while those are held. Its `canonical` gives points of this problem."""
         return self.sample(rows)

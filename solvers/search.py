@@ -47,13 +47,12 @@ def search(problem: Problem, known: Array, seed: int, besides: Place | None = No
     If a sample of the rows leads only into the bowl of `besides`, nothing is found, which spares many passes.
     """
     key, held = ("search", known.tobytes(), seed), ~np.isnan(known)
-    if key not in problem.memo:
-        with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
+        if key not in problem.memo:
             small, found = on_sample(problem, known, seed)
-            if problem.work > small.work and len(found.value):
-                found = take(found, found.value <= found.value[0] + 0.1 * abs(found.value[0]))
-                if besides and in_bowl(problem, besides, small.canonical(found.point)):
-                    return take(found, slice(0))
+            sampled = problem.work > small.work and len(found.value)
+            if besides and sampled and in_bowl(problem, besides, small.canonical(found.point)):
+                return take(found, slice(0))
             if small is not problem and len(found.value):
                 found = _on_all_rows(problem, small, found, known)
             problem.memo[key] = _proper(problem, found, held)
@@ -62,10 +61,14 @@ def search(problem: Problem, known: Array, seed: int, besides: Place | None = No
 
 
 def on_sample(problem: Problem, known: Array, seed: int) -> tuple[Problem, Found]:
+    """The search's first stage: what it runs on, and the optima there that might be the best on all rows."""
     key = ("sample search", known.tobytes(), seed)
     small = problem.for_search(max(ROWS, 10 * len(known)), ~np.isnan(known))
     if key not in problem.memo:
-        problem.memo[key] = _search(small, known, np.random.default_rng(seed))
+        found = _search(small, known, np.random.default_rng(seed))
+        if problem.work > small.work and len(found.value):
+            found = take(found, found.value <= found.value[0] + 0.1 * abs(found.value[0]))
+        problem.memo[key] = found
     return small, problem.memo[key]
 
 

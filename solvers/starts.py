@@ -10,7 +10,7 @@ from .methods.curvature import Bfgs, Secant
 from .parameters import vector
 from .place import inspect
 from .problem import LARGE, Problem
-from .search import ROWS, affordable, safe_method, search
+from .search import ROWS, affordable, on_sample, safe_method, search
 from .spec import Spec
 
 CHEAP_STEPS = 5
@@ -81,6 +81,11 @@ def _guessed(problem: Problem, known: Array, seed: int) -> Array:
 
 def _searched(problem: Problem, known: Array, seed: int) -> Array:
     """The best optimum found, in numbers as round as still lead back to it."""
+    if problem.work >= LARGE:  # With no rival, the run itself can do the work on all the rows.
+        small, found = on_sample(problem, known, seed)
+        alone = len(found.value) == 1 and found.status[0] == Status.SETTLED
+        if alone and (approach := _approach(problem, small.canonical(found.point)[0], known)) is not None:
+            return approach
     found = search(problem, known, seed)
     if not len(found.value):
         return np.asarray(problem.guess(known, np.random.default_rng(seed))[0])

@@ -194,7 +194,7 @@ def _as_numbers(cells: list[Any]) -> Array:
 
 def _numbers(values: Array, notice: str = "", *, is_date: bool = False) -> _Numbers:
     with np.errstate(all="ignore"):
-        return _Numbers(values, bool(np.isfinite(values @ values)), is_date, notice)
+        return _Numbers(values, bool(np.isfinite(values.sum())), is_date, notice)
 
 
 def _all_numbers(frame: pd.DataFrame) -> list[_Numbers]:

@@ -1,11 +1,13 @@
 """The objective over a window, rough at once and then exact."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Array, Mask
+from .dome import dome_of, looked_up, spanning
 from .pacing import paced
 from .plane import Plane, Window
 from .tiles import Mosaic
@@ -16,6 +18,7 @@ INSTANT = 3_000_000  # Below this, nobody would see a rough stage.
 CHUNK = 16_000_000
 ROUGH_ROWS = 2_000
 MARKS = 8  # True values that correct a picture made from a sample.
+DOME_SIZE = 256  # Angles to a side: enough for a cubic spline to add no error that counts.
 SIMPLEX_SIZE = 32  # Refits without derivatives are slow and cannot be interpolated, so there are fewer.
 
 
@@ -31,15 +34,22 @@ class Surface:
 
 def surfaces(plane: Plane, window: Window, size: int = 256, rough: bool = True) -> Iterator[Surface]:
     """Ever better pictures of the objective, a few a second at most. Without `rough`, only the last."""
-    problem = plane.problem
     x, y = window.ticks(size)
-    convex = problem.convex and problem.smooth
-    if plane.profiled and not problem.differentiable and size > SIMPLEX_SIZE:
+    shape = (size,) * len(plane.labels)
+    if plane.profiled and not plane.problem.differentiable and size > SIMPLEX_SIZE:
         for stage in surfaces(plane, window, SIMPLEX_SIZE, rough):
             yield Surface(x, y, _enlarge(stage.values, size), stage.progress)
         return
-    shape = (size,) * len(plane.labels)
-    cost = plane.work * size ** len(shape)
+    if plane.work * math.prod(shape) > OUTRIGHT and not plane.profiled:
+        if size > DOME_SIZE // 4 and (dome := dome_of(plane, window)):
+            angles = dome.angles(window.grid(size))
+            for stage in surfaces(dome, spanning(angles), DOME_SIZE, rough):
+                yield Surface(x, y, looked_up(stage.x, stage.y, stage.values, angles), stage.progress)
+            return
+        corners = plane.lift(window.grid(2)).reshape(-1, len(plane.anchor))
+        plane = replace(plane, problem=plane.problem.within(corners))
+    problem, cost = plane.problem, plane.work * math.prod(shape)
+    convex = problem.convex and problem.smooth
     mosaic = Mosaic(
         lambda pairs: problem.sign * plane.objective(pairs[:, : len(shape)]),
         x,

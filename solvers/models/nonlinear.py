@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import CELLS, Array, Index, Mask, dot
+from ..arrays import Array, Index, Mask, dot, pieces
 from ..errors import InputError
 from ..findings import Finding
 from ..geometry import Geometry
@@ -79,9 +79,8 @@ class Curve(LeastSquares):
         return Separated(self.sample(rows), held)
 
     def solve_linear(self, points: Array, held: Mask) -> Array:
-        solved, width = solvable(self, held), max(1, CELLS // self.work)
-        parts = (points[first : first + width] for first in range(0, len(points), width))
-        return np.concatenate([solve_linear(self, solved, part)[0] for part in parts])
+        solved, parts = solvable(self, held), pieces(len(points), self.work, block=self.work)
+        return np.concatenate([solve_linear(self, solved, points[batch])[0] for batch, _ in parts])
 
     def explain_plateau(self, point: Array, idle: tuple[str, ...]) -> str | None:
         """Names the term that has underflowed or overflowed."""

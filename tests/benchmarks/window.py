@@ -296,7 +296,9 @@ def untidy():
 
 def main(words: list[str]) -> None:
     sys.path.insert(0, str(ROOT))
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # As main.py does.
+    from main import spare_cores
+
+    spare_cores()
     with TemporaryDirectory() as folder:
         bench = Bench(Path(folder))
         if "--fitting" in words:

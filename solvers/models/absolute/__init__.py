@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from ...formulas import Design
 
 MANY_ROWS = 5_000
+MANY_POINTS = 64
 CREEPING = 1e-3  # A reweighted fit that gains less than this share of the loss is about to creep.
 
 
@@ -36,6 +37,7 @@ class Absolute(Glm):
 
     smooth = differentiable = False
     has_expected_curvature = False
+    facets: tuple[tuple[float, Array, Array], ...] = ()  # From `within`: a value, its slope, and where.
 
     def __init__(self, design: Design, weights: Array | None, columns: tuple[str, ...]) -> None:
         super().__init__(design, Squares(LINKS["identity"], numeric_response(design), weights), columns)
@@ -68,10 +70,35 @@ class Absolute(Glm):
         return float(sizes[len(sizes) // 2] if len(sizes) else rounding.max()) or 1e-100
 
     def value(self, points: Array) -> Array:
+        return (self.within(points) if len(points) >= MANY_POINTS else self)._summed(points)
+
+    def _summed(self, points: Array) -> Array:
         total = np.zeros(len(points))
+        for level, slope, centre in self.facets:
+            total += level + self._coefficients(points - centre) @ slope
         for batch, rows in pieces(len(points), len(self.rows)):
             total[batch] += np.abs(self.residuals(points[batch], rows)) @ self.weights[rows]
         return total
+
+    def within(self, points: Array) -> Absolute:
+        """Rows whose residuals keep their signs throughout the box add up to one flat facet."""
+        low, high = points.min(axis=0), points.max(axis=0)
+        if self.work < MANY_ROWS // 10 or not np.isfinite(high - low).all():
+            return self
+        centre, moves = (low + high) / 2, np.diag((high - low) / 2)[high > low]
+        level, slope, turning = 0.0, np.zeros(len(centre)), np.zeros(self.work, bool)
+        for _, rows in pieces(1, self.work):
+            residuals = self.residuals(centre[None], rows)[0]
+            turning[rows] = np.abs(residuals) <= np.abs(self.change(moves, rows)).sum(axis=0)
+            turning[0] = True  # A problem needs a row.
+            signs = np.sign(residuals) * self.weights[rows] * ~turning[rows]
+            level, slope = level + signs @ residuals, slope - signs @ self.matrix[rows]
+        if turning.mean() > 0.5:
+            return self
+        twin = self.twin()
+        twin.keep(np.flatnonzero(turning))
+        twin.weights, twin.facets = self.weights[turning], (*self.facets, (level, slope, centre))
+        return twin
 
     def derivatives(self, points: Array, curvature: Curvature) -> Local:
         """On a facet. The expected curvature is what standard errors rest on."""

@@ -131,3 +131,28 @@ def test_wrong_curvature_is_where_the_hessian_has_a_negative_eigenvalue():
 def test_bad_windows(counts, function, arguments, message):
     with pytest.raises(InputError, match=message):
         function(counts[1], **arguments)
+
+
+def test_absolute_loss_near_its_optimum_on_many_rows():
+    random = np.random.default_rng(0)
+    x, z, weights = random.normal(3, 1, 6_000), random.normal(size=6_000), random.integers(3, size=6_000)
+    y = 1 + 2 * x - z + random.standard_t(3, len(x))
+    frame = pd.DataFrame({"x": x, "z": z, "y": y, "w": weights})
+    result = fit(frame, "absolute", "y ~ x + z", weights="w")
+    level, slope, held = result.estimates.values()
+    levels, slopes = np.linspace(level - 0.1, level + 0.05, 90), np.linspace(slope - 0.02, slope + 0.04, 90)
+    picture = surface(result, x=("Intercept", *levels[[0, -1]]), y=("x", *slopes[[0, -1]]), size=90)
+    truth = np.array([np.abs(y - levels[:, None] - b * x - held * z) @ weights for b in slopes])
+    assert np.abs(picture - truth).max() <= 4e-5 * np.ptp(truth)
+
+
+@pytest.mark.parametrize("window", [Window((-1.3, 1.3), (-1.3, 1.3)), Window((0.3, 1.4), (-0.2, 0.5))])
+def test_a_costly_objective_up_to_the_rim_of_its_sphere(window):
+    random = np.random.default_rng(0)
+    blends = random.laplace(size=(900, 4)) @ (np.eye(4) + random.normal(0, 0.2, (4, 4)))
+    run = fit(pd.DataFrame(blends).add_prefix("x"), "ica", "~ .").run
+    plane = axis_plane(run.problem, (0, 2), run.end)
+    *_, last = surfaces(plane, window)
+    truth = plane.objective(window.grid(256)[::3, ::3])
+    assert 0.1 < np.isnan(truth).mean() < 0.9
+    np.testing.assert_allclose(last.values[::3, ::3], truth, rtol=0, atol=4e-5 * np.nanmax(truth))
