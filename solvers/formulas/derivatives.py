@@ -1,9 +1,10 @@
 """Forward-mode derivatives. They are steps too, so the second derivative is the first applied twice."""
 
 import math
+from functools import partial
 
 from .graph import Graph
-from .tape import PARAMETERS, Step, needed
+from .tape import PARAMETERS, ROWS, Step, needed
 
 
 class Derivatives:
@@ -40,7 +41,17 @@ class Derivatives:
         return total
 
     def _times(self, a: Step, b: Step, *, always: bool = False) -> Step:
-        return self._graph.multiply(a, b, careful="absorbing*", always=always)
+        """Factors that are the same in every row come out, to be multiplied into the rows only once."""
+        multiply = partial(self._graph.multiply, careful="absorbing*")
+        if always or a.infinite or b.infinite or not a.varies & b.varies & ROWS:
+            return multiply(a, b, always=always)
+        (first, a), (second, b) = self._factored(a), self._factored(b)
+        return multiply(multiply(first, second), multiply(a, b))
+
+    def _factored(self, step: Step) -> tuple[Step, Step]:
+        if step.operation == "*" and not step.operands[0].varies & ROWS:
+            return step.operands[0], step.operands[1]
+        return self._graph.one, step
 
     def _slope(self, f: Step, position: int) -> Step:
         """The partial derivative of a step by one of its operands."""

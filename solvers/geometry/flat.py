@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..arrays import Array, Index, Mask, apply, each, norm, some
+from ..cancellation import checkpoint
 from ..problem import Local
 from ..spectrum import Spectrum, natural_scale
 from .nearest import nearest
@@ -186,6 +187,7 @@ class Geometry:
         if self.constraints is not None:
             normals, limits = self.constraints
             for row in np.flatnonzero((targets @ normals.T > limits).any(axis=1)):
+                checkpoint()
                 steps[row], targets[row] = self._inside(
                     points[row], model.axes[row], model.slopes[row], values[row]
                 )
