@@ -84,7 +84,7 @@ def _inspect(problem: Problem, point: Array, start: Array | None) -> Place:
         return replace(place, tolerance=LEVEL * noise, at_bound=bool(geometry.touching(point[None]).any()))
     pressed = geometry.pressed(point, local.gradient[0])
     gain, step = _newton(problem, point, own_curvature(problem), pressed)
-    if problem.work <= CHEAP or gain > LEVEL * noise:
+    if (problem.work <= CHEAP and not problem.convex) or gain > LEVEL * noise:
         noise = max(noise, _measured_noise(problem, point, value))
     if not gain <= LEVEL * noise and own_curvature(problem) != "exact":
         gain = min(gain, _newton(problem, point, "exact", pressed)[0])

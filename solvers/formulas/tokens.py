@@ -22,6 +22,7 @@ _TOKEN = re.compile(
        | (?P<symbol>\*\*|[<>=!]=|%in%|\S)""",
     re.VERBOSE,
 )
+_OPENS, _WHOLE_NAME = re.compile(r"\s*\("), re.compile(_NAME)
 _SPELLINGS = {"**": "^", "−": "-", "–": "-", "×": "*", "·": "*", "⋅": "*", "÷": "/", "∼": "~"}
 _SPELLINGS |= {"≤": "<=", "≥": ">=", "≠": "!="}
 
@@ -39,14 +40,13 @@ class Token(NamedTuple):
 
 def scan(text: str, offset: int = 0) -> Iterator[Token]:
     """Every token of any text, however malformed."""
-    opens = re.compile(r"\s*\(")
     for match in _TOKEN.finditer(text):
         kind, word = str(match.lastgroup), match.group()
         if kind == "symbol":
             kind = _SPELLINGS.get(word, word)
         elif word[0] == "`":
             word = word[1:-1].replace("``", "`")
-        elif kind == "name" and opens.match(text, match.end()):
+        elif kind == "name" and _OPENS.match(text, match.end()):
             kind = "function"
         yield Token(kind, word, match.start() + offset, match.end() + offset)
 
@@ -93,7 +93,7 @@ def split(formula: str) -> tuple[str, str, int]:
 
 def quote(name: str) -> str:
     """A column's name as it must be typed in a formula."""
-    return name if re.fullmatch(_NAME, name) else "`" + name.replace("`", "``") + "`"
+    return name if _WHOLE_NAME.fullmatch(name) else "`" + name.replace("`", "``") + "`"
 
 
 class Columns:
