@@ -41,10 +41,10 @@ class Shading:
     lines: Array
 
     @classmethod
-    def of(cls, plane: Plane, surface: Surface) -> "Shading":
+    def of(cls, plane: Plane, surface: Surface, allowed: Mask | None = None) -> "Shading":
+        """`allowed` may come from an earlier stage of the same picture."""
         sign = plane.problem.sign
-        with np.errstate(all="ignore"):
-            allowed = plane.allowed(grid_of(surface))
+        allowed = plane.allowed(grid_of(surface)) if allowed is None else allowed
         checkpoint()
         losses = np.clip(sign * surface.values, -LARGEST, LARGEST)
         levels = choose_levels(losses)
@@ -62,8 +62,10 @@ class Shading:
 
 def shade(job: Job, plane: Plane, window: Window, size: int) -> Shading:
     """The work of a job: it posts the rough pictures and returns the sharp one."""
+    allowed = None
     for surface in landscape.surfaces(plane, window, size):
-        shading, job.progress = Shading.of(plane, surface), surface.progress
+        shading = Shading.of(plane, surface, allowed)
+        allowed, job.progress = shading.allowed, surface.progress
         if surface.progress < 1:
             job.post(shading)
             job.give_way()

@@ -236,8 +236,13 @@ class Geometry:
 
     def _room(self, points: Array) -> tuple[Array, Array]:
         assert self.constraints is not None
-        normals, limits = self.constraints
-        return limits - points @ normals.T, TOUCHING * (np.abs(points) @ np.abs(normals).T)
+        sides = self._bounded
+        reach = points[:, sides % self.size] * np.where(sides < self.size, 1.0, -1.0)
+        sizes = np.abs(reach)
+        if self.walls is not None:
+            reach = np.hstack([reach, points @ self.walls.normals.T])
+            sizes = np.hstack([sizes, np.abs(points) @ np.abs(self.walls.normals).T])
+        return self.constraints.limits - reach, TOUCHING * sizes
 
     def _inside(self, point: Array, axes: Array, slopes: Array, values: Array) -> tuple[Array, Array]:
         assert self.constraints is not None

@@ -201,13 +201,13 @@ def path_plane(problem: Problem, path: Array, anchor: Array) -> Plane:
 def _on_simplex(geometry: Geometry, axes: tuple[int, ...], points: Array) -> Array:
     """The other shares give way in proportion. If there are none, those on the axes are normalised."""
     assert geometry.simplex is not None
-    members = geometry.simplex
-    loose = members[~geometry.held[members] & ~np.isin(members, axes)]
-    loose = loose if len(loose) else members[np.isin(members, axes)]
-    left = 1 - points[:, np.setdiff1d(members, loose)].sum(axis=1, keepdims=True)
-    outside = (points[:, members] < 0).any(axis=1) | (left[:, 0] < -1e-12)
-    shares = points[:, loose] + (points[:, loose].sum(axis=1, keepdims=True) == 0)
-    points[:, loose] = shares * np.maximum(left, 0) / shares.sum(axis=1, keepdims=True)
+    members, shown = (np.isin(np.arange(geometry.size), some) for some in (geometry.simplex, axes))
+    loose = members & ~geometry.held & ~shown
+    loose = loose if loose.any() else members & shown
+    left = 1 - points @ (members & ~loose)
+    outside = (points[:, members & shown] < 0).any(axis=1) | (left < -1e-12)
+    points[points @ loose == 0] += loose
+    np.multiply(points, (np.maximum(left, 0) / (points @ loose))[:, None], out=points, where=loose)
     points[outside] = np.nan
     return points
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from ..errors import InputError, near_miss
 from ..geometry import Geometry
@@ -30,7 +30,8 @@ class Method:
     @property
     def guarded(self) -> bool:
         """Whether it only ever goes downhill."""
-        return self.name not in ("newton", "fisher")
+        stepper: Any = self.on.func if isinstance(self.on, partial) else self.on
+        return bool(stepper.guarded)
 
     @property
     def plodding(self) -> bool:

@@ -44,4 +44,7 @@ def race(work, ours, peers, agree, repeats=3):
             theirs = min(theirs, fastest(peer, repeats)[0])
         entries.append((not agree(answer, reply), theirs, name))
     differs, theirs, name = min(entries)
+    ended = perf_counter() + 2
+    while perf_counter() + repeats * (time + theirs) < ended:  # By turns, so that a slow spell hits both.
+        time, theirs = min(time, fastest(ours, repeats)[0]), min(theirs, fastest(peers[name], repeats)[0])
     return Row(work, name, time, theirs, not differs, peak_memory(ours))
