@@ -19,7 +19,8 @@ def checkpoint() -> None:
 @contextmanager
 def cancel_when(wanted: Callable[[], bool]) -> Iterator[None]:
     """Within the block, this thread's computations raise `Cancelled` soon after `wanted()` turns true."""
-    token = _wanted.set(wanted)
+    outer = _wanted.get()
+    token = _wanted.set(lambda: wanted() or outer())
     try:
         yield
     finally:

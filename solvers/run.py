@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array
+from .cancellation import Cancelled, cancel_when
 from .loop import turns
 from .methods import Method, State, Status, choose
 from .problem import LARGE, Problem
@@ -44,11 +45,21 @@ class Run:
         return point
 
     def stop(self) -> None:
-        """Ask `finish` to return after the current trial. Safe from any thread."""
+        """Ask `finish` to return at the last iterate reached. Safe from any thread."""
         self._stop_wanted = True
 
     def finish(self) -> "Run":
         """Iterate until the method stops, appending to `trace` on the way."""
+        try:
+            with cancel_when(lambda: self._stop_wanted and self.state is not None):
+                self._iterate()
+        except Cancelled:
+            if not self._stop_wanted or self.state is None:
+                raise
+            self.status = Status.STOPPED
+        return self
+
+    def _iterate(self) -> None:
         stepper = self.method.on(self.problem, self.problem.geometry, self.spec.tol)
         detail = min(DETAIL_STEPS, DETAIL_CELLS // len(self.start) ** 2)
         suspicious = 20 if self.problem.work < LARGE else 6
@@ -72,7 +83,6 @@ class Run:
             if status == Status.RUNNING and state.moved[0] and turn.iterations[0] == suspicious:
                 with np.errstate(all="ignore"):
                     status = Status.POINTLESS if self.problem.lacks_optimum(state.point[0]) else status
-            self.status = Status.STOPPED if status == Status.RUNNING and self._stop_wanted else status
-            if self.status != Status.RUNNING:
-                break
-        return self
+            self.status = status
+            if status != Status.RUNNING:
+                return

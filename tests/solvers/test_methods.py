@@ -110,3 +110,19 @@ def test_a_fit_frees_its_data_without_a_garbage_collection():
         assert problem() is None
     finally:
         gc.enable()
+
+
+def test_stop_breaks_off_a_trial_and_keeps_the_iterates(monkeypatch):
+    spec = Spec("function", "(1 - x)^2 + 100*(y - x^2)^2", start={"x": -1.2, "y": 1})
+    run = Run(build(None, spec), spec)
+    derivatives = run.problem.derivatives
+
+    def stopped_midway(points, curvature):
+        if len(run.trace) == 3:
+            run.stop()
+        return derivatives(points, curvature)
+
+    monkeypatch.setattr(run.problem, "derivatives", stopped_midway)
+    assert (run.finish().status.name, len(run.trace)) == ("STOPPED", 3)
+    monkeypatch.undo()
+    assert diagnose(run).verdict == "unfinished"
