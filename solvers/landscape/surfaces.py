@@ -115,7 +115,11 @@ def _sketch(plane: Plane, window: Window) -> Array:
     if plane.profiled:  # Refitting all the rows would take too long.
         best = light.objective(plane.project(plane.anchor)), plane.problem.objective(plane.anchor)
         return np.nan_to_num(best[1] - best[0] * plane.work / light.work) + values * plane.work / light.work
-    true = plane.objective(grid.reshape(values.size, -1)[marks])
+    marked = grid.reshape(values.size, -1)[marks]
+    true = plane.objective(marked[:1])
+    if abs(true[0] - values.flat[marks[0]]) < 1e-3 * abs(true[0]):
+        return values  # The rows were pooled, not drawn, so the scale is already right.
+    true = np.append(true, plane.objective(marked[1:]))
     marks, true = marks[np.isfinite(true)], true[np.isfinite(true)]
     with np.errstate(all="ignore"):
         heights = (values.ravel() - values.flat[ranked[0]]) / np.ptp(
