@@ -8,7 +8,7 @@ from .loop import settle
 from .methods import METHODS, Status
 from .methods.curvature import Bfgs, Secant
 from .parameters import vector
-from .place import inspect
+from .place import Place, inspect
 from .problem import LARGE, Problem
 from .search import ROWS, affordable, on_sample, safe_method, search
 from .spec import Spec
@@ -97,8 +97,7 @@ def _searched(problem: Problem, known: Array, seed: int) -> Array:
     sample, method = problem.sample(5 * ROWS), safe_method(problem)
     place = inspect(sample, best)
     settled = found.status[0] == Status.SETTLED or place.kind == "optimum"
-    zeroed = np.where(np.abs(best) < 1e-6 * np.abs(origin), 0.0, best)
-    tidy = zeroed if sample.value(zeroed[None])[0] <= place.value + place.tolerance else best
+    tidy = _zeroed(sample, place, origin)
     roundings = [_rounded(tidy, digits) for digits in (2, 3, 4, 6, 9)]
     # Where there is no optimum, the best point is far out, and the way there says more.
     remote = not settled or (sample is problem and place.kind != "optimum")
@@ -129,6 +128,16 @@ def _approach(problem: Problem, best: Array, known: Array) -> Array | None:
         if arrives.any():
             return np.asarray(starts[arrives.argmax()])
     return None
+
+
+def _zeroed(problem: Problem, place: Place, origin: Array) -> Array:
+    """With zero for each tiny parameter that fits as well so."""
+    point = place.point.copy()
+    for index in np.flatnonzero(np.abs(point) < 1e-6 * np.maximum(np.abs(origin), 1)):
+        point[index] = 0
+        if not problem.value(point[None])[0] <= place.value + place.tolerance:
+            point[index] = place.point[index]
+    return point
 
 
 def _rounded(point: Array, digits: int) -> Array:

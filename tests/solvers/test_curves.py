@@ -71,9 +71,10 @@ def test_a_found_start_reaches_a_ridge_at_the_end_of_a_long_valley():
     assert (result.verdict, result.culprits) == ("not-unique", ["c", "d"])
 
 
-def test_a_squared_parameter_whose_best_value_is_zero():
+@pytest.mark.parametrize("seed", range(12))
+def test_a_squared_parameter_whose_best_value_is_zero(seed):
     frame = pd.DataFrame({"x": X, "y": NOISE - X})
-    result = fit(frame, "nonlinear", "y ~ c + a^2*x")
+    result = fit(frame, "nonlinear", "y ~ c + a^2*x", seed=seed)
     assert result.verdict == "converged"
     assert result.estimates == pytest.approx({"c": frame.y.mean(), "a": 0}, abs=1e-6)
 
