@@ -1,13 +1,14 @@
 """One live run: the loop on a batch of one, with every iterate kept."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, take
 from .cancellation import Cancelled, cancel_when
-from .loop import turns
-from .methods import Method, State, Status, choose
+from .loop import Turn, turns
+from .methods import Method, State, Status, Stepper, choose
 from .problem import LARGE, Problem
 from .spec import Spec
 from .starts import find_start
@@ -37,6 +38,7 @@ class Run:
         self.evaluations = 0
         self.state: State | None = None  # The method's, at the last iterate.
         self.escape: Array | None = None  # Where a step landed on an undefined objective.
+        self._rejected: list[Array] = []
         self._stop_wanted = False
 
     @property
@@ -52,37 +54,46 @@ class Run:
         """Iterate until the method stops, appending to `trace` on the way."""
         try:
             with cancel_when(lambda: self._stop_wanted and self.state is not None):
-                self._iterate()
+                finish_together([self])
         except Cancelled:
             if not self._stop_wanted or self.state is None:
                 raise
             self.status = Status.STOPPED
         return self
 
-    def _iterate(self) -> None:
-        stepper = self.method.on(self.problem, self.problem.geometry, self.spec.tol)
-        detail = min(DETAIL_STEPS, DETAIL_CELLS // len(self.start) ** 2)
+    def record(self, stepper: Stepper, turn: Turn) -> None:
+        state, status = turn.state, Status(turn.status[0])
+        if self.state is not None and status == Status.UNDEFINED:
+            self.escape = state.point[0]
+        elif state.moved[0]:
+            detail = min(DETAIL_STEPS, DETAIL_CELLS // len(self.start) ** 2)
+            if self.state is not None and len(self.steps) < detail:
+                self.steps.append(Step(self.state, tuple(self._rejected)))
+            self._rejected.clear()
+            self.state = state
+            with np.errstate(all="ignore"):
+                objective = self.problem.sign * state.value[0]
+                self.trace.append(state.point[0], objective, stepper.gradient_norm(state))
+        else:
+            self._rejected.append(state.trial[0])
+            self.state = state
+        self.evaluations = stepper.evaluations
         suspicious = 20 if self.problem.work < LARGE else 6
-        rejected: list[Array] = []
-        for turn in turns(stepper, self.start[None], self.limit):
-            state, status = turn.state, Status(turn.status[0])
-            if self.state is not None and status == Status.UNDEFINED:
-                self.escape = state.point[0]
-            elif state.moved[0]:
-                if self.state is not None and len(self.steps) < detail:
-                    self.steps.append(Step(self.state, tuple(rejected)))
-                rejected.clear()
-                self.state = state
-                with np.errstate(all="ignore"):
-                    objective = self.problem.sign * state.value[0]
-                    self.trace.append(state.point[0], objective, stepper.gradient_norm(state))
-            else:
-                rejected.append(state.trial[0])
-                self.state = state
-            self.evaluations = stepper.evaluations
-            if status == Status.RUNNING and state.moved[0] and turn.iterations[0] == suspicious:
-                with np.errstate(all="ignore"):
-                    status = Status.POINTLESS if self.problem.lacks_optimum(state.point[0]) else status
-            self.status = status
-            if status != Status.RUNNING:
-                return
+        if status == Status.RUNNING and state.moved[0] and turn.iterations[0] == suspicious:
+            with np.errstate(all="ignore"):
+                status = Status.POINTLESS if self.problem.lacks_optimum(state.point[0]) else status
+        self.status = status
+
+
+def finish_together(runs: Sequence[Run]) -> None:
+    """Runs that differ only in their starts. A few cost little more than one."""
+    first = runs[0]
+    stepper = first.method.on(first.problem, first.problem.geometry, first.spec.tol)
+    for turn in turns(stepper, np.array([run.start for run in runs]), first.limit):
+        for place, row in enumerate(turn.rows.tolist()):
+            if runs[row].status == Status.RUNNING:
+                runs[row].record(
+                    stepper, turn if len(turn.rows) == 1 else take(turn, slice(place, place + 1))
+                )
+        if all(run.status != Status.RUNNING for run in runs):
+            return

@@ -222,7 +222,7 @@ def _out_of_time(run: Run, place: Place, goal: Place | None) -> Finding:
     if count < run.method.limit and run.method.guarded:
         return unfinished(run, reason)
     if count < run.method.limit:  # Full steps promise nothing, but it is cheap to find out.
-        ends = settle(problem, run.method, run.start[None])
+        ends = settle(problem, run.method, run.end[None], limit=run.method.limit - count)
         if ends.status[0] in (Status.SETTLED, Status.STUCK) or (
             ends.status[0] == Status.LIMIT and ends.value[0] < values[-1]
         ):

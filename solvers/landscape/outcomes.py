@@ -5,6 +5,7 @@ and each group gets the verdict that the full diagnosis gives to a few of its me
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..loop import Ends, Status
 from ..place import LEVEL, inspect
 from ..problem import Problem
 from ..rounding import rounding
-from ..run import Run
+from ..run import Run, finish_together
 from ..spec import Spec
 from ..spectrum import Spectrum, natural_scale
 
@@ -56,17 +57,22 @@ class Judge:
             groups *= JOURNEYS
             if len(unclear):
                 groups[unclear] += self._journeys(starts[unclear], take(ends, unclear))
+        voters = [(group, self._run(starts[member])) for group, member in self._voters(groups)]
+        if runs := [run for _, run in voters if run]:
+            finish_together(runs)
+        for group, run in voters:
+            if not _agreed(votes := self._votes[group]):
+                votes.append(self._diagnosed(run) if run else "undefined")
+        return groups
+
+    def _voters(self, groups: Index) -> Iterator[tuple[int, int]]:
+        """Each group that lacks votes, with a member to diagnose."""
         for group in np.flatnonzero(np.bincount(groups)).tolist():
             votes, members = self._votes.setdefault(group, []), np.flatnonzero(groups == group)
-            mixed = group // JOURNEYS % SHAPES in (FLAT, SLOPE) and len(members) >= max(
-                len(VOTERS), RARE * len(groups)
-            )
-            for member in members[
-                (np.array(VOTERS[len(votes) : None if mixed else 1]) * len(members)).astype(int)
-            ]:
-                if len(votes) < 2 or votes[0] != votes[1]:
-                    votes.append(self._diagnosed(starts[member]))
-        return groups
+            common = len(members) >= max(len(VOTERS), RARE * len(groups))
+            mixed = common and group // JOURNEYS % SHAPES in (FLAT, SLOPE)
+            for share in () if _agreed(votes) else VOTERS[len(votes) : None if mixed else 1]:
+                yield group, members[int(share * len(members))]
 
     def _journeys(self, starts: Array, ends: Ends) -> Index:
         """Four bits: whether a run never moved, went far, did as well as the reference, and gained at all."""
@@ -79,14 +85,17 @@ class Judge:
         bits: Index = np.column_stack(signs) @ np.array([8, 4, 2, 1])
         return bits
 
-    def _diagnosed(self, start: Array) -> Verdict:
-        problem = self.problem
-        named = zip(problem.names, start.tolist(), strict=True)
+    def _run(self, start: Array) -> Run | None:
+        """None if the model refuses this start."""
+        named = zip(self.problem.names, start.tolist(), strict=True)
         spec = replace(self.spec, start={name: value for name, value in named if name not in self.spec.fix})
         try:
-            run = Run(problem, spec).finish()
-        except InputError:  # The model refuses this start.
-            return "undefined"
+            return Run(self.problem, spec)
+        except InputError:
+            return None
+
+    def _diagnosed(self, run: Run) -> Verdict:
+        problem = self.problem
         with np.errstate(all="ignore"):
             place = inspect(problem, run.end, run.start)
             # Most of a diagnosis is the search for a cause, and for the optimum that the run missed.
@@ -119,6 +128,10 @@ class Judge:
                 shapes, np.select([falls == 2, falls == 1, level], [CREST, SLOPE, FLAT], BOWL)
             )
         return shapes
+
+
+def _agreed(votes: list[Verdict]) -> bool:
+    return len(votes) > 1 and votes[0] == votes[1]
 
 
 def distinct(points: Array, units: Array) -> tuple[Index, Index]:
