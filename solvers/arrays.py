@@ -1,13 +1,10 @@
 """Array types, and records of arrays that share a leading batch axis."""
 
-from collections.abc import Iterator
 from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-
-from .cancellation import checkpoint
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -15,7 +12,6 @@ Index = NDArray[np.intp]
 Record = TypeVar("Record")
 
 EPS = float(np.finfo(float).eps)
-CELLS = 32_768  # Points times data rows in one piece of work: few enough to stay in the cache.
 BLOCK = 10_000  # Data rows. OpenBLAS gives a longer inner product to threads, which stall on a busy machine.
 FEW = 16  # Rows up to which the number of numpy calls matters more than their arithmetic.
 
@@ -53,16 +49,6 @@ def _merge(mask: Mask, chosen: Any, other: Any) -> Any:
     return np.where(mask[(..., *[None] * (chosen.ndim - 1))], chosen, other)
 
 
-def pieces(batch: int, rows: int, block: int = BLOCK) -> Iterator[tuple[slice, slice]]:
-    """Cut a points-by-data-rows computation into cache-sized pieces."""
-    height = min(rows, block)
-    width = max(1, CELLS // height)
-    for first in range(0, batch, width):
-        for top in range(0, rows, height):
-            checkpoint()
-            yield slice(first, first + width), slice(top, top + height)
-
-
 def dot(a: Array, b: Array) -> Array:
     """Inner products along the last axis. Over many short ones, einsum is ten times faster than vecdot."""
     alike = a.shape[-1] == b.shape[-1] <= BLOCK
@@ -84,6 +70,13 @@ def apply(matrices: Array, vectors: Array) -> Array:
     order: Any = "F" if vectors.flags.f_contiguous else "K"
     product: Array = np.einsum("...ij,...j->...i", matrices, vectors, order=order)
     return product
+
+
+def gram(matrices: Array) -> Array:
+    """Each matrix times its transpose. With so small a result, only `np.dot` lets other threads run."""
+    if len(matrices) == 1:
+        return np.asarray(np.dot(matrices[0], matrices[0].T))[None]
+    return matrices @ matrices.swapaxes(1, 2)
 
 
 def each(holds: Mask) -> Mask:

@@ -1,6 +1,7 @@
 """The one loop that every run goes through, alone or in a batch of thousands."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from .arrays import EPS, Array, Index, Mask, each, every, some, take
 from .cancellation import checkpoint
 from .geometry import Geometry
 from .methods import Method, State, Status, Stepper
+from .passes import stacked, threads, together
 from .problem import Problem
 
 __all__ = ["Ends", "Status", "Turn", "settle", "turns"]
@@ -16,6 +18,7 @@ __all__ = ["Ends", "Status", "Turn", "settle", "turns"]
 RETURN = 1e-6  # Back within this share of its swing, a coordinate has returned.
 FIRST_LOOKOUT = 8
 ESCAPE = 1e40
+CROWD = 16_000  # Starts from which numpy, and not Python, takes the time.
 
 
 class Turn(NamedTuple):
@@ -95,6 +98,10 @@ def settle(
     ends = Ends(starts.copy(), np.empty(count), np.full(count, Status.SETTLED), np.zeros(count, np.intp))
     if not count or not geometry.dimension:
         return ends._replace(value=problem.sign * problem.objective(starts))
+    if count >= CROWD and (shares := threads()) > 1:  # Alike starts lie together, so they are dealt out.
+        run = partial(settle, problem, method, limit=limit, tol=tol, geometry=geometry)
+        parts = together(run, [starts[first::shares] for first in range(shares)])
+        return take(stacked(parts), np.argsort(np.argsort(np.arange(count) % shares, kind="stable")))
     stepper = method.on(problem, geometry, tol)
     for rows, state, status, iterations in turns(stepper, starts, method.limit if limit is None else limit):
         if some(status):

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Array, Mask, dot, norm
 from ..geometry import Geometry, Sphere
+from ..passes import pieces
 from ..problem import Problem
 from .refit import Refitter
 
@@ -112,11 +113,14 @@ class Plane:
 
     def allowed(self, coordinates: Array) -> Mask:
         """Whether each point obeys the bounds and constraints."""
-        points = self.lift(coordinates).reshape(-1, len(self.anchor))
+        flat = np.reshape(coordinates, (-1, len(self.labels)))
+        inside = np.empty(len(flat), bool)
         with np.errstate(all="ignore"):
-            if self.profiled and not self._limits.flat:  # The other parameters can shrink to make room.
-                points = self._limits.holding(self.directions.sum(axis=0) > 0).feasible(points)
-            inside = np.isfinite(dot(points, 0 * points)) & self._limits.contains(points)
+            for batch, _ in pieces(len(flat), len(self.anchor)):
+                points = self.lift(flat[batch])
+                if self.profiled and not self._limits.flat:  # The other parameters can shrink to make room.
+                    points = self._limits.holding(self.directions.sum(axis=0) > 0).feasible(points)
+                inside[batch] = np.isfinite(dot(points, 0 * points)) & self._limits.contains(points)
         return inside.reshape(np.shape(coordinates)[:-1])
 
     def outline(self, window: Window) -> tuple[Array, ...]:
@@ -201,7 +205,7 @@ def path_plane(problem: Problem, path: Array, anchor: Array) -> Plane:
 def _on_simplex(geometry: Geometry, axes: tuple[int, ...], points: Array) -> Array:
     """The other shares give way in proportion. If there are none, those on the axes are normalised."""
     assert geometry.simplex is not None
-    members, shown = (np.isin(np.arange(geometry.size), some) for some in (geometry.simplex, axes))
+    members, shown = (np.bincount(some, minlength=geometry.size) > 0 for some in (geometry.simplex, axes))
     loose = members & ~geometry.held & ~shown
     loose = loose if loose.any() else members & shown
     left = 1 - points @ (members & ~loose)

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import EPS, Array, Index, dot, pieces
+from ..arrays import EPS, Array, Index, dot
 from ..errors import InputError
 from ..findings import Check, Evidence, Finding, Idea
 from ..geometry import L1
 from ..model import WEIGHTS, Columns, Model, Option, Request
 from ..parameters import vector
+from ..passes import pieces
 from ..phrases import counted, figure, listed
 from ..pictures import Chart, Line, Points, shown_rows
 from ..problem import Curvature, Local, Problem

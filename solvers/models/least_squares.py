@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Index, dot, pieces
+from ..arrays import Array, Index, dot, gram
+from ..passes import pieces, summed
 from ..problem import Curvature, Local, Sampling
 from ..spectrum import positive_definite
 from .rows import RowProblem
@@ -55,36 +57,26 @@ class LeastSquares(RowProblem):
         return values if self.root_weights is None else values * self.root_weights[rows]
 
     def value(self, points: Array) -> Array:
-        total = np.zeros(len(points))
-        for batch, rows in pieces(len(points), len(self.rows)):
-            residuals = self.weighted(self.response[rows] - self.predict(points[batch], rows), rows)
-            total[batch] += dot(residuals, residuals)
-        return total
+        return summed(self._squares, points, len(self.rows))
+
+    def _squares(self, points: Array, rows: slice) -> Array:
+        residuals = self.weighted(self.response[rows] - self.predict(points, rows), rows)
+        return dot(residuals, residuals)
+
+    def _derivatives(self, curvature: Curvature, points: Array, rows: slice) -> Local:
+        fitted, jacobian, bend = self.slopes(points, rows, curvature == "exact")
+        residuals, jacobian = self.weighted(self.response[rows] - fitted, rows), self.weighted(jacobian, rows)
+        matrix = None if curvature == "none" else 2 * gram(jacobian)
+        if matrix is not None and bend is not None:
+            matrix -= 2 * bend(self.weighted(residuals, rows))
+        return Local(dot(residuals, residuals), -2 * (jacobian @ residuals[:, :, None])[:, :, 0], matrix)
 
     def derivatives(self, points: Array, curvature: Curvature) -> Local:
-        count, size = points.shape
-        value, gradient = np.zeros(count), np.zeros((count, size))
-        matrix = None if curvature == "none" else np.zeros((count, size, size))
-        for batch, rows in pieces(count, len(self.rows)):
-            fitted, jacobian, bend = self.slopes(points[batch], rows, curvature == "exact")
-            residuals, jacobian = (
-                self.weighted(self.response[rows] - fitted, rows),
-                self.weighted(jacobian, rows),
-            )
-            value[batch] += dot(residuals, residuals)
-            gradient[batch] -= 2 * (jacobian @ residuals[:, :, None])[:, :, 0]
-            if matrix is not None:
-                matrix[batch] += 2 * (jacobian @ jacobian.swapaxes(1, 2))
-                if bend is not None:
-                    matrix[batch] -= 2 * bend(self.weighted(residuals, rows))
-        if (
-            matrix is not None
-            and curvature == "expected"
-            and count <= CAREFUL_BATCH
-            and not positive_definite(matrix, ILL_CONDITIONED)
-        ):
-            return Local(value, gradient, matrix, self._root(points))
-        return Local(value, gradient, matrix)
+        local = summed(partial(self._derivatives, curvature), points, len(self.rows))
+        careful = curvature == "expected" and len(points) <= CAREFUL_BATCH
+        if careful and not positive_definite(np.asarray(local.curvature), ILL_CONDITIONED):
+            return local._replace(root=self._root(points))
+        return local
 
     def _root(self, points: Array) -> Array:
         """By QR of the Jacobian itself, a block of rows at a time."""

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Index, Mask, dot, pieces
+from ..arrays import Array, Index, Mask, dot
 from ..errors import InputError
 from ..findings import Finding
 from ..geometry import Geometry
 from ..model import WEIGHTS, Columns, Model, Request
 from ..parameters import named
+from ..passes import pieces
 from ..phrases import figure, settings
 from ..pictures import Chart, shown_rows
-from ..problem import Problem
+from ..problem import LARGE, Problem
 from .expressions import explain_fault, require_parameters, slips, symmetric
 from .least_squares import LeastSquares, Slopes
 from .regression_charts import curve_grid, regression_charts
@@ -79,7 +80,10 @@ class Curve(LeastSquares):
         return Separated(self.sample(rows), held)
 
     def solve_linear(self, points: Array, held: Mask) -> Array:
-        solved, parts = solvable(self, held), pieces(len(points), self.work, block=self.work)
+        solved = solvable(self, held)
+        if self.work >= LARGE and solved.any():  # One Newton step in them is exact, and a quicker pass.
+            return self.geometry.holding(~solved).lowest(points, self.derivatives(points, "expected"))
+        parts = pieces(len(points), self.work, block=self.work)
         return np.concatenate([solve_linear(self, solved, points[batch])[0] for batch, _ in parts])
 
     def explain_plateau(self, point: Array, idle: tuple[str, ...]) -> str | None:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Mask, apply, dot, norm, pieces
+from ..arrays import Array, Mask, apply, dot, norm
+from ..passes import pieces
 from ..problem import Curvature, Local, Problem
 from .draws import draw, ranked, redraw
 from .expressions import phases
@@ -102,8 +103,8 @@ class Separated(Problem):
         return np.asarray(~(strays <= 0.75 * norm(rises[:, 0])))
 
     def _draw(self, count: int, random: np.random.Generator) -> Array:
-        predictors = list(self.curve.data.values())
-        return self._wrapped(draw([*predictors * 4, self.curve.response], (count, len(self.names)), random))
+        columns, weights = [*self.curve.data.values(), self.curve.response], [4] * len(self.curve.data) + [1]
+        return self._wrapped(draw(columns, (count, len(self.names)), random, weights))
 
     def guess(self, known: Array, random: np.random.Generator) -> Array:
         count = DRAWS if (np.isnan(known) & ~self.solved).any() else 1

@@ -16,8 +16,8 @@ from ..phrases import figure
 from ..problem import Problem
 from ..spec import Spec
 from .glm import collinearity
-from .glm.families import Binomial, Squares
-from .glm.links import LINKS
+from .glm.families import Binomial, Rows, Squares
+from .glm.links import LINKS, sigmoid
 from .glm.problem import Glm
 from .glm.response import observe
 from .rows import read_design, read_weights
@@ -28,6 +28,9 @@ STEEPER = np.array([[4.0], [16.0]])
 
 class SigmoidSquares(Squares):
     links: ClassVar = dict.fromkeys(("identity", "logit"), (-np.inf, np.inf))
+
+    def loss(self, eta: Array, rows: Rows) -> Array:
+        return 0.5 * (sigmoid(eta) - self.response[rows]) ** 2
 
     def typical_mean(self) -> float:
         return float(np.clip(super().typical_mean(), 0.01, 0.99))

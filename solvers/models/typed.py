@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Index, pieces
+from ..arrays import Array, Index
 from ..errors import InputError
 from ..findings import Finding
 from ..geometry import Geometry
 from ..model import MAXIMIZE, WEIGHTS, Columns, Model, Request
+from ..passes import summed
 from ..pictures import Chart, Points, shown_rows
 from ..problem import Curvature, Local, Problem, Sampling
 from .draws import draw, ranked, redraw
@@ -40,24 +42,22 @@ class Function(Problem):
         return terms[:, 0]
 
     def value(self, points: Array) -> Array:
-        value = np.zeros(len(points))
-        for batch, rows in pieces(len(points), self.work):
-            value[batch] += self.total(self.evaluator(points[batch], 0, rows).value, rows)
-        return self.sign * value
+        return self.sign * summed(self._value, points, self.work)
 
     def derivatives(self, points: Array, curvature: Curvature) -> Local:
-        count, size = points.shape
-        value, gradient = np.zeros(count), np.zeros((size, count))
-        matrix = None if curvature == "none" else symmetric({}, count, size)
-        for batch, rows in pieces(count, self.work):
-            jet = self.evaluator(points[batch], 1 if matrix is None else 2, rows)
-            value[batch] += self.sign * self.total(jet.value, rows)
-            for index, terms in jet.gradient.items():
-                gradient[index, batch] += self.sign * self.total(terms, rows)
-            if matrix is not None:
-                entries = {pair: self.sign * self.total(terms, rows) for pair, terms in jet.hessian.items()}
-                matrix[batch] += symmetric(entries, len(points[batch]), size)
-        return Local(value, gradient.T, matrix)
+        return summed(partial(self._derivatives, 1 if curvature == "none" else 2), points, self.work)
+
+    def _value(self, points: Array, rows: slice) -> Array:
+        return np.zeros(len(points)) + self.total(self.evaluator(points, 0, rows).value, rows)
+
+    def _derivatives(self, order: int, points: Array, rows: slice) -> Local:
+        jet, (count, size) = self.evaluator(points, order, rows), points.shape
+        value, gradient = np.zeros(count) + self.total(jet.value, rows), np.zeros((size, count))
+        for index, terms in jet.gradient.items():
+            gradient[index] = self.total(terms, rows)
+        entries = {pair: self.total(terms, rows) for pair, terms in jet.hessian.items()}
+        matrix = self.sign * symmetric(entries, count, size) if order == 2 else None
+        return Local(self.sign * value, self.sign * gradient.T, matrix)
 
     def scales(self) -> list[Array]:
         """The numbers typed in the formula hint at where things happen."""

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ...arrays import EPS, Array, Mask, pieces
+from ...arrays import EPS, Array, Mask
 from ...findings import Check, Evidence, Finding, Idea
 from ...model import WEIGHTS, Model, Request
+from ...passes import pieces
 from ...phrases import apart, counted, figure, listed, settings
 from ...pictures import shown_rows
 from ...problem import Curvature, Local, Problem, Sampling

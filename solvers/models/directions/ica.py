@@ -3,14 +3,16 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, Index, Mask, dot, norm, pieces
+from ...arrays import Array, Index, Mask, dot, norm
 from ...errors import InputError
 from ...findings import Check, Finding, Idea
 from ...geometry import Sphere
 from ...model import Request
+from ...passes import summed
 from ...pictures import Bars, Chart, Line, shown_rows
 from ...problem import Curvature, Local, Problem, Sampling
 from ...spec import Spec
@@ -64,25 +66,31 @@ class Ica(Cloud):
         values, vectors = np.linalg.eigh(white @ white.T / (len(positions) - 1))
         self.white = vectors / np.sqrt(np.maximum(values, 0.01)) @ vectors.T @ white
 
-    def _moments(self, units: Array, order: int) -> tuple[Array, Array, Array, Array]:
+    def _moments(self, units: Array, order: int) -> tuple[Any, ...]:
         """The excess of mean log cosh, its gradient, the mean of its second derivative, and its Hessian."""
-        count, size = units.shape
-        total, slope, bend = np.zeros(count), np.zeros((count, size)), np.zeros(count)
-        matrix = np.zeros((count, size, size * (order == 2)))
-        for batch, rows in pieces(count, self.work):
+
+        def terms(units: Array, rows: slice) -> tuple[Any, ...]:
+            """cosh(s) is exp(|s|) (1 + exp(-2|s|)) / 2, so one exponential gives tanh as well."""
             white = self.white[:, rows]
-            source = units[batch] @ white
-            tanh = np.tanh(source)
-            total[batch] += (np.abs(source) - np.log1p(np.abs(tanh))).sum(axis=1)
-            if order:
-                slope[batch] += tanh @ white.T
-                bend[batch] += tanh.shape[1] - dot(tanh, tanh)
-            if order == 2:
-                matrix[batch] += (white * (1 - tanh * tanh)[:, None]) @ white.T
-        return total / self.work - NORMAL_MEAN, slope / self.work, bend / self.work, matrix / self.work
+            source = units @ white
+            factor = np.abs(source)
+            total = factor.sum(axis=1)
+            np.exp(np.multiply(factor, -2, out=factor), out=factor)
+            factor += 1
+            total += _log_sum(factor)
+            if not order:
+                return total, None, None, None
+            tanh = np.copysign(2 / factor - 1, source)
+            matrix = (white * (1 - tanh * tanh)[:, None]) @ white.T if order == 2 else None
+            return total, tanh @ white.T, tanh.shape[1] - dot(tanh, tanh), matrix
+
+        total, *rest = summed(terms, units, self.work)
+        excess = total / self.work - math.log(2) - NORMAL_MEAN
+        return excess, *(None if part is None else part / self.work for part in rest)
 
     def value(self, points: Array) -> Array:
-        return -(self._moments(points @ self.geometry.dual.T, 0)[0] ** 2)
+        excess: Array = self._moments(points @ self.geometry.dual.T, 0)[0]
+        return -(excess**2)
 
     def derivatives(self, points: Array, curvature: Curvature) -> Local:
         excess, slope, _, bend = self._moments(points @ self.geometry.dual.T, 1 if curvature == "none" else 2)
@@ -164,3 +172,11 @@ class Ica(Cloud):
             Line(grid, np.exp(-(grid**2) / 2) / math.sqrt(2 * math.pi), "normal", "guide"),
         )
         return self.scatter(self.root.T @ (self.root @ point)), Chart("source", "density", layers, minor=True)
+
+
+def _log_sum(factors: Array) -> Array:
+    """Of the logarithms along each row. Factors up to 2 can first be multiplied by the hundred."""
+    whole = factors.shape[1] // 100
+    products = factors[:, : 100 * whole].reshape(len(factors), 100, whole).prod(axis=1)
+    total: Array = np.log(np.hstack([products, factors[:, 100 * whole :]])).sum(axis=1)
+    return total

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...arrays import BLOCK, Array, Mask, norm
 from ...cancellation import checkpoint
+from ...passes import cross_product
 from ...spectrum import positive_definite
 
 WELL_CONDITIONED = 1e-7  # The least eigenvalue of the columns' correlations about zero.
@@ -29,7 +30,7 @@ def condition(matrix: Array, has_intercept: bool, weights: Array | None) -> Cond
     counted = np.broadcast_to(True, count) if weights is None else weights > 0
     for stride in sorted({max(1, count // FIRST_LOOK), 1}, reverse=True):
         sample = np.asfortranarray(matrix[::stride] if counted.all() else matrix[::stride][counted[::stride]])
-        gram = sample.T @ sample / len(sample)
+        gram = cross_product(sample) / len(sample)
         if positive_definite(gram, WELL_CONDITIONED):
             return Conditioned(matrix, None, None, np.empty((size, 0)), gram)
     return _orthogonalize(matrix, has_intercept, counted)

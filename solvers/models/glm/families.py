@@ -216,25 +216,23 @@ class Binomial(Family):
     convex_links = tuple(links)
 
     def loss(self, eta: Array, rows: Rows) -> Array:
-        return (
-            self._logit_loss(eta, rows, np.exp(-np.abs(eta))) if self.canonical else super().loss(eta, rows)
-        )
+        return self._logit(eta, rows)[0] if self.canonical else super().loss(eta, rows)
 
-    def _logit_loss(self, eta: Array, rows: Rows, odds: Array) -> Array:
-        loss: Array = np.log1p(odds)
-        loss += ((eta > 0) - self.response[rows]) * eta
-        return loss
+    def _logit(self, eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
+        """The loss; the odds of the less likely outcome, which keep their digits in both tails; the miss."""
+        odds, miss = np.exp(-np.abs(eta)), ~np.signbit(eta) - self.response[rows]
+        loss = np.log1p(odds)
+        loss += miss * eta
+        return loss, odds, miss
 
     def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
-        share = self.response[rows]
         if self.canonical:
-            # Through the odds of the less likely outcome, which keep their digits in both tails.
-            odds = np.exp(-np.abs(eta))
-            likely = 1 / (1 + odds)
-            unlikely = odds * likely
-            slope = (eta > 0) - share
-            slope += np.where(eta > 0, -unlikely, unlikely)
-            return self._logit_loss(eta, rows, odds), slope, unlikely * likely
+            loss, odds, miss = self._logit(eta, rows)
+            whole = 1 + odds
+            unlikely = np.divide(odds, whole, out=odds)
+            miss -= np.copysign(unlikely, eta)
+            return loss, miss, None if curvature == "none" else unlikely / whole
+        share = self.response[rows]
         if self.link.name == "probit" and curvature != "expected" and every((share == 0) | (share == 1)):
             side = 2 * share - 1  # By symmetry, each row then needs only one of the two costly tails.
             log, log_slope, log_bend = self.link.log_mean(side * eta)

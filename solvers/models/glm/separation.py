@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array, Mask, apply, pieces
+from ...arrays import Array, Mask, apply
 from ...findings import Check, Evidence, Finding, Idea
+from ...passes import pieces
 from ...phrases import agree, counted, figure, listed
 from ...problem import LARGE
 from ...spectrum import Spectrum

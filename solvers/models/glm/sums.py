@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...arrays import BLOCK, Array, Index, pieces
+from ...arrays import BLOCK, Array, Index, gram
+from ...passes import pieces, summed
 from ...problem import Curvature, Local
 from .families import Family, Poisson
 
@@ -34,25 +36,23 @@ class Sums:
         return eta
 
     def total(self, coefficients: Array) -> Array:
-        total = np.zeros(len(coefficients))
-        for batch, rows in pieces(len(coefficients), len(self.matrix), self.block):
-            eta = self.eta(coefficients[batch], rows)
-            total[batch] += self._sum(self.family.loss(eta, rows), eta, rows)
-        return total
+        return summed(self._total, coefficients, len(self.matrix), self.block)
 
     def derivatives(self, coefficients: Array, curvature: Curvature) -> Local:
-        count, size = coefficients.shape
-        total, gradient = np.zeros(count), np.zeros((count, size))
-        matrix = None if curvature == "none" else np.zeros((count, size, size))
-        for batch, rows in pieces(count, len(self.matrix), self.block):
-            eta = self.eta(coefficients[batch], rows)
-            loss, slope, weight = self.family.terms(eta, rows, curvature)
-            total[batch] += self._sum(loss, eta, rows)
-            gradient[batch] += self.score(self._weigh(slope, rows), rows)
-            if matrix is not None:
-                weight = np.full_like(eta, weight) if np.isscalar(weight) else weight
-                matrix[batch] += self.information(self._weigh(weight, rows), rows)
-        return Local(total, gradient, matrix)
+        return summed(partial(self._derivatives, curvature), coefficients, len(self.matrix), self.block)
+
+    def _total(self, coefficients: Array, rows: slice) -> Array:
+        eta = self.eta(coefficients, rows)
+        return self._sum(self.family.loss(eta, rows), eta, rows)
+
+    def _derivatives(self, curvature: Curvature, coefficients: Array, rows: slice) -> Local:
+        eta = self.eta(coefficients, rows)
+        loss, slope, weight = self.family.terms(eta, rows, curvature)
+        local = Local(self._sum(loss, eta, rows), self.score(self._weigh(slope, rows), rows))
+        if curvature == "none":
+            return local
+        weight = np.full_like(eta, weight) if np.isscalar(weight) else weight
+        return local._replace(curvature=self.information(self._weigh(weight, rows), rows))
 
     def merged(self) -> Sums:
         """With equal rows made one. Their mean response stands for them all if the loss is linear in it."""
@@ -156,6 +156,5 @@ def weighted_gram(block: Array, weights: Array) -> Array:
         pairs = (block[:, :, None] * block[:, None, :]).reshape(len(block), -1)
         return (weights @ pairs).reshape(-1, size, size)
     if len(weights) == 1 and weights.min() >= 0:  # A matrix times its own transpose takes half the work.
-        rooted = block.T * np.sqrt(weights)
-        return (rooted @ rooted.T)[None]
+        return gram(block.T * np.sqrt(weights)[:, None])
     return (block.T * weights[:, None, :]) @ block

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array, Mask, pieces
+from ...arrays import Array, Mask
 from ...findings import Check, Evidence, Finding, Idea
+from ...passes import pieces
 from ...phrases import counted, figure, rows_named
 from ...spec import Spec
 

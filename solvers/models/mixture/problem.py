@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from ...arrays import EPS, Array, Mask, pieces
+from ...arrays import EPS, Array, Mask
 from ...findings import Check, Finding, Idea
 from ...geometry import Geometry
+from ...passes import summed
 from ...pictures import Bars, Chart, Line, Points, shown_rows
 from ...problem import Curvature, Local, Sampling
 from ...spec import Spec
@@ -98,28 +99,26 @@ class Mixture(RowProblem):
         return constant
 
     def value(self, points: Array) -> Array:
-        value = self._constant(points)
-        for batch, rows in pieces(len(points), self.work):
-            value[batch] -= self.densities(points[batch], rows)[0] @ self.counts[rows]
-        return value
+        def likelihood(points: Array, rows: slice) -> Array:
+            return np.asarray(self.densities(points, rows)[0] @ self.counts[rows])
+
+        return self._constant(points) - summed(likelihood, points, self.work)
 
     def _moments(self, points: Array, order: int) -> tuple[Array, Array, Array]:
         """The value; sums of density ratio times each power of z; at order 4, the scores' outer products."""
-        value, moments = self._constant(points), np.zeros((order + 1, len(points), self.components))
-        outer = np.zeros((*points.shape, points.shape[1] * (order == 4)))
-        for batch, rows in pieces(len(points), self.work):
-            log_likelihood, z, ratio = self.densities(points[batch], rows)
-            counts, terms = self.counts[rows], [ratio]
-            value[batch] -= log_likelihood @ counts
+
+        def sums(points: Array, rows: slice) -> tuple[Array, Array, Array]:
+            log_likelihood, z, ratio = self.densities(points, rows)
+            counts, terms, outer = self.counts[rows], [ratio], points[:, :0]
             for _ in range(order):
                 terms.append(terms[-1] * z)
-            moments[:, batch] += [term @ counts for term in terms]
             if order == 4:
-                scores = np.stack([ratio, terms[1], terms[2] - ratio], axis=2).reshape(
-                    len(z), -1, len(counts)
-                )
-                outer[batch] += (scores * counts) @ scores.swapaxes(1, 2)
-        return value, moments, outer
+                scores = np.stack([ratio, terms[1], terms[2] - ratio], axis=2).reshape(*points.shape, -1)
+                outer = (scores * counts) @ scores.swapaxes(1, 2)
+            return log_likelihood @ counts, np.stack([term @ counts for term in terms], axis=1), outer
+
+        likelihood, moments, outer = summed(sums, points, self.work)
+        return self._constant(points) - likelihood, moments.swapaxes(0, 1), outer
 
     def derivatives(self, points: Array, curvature: Curvature) -> Local:
         value, m, outer = self._moments(points, 2 if curvature == "none" else 4)

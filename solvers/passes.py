@@ -1,0 +1,127 @@
+"""Passes over a table's rows: in pieces that fit the cache, and on several cores."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import copy_context
+from functools import cache, reduce
+from itertools import product
+from threading import Lock
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from .arrays import BLOCK, Array, Record, gram
+from .cancellation import checkpoint
+
+Part = TypeVar("Part")
+Outcome = TypeVar("Outcome")
+
+CELLS = 32_768  # Points times data rows in one piece of work: few enough to stay in the cache.
+WORTH_SHARING = 4  # Pieces.
+NARROW = 64  # Parameters. With more, BLAS makes good use of the cores by itself.
+STRIPES = 12  # Rows are summed in this many stripes on any machine, so that its cores change no digit.
+MOST_THREADS = 4  # Between numpy's calls, each needs Python's lock.
+
+_cores = Lock()  # One computation at a time spreads over them.
+
+
+def threads() -> int:
+    """As many as the user allows numpy, unless they are taken."""
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    count = int(allowed) if allowed.isdecimal() else os.cpu_count() or 1
+    return 1 if _cores.locked() else max(1, min(count, MOST_THREADS))
+
+
+def together(work: Callable[[Part], Outcome], parts: Sequence[Part]) -> list[Outcome]:
+    """`work` on each part. The threads end with the call, so that a process may fork between fits."""
+    count = min(threads(), len(parts))
+    if count < 2 or not _cores.acquire(blocking=False):
+        return [work(part) for part in parts]
+    waiting, outcomes = iter(range(len(parts))), dict[int, Outcome]()
+
+    def drain() -> None:
+        try:
+            for index in waiting:
+                outcomes[index] = work(parts[index])
+        finally:
+            list(waiting)  # If one thread is interrupted, the others take nothing more.
+
+    try:
+        from concurrent.futures import ThreadPoolExecutor
+
+        # BLAS's own threads gain nothing on narrow blocks, and then spin for 0.1 s on the cores we need.
+        with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(count - 1) as pool:
+            # The context carries cancellation and numpy's error state.
+            helpers = [pool.submit(copy_context().run, drain) for _ in range(count - 1)]
+            drain()
+            for helper in helpers:
+                helper.result()
+        return [outcomes[index] for index in range(len(parts))]
+    finally:
+        _cores.release()
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def pieces(batch: int, rows: int, block: int = BLOCK) -> Iterator[tuple[slice, slice]]:
+    """Cut a points-by-data-rows computation into cache-sized pieces."""
+    for piece in product(*_cuts(batch, rows, block)):
+        checkpoint()
+        yield piece
+
+
+def summed(terms: Callable[[Array, slice], Record], points: Array, rows: int, block: int = BLOCK) -> Record:
+    """Add up what `terms` gives for some of the points on some of the rows: an array, or a tuple of them."""
+
+    def stripe_sum(task: tuple[slice, list[slice]]) -> Record:
+        return reduce(_added, (checked(points[task[0]], some) for some in task[1]))
+
+    def checked(batch: Array, some: slice) -> Record:
+        checkpoint()
+        return terms(batch, some)
+
+    if rows <= block and len(points) * rows <= CELLS:
+        return checked(points, slice(None))
+    batches, blocks = _cuts(max(len(points), 1), rows, block)
+    stripes = [blocks[first::STRIPES] for first in range(min(STRIPES, len(blocks)))]
+    tasks = list(product(batches, stripes))
+    shared = len(batches) * len(blocks) >= WORTH_SHARING and points.shape[1] <= NARROW
+    sums = together(stripe_sum, tasks) if shared else [stripe_sum(task) for task in tasks]
+    return stacked([reduce(_added, sums[at : at + len(stripes)]) for at in range(0, len(sums), len(stripes))])
+
+
+def cross_product(matrix: Array) -> Array:
+    """X'X."""
+    point, block = np.empty((1, matrix.shape[1])), min(BLOCK, max(2_000, len(matrix) // WORTH_SHARING))
+    product: Array = summed(lambda _, rows: gram(matrix[rows].T[None]), point, len(matrix), block)[0]
+    return product
+
+
+def stacked(records: Sequence[Record]) -> Record:
+    """One batch from several, be they arrays or tuples of them."""
+    return records[0] if len(records) == 1 else _fieldwise(lambda *parts: np.concatenate(parts), *records)
+
+
+def _cuts(batch: int, rows: int, block: int) -> tuple[list[slice], list[slice]]:
+    height = min(rows, block)
+    width = max(1, CELLS // height)
+    return (
+        [slice(first, first + width) for first in range(0, batch, width)],
+        [slice(top, top + height) for top in range(0, rows, height)],
+    )
+
+
+def _added(first: Record, second: Record) -> Record:
+    return _fieldwise(np.add, first, second)
+
+
+def _fieldwise(combine: Callable[..., Any], *records: Record) -> Record:
+    if not isinstance(first := records[0], tuple):
+        return cast("Record", None if first is None else combine(*records))
+    fields = (_fieldwise(combine, *field) for field in zip(*records, strict=True))
+    return cast("Record", getattr(first, "_make", tuple)(fields))
