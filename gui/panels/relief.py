@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QGuiApplication, QOpenGLContext
@@ -24,6 +26,7 @@ NO_OPENGL = (
 ONE_AXIS = "A relief needs two parameters as its axes. The Surface tab shows the curve along one."
 
 
+@cache
 def has_opengl() -> bool:
     context = QOpenGLContext()
     on_screen = QGuiApplication.platformName() not in ("offscreen", "minimal")
@@ -46,7 +49,8 @@ class ReliefPanel(PlotPanel):
         self.figure, self.bar = Figure(workspace.theme), PlaneBar(self.viewpoint)
         super().__init__(workspace, self.figure, self.bar)
         self.relief: Relief | None = None
-        self._absence = None if has_opengl() else NO_OPENGL
+        self._starting: Iterator[None] | None = None
+        self._absence: str | None = None
         self.viewpoint.changed.connect(self.refresh_soon)
 
     def clear(self) -> None:
@@ -81,16 +85,29 @@ class ReliefPanel(PlotPanel):
 
     def _load(self) -> None:
         """In the background, since PyOpenGL takes half a second."""
-        if self._absence is None and self.wants("opengl", True):
+        if not has_opengl():
+            self._absence = NO_OPENGL
+        elif not self._starting and self.wants("opengl", True):
             self.workspace.jobs.submit(
                 "opengl", lambda job: import_relief(), self._loaded, label="Loading OpenGL"
             )
 
     def _loaded(self, kind: type[Relief] | None) -> None:
+        self._starting = self._start(kind)
+        self.workspace.jobs.soon(self._go_on)
+
+    def _go_on(self) -> None:
+        if self._starting and next(self._starting, False) is None:
+            self.workspace.jobs.soon(self._go_on)
+
+    def _start(self, kind: type[Relief] | None) -> Iterator[None]:
+        """In steps, between which the window can paint."""
         if kind is None:
             self._absence = NO_OPENGL
         else:
-            self.relief = kind(self.workspace.theme)
-            self.figure.body.addWidget(self.relief)
-            self.bar.reset.clicked.connect(self.relief.reset_camera)
-        self.refresh()
+            relief = kind(self.workspace.theme)
+            yield from relief.warm_up()
+            self.relief = relief
+            self.figure.body.addWidget(relief)
+            self.bar.reset.clicked.connect(relief.reset_camera)
+        self.refresh_soon()

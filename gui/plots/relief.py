@@ -4,22 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 import pyqtgraph.opengl as gl
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QVector3D
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QPainter, QResizeEvent, QVector3D
 from scipy.ndimage import map_coordinates
 
 from solvers.arrays import Array
 from solvers.landscape import Surface
 
 from ..theme import Theme
-from .canvas import Canvas, Style, guarded
+from .canvas import Canvas, Style
 from .clipping import clip, drawn_in, spread
 from .legend import draw_legend
 from .paths import Paths
 from .scales import LARGEST, Scale
 from .scene import Scene
 from .shading import Shading, channels, tinted
+from .turntable import FINEST, Turntable
 
 HEIGHT = 0.85  # The floor is 2 by 2.
 LIGHT = np.array([-0.35, -0.45, 0.82])
@@ -42,29 +42,21 @@ def heights_of(shading: Shading) -> Array:
     return result
 
 
-class Relief(QWidget):
+class Relief(Turntable):
     """OpenGL draws the ground. The paths and words go over it, so that no hill hides them."""
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
         self.theme = theme
-        self.view = gl.GLViewWidget()
-        self.view.setAccessibleName("The surface in three dimensions")
-        smooth = self.view.format()
-        smooth.setSamples(4)
-        self.view.setFormat(smooth)
+        self.setAccessibleName("The surface in three dimensions")
         self._ground = gl.GLMeshItem(computeNormals=False, glOptions="opaque")
-        self._contours = gl.GLLinePlotItem(mode="lines", antialias=True, glOptions="translucent")
-        self._floor = gl.GLLinePlotItem(mode="lines", antialias=True, glOptions="translucent")
+        self._contours, self._floor = (
+            gl.GLLinePlotItem(mode="lines", width=FINEST, antialias=True, glOptions="translucent")
+            for _ in range(2)
+        )
         for item in (self._ground, self._contours, self._floor):
             self.view.addItem(item)
             item.hide()
-        self._overlay = _Overlay(self)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.view)
-        QVBoxLayout(self.view).addWidget(self._overlay)
-        self.view.layout().setContentsMargins(0, 0, 0, 0)
         self.shading: Shading | None = None
         self._scene: Scene | None = None
         self._heights = np.zeros((2, 2))
@@ -80,8 +72,9 @@ class Relief(QWidget):
         azimuth = min(walls, key=walls.__getitem__) if valley else -62
         self.view.setCameraPosition(pos=QVector3D(0, 0, 0.2 * HEIGHT), azimuth=azimuth, **CAMERA)
 
-    def resizeEvent(self, event: object) -> None:
+    def resizeEvent(self, event: QResizeEvent) -> None:
         """pyqtgraph's field of view is the horizontal one."""
+        super().resizeEvent(event)
         reach = RADIUS * max(self.width() / max(self.height(), 1), 1.35)
         self.view.opts["fov"] = 2 * np.degrees(np.arctan(reach / CAMERA["distance"]))
 
@@ -93,7 +86,7 @@ class Relief(QWidget):
 
     def show_scene(self, scene: Scene | None) -> None:
         self._scene = scene
-        self._overlay.update()
+        self.update()
 
     def _build(self) -> None:
         colours, shading = self.theme.colours, self.shading
@@ -135,24 +128,15 @@ class Relief(QWidget):
         heights = map_coordinates(self._heights, cells.T, order=1, cval=np.nan)
         return np.column_stack([places, heights])
 
-    def _on_screen(self, points: Array) -> Array:
-        box = (0, 0, self.view.width(), self.view.height())
-        matrix = self.view.projectionMatrix(box, box) * self.view.viewMatrix()
-        seen = np.column_stack([points, np.ones(len(points))]) @ np.reshape(matrix.data(), (4, 4))
-        pixels: Array = (
-            (seen[:, :2] / np.where(seen[:, 3:] > 0, seen[:, 3:], np.nan) * (1, -1) + 1) / 2 * box[2:]
-        )
-        return pixels
-
     def draw_over(self, painter: QPainter) -> None:
         if self.shading is None or self._scene is None:
             return
         shading, scene = self.shading, self._scene
-        canvas = Canvas(painter, QRectF(self.view.rect()), (0, 1), (0, 1), self.theme).in_pixels()
+        canvas = Canvas(painter, QRectF(self.rect()), (0, 1), (0, 1), self.theme).in_pixels()
         colours, keys = canvas.colours, scene.keys(canvas.colours)
 
         def seen(coordinates: Array) -> Array:
-            return self._on_screen(self._on_ground(_unit(shading.surface, np.atleast_2d(coordinates))))
+            return self.on_screen(self._on_ground(_unit(shading.surface, np.atleast_2d(coordinates))))
 
         self._draw_axes(canvas, shading)
         own, *pinned = Paths(shading.plane).tracks(scene)
@@ -162,7 +146,7 @@ class Relief(QWidget):
             tails, heads, _ = clip(places[:-1], places[1:], -np.ones(2), np.ones(2))
             draped = np.linspace(tails, heads, DRAPE, axis=1).clip(-1, 1)
             draped = np.concatenate([draped, draped[:, :1] * np.nan], axis=1).reshape(-1, 2)
-            canvas.line(self._on_screen(self._on_ground(draped)), key.style)
+            canvas.line(self.on_screen(self._on_ground(draped)), key.style)
             canvas.markers(seen(track[spread(len(track), 80)]), key.style)
         canvas.markers(seen(own[0]), Style(colours.text, shape="s", size=12, fill=colours.base))
         if not scene.arrived:
@@ -184,24 +168,13 @@ class Relief(QWidget):
             words = [(np.interp(at, span, (-1, 1)), 1.13, text) for at, text in Scale().ticks(span, 5)]
             for along, out, text in (*words, (0.0, 1.5, shading.plane.labels[axis])):
                 place = np.array([[*(along, near[axis] * out)[:: 1 - 2 * axis], 0.0]])
-                x, y = self._on_screen(place)[0]
+                x, y = self.on_screen(place)[0]
                 colour = canvas.colours.muted if out < 1.2 else ""
                 canvas.text(
                     QRectF(QPointF(x - 6 * line, y - line), QPointF(x + 6 * line, y + line)),
                     text,
                     colour=colour,
                 )
-
-
-class _Overlay(QWidget):
-    def __init__(self, relief: Relief) -> None:
-        super().__init__()
-        self._relief = relief
-        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter, guarded():
-            self._relief.draw_over(painter)
 
 
 def _unit(surface: Surface, coordinates: Array) -> Array:

@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[2]
 ROWS = 1_000_000
-PARTS = ("examples", "tabs", "drag", "long_run", "large_table", "untidy_table", "relief")
+PARTS = ("examples", "tabs", "relief", "drag", "long_run", "large_table", "untidy_table")
 REPEATS = 3
 
 
@@ -159,11 +159,11 @@ class Bench:
                     self.glance()
 
     def relief(self) -> None:
-        """Last, since from then on Qt paints the whole window through OpenGL, here in software."""
         self.open_example("crabs")
         with self.pauses("starting OpenGL"):
             self.window.show_view("3d")
         self.tabs(["3-D"])
+        self.window.show_view("surface")
 
     def fitting(self, path: str | None, settings: dict) -> float:
         from datasets import load_table

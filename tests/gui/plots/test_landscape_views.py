@@ -58,6 +58,21 @@ def test_every_example_shows_something_in_every_view(user, viewer, group, monkey
             assert any(MARKS[name] in text for text in viewer.words(figure)), name
 
 
+def test_the_relief_turns_and_leaves_the_window_as_it_was(user, viewer):
+    if not has_opengl():
+        pytest.skip("This needs a display with OpenGL.")
+    user.example("rosenbrock")
+    native = user.window.winId()
+    panel = user.tab("3-D")
+    panel.bar.reset.click()
+    before = viewer.pixels(panel.figure)
+    user.qtbot.keyClick(panel.relief, Qt.Key.Key_A)
+    assert (viewer.pixels(panel.figure) != before).mean() > 0.05
+    panel.bar.reset.click()
+    assert (viewer.pixels(panel.figure) == before).all()
+    assert user.window.winId() == native
+
+
 def test_the_map_is_the_objective_and_follows_a_zoom(user):
     figure = typed(user, "(x-1)^2 + 3*y^2 + x*y", start={"x": 4, "y": 2}).figure
     before = figure.plot.spans
