@@ -73,9 +73,10 @@ def apply(matrices: Array, vectors: Array) -> Array:
 
 
 def gram(matrices: Array) -> Array:
-    """Each matrix times its transpose. With so small a result, only `np.dot` lets other threads run."""
-    if len(matrices) == 1:
-        return np.asarray(np.dot(matrices[0], matrices[0].T))[None]
+    """Each matrix times its transpose."""
+    if len(matrices) == 1 and matrices.shape[1] ** 2 <= 500:  # For so small a result, @ keeps Python's lock.
+        matrix = np.ascontiguousarray(matrices[0])
+        return np.asarray(np.dot(matrix, matrix.T))[None]
     return matrices @ matrices.swapaxes(1, 2)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import Array, Mask, apply, dot, norm
-from ..passes import pieces
+from ..passes import summed
 from ..problem import Curvature, Local, Problem
 from .draws import draw, ranked, redraw
 from .expressions import phases
@@ -76,10 +76,10 @@ class Separated(Problem):
         return np.where(self.phases, (points + np.pi) % (2 * np.pi) - np.pi, points)
 
     def value(self, points: Array) -> Array:
-        value = np.empty(len(points))
-        for batch, _ in pieces(len(points), self.work):
-            value[batch] = norm(solve_linear(self.curve, self.solved, points[batch])[1]) ** 2
-        return value
+        def squares(points: Array, _: slice) -> Array:
+            return norm(solve_linear(self.curve, self.solved, points)[1]) ** 2
+
+        return summed(squares, points, self.work, block=self.work)
 
     def derivatives(self, points: Array, curvature: Curvature) -> Local:
         """Kaufman's (1975) Jacobian: the usual one, less what the linear terms can absorb."""

@@ -9,6 +9,7 @@ from ...cancellation import checkpoint
 from ...errors import InputError
 from ...geometry import Sphere
 from ...model import Request
+from ...passes import cross_product
 from ...phrases import agree, counted, listed
 from ...pictures import Bars, Chart, Line, Points, shown_rows
 from ...spectrum import positive_definite
@@ -82,7 +83,7 @@ class Cloud(RowProblem):
 
 def _root(centred: Array) -> Array:
     """A triangle, with fewer rows than columns if the table has. A column in small units keeps its digits."""
-    covariance = centred.T @ centred / (len(centred) - 1)
+    covariance = cross_product(centred) / (len(centred) - 1)
     if not np.isfinite(covariance).all():
         raise InputError("The values are too large to square. Rescale the columns.")
     if positive_definite(covariance, NEARLY_COLLINEAR):
