@@ -52,7 +52,7 @@ def to_number(cell: str, decimal: str) -> float:
 
 def unit_of(cell: str) -> str:
     """The percent or currency sign that `to_number` passes over, if any."""
-    currency = _CURRENCY.search(cell)
+    currency = _CURRENCY.search(cell) if cell.strip("0123456789.,-") else None
     return currency.group() if currency else "%" * cell.endswith("%")
 
 
