@@ -163,11 +163,14 @@ class Guarded(Newton):
         if (bold := self.problem.too_bold(state.point, trial)) is not None:
             achieved[bold] = np.minimum(achieved[bold], 0)
         accepted = achieved > 1e-4
+        rejections = np.zeros(len(trial))
         if some(hidden):
             accepted |= hidden & (there.memory.least < memory.least) & ~unusable
             achieved[hidden & accepted] = 1
+            if not self.source.remembers:  # If the slopes, too, are only rounding, such steps never end.
+                np.copyto(rejections, memory.rejections, where=hidden & (there.memory.least >= memory.least))
 
-        there = _with(there, self.grown(state, steps, achieved), np.zeros(len(trial)))
+        there = _with(there, self.grown(state, steps, achieved), rejections)
         if every(accepted):
             return there
         rejections = memory.rejections + 1

@@ -6,7 +6,8 @@ import pytest
 from scipy.optimize import curve_fit
 
 from datasets import EXAMPLES
-from solvers import fit
+from solvers import Run, Spec, build, fit
+from solvers.methods import Status
 from tests.solvers.random_problems import HEALTHY
 
 X = np.linspace(1, 30, 24)
@@ -105,3 +106,11 @@ def test_a_valley_that_rounding_makes_level_is_no_saddle():
     result = fit(None, "function", "(1 - x)^2 + 100*(y - x^2)^2", method="newton", start=start)
     assert (result.verdict, result.cause) == ("stalled", "start")
     assert "rounding" in result.message
+
+
+def test_a_run_stops_once_both_its_value_and_its_slope_are_only_rounding():
+    x = np.random.default_rng(0).normal(size=60_000)
+    frame, start = pd.DataFrame({"x": x, "y": x > 0}), {"a": -61, "b": 620_000}
+    spec = Spec("loss", "log(1 + exp(a + b*x)) - y*(a + b*x)", start=start, max_iter=300)
+    run = Run(build(frame, spec), spec).finish()
+    assert run.trace.objective[-1] < 1e-12 and run.status != Status.LIMIT
