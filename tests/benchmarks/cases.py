@@ -88,7 +88,7 @@ def binary(probability):
     return lambda random, signal: random.binomial(1, probability(0.5 * signal))
 
 
-# Each model's tables, then its small and its large size, in rows and columns.
+# Each model's tables, then its sizes in rows and columns. A third is one on which we do badly.
 CASES = {
     "function": (function, (1, 2), (1, 20)),
     "linear": (regression("linear", noisy), (200, 4), (1_000_000, 20)),
@@ -99,14 +99,15 @@ CASES = {
         (300_000, 12),
     ),
     "glm": (regression("glm", binary(ndtr), family="binomial", link="probit"), (200, 4), (300_000, 12)),
-    "nonlinear": (nonlinear, (100, 1), (500_000, 1)),
+    "nonlinear": (nonlinear, (100, 1), (5_000, 1), (500_000, 1)),
     "sigmoid": (
         regression("sigmoid", lambda random, signal: noisy(random, expit(0.4 * signal), 0.1)),
         (200, 3),
+        (5_000, 4),
         (200_000, 10),
     ),
-    "loss": (loss, (200, 1), (300_000, 1)),
-    "lasso": (regression("lasso", noisy, penalty=0.05), (400, 10), (200_000, 100)),
+    "loss": (loss, (200, 1), (5_000, 1), (300_000, 1)),
+    "lasso": (regression("lasso", noisy, penalty=0.05), (400, 10), (100, 400), (200_000, 100)),
     "absolute": (
         regression("absolute", lambda random, signal: signal + random.standard_t(2, len(signal)), 1e-5),
         (200, 4),
@@ -114,10 +115,10 @@ CASES = {
     ),
     "multinomial": (multinomial, (200, 1), (500_000, 1)),
     "portfolio": (portfolio, (1_000, 10), (2_000, 300)),
-    "network": (network, (300, 3), (50_000, 6)),
+    "network": (network, (300, 3), (10_000, 5), (50_000, 6)),
     "mixture": (mixture, (300, 1), (200_000, 1)),
-    "pca": (pca, (200, 5), (500_000, 30)),
-    "ica": (ica, (2_000, 3), (200_000, 8)),
+    "pca": (pca, (200, 5), (300, 300), (500_000, 30)),
+    "ica": (ica, (2_000, 3), (10_000, 4), (200_000, 8)),
 }
 
 
