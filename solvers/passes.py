@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextvars import copy_context
 from functools import cache, reduce
 from itertools import product
-from threading import Lock
+from threading import Lock, Thread
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -37,28 +37,32 @@ def together(work: Callable[[Part], Outcome], parts: Sequence[Part]) -> list[Out
     count = min(threads(), len(parts))
     if count < 2 or not _cores.acquire(blocking=False):
         return [work(part) for part in parts]
-    waiting, outcomes = iter(range(len(parts))), dict[int, Outcome]()
+    waiting, outcomes, errors = iter(range(len(parts))), dict[int, Outcome](), list[BaseException]()
 
     def drain() -> None:
         try:
             for index in waiting:
                 outcomes[index] = work(parts[index])
-        finally:
-            list(waiting)  # If one thread is interrupted, the others take nothing more.
+        except BaseException as error:
+            errors.append(error)
+            list(waiting)  # The other threads then take nothing more.
 
+    # A pool would refuse work once the main thread has ended. Contexts carry cancellation and `np.errstate`.
+    helpers = [Thread(target=copy_context().run, args=[drain]) for _ in range(count - 1)]
     try:
-        from concurrent.futures import ThreadPoolExecutor
-
         # BLAS's own threads gain nothing on narrow blocks, and then spin for 0.1 s on the cores we need.
-        with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(count - 1) as pool:
-            # The context carries cancellation and numpy's error state.
-            helpers = [pool.submit(copy_context().run, drain) for _ in range(count - 1)]
+        with _libraries().limit(limits=1, user_api="blas"):
+            for helper in helpers:
+                helper.start()
             drain()
             for helper in helpers:
-                helper.result()
-        return [outcomes[index] for index in range(len(parts))]
+                helper.join()
     finally:
         _cores.release()
+    if errors:
+        del errors[1:]  # Their tracebacks would make a cycle, and keep a large table alive.
+        raise errors.pop()
+    return [outcomes[index] for index in range(len(parts))]
 
 
 @cache

@@ -1,6 +1,9 @@
 """Work spread over cores gives what one core gives, and leaves nothing behind."""
 
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -62,6 +65,16 @@ def test_every_thread_heeds_cancellation_and_the_error_state():
         cross_product(np.ones((100_000, 2)))
     assert (threadpool_info(), threading.active_count()) == (libraries, threads)
     assert len(together(overflow, range(3))) == 3
+
+
+def test_a_thread_may_fit_after_the_main_one_has_ended():
+    script = (
+        "import threading, numpy; from solvers.passes import cross_product\n"
+        "def late(): threading.main_thread().join(); print(cross_product(numpy.ones((100_000, 1))))\n"
+        "threading.Thread(target=late).start()"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2], capture_output=True)
+    assert done.stdout.strip() == b"[[100000.]]"
 
 
 def test_work_inside_shared_work_stays_on_its_thread():
