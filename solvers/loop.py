@@ -10,7 +10,7 @@ from .arrays import EPS, Array, Index, Mask, each, every, some, take
 from .cancellation import checkpoint
 from .geometry import Geometry
 from .methods import Method, State, Status, Stepper
-from .passes import stacked, threads, together
+from .passes import threads, together
 from .problem import Problem
 
 __all__ = ["Ends", "Status", "Turn", "settle", "turns"]
@@ -100,8 +100,11 @@ def settle(
         return ends._replace(value=problem.sign * problem.objective(starts))
     if count >= CROWD and (shares := threads()) > 1:  # Alike starts lie together, so they are dealt out.
         run = partial(settle, problem, method, limit=limit, tol=tol, geometry=geometry)
-        parts = together(run, [starts[first::shares] for first in range(shares)])
-        return take(stacked(parts), np.argsort(np.argsort(np.arange(count) % shares, kind="stable")))
+        hands = [slice(first, None, shares) for first in range(shares)]
+        for hand, dealt in zip(hands, together(run, [starts[hand] for hand in hands]), strict=True):
+            for end, part in zip(ends, dealt, strict=True):
+                end[hand] = part
+        return ends
     stepper = method.on(problem, geometry, tol)
     for rows, state, status, iterations in turns(stepper, starts, method.limit if limit is None else limit):
         if some(status):

@@ -96,7 +96,9 @@ def summed(terms: Callable[[Array, slice], Record], points: Array, rows: int, bl
     tasks = list(product(batches, stripes))
     shared = len(batches) * len(blocks) >= WORTH_SHARING and points.shape[1] <= NARROW
     sums = together(stripe_sum, tasks) if shared else [stripe_sum(task) for task in tasks]
-    return stacked([reduce(_added, sums[at : at + len(stripes)]) for at in range(0, len(sums), len(stripes))])
+    return _stacked(
+        [reduce(_added, sums[at : at + len(stripes)]) for at in range(0, len(sums), len(stripes))]
+    )
 
 
 def cross_product(matrix: Array) -> Array:
@@ -106,7 +108,7 @@ def cross_product(matrix: Array) -> Array:
     return product
 
 
-def stacked(records: Sequence[Record]) -> Record:
+def _stacked(records: Sequence[Record]) -> Record:
     """One batch from several, be they arrays or tuples of them."""
     return records[0] if len(records) == 1 else _fieldwise(lambda *parts: np.concatenate(parts), *records)
 

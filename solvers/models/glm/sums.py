@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -97,13 +97,22 @@ class FewSums(Sums):
 class FewCounts(FewSums):
     """With the log link, the counts enter only through X'y, and all else is linear in the fitted means."""
 
+    @cached_property
+    def _table(self) -> tuple[Array, Index]:
+        """What the means are multiplied by for each sum. Symmetry and an intercept repeat most of it."""
+        table = np.column_stack([np.asarray(self.family.weights), self.weighted, self.pairs]).T
+        return np.unique(table, axis=0, return_inverse=True)
+
     def derivatives(self, coefficients: Array, curvature: Curvature) -> Local:
         (count, size), weights = coefficients.shape, np.asarray(self.family.weights)
-        table = np.column_stack([weights, self.weighted, self.pairs])
-        sums = np.zeros((table.shape[1], count))
-        for batch, rows in pieces(count, len(table)):
-            eta = self.eta(coefficients[batch], rows)
-            sums[:, batch] += (np.exp(eta, out=eta) @ table[rows]).T
+        table, places = self._table
+        sums = np.zeros((len(table), count))
+        for batch, rows in pieces(count, len(weights)):
+            eta = self.matrix[rows] @ coefficients[batch].T
+            if self.offset is not None:
+                eta += self.offset[rows, None]
+            sums[:, batch] += table[:, rows] @ np.exp(eta, out=eta)
+        sums = sums[places]
         observed = self.family.response @ self.weighted
         fixed = 0.0 if self.offset is None else self.family.response @ (weights * self.offset)
         matrix = None if curvature == "none" else sums[1 + size :].reshape(size, size, count).T
