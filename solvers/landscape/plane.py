@@ -218,11 +218,15 @@ def _on_simplex(geometry: Geometry, axes: tuple[int, ...], points: Array) -> Arr
 
 def _on_sphere(geometry: Sphere, axes: list[int], coordinates: Array, through: Array) -> Array:
     """The rest of the unit vector keeps its direction. If there is no rest, the axes are normalised."""
-    inverse = np.linalg.pinv(geometry.basis[axes])
-    units = coordinates @ inverse.T
+    rows = geometry.basis[axes]
+    spanning = np.linalg.pinv(rows)
     if geometry.dimension >= len(axes):
-        away = np.eye(len(inverse)) - inverse @ geometry.basis[axes]
-        rest = away @ geometry.dual @ through
-        rest = rest if norm(rest) > 1e-9 else away[norm(away).argmax()]
-        units = units + np.sqrt(1 + 1e-12 - dot(units, units))[:, None] * rest / norm(rest)
-    return geometry.retract(units @ geometry.basis.T)
+        unit = geometry.dual @ through
+        rest = unit - spanning @ (rows @ unit)
+        if not norm(rest) > 1e-9:
+            away = np.eye(len(unit)) - spanning @ rows
+            rest = away[norm(away).argmax()]
+        heights = np.sqrt(1 + 1e-12 - dot(coordinates @ (spanning.T @ spanning), coordinates))
+        spanning = np.column_stack([spanning, rest / norm(rest)])
+        coordinates = np.column_stack([coordinates, heights])
+    return coordinates / norm(coordinates @ spanning.T)[:, None] @ (geometry.basis @ spanning).T
