@@ -61,8 +61,8 @@ class ReliefPanel(PlotPanel):
     def show_scene(self, scene: Scene) -> None:
         plane, window = self.viewpoint.look(scene)
         self.bar.show_plane(plane)
-        if (relief := self.relief) is None:
-            self._load()
+        if (relief := self.relief) is None and self._absence is None:
+            self.workspace.jobs.soon(self._load)
         if window.y is None or relief is None:
             self.wants("relief", None)
             self.figure.say(ONE_AXIS if window.y is None else self._absence or "Loading…")
@@ -84,9 +84,10 @@ class ReliefPanel(PlotPanel):
         )
 
     def _load(self) -> None:
-        """In the background, since PyOpenGL takes half a second."""
+        """In a turn of its own, since the driver takes 40 ms. PyOpenGL takes half a second, on a worker."""
         if not has_opengl():
             self._absence = NO_OPENGL
+            self.refresh_soon()
         elif not self._starting and self.wants("opengl", True):
             self.workspace.jobs.submit(
                 "opengl", lambda job: import_relief(), self._loaded, label="Loading OpenGL"
