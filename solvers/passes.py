@@ -102,10 +102,9 @@ def summed(terms: Callable[[Array, slice], Record], points: Array, rows: int, bl
 
 
 def cross_product(matrix: Array) -> Array:
-    """X'X."""
+    """X'X, as the sum for a batch of one point, of which only the width counts."""
     point, block = np.empty((1, matrix.shape[1])), min(BLOCK, max(2_000, len(matrix) // WORTH_SHARING))
-    product: Array = summed(lambda _, rows: gram(matrix[rows].T[None]), point, len(matrix), block)[0]
-    return product
+    return np.asarray(summed(lambda _, rows: gram(matrix[rows].T[None]), point, len(matrix), block)[0])
 
 
 def _stacked(records: Sequence[Record]) -> Record:

@@ -131,7 +131,7 @@ def _approach(problem: Problem, best: Array, known: Array) -> Array | None:
 
 
 def _zeroed(problem: Problem, place: Place, origin: Array) -> Array:
-    """With zero for each tiny parameter that fits as well so."""
+    """The point, with each tiny parameter set to zero where that fits no worse."""
     point = place.point.copy()
     for index in np.flatnonzero(np.abs(point) < 1e-6 * np.maximum(np.abs(origin), 1)):
         point[index] = 0
