@@ -1,12 +1,14 @@
 """Surfaces beside direct evaluation in numpy, and basin maps beside Optimistix."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from datasets import EXAMPLES
 from solvers import fit
 from solvers.landscape import basins, surface
-from tests.benchmarks.timing import Row, fastest
+from tests.benchmarks.timing import Row, fastest, peak_memory
 
 SIZE = 256
 ROWS = 20_000
@@ -19,9 +21,11 @@ def grid(window):
 
 def surface_row(work, result, window, objective):
     """The peer takes one pixel at a time, which keeps its arrays in the cache."""
-    ours, picture = fastest(lambda: surface(result, size=SIZE, **window), 5)
+    draw = partial(surface, result, size=SIZE, **window)
+    ours, picture = fastest(draw, 5)
     theirs, truth = fastest(lambda: np.array([[objective(*pair) for pair in row] for row in grid(window)]), 1)
-    return Row(work, "numpy", ours, theirs, bool(np.abs(picture - truth).max() <= 1e-4 * np.ptp(truth)))
+    agree = bool(np.abs(picture - truth).max() <= 1e-4 * np.ptp(truth))
+    return Row(work, "numpy", ours, theirs, agree, peak_memory(draw))
 
 
 def smooth_surface():
@@ -67,11 +71,13 @@ def basin_row(work, result, window, objective):
     starts = jax.numpy.asarray(grid(window).reshape(-1, 2))
     compiled = jax.jit(jax.vmap(solve)).lower(starts).compile()
     theirs, (ends, found) = fastest(lambda: jax.block_until_ready(compiled(starts)), 2)
-    ours, picture = fastest(lambda: basins(result, size=SIZE, **window), 3)
+    draw = partial(basins, result, size=SIZE, **window)
+    ours, picture = fastest(draw, 3)
     same = np.isclose(picture.ends.reshape(-1, 2), ends, rtol=0, atol=1e-5).all(axis=1)
     either = np.asarray(found) | picture.converged.ravel()
     # On a basin's edge, rounding decides.
-    return Row(work, "Optimistix", ours, theirs, bool(either.any() and same[either].mean() > 0.99))
+    agree = bool(either.any() and same[either].mean() > 0.99)
+    return Row(work, "Optimistix", ours, theirs, agree, peak_memory(draw))
 
 
 def function_basins():
