@@ -30,7 +30,7 @@ class Derivatives:
         total: dict[int, Step] = {}
         for position, operand in enumerate(step.operands):
             inner = self._gradients.get(operand)
-            if not inner or (slope := self._slope(step, position)) is graph.zero:
+            if not inner or (slope := self.slope(step, position)) is graph.zero:
                 continue
             if slope is graph.one and not total:
                 total = inner.copy()
@@ -53,7 +53,7 @@ class Derivatives:
             return step.operands[0], step.operands[1]
         return self._graph.one, step
 
-    def _slope(self, f: Step, position: int) -> Step:
+    def slope(self, f: Step, position: int) -> Step:
         """The partial derivative of a step by one of its operands."""
         g, times = self._graph, self._times
         a, b = f.operands[0], f.operands[-1]

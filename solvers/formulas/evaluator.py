@@ -1,7 +1,7 @@
 """An expression bound to data: its value and exact derivatives at a batch of points."""
 
 from collections.abc import Mapping
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from threading import Lock
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from ..arrays import Array, Index, Mask
 from .derivatives import Derivatives
 from .faults import Fault, explain
 from .graph import Graph
+from .rounding import Rounding
 from .syntax import Node
 from .tape import Step, Tape
 
@@ -55,6 +56,18 @@ class Evaluator:
         for index in set(range(points.shape[1])) - set(jet.gradient):
             jacobian[:, index] = 0
         return jet
+
+    def bounded(self, points: Array, rows: slice | Index = slice(None)) -> tuple[Array, Array]:
+        """The value, and a bound on its rounding error that is finite wherever the value is."""
+        value, error = self._bounding(points, rows)
+        return value, np.fmin(error, np.finfo(float).max)
+
+    @cached_property
+    def _bounding(self) -> Tape:
+        with self._lock:
+            value, typed = self._steps[self._tree], {node.value for node in self._steps}
+            error = Rounding(self._graph, self._derivatives, typed).bound(value)
+            return Tape([self._graph.fold(value), self._graph.fold(error)])
 
     def fault(self, point: Array) -> Fault | None:
         """The innermost term that makes the value, or else a derivative, not finite."""

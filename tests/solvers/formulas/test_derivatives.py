@@ -174,3 +174,56 @@ def test_shapes_rows_and_threads():
 def test_a_fault_names_its_term_and_rows(text, term, rows, reason):
     fault = parse(text, ["x"], offset=4).bind({"x": np.array([0.5, 1, 2019])}).fault(np.ones(2))
     assert (fault.term, fault.rows.tolist(), fault.reason) == (term, rows, reason)
+
+
+def bound_and_error(text, point, x):
+    expression = parse(text, ["x"])
+    points = np.array([[point[name] for name in expression.parameters]], float)
+    value, bound = (part.item() for part in expression.bind({"x": np.array([x], float)}).bounded(points))
+    if not np.isfinite(value):
+        return None
+    f = sympy.sympify(text, SYMPY | {"min": sympy.Min, "max": sympy.Max}, rational=True)
+    with mpmath.workdps(50):
+        function = sympy.lambdify(sympy.symbols(["x", *point]), f, "mpmath")
+        truth = function(*map(mpmath.mpf, (x, *point.values())))
+        return bound, float(abs(truth - value))
+
+
+def test_the_rounding_bound_holds_and_is_close_on_random_expressions():
+    rng, slack = random.Random(3), []
+    texts = [f"{name}(a*x + b^2/4)" for name in SMOOTH] + [random_expression(rng, 3) for _ in range(150)]
+    texts += ["abs(a*x - b)", "min(exp(a), b/x)", "max(a*x - b, 0)^2", "max(a/x, b/x, c/x)"]
+    for text in texts:
+        point, x = {name: 10 ** rng.uniform(-3, 0.5) for name in "abc"}, rng.uniform(0.2, 0.7)
+        if "zoo" not in str(sympy.sympify(text, SYMPY)) and (found := bound_and_error(text, point, x)):
+            bound, error = found
+            assert error <= bound + 1e-45, text
+            slack += [bound / error] if error else []
+    assert len(slack) > 120
+    assert np.median(slack) < 20
+
+
+@pytest.mark.parametrize(
+    ("text", "k", "most"),
+    [
+        ("lgamma(x + k) - lgamma(k)", 1e15, 200),
+        ("1 - exp(-k*x)", 1e-12, 1e-15),
+        ("log(k/(k + x))*k", 1e15, 1),
+        ("1/(k*x)", 1e-200, 1e185),
+        ("sqrt(k*x - 1.5)", 0.5, 1e-7),
+        ("acos(k*x - 0.5)", 0.5, 1e-7),
+        ("(k*x - 1.5)^0.25", 0.5, 1e-3),
+        ("sqrt(x - k)", 3, 0),
+        ("1/(1 + 2*exp(k*x))", 1000, 0),
+        ("min(exp(k*x), x)", 1000, 0),
+    ],
+)
+def test_the_rounding_bound_where_digits_cancel_or_slopes_are_infinite(text, k, most):
+    bound, error = bound_and_error(text, {"k": k}, 3)
+    assert error <= bound <= most
+
+
+def test_a_comparison_is_in_doubt_only_within_rounding_of_a_tie():
+    x = np.array([0, 0.1, 3 * 0.1, 0.7])
+    _, bound = parse("(x > 3*k) + (x > 0.1) + x^k", ["x"]).bind({"x": x}).bounded(np.array([[0.1]]))
+    np.testing.assert_allclose(bound, [[0, 0, 1, 0]], atol=1e-14)
