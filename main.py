@@ -70,7 +70,7 @@ def spare_cores() -> None:
 def parse(words: list[str], window: bool) -> argparse.Namespace:
     from datasets import add_reading_flags
     from solvers import METHODS, MODELS
-    from solvers.spec import flag
+    from solvers.core.spec import flag
 
     parser = Parser(
         "newtonscope" if window else "newtonscope fit",
@@ -202,7 +202,7 @@ def pruned(spec: Spec, frame: DataFrame | None) -> Spec:
 
 def example_named(name: str) -> str:
     from datasets import EXAMPLES
-    from solvers.errors import InputError, near_miss
+    from solvers.core.errors import InputError, near_miss
 
     if name.casefold() not in EXAMPLES:
         hint = near_miss(name, EXAMPLES)

@@ -11,10 +11,10 @@ import numpy as np
 
 import datasets
 from datasets import Example, FileError, Project, Reading, Table
-from solvers.cancellation import checkpoint
-from solvers.errors import InputError, near_miss
-from solvers.spec import Spec
-from solvers.trace import MEASURES, Trace
+from solvers.core.errors import InputError, near_miss
+from solvers.core.spec import Spec
+from solvers.core.trace import MEASURES, Trace
+from solvers.numerics.cancellation import checkpoint
 
 from .history import Record
 from .jobs import Job

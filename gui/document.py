@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 import datasets
 from datasets import FileError, Reading
-from solvers.spec import Spec
+from solvers.core.spec import Spec
 
 from . import contents
 from .comparison import pin_runs

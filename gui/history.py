@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 if TYPE_CHECKING:
     from solvers import Result, Spec
-    from solvers.trace import Trace
+    from solvers.core.trace import Trace
 
 UNPINNED = 30  # Older runs are forgotten.
 

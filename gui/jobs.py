@@ -21,7 +21,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from solvers.cancellation import Cancelled, cancel_when
+from solvers.numerics.cancellation import Cancelled, cancel_when
 
 Outcome = TypeVar("Outcome")
 

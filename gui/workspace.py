@@ -18,8 +18,8 @@ from PySide6.QtCore import QObject, Signal
 
 import solvers
 from datasets import FileError
-from solvers.errors import InputError
-from solvers.spec import Spec
+from solvers.core.errors import InputError
+from solvers.core.spec import Spec
 
 from .history import History, Record
 from .jobs import Job, Jobs
@@ -32,9 +32,9 @@ if TYPE_CHECKING:
 
     from datasets import Table
     from solvers import Problem, Result, Run
-    from solvers.arrays import Array
-    from solvers.findings import Evidence
-    from solvers.trace import Trace
+    from solvers.core.findings import Evidence
+    from solvers.core.trace import Trace
+    from solvers.numerics.arrays import Array
 
 UNDO_STEPS = 500
 UNSTOPPED = ("save", "recovery", "sliders", "plots")

@@ -9,19 +9,19 @@
     result = try_remedies(result, frame)
 """
 
-from .cancellation import Cancelled, cancel_when
+from .core.errors import InputError
+from .core.spec import Spec
 from .diagnosis import diagnose
-from .errors import InputError
 from .fitting import fit, fit_spec
 from .landscape import basins, surface
-from .methods import METHODS, unsuitable
 from .models import MODELS, build, propose
+from .numerics.cancellation import Cancelled, cancel_when
+from .optimize.methods import METHODS, unsuitable
+from .probes.start import find_start
 from .problem import Problem
 from .remedies import try_remedies
 from .result import Result
 from .run import Run
-from .spec import Spec
-from .starts import find_start
 
 __all__ = [
     "METHODS",

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+from .core.spec import Spec
 from .diagnosis import diagnose
 from .models import build
 from .remedies import try_remedies
 from .result import Result
 from .run import Run
-from .spec import Spec
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Index, Mask
-from .findings import Check, Finding, Idea
-from .pictures import Chart
-from .spec import Spec
+from .core.charts import Chart
+from .core.findings import Check, Finding, Idea
+from .core.spec import Spec
+from .numerics.arrays import Array, Index, Mask
 
 if TYPE_CHECKING:
     from .geometry import Geometry

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .core.errors import InputError
+from .core.findings import Idea
+from .core.parameters import named
+from .core.phrases import counted, figure, settings
+from .core.spec import ITERATION_LIMIT, Spec
 from .diagnosis import diagnose
-from .errors import InputError
-from .findings import Idea
-from .methods import METHODS, Status, unsuitable
 from .models import build
-from .parameters import named
-from .phrases import counted, figure, settings
+from .optimize.methods import METHODS, Status, unsuitable
+from .probes.multistart import affordable, safe_method
+from .probes.start import find_start
 from .result import Remedy, Result
 from .run import Run
-from .search import affordable, safe_method
-from .spec import ITERATION_LIMIT, Spec
-from .starts import find_start
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -6,11 +6,11 @@ import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from .findings import Cause, Check, Evidence, Idea, Verdict
-from .spec import Spec
+from .core.findings import Cause, Check, Evidence, Idea, Verdict
+from .core.spec import Spec
 
 if TYPE_CHECKING:
-    from .inference import Inference
+    from .inference.wald import Inference
     from .run import Run
 
 TITLES: dict[Verdict, str] = {

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import EPS, Array, diagonal, dot
+from .numerics.arrays import EPS, Array, diagonal, dot
 from .problem import Local
 
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, take
-from .cancellation import Cancelled, cancel_when
-from .loop import Turn, turns
-from .methods import Method, State, Status, Stepper, choose
+from .core.spec import Spec
+from .core.trace import Trace
+from .numerics.arrays import Array, take
+from .numerics.cancellation import Cancelled, cancel_when
+from .optimize.loop import Turn, turns
+from .optimize.methods import Method, State, Status, Stepper, choose
+from .probes.start import find_start
 from .problem import LARGE, Problem
-from .spec import Spec
-from .starts import find_start
-from .trace import Trace
 
 DETAIL_CELLS = 4_000_000  # Steps are kept in detail until their matrices fill this many numbers,
 DETAIL_STEPS = 5_000  # or there are this many of them.

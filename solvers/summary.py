@@ -6,8 +6,8 @@ import shlex
 import textwrap
 from typing import TYPE_CHECKING
 
-from .inference import LEVEL, Estimate
-from .phrases import counted, figure
+from .core.phrases import counted, figure
+from .inference.wald import LEVEL, Estimate
 
 if TYPE_CHECKING:
     from .result import Result

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from datasets import EXAMPLES, Project, load_table, read_table, save_project
 from main import main, parse
 from solvers import METHODS, MODELS, Spec, fit
-from solvers.findings import Cause, Verdict
+from solvers.core.findings import Cause, Verdict
 from solvers.result import KEYS
 
 ROOT = Path(__file__).parents[1]

@@ -6,7 +6,7 @@ from io import BytesIO
 import numpy as np
 from PySide6.QtGui import QImage
 
-from solvers.cancellation import checkpoint
+from solvers.numerics.cancellation import checkpoint
 
 from ..plots.figure import Figure
 from ..workspace import Workspace

@@ -10,7 +10,7 @@ from PySide6.QtGui import QImage
 import solvers
 from datasets import Table
 from solvers import Result, Spec
-from solvers.findings import Evidence
+from solvers.core.findings import Evidence
 
 from ..plots.scales import figure
 from .pictures import png

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QApplication
 
 import datasets
 from solvers import Result, landscape
+from solvers.core.charts import Chart
 from solvers.landscape import Window
-from solvers.pictures import Chart
 
 from ..plots.charts import ChartsFigure
 from ..plots.figure import Figure

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from solvers import Spec, landscape
-from solvers.arrays import Array
 from solvers.landscape import Basins, Plane, Window
+from solvers.numerics.arrays import Array
 
 from ..jobs import Job
 from ..plots.basins import BasinsFigure

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont
 
 from datasets import ColumnSummary, Table
-from solvers.arrays import Index
+from solvers.numerics.arrays import Index
 
 from ..document import Document
 from ..style import blend

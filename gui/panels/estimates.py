@@ -1,6 +1,6 @@
 """Estimates with their standard errors; and the score, information and correlations at the cursor."""
 
-from solvers.inference import LEVEL, Estimate, Information, information
+from solvers.inference.wald import LEVEL, Estimate, Information, information
 
 from ..widgets import Choice, Elided, Grid, Panel, Text, column, figure, row
 from ..workspace import Workspace

@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QWidget
 
 import solvers
-from solvers.pictures import MOST_POINTS, Chart, Points
+from solvers.core.charts import MOST_POINTS, Chart, Points
 
 from ..jobs import Job
 from ..plots.charts import ChartsFigure
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from solvers import Problem
-    from solvers.arrays import Array
-    from solvers.findings import Evidence
+    from solvers.core.findings import Evidence
+    from solvers.numerics.arrays import Array
 
 NO_CHARTS = "This model has no data to draw. The Surface tab shows the function itself."
 MOST_LISTED = 8

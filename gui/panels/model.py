@@ -6,9 +6,9 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox, QFormLayout
 
 import solvers
-from solvers.model import Model, Option
+from solvers.core.spec import Setting
 from solvers.models import fill_template
-from solvers.spec import Setting
+from solvers.models.parts.model import Model, Option
 
 from ..preparation import with_model
 from ..widgets import (

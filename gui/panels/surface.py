@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from solvers import Result, landscape
-from solvers.arrays import Array, Mask
 from solvers.landscape import Plane, Profile, Window
+from solvers.numerics.arrays import Array, Mask
 
 from ..jobs import Job
 from ..plots.panel import PlotPanel

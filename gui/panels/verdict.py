@@ -8,7 +8,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
 
 from solvers import Result, Spec
-from solvers.findings import Check
+from solvers.core.findings import Check
 from solvers.result import Remedy
 
 from ..widgets import (

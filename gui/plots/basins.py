@@ -8,8 +8,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF
 from PySide6.QtWidgets import QApplication
 
-from solvers.arrays import Array, Mask
 from solvers.landscape import Basin, Basins, Plane, Window
+from solvers.numerics.arrays import Array, Mask
 
 from ..theme import Colours, Theme
 from .canvas import SHAPES, Canvas, Style

@@ -22,7 +22,7 @@ from PySide6.QtGui import (
     QPolygonF,
 )
 
-from solvers.arrays import Array, Mask
+from solvers.numerics.arrays import Array, Mask
 
 from ..theme import Theme
 from .clipping import Segments, clip, distinct, drawn_in, spread

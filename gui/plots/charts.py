@@ -8,8 +8,8 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout
 
-from solvers.arrays import Array, Index
-from solvers.pictures import Bars, Chart, Line, Points, Wiring
+from solvers.core.charts import Bars, Chart, Line, Points, Wiring
+from solvers.numerics.arrays import Array, Index
 
 from ..theme import Colours, Theme
 from ..widgets.text import counted

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.arrays import Array, Mask
+from solvers.numerics.arrays import Array, Mask
 
 FAR = 1e9  # In pixels. Beyond this only a point's direction matters.
 

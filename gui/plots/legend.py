@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
 
-from solvers.arrays import Array
+from solvers.numerics.arrays import Array
 
 from .canvas import Canvas, Style
 

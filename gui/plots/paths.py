@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from solvers.arrays import Array
+from solvers.core.trace import Trace
 from solvers.landscape import Plane
-from solvers.trace import Trace
+from solvers.numerics.arrays import Array
 
 from .canvas import DASHED, DOTTED, Canvas, Style
 from .clipping import distinct, spread

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from solvers.arrays import Array
+from solvers.numerics.arrays import Array
 
 from ..theme import Theme
 from .axes import Axes

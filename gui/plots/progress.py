@@ -7,8 +7,8 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QFontMetricsF
 from PySide6.QtWidgets import QApplication
 
-from solvers.arrays import Array
-from solvers.trace import MEASURES
+from solvers.core.trace import MEASURES
+from solvers.numerics.arrays import Array
 
 from ..theme import Theme
 from .canvas import Canvas, Style

@@ -8,8 +8,8 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter, QResizeEvent, QVector3D
 from scipy.ndimage import map_coordinates
 
-from solvers.arrays import Array
 from solvers.landscape import Surface
+from solvers.numerics.arrays import Array
 
 from ..theme import Theme
 from .canvas import Canvas, Style

@@ -10,7 +10,7 @@ from solvers.landscape import Plane
 
 if TYPE_CHECKING:
     from solvers import Result
-    from solvers.arrays import Array
+    from solvers.numerics.arrays import Array
 
 FAINT = 1e-3  # Of the largest move along the ridge, relative to each parameter's size.
 

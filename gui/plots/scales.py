@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solvers.arrays import Array
+from solvers.numerics.arrays import Array
 
 Span = tuple[float, float]
 Ticks = list[tuple[float, str]]

@@ -15,9 +15,9 @@ from .legend import Key
 
 if TYPE_CHECKING:
     from solvers import Result, Run
-    from solvers.arrays import Array
-    from solvers.findings import Evidence
-    from solvers.trace import Trace
+    from solvers.core.findings import Evidence
+    from solvers.core.trace import Trace
+    from solvers.numerics.arrays import Array
 
     from ..history import Record
     from ..workspace import Workspace

@@ -12,9 +12,9 @@ from PySide6.QtGui import QColor, QFontMetricsF, QImage, QLinearGradient, QPaint
 from PySide6.QtWidgets import QApplication
 
 from solvers import landscape
-from solvers.arrays import Array, Mask
-from solvers.cancellation import checkpoint
 from solvers.landscape import Plane, Surface, Window
+from solvers.numerics.arrays import Array, Mask
+from solvers.numerics.cancellation import checkpoint
 
 from ..jobs import Job
 from ..theme import Colours

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from solvers.arrays import Array
 from solvers.landscape import Anatomy, Quadratic, Surface, Window
+from solvers.numerics.arrays import Array
 
 from .canvas import DASHED, DOTTED, Canvas, Style
 from .legend import Key

@@ -6,8 +6,8 @@ import numpy as np
 from PySide6.QtCore import Qt
 
 from solvers import landscape
-from solvers.arrays import Array, Mask
 from solvers.landscape import Anatomy, Plane, Profile, Window
+from solvers.numerics.arrays import Array, Mask
 
 from ..theme import Colours, Theme
 from .canvas import DASHED, DOTTED, SOLID, Canvas, Style

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QImage, QKeyEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
-from solvers.arrays import Array
+from solvers.numerics.arrays import Array
 
 from .canvas import guarded
 from .plot import PAN_KEYS, ZOOM_KEYS

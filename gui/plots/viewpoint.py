@@ -16,7 +16,7 @@ from .scene import Scene
 
 if TYPE_CHECKING:
     from solvers import Problem
-    from solvers.arrays import Array
+    from solvers.numerics.arrays import Array
 
     from ..workspace import Workspace
 

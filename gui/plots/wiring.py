@@ -3,8 +3,8 @@
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
 
-from solvers.arrays import Array
-from solvers.pictures import Wiring
+from solvers.core.charts import Wiring
+from solvers.numerics.arrays import Array
 
 from .canvas import DASHED, SOLID, Canvas, Style
 from .legend import Key, draw_key

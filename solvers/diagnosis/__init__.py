@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..findings import Finding
-from ..inference import infer
-from ..methods import Status
-from ..parameters import named
-from ..place import inspect
+from ..core.findings import Finding
+from ..core.parameters import named
+from ..inference.wald import infer
+from ..optimize.methods import Status
+from ..probes.stationarity import inspect
 from ..result import Result
 from ..run import Run
 from .caution import caution

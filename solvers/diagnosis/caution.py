@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..inference import Inference
-from ..loop import settle
-from ..phrases import agree, listed
+from ..core.phrases import agree, listed
+from ..inference.wald import Inference
+from ..numerics.arrays import Array
+from ..optimize.loop import settle
+from ..probes.multistart import safe_method
 from ..problem import Problem
-from ..search import safe_method
 
 MOST = 8
 

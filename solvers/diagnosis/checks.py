@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..findings import Check, Evidence
-from ..phrases import figure
-from ..place import Place
+from ..core.findings import Check, Evidence
+from ..core.phrases import figure
+from ..probes.stationarity import Place
 from ..problem import Problem
 
 

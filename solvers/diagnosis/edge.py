@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..findings import Finding
-from ..loop import settle
-from ..phrases import figure
-from ..place import Place
+from ..core.findings import Finding
+from ..core.phrases import figure
+from ..numerics.arrays import Array
+from ..optimize.loop import settle
+from ..probes.multistart import safe_method
+from ..probes.stationarity import Place
 from ..problem import Problem
-from ..search import safe_method
 from .runaway import escaping, extremum
 
 NEAR = 1e-7

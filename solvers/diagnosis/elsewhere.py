@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array
-from ..findings import Finding
-from ..loop import settle
-from ..methods import METHODS, unsuitable
-from ..place import Place, inspect, own_curvature
+from ..core.findings import Finding
+from ..numerics.arrays import Array
+from ..optimize.loop import settle
+from ..optimize.methods import METHODS, unsuitable
+from ..probes.multistart import affordable, safe_method, search
+from ..probes.start import find_start, fixed_values
+from ..probes.stationarity import Place, inspect, own_curvature
 from ..problem import Problem
 from ..run import Run
-from ..search import affordable, safe_method, search
-from ..starts import find_start, fixed_values
 from .nature import nature
 
 BETTER = 1e-6  # Another optimum counts as better once it gains this share of the objective.

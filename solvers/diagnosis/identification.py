@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array
-from ..findings import Check, Evidence, Finding, Idea
-from ..phrases import counted, figure, listed, settings
-from ..place import Place, extent, own_curvature
+from ..core.findings import Check, Evidence, Finding, Idea
+from ..core.phrases import counted, figure, listed, settings
+from ..numerics.arrays import Array
+from ..numerics.spectrum import Spectrum, natural_scale
+from ..probes.stationarity import Place, extent, own_curvature
 from ..problem import Problem
-from ..spectrum import Spectrum, natural_scale
 
 NAME = "Parameters are identified"
 LOOKED_AT = 48

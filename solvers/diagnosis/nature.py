@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array
-from ..findings import Check, Finding
-from ..place import Place, extent, falls_along, inspect, own_curvature
+from ..core.findings import Check, Finding
+from ..numerics.arrays import Array
+from ..numerics.spectrum import Spectrum, natural_scale
+from ..probes.multistart import affordable
+from ..probes.stationarity import Place, extent, falls_along, inspect, own_curvature
 from ..problem import Problem
-from ..search import affordable
-from ..spectrum import Spectrum, natural_scale
 from . import identification
 from .edge import at_edge
 from .runaway import escaping, infinity, runaway

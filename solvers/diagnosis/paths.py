@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import EPS, Array
+from ..numerics.arrays import EPS, Array
 
 RETURN = 1e-4
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..findings import Check, Evidence, Finding, Idea
-from ..phrases import agree, figure, listed
-from ..place import Place
+from ..core.findings import Check, Evidence, Finding, Idea
+from ..core.phrases import agree, figure, listed
+from ..numerics.arrays import Array
+from ..probes.stationarity import Place
 from ..problem import Problem
 from .walks import Walk
 

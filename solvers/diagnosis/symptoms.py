@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array
-from ..findings import Check, Evidence, Finding
-from ..loop import settle
-from ..methods import Status
-from ..phrases import agree, apart, counted, figure, listed, settings
-from ..place import Place, extent
+from ..core.findings import Check, Evidence, Finding
+from ..core.phrases import agree, apart, counted, figure, listed, settings
+from ..numerics.arrays import Array
+from ..optimize.loop import settle
+from ..optimize.methods import Status
+from ..probes.stationarity import Place, extent
 from ..run import Run
 from . import paths
 from .runaway import extremum

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..findings import Cause, Check, Evidence, Finding, Idea
-from ..methods import Status
-from ..parameters import named
-from ..phrases import apart, counted, figure, listed, settings
-from ..place import Place
+from ..core.findings import Cause, Check, Evidence, Finding, Idea
+from ..core.parameters import named
+from ..core.phrases import apart, counted, figure, listed, settings
+from ..optimize.methods import Status
+from ..probes.multistart import safe_method
+from ..probes.stationarity import Place
 from ..run import Run
-from ..search import safe_method
 from .edge import at_edge
 from .elsewhere import Destination, better_than, destination
 from .nature import nature

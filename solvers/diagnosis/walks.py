@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
-from ..loop import Ends, settle
-from ..place import Place, own_curvature
+from ..numerics.arrays import Array
+from ..optimize.loop import Ends, settle
+from ..probes.multistart import safe_method
+from ..probes.stationarity import Place, own_curvature
 from ..problem import Problem
 from ..rounding import rounding
-from ..search import safe_method
 
 OUTWARD = np.array([1.02, 1.3, 2, 4, 8, 16])
 INWARD = 1 / np.array([1.02, 1.3, 2, 4, 16, 64, 1e3, 1e4, 1e6, 1e8, 1e11, 1e14, 1e20])

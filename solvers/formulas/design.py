@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Index
-from ..errors import InputError
+from ..core.errors import InputError
+from ..numerics.arrays import Array, Index
 from .selection import Selection, is_numeric, number_levels, select
 from .terms import Block, Factor, Product, TermReader, coding
 from .tokens import MAX_PARAMETERS, Columns, split

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Index, Mask
+from ..numerics.arrays import Array, Index, Mask
 from .derivatives import Derivatives
 from .faults import Fault, explain
 from .graph import Graph

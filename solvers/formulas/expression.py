@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..arrays import Array
-from ..errors import InputError
+from ..core.errors import InputError
+from ..numerics.arrays import Array
 from .evaluator import Evaluator
 from .syntax import Node, Parser
 from .tokens import MAX_PARAMETERS, Columns

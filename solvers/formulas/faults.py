@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..arrays import Index
+from ..numerics.arrays import Index
 from .syntax import Node
 
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array, Index, Mask
-from ..errors import InputError
+from ..core.errors import InputError
+from ..numerics.arrays import Array, Index, Mask
 from .tokens import Columns, quote
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..errors import InputError, near_miss
+from ..core.errors import InputError, near_miss
 from .tokens import Columns, Span, Token, check_depth, place, tokenize
 
 FUNCTIONS = (

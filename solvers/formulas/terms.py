@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .expression import Expression, parse
 from .syntax import Node, Reader
 from .tokens import MAX_PARAMETERS, Columns, Span, Token, quote

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 from unicodedata import normalize
 
-from ..errors import InputError, near_miss
+from ..core.errors import InputError, near_miss
 
 MAX_LENGTH = 10_000
 MAX_DEPTH = 100

@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Array, Index, Mask, apply, each, norm, some
-from ..cancellation import checkpoint
+from ..numerics.arrays import Array, Index, Mask, apply, each, norm, some
+from ..numerics.cancellation import checkpoint
+from ..numerics.spectrum import Spectrum, natural_scale
 from ..problem import Local
-from ..spectrum import Spectrum, natural_scale
 from .nearest import nearest
 
 TOUCHING = 1e-11  # A point this near a wall, relative to its own size, is on it.

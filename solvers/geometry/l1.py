@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import EPS, Array, Mask, apply, diagonal, take
-from ..spectrum import Spectrum
+from ..numerics.arrays import EPS, Array, Mask, apply, diagonal, take
+from ..numerics.spectrum import Spectrum
 from .flat import TOUCHING, Geometry
 from .pieces import Kinked, Quadratic, guess_piece, homotopy
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array, Index, norm
+from ..numerics.arrays import Array, Index, norm
 
 ADDED_AT_ONCE = 64
 

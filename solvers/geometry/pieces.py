@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Mask, apply, dot
-from ..cancellation import checkpoint
-from ..spectrum import Spectrum
+from ..numerics.arrays import Array, Mask, apply, dot
+from ..numerics.cancellation import checkpoint
+from ..numerics.spectrum import Spectrum
 
 ROUNDING = 1e-13  # Relative to a curvature with unit diagonal.
 GUESSES = 20

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import EPS, Array, apply, diagonal
-from ..cancellation import checkpoint
+from ..numerics.arrays import EPS, Array, apply, diagonal
+from ..numerics.cancellation import checkpoint
+from ..numerics.spectrum import Spectrum
 from ..problem import Local
-from ..spectrum import Spectrum
 from .flat import TOUCHING, Geometry
 from .pieces import ROUNDING, Quadratic
 

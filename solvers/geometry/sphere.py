@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Array, apply, dot, norm
+from ..numerics.arrays import Array, apply, dot, norm
 from ..problem import Local
 from .flat import Geometry, along
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, dot, norm, take
-from ..methods.nelder_mead import Simplex
-from ..methods.newton import Memory
+from ..numerics.arrays import Array, dot, norm, take
+from ..numerics.spectrum import Spectrum
+from ..optimize.methods.nelder_mead import Simplex
+from ..optimize.methods.newton import Memory
 from ..run import Run
-from ..spectrum import Spectrum
 from .narration import bends_wrongly, has_region, sentence, step_from
 from .plane import Plane, Window
 

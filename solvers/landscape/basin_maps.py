@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import Array, Index, Mask
-from ..findings import Verdict
-from ..loop import settle
-from ..methods import choose
-from ..spec import Spec
+from ..core.findings import Verdict
+from ..core.spec import Spec
+from ..numerics.arrays import Array, Index, Mask
+from ..optimize.loop import settle
+from ..optimize.methods import choose
 from .outcomes import Judge, optima
 from .pacing import paced
 from .plane import Plane, Window

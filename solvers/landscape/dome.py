@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
 from ..geometry import Sphere
+from ..numerics.arrays import Array
 from .plane import Plane, Window
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..arrays import Array, Mask, norm
 from ..geometry import Sphere
 from ..geometry.l1 import L1
-from ..loop import Status, settle
-from ..methods import METHODS
+from ..numerics.arrays import Array, Mask, norm
+from ..optimize.loop import Status, settle
+from ..optimize.methods import METHODS
 from ..problem import Problem
 from ..result import Result
 from ..run import Run

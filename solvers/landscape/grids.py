@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from ..arrays import Array
-from ..errors import InputError, near_miss
+from ..core.errors import InputError, near_miss
+from ..core.spec import number, whole
+from ..numerics.arrays import Array
 from ..result import Result
-from ..spec import number, whole
 from .basin_maps import Basins, basin_maps
 from .plane import Plane, Span, Window, axis_plane
 from .surfaces import surfaces

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Array, take
-from ..loop import Status
-from ..methods.nelder_mead import MOVES, Simplex
-from ..methods.newton import Memory
+from ..numerics.arrays import Array, take
+from ..optimize.loop import Status
+from ..optimize.methods.nelder_mead import MOVES, Simplex
+from ..optimize.methods.newton import Memory
 from ..run import Run, Step
 
 SIMPLEX_MOVES = {

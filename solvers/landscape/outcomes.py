@@ -10,18 +10,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array, Index, dot, take
+from ..core.errors import InputError
+from ..core.findings import Finding, Verdict
+from ..core.spec import Spec
 from ..diagnosis.symptoms import symptom
 from ..diagnosis.verdict import judge
-from ..errors import InputError
-from ..findings import Finding, Verdict
-from ..loop import Ends, Status
-from ..place import LEVEL, inspect
+from ..numerics.arrays import Array, Index, dot, take
+from ..numerics.spectrum import Spectrum, natural_scale
+from ..optimize.loop import Ends, Status
+from ..probes.stationarity import LEVEL, inspect
 from ..problem import Problem
 from ..rounding import rounding
 from ..run import Run, finish_together
-from ..spec import Spec
-from ..spectrum import Spectrum, natural_scale
 
 VOTERS = (0.5, 0.15, 0.85)  # Where in a group its diagnosed members are. The first speaks alone
 RARE = 0.05  # for a group of one clear shape, or with less than this share of a batch.

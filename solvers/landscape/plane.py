@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Mask, dot, norm
 from ..geometry import Geometry, Sphere
-from ..passes import pieces
+from ..numerics.arrays import Array, Mask, dot, norm
+from ..numerics.passes import pieces
 from ..problem import Problem
 from .refit import Refitter
 

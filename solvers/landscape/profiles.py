@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
 from ..geometry import Sphere
+from ..numerics.arrays import Array
 from ..problem import Sampling
 from ..result import Result
 from .plane import axis_plane

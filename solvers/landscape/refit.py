@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array
-from ..loop import Ends, settle
-from ..methods import METHODS
+from ..numerics.arrays import Array
+from ..numerics.spectrum import Spectrum, natural_scale
+from ..optimize.loop import Ends, settle
+from ..optimize.methods import METHODS
+from ..probes.multistart import safe_method
 from ..problem import Problem
-from ..search import safe_method
-from ..spectrum import Spectrum, natural_scale
 
 LIMIT = 200
 LEGS = 5

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array, Mask
+from ..numerics.arrays import Array, Mask
 from .dome import dome_of, looked_up, spanning
 from .pacing import paced
 from .plane import Plane, Window

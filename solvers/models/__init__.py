@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from ..errors import InputError, near_miss
-from ..model import Model, Request
+from ..core.errors import InputError, near_miss
+from ..core.spec import Spec, flag
 from ..problem import Problem
-from ..spec import Spec, flag
 from .absolute import ABSOLUTE
 from .directions import ICA, PCA
 from .glm import GLM, LINEAR, LOGISTIC, POISSON
@@ -19,8 +18,9 @@ from .mixture import MIXTURE
 from .multinomial import MULTINOMIAL
 from .network import NETWORK
 from .nonlinear import CURVES, HILL, NONLINEAR
+from .parts.model import Model, Request
+from .parts.proposals import dose_response, fill_template_for, survey
 from .portfolio import PORTFOLIO
-from .proposals import dose_response, fill_template_for, survey
 from .sigmoid import SIGMOID
 from .typed import FUNCTION, LOSS
 

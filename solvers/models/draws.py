@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..arrays import Array, Mask
+from ..numerics.arrays import Array, Mask
 from ..problem import Problem
 
 Kind = Callable[[Array, Array], Array]  # From random signs, and shares between 0 and 1, to values.

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Index
-from ..errors import InputError, near_miss
-from ..findings import Evidence, Finding
-from ..phrases import listed, rows_named, settings
+from ..core.errors import InputError, near_miss
+from ..core.findings import Evidence, Finding
+from ..core.phrases import listed, rows_named, settings
+from ..numerics.arrays import Array, Index
 
 if TYPE_CHECKING:
     from ..formulas import Evaluator, Expression

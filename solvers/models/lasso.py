@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import EPS, Array, Index, dot
-from ..errors import InputError
-from ..findings import Check, Evidence, Finding, Idea
+from ..core.charts import Chart, Line, Points, shown_rows
+from ..core.errors import InputError
+from ..core.findings import Check, Evidence, Finding, Idea
+from ..core.parameters import vector
+from ..core.phrases import counted, figure, listed
 from ..geometry import L1
-from ..model import WEIGHTS, Columns, Model, Option, Request
-from ..parameters import vector
-from ..passes import pieces
-from ..phrases import counted, figure, listed
-from ..pictures import Chart, Line, Points, shown_rows
+from ..numerics.arrays import EPS, Array, Index, dot
+from ..numerics.passes import pieces
 from ..problem import Curvature, Local, Problem
 from .glm.collinearity import written
-from .regression_charts import regression_charts
-from .rows import numeric_response, read_design, read_weights
+from .parts.charts import regression_charts
+from .parts.model import WEIGHTS, Columns, Model, Option, Request
+from .parts.rows import numeric_response, read_design, read_weights
 from .ties import TIED, balance, free_moves, uniqueness
 
 if TYPE_CHECKING:

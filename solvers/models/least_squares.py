@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Index, dot, gram
-from ..passes import pieces, summed
+from ..numerics.arrays import Array, Index, dot, gram
+from ..numerics.passes import pieces, summed
+from ..numerics.spectrum import positive_definite
 from ..problem import Curvature, Local, Sampling
-from ..spectrum import positive_definite
-from .rows import RowProblem
+from .parts.rows import RowProblem
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..errors import InputError
+from ..core.errors import InputError
+from ..core.parameters import position, vector
+from ..core.spec import Spec
 from ..geometry import Geometry
-from ..parameters import position, vector
 from ..problem import Problem
-from ..spec import Spec
 
 
 def require_size(parameters: int, subject: str) -> None:

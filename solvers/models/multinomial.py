@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Index, dot
-from ..errors import InputError
-from ..findings import Check, Evidence, Finding
+from ..core.charts import Bars, Chart, Points
+from ..core.errors import InputError
+from ..core.findings import Check, Evidence, Finding
+from ..core.phrases import agree, listed, rows_named
 from ..geometry import Geometry
-from ..model import WEIGHTS, Columns, Model, Request
-from ..phrases import agree, listed, rows_named
-from ..pictures import Bars, Chart, Points
+from ..numerics.arrays import Array, Index, dot
 from ..problem import Curvature, Local, Problem, Sampling
-from .rows import read_weights, weight_columns
-from .shares import even_shares
+from .parts.model import WEIGHTS, Columns, Model, Request
+from .parts.rows import read_weights, weight_columns
+from .parts.shares import even_shares
 from .ties import uniqueness
 
 if TYPE_CHECKING:

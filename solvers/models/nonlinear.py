@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Index, Mask, dot
-from ..errors import InputError
-from ..findings import Finding
+from ..core.charts import Chart, shown_rows
+from ..core.errors import InputError
+from ..core.findings import Finding
+from ..core.parameters import named
+from ..core.phrases import figure, settings
 from ..geometry import Geometry
-from ..model import WEIGHTS, Columns, Model, Request
-from ..parameters import named
-from ..passes import pieces
-from ..phrases import figure, settings
-from ..pictures import Chart, shown_rows
+from ..numerics.arrays import Array, Index, Mask, dot
+from ..numerics.passes import pieces
 from ..problem import LARGE, Problem
 from .expressions import explain_fault, require_parameters, slips, symmetric
 from .least_squares import LeastSquares, Slopes
-from .regression_charts import curve_grid, regression_charts
-from .rows import read_weights, weight_columns
+from .parts.charts import curve_grid, regression_charts
+from .parts.model import WEIGHTS, Columns, Model, Request
+from .parts.rows import read_weights, weight_columns
 from .separable import Separated, solvable, solve_linear
 
 if TYPE_CHECKING:

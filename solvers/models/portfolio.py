@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Index, dot
-from ..errors import InputError
-from ..findings import Check, Evidence, Finding, Idea
+from ..core.charts import Bars, Chart, Line, Points
+from ..core.errors import InputError
+from ..core.findings import Check, Evidence, Finding, Idea
+from ..core.parameters import vector
+from ..core.phrases import counted, figure, listed
 from ..geometry import Simplex
-from ..model import Columns, Model, Option, Request
-from ..parameters import vector
-from ..phrases import counted, figure, listed
-from ..pictures import Bars, Chart, Line, Points
+from ..numerics.arrays import Array, Index, dot
 from ..problem import Curvature, Local, Problem
-from .rows import read_design
-from .shares import even_shares
+from .parts.model import Columns, Model, Option, Request
+from .parts.rows import read_design
+from .parts.shares import even_shares
 from .ties import TIED, balance, free_moves, uniqueness
 
 if TYPE_CHECKING:

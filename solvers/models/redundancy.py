@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array
-from ..findings import Check, Finding
-from ..model import Request
+from ..core.findings import Check, Finding
+from ..numerics.arrays import Array
 from .glm import collinearity
 from .glm.families import Squares
 from .glm.links import LINKS
 from .glm.problem import Glm
+from .parts.model import Request
 
 if TYPE_CHECKING:
     from ..formulas import Design

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Mask, apply, dot, norm
-from ..passes import summed
+from ..numerics.arrays import Array, Mask, apply, dot, norm
+from ..numerics.passes import summed
 from ..problem import Curvature, Local, Problem
 from .draws import draw, ranked, redraw
 from .expressions import phases

@@ -8,19 +8,19 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from ..findings import Finding, Idea
-from ..model import WEIGHTS, Model, Request
-from ..phrases import figure
+from ..core.errors import InputError
+from ..core.findings import Finding, Idea
+from ..core.phrases import figure
+from ..core.spec import Spec
+from ..numerics.arrays import Array
 from ..problem import Problem
-from ..spec import Spec
 from .glm import collinearity
 from .glm.families import Binomial, Rows, Squares
 from .glm.links import LINKS, sigmoid
 from .glm.problem import Glm
 from .glm.response import observe
-from .rows import read_design, read_weights
+from .parts.model import WEIGHTS, Model, Request
+from .parts.rows import read_design, read_weights
 
 SCATTERED = 7
 STEEPER = np.array([[4.0], [16.0]])

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Array, Index, norm
-from ..findings import Check
-from ..phrases import figure
-from ..spectrum import positive_definite
+from ..core.findings import Check
+from ..core.phrases import figure
+from ..numerics.arrays import Array, Index, norm
+from ..numerics.spectrum import positive_definite
 from .glm.conditioning import condition
 
 TIED = 1e-9  # A slope below this share of its natural size is level.

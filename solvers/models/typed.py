@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Index
-from ..errors import InputError
-from ..findings import Finding
+from ..core.charts import Chart, Points, shown_rows
+from ..core.errors import InputError
+from ..core.findings import Finding
 from ..geometry import Geometry
-from ..model import MAXIMIZE, WEIGHTS, Columns, Model, Request
-from ..passes import summed
-from ..pictures import Chart, Points, shown_rows
+from ..numerics.arrays import Array, Index
+from ..numerics.passes import summed
 from ..problem import Curvature, Local, Problem, Sampling
 from .draws import draw, ranked, redraw
 from .expressions import explain_fault, require_parameters, slips, symmetric
-from .rows import RowProblem, read_weights, weight_columns
+from .parts.model import MAXIMIZE, WEIGHTS, Columns, Model, Request
+from .parts.rows import RowProblem, read_weights, weight_columns
 
 if TYPE_CHECKING:
     from ..formulas import Expression, Selection

@@ -4,10 +4,10 @@ from itertools import combinations, product
 
 import numpy as np
 
-from ..arrays import Array
 from ..formulas import split
 from ..formulas.selection import is_numeric
 from ..formulas.terms import Factor, Product, TermReader, coding
+from ..numerics.arrays import Array
 from .languages import R
 from .script import Script
 

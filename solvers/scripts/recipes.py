@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..errors import InputError
+from ..core.errors import InputError
 from ..models import model_named
 from ..result import Result
 from . import kinked, typed, unsupervised

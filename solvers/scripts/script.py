@@ -7,11 +7,11 @@ from inspect import cleandoc
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
+from ..core.errors import InputError
 from ..formulas import Node
 from ..formulas.tokens import Columns
 from ..models import model_named
+from ..numerics.arrays import Array
 from ..result import Result
 from .languages import Language, R, comment, identifiers
 from .printing import R_FUNCTIONS, printed

@@ -4,7 +4,7 @@ import re
 import shlex
 import sys
 
-from ..errors import InputError
+from ..core.errors import InputError
 from ..models import model_named
 from ..result import Result
 from .source import Source

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array
-from ..methods import Status, unsuitable
-from ..parameters import named, vector
+from ..core.parameters import named, vector
+from ..numerics.arrays import Array
+from ..optimize.methods import Status, unsuitable
+from ..probes.start import find_start
 from ..remedies import try_remedies
 from ..result import Result
 from ..run import Run
-from ..starts import find_start
 from .source import Source
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
-from ..errors import InputError
+from ..core.errors import InputError
 from ..formulas import select
+from ..numerics.arrays import Array
 from .languages import Language, Python, R, comment
 from .source import Source
 

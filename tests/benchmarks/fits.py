@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from solvers import Run, Spec, build, diagnose, fit
-from solvers.place import inspect
+from solvers.probes.stationarity import inspect
 from tests.benchmarks.timing import Row, fastest, peak_memory, race
 
 DIGITS = 1e-6  # Of the largest coefficient.

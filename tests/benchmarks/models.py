@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from solvers import Run, build, diagnose, fit_spec
-from solvers.search import on_sample
-from solvers.starts import fixed_values
+from solvers.probes.multistart import on_sample
+from solvers.probes.start import fixed_values
 from tests.benchmarks import peers
 from tests.benchmarks.cases import CASES, case
 from tests.benchmarks.processes import launch

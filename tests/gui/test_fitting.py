@@ -8,8 +8,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QLabel
 
 from gui.panels.verdict import CheckRow
-from solvers.cancellation import checkpoint
-from solvers.trace import Trace
+from solvers.core.trace import Trace
+from solvers.numerics.cancellation import checkpoint
 
 Key, LEFT = Qt.Key, Qt.MouseButton.LeftButton
 

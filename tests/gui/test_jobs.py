@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 
 from gui.jobs import Job, Jobs
-from solvers.cancellation import checkpoint
+from solvers.numerics.cancellation import checkpoint
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from scipy.optimize import curve_fit
 
 from datasets import EXAMPLES
 from solvers import Run, Spec, build, fit
-from solvers.methods import Status
+from solvers.optimize.methods import Status
 from tests.solvers.random_problems import HEALTHY
 
 X = np.linspace(1, 30, 24)

@@ -12,10 +12,10 @@ from scipy.optimize import curve_fit
 from threadpoolctl import threadpool_info
 
 from solvers import Run, Spec, build, fit
-from solvers.cancellation import Cancelled, cancel_when
-from solvers.loop import CROWD, settle
-from solvers.methods import METHODS
-from solvers.passes import cross_product, summed, together
+from solvers.numerics.cancellation import Cancelled, cancel_when
+from solvers.numerics.passes import cross_product, summed, together
+from solvers.optimize.loop import CROWD, settle
+from solvers.optimize.methods import METHODS
 from solvers.run import finish_together
 
 
@@ -69,7 +69,7 @@ def test_every_thread_heeds_cancellation_and_the_error_state():
 
 def test_a_thread_may_fit_after_the_main_one_has_ended():
     script = (
-        "import threading, numpy; from solvers.passes import cross_product\n"
+        "import threading, numpy; from solvers.numerics.passes import cross_product\n"
         "def late(): threading.main_thread().join(); print(cross_product(numpy.ones((100_000, 1))))\n"
         "threading.Thread(target=late).start()"
     )

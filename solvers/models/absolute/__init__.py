@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ...arrays import EPS, Array, Mask
-from ...findings import Check, Evidence, Finding, Idea
-from ...model import WEIGHTS, Model, Request
-from ...passes import pieces
-from ...phrases import apart, counted, figure, listed, settings
-from ...pictures import shown_rows
+from ...core.charts import shown_rows
+from ...core.findings import Check, Evidence, Finding, Idea
+from ...core.phrases import apart, counted, figure, listed, settings
+from ...core.spec import Spec
+from ...numerics.arrays import EPS, Array, Mask
+from ...numerics.passes import pieces
 from ...problem import Curvature, Local, Problem, Sampling
-from ...spec import Spec
 from ..glm import collinearity
 from ..glm.families import Squares
 from ..glm.links import LINKS
 from ..glm.problem import Glm
 from ..glm.sums import weighted_gram
-from ..rows import numeric_response, read_design, read_weights
+from ..parts.model import WEIGHTS, Model, Request
+from ..parts.rows import numeric_response, read_design, read_weights
 from ..ties import uniqueness
 from .optimum import Optimum, optimum_near, whitening
 

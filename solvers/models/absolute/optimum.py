@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Index, norm
 from ...geometry import Walls
+from ...numerics.arrays import Array, Index, norm
 from ..glm.collinearity import column_lengths
 from ..ties import within_cone
 from .vertex import Corner, Facets, lowest_corner

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Index, norm
-from ...cancellation import checkpoint
+from ...numerics.arrays import Array, Index, norm
+from ...numerics.cancellation import checkpoint
 
 PARALLEL = 1e-10  # A row that changes less than this along an edge does not change.
 

@@ -1,6 +1,6 @@
 """Principal and independent components: the best direction through a cloud of points."""
 
-from ...model import Columns, Model, Option
+from ..parts.model import Columns, Model, Option
 from .ica import Ica
 from .pca import Pca
 

@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from ...arrays import BLOCK, Array, norm
-from ...cancellation import checkpoint
-from ...errors import InputError
+from ...core.charts import Bars, Chart, Line, Points, shown_rows
+from ...core.errors import InputError
+from ...core.phrases import agree, counted, listed
 from ...geometry import Sphere
-from ...model import Request
-from ...passes import cross_product
-from ...phrases import agree, counted, listed
-from ...pictures import Bars, Chart, Line, Points, shown_rows
-from ...spectrum import positive_definite
-from ..rows import RowProblem, read_design
+from ...numerics.arrays import BLOCK, Array, norm
+from ...numerics.cancellation import checkpoint
+from ...numerics.passes import cross_product
+from ...numerics.spectrum import positive_definite
+from ..parts.model import Request
+from ..parts.rows import RowProblem, read_design
 
 NEARLY_COLLINEAR = 1e-7  # Below this eigenvalue, the correlations have lost too many digits.
 

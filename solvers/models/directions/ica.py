@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, Index, Mask, dot, norm
-from ...errors import InputError
-from ...findings import Check, Finding, Idea
+from ...core.charts import Bars, Chart, Line, shown_rows
+from ...core.errors import InputError
+from ...core.findings import Check, Finding, Idea
+from ...core.spec import Spec
 from ...geometry import Sphere
-from ...model import Request
-from ...passes import summed
-from ...pictures import Bars, Chart, Line, shown_rows
+from ...numerics.arrays import Array, Index, Mask, dot, norm
+from ...numerics.passes import summed
 from ...problem import Curvature, Local, Problem, Sampling
-from ...spec import Spec
+from ..parts.model import Request
 from ..redundancy import redundancy, with_intercept
 from .cloud import Cloud
 

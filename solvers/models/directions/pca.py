@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...arrays import Array, Index, dot, norm
-from ...errors import InputError
-from ...findings import Check, Evidence, Finding, Idea
+from ...core.charts import Chart
+from ...core.errors import InputError
+from ...core.findings import Check, Evidence, Finding, Idea
+from ...core.phrases import figure, listed
+from ...core.spec import Spec
 from ...geometry import Sphere
-from ...model import Request
-from ...phrases import figure, listed
-from ...pictures import Chart
+from ...numerics.arrays import Array, Index, dot, norm
 from ...problem import Curvature, Local, Sampling
-from ...spec import Spec
+from ..parts.model import Request
 from .cloud import Cloud
 
 NAME = "The component stands apart"

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from ...errors import InputError
-from ...model import WEIGHTS, Model, Option, Request
-from ...phrases import listed
+from ...core.errors import InputError
+from ...core.phrases import listed
 from ...problem import Problem
-from ..rows import numeric_response, read_design, read_weights
+from ..parts.model import WEIGHTS, Model, Option, Request
+from ..parts.rows import numeric_response, read_design, read_weights
 from .cumulant import Cumulant
 from .families import FAMILIES, Binomial, Family, Poisson, Squares, default_link
 from .links import LINKS

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import EPS, Array, Index, norm
-from ...findings import Check, Evidence, Finding, Idea
-from ...phrases import counted, figure, listed
+from ...core.findings import Check, Evidence, Finding, Idea
+from ...core.phrases import counted, figure, listed
+from ...numerics.arrays import EPS, Array, Index, norm
 
 if TYPE_CHECKING:
     from .problem import Glm

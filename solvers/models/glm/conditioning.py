@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import BLOCK, Array, Mask, norm
-from ...cancellation import checkpoint
-from ...passes import cross_product
-from ...spectrum import positive_definite
+from ...numerics.arrays import BLOCK, Array, Mask, norm
+from ...numerics.cancellation import checkpoint
+from ...numerics.passes import cross_product
+from ...numerics.spectrum import positive_definite
 
 WELL_CONDITIONED = 1e-7  # The least eigenvalue of the columns' correlations about zero.
 EXACT_RELATION = 1e-14  # What rounding can leave of a relation, relative to the size of its terms.

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array, Mask, norm
-from ...cancellation import checkpoint
+from ...numerics.arrays import Array, Mask, norm
+from ...numerics.cancellation import checkpoint
 
 if TYPE_CHECKING:
     from .problem import Glm

@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...arrays import Array
-from ...errors import InputError
+from ...core.errors import InputError
+from ...numerics.arrays import Array
 from ...problem import Curvature, Sampling
 from .families import Family, Rows, Terms
 from .links import LINKS

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ...arrays import EPS, Array, Index, every
+from ...numerics.arrays import EPS, Array, Index, every
 from ...problem import Curvature
 from .links import LINKS, Link
 

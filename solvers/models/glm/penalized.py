@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array, apply, dot
-from ...findings import Check, Finding, Idea
+from ...core.findings import Check, Finding, Idea
+from ...core.spec import Spec
+from ...numerics.arrays import Array, apply, dot
 from ...problem import Curvature, Local, Sampling
-from ...spec import Spec
 from . import collinearity
 from .families import Family
 from .problem import Glm

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from ...arrays import Array, Index
-from ...findings import Check, Evidence, Finding, Idea
+from ...core.charts import Chart, shown_rows
+from ...core.findings import Check, Evidence, Finding, Idea
+from ...core.phrases import figure, rows_named
+from ...core.spec import Spec
 from ...geometry import Geometry, Walls
-from ...phrases import figure, rows_named
-from ...pictures import Chart, shown_rows
+from ...numerics.arrays import Array, Index
 from ...problem import Curvature, Local, Sampling
-from ...spec import Spec
 from ..least_squares import normal_sampling
-from ..regression_charts import curve_grid, regression_charts
-from ..rows import RowProblem
+from ..parts.charts import curve_grid, regression_charts
+from ..parts.rows import RowProblem
 from . import collinearity, separation, start
 from .conditioning import condition
 from .cumulant import Cumulant

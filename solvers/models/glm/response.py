@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array, Mask
-from ...errors import InputError
-from ...phrases import figure, listed
-from ..rows import numeric_response
+from ...core.errors import InputError
+from ...core.phrases import figure, listed
+from ...numerics.arrays import Array, Mask
+from ..parts.rows import numeric_response
 from .families import Binomial, Family, Gamma, Poisson, log_factorial
 from .links import Link
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array, Mask, apply
-from ...findings import Check, Evidence, Finding, Idea
-from ...passes import pieces
-from ...phrases import agree, counted, figure, listed
+from ...core.findings import Check, Evidence, Finding, Idea
+from ...core.phrases import agree, counted, figure, listed
+from ...numerics.arrays import Array, Mask, apply
+from ...numerics.passes import pieces
+from ...numerics.spectrum import Spectrum
 from ...problem import LARGE
-from ...spectrum import Spectrum
 from .cone import Cone
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array
+from ...core.charts import shown_rows
 from ...geometry.nearest import nearest
-from ...pictures import shown_rows
+from ...numerics.arrays import Array
 
 if TYPE_CHECKING:
     from .problem import Glm

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import BLOCK, Array, Index, gram
-from ...passes import pieces, summed
+from ...numerics.arrays import BLOCK, Array, Index, gram
+from ...numerics.passes import pieces, summed
 from ...problem import Curvature, Local
 from .families import Family, Poisson
 

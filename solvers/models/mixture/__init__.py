@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...errors import InputError
-from ...model import WEIGHTS, Columns, Model, Option, Request
-from ...phrases import counted
+from ...core.errors import InputError
+from ...core.phrases import counted
 from ...problem import Problem
 from ..limits import require_size
-from ..rows import read_design, read_weights
+from ..parts.model import WEIGHTS, Columns, Model, Option, Request
+from ..parts.rows import read_design, read_weights
 from .problem import Mixture
 
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array, Mask
-from ...findings import Check, Evidence, Finding, Idea
-from ...passes import pieces
-from ...phrases import counted, figure, rows_named
-from ...spec import Spec
+from ...core.findings import Check, Evidence, Finding, Idea
+from ...core.phrases import counted, figure, rows_named
+from ...core.spec import Spec
+from ...numerics.arrays import Array, Mask
+from ...numerics.passes import pieces
 
 if TYPE_CHECKING:
     from .problem import Mixture

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from ...arrays import EPS, Array, Mask
-from ...findings import Check, Finding, Idea
+from ...core.charts import Bars, Chart, Line, Points, shown_rows
+from ...core.findings import Check, Finding, Idea
+from ...core.spec import Spec
 from ...geometry import Geometry
-from ...passes import summed
-from ...pictures import Bars, Chart, Line, Points, shown_rows
+from ...numerics.arrays import EPS, Array, Mask
+from ...numerics.passes import summed
 from ...problem import Curvature, Local, Sampling
-from ...spec import Spec
-from ..rows import RowProblem
+from ..parts.rows import RowProblem
 from . import faults, start
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array
+from ...numerics.arrays import Array
 from . import faults
 
 if TYPE_CHECKING:

@@ -3,14 +3,14 @@
 import re
 from dataclasses import replace
 
-from ...errors import InputError
-from ...model import WEIGHTS, Model, Option, Request
-from ...phrases import figure
+from ...core.errors import InputError
+from ...core.phrases import figure
+from ...core.spec import whole
 from ...problem import Problem
-from ...spec import whole
 from ..limits import require_size
+from ..parts.model import WEIGHTS, Model, Option, Request
+from ..parts.rows import numeric_response, read_design, read_weights
 from ..redundancy import redundancy
-from ..rows import numeric_response, read_design, read_weights
 from .layers import ACTIVATIONS, Layers
 from .problem import Network
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array, Index, Mask, norm
-from ...findings import Check, Finding, Idea
+from ...core.charts import Chart, Wiring, shown_rows
+from ...core.findings import Check, Finding, Idea
+from ...core.spec import Spec
 from ...geometry import Geometry
-from ...pictures import Chart, Wiring, shown_rows
+from ...numerics.arrays import Array, Index, Mask, norm
 from ...problem import Curvature, Local, Sampling
-from ...spec import Spec
 from ..least_squares import LeastSquares, Slopes
-from ..regression_charts import curve_grid, regression_charts
+from ..parts.charts import curve_grid, regression_charts
 from .layers import ACTIVATIONS, Layers
 
 if TYPE_CHECKING:

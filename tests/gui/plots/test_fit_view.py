@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from solvers.pictures import Line
+from solvers.core.charts import Line
 
 
 def fitted_line(plot):

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from solvers.errors import InputError
+from solvers.core.errors import InputError
 from solvers.formulas import design, levels, parse, select, without
 
 

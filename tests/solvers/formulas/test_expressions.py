@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from solvers.errors import InputError
+from solvers.core.errors import InputError
 from solvers.formulas import FUNCTIONS, mentions, parse, quote, split
 
 

@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 
 import datasets
 from solvers import fit
-from solvers.errors import InputError
+from solvers.core.errors import InputError
 
 STACKLOSS = pd.read_csv(Path(datasets.__file__).parent / "examples/data/stackloss.csv")
 STACKLOSS = STACKLOSS.rename(columns={"stack_loss": "y"})

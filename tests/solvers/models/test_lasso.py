@@ -8,9 +8,9 @@ from sklearn.linear_model import Lasso, lars_path
 
 import datasets
 from solvers import fit
-from solvers.errors import InputError
-from solvers.methods import METHODS, unsuitable
+from solvers.core.errors import InputError
 from solvers.models import propose
+from solvers.optimize.methods import METHODS, unsuitable
 
 DIABETES = pd.read_csv(Path(datasets.__file__).parent / "examples/data/diabetes.csv")
 

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from solvers import fit
-from solvers.errors import InputError
-from solvers.methods import METHODS, unsuitable
+from solvers.core.errors import InputError
 from solvers.models import propose
+from solvers.optimize.methods import METHODS, unsuitable
 
 COLOURS = pd.DataFrame({"colour": np.repeat(["blue", "green", "red"], [20, 30, 50])})
 

@@ -7,9 +7,9 @@ from scipy.optimize import minimize
 
 import datasets
 from solvers import fit
-from solvers.errors import InputError
-from solvers.methods import METHODS, unsuitable
+from solvers.core.errors import InputError
 from solvers.models import propose
+from solvers.optimize.methods import METHODS, unsuitable
 
 PRICES = pd.read_csv(Path(datasets.__file__).parent / "examples/data/eustockmarkets.csv")
 RETURNS = PRICES.pct_change().dropna()

@@ -5,7 +5,7 @@ from typing import get_args
 import pytest
 
 import solvers
-from solvers.findings import Cause, Verdict
+from solvers.core.findings import Cause, Verdict
 from tests.solvers.problems import curves, functions, likelihoods, regressions
 
 CASES = [*functions.CASES, *regressions.CASES, *curves.CASES, *likelihoods.CASES]

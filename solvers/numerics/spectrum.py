@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..problem import Local
 from .arrays import EPS, FEW, Array, apply, diagonal, dot, each, every, norm, some
-from .problem import Local
 
 FLAT_EIGENVALUE = 1e-14  # Relative to the largest. Below these, rounding decides the value.
 FLAT_SINGULAR_VALUE = 1e-13

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import EPS, Array
+from ...numerics.arrays import EPS, Array
 from .state import State, Status, Stepper, status_of
 
 MOVES = ("reflect", "expand", "contract", "shrink", "restart")

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array
-from .problem import Curvature, Problem, Sampling
-from .spectrum import Spectrum, natural_scale
+from ..numerics.arrays import Array
+from ..numerics.spectrum import Spectrum, natural_scale
+from ..problem import Curvature, Problem, Sampling
 
 LEVEL = 0.95
 

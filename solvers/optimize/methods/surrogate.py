@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array, each
+from ...numerics.arrays import Array, each
 from .state import State, Status, Stepper, status_of
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, apply, dot, every, norm, some, where
-from ..spectrum import Spectrum
+from ...numerics.arrays import Array, apply, dot, every, norm, some, where
+from ...numerics.spectrum import Spectrum
 from .newton import Guarded, Memory
 from .state import State
 

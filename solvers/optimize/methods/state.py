@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Mask
-from ..geometry import Geometry
-from ..problem import Problem
+from ...geometry import Geometry
+from ...numerics.arrays import Array, Mask
+from ...problem import Problem
 
 TOLERANCE = 1e-10
 

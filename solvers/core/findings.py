@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from .arrays import Array, Index
+from ..numerics.arrays import Array, Index
 from .spec import Spec
 
 Verdict = Literal[

@@ -4,11 +4,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import EPS, Array, Mask, apply, batch_fastest, diagonal, dot, each, every, some, take, where
-from ..geometry import Geometry
-from ..problem import LARGE, Local, Problem
-from ..rounding import rounding
-from ..spectrum import Spectrum
+from ...geometry import Geometry
+from ...numerics.arrays import (
+    EPS,
+    Array,
+    Mask,
+    apply,
+    batch_fastest,
+    diagonal,
+    dot,
+    each,
+    every,
+    some,
+    take,
+    where,
+)
+from ...numerics.spectrum import Spectrum
+from ...problem import LARGE, Local, Problem
+from ...rounding import rounding
 from .curvature import Secant, Source
 from .state import State, Status, Stepper, status_of
 

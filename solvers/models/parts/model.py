@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from .errors import InputError
-from .spec import Setting, Spec, flag, number, whole
+from ...core.errors import InputError
+from ...core.spec import Setting, Spec, flag, number, whole
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from .problem import Problem
+    from ...problem import Problem
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .arrays import Array
+from ..numerics.arrays import Array
 from .errors import InputError, near_miss
 from .phrases import listed
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from .arrays import Array, Index
+from ..numerics.arrays import Array, Index
 
 
 def listed(words: Iterable[object], most: int = 6) -> str:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from ..arrays import Array, Index, Mask
-from ..errors import InputError
-from ..model import Request
-from ..problem import Problem
+from ...core.errors import InputError
+from ...numerics.arrays import Array, Index, Mask
+from ...problem import Problem
+from .model import Request
 
 if TYPE_CHECKING:
-    from ..formulas import Design, Selection
+    from ...formulas import Design, Selection
 
 
 class RowProblem(Problem):
@@ -55,7 +55,7 @@ class RowProblem(Problem):
 
 
 def read_design(request: Request, *, intercept: bool = True, response: bool = True) -> Design:
-    from ..formulas import design
+    from ...formulas import design
 
     spec, also = request.spec, weight_columns(request)
     return design(

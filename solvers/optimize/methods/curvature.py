@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Mask, apply, dot, norm
-from ..geometry import Geometry
-from ..problem import Curvature, Local
+from ...geometry import Geometry
+from ...numerics.arrays import Array, Mask, apply, dot, norm
+from ...problem import Curvature, Local
 
 
 class Secant(NamedTuple):

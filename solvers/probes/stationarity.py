@@ -5,13 +5,13 @@ from typing import Literal
 
 import numpy as np
 
-from .arrays import EPS, Array, every, norm, scattered
-from .geometry import Geometry
-from .loop import settle
-from .methods import METHODS
-from .problem import Curvature, Problem
-from .rounding import rounding
-from .spectrum import Spectrum, natural_scale
+from ..geometry import Geometry
+from ..numerics.arrays import EPS, Array, every, norm, scattered
+from ..numerics.spectrum import Spectrum, natural_scale
+from ..optimize.loop import settle
+from ..optimize.methods import METHODS
+from ..problem import Curvature, Problem
+from ..rounding import rounding
 
 LEVEL = 1e3  # A gain or a rise counts once it is this many times the rounding.
 CHEAP = 20_000  # Rows up to which a few dozen more values cost nothing.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..model import Columns
+from .model import Columns
 
 if TYPE_CHECKING:
     from collections.abc import Hashable
@@ -27,7 +27,7 @@ ANSWERS = ({"yes", "no"}, {"true", "false"})
 
 
 def survey(frame: DataFrame | None) -> Columns:
-    from ..formulas import quote
+    from ...formulas import quote
 
     kinds: dict[str, list[str]] = {
         kind: [] for kind in ("usable", "numbers", "binary", "counts", "categories")
@@ -65,7 +65,7 @@ def survey(frame: DataFrame | None) -> Columns:
 
 def dose_response(frame: DataFrame) -> str | None:
     """`response ~ dose`, if the table is a dilution series with one evident reading."""
-    from ..formulas import quote
+    from ...formulas import quote
 
     columns = survey(frame)
     for name in frame.columns:
@@ -84,7 +84,7 @@ def dose_response(frame: DataFrame) -> str | None:
 
 def fill_template_for(frame: DataFrame | None, formula: str, template: str) -> str:
     """Keeps the formula's response and first predictor, and renames parameters that are also columns."""
-    from ..formulas import mentions
+    from ...formulas import mentions
 
     names = [] if frame is None else [str(name) for name in frame.columns]
     left, _, right = formula.rpartition("~")

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Mask, take
-from .loop import settle
-from .methods import METHODS, Method, Status
-from .place import Place, in_bowl, inspect
-from .problem import Problem
+from ..numerics.arrays import Array, Mask, take
+from ..optimize.loop import settle
+from ..optimize.methods import METHODS, Method, Status
+from ..problem import Problem
+from .stationarity import Place, in_bowl, inspect
 
 ROWS = 400  # The search runs on a sample of about this many.
 POLISHED = 24  # Starts a round, each for

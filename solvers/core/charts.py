@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from .arrays import Array, Index
+from ..numerics.arrays import Array, Index
 
 # `data` is neutral, `fit` is the accent, `part` takes the next colour in turn, `guide` is thin and dashed.
 Role = Literal["data", "fit", "part", "guide"]

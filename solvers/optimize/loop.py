@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import EPS, Array, Index, Mask, each, every, some, take
-from .cancellation import checkpoint
-from .geometry import Geometry
+from ..geometry import Geometry
+from ..numerics.arrays import EPS, Array, Index, Mask, each, every, some, take
+from ..numerics.cancellation import checkpoint
+from ..numerics.passes import threads, together
+from ..problem import Problem
 from .methods import Method, State, Status, Stepper
-from .passes import threads, together
-from .problem import Problem
 
 __all__ = ["Ends", "Status", "Turn", "settle", "turns"]
 

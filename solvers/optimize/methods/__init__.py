@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
-from ..errors import InputError, near_miss
-from ..geometry import Geometry
-from ..problem import Problem
+from ...core.errors import InputError, near_miss
+from ...geometry import Geometry
+from ...problem import Problem
 from .curvature import Bfgs, Identity, Source
 from .guards import LineSearch, Projecting, TrustRegion
 from .nelder_mead import NelderMead

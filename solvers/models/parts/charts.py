@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array, Index
-from ..pictures import Chart, Line, Points
+from ...core.charts import Chart, Line, Points
+from ...numerics.arrays import Array, Index
 
 
 def curve_grid(x: Array) -> tuple[Array, bool]:

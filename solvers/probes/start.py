@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from .arrays import Array, dot, norm
-from .errors import InputError
-from .loop import settle
-from .methods import METHODS, Status
-from .methods.curvature import Bfgs, Secant
-from .parameters import vector
-from .place import Place, inspect
-from .problem import LARGE, Problem
-from .search import ROWS, affordable, on_sample, safe_method, search
-from .spec import Spec
+from ..core.errors import InputError
+from ..core.parameters import vector
+from ..core.spec import Spec
+from ..numerics.arrays import Array, dot, norm
+from ..optimize.loop import settle
+from ..optimize.methods import METHODS, Status
+from ..optimize.methods.curvature import Bfgs, Secant
+from ..problem import LARGE, Problem
+from .multistart import ROWS, affordable, on_sample, safe_method, search
+from .stationarity import Place, inspect
 
 CHEAP_STEPS = 5
 CLOSE = 5e-10  # After a step that gains this share of the value, the run needs the curvature only once.

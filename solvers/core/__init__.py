@@ -1,0 +1,1 @@
+"""The plain data that every other part speaks: specs, traces, findings and charts."""
