@@ -1,9 +1,9 @@
 """Typed formulas: expressions with exact derivatives, and R-style regression designs. No text is ever run."""
 
+from .calculus.evaluator import Evaluator, Jet
+from .calculus.faults import Fault
 from .design import Design, Response, Term, design, levels, without
-from .evaluator import Evaluator, Jet
 from .expression import Expression, parse
-from .faults import Fault
 from .selection import Selection, select
 from .syntax import FUNCTIONS, Node
 from .tokens import mentions, quote, split

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ..core.errors import InputError
 from ..numerics.arrays import Array
-from .evaluator import Evaluator
+from .calculus.evaluator import Evaluator
 from .syntax import Node, Parser
 from .tokens import MAX_PARAMETERS, Columns
 

@@ -154,6 +154,9 @@ def test_shapes_rows_and_threads():
     for rows in (slice(1, 3), np.array([4, 0])):
         np.testing.assert_allclose(evaluator(points, 1, rows).value, expected[:, rows])
     np.testing.assert_array_equal(x, np.arange(1.0, 6))
+    by_c, by_a = evaluator.slopes(points, [2, 0], slice(1, 3))
+    np.testing.assert_allclose(by_c, (x * np.exp(points[:, 2:] * x))[:, 1:3])
+    np.testing.assert_array_equal(by_a, [x[1:3]])
 
 
 @pytest.mark.parametrize(

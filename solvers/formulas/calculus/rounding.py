@@ -7,7 +7,7 @@ is right to first order (Higham, Accuracy and Stability of Numerical Algorithms,
 from collections.abc import Collection
 from typing import NamedTuple
 
-from .derivatives import Derivatives
+from .derivatives import ChainRule
 from .graph import Graph
 from .tape import PARAMETERS, Step, needed
 
@@ -29,8 +29,8 @@ class _Error(NamedTuple):
 class Rounding:
     """Parameters, data and the `typed` numbers count as exact."""
 
-    def __init__(self, graph: Graph, derivatives: Derivatives, typed: Collection[float]) -> None:
-        self._graph, self._slope, self._typed = graph, derivatives.slope, typed
+    def __init__(self, graph: Graph, chain: ChainRule, typed: Collection[float]) -> None:
+        self._graph, self._slope, self._typed = graph, chain.slope, typed
         self._errors: dict[Step, _Error] = {}
 
     def bound(self, output: Step) -> Step:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ..numerics.arrays import Array
+from ...numerics.arrays import Array
 
 Kernel = Callable[..., Array]
 

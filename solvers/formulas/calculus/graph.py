@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from ..numerics.arrays import Array
+from ...numerics.arrays import Array
 from .kernels import kernel
 from .tape import NOTHING, PARAMETERS, ROWS, Step, Tape
 

@@ -1,18 +1,18 @@
 """An expression bound to data: its value and exact derivatives at a batch of points."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial, reduce
 from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 
-from ..numerics.arrays import Array, Index, Mask
-from .derivatives import Derivatives
+from ...numerics.arrays import Array, Index, Mask
+from ..syntax import Node
+from .derivatives import ChainRule
 from .faults import Fault, explain
 from .graph import Graph
 from .rounding import Rounding
-from .syntax import Node
 from .tape import Step, Tape
 
 
@@ -35,8 +35,9 @@ class Evaluator:
         self._tree, self._formula = tree, formula
         self._size = len(next(iter(data.values()))) if data else 0
         graph = self._graph = Graph()
-        self._derivatives = Derivatives(graph)
+        self._chain = ChainRule(graph)
         self._programs: dict[tuple[Node, int], _Program] = {}
+        self._slopes: dict[tuple[int, ...], Tape] = {}
         self._lock = Lock()
         named = {name: graph.parameter(index) for index, name in enumerate(tree.names("parameter"))}
         named |= {name: graph.column(values) for name, values in data.items()}
@@ -57,6 +58,14 @@ class Evaluator:
             jacobian[:, index] = 0
         return jet
 
+    def slopes(self, points: Array, indices: Sequence[int], rows: slice | Index = slice(None)) -> list[Array]:
+        """The first derivatives by those parameters, without the work that only the rest would need."""
+        with self._lock:
+            if (key := tuple(indices)) not in self._slopes:
+                graph, gradient = self._graph, self._chain.gradient(self._steps[self._tree])
+                self._slopes[key] = Tape([graph.fold(gradient.get(index, graph.zero)) for index in key])
+        return self._slopes[key](points, rows)
+
     def bounded(self, points: Array, rows: slice | Index = slice(None)) -> tuple[Array, Array]:
         """The value, and a bound on its rounding error that is finite wherever the value is."""
         value, error = self._bounding(points, rows)
@@ -66,7 +75,7 @@ class Evaluator:
     def _bounding(self) -> Tape:
         with self._lock:
             value, typed = self._steps[self._tree], {node.value for node in self._steps}
-            error = Rounding(self._graph, self._derivatives, typed).bound(value)
+            error = Rounding(self._graph, self._chain, typed).bound(value)
             return Tape([self._graph.fold(value), self._graph.fold(error)])
 
     def fault(self, point: Array) -> Fault | None:
@@ -115,11 +124,11 @@ class Evaluator:
     def _compile(self, node: Node, order: int) -> _Program:
         with self._lock:
             value = self._steps[node]
-            gradient = self._derivatives.gradient(value) if order else {}
+            gradient = self._chain.gradient(value) if order else {}
             hessian = {
                 (i, j): second
                 for i, first in (gradient.items() if order == 2 else ())
-                for j, second in self._derivatives.gradient(first).items()
+                for j, second in self._chain.gradient(first).items()
                 if i <= j
             }
             outputs = [self._graph.fold(step) for step in (value, *gradient.values(), *hessian.values())]

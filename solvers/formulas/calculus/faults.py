@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from ..numerics.arrays import Index
-from .syntax import Node
+from ...numerics.arrays import Index
+from ..syntax import Node
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..numerics.arrays import Array, Index
+from ...numerics.arrays import Array, Index
 from .kernels import Kernel, kernel
 
 # What a step varies with, as bits. This also fixes its shape: (), (batch, 1), (1, n) or (batch, n).

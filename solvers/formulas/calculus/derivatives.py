@@ -7,7 +7,7 @@ from .graph import Graph
 from .tape import PARAMETERS, ROWS, Step, needed
 
 
-class Derivatives:
+class ChainRule:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._gradients: dict[Step, dict[int, Step]] = {}
