@@ -111,7 +111,7 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
 
     add = parser.add_argument_group("output").add_argument
     if window:
-        from gui.request import VIEWS
+        from gui.state.request import VIEWS
 
         add("--screenshot", type=Path, metavar="OUT.png", help="save the finished window and exit")
         add("--view", choices=VIEWS, help="the tab to show")
@@ -266,8 +266,8 @@ def export(flags: argparse.Namespace, table: Table | None, result: Result) -> No
 
 def open_window(flags: argparse.Namespace) -> int:
     from datasets import Reading
-    from gui.app import launch
-    from gui.request import Request
+    from gui.app.launch import launch
+    from gui.state.request import Request
 
     example = flags.example or (None if flags.file or flags.formula or flags.model == "function" else "crabs")
 

@@ -1,4 +1,12 @@
-"""The window: one workspace, background jobs, and panels that observe the workspace."""
+"""The window. Each folder imports only those listed after it.
+
+app       starting Qt; the main window and its menus
+export    pictures, animations, reports, tables and scripts out
+panels    the parts of the window, each of which observes the workspace
+plots     figures, which are handed plain data and draw it
+state     the document, the workspace that runs it, and background jobs
+widgets   controls, labels and the theme
+"""
 
 import os
 

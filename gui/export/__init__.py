@@ -1,5 +1,1 @@
-"""Pictures, animations and reports out."""
-
-from .actions import add_export_actions
-
-__all__ = ["add_export_actions"]
+"""Pictures, animations, reports, tables and scripts out."""

@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QMenu, QWidget
 import datasets
 import solvers
 
-from ..document import Document
-from ..jobs import Job
-from ..plots.figure import Figure
+from ..plots.drawing.figure import Figure
 from ..plots.progress import ProgressFigure
-from ..workspace import Workspace
+from ..state.files import Files
+from ..state.jobs import Job
+from ..state.workspace import Workspace
 from .animation import Recording, gif
 from .page import Picture, page
 from .pictures import png, svg
@@ -23,7 +23,7 @@ from .report import Material, draw, gather
 
 
 def add_export_actions(menu: QMenu, workspace: Workspace, current_view: Callable[[], QWidget]) -> None:
-    """The view's window holds the `Document`, which asks where to save and reports how that went."""
+    """The view's window holds the `Files`, which asks where to save and reports how that went."""
     exports = Exports(menu, workspace, current_view)
     for text, keys, command in (
         ("Plot as &PNG…", "Ctrl+E", partial(exports.save_picture, "PNG")),
@@ -47,7 +47,7 @@ class Exports(QObject):
 
     def save_picture(self, form: str, kind: type[Figure] | None = None) -> None:
         figure, tag = self._figure(kind), "-progress" if kind else "-plot"
-        if figure and (path := self._document.ask_where("Export plot", form, f".{form.lower()}", tag)):
+        if figure and (path := self._files.ask_where("Export plot", form, f".{form.lower()}", tag)):
             if form == "SVG":
                 self._write(path, partial(bytes, svg(figure)))
             else:
@@ -60,7 +60,7 @@ class Exports(QObject):
 
     def save_animation(self) -> None:
         figure = self._figure(None)
-        if figure and (path := self._document.ask_where("Export animation", "GIF", ".gif", "-run")):
+        if figure and (path := self._files.ask_where("Export animation", "GIF", ".gif", "-run")):
             Recording(
                 self._workspace, figure, lambda frames: self._write(path, partial(gif, frames))
             ).advance()
@@ -71,7 +71,7 @@ class Exports(QObject):
         if result is None:
             workspace.warned.emit("A report needs a verdict. Run the model, or wait for the run to end.")
             return
-        if not (path := self._document.ask_where("Export report", "HTML", ".html", "-report")):
+        if not (path := self._files.ask_where("Export report", "HTML", ".html", "-report")):
             return
 
         def work(job: Job) -> Material:
@@ -89,10 +89,10 @@ class Exports(QObject):
         submit(work, lambda material: illustrate(material, draw(material), []))
 
     @property
-    def _document(self) -> Document:
-        document = self._current_view().window().findChild(Document)
-        assert document is not None
-        return document
+    def _files(self) -> Files:
+        files = self._current_view().window().findChild(Files)
+        assert files is not None
+        return files
 
     def _figure(self, kind: type[Figure] | None) -> Figure | None:
         """The window's figure of that kind, or by default the one in the current view."""
@@ -104,6 +104,6 @@ class Exports(QObject):
         return figure
 
     def _write(self, path: Path, content: Callable[[], bytes]) -> None:
-        table, document = self._workspace.table, self._document
-        inputs = [table.path if table else None, document.origin.project]
-        document.write(path, lambda: datasets.write_file(path, content(), inputs))
+        table, files = self._workspace.table, self._files
+        inputs = [table.path if table else None, files.origin.project]
+        files.write(path, lambda: datasets.write_file(path, content(), inputs))

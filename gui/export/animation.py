@@ -8,8 +8,8 @@ from PySide6.QtGui import QImage
 
 from solvers.numerics.cancellation import checkpoint
 
-from ..plots.figure import Figure
-from ..workspace import Workspace
+from ..plots.drawing.figure import Figure
+from ..state.workspace import Workspace
 
 MOST_FRAMES = 60
 WIDTH = 1100  # Pixels.

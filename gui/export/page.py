@@ -12,7 +12,7 @@ from datasets import Table
 from solvers import Result, Spec
 from solvers.core.findings import Evidence
 
-from ..plots.scales import figure
+from ..plots.drawing.scales import typeset
 from .pictures import png
 
 Picture = tuple[str, QImage]  # With its caption.
@@ -75,7 +75,7 @@ def page(result: Result, table: Table | None, images: Iterable[Picture]) -> str:
 
 
 def _number(value: float | None, digits: int = 6) -> str:
-    return "" if value is None else figure(value, digits)
+    return "" if value is None else typeset(value, digits)
 
 
 def _verdict(result: Result) -> Markup:

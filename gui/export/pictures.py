@@ -6,7 +6,7 @@ from PySide6.QtCore import QBuffer, QByteArray
 from PySide6.QtGui import QImage, QImageWriter, QPainter
 from PySide6.QtSvg import QSvgGenerator
 
-from ..plots.figure import Figure
+from ..plots.drawing.figure import Figure
 
 
 def png(image: QImage) -> bytes:

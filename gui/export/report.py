@@ -16,13 +16,13 @@ from solvers.core.charts import Chart
 from solvers.landscape import Window
 
 from ..plots.charts import ChartsFigure
-from ..plots.figure import Figure
+from ..plots.drawing.figure import Figure
+from ..plots.landscape.shading import Shading
+from ..plots.landscape.surface import SurfaceFigure
+from ..plots.landscape.viewpoint import Advice
 from ..plots.progress import ProgressFigure
 from ..plots.scene import Scene
-from ..plots.shading import Shading
-from ..plots.surface import SurfaceFigure
-from ..plots.viewpoint import Advice
-from ..theme import Theme
+from ..widgets.theme import Theme
 from .page import Picture, page
 
 WIDTH = 860

@@ -1,1 +1,1 @@
-"""Each panel is made as `Panel(workspace)`, observes it, and knows no other panel."""
+"""Each panel observes the workspace and knows no other panel. The loose files here are what they share."""

@@ -11,14 +11,14 @@ from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout
 from solvers.core.charts import Bars, Chart, Line, Points, Wiring
 from solvers.numerics.arrays import Array, Index
 
-from ..theme import Colours, Theme
 from ..widgets.text import counted
-from .canvas import DASHED, SHAPES, SOLID, Canvas, Style
-from .clipping import spread
-from .figure import Figure
-from .legend import Key, draw_legend
-from .plot import Plot, line_up
-from .scales import Logarithmic, Named, Scale, figure, padded
+from ..widgets.theme import Colours, Theme
+from .drawing.canvas import DASHED, SHAPES, SOLID, Canvas, Style
+from .drawing.clipping import spread
+from .drawing.figure import Figure
+from .drawing.legend import Key, draw_legend
+from .drawing.plot import Plot, line_up
+from .drawing.scales import Logarithmic, Named, Scale, padded, typeset
 from .wiring import draw_wiring
 
 Drawn = Points | Line | Bars
@@ -167,11 +167,11 @@ class ChartPlot(Plot):
         if (found := self._nearest(point)) is None or found[0].rows is None:
             names, place = self.chart.x_names, round(point[0])
             bars = [layer for layer in self.chart.layers if isinstance(layer, Bars)]
-            heights = [figure(height) for layer in bars for height in layer.y[np.round(layer.x) == place]]
+            heights = [typeset(height) for layer in bars for height in layer.y[np.round(layer.x) == place]]
             return f"{names[place]}: {', '.join(heights)}" if heights and 0 <= place < len(names) else ""
         layer, index = found
         action = "take it back" if layer is self._excluded else "exclude it"
-        where = f"({figure(layer.x[index])}, {figure(layer.y[index])})"
+        where = f"({typeset(layer.x[index])}, {typeset(layer.y[index])})"
         return f"Row {found[0].rows[index] + 1:,} {where}. Click to {action}."
 
 

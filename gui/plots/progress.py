@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QApplication
 from solvers.core.trace import MEASURES
 from solvers.numerics.arrays import Array
 
-from ..theme import Theme
-from .canvas import Canvas, Style
-from .figure import Figure
-from .plot import Plot, line_up
-from .scales import Logarithmic, Scale, figure, padded
+from ..widgets.theme import Theme
+from .drawing.canvas import Canvas, Style
+from .drawing.figure import Figure
+from .drawing.plot import Plot, line_up
+from .drawing.scales import Logarithmic, Scale, padded, typeset
 from .scene import Scene, run_style
 
 BUCKETS = 300
@@ -84,7 +84,7 @@ class MeasurePlot(Plot):
             return
         value = scene.run.trace.table[scene.cursor, self._column]
         name = self._name if self._column else scene.run.problem.objective_name
-        reading = "" if self._column and np.isnan(value) else figure(value, 3 if self._column else 6)
+        reading = "" if self._column and np.isnan(value) else typeset(value, 3 if self._column else 6)
         with canvas.small_print():
             line, left = canvas.metrics.height(), Qt.AlignmentFlag.AlignLeft
             place = QRectF(6, max(canvas.size[1] / 2 - line, 0), canvas.size[0] - 6, line)
@@ -120,7 +120,7 @@ class MeasurePlot(Plot):
             return ""
         table = self.scene.run.trace.table
         iterate = int(np.clip(round(point[0]), 0, len(table) - 1))
-        return f"{iterate:,}: {figure(table[iterate, self._column], 6 - 3 * bool(self._column))}"
+        return f"{iterate:,}: {typeset(table[iterate, self._column], 6 - 3 * bool(self._column))}"
 
 
 class ProgressFigure(Figure):

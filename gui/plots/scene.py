@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..history import short_name
-from ..theme import Colours
+from ..state.history import short_name
 from ..widgets import counted
-from .canvas import DASHED, SHAPES, SOLID, Style
-from .legend import Key
+from ..widgets.theme import Colours
+from .drawing.canvas import DASHED, SHAPES, SOLID, Style
+from .drawing.legend import Key
 
 if TYPE_CHECKING:
     from solvers import Result, Run
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from solvers.core.trace import Trace
     from solvers.numerics.arrays import Array
 
-    from ..history import Record
-    from ..workspace import Workspace
+    from ..state.history import PastRun
+    from ..state.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Scene:
     result: Result | None
     cursor: int
     evidence: Evidence | None
-    pins: tuple[Record, ...] = ()
+    pins: tuple[PastRun, ...] = ()
 
     @classmethod
     def of(cls, workspace: Workspace) -> Scene | None:

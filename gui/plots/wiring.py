@@ -6,9 +6,9 @@ from PySide6.QtCore import QRectF, Qt
 from solvers.core.charts import Wiring
 from solvers.numerics.arrays import Array
 
-from .canvas import DASHED, SOLID, Canvas, Style
-from .legend import Key, draw_key
-from .scales import figure
+from .drawing.canvas import DASHED, SOLID, Canvas, Style
+from .drawing.legend import Key, draw_key
+from .drawing.scales import typeset
 
 MOST_LABELS = 16  # With more links than this in all, their widths alone tell the weights.
 
@@ -31,7 +31,7 @@ def draw_wiring(canvas: Canvas, wiring: Wiring) -> None:
             sign, share = signs[bool(weight >= 0)], np.nan_to_num(abs(weight) / sizes.max())
             link = Style(sign.colour, 0.8 + 3.4 * share, sign.dash, opacity=0.45 + 0.55 * share)
             canvas.line([tails[row], heads[column]], link)
-            notes.append((0.72 * tails[row] + 0.28 * heads[column], figure(weight, 3)))
+            notes.append((0.72 * tails[row] + 0.28 * heads[column], typeset(weight, 3)))
     size = min(22.0, 0.6 * height / max(counts) / canvas.unit)
     canvas.markers(np.concatenate(layers), Style(colours.text, shape="o", size=size, fill=colours.window))
     for name, (_, y) in list(zip(wiring.inputs, layers[0], strict=True))[
@@ -45,6 +45,6 @@ def draw_wiring(canvas: Canvas, wiring: Wiring) -> None:
             canvas.label(point, text, gap=0)
         for units, biases in zip(layers[1:], wiring.biases or (), strict=False):
             for unit, bias in zip(units, biases, strict=True):
-                canvas.label(unit, f"bias {figure(bias, 3)}", gap=size / 2 + 2)
+                canvas.label(unit, f"bias {typeset(bias, 3)}", gap=size / 2 + 2)
     for column, key in enumerate((Key("positive", signs[True]), Key("negative", signs[False]))):
         draw_key(canvas, key, QRectF(width / 2 + (column - 1) * 7 * line, height - line, 7 * line, line))

@@ -1,8 +1,8 @@
 """Small parts that the panels share. Whatever they are given to show stays plain text."""
 
 from .controls import Choice, Field, Fold, Slider, button, checkbox, yields_undo
-from .grid import Grid, figure
-from .layout import LazyTabs, Panel, clear, column, form, row, scrolling, tab_stops
+from .grid import Grid, format_number
+from .layout import LazyTabs, clear, column, form, row, scrolling, tab_stops
 from .text import Card, Elided, Text, counted, explain, heading, message_box, set_tone
 
 __all__ = [
@@ -13,7 +13,6 @@ __all__ = [
     "Fold",
     "Grid",
     "LazyTabs",
-    "Panel",
     "Slider",
     "Text",
     "button",
@@ -22,8 +21,8 @@ __all__ = [
     "column",
     "counted",
     "explain",
-    "figure",
     "form",
+    "format_number",
     "heading",
     "message_box",
     "row",

@@ -8,9 +8,9 @@ from PySide6.QtCore import QEvent, QMimeData, QStringListModel, Qt, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QTextCharFormat, QTextCursor, QTextOption
 from PySide6.QtWidgets import QCompleter, QTextEdit
 
-from ..style import blend
-from ..theme import LIGHT, Colours
 from .controls import yields_undo
+from .style import blend
+from .theme import LIGHT, Colours
 
 MOST_LINES = 6
 MOST_MARKS = 300

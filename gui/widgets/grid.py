@@ -29,7 +29,7 @@ HEADER_LENGTH = 26
 COPIED_CELLS = 50_000
 
 
-def figure(value: float | None, digits: int = 6) -> str:
+def format_number(value: float | None, digits: int = 6) -> str:
     return "" if value is None or math.isnan(value) else f"{value + 0.0:.{digits}g}"
 
 

@@ -1,10 +1,9 @@
-"""Arranging widgets, and sparing those that are out of sight."""
+"""Arranging widgets."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal, SignalInstance
-from PySide6.QtGui import QShowEvent
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFormLayout,
@@ -17,8 +16,6 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
-
-from ..jobs import Jobs
 
 Box = TypeVar("Box", bound=QBoxLayout)
 Part = QWidget | QLayout | None  # None stretches.
@@ -91,26 +88,6 @@ def tab_stops(part: QObject | None) -> Iterator[QWidget]:
         inside = [part.layout()]
     for each in inside:
         yield from tab_stops(each)
-
-
-class Panel(QWidget):
-    """Calls `refresh` once for any burst of the signals it follows, and only while in sight."""
-
-    def __init__(self, jobs: Jobs, *signals: SignalInstance) -> None:
-        super().__init__()
-        self._jobs = jobs
-        for signal in signals:
-            signal.connect(self.refresh_soon)
-
-    def refresh(self) -> None:
-        raise NotImplementedError
-
-    def refresh_soon(self) -> None:
-        if self.isVisible():
-            self._jobs.soon(self.refresh)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self.refresh()
 
 
 class LazyTabs(QTabWidget):

@@ -1,4 +1,4 @@
-"""Labels and cards. `kind` and `tone` are styled in `gui.style`."""
+"""Labels and cards. `kind` and `tone` are styled in `style.py`."""
 
 import re
 from html import escape

@@ -60,13 +60,13 @@ class Bench:
         import_module("gui")  # Before Qt, as in the program.
         from PySide6.QtWidgets import QApplication
 
-        from gui.request import Request
-        from gui.session import begin
-        from gui.window import Window
+        from gui.app.session import begin
+        from gui.app.window import MainWindow
+        from gui.state.request import Request
 
         self.application = QApplication([])
         self.application.setStyle("Fusion")
-        self.folder, self.window = folder, Window(folder)
+        self.folder, self.window = folder, MainWindow(folder)
         self.space = self.window.workspace
         painted = []
         self.window.painted.connect(lambda: painted.append(time.perf_counter()))
@@ -134,7 +134,7 @@ class Bench:
         return len(painted - {0}) / (time.perf_counter() - began)
 
     def open_example(self, name: str) -> None:
-        self.window.document.open_example(name)
+        self.window.files.open_example(name)
         self.rest()
 
     def examples(self) -> None:
@@ -224,17 +224,17 @@ class Bench:
         self._large("1,000,000 untidy rows", untidy(), "y ~ a + b + c + site")
 
     def _large(self, what: str, frame, formula: str) -> None:
-        from gui.request import Request
+        from gui.state.request import Request
         from solvers import Spec
 
         space, path = self.space, self.folder / "large.csv"
         frame.to_csv(path, index=False)
         del frame
         self.window.show_view("surface")
-        document, spec = self.window.document, Spec("logistic", formula)
-        document.confirm = lambda then: then()
+        files, spec = self.window.files, Spec("logistic", formula)
+        files.confirm = lambda then: then()
         with self.pauses(f"{what}, loading to surface"):
-            document.open_request(Request(file=path, edit=lambda *_: spec))
+            files.open_request(Request(file=path, edit=lambda *_: spec))
             self.until(lambda: space.spec == spec)
             figure = self.window.views.page().figure
             self.figures[f"{what}, start to first surface, ms"] = self.until(lambda: figure.shading)
@@ -245,10 +245,10 @@ class Bench:
             grid.selectAll()
             grid.scrollToBottom()
         with self.pauses(f"{what}, saving"):
-            document.ask_where = lambda *_: self.folder / "large.nscope"
-            document.save()
+            files.ask_where = lambda *_: self.folder / "large.nscope"
+            files.save()
         with self.pauses(f"{what}, opening the project"):
-            document.open_file(self.folder / "large.nscope")
+            files.open_file(self.folder / "large.nscope")
         self.window.show_view("surface")
         space.edit(method="nelder-mead")
         self.until(lambda: space.current and len(space.trace) > 3)

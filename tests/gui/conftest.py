@@ -4,8 +4,8 @@ import pytest
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox, QPushButton
 
-from gui.session import settle
-from gui.window import Window
+from gui.app.session import wait_until_idle
+from gui.app.window import MainWindow
 
 DOSES = "dose,response,batch\n1,2.1,a\n2,3.9,b\n3,6.2,a\n4,7.8,b\n5,10.1,a\n6,30,b\n7,,a\n"
 
@@ -18,10 +18,10 @@ class User:
         self.space = window.workspace
 
     def wait(self):
-        settle(self.window)
+        wait_until_idle(self.window)
 
     def example(self, name):
-        self.window.document.open_example(name)
+        self.window.files.open_example(name)
         self.wait()
 
     def open(self, path):
@@ -94,7 +94,7 @@ def new_user(qtbot, tmp_path, monkeypatch):
     windows = []
 
     def make(plots=False):
-        windows.append(window := Window(tmp_path / "settings"))
+        windows.append(window := MainWindow(tmp_path / "settings"))
         window.resize(1366, 768)
         window.reset_layout()
         if not plots:
@@ -104,7 +104,7 @@ def new_user(qtbot, tmp_path, monkeypatch):
             window.activateWindow()
         if plots:
             window.wake()
-            settle(window)
+            wait_until_idle(window)
         else:
             window.views.wake()
             window.tables.wake()

@@ -9,8 +9,8 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QApplication
 
 import datasets
-from gui.request import Request
-from gui.widgets.reading import ReadingDialog
+from gui.panels.reading import ReadingDialog
+from gui.state.request import Request
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_a_dropped_file_opens_and_is_remembered(user, doses):
         "response\nnumber, 1 missing",
         "batch\ncategory",
     ]
-    assert user.window.document.recent == [doses]
+    assert user.window.files.recent == [doses]
 
 
 def test_pasted_cells_count_as_unsaved(user):
@@ -52,7 +52,7 @@ def test_a_file_that_cannot_be_read_leaves_the_work(user, tmp_path):
 
 def test_a_refused_table_can_be_read_as_told(user, tmp_path):
     (path := tmp_path / "wide.csv").write_bytes("x,y\n1,2\n3,5\n4,9\n".encode("utf-16"))
-    user.window.document.open_request(Request(file=path, reading=datasets.Reading(encoding="no-such")))
+    user.window.files.open_request(Request(file=path, reading=datasets.Reading(encoding="no-such")))
     user.wait()
     user.click("Say how to read it…")
     dialog = user.window.findChild(ReadingDialog)

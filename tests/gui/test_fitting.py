@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QLabel
 
-from gui.panels.verdict import CheckRow
+from gui.panels.results.verdict import CheckRow
 from solvers.core.trace import Trace
 from solvers.numerics.cancellation import checkpoint
 
@@ -29,7 +29,7 @@ def gate(monkeypatch):
 
 
 def hold_crabs(user):
-    user.window.document.open_example("crabs")
+    user.window.files.open_example("crabs")
     user.qtbot.waitUntil(lambda: user.space.playback.count == 3, timeout=20_000)
 
 

@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from gui.jobs import Job, Jobs
+from gui.state.jobs import Job, Jobs
 from solvers.numerics.cancellation import checkpoint
 
 
@@ -53,7 +53,7 @@ def test_partial_results_arrive_while_the_job_runs(jobs, qtbot):
 
 
 def test_a_window_that_is_always_behind_cannot_starve_a_job(monkeypatch):
-    monkeypatch.setattr("gui.jobs.HEAD_START", 0)
+    monkeypatch.setattr("gui.state.jobs.HEAD_START", 0)
     job = Job(lambda job: checkpoint() or "finished", print, None, None, "", 0)
     job.perform(gui_is_behind=lambda: True)
     assert job.outcome == "finished"
@@ -75,7 +75,7 @@ def test_closing_joins_the_threads(jobs):
 
 
 def test_slow_steps_and_results_each_get_a_tick_of_their_own(jobs, qtbot, monkeypatch):
-    monkeypatch.setattr("gui.jobs.TURN", -1)
+    monkeypatch.setattr("gui.state.jobs.TURN", -1)
     heard = []
     jobs.ticked.connect(lambda: heard.append("|"))
     first, second = (partial(heard.append, name) for name in "12")
@@ -102,7 +102,7 @@ def test_endless_redraws_cannot_starve_a_result(jobs, qtbot):
 
 def test_a_rush_holds_back_redraws_and_work_that_gives_way(jobs, qtbot, monkeypatch):
     for limit in ("INSTANT", "PRECEDENCE"):
-        monkeypatch.setattr(f"gui.jobs.{limit}", 1e9)
+        monkeypatch.setattr(f"gui.state.jobs.{limit}", 1e9)
     seen = []
     jobs.rush()
     jobs.soon(lambda: seen.append("redraw"))
@@ -116,7 +116,7 @@ def test_a_rush_holds_back_redraws_and_work_that_gives_way(jobs, qtbot, monkeypa
 
 
 def test_a_rush_that_never_ends_holds_nothing_back_for_good(jobs, qtbot, monkeypatch):
-    monkeypatch.setattr("gui.jobs.PRECEDENCE", 0.1)
+    monkeypatch.setattr("gui.state.jobs.PRECEDENCE", 0.1)
     seen = []
     jobs.rush()
     jobs.soon(lambda: seen.append("redraw"))

@@ -10,11 +10,11 @@ from pyqtgraph import AxisItem, GraphicsView
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
-from gui.manual import ORDER
-from gui.panels.verdict import CheckRow
-from gui.plots.ridge import RidgePlane
+from gui.app.manual import ORDER
+from gui.panels.results.verdict import CheckRow
+from gui.plots.landscape.ridge import RidgePlane
 from gui.plots.scene import Scene
-from gui.preparation import proposal
+from gui.state.preparation import proposal
 from solvers import Spec
 
 ROOT = Path(__file__).parents[2]

@@ -11,7 +11,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
 
-from gui.mishaps import MishapDialog
+from gui.app.error_report import ErrorReport
 from solvers import Spec
 
 ROOT = Path(__file__).parents[2]
@@ -26,7 +26,9 @@ def python(*arguments, **environment):
 
 
 def test_no_class_of_qt_is_left_for_a_worker_to_make():
-    done = python("-c", "import gui.window, PySide6.QtWidgets as widgets; print('QWizard' in vars(widgets))")
+    done = python(
+        "-c", "import gui.app.window, PySide6.QtWidgets as widgets; print('QWizard' in vars(widgets))"
+    )
     assert done.stdout.strip() == "True"
 
 
@@ -53,7 +55,7 @@ def test_a_missing_platform_gets_advice():
 def test_the_window_paints_without_the_heavy_libraries(tmp_path):
     script = (
         "import sys, pathlib; from PySide6.QtWidgets import QApplication; QApplication([]);"
-        "from gui.session import Window; window = Window(pathlib.Path(sys.argv[1]));"
+        "from gui.app.session import MainWindow; window = MainWindow(pathlib.Path(sys.argv[1]));"
         "window.show(); window.grab();"
         "print(*{'pandas', 'scipy', 'formulaic', 'pyqtgraph'} & set(sys.modules))"
     )
@@ -105,7 +107,7 @@ def test_no_key_does_two_things(new_user):
 
 def test_an_unexpected_error_gives_a_report_and_keeps_the_work(user):
     user.example("crabs")
-    dialog = MishapDialog(user.window)
+    dialog = ErrorReport(user.window)
     dialog.catch(ZeroDivisionError, ZeroDivisionError("the cause"), None)
     user.click("Copy the report", dialog)
     assert "ZeroDivisionError: the cause" in QApplication.clipboard().text()

@@ -25,7 +25,7 @@ def actions(user, chance):
     window, space, pick = user.window, user.space, chance.choice
 
     def example():
-        window.document.open_example(pick(list(EXAMPLES)))
+        window.files.open_example(pick(list(EXAMPLES)))
         for box in window.findChildren(QMessageBox):
             if box.isVisible():
                 box.button(QMessageBox.StandardButton.Discard).click()
@@ -72,7 +72,7 @@ def actions(user, chance):
         space.rerun,
         space.playback.toggle,
         window.starts.find_start,
-        window.document.reread,
+        window.files.reread,
         lambda: choose(window.model.picker),
         lambda: choose(window.method.picker),
         lambda: window.model.formula.entered.emit(pick(FORMULAS)),

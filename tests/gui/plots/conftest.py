@@ -3,8 +3,8 @@ import pytest
 from PySide6.QtCore import QCoreApplication, Qt
 from PySide6.QtGui import QImage
 
-from gui.panels import basins
-from gui.plots.canvas import Canvas
+from gui.panels.views import basins
+from gui.plots.drawing.canvas import Canvas
 
 # pyqtgraph keeps its shaders for the whole process, and these tests open one window after another.
 QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gui.export.animation import MOST_FRAMES, chosen_iterates
-from gui.plots.clipping import clip, drawn_in, spread
-from gui.plots.plot import Plot
+from gui.plots.drawing.clipping import clip, drawn_in, spread
+from gui.plots.drawing.plot import Plot
+from gui.plots.drawing.scales import Logarithmic, Scale, padded, typeset
+from gui.plots.landscape.shading import choose_levels, level_names
 from gui.plots.progress import envelope
-from gui.plots.scales import Logarithmic, Scale, figure, padded
-from gui.plots.shading import choose_levels, level_names
-from gui.theme import Theme
+from gui.widgets.theme import Theme
 
 BOX = np.zeros(2), np.full(2, 100.0)
 
@@ -90,7 +90,7 @@ def test_contours_spread_over_any_shape_and_are_labelled_truly(shape):
 
 
 def test_numbers_are_printed_briefly():
-    printed = [figure(value) for value in (-0.0, 12345.6, -1.5e-7, 2e30, np.nan)]
+    printed = [typeset(value) for value in (-0.0, 12345.6, -1.5e-7, 2e30, np.nan)]
     assert printed == ["0", "12350", "−1.5e−7", "2e30", "undefined"]
 
 

@@ -7,11 +7,11 @@ import pytest
 from PySide6.QtCore import Qt
 
 from datasets import EXAMPLES
-from gui.comparison import compare_methods
-from gui.panels.progress import ProgressPanel
-from gui.panels.relief import has_opengl
-from gui.plots.canvas import Canvas
-from gui.plots.shading import shade
+from gui.panels.views.progress import ProgressPanel
+from gui.panels.views.relief import has_opengl
+from gui.plots.drawing.canvas import Canvas
+from gui.plots.landscape.shading import shade
+from gui.state.comparison import compare_methods
 from solvers import Spec
 from solvers.landscape import Window
 
@@ -41,7 +41,7 @@ def holds(plot, point):
 
 @pytest.mark.parametrize("group", dict.fromkeys(example.group for example in EXAMPLES.values()))
 def test_every_example_shows_something_in_every_view(user, viewer, group, monkeypatch):
-    monkeypatch.setattr("gui.panels.surface.MAP_SIZE", 32)
+    monkeypatch.setattr("gui.panels.views.surface.MAP_SIZE", 32)
     for name in (name for name, example in EXAMPLES.items() if example.group == group):
         user.example(name)
         user.space.playback.skip_to_end()
@@ -242,7 +242,7 @@ def test_a_moving_frame_does_not_keep_the_first_surface_from_arriving(user, qtbo
         go.wait(30)
         return shade(job, plane, window, 16)
 
-    monkeypatch.setattr("gui.panels.surface.shade", slow)
+    monkeypatch.setattr("gui.panels.views.surface.shade", slow)
     panel = user.tab("Surface")
     user.space.open(None, Spec("function", "x^2 + y^2", start={"x": 1, "y": 1}))
     qtbot.waitUntil(lambda: bool(asked) and user.space.result is not None)

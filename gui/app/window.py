@@ -1,0 +1,299 @@
+"""The main window: where each panel goes, and what is remembered of that."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from itertools import pairwise
+from pathlib import Path
+from types import ModuleType
+from typing import cast
+
+from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QPaintEvent
+from PySide6.QtWidgets import QLayout, QMainWindow, QSplitter, QVBoxLayout, QWidget
+
+from datasets import Reading
+
+from ..panels.bars.activity import ActivityPanel
+from ..panels.bars.transport import TransportPanel
+from ..panels.form.lesson import LessonPanel
+from ..panels.form.method import MethodPanel
+from ..panels.form.model import ModelPanel
+from ..panels.form.source import SourcePanel
+from ..panels.form.starts import StartsPanel
+from ..panels.reading import ReadingDialog
+from ..panels.results.estimates import EstimatesPanel
+from ..panels.results.iterates import IteratesPanel
+from ..panels.results.runs import RunsPanel
+from ..panels.results.verdict import VerdictPanel
+from ..panels.views.data import DataPanel
+from ..state.files import Files
+from ..state.recovery import Recovery
+from ..state.request import VIEWS
+from ..state.workspace import Workspace
+from ..widgets import Choice, LazyTabs, button, column, scrolling, tab_stops
+from ..widgets.banner import Banner
+from ..widgets.icons import application_icon
+from ..widgets.style import apply_theme
+from ..widgets.theme import MODES
+from .manual import Manual
+from .menus import Menus
+
+SIZE = (1440, 880)
+MESSAGE_MS = 8_000
+PLOTS = {"Surface": "surface", "Basins": "basins", "3-D": "relief", "Fit": "fit"}
+
+
+class MainWindow(QMainWindow):
+    painted = Signal()  # For the first time.
+
+    def __init__(self, folder: Path) -> None:
+        """`folder` holds the settings, and copies of unsaved work."""
+        super().__init__()
+        self.settings = QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat, self)
+        self.workspace = space = Workspace(self)
+        self.files = Files(self, space, self.settings)
+        self.recovery = Recovery(self.files, space, folder / "recovery")
+        self._painted = self._leaving = False
+        self.view_is_chosen = False  # Then the next example to open leaves it in front.
+        self._recall_theme()
+        self.model, self.method, self.starts = ModelPanel(space), MethodPanel(space), StartsPanel(space)
+        self.verdict, self.banner, self.manual = VerdictPanel(space), Banner(), Manual(self)
+        plots = {title: partial(self._plot, module) for title, module in PLOTS.items()}
+        self.views = LazyTabs("Views", {**plots, "Data": partial(DataPanel, space, self.files)})
+        tables = {"Iterates": IteratesPanel, "Estimates": EstimatesPanel, "Runs": RunsPanel}
+        self.tables = LazyTabs("Tables", {title: partial(make, space) for title, make in tables.items()})
+        self.menus = Menus(self, space, self.files, self.views, self.tables, self.manual)
+        self.transport = TransportPanel(space, self.menus.playback)
+        self.run_button = button("", self._run_or_stop, kind="primary")
+        self._progress = column()
+        self._splitters: dict[str, QSplitter] = {}
+        self._arrange()
+        self._connect()
+        self._recall_layout()
+        self.setWindowIcon(application_icon())
+        self.setAcceptDrops(True)
+        self._show_state()
+        self.transport.scrubber.setFocus()
+
+    def load_plots(self) -> None:
+        """Import them on a worker, so that the window answers meanwhile."""
+        modules = ("progress", "surface", "basins", "fit")
+        self.workspace.jobs.submit(
+            "plots",
+            lambda job: [*map(_view_module, modules), import_module("..export.actions", __package__)],
+            lambda _: self.wake(),
+        )
+
+    def wake(self) -> None:
+        """Bring in the plots. Their libraries are slow to load, so this follows `load_plots`."""
+        soon = self.workspace.jobs.soon
+        for step in (
+            self.views.wake,
+            lambda: soon(partial(self._progress.addWidget, self._plot("progress"))),
+            self.tables.wake,
+            self.menus.add_plot_exports,
+        ):
+            soon(step)
+
+    def show_view(self, name: str) -> None:
+        self.views.setCurrentIndex(VIEWS.index(name))
+
+    def offer_recovery(self) -> None:
+        if orphan := self.recovery.orphan():
+            offers = {
+                "Recover": partial(self.recovery.restore, orphan),
+                "Discard": partial(orphan.unlink, True),
+            }
+            self.banner.tell("Newtonscope closed unexpectedly, with unsaved work.", {**offers}, "warning")
+
+    # Building
+
+    def _plot(self, module: str) -> QWidget:
+        make = getattr(_view_module(module), f"{module.title()}Panel")
+        panel: QWidget = make(self.workspace)
+        return panel
+
+    def _arrange(self) -> None:
+        space = self.workspace
+        parts = (SourcePanel(space, self.files), self.model, self.method, self.starts)
+        form = scrolling(_padded(column(*parts, None, LessonPanel(space, self.files)), 10, 2, 6, 4))
+        left = _holding(column(form, _padded(column(self.run_button), 10, 0, 6, 0)))
+        plots = _padded(column(self.banner, self.views, self.transport, spacing=4), 2, 4, 0, 0)
+        plots.setStretch(1, 1)
+        story = scrolling(_padded(column(self.verdict, None), 4, 6, 8, 0))
+        story.setMinimumWidth(200)
+        tables = _holding(_padded(column(self.tables), 0, 0, 8, 0))
+        across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+        above = self._split("above", across, _holding(plots), story)
+        below = self._split("below", across, _holding(self._progress), tables)
+        columns = self._split("columns", across, left, self._split("rows", down, above, below))
+        self._backstage = (left, below)
+        above.setStretchFactor(0, 1)
+        columns.setStretchFactor(1, 1)
+        self.setCentralWidget(columns)
+        self.statusBar().addPermanentWidget(ActivityPanel(space))
+
+    def _split(self, name: str, orientation: Qt.Orientation, *parts: QWidget) -> QSplitter:
+        self._splitters[name] = splitter = QSplitter(orientation, handleWidth=5)
+        for part in parts:
+            splitter.addWidget(part)
+        return splitter
+
+    def _connect(self) -> None:
+        space = self.workspace
+        space.said.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
+        space.warned.connect(self.banner.tell)
+        space.state_changed.connect(self._show_state)
+        space.theme.changed.connect(self._restyle)
+        self.files.changed.connect(self._show_state)
+        self.files.opened.connect(self._welcome)
+        self.files.unreadable.connect(self._offer_reading)
+        self.verdict.help_wanted.connect(partial(self.manual.open_page, "verdicts.md"))
+        self.menus.find_start.triggered.connect(self.starts.find_start)
+        self.menus.edit_formula.triggered.connect(lambda: self._go_to(self.model.formula))
+        self.menus.choose_model.triggered.connect(lambda: self._go_to(self.model.picker))
+        self.menus.choose_method.triggered.connect(lambda: self._go_to(self.method.picker))
+        self.menus.presentation.toggled.connect(self._present)
+        for action in (self.menus.run, self.menus.stop):  # From there, the playback keys all work.
+            action.triggered.connect(lambda: self.transport.scrubber.setFocus())
+        self.menus.reset_layout.triggered.connect(lambda: self.menus.presentation.setChecked(False))
+        self.menus.reset_layout.triggered.connect(self.reset_layout)
+
+    # Following the workspace
+
+    def _show_state(self) -> None:
+        name = self.files.name
+        self.setWindowTitle(f"{name}[*] – Newtonscope" if name else "Newtonscope[*]")
+        self.setWindowModified(self.files.modified)
+        stoppable = self.workspace.running and not self.workspace.dragging
+        action = self.menus.stop if stoppable else self.menus.run
+        keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        self.run_button.setText(f"{action.text().replace('&', '')}   {keys}")
+
+    def _run_or_stop(self) -> None:
+        (self.menus.stop if self.workspace.running else self.menus.run).trigger()
+
+    def _go_to(self, control: QWidget) -> None:
+        self.menus.presentation.setChecked(False)
+        control.setFocus()
+        if isinstance(control, Choice):
+            QTimer.singleShot(0, control, control.showPopup)
+
+    def _present(self, presenting: bool) -> None:
+        for part in self._backstage:
+            part.setVisible(not presenting)
+        self.transport.scrubber.setFocus()
+
+    def _welcome(self) -> None:
+        if self.banner.property("tone") == "bad":
+            self.banner.hide()
+        origin = self.files.origin
+        if origin.example and not self.view_is_chosen:
+            self.show_view(origin.example.view)
+        elif origin.spec.model == "nonlinear" and not (self.view_is_chosen or origin.project):
+            self.show_view("fit")
+        self.view_is_chosen = False
+        self.transport.scrubber.setFocus()
+
+    def _offer_reading(self, reason: str, retry: Callable[[Reading], None]) -> None:
+        def ask() -> None:
+            dialog = ReadingDialog(self, reason)
+            dialog.settled.connect(retry)
+            dialog.open()
+
+        self.banner.tell(reason, {"Say how to read it…": ask})
+
+    # What is remembered
+
+    def reset_layout(self) -> None:
+        scale = self.workspace.theme.text_scale
+        side = min(round(285 * scale**0.7), self.width() // 4)
+        self._splitters["columns"].setSizes([side, self.width() - side])
+        self._splitters["above"].setSizes([self.width() - 2 * side - 30, side + 20])
+        self._splitters["rows"].setSizes([7200, 2800])
+        self._splitters["below"].setSizes([4700, 5300])
+
+    def _recall_theme(self) -> None:
+        theme, mode = self.workspace.theme, str(self.settings.value("theme"))
+        theme.set_mode(mode if mode in MODES else "system")
+        theme.set_text_scale(cast(float, self.settings.value("text_scale", 1.0, float)) or 1.0)
+        apply_theme(self, theme)
+
+    def _restyle(self) -> None:
+        theme = self.workspace.theme
+        apply_theme(self, theme)
+        if theme.text_scale != self.settings.value("text_scale", 1.0, float):
+            self.reset_layout()
+        self.settings.setValue("theme", theme.mode)
+        self.settings.setValue("text_scale", theme.text_scale)
+
+    def _recall_layout(self) -> None:
+        room = self.screen().availableSize()
+        self.resize(min(SIZE[0], room.width()), min(SIZE[1], room.height() - 30))
+        if isinstance(geometry := self.settings.value("geometry"), QByteArray):
+            self.restoreGeometry(geometry)
+        self.reset_layout()
+        for name, splitter in self._splitters.items():
+            if isinstance(state := self.settings.value(name), QByteArray):
+                splitter.restoreState(state)
+
+    # Events
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if not self._painted:
+            self._painted = True
+            QTimer.singleShot(0, self, self.painted.emit)
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        """Qt's order is that of making, and many controls are made late."""
+        for one, following in pairwise(tab_stops(self.centralWidget())):
+            self.setTabOrder(one, following)
+        return super().focusNextPrevChild(forward)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        offer = event.mimeData()
+        if event.source() is None and (offer.hasUrls() or offer.hasText()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self.files.open_offer(event.mimeData())
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.menus.enter_typing()
+        if self.files.modified and not self._leaving:
+            event.ignore()
+            self.files.confirm(lambda: QTimer.singleShot(0, self, self.leave))
+            return
+        self.menus.presentation.setChecked(False)
+        self.settings.setValue("geometry", self.saveGeometry())
+        for name, splitter in self._splitters.items():
+            self.settings.setValue(name, splitter.saveState())
+        self.settings.sync()
+        self.manual.close()
+        self.workspace.playback.pause()
+        self.workspace.jobs.close()
+        self.recovery.close()
+
+    def leave(self) -> None:
+        """Close without asking."""
+        self._leaving = True
+        self.close()
+
+
+def _view_module(name: str) -> ModuleType:
+    return import_module(f"..panels.views.{name}", __package__)
+
+
+def _holding(layout: QLayout) -> QWidget:
+    holder = QWidget()
+    holder.setLayout(layout)
+    return holder
+
+
+def _padded(layout: QVBoxLayout, left: int, top: int, right: int, bottom: int) -> QVBoxLayout:
+    layout.setContentsMargins(left, top, right, bottom)
+    return layout

@@ -1,0 +1,1 @@
+"""The playback bar and the status bar."""

@@ -1,0 +1,1 @@
+"""The left column, where the problem is stated."""

@@ -1,0 +1,35 @@
+"""Which table is open, and how many of its rows the fit uses."""
+
+from ...state.files import Files
+from ...state.workspace import Workspace
+from ...widgets import Elided, Text, button, column, counted, explain, heading, row
+from ..panel import Panel
+
+
+class SourcePanel(Panel):
+    def __init__(self, workspace: Workspace, files: Files) -> None:
+        super().__init__(workspace.jobs, workspace.table_changed, workspace.state_changed)
+        self._workspace = workspace
+        self.name, self.rows = Elided(kind="strong"), Text(tone="muted")
+        opener = button(
+            "Open…", files.open_dialog, "Open a table or a project. Dropping one here also works."
+        )
+        self.setLayout(column(heading("Data"), row(self.name, opener), self.rows, spacing=2))
+
+    def refresh(self) -> None:
+        table = self._workspace.table
+        self.name.say(table.name if table else "No table")
+        if table and table.path:
+            explain(self.name, str(table.path))
+        self.rows.say(self._rows() if table else "Open, drop or paste one to fit a model.")
+
+    def _rows(self) -> str:
+        frame, problem = self._workspace.frame, self._workspace.problem
+        assert frame is not None
+        if problem is None or problem.rows is None or self._workspace.error:
+            return f"{counted(len(frame), 'row')}, {counted(frame.shape[1], 'column')}"
+        excluded = len(problem.spec.exclude)
+        parts = [f"{counted(len(problem.rows), 'row')} used"]
+        parts += [f"{excluded:,} excluded"] if excluded else []
+        parts += [f"{problem.rows_dropped:,} dropped"] if problem.rows_dropped else []
+        return ", ".join(parts) + (", none dropped" if len(parts) == 1 else "")

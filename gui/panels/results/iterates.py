@@ -1,0 +1,73 @@
+"""The table of iterates. Its selected row is the playback cursor."""
+
+from functools import lru_cache
+
+from PySide6.QtCore import QModelIndex, QTimer
+
+from solvers.landscape import step_note
+
+from ...state.workspace import Workspace
+from ...widgets import Grid, column, format_number
+from ..panel import Panel
+
+DRAG_DELAY_MS = 120  # The path needs the frames.
+KEPT_CELLS = 2_000  # Each is asked for in measuring its column, and again at every paint.
+
+
+class IteratesPanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(
+            workspace.jobs, workspace.state_changed, workspace.trace_grew, workspace.cursor_changed
+        )
+        self._workspace = workspace
+        self._filled: object = None
+        self._following = False
+        self._later = QTimer(self, singleShot=True, interval=DRAG_DELAY_MS)
+        self._later.timeout.connect(self.refresh)
+        self.grid = Grid("Iterates")
+        self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
+        self.grid.selectionModel().currentRowChanged.connect(self._seek)
+        self.setLayout(column(self.grid))
+        workspace.table_changed.connect(self.refresh)  # Even out of sight, to let go of the old run.
+
+    def refresh_soon(self) -> None:
+        if not self._workspace.dragging:
+            super().refresh_soon()
+        elif self.isVisible() and not self._later.isActive():
+            self._later.start()
+
+    def refresh(self) -> None:
+        self._following = True
+        if self._filled != (now := (self._workspace.run, self._workspace.playback.count)):
+            self._filled = now
+            self._fill()
+        self.grid.go_to(self._workspace.cursor)
+        self._following = False
+
+    def _fill(self) -> None:
+        if (run := self._workspace.run) is None:
+            self.grid.fill_with([], [], ())
+            return
+        names, table = run.trace.names, run.trace.table
+        # With few parameters they are what one looks for; with many, they would hide the rest.
+        early = len(names) <= 2
+        measures = {run.problem.objective_name: (0, 8), "gradient": (1, 3), "step": (2, 3)}
+        parameters = [(name, (3 + index, 7)) for index, name in enumerate(names)]
+        notes = [("note", None)]
+        shown = (
+            [*parameters, *measures.items(), *notes] if early else [*measures.items(), *notes, *parameters]
+        )
+
+        @lru_cache(KEPT_CELLS)
+        def text(row: int, column: int) -> str:
+            if column == 0:
+                return str(row)
+            place = shown[column - 1][1]
+            return step_note(run, row) if place is None else format_number(table[row, place[0]], place[1])
+
+        headers = ["#", *(title for title, _ in shown)]
+        self.grid.fill(headers, self._workspace.playback.count, text, words={1 + shown.index(notes[0])})
+
+    def _seek(self, current: QModelIndex) -> None:
+        if not self._following and current.isValid():
+            self._workspace.playback.seek(current.row())

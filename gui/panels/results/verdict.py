@@ -1,0 +1,249 @@
+"""What happened and why: the verdict card, tried remedies, the checks and any notices."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
+
+from solvers import Result, Spec
+from solvers.core.findings import Check
+from solvers.result import Remedy
+
+from ...state.workspace import Workspace
+from ...widgets import (
+    Card,
+    Elided,
+    Text,
+    button,
+    clear,
+    column,
+    counted,
+    explain,
+    format_number,
+    heading,
+    row,
+    set_tone,
+)
+from ..panel import Panel
+
+# The mark repeats what the colour says.
+LOOKS = {
+    "converged": ("✓", "good"),
+    "cycling": ("↻", "bad"),
+    "diverging": ("↗", "bad"),
+    "unfinished": ("…", "warning"),
+    "local-optimum": ("⚠", "warning"),
+    "not-unique": ("⚠", "warning"),
+}
+ESTIMATES_SHOWN = 6
+
+
+class CheckRow(QPushButton):
+    def __init__(self, check: Check) -> None:
+        super().__init__()
+        self.check = check
+        mark = QLabel("✓" if check.passed else "✗", alignment=Qt.AlignmentFlag.AlignTop)
+        mark.setProperty("tone", "good" if check.passed else "bad")
+        name = Text(f"{check.name} ▸", tone="accent") if check.evidence else Text(check.name)
+        detail = Text(check.detail, tone="muted")
+        self._labels, self._words = (name, detail), column(name, detail, spacing=0)
+        layout = row(mark, self._words, margin=2)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
+        self.setCheckable(check.evidence is not None)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus if check.evidence else Qt.FocusPolicy.NoFocus)
+        self.setAccessibleName(f"{check.name}: {'passed' if check.passed else 'failed'}. {check.detail}")
+        numbers = (("Value", check.value), ("Threshold", check.threshold))
+        explain(
+            self,
+            " ".join(f"{what} {format_number(value, 3)}." for what, value in numbers if value is not None),
+        )
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """The detail goes beside the name where both fit, and otherwise under it."""
+        name, detail = self._labels
+        beside = (
+            self.fontMetrics().horizontalAdvance(f"✓    {name.text()}    {detail.text()}") <= self.width()
+        )
+        way, side = QBoxLayout.Direction, Qt.AlignmentFlag
+        self._words.setDirection(way.LeftToRight if beside else way.TopToBottom)
+        detail.setAlignment(side.AlignRight if beside else side.AlignLeft)
+        for label in self._labels:
+            label.setWordWrap(not beside)
+
+    def sizeHint(self) -> QSize:
+        return QWidget.sizeHint(self)
+
+    def minimumSizeHint(self) -> QSize:
+        return QWidget.minimumSizeHint(self)
+
+
+class Section(QWidget):
+    """Made again only when its subject is another, so that the keyboard keeps its place."""
+
+    def __init__(self, make: Callable[[Result], Iterator[QWidget]]) -> None:
+        super().__init__()
+        self._make = make
+        self._subject: tuple[object, ...] = ()
+        self._parts = column(spacing=3)
+        self.setLayout(self._parts)
+
+    def display(self, result: Result | None, *subject: object) -> None:
+        if (subject := (result and result.run, *subject)) != self._subject:
+            self._subject = subject
+            self.hide()  # Or each part would lay out all the others again.
+            clear(self._parts)
+            for part in self._make(result) if result else ():
+                self._parts.addWidget(part)
+            self.setVisible(self._parts.count() > 0)
+
+
+class VerdictPanel(Panel):
+    help_wanted = Signal(str)  # A section of the page on verdicts.
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(
+            workspace.jobs, workspace.state_changed, workspace.result_changed, workspace.evidence_changed
+        )
+        self._workspace = workspace
+        self.starting = False  # The window is up, and has yet to load what it was asked for.
+        self._applied: Spec | None = None
+        self.card, self.title = Card(), Text(kind="title")
+        self.message, self.blame, self.caution = (
+            Text(),
+            Text(kind="strong"),
+            Text(kind="strong", tone="warning"),
+        )
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.help = button("What does this mean?", self._ask_help, kind="link")
+        self.undo = button("", workspace.undo, kind="link")
+        parts = (self.title, self.message, self.caution, self.blame, self.help, self.undo)
+        self.card.setLayout(column(*parts, margin=11))
+        self.card.setAccessibleName("Verdict")
+        self.remedies, self.checks = Section(self._remedies), Section(self._checks)
+        self.estimates, self.notices = Section(_estimates), Section(_notices)
+        self.setLayout(column(self.card, self.remedies, self.estimates, self.notices, self.checks))
+        workspace.result_changed.connect(self._show_card)  # Ahead of all else that is to be redrawn.
+
+    def _show_card(self) -> None:
+        space = self._workspace
+        result = space.current_result
+        title, tone, message = _headline(result) if result else self._meanwhile()
+        self.title.say(title)
+        self.message.say(message)
+        self.caution.say(result.caution if result else "")
+        self.blame.say(f"{result.blame} {result.outlook}".strip() if result else "")
+        set_tone(self.card, tone)
+        set_tone(self.title, tone)
+        self.help.setVisible(result is not None)
+        remedied = space.spec == self._applied
+        self.undo.setText("Undo this remedy" if remedied else "Undo the last change")
+        self.undo.setVisible(bool(space.undo_stack) and (remedied or space.error is not None))
+
+    def refresh(self) -> None:
+        space = self._workspace
+        result = space.current_result
+        self._show_card()
+        self.remedies.display(result, id(result), space.jobs.busy("diagnosis"))
+        for section in (self.estimates, self.notices):
+            section.display(result)
+        space.jobs.soon(self._show_checks)
+
+    def _show_checks(self) -> None:
+        """In a turn of their own, since they take as long to make as all the rest."""
+        self.checks.display(self._workspace.current_result)
+        for each in self.checks.findChildren(CheckRow):
+            each.setChecked(each.check.evidence is self._workspace.evidence)
+
+    def _meanwhile(self) -> tuple[str, str, str]:
+        space = self._workspace
+        if space.run is None and (self.starting or space.jobs.busy("load")):
+            return "Opening…", "muted", ""
+        if not space.spec.formula.strip():
+            what = (
+                "Open a table, choose an example, or type a function."
+                if not space.table
+                else "Type a formula."
+            )
+            return "Nothing to run yet", "muted", what
+        if space.error:
+            kept = " The plots still show the last run that worked." if space.run else ""
+            return "✗ Cannot run this", "bad", f"{space.error}{kept}"
+        if space.running or space.dragging:
+            return "Running…", "muted", "The verdict follows when the run ends."
+        if space.jobs.busy("diagnosis"):
+            return "Checking…", "muted", "The run has ended. Its last point is being examined."
+        return "Stopped", "muted", "There is no verdict. Press Run to start again."
+
+    def _remedies(self, result: Result) -> Iterator[QWidget]:
+        trying = self._workspace.jobs.busy("diagnosis") and result.verdict != "converged"
+        if result.remedies or result.tried or trying:
+            yield heading("Remedies, already tried")
+        for remedy in result.remedies:
+            yield self._remedy(remedy)
+        if trying:
+            yield Text("Trying some now…", tone="muted")
+        elif result.tried and not result.remedies:
+            yield Text(
+                "None of these worked:\n" + "\n".join(f"• {each}" for each in result.tried), tone="muted"
+            )
+
+    def _remedy(self, remedy: Remedy) -> QWidget:
+        apply = button("Apply", partial(self._apply, remedy), "Run this. It can be undone.")
+        apply.setAccessibleName(f"Apply: {remedy.description}")
+        outcome = row(Text(remedy.outcome, tone="muted"), apply)
+        outcome.setStretch(0, 1)
+        warning = Text("This changes the model." if remedy.changes_model else "", tone="warning")
+        card = Card()
+        card.setLayout(column(Text(remedy.description, "strong"), outcome, warning, margin=8, spacing=2))
+        return card
+
+    def _checks(self, result: Result) -> Iterator[QWidget]:
+        if result.checks:
+            yield heading("Checks at the last iterate")
+        for check in sorted(result.checks, key=lambda check: check.passed):
+            line = CheckRow(check)
+            line.toggled.connect(partial(self._select, check))
+            yield line
+
+    def _select(self, check: Check, chosen: bool) -> None:
+        if chosen != (self._workspace.evidence is check.evidence):
+            self._workspace.select_evidence(check.evidence if chosen else None)
+
+    def _apply(self, remedy: Remedy) -> None:
+        self._applied = remedy.spec
+        self._workspace.apply(remedy.spec)
+
+    def _ask_help(self) -> None:
+        if result := self._workspace.current_result:
+            specific = result.cause not in (None, "start", "method")
+            self.help_wanted.emit(result.cause if specific else result.verdict)
+
+
+def _headline(result: Result) -> tuple[str, str, str]:
+    mark, tone = LOOKS.get(result.verdict, ("✗", "bad"))
+    return f"{mark} {result.title}", "warning" if result.caution else tone, result.message
+
+
+def _estimates(result: Result) -> Iterator[QWidget]:
+    if result.verdict != "converged":
+        return
+    estimates = result.inference.estimates
+    yield heading("Estimates" if result.inference.withheld else "Estimates ± standard error")
+    for estimate in estimates[:ESTIMATES_SHOWN]:
+        error = f" ± {format_number(estimate.std_error, 3)}" if estimate.std_error is not None else ""
+        line = QWidget()
+        value = format_number(estimate.value, 7) + (f" ({estimate.note})" if estimate.note else error)
+        line.setLayout(row(Elided(estimate.name), QLabel(value)))
+        yield line
+    if len(estimates) > ESTIMATES_SHOWN:
+        yield Text(f"The Estimates tab has all {counted(len(estimates), 'parameter')}.", tone="muted")
+
+
+def _notices(result: Result) -> Iterator[QWidget]:
+    if notices := [notice for notice in result.notices if notice != result.caution]:
+        yield heading("Notices")
+        yield from (Text(notice, tone="warning") for notice in notices)

@@ -1,0 +1,1 @@
+"""The data, and the plots of a run."""

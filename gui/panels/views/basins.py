@@ -1,0 +1,99 @@
+"""The Basins tab: the method run from every start in view."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from solvers import Spec, landscape
+from solvers.landscape import Basins, Plane, Window
+from solvers.numerics.arrays import Array
+
+from ...plots.drawing.plot import Plot
+from ...plots.landscape.basins import BasinsFigure
+from ...plots.landscape.ridge import RidgePlane
+from ...plots.landscape.viewpoint import Viewpoint
+from ...plots.scene import Scene
+from ...state.jobs import Job
+from ...state.workspace import Workspace
+from ..plane_bar import PlaneBar
+from ..plot_panel import PlotPanel
+
+MAP_SIZE, STRIP_SIZE = 256, 1024
+SETTLE_MS = 60
+Map = tuple[Basins, Array | None]  # With the objective's curve, on a line.
+
+
+def chart_basins(job: Job, plane: Plane, window: Window, spec: Spec) -> Map:
+    curve = None
+    if window.y is None:
+        *_, surface = landscape.surfaces(plane, window, MAP_SIZE * 2)
+        curve = np.column_stack([surface.x, surface.values])
+    for basins in landscape.basin_maps(plane, window, spec, MAP_SIZE if curve is None else STRIP_SIZE):
+        job.progress = basins.progress
+        job.post((basins, curve))
+        job.give_way()
+    return basins, curve
+
+
+class BasinsPanel(PlotPanel):
+    shows_landscape = True
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.viewpoint = Viewpoint.of(workspace)
+        self.figure, self.bar = BasinsFigure(workspace.theme), PlaneBar(self.viewpoint, profiles=False)
+        super().__init__(workspace, self.figure, self.bar)
+        self._shared: Plane | None = None
+        self._plane: Plane | None = None
+        self._settings: Spec | None = None
+        for plot in (self.figure.plot, self.figure.effort):
+            plot.pressed.connect(self._start_at)
+            plot.dragged.connect(self._drag)
+            plot.released.connect(workspace.end_drag)
+            plot.navigated.connect(self._navigate)
+            plot.reset_wanted.connect(self.viewpoint.reframe)
+        self.viewpoint.changed.connect(self.refresh_soon)
+
+    def clear(self) -> None:
+        self.figure.clear()
+        self._shared = self._plane = None
+
+    def show_scene(self, scene: Scene) -> None:
+        shared, window = self.viewpoint.look(scene)
+        if shared is not self._shared or self._plane is None:
+            self._shared = self._plane = shared
+            if shared.axes and (shared.profiled or isinstance(shared, RidgePlane)):  # A click holds the rest.
+                self._plane = landscape.axis_plane(shared.problem, shared.axes, shared.anchor)
+        plane, spec = self._plane, replace(scene.run.spec, start={}, method=scene.run.method.name)
+        self.bar.show_plane(plane)
+        self.figure.show_plane(plane, window)
+        self.figure.show_scene(scene)
+        if spec != self._settings:
+            self._settings = spec
+            self.figure.show_basins(None)
+        if self.wants("basins", (plane, window, spec)):
+            self.workspace.jobs.submit(
+                "basins",
+                lambda job: chart_basins(job, plane, window, spec),
+                self._charted,
+                partial=self._charted,
+                label="Mapping the basins",
+                delay_ms=0 if self.figure.basins is None else SETTLE_MS,
+            )
+        shade = "Darker starts take more iterations." if window.y else "A full-height band never converges."
+        self.figure.set_caption(f"{scene.run.method.label} from every start. {shade} {plane.caption}")
+
+    def _charted(self, found: Map) -> None:
+        self.figure.show_basins(*found)
+
+    def _navigate(self) -> None:
+        if isinstance(plot := self.sender(), Plot):
+            self.viewpoint.navigate(Window(*plot.spans))
+
+    def _drag(self, point: Array) -> None:
+        self._start_at(point, dragging=True)
+
+    def _start_at(self, point: Array, dragging: bool = False) -> None:
+        """The other parameters start where the map had them, so that the run ends as its pixel says."""
+        if self._plane is not None:
+            coordinates = self.figure.plot.rounded(point)[: len(self._plane.labels)]
+            self.viewpoint.start_from(self._plane.start_at(coordinates), dragging)

@@ -1,0 +1,114 @@
+"""The 3-D tab: the surface and the path, to be turned by hand."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QGuiApplication, QOpenGLContext
+
+from ...plots.drawing.figure import Figure
+from ...plots.landscape.shading import shade
+from ...plots.landscape.viewpoint import Viewpoint
+from ...plots.scene import Scene
+from ...state.workspace import Workspace
+from ..plane_bar import PlaneBar
+from ..plot_panel import PlotPanel
+
+if TYPE_CHECKING:
+    from ...plots.landscape.relief import Relief
+
+SIZE = 128
+NO_OPENGL = (
+    "The 3-D view needs OpenGL, which is not available here. The Surface tab shows the same landscape."
+)
+ONE_AXIS = "A relief needs two parameters as its axes. The Surface tab shows the curve along one."
+
+
+@cache
+def has_opengl() -> bool:
+    context = QOpenGLContext()
+    on_screen = QGuiApplication.platformName() not in ("offscreen", "minimal")
+    return on_screen and context.create() and context.format().version() >= (2, 1)
+
+
+def import_relief() -> type[Relief] | None:
+    try:
+        from ...plots.landscape.relief import Relief
+    except (ImportError, AttributeError):  # PyOpenGL raises either when the system lacks the library.
+        return None
+    return Relief
+
+
+class ReliefPanel(PlotPanel):
+    shows_landscape = True
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.viewpoint = Viewpoint.of(workspace)
+        self.figure, self.bar = Figure(workspace.theme), PlaneBar(self.viewpoint)
+        super().__init__(workspace, self.figure, self.bar)
+        self.relief: Relief | None = None
+        self._starting: Iterator[None] | None = None
+        self._absence: str | None = None
+        self.viewpoint.changed.connect(self.refresh_soon)
+
+    def clear(self) -> None:
+        if self.relief is not None:
+            self.relief.show_scene(None)
+            self.relief.show_shading(None)
+
+    def show_scene(self, scene: Scene) -> None:
+        plane, window = self.viewpoint.look(scene)
+        self.bar.show_plane(plane)
+        if (relief := self.relief) is None and self._absence is None:
+            self.workspace.jobs.soon(self._load)
+        if window.y is None or relief is None:
+            self.wants("relief", None)
+            self.figure.say(ONE_AXIS if window.y is None else self._absence or "Loading…")
+            return
+        if relief.shading is not None and relief.shading.plane.problem is not plane.problem:
+            relief.show_shading(None)
+        relief.show_scene(scene)
+        if self.wants("relief", (plane, window)):
+            self.workspace.jobs.submit(
+                "relief",
+                lambda job: shade(job, plane, window, SIZE),
+                relief.show_shading,
+                partial=relief.show_shading,
+                label="Drawing the relief",
+            )
+        self.figure.set_caption(
+            f"Height is the {plane.problem.objective_name}, compressed far from the best. "
+            f"Drag to turn, and scroll to zoom. {plane.caption}"
+        )
+
+    def _load(self) -> None:
+        """In a turn of its own, since the driver takes 40 ms. PyOpenGL takes half a second, on a worker."""
+        if not has_opengl():
+            self._absence = NO_OPENGL
+            self.refresh_soon()
+        elif not self._starting and self.wants("opengl", True):
+            self.workspace.jobs.submit(
+                "opengl", lambda job: import_relief(), self._loaded, label="Loading OpenGL"
+            )
+
+    def _loaded(self, kind: type[Relief] | None) -> None:
+        self._starting = self._start(kind)
+        self.workspace.jobs.soon(self._go_on)
+
+    def _go_on(self) -> None:
+        if self._starting and next(self._starting, False) is None:
+            self.workspace.jobs.soon(self._go_on)
+
+    def _start(self, kind: type[Relief] | None) -> Iterator[None]:
+        """In steps, between which the window can paint."""
+        if kind is None:
+            self._absence = NO_OPENGL
+        else:
+            relief = kind(self.workspace.theme)
+            yield from relief.warm_up()
+            self.relief = relief
+            self.figure.body.addWidget(relief)
+            self.bar.reset.clicked.connect(relief.reset_camera)
+        self.refresh_soon()

@@ -1,0 +1,1 @@
+"""What every figure is drawn with. Nothing here knows of runs."""

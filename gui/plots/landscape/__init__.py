@@ -1,0 +1,1 @@
+"""Figures of the objective over its parameters: surface, basins and relief."""

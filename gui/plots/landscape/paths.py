@@ -1,0 +1,183 @@
+"""Draws runs on a landscape: their paths, where they began, and how they ended."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from solvers.core.trace import Trace
+from solvers.landscape import Plane
+from solvers.numerics.arrays import Array
+
+from ..drawing.canvas import DASHED, DOTTED, Canvas, Style
+from ..drawing.clipping import distinct, spread
+from ..drawing.legend import Key
+from ..scene import Scene, run_style
+
+MOST_MARKERS = 60
+MOST_ARROWS = 4
+ENDINGS = {
+    "stalled": "stalled here",
+    "wrong-extremum": "not a {goal}",
+    "local-optimum": "local {goal}",
+    "not-unique": "one of many",
+    "unfinished": "stopped here",
+}
+
+
+class Paths:
+    """On a plane, points are at their coordinates. On a line, their height is the objective."""
+
+    def __init__(self, plane: Plane) -> None:
+        self.plane = plane
+        self.on_line = len(plane.labels) == 1
+        self._tracks: dict[Trace, Array] = {}
+        self._notes: list[tuple[Array, str, float]] = []  # A point, its words, and their distance from it.
+        self._curve: Array | None = None
+
+    def track(self, trace: Trace) -> Array:
+        table = trace.table
+        if len(self._tracks.get(trace, ())) != len(table):
+            with np.errstate(all="ignore"):
+                track = self.plane.project(trace.points[: len(table)])
+            self._tracks[trace] = np.column_stack([track, table[:, 0]]) if self.on_line else track
+        return self._tracks[trace]
+
+    def tracks(self, scene: Scene) -> list[Array]:
+        """This run's, and then each pinned one's."""
+        traces = [scene.run.trace, *(pin.trace for pin in scene.pins)]
+        self._tracks = {trace: self.track(trace) for trace in traces}
+        return [self._tracks[trace] for trace in traces]
+
+    def crowd(self, scene: Scene) -> Array:
+        """Points along all the paths, for a legend to keep clear of; the starts and ends count most."""
+        parts = []
+        for track in self.tracks(scene):
+            few = track[spread(len(track), 100)]
+            parts += [
+                few,
+                np.linspace(few[:-1], few[1:], 5)[1:-1].reshape(-1, 2),
+                np.repeat(track[[0, -1]], 50, axis=0),
+            ]
+        return np.concatenate(parts)
+
+    def draw(
+        self, canvas: Canvas, scene: Scene, curve: Array | None = None, starred: bool = True
+    ) -> list[Key]:
+        """Everything but the words, which go on after the legend. `curve` gives heights along a line."""
+        colours = canvas.colours
+        own, *pinned = self.tracks(scene)
+        keys = scene.keys(colours)
+        self._notes, self._curve = [], curve
+        if curve is not None:
+            canvas.inked.append(canvas.pixels(curve))
+        for track, key in zip(pinned, keys[1:], strict=True):
+            # They keep pace with the cursor, as in a race, and are whole once this run has ended.
+            self._draw_track(canvas, track if scene.at_end else track[: scene.cursor + 1], key.style)
+        style = keys[0].style
+        keys += self._draw_evidence(canvas, scene, own[-1])
+        self._draw_track(canvas, own[: scene.cursor + 1], style, scene)
+        self._draw_cycle(canvas, scene, own)
+        canvas.markers(own[0], Style(colours.text, shape="s", size=12, fill=colours.base))
+        if not scene.arrived:
+            canvas.markers(own[scene.cursor], replace(style, size=13 if scene.cursor else 7))
+        if scene.at_end:
+            self._draw_ending(canvas, scene, own[-1])
+        if starred and (optimum := scene.optimum) is not None:
+            star = self._place(optimum)[0]
+            canvas.markers(star, Style(colours.text, shape="star", size=20, halo=True))
+            better = scene.result is not None and scene.result.verdict == "local-optimum"
+            self._notes.append((star, "better " * better + scene.goal, 11))
+        self._notes.append((own[0], "start", 9))
+        if scene.cursor and not scene.at_end:
+            self._notes.append((own[scene.cursor], f"{scene.cursor:,}", 9))
+        return keys
+
+    def annotate(self, canvas: Canvas, live: bool) -> None:
+        written = set()
+        for point, text, gap in self._notes:
+            if text not in written:
+                canvas.label(point, text + " (drag me)" * (live and text == "start"), gap)
+                written.add(text)
+
+    def _place(self, points: Array) -> Array:
+        coordinates = self.plane.project(np.atleast_2d(points))
+        if not self.on_line:
+            return coordinates
+        x = coordinates[:, 0]
+        heights = x * np.nan if self._curve is None else np.interp(x, *self._curve.T)
+        return np.column_stack([x, heights])
+
+    def _draw_track(self, canvas: Canvas, track: Array, style: Style, scene: Scene | None = None) -> None:
+        segments = canvas.segments(track)
+        canvas.stroke(segments, replace(style, width=1.3) if self.on_line else style)
+        seen = track[spread(len(track), 10_000)]
+        seen = seen[canvas.sees(seen)]
+        spots = distinct(canvas.pixels(seen[spread(len(seen), 2000)]) / 5) * 5
+        if len(spots) > MOST_MARKERS:
+            spots, style = spots[spread(len(spots), MOST_MARKERS // 2)], replace(style, size=6)
+        canvas.in_pixels().markers(spots, style)
+        exits = np.flatnonzero(segments.left)[-MOST_ARROWS:]
+        for tail, head in zip(segments.tails[exits], segments.heads[exits], strict=True):
+            canvas.arrowhead(tail, head, style.colour, 16)
+        if scene is not None and len(exits) and not canvas.sees(track[-1]).all():
+            share = np.clip(segments.heads[exits[-1]], 12, canvas.size - 12) / canvas.size
+            edge = np.array(
+                [np.interp(share[0], (0, 1), canvas.x), np.interp(share[1], (0, 1), canvas.y[::-1])]
+            )
+            self._notes.append((edge, f"iterate {scene.cursor:,} is out of view", 12))
+
+    def _draw_cycle(self, canvas: Canvas, scene: Scene, track: Array) -> None:
+        """From the moment that the cursor has been once round it."""
+        period = scene.result.period if scene.result else None
+        if not period or scene.cursor < period:
+            return
+        loop = track[scene.cursor - period : scene.cursor + 1]
+        if not scene.at_end and np.abs(np.diff(canvas.pixels(loop[[0, -1]]), axis=0)).max() > 2:
+            return
+        style = replace(run_style(canvas.colours, 0), width=3.5, size=12)
+        canvas.line(loop, style)
+        canvas.markers(loop, style)
+        for back in range(min(period, 8)):
+            self._notes.append((loop[-1 - back], f"{scene.cursor - back:,}", 9))
+        self._notes.append(((loop[0] + loop[1]) / 2, f"cycle of {period}", 9))
+
+    def _draw_ending(self, canvas: Canvas, scene: Scene, end: Array) -> None:
+        if scene.result is None:
+            return
+        colours, verdict = canvas.colours, scene.result.verdict
+        if scene.run.escape is not None:
+            beyond = self._place(scene.run.escape)[0]
+            beyond[1] = end[1] if self.on_line else beyond[1]
+            canvas.arrow(end, beyond, replace(run_style(colours, 0), dash=DASHED))
+            canvas.markers(beyond, Style(colours.text, shape="x", size=14, halo=True))
+            self._notes.append((beyond if canvas.sees(beyond).all() else end, "next step is undefined", 10))
+        elif verdict in ENDINGS or verdict == "undefined":
+            canvas.markers(end, Style(colours.base, 4.5, shape="o", size=27, fill="", opacity=0.7))
+            canvas.markers(end, Style(colours.bad, 2.2, shape="o", size=27, fill=""))
+            self._notes.append((end, ENDINGS.get(verdict, "undefined here").format(goal=scene.goal), 16))
+        elif verdict == "no-optimum":
+            self._notes.append((end, f"no {scene.goal} ahead", 10))
+
+    def _draw_evidence(self, canvas: Canvas, scene: Scene, end: Array) -> list[Key]:
+        evidence, result, colours = scene.evidence, scene.result, canvas.colours
+        if evidence is None or result is None:
+            return []
+        keys = []
+        if evidence.points is not None and evidence is not result.evidence:
+            ring = Style(colours.highlight, 2.5, shape="o", size=21, fill="")
+            canvas.markers(self._place(evidence.points), ring)
+            keys.append(Key("evidence", replace(ring, size=11)))
+        if evidence.direction is not None and not self.on_line:
+            # From the last iterate if that is in view; a runaway may have left long ago.
+            origin = scene.run.end if canvas.sees(end).all() else self.plane.anchor
+            through = self.plane.project(origin[None])[0]
+            along = np.diff(self.plane.project(np.outer((0, 1), evidence.direction)), axis=0)[0]
+            reach = np.abs(along / (np.ptp(canvas.x), np.ptp(canvas.y))).max()
+            if reach > 0:
+                style = Style(colours.highlight, 2.5, DOTTED, halo=True)
+                runaway = result.verdict == "no-optimum"
+                for way in (1,) if runaway else (1, -1):
+                    canvas.arrow(through, through + way * 2 * along / reach, style)
+                name = {"no-optimum": "runaway direction", "wrong-extremum": "direction of improvement"}
+                keys.append(Key(name.get(result.verdict, "flat direction"), style))
+        return keys

@@ -1,0 +1,185 @@
+"""The surface in three dimensions. Importing this loads OpenGL."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyqtgraph.opengl as gl
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QPainter, QResizeEvent, QVector3D
+from scipy.ndimage import map_coordinates
+
+from solvers.landscape import Surface
+from solvers.numerics.arrays import Array
+
+from ...widgets.theme import Theme
+from ..drawing.canvas import Canvas, Style
+from ..drawing.clipping import clip, drawn_in, spread
+from ..drawing.legend import draw_legend
+from ..drawing.scales import LARGEST, Scale
+from ..scene import Scene
+from .paths import Paths
+from .shading import Shading, channels, tinted
+from .turntable import FINEST, Turntable
+
+HEIGHT = 0.85  # The floor is 2 by 2.
+LIGHT = np.array([-0.35, -0.45, 0.82])
+CAMERA = {"distance": 8.0, "elevation": 40}
+RADIUS = 1.4  # Of what must fit in the height of the view.
+MOST_STEPS = 400
+DRAPE = 24  # Points along each step, so that it follows the ground.
+
+
+def heights_of(shading: Shading) -> Array:
+    """From 0 to `HEIGHT`. Values far from the best are compressed, or one steep corner would flatten all."""
+    sign = shading.plane.problem.sign
+    levels = sign * shading.levels
+    gaps = np.clip(sign * shading.surface.values, -LARGEST, LARGEST) - levels[0]
+    knee, top = levels[len(levels) // 2] - levels[0], levels[max(len(levels) - 2, 1)] - levels[0]
+    with np.errstate(all="ignore"):
+        heights = np.arcsinh(np.minimum(gaps, 8 * top) / knee)
+    heights /= max(np.nanmax(heights, initial=0.0), 1e-300)
+    result: Array = HEIGHT * (heights if sign > 0 else 1 - heights)
+    return result
+
+
+class Relief(Turntable):
+    """OpenGL draws the ground. The paths and words go over it, so that no hill hides them."""
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__()
+        self.theme = theme
+        self.setAccessibleName("The surface in three dimensions")
+        self._ground = gl.GLMeshItem(computeNormals=False, glOptions="opaque")
+        self._contours, self._floor = (
+            gl.GLLinePlotItem(mode="lines", width=FINEST, antialias=True, glOptions="translucent")
+            for _ in range(2)
+        )
+        for item in (self._ground, self._contours, self._floor):
+            self.view.addItem(item)
+            item.hide()
+        self.shading: Shading | None = None
+        self._scene: Scene | None = None
+        self._heights = np.zeros((2, 2))
+        self.reset_camera()
+        theme.changed.connect(self._build)
+
+    def reset_camera(self) -> None:
+        """From the usual corner, unless a valley is much better seen over the lower wall of another."""
+        heights, half = np.nan_to_num(self._heights), len(self._heights) // 2
+        sides = {-62: heights[:half, half:], -118: heights[:half, :half], 62: heights[half:, half:]}
+        walls = {azimuth: np.quantile(side, 0.9) + 0.15 * (azimuth != -62) for azimuth, side in sides.items()}
+        valley = self.shading is not None and self.shading.plane.problem.sign > 0
+        azimuth = min(walls, key=walls.__getitem__) if valley else -62
+        self.view.setCameraPosition(pos=QVector3D(0, 0, 0.2 * HEIGHT), azimuth=azimuth, **CAMERA)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """pyqtgraph's field of view is the horizontal one."""
+        super().resizeEvent(event)
+        reach = RADIUS * max(self.width() / max(self.height(), 1), 1.35)
+        self.view.opts["fov"] = 2 * np.degrees(np.arctan(reach / CAMERA["distance"]))
+
+    def show_shading(self, shading: Shading | None) -> None:
+        first, self.shading = self.shading is None, shading
+        self._build()
+        if first:
+            self.reset_camera()
+
+    def show_scene(self, scene: Scene | None) -> None:
+        self._scene = scene
+        self.update()
+
+    def _build(self) -> None:
+        colours, shading = self.theme.colours, self.shading
+        self.view.setBackgroundColor(colours.base)
+        for item in (self._ground, self._contours, self._floor):
+            item.setVisible(shading is not None)
+        if shading is None:
+            return
+        heights = self._heights = heights_of(shading)
+        size = len(heights)
+        flat = np.nan_to_num(heights)
+        x, y = np.meshgrid(*[np.linspace(-1, 1, size)] * 2)
+        slope_y, slope_x = np.nan_to_num(np.gradient(heights, 2 / size))
+        normals = np.stack([-slope_x, -slope_y, np.ones_like(x)], axis=-1)
+        rgba = tinted(shading.tones, colours)
+        lit = np.clip(normals @ LIGHT / np.linalg.norm(normals, axis=-1), 0, 1)
+        rgba[..., :3] *= (0.68 + 0.36 * lit[..., None]) * (1.3 if colours.dark else 1)
+        rgba[~shading.allowed] = (rgba[~shading.allowed] + channels(colours.base)) / 2
+        corner = np.arange(size * size).reshape(size, size)[:-1, :-1].reshape(-1, 1)
+        faces = np.concatenate([corner + np.array(shape) for shape in ((0, 1, size), (1, size + 1, size))])
+        faces = faces[np.isfinite(heights.ravel()[faces]).all(axis=1)]
+        self._ground.setVisible(len(faces) > 0)
+        vertices = np.stack([x, y, flat], axis=-1).reshape(-1, 3)
+        self._ground.setMeshData(vertexes=vertices, faces=faces, vertexColors=rgba.reshape(-1, 4).clip(0, 1))
+        rings = self._on_ground(_unit(shading.surface, shading.lines)) + np.array([0, 0, 0.004])
+        pairs = np.stack([rings[:-1], rings[1:]], axis=1)
+        pairs = pairs[np.isfinite(pairs).all(axis=(1, 2))].reshape(-1, 3)
+        self._contours.setVisible(len(pairs) > 0)
+        self._contours.setData(pos=pairs, color=tuple(channels(colours.text) * (1, 1, 1, 0.3)))
+        rules = [[(at, -1, 0), (at, 1, 0), (-1, at, 0), (1, at, 0)] for at in np.linspace(-1, 1, 5)]
+        rules += [[(x[i, j], y[i, j], z) for j in (0, -1) for z in (0, flat[i, j])] for i in (0, -1)]
+        self._floor.setData(
+            pos=np.reshape(rules, (-1, 3)) - (0, 0, 0.01), color=tuple(channels(colours.line))
+        )
+
+    def _on_ground(self, places: Array) -> Array:
+        """Adds the height to places on the floor; NaN for those off it."""
+        cells = (np.nan_to_num(places[:, ::-1], nan=-9).clip(-9, 9) + 1) / 2 * (len(self._heights) - 1)
+        heights = map_coordinates(self._heights, cells.T, order=1, cval=np.nan)
+        return np.column_stack([places, heights])
+
+    def draw_over(self, painter: QPainter) -> None:
+        if self.shading is None or self._scene is None:
+            return
+        shading, scene = self.shading, self._scene
+        canvas = Canvas(painter, QRectF(self.rect()), (0, 1), (0, 1), self.theme).in_pixels()
+        colours, keys = canvas.colours, scene.keys(canvas.colours)
+
+        def seen(coordinates: Array) -> Array:
+            return self.on_screen(self._on_ground(_unit(shading.surface, np.atleast_2d(coordinates))))
+
+        self._draw_axes(canvas, shading)
+        own, *pinned = Paths(shading.plane).tracks(scene)
+        for track, key in reversed(list(zip([own[: scene.cursor + 1], *pinned], keys, strict=True))):
+            track = np.concatenate([track[:MOST_STEPS], track[MOST_STEPS:][spread(len(track), MOST_STEPS)]])
+            places = drawn_in(_unit(shading.surface, track))
+            tails, heads, _ = clip(places[:-1], places[1:], -np.ones(2), np.ones(2))
+            draped = np.linspace(tails, heads, DRAPE, axis=1).clip(-1, 1)
+            draped = np.concatenate([draped, draped[:, :1] * np.nan], axis=1).reshape(-1, 2)
+            canvas.line(self.on_screen(self._on_ground(draped)), key.style)
+            canvas.markers(seen(track[spread(len(track), 80)]), key.style)
+        canvas.markers(seen(own[0]), Style(colours.text, shape="s", size=12, fill=colours.base))
+        if not scene.arrived:
+            canvas.markers(seen(own[scene.cursor]), replace(keys[0].style, size=13 if scene.cursor else 7))
+        draw_legend(canvas, keys, np.empty((0, 2)))
+        if (optimum := scene.optimum) is not None:
+            star = seen(shading.plane.project(optimum[None]))
+            canvas.markers(star, Style(colours.text, shape="star", size=20, halo=True))
+            canvas.label(star, scene.goal, gap=11)
+        canvas.label(seen(own[0]), "start")
+
+    def _draw_axes(self, canvas: Canvas, shading: Shading) -> None:
+        """Along the two edges of the floor that face the viewer."""
+        camera, line = self.view.cameraPosition(), canvas.metrics.height()
+        near = np.sign([camera.y() or 1, camera.x() or 1])
+        for axis, grid in enumerate((shading.surface.x, shading.surface.y)):
+            assert grid is not None
+            span = (float(grid[0]), float(grid[-1]))
+            words = [(np.interp(at, span, (-1, 1)), 1.13, text) for at, text in Scale().ticks(span, 5)]
+            for along, out, text in (*words, (0.0, 1.5, shading.plane.labels[axis])):
+                place = np.array([[*(along, near[axis] * out)[:: 1 - 2 * axis], 0.0]])
+                x, y = self.on_screen(place)[0]
+                colour = canvas.colours.muted if out < 1.2 else ""
+                canvas.text(
+                    QRectF(QPointF(x - 6 * line, y - line), QPointF(x + 6 * line, y + line)),
+                    text,
+                    colour=colour,
+                )
+
+
+def _unit(surface: Surface, coordinates: Array) -> Array:
+    """On the floor, which runs from -1 to 1 each way."""
+    assert surface.y is not None
+    low, high = np.array([[surface.x[0], surface.y[0]], [surface.x[-1], surface.y[-1]]])
+    places: Array = 2 * (coordinates - low) / (high - low) - 1
+    return places

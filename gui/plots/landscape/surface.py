@@ -1,0 +1,254 @@
+"""The objective as a map or a curve, with runs drawn on it."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from PySide6.QtCore import Qt
+
+from solvers import landscape
+from solvers.landscape import Anatomy, Plane, Profile, Window
+from solvers.numerics.arrays import Array, Mask
+
+from ...widgets.theme import Colours, Theme
+from ..drawing.canvas import DASHED, DOTTED, SOLID, Canvas, Style
+from ..drawing.clipping import spread
+from ..drawing.figure import Figure
+from ..drawing.legend import Key, draw_legend
+from ..drawing.plot import Plot
+from ..drawing.scales import padded, tamed, typeset, typeset_within
+from ..scene import Scene
+from .paths import Paths
+from .shading import (
+    Shading,
+    channels,
+    colour_bar_width,
+    contour_lines,
+    draw_colour_bar,
+    draw_mask,
+    nearest_cell,
+    tinted,
+    to_image,
+)
+from .step import draw_parabola, draw_simplex, draw_step
+
+EXACT_READOUT = 20_000  # Rows. With more, the read-out comes from the picture and not from the data.
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What the user has asked to see besides the surface."""
+
+    wrong_curvature: Mask | None = None
+    confidence: dict[float, float] = field(default_factory=dict)
+    profile: Profile | None = None
+
+
+def undefined_style(colours: Colours) -> Style:
+    return Style(colours.muted, 0, opacity=0.5, pattern=Qt.BrushStyle.BDiagPattern)
+
+
+def draw_outline(canvas: Canvas, plane: Plane) -> list[Key]:
+    """The edge of what the bounds and constraints allow."""
+    on_line = len(plane.labels) == 1
+    style, seen = Style(canvas.colours.text, 1.6), False
+    for edge in plane.outline(Window(canvas.x, None if on_line else canvas.y)):
+        segments = canvas.segments([(edge.flat[0], y) for y in canvas.y] if on_line else edge)
+        canvas.stroke(segments, style)
+        seen |= len(segments.tails) > 0
+    return [Key("edge of the feasible set", style)] if seen else []
+
+
+def same_axes(one: Plane, other: Plane) -> bool:
+    return one is other or (one.problem is other.problem and one.axes is not None and one.axes == other.axes)
+
+
+def coordinates_text(plot: Plot, plane: Plane, point: Array) -> str:
+    parts = zip(plane.labels, point, plot.pixel, strict=False)
+    return ",  ".join(f"{name} = {typeset_within(value, step)}" for name, value, step in parts)
+
+
+class SurfaceFigure(Figure):
+    def __init__(self, theme: Theme) -> None:
+        super().__init__(theme)
+        self.plot = Plot(theme, "Objective surface", picking=True)
+        self.body.addWidget(self.plot, 3)
+        self.paths: Paths | None = None
+        self.scene: Scene | None = None
+        self.shading: Shading | None = None
+        self.extras = Extras()
+        self.step: Anatomy | None = None
+        self._dissected = False
+        self._backdrop_keys: list[Key] = []
+        self.plot.backdrop.draw = self._draw_backdrop
+        self.plot.marks.draw = self._draw_marks
+        self.plot.side.draw = self._draw_side
+        self.plot.describe = self._describe
+        theme.changed.connect(self._fit_side)
+
+    def show_plane(self, plane: Plane, window: Window) -> bool:
+        """Says whether it cleared the picture. That of the same axes stays until a new one comes."""
+        cleared = self.paths is not None and not same_axes(self.paths.plane, plane)
+        if cleared:
+            self.shading, self.extras = None, Extras()
+        if self.paths is None or self.paths.plane is not plane:
+            self.paths = Paths(plane)
+            self.plot.set_axes(plane.labels[0], (*plane.labels, plane.problem.objective_name)[1])
+            self.plot.set_navigable(True, window.y is not None)
+            self.plot.grid = window.y is None
+            self.plot.redraw()
+        self.plot.show_spans(*window)
+        return cleared
+
+    def show_shading(self, shading: Shading) -> None:
+        self.shading = shading
+        self._fit_side()
+        self._fit_height()
+        self.plot.redraw()
+
+    def show_extras(self, extras: Extras) -> None:
+        self.extras = extras
+        self._fit_height()
+        self.plot.redraw()
+
+    def show_scene(self, scene: Scene, dissected: bool = False) -> None:
+        """`dissected` adds the anatomy of the step that leaves the cursor."""
+        assert self.paths is not None
+        self.scene, self._dissected = scene, dissected
+        wanted = dissected or self.paths.on_line or scene.run.method.name == "nelder-mead"
+        self.step = landscape.anatomy(scene.run, scene.cursor, self.paths.plane) if wanted else None
+        self.plot.marks.update()
+
+    def clear(self) -> None:
+        self.paths = self.scene = self.shading = self.step = None
+        self.extras = Extras()
+
+    @property
+    def _curve(self) -> Array | None:
+        if self.shading is None or self.shading.surface.y is not None:
+            return None
+        return np.column_stack([self.shading.surface.x, self.shading.surface.values])
+
+    def _fit_side(self) -> None:
+        shading = self.shading
+        self.plot.set_side_width(colour_bar_width(shading) if shading and self._curve is None else 0)
+
+    def _fit_height(self) -> None:
+        """Along a line, the height follows the curve in view and the iterates on it."""
+        curve, profile = self._curve, self.extras.profile
+        if curve is None or self.paths is None or self.scene is None:
+            return
+        heights = tamed(curve[:, 1], reach=1.0)
+        if profile is not None and profile.cutoff is not None:
+            heights = np.append(heights, profile.cutoff)
+        elif self.paths.plane.profiled is False and heights.size:
+            track = self.paths.track(self.scene.run.trace)
+            near = track[(track[:, 0] >= curve[0, 0]) & (track[:, 0] <= curve[-1, 0]), 1]
+            limits = np.nanmin(curve[:, 1]), np.nanmax(curve[:, 1])
+            heights = np.append(heights, np.clip(near, *limits))
+        self.plot.show_spans(y=padded(heights, 0.15))
+
+    def _draw_side(self, canvas: Canvas) -> None:
+        if self.shading is not None:
+            draw_colour_bar(canvas, self.shading)
+
+    def _draw_backdrop(self, canvas: Canvas) -> None:
+        shading, colours = self.shading, canvas.colours
+        keys = self._backdrop_keys = []
+        if shading is None or self.paths is None:
+            return
+        surface, hatching = shading.surface, undefined_style(colours)
+        if shading.undefined.any():
+            if shading.undefined.mean() > 0.004:  # More than a line of points.
+                keys.append(Key("undefined", hatching))
+            if surface.y is None:
+                draw_mask(canvas, shading.undefined, surface, hatching)
+            else:
+                canvas.box((surface.x[0], surface.x[-1]), (surface.y[0], surface.y[-1]), hatching)
+        if surface.y is not None:
+            rgba = tinted(shading.tones, colours)
+            rgba[~shading.allowed & np.isnan(shading.tones)] = channels(colours.line)
+            canvas.image(to_image(rgba), surface.x, surface.y)
+            canvas.line(shading.lines, Style(colours.text, 1.0, opacity=0.22))
+        elif (curve := self._curve) is not None:
+            canvas.line(curve, Style(colours.accent, 2.4))
+        veil = Style(colours.muted, opacity=0.15) if surface.y is None else Style(colours.base, opacity=0.62)
+        draw_mask(canvas, ~shading.allowed, surface, veil)
+        keys += draw_outline(canvas, self.paths.plane)
+        if (wrong := self.extras.wrong_curvature) is not None and wrong.any():
+            keys.append(self._draw_wrong_curvature(canvas, shading, wrong))
+        if self.extras.profile is not None:
+            keys += _draw_profile(canvas, self.extras.profile)
+        elif surface.y is not None:
+            keys += self._draw_confidence(canvas, shading)
+
+    def _draw_wrong_curvature(self, canvas: Canvas, shading: Shading, wrong: Mask) -> Key:
+        style = Style(canvas.colours.bad, 0, opacity=0.55, pattern=Qt.BrushStyle.Dense7Pattern)
+        draw_mask(canvas, wrong, shading.surface, style)
+        return Key("curvature of the wrong sign", style)
+
+    def _draw_confidence(self, canvas: Canvas, shading: Shading) -> list[Key]:
+        keys, plane = [], shading.plane
+        whole = plane.profiled or np.count_nonzero(~plane.problem.geometry.held) <= 2
+        for (level, value), dash in zip(
+            self.extras.confidence.items(), (DOTTED, SOLID, DASHED), strict=False
+        ):
+            style = Style(canvas.colours.text, 1.4, dash)
+            canvas.line(contour_lines(shading.surface, shading.surface.values, np.array([value])), style)
+            keys.append(Key(f"{level:.0%} region" + ("" if whole else " (a slice)"), style))
+        return keys
+
+    def _draw_marks(self, canvas: Canvas) -> None:
+        scene, paths, step, curve = self.scene, self.paths, self.step, self._curve
+        if scene is None or paths is None:
+            return
+        step_keys, crowd = [], [paths.crowd(scene)]
+        if curve is not None:
+            crowd.append(curve[spread(len(curve), 60)])
+            if step is not None and self.extras.profile is None and not paths.plane.profiled:
+                step_keys += draw_parabola(canvas, step, curve)
+        keys = paths.draw(canvas, scene, curve)
+        if step is not None:
+            step_keys += draw_simplex(canvas, step)
+            if self._dissected and (curve is not None or not paths.on_line):
+                step_keys += draw_step(canvas, step, curve)
+            if self._dissected and not paths.on_line:
+                marks = [mark for mark in (step.here, step.taken, step.full) if mark is not None]
+                crowd.append(np.repeat(marks, 50, axis=0))
+        draw_legend(canvas, keys + step_keys + self._backdrop_keys, np.concatenate(crowd))
+        paths.annotate(canvas, self.plot.live)
+
+    def _describe(self, point: Array) -> str:
+        if self.paths is None:
+            return ""
+        plane, shading = self.paths.plane, self.shading
+        text, point = coordinates_text(self.plot, plane, point), point[: len(plane.labels)]
+        name = plane.problem.objective_name
+        if plane.work <= EXACT_READOUT and not plane.profiled:
+            return f"{text},  {name} = {typeset(plane.objective(point[None])[0], 6)}"
+        if shading is None:
+            return text
+        cell = nearest_cell(shading.surface.x, shading.surface.y, point)
+        return f"{text},  {name} ≈ {typeset(shading.surface.values[cell], 5)}"
+
+
+def _draw_profile(canvas: Canvas, profile: Profile) -> list[Key]:
+    colours = canvas.colours
+    keys = [Key("profile", Style(colours.accent, 2.4))]
+    if profile.wald is not None:
+        style = Style(colours.muted, 1.4, DASHED)
+        canvas.line(np.column_stack([profile.x, profile.wald]), style)
+        keys.append(Key("what the standard error assumes", style))
+    if profile.cutoff is not None:
+        style = Style(colours.good, 1.4, DOTTED)
+        low, high = (
+            edge if end is None else end for end, edge in zip(profile.interval, canvas.x, strict=True)
+        )
+        band = replace(style, width=0, opacity=0.13)
+        canvas.box((low, high), canvas.y, band)
+        canvas.line([(x, profile.cutoff) for x in canvas.x], style)
+        for end in profile.interval:
+            if end is not None:
+                canvas.markers((end, profile.cutoff), Style(colours.good, shape="d", size=10))
+                canvas.label((end, profile.cutoff), typeset(end))
+        keys.append(Key("95% likelihood interval", band))
+    return keys

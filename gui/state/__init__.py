@@ -1,0 +1,1 @@
+"""What the window holds, the commands that change it, and the jobs that compute from it."""
