@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .core.spec import Spec
 from .diagnosis import diagnose
+from .formulas import as_pandas
 from .models import build
 from .remedies import try_remedies
 from .result import Result
@@ -36,5 +37,6 @@ def fit(
 def fit_spec(
     frame: DataFrame | None, spec: Spec, remedies: bool = True, source: Sequence[str] = ()
 ) -> Result:
+    frame = as_pandas(frame)
     result = diagnose(Run(build(frame, spec), spec).finish())
     return try_remedies(result, frame, source) if remedies else result

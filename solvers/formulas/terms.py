@@ -1,33 +1,36 @@
-"""The right side of a regression formula: its factors, its terms, and how each category is coded.
+"""The terms of a regression formula, expanded and coded by R's rules (Chambers and Hastie, 1992, chapter 2).
 
-Formulaic expands the operators and chooses the coding. It would run a factor as Python, so it is shown only
-placeholders (f0, f1, ...) for them.
+Formulaic is not used: it reads `%in%`, conditions and a bracketed `- 1` otherwise than R does.
 """
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
+from typing import Literal
 
 from ..core.errors import InputError
-from .expression import Expression, parse
-from .syntax import Node, Reader
+from .expression import Expression
+from .syntax import Node, Parser
 from .tokens import MAX_PARAMETERS, Columns, Span, Token, quote
 
 MAX_POWER = 4
-_MAX_EXPANSION = 4 * MAX_PARAMETERS  # Room for terms that repeat or are taken away again.
+_MAX_EXPANSION = 16 * MAX_PARAMETERS  # Room for terms that repeat or are taken away again.
+_PRECEDENCE = (("*", "/"), ("%in%",), (":",))  # loosest first
 
 Role = Literal["value", "category", "offset"]
-_ROLES: dict[str, Role] = {"c": "category", "factor": "category", "as.factor": "category", "offset": "offset"}
+_ROLES: dict[str, Role] = dict.fromkeys(("c", "factor", "as.factor", "relevel"), "category")
+_ROLES["offset"] = "offset"
 
 
 @dataclass(frozen=True, eq=False)
 class Factor:
     name: str  # as typed, for coefficients
     source: str  # as it would be typed again
-    role: Role
     expression: Expression
     span: Span
+    role: Role = "value"
+    order: tuple[str, ...] = ()  # every level, if they were listed
+    baseline: str | None = None
 
     @property
     def column(self) -> str | None:
@@ -39,113 +42,131 @@ Product = tuple[Factor, ...]  # A term. The empty product is the intercept.
 Block = tuple[tuple[Factor, bool], ...]  # Factors, each with whether it leaves out its baseline level.
 
 
-class _Part(NamedTuple):
-    skeleton: str
-    size: int  # at least the number of terms it expands to
-    pieces: tuple[tuple[str, str], ...] = ()  # of a sum: each sign, and the skeleton after it
+def columns_of(factors: Iterable[Factor]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(column for factor in factors for column in factor.expression.columns))
 
 
-class TermReader(Reader):
+def name_of(term: Product) -> str:
+    return ":".join(factor.name for factor in term) or "Intercept"
+
+
+class TermParser(Parser):
     """Reads one side of a formula. `dot` gives the columns that '.' stands for."""
 
-    def __init__(self, text: str, offset: int, columns: Columns, dot: Callable[[], list[str]] = list) -> None:
-        super().__init__(text, offset)
-        self.columns, self.dot = columns, dot
+    def __init__(
+        self, text: str, columns: Columns, offset: int = 0, dot: Callable[[], list[str]] = list
+    ) -> None:
+        super().__init__(text, columns, offset, data_only=True)
+        self.dot = dot
         self.notices: list[str] = []
-        self._factors: dict[str, Factor] = {}
-        self._placeholders: dict[object, str] = {}
+        self.factors: dict[object, Factor] = {}  # one for all that mean the same, in order of appearance
+        self._intercept = True
 
     def join(self, left: str, right: str) -> str:
         return f"Write {left} + {right} for two terms, or I({left}*{right}) for a product."
 
     def terms(self) -> list[Product]:
-        if bar := next((token for token in self.tokens if token.kind == "|"), None):
+        """The intercept if there is one, then main effects, then ever higher interactions."""
+        if bar := self._bar():
             raise InputError(
                 "Random effects are not supported. Add the group as a term, as in C(g).", bar.span
             )
-        skeleton, _, pieces = self._sum()
-        self.expect("end")
-        if (plain := self._main_effects(pieces)) is not None:
-            return plain
-        from formulaic import Formula
-        from formulaic.errors import FormulaicError
-
-        try:
-            expanded: Any = Formula(skeleton)
-            return [tuple(self._factors[x.expr] for x in term.factors if x.expr != "1") for term in expanded]
-        except (FormulaicError, KeyError, TypeError, StopIteration):
-            span = (self.offset, self.offset + len(self.text))
-            raise InputError(
-                "These terms cannot be combined. Write them out, as in a + b + a:b.", span
-            ) from None
-
-    def _main_effects(self, pieces: tuple[tuple[str, str], ...]) -> list[Product] | None:
-        """The terms of a sum with nothing to expand. Importing formulaic takes longer than most fits."""
-        intercept, chosen = True, dict[Product, None]()
-        for sign, piece in pieces:
-            if piece in ("0", "1"):
-                intercept = (piece == "1") == (sign == "+")
-                continue
-            for word in piece.strip("()").split(" + "):
-                if word not in self._factors:
-                    return None
-                chosen[(self._factors[word],)] = None
-                if sign == "-":
-                    del chosen[(self._factors[word],)]
-        return [(), *chosen] if intercept else [*chosen]
+        terms = sorted(self._sum(adding=True), key=len)
+        self._close("end")
+        return [(), *terms] if self._intercept else terms
 
     def response(self) -> list[Factor]:
         """The left side: one factor, or the two in cbind."""
         first = self.next
-        if first.kind == "function" and self.tokens[self._closing()].end == self.tokens[-2].end:
-            if first.text.casefold() != "cbind":
-                return [self._call()]
-            self.position += 1
-            spans = self._arguments()
-            if len(spans) != 2:
+        if first.text.casefold() == "cbind" and self.take("function"):
+            self.expect("(")
+            factors = [self._factor(self.expression)]
+            while self.take(","):
+                factors.append(self._factor(self.expression))
+            self.expect(")")
+            if len(factors) != 2:
                 raise InputError("cbind takes two columns: cbind(successes, failures).", first.span)
-            return [self._factor(span, span) for span in spans]
-        span = (first.start, self.tokens[-2].end)
-        return [self._factor(span, span)]
+        else:
+            factors = [self._factor(self.expression)]
+        self.expect("end")
+        return factors
 
-    def _sum(self) -> _Part:
-        pieces, size = [], 0
-        sign = self.last.kind if self.take("+", "-") else "+"
+    def _bar(self) -> Token | None:
+        """The first '|' that stands among terms, and not inside a function."""
+        in_call: list[bool] = []
+        for last, token in pairwise([self.next, *self.tokens]):
+            if token.kind == "(":
+                in_call.append(last.kind == "function")
+            elif token.kind == ")":
+                in_call.pop()
+            elif token.kind == "|" and not any(in_call):
+                return token
+        return None
+
+    def _close(self, kind: str) -> None:
+        if self.next.kind in ("<", "<=", ">", ">=", "==", "!="):
+            raise InputError("A condition among terms goes inside I(...), as in I(x > 2).", self.next.span)
+        self.expect(kind)
+
+    def _sum(self, adding: bool) -> list[Product]:
+        """`adding` is false inside what is being taken away, where 0 and 1 swap their meanings."""
+        terms: list[Product] = []
+        plus = True
         while True:
-            if self.next.text in ("0", "1") and self.tokens[self.position + 1].kind in ("+", "-", ")", "end"):
-                part = _Part(self._constant(), 0)
+            sign, negated = plus == adding, False
+            while self.take("+", "-"):  # R reads `a + -b` as `a`, even if it has b in it.
+                if self.last.kind == "-":
+                    sign, negated = not sign, True
+            token = self.next
+            ends = token.kind == "number" and self.tokens[self.position + 1].kind in ("+", "-", ")", "end")
+            if ends and token.text in ("0", "1") and self.take("number"):
+                self._intercept = sign == (token.text == "1")
+                if token.text in self.columns.names:
+                    self.notices.append(
+                        f"{token.text} means the intercept. For the column, write `{token.text}`."
+                    )
             else:
-                part = self._product(("*", "/", "%in%"))
-            pieces.append((sign, part.skeleton))
-            size += part.size if sign == "+" else 0
+                found = self._product(0, sign)
+                if not sign and any(factor.role == "offset" for term in found for factor in term):
+                    raise InputError("An offset cannot be taken away. Write + offset(-x).", token.span)
+                if not negated:
+                    gone = set(map(frozenset, found))
+                    kept = [term for term in terms if plus or frozenset(term) not in gone]
+                    terms = self._distinct(kept + found if plus else kept)
             if not self.take("+", "-"):
-                skeleton = " ".join(map(" ".join, pieces)).removeprefix("+ ")
-                return _Part(skeleton, self._checked(size), tuple(pieces))
-            sign = self.last.kind
-            if self.take("-"):
-                sign = "-" if sign == "+" else "+"
+                return terms
+            plus = self.last.kind == "+"
 
-    def _constant(self) -> str:
-        self.position += 1
-        return self.last.text
-
-    def _product(self, operators: tuple[str, ...]) -> _Part:
-        skeleton, size, operator = "", 0, ""
+    def _product(self, level: int, adding: bool) -> list[Product]:
+        start, terms, operator = self.next.start, list[Product](), ""
         while True:
-            part = self._power() if operators == (":",) else self._product((":",))
-            skeleton += f" {operator} {part.skeleton}" if operator else part.skeleton
-            crossed = size * part.size
-            sizes = {"*": crossed + size + part.size, ":": crossed}
-            size = self._checked(sizes.get(operator, size + part.size))
-            if not self.take(*operators):
-                return _Part(skeleton, size)
+            right = self._product(level + 1, adding) if level < 2 else self._power(adding)
+            terms = self._combined(terms, operator, right, (start, self.last.end)) if operator else right
+            if not self.take(*_PRECEDENCE[level]):
+                return terms
             operator = self.last.kind
 
-    def _power(self) -> _Part:
+    def _combined(
+        self, left: list[Product], operator: str, right: list[Product], span: Span
+    ) -> list[Product]:
+        if not left or not right:
+            raise InputError(f"In {self.typed(*span)}, one side of '{operator}' has no terms.", span)
+        if len(left) == 1 and left == right:
+            raise self._idle(span)
+        match operator:
+            case ":":
+                return self._crossed(left, right)
+            case "*":
+                return self._distinct(left + right + self._crossed(left, right))
+            case "/":
+                return self._distinct(left + self._crossed([sum(left, ())], right))
+        return self._crossed(left, [sum(right, ())])
+
+    def _power(self, adding: bool) -> list[Product]:
         first = self.next
-        part = self._atom()
+        base = self._atom(adding)
         if not self.take("^"):
-            return part
+            return base
         token = self.next
         power = float(token.text.replace("−", "-")) if self.take("number") else 0.0
         typed, span = self.typed(first.start, token.end), (first.start, token.end)
@@ -160,33 +181,48 @@ class TermReader(Reader):
             raise InputError(
                 f"Between terms, '^' means interactions, and takes a whole number. {advice}", span
             )
-        if part.size == 1:
-            self.notices.append(f"{typed} crosses a term with itself, which changes nothing. {advice}")
-        size = sum(math.comb(part.size, k) for k in range(1, int(power) + 1))
-        return _Part(f"{part.skeleton} ^ {power:.0f}", self._checked(size))
+        if len(base) == 1 and first.kind != ".":
+            raise self._idle(span)
+        terms = base
+        for _ in range(int(power) - 1):
+            terms = self._crossed(base, terms)
+        return terms
 
-    def _checked(self, size: int) -> int:
+    def _idle(self, span: Span) -> InputError:
+        typed = self.typed(*span)
+        return InputError(
+            f"{typed} crosses a term with itself, which changes nothing. For arithmetic, write I({typed}).",
+            span,
+        )
+
+    def _crossed(self, left: list[Product], right: list[Product]) -> list[Product]:
+        self._check_size(len(left) * len(right))
+        return self._distinct([tuple(dict.fromkeys(a + b)) for a in left for b in right])
+
+    def _distinct(self, terms: list[Product]) -> list[Product]:
+        self._check_size(len(terms))
+        first: dict[frozenset[Factor], Product] = {}
+        for term in terms:
+            first.setdefault(frozenset(term), term)
+        return list(first.values())
+
+    def _check_size(self, size: int) -> None:
         if size > _MAX_EXPANSION:
             raise InputError(
-                f"The formula expands to {size:,} terms or more; the limit is {MAX_PARAMETERS} parameters. "
+                f"The formula expands to thousands of terms; the limit is {MAX_PARAMETERS} parameters. "
                 "Use fewer columns or interactions.",
                 (self.offset, self.last.end),
             )
-        return size
 
-    def _atom(self) -> _Part:
+    def _atom(self, adding: bool) -> list[Product]:
         token = self.next
-        if self.take("name"):
-            return _Part(self._placeholder(self._factor(token.span, token.span)), 1)
-        if token.kind == "function":
-            return _Part(self._placeholder(self._call()), 1)
+        if token.kind in ("name", "function", "text"):
+            return [(self._factor(self.atom),)]
         if self.take("."):
-            names = self.dot()
-            if not names:
+            if not (names := self.dot()):
                 raise InputError("No usable column is left for '.' to stand for.", token.span)
-            self._checked(len(names))
-            words = [self._placeholder(self._column(name, token)) for name in names]
-            return _Part(f"({' + '.join(words)})", len(words))
+            self._check_size(len(names))
+            return [(self._column(name, token),) for name in names]
         if self.take("number"):
             raise InputError(
                 f"The number {token.text} cannot be a term. Put arithmetic inside I(...), as in I(2*x), "
@@ -194,79 +230,101 @@ class TermReader(Reader):
                 token.span,
             )
         self.expect("(")
-        part = self._sum()
-        self.expect(")")
-        return _Part(f"({part.skeleton})", part.size)
+        terms = self._sum(adding)
+        self._close(")")
+        return terms
 
     def _column(self, name: str, dot: Token) -> Factor:
         source = quote(name)
-        expression = Expression(source, Node("column", (0, len(source)), name=name), (), (name,))
-        return Factor(name, source, "value", expression, dot.span)
+        return self._shared(
+            Factor(name, source, Expression(source, Node("column", (0, len(source)), name=name)), dot.span)
+        )
+
+    def _factor(self, rule: Callable[[], Node]) -> Factor:
+        """A call that gives an expression a role, or else whatever the rule of arithmetic reads."""
+        first = self.next
+        if first.kind == "function" and first.text.casefold() in _ROLES:
+            factor = self._call()
+        else:
+            factor = Factor("", "", Expression(self.text, rule(), offset=self.offset), first.span)
+        source = self.typed(*(span := (first.start, self.last.end)))
+        name = first.text if self.last is first else source
+        return self._shared(replace(factor, name=name, source=source, span=span))
 
     def _call(self) -> Factor:
-        token = self.next
-        self.position += 1
-        arguments = self._arguments()
-        span = (token.start, self.last.end)
-        role = _ROLES.get(token.text.casefold())
-        if role is None:
-            return self._factor(span, span)
-        if len(arguments) > 1:
-            raise InputError(f"{token.text} takes one argument, as in {token.text}(x).", span)
-        return self._factor(span, arguments[0], role)
+        """C(g), offset(x), factor(g, levels = c("b", "a")), or relevel(factor(g), ref = "b")."""
+        function = self.next.text.casefold()
+        self.position += 2
+        if function == "relevel" and self.next.kind == "function" and self.next.text.casefold() in _ROLES:
+            factor = self._call()
+        else:
+            factor = Factor(
+                "", "", Expression(self.text, self.expression(), offset=self.offset), self.last.span
+            )
+        if function == "relevel":
+            if not (self._argument("ref") and self.take("text")):
+                raise InputError('Name the baseline in quotes, as in relevel(g, ref = "b").', self.next.span)
+            factor = replace(factor, baseline=self.last.text)
+        elif function == "factor" and self._argument("levels"):
+            labels = (x.name if x.kind == "text" else self.typed(*x.span) for x in self.levels())
+            factor = replace(factor, order=tuple(dict.fromkeys(labels)))
+        if self.next.kind == ",":
+            advice = "" if function == "offset" else ' To choose a baseline, write relevel(g, ref = "b").'
+            raise InputError(f"No further argument is possible here.{advice}", self.next.span)
+        self.expect(")")
+        return replace(factor, role=_ROLES[function])
 
-    def _closing(self) -> int:
-        """The position of the bracket that closes the next one to open."""
-        depth, position = 0, self.position
-        while True:
-            kind = self.tokens[position].kind
-            depth += (kind == "(") - (kind == ")")
-            if kind == ")" and not depth:
-                return position
-            position += 1
+    def _argument(self, keyword: str) -> bool:
+        """Steps over a comma, and over `keyword =` if that follows."""
+        found = self.take(",")
+        if found and self.next.text == keyword and self.take("name"):
+            self.expect("=")
+        return found
 
-    def _arguments(self) -> list[Span]:
-        closing = self._closing()
-        spans, start, depth = [], self.next.end, 0
-        for token in self.tokens[self.position + 1 : closing]:
-            depth += (token.kind == "(") - (token.kind == ")")
-            if token.kind == "," and not depth:
-                spans.append((start, token.start))
-                start = token.end
-        self.position = closing + 1
-        return [*spans, (start, self.last.start)]
-
-    def _factor(self, span: Span, inner: Span, role: Role = "value") -> Factor:
-        expression = parse(self.typed(*inner), self.columns, offset=inner[0], data_only=True)
-        source = self.typed(*span).strip()
-        quoted = expression.tree.kind == "column" and source.startswith("`")
-        return Factor(source[1:-1].replace("``", "`") if quoted else source, source, role, expression, span)
-
-    def _placeholder(self, factor: Factor) -> str:
-        shape = [
-            (x.kind, x.name, x.value, x.operators, len(x.operands)) for x in factor.expression.tree.walk()
-        ]
-        word = self._placeholders.setdefault((factor.role, *shape), f"f{len(self._factors)}")
-        self._factors.setdefault(word, factor)
-        return word
+    def _shared(self, factor: Factor) -> Factor:
+        nodes = factor.expression.tree.walk()
+        shape = [(x.kind, x.name, repr(x.value), x.operators, len(x.operands)) for x in nodes]
+        return self.factors.setdefault((factor.role, factor.order, factor.baseline, *shape), factor)
 
 
-def coding(terms: Sequence[Product], categories: set[Factor]) -> list[list[Block]]:
-    """The blocks of columns of each term, such that no block repeats what earlier ones span."""
-    involved = [term for term in terms if not categories.isdisjoint(term)]
-    if all(len(term) == 1 for term in involved):
-        whole = [] if () in terms else involved[:1]  # This one stands in for the intercept.
-        return [[tuple((x, x in categories and term not in whole) for x in term)] for term in terms]
-    import pandas as pd
-    from formulaic import Formula
+def r_coding(terms: Sequence[Product], categories: Sequence[Factor]) -> list[Block]:
+    """R's block of columns for each term. `categories` are in order of appearance.
 
-    words = {factor: f"f{k}" for k, factor in enumerate(dict.fromkeys(x for term in terms for x in term))}
-    factors = {word: factor for factor, word in words.items()}
-    stand_in = pd.DataFrame(
-        {word: pd.Categorical(["a", "b"]) if x in categories else [0.0, 1.0] for x, word in words.items()}
-    )
-    formula: Any = Formula([":".join(words[x] for x in term) or "1" for term in terms], _ordering="none")
-    return [
-        [tuple((factors[x.factor.expr], x.reduced) for x in block.factors) for block in entry.scoped_terms]
-        for entry in formula.get_model_matrix(stand_in, output="numpy", context={}).model_spec.structure
-    ]
+    A category leaves out its baseline if the rest of its term is part of an earlier term, or is empty.
+    Without an intercept, the very first category keeps its baseline.
+    """
+    blocks, earlier, spare = [], [set[Factor]()], () not in terms
+    for term in terms:
+        present = [x for x in categories if x in term]
+        if spare and present:
+            present, spare = present[1:], False
+        reduced = [x for x in present if any(set(term) - {x} <= seen for seen in earlier)]
+        blocks.append(tuple((factor, factor in reduced) for factor in term))
+        earlier.append(set(term))
+    return blocks
+
+
+def independent(blocks: Iterable[Block], categories: Collection[Factor]) -> list[list[Block]]:
+    """Each block, less what earlier ones span: R would give those coefficients as NA.
+
+    All the levels of a category span the same as a constant and the levels but the baseline. So a block is
+    split into such pieces, the pieces seen before are dropped, and the rest are put together again.
+    """
+    spanned: set[frozenset[Factor]] = set()
+    result = []
+    for block in blocks:
+        whole = [factor for factor, reduced in block if factor in categories and not reduced]
+        pieces: list[dict[Factor, bool]] = []
+        for present in product((False, True), repeat=len(whole)):
+            absent = {factor for factor, there in zip(whole, present[::-1], strict=True) if not there}
+            piece = {factor: factor in categories for factor, _ in block if factor not in absent}
+            if frozenset(piece) not in spanned:
+                spanned.add(frozenset(piece))
+                pieces.append(piece)
+        for factor in reversed(whole):
+            for piece in [piece for piece in pieces if piece.get(factor)]:
+                if (rest := {x: reduced for x, reduced in piece.items() if x is not factor}) in pieces:
+                    pieces.remove(rest)
+                    piece[factor] = False
+        result.append([tuple(piece.items()) for piece in pieces])
+    return result

@@ -19,17 +19,19 @@ _NAME = r"[^\W\d][\w.\u0300-\u036f\u0900-\u0e4e]*"
 _TOKEN = re.compile(
     rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
        | (?P<name>{_NAME}|`(?:[^`]|``)+`)
-       | (?P<symbol>\*\*|[<>=!]=|%in%|\S)""",
+       | (?P<text>"[^"\n]*"|'[^'\n]*'|“[^”\n]*”|‘[^’\n]*’)
+       | (?P<symbol>\*\*|&&|\|\||[<>=!]=|%in%|\S)""",
     re.VERBOSE,
 )
 _OPENS, _WHOLE_NAME = re.compile(r"\s*\("), re.compile(_NAME)
 _SPELLINGS = {"**": "^", "−": "-", "–": "-", "×": "*", "·": "*", "⋅": "*", "÷": "/", "∼": "~"}
-_SPELLINGS |= {"≤": "<=", "≥": ">=", "≠": "!="}
+_SPELLINGS |= {"≤": "<=", "≥": ">=", "≠": "!=", "&&": "&", "||": "|"}
+PI = ("pi", "π")
 
 
 class Token(NamedTuple):
-    kind: str  # "number", "name", "function", "end", or the symbol itself
-    text: str  # without backticks
+    kind: str  # "number", "name", "function", "text", "end", or the symbol itself
+    text: str  # without backticks or quotation marks
     start: int
     end: int
 
@@ -44,6 +46,8 @@ def scan(text: str, offset: int = 0) -> Iterator[Token]:
         kind, word = str(match.lastgroup), match.group()
         if kind == "symbol":
             kind = _SPELLINGS.get(word, word)
+        elif kind == "text":
+            word = word[1:-1]
         elif word[0] == "`":
             word = word[1:-1].replace("``", "`")
         elif kind == "name" and _OPENS.match(text, match.end()):
@@ -144,6 +148,6 @@ def mentions(text: str, columns: Iterable[str], *, data_only: bool = False) -> l
             return "function"
         if known.find(token.text, any_case=data_only or token.start < tilde) is not None:
             return "data"
-        return "function" if token.text in ("pi", "π") else "parameter"
+        return "function" if token.text in PI else "parameter"
 
     return [(*token.span, role(token)) for token in tokens if token.kind in ("name", "function")]

@@ -1,8 +1,8 @@
 """Scripts for the regressions with kinks, which general optimisers do not land on."""
 
 from ..geometry.l1 import L1
-from .design import Terms
 from .script import Script
+from .terms import Terms
 
 
 def absolute(script: Script) -> None:
@@ -28,21 +28,23 @@ def absolute(script: Script) -> None:
         }
         """,
         """
-        rows, size = design.shape
-        parts = sparse.eye(rows)
-        fit = optimize.linprog(np.concatenate([np.zeros(size), weights, weights]),
-            A_eq=sparse.hstack([design, parts, -parts]), b_eq=response,
-            bounds=[*zip(lower, upper), *[(0, None)] * (2 * rows)])
+        rows, count = design.shape
+        # The solver's tolerances are absolute, so everything is brought to a size near 1.
+        unit, sizes = np.abs(response).mean() or 1, np.abs(design).max(axis=0)
+        steps, parts = unit / np.where(sizes, sizes, 1), sparse.eye(rows)
+        fit = optimize.linprog(np.concatenate([np.zeros(count), weights, weights]) / weights.mean(),
+            A_eq=sparse.hstack([design * steps / unit, parts, -parts]), b_eq=response / unit,
+            bounds=[*zip(lower / steps, upper / steps), *[(0, None)] * (2 * rows)])
         """,
     )
-    script.finish(script.either("coef(fit)", "fit.x[:size]"))
+    script.finish(script.either("coef(fit)", "fit.x[:count] * steps"))
 
 
 def lasso(script: Script) -> None:
     script.refuse_limits()
     geometry, language = script.problem.geometry, script.language
     assert isinstance(geometry, L1)
-    has_intercept = () in _define(script).terms
+    has_intercept = _define(script).design.has_intercept
     script.note("What a unit of each coefficient adds to the sum that is held down.")
     prices = language.numbers(geometry.weights)
     script.assign("price", script.either(prices, f"np.array({prices})"))

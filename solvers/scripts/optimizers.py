@@ -10,20 +10,19 @@ def minimize(script: Script, *, smooth: bool) -> None:
         script.start_at_optimum()
     script.add("", 'np.seterr(all="ignore")  # Trial points may lie where the objective is undefined.')
     script.start()
-    if not smooth:
-        _simplex(script)
-    else:
-        _define_size(script)
-        script.add(
-            "",
-            """
-            def scaled_objective(scaled):
-                value = objective(scaled * size)
-                return np.inf if np.isnan(value) else value
-            """,
-        )
-        _gradient(script)
-    script.finish(script.either("fit$par", "fit.x * size" if smooth else "fit.x"))
+    _define_size(script)
+    script.add(
+        "",
+        """
+        unit = abs(objective(np.array(list(start.values())))) or 1  # scipy's tolerances suit values near 1.
+
+        def scaled_objective(scaled):
+            value = objective(scaled * size) / min(unit, 1)
+            return np.inf if np.isnan(value) else value
+        """,
+    )
+    (_gradient if smooth else _simplex)(script)
+    script.finish(script.either("fit$par", "fit.x * size"))
 
 
 def _define_size(script: Script) -> None:
@@ -63,27 +62,27 @@ def _gradient(script: Script) -> None:
 def _simplex(script: Script) -> None:
     script.note("Nelder-Mead needs no derivatives. It can stall, so it is restarted where it stops.")
     inside = "function(p) if (all(lower <= p & p <= upper)) objective(p) else Inf"
-    bounds = "bounds=optimize.Bounds(lower, upper), " if script.bounded else ""
+    bounds = "bounds=optimize.Bounds(lower / size, upper / size), " if script.bounded else ""
     script.add(
         f"""
         fit <- list(par = start)
         for (attempt in 1:10) {{
           fit <- optim(fit$par, {inside if script.bounded else "objective"},
-            control = list(reltol = 1e-15, maxit = 5000, warn.1d.NelderMead = FALSE))
+            control = list(parscale = size, reltol = 1e-15, maxit = 5000, warn.1d.NelderMead = FALSE))
         }}
         """,
         f"""
-        point = list(start.values())
+        point = list(start.values()) / size
         for attempt in range(10):
-            fit = optimize.minimize(objective, point, method="Nelder-Mead", {bounds}tol=1e-10)
+            fit = optimize.minimize(scaled_objective, point, method="Nelder-Mead", {bounds}tol=1e-14)
             point = fit.x
         """,
     )
 
 
-def least_squares(script: Script, response: str, curve: str) -> None:
+def least_squares(script: Script, response: str, curve: str, *, linear: bool) -> None:
     """R takes code for the two sides of a formula, and Python the script's own function `curve`."""
-    if not (script.problem.convex or script.reaches("fisher")):
+    if not (linear or script.reaches("fisher")):
         script.start_at_optimum()
     script.start()
     if not script.in_r:
@@ -93,12 +92,11 @@ def least_squares(script: Script, response: str, curve: str) -> None:
     if script.weights:
         residuals = f"np.sqrt({script.column(script.weights)}) * ({residuals})"
         r_weights = f", weights = {script.variables[script.weights]}"
-    r_start = "start" if script.model.typed else "list(parameters = start)"
     port = ', algorithm = "port", lower = lower, upper = upper' if script.bounded else ""
     bounds = ", bounds=(lower / size, upper / size)" if script.bounded else ""
     script.add(
         f"""
-        fit <- nls({response} ~ {curve}, data, {r_start}{r_weights}{port},
+        fit <- nls({response} ~ {curve}, data, start{r_weights}{port},
           control = list(maxiter = 500, tol = 1e-7, nDcentral = TRUE, warnOnly = TRUE))
         print(summary(fit))
         """,

@@ -31,6 +31,8 @@ def printed(tree: Node, language: Language, names: Mapping[str, str], *, bracket
         match node.kind:
             case "number":
                 return f"{language.maths}pi" if node.name else language.number(node.value)
+            case "text":
+                return language.text(node.name)
             case "column" | "parameter":
                 return names[node.name]
             case "negate":

@@ -1,6 +1,7 @@
 """Which models have a script. A model that is not listed here works as ever, and is told that it has none."""
 
 from collections.abc import Callable
+from functools import partial
 
 from ..core.errors import InputError
 from ..models import model_named
@@ -15,7 +16,11 @@ RECIPES: dict[str, Callable[[Script], None]] = {
     "function": typed.objective,
     "loss": typed.objective,
     "nonlinear": typed.nonlinear,
-    **dict.fromkeys(("linear", "logistic", "poisson", "glm", "sigmoid"), regression),
+    "linear": partial(regression, name="gaussian"),
+    "logistic": partial(regression, name="binomial"),
+    "poisson": partial(regression, name="poisson"),
+    "sigmoid": partial(regression, name="gaussian", link="logit"),
+    "glm": regression,
     "absolute": kinked.absolute,
     "lasso": kinked.lasso,
     "mixture": unsupervised.mixture,

@@ -6,6 +6,7 @@ from dataclasses import replace
 from inspect import cleandoc
 
 import numpy as np
+from pandas import DataFrame
 
 from ..core.errors import InputError
 from ..formulas import Node
@@ -41,14 +42,20 @@ class Script:
             else option.default
             for option in self.model.options
         }
-        self.known = Columns(() if source.frame is None else source.frame.columns)
+        self.known = () if source.frame is None else tuple(map(str, source.frame.columns))
         weights = self.options.get("weights")
-        self.weights = self.known.require(str(weights)) if weights else None
+        self.weights = Columns(self.known).require(str(weights)) if weights else None
         self.route = working_route(result, source)
         self.free = ~self.problem.geometry.held
         self.fixed = self.by_name(self.route.start, free=False)
         self.variables: dict[str, str] = {}
         self.lines: list[str] = []
+
+    @property
+    def frame(self) -> DataFrame:
+        if self.source.frame is None:
+            raise InputError("A script needs the table that was fitted. Open it again.")
+        return self.source.frame
 
     def by_name(self, point: Array, *, free: bool = True) -> dict[str, float]:
         entries = zip(self.problem.names, point.tolist(), self.free, strict=True)
@@ -83,7 +90,9 @@ class Script:
         used = [*columns, *([self.weights] if self.weights else [])]
         self.variables = identifiers([*used, *parameters])
         if used:
-            self.table = Table(self.source, {name: self.variables[name] for name in used}, self.spec.exclude)
+            self.table = Table(
+                self.frame, self.source, {name: self.variables[name] for name in used}, self.spec.exclude
+            )
             self.lines += [*self.table.code(self.language), ""]
 
     def column(self, name: str) -> str:
@@ -97,7 +106,22 @@ class Script:
         }
         for name in tree.names("parameter"):
             names[name] = self.constant(self.fixed[name]) if name in self.fixed else self.variables[name]
-        return printed(tree, self.language, names, bracket=bracket)
+        return printed(tree.rewritten(self._as_stored), self.language, names, bracket=bracket)
+
+    def _as_stored(self, node: Node) -> Node:
+        """Writes a level as the script's data hold it: as text, or as a number."""
+        for column, level in (node.operands, node.operands[::-1]) if node.kind == "compare" else ():
+            if column.kind == "column" and level.kind in ("text", "number"):
+                if column.name in self.table.levels:
+                    stored = replace(level, kind="text", name=level.name or self.language.number(level.value))
+                elif level.kind == "text":
+                    stored = Node(
+                        "number", level.span, value=self.table.selection.code(column.name, level.name)
+                    )
+                else:
+                    break
+                return replace(node, operands=tuple(x if x is column else stored for x in node.operands))
+        return node
 
     @property
     def rows(self) -> str:

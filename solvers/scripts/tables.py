@@ -23,19 +23,19 @@ _RECORD = re.compile(_FIELD + rb"(?:," + _FIELD + rb")*+")
 class Table:
     """R gets a data frame with the columns under their `variables`, and Python a dict of arrays."""
 
-    def __init__(self, source: Source, variables: Mapping[str, str], exclude: Sequence[int]) -> None:
-        if source.frame is None:
-            raise InputError("A script needs the table that was fitted. Open it again.")
+    def __init__(
+        self, frame: pd.DataFrame, source: Source, variables: Mapping[str, str], exclude: Sequence[int]
+    ) -> None:
         self.source, self.variables, self.exclude = source, variables, exclude
-        self.selection = select(source.frame, variables, exclude)
+        self.selection = select(frame, variables, exclude)
         self.values: dict[str, Array] = {}  # Of a category, positions in its levels.
         self.levels: dict[str, tuple[str, ...]] = {}
         for name in variables:
-            try:
-                self.values[name] = self.selection.numbers(name)
-            except InputError:
+            if self.selection.kind(name) == "O":
                 self.levels[name], codes = self.selection.levels(name)
                 self.values[name] = codes.astype(float)
+            else:
+                self.values[name] = self.selection.coded(name)
 
     def code(self, language: Language) -> list[str]:
         path = self.source.path

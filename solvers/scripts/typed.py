@@ -33,7 +33,12 @@ def nonlinear(script: Script) -> None:
     script.load([*response.columns, *curve.columns], curve.parameters)
     height = script.code(curve.tree, bare=True)
     _define(script, "curve", height)
-    least_squares(script, script.code(response.tree, bare=True), height)
+    least_squares(
+        script,
+        script.code(response.tree, bare=True),
+        height,
+        linear=len(curve.linear) == len(curve.parameters),
+    )
 
 
 def _define(script: Script, function: str, value: str) -> None:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from .design import Terms
+from ..formulas.design import sole_category
 from .script import Script
+from .terms import Terms, indicators
 
 
 def pca(script: Script) -> None:
@@ -30,9 +31,11 @@ def pca(script: Script) -> None:
 
 def multinomial(script: Script) -> None:
     script.refuse_limits()
-    terms = Terms(script)
+    also = [script.weights] if script.weights else []
+    category, _ = sole_category(script.spec.formula, script.frame, also, script.spec.exclude)
+    script.load(category.key.columns)
     weighted = f"{script.column(script.weights)} * " if script.weights else ""
-    counts = (f"{script.language.maths}sum({weighted}{rows})" for rows in terms.indicators(terms.factors[0]))
+    counts = (f"{script.language.maths}sum({weighted}{rows})" for rows in indicators(script, category))
     script.assign("counts", script.language.vector(counts))
     script.finish(script.either("counts / sum(counts)", "counts / np.sum(counts)"))
 

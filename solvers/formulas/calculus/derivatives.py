@@ -1,8 +1,18 @@
-"""Forward-mode derivatives. They are steps too, so the second derivative is the first applied twice."""
+"""Forward-mode derivatives. They are steps too, so the second derivative is the first applied twice.
+
+The chain rule stops at variables: parameters, and linear predictors ("@"). A predictor's coefficients come in
+only at the end, so fifty levels of a parameter are no more work to differentiate than one.
+"""
 
 import math
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import product
+from typing import cast
 
+import numpy as np
+
+from ...numerics.arrays import Array
 from .graph import Graph
 from .tape import PARAMETERS, ROWS, Step, needed
 
@@ -10,34 +20,66 @@ from .tape import PARAMETERS, ROWS, Step, needed
 class ChainRule:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._gradients: dict[Step, dict[int, Step]] = {}
+        self._by_variable: dict[Step, dict[Step, Step]] = {}
 
     def gradient(self, output: Step) -> dict[int, Step]:
         """The derivative by each parameter, leaving out those that are always zero."""
-        for step in needed([output], lambda step: step in self._gradients or not step.varies & PARAMETERS):
-            if step not in self._gradients:
-                self._gradients[step] = self._chain_rule(step)
-        return dict(sorted(self._gradients[output].items()))
+        total: dict[int, Step] = {}
+        for variable, slope in self._partials(output).items():
+            for index, data in self._coefficients(variable):
+                total[index] = self._graph.add(total.get(index, self._graph.zero), self._spread(slope, data))
+        return dict(sorted(total.items()))
 
-    def _chain_rule(self, step: Step) -> dict[int, Step]:
+    def hessian(self, output: Step) -> dict[tuple[int, int], Step]:
+        """The second derivatives, for i <= j. Coefficients that share no row have none."""
+        total: dict[tuple[int, int], Step] = {}
+        for first, slope in self._partials(output).items():
+            for second, bend in self._partials(slope).items():
+                left, right = self._coefficients(first), self._coefficients(second)
+                for a, b in _overlaps(first, second, len(left), len(right)):
+                    (i, x), (j, z) = left[a], right[b]
+                    if i <= j:
+                        term = self._spread(self._spread(bend, x), z)
+                        total[i, j] = self._graph.add(total.get((i, j), self._graph.zero), term)
+        return dict(sorted(total.items()))
+
+    def _coefficients(self, variable: Step) -> list[tuple[int, Step]]:
+        """The parameters in a variable, each with what it is multiplied by."""
+        if variable.operation == "parameter":
+            return [(variable.indices[0], self._graph.one)]
+        coefficients, matrix = variable.operands
+        return list(zip(coefficients.indices, matrix.operands, strict=True))
+
+    def _spread(self, slope: Step, data: Step) -> Step:
         graph = self._graph
-        if step.index >= 0:
-            return {step.index: graph.one}
+        return graph.multiply(slope, data) if graph.one in (slope, data) else graph.step("*", slope, data)
+
+    def _partials(self, output: Step) -> dict[Step, Step]:
+        done = self._by_variable
+        for step in needed([output], lambda x: x in done or x.operation == "@" or not x.varies & PARAMETERS):
+            if step not in done:
+                done[step] = self._chain_rule(step)
+        return done[output]
+
+    def _chain_rule(self, step: Step) -> dict[Step, Step]:
+        graph = self._graph
+        if step.operation in ("parameter", "@"):
+            return {step: graph.one}
         # These can switch an operand off, and then its derivative must not count even if it is infinite.
         switches = step.operation in ("vanishing*", "absorbing*", "min", "max") or (
             step.operation in ("/", "reciprocal") and _can_overflow(step.operands[-1])
         )
-        total: dict[int, Step] = {}
+        total: dict[Step, Step] = {}
         for position, operand in enumerate(step.operands):
-            inner = self._gradients.get(operand)
+            inner = self._by_variable.get(operand)
             if not inner or (slope := self.slope(step, position)) is graph.zero:
                 continue
             if slope is graph.one and not total:
                 total = inner.copy()
                 continue
-            for index, derivative in inner.items():
+            for variable, derivative in inner.items():
                 term = self._times(slope, derivative, always=switches)
-                total[index] = graph.add(total[index], term) if index in total else term
+                total[variable] = graph.add(total[variable], term) if variable in total else term
         return total
 
     def _times(self, a: Step, b: Step, *, always: bool = False) -> Step:
@@ -130,6 +172,14 @@ class ChainRule:
     def _logistic_density(self, u: Step) -> Step:
         g = self._graph
         return self._times(g.step("sigmoid", u), g.step("sigmoid", g.negate(u)))
+
+
+def _overlaps(first: Step, second: Step, rows: int, columns: int) -> Iterable[Sequence[int]]:
+    """The pairs of coefficients, one from each variable, that are both at work in some row."""
+    if "parameter" in (first.operation, second.operation):
+        return product(range(rows), range(columns))
+    a, b = ((cast(Array, x.operands[1].known) != 0).astype(np.float32) for x in (first, second))
+    return list(np.argwhere(a @ b.T))
 
 
 def _can_overflow(denominator: Step) -> bool:

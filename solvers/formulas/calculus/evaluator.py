@@ -1,6 +1,6 @@
 """An expression bound to data: its value and exact derivatives at a batch of points."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial, reduce
 from threading import Lock
 from typing import NamedTuple
@@ -31,15 +31,17 @@ class _Program(NamedTuple):
 
 
 class Evaluator:
-    def __init__(self, tree: Node, formula: str, data: Mapping[str, Array]) -> None:
-        self._tree, self._formula = tree, formula
+    def __init__(
+        self, tree: Node, parameters: Sequence[str], data: Mapping[str, Array], typed: Callable[[Node], str]
+    ) -> None:
+        self._tree, self._parameters, self._typed = tree, parameters, typed
         self._size = len(next(iter(data.values()))) if data else 0
         graph = self._graph = Graph()
         self._chain = ChainRule(graph)
         self._programs: dict[tuple[Node, int], _Program] = {}
         self._slopes: dict[tuple[int, ...], Tape] = {}
         self._lock = Lock()
-        named = {name: graph.parameter(index) for index, name in enumerate(tree.names("parameter"))}
+        named = {name: graph.parameter(index) for index, name in enumerate(parameters)}
         named |= {name: graph.column(values) for name, values in data.items()}
         self._steps: dict[Node, Step] = {}
         for node in tree.walk():
@@ -95,13 +97,24 @@ class Evaluator:
                 break
         positions = np.flatnonzero(rows)
         values = [self._jet(x, points, 0, positions[:1]).value.item() for x in node.operands]
-        texts = [self._formula[slice(*x.span)] for x in node.operands]
+        texts = [self._typed(x) for x in node.operands]
         return Fault(
-            term=self._formula[slice(*node.span)],
+            term=self._typed(node),
             rows=positions if self._size else positions[:0],
-            parameters=node.names("parameter"),
+            parameters=self._at_work(node, positions),
             reason=explain(node, texts, values, order),
         )
+
+    def _at_work(self, node: Node, rows: Index) -> tuple[str, ...]:
+        """The node's parameters, without the coefficients of levels that those rows do not have."""
+        idle = {
+            term.operands[0]
+            for predictor in node.walk()
+            if predictor.kind == "sum" and predictor.name
+            for term in predictor.operands
+            if not self._jet(term.operands[1], np.empty((1, 0)), 0, rows).value.any()
+        }
+        return tuple(dict.fromkeys(x.name for x in node.walk() if x.kind == "parameter" and x not in idle))
 
     def _spoilt(self, node: Node, points: Array, order: int) -> Mask:
         jet = self._jet(node, points, order, slice(None))
@@ -125,12 +138,7 @@ class Evaluator:
         with self._lock:
             value = self._steps[node]
             gradient = self._chain.gradient(value) if order else {}
-            hessian = {
-                (i, j): second
-                for i, first in (gradient.items() if order == 2 else ())
-                for j, second in self._chain.gradient(first).items()
-                if i <= j
-            }
+            hessian = self._chain.hessian(value) if order == 2 else {}
             outputs = [self._graph.fold(step) for step in (value, *gradient.values(), *hessian.values())]
             program = self._programs[node, order] = _Program(Tape(outputs), list(gradient), list(hessian))
         return program
@@ -138,8 +146,12 @@ class Evaluator:
     def _lower(self, node: Node) -> Step:
         graph, operands = self._graph, [self._steps[operand] for operand in node.operands]
         match node.kind:
-            case "number":
+            case "number" | "text":
                 return graph.number(node.value)
+            case "sum" if node.name:
+                coefficients, data = zip(*(term.operands for term in node.operands), strict=True)
+                indices = [self._steps[x].indices[0] for x in coefficients]
+                return graph.predictor(indices, [self._steps[x] for x in data])
             case "negate":
                 return graph.negate(*operands)
             case "power":

@@ -1,7 +1,9 @@
 """Arithmetic on steps that shares repeats, folds constants and prefers forms that do not overflow."""
 
 import math
+from collections.abc import Sequence
 from itertools import count
+from typing import cast
 
 import numpy as np
 
@@ -28,7 +30,20 @@ class Graph:
         return self._steps[value]
 
     def parameter(self, index: int) -> Step:
-        return Step("parameter", (), next(self._serials), PARAMETERS, index=index)
+        return Step("parameter", (), next(self._serials), PARAMETERS, indices=(index,))
+
+    def predictor(self, indices: Sequence[int], data: Sequence[Step]) -> Step:
+        """The sum of those parameters times their data, as one matrix product."""
+        if (key := ("matrix", *data)) not in self._steps:
+            matrix = np.vstack(np.broadcast_arrays(*(cast(Array, self.fold(x).known) for x in data)))
+            self._steps[key] = _settle(Step("matrix", tuple(data), next(self._serials), ROWS), matrix)
+            for step, row in zip(data, matrix, strict=True):
+                if step.varies:
+                    step.known = row[None]  # One copy is enough.
+        coefficients = Step("coefficients", (), next(self._serials), PARAMETERS, indices=tuple(indices))
+        step = Step("@", (coefficients, self._steps[key]), next(self._serials), PARAMETERS | ROWS)
+        step.pinned = not cast(Array, self._steps[key].known).any(axis=0).all()
+        return step
 
     def column(self, values: Array) -> Step:
         return _settle(

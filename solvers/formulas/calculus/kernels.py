@@ -52,6 +52,11 @@ def _product_with_limit(a: Array, b: Array, *, absorbs_nan: bool) -> Array:
     return np.where(zero, 0.0, product)
 
 
+def _predictor(coefficients: Array, matrix: Array) -> Array:
+    """(k, batch, 1) coefficients times their (k, n) data."""
+    return coefficients[..., 0].T @ matrix
+
+
 def _compare(test: np.ufunc, a: Array, b: Array) -> Array:
     return np.where(np.isnan(a) | np.isnan(b), np.nan, test(a, b))
 
@@ -73,6 +78,7 @@ _OWN: dict[str, Kernel] = {
     "softplus": _softplus,
     "lgamma": _log_gamma,
     "trigamma": _trigamma,
+    "@": _predictor,
     "whole_power": _whole_power,
     "vanishing*": partial(_product_with_limit, absorbs_nan=False),
     "absorbing*": partial(_product_with_limit, absorbs_nan=True),

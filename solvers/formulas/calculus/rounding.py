@@ -5,8 +5,11 @@ is right to first order (Higham, Accuracy and Stability of Numerical Algorithms,
 """
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+import numpy as np
+
+from ...numerics.arrays import Array
 from .derivatives import ChainRule
 from .graph import Graph
 from .tape import PARAMETERS, Step, needed
@@ -34,7 +37,7 @@ class Rounding:
         self._errors: dict[Step, _Error] = {}
 
     def bound(self, output: Step) -> Step:
-        for step in needed([output], self._errors.__contains__):
+        for step in needed([output], lambda x: x in self._errors or x.operation == "matrix"):
             self._errors[step] = self._error(step)
         return self._total(output)
 
@@ -57,12 +60,19 @@ class Rounding:
     def _error(self, f: Step) -> _Error:
         g, scaled, total = self._graph, self._scaled, self._total
         unit, library = g.number(UNIT), g.number(LIBRARY)
-        if not f.operands:
+        if not f.operands or f.operation == "matrix":
             computed = f.number is not None and abs(f.number) not in self._typed and f.number * 1024 % 1
             return _Error(library if computed else g.zero, g.zero)
         a, b = f.operands[0], f.operands[-1]
         first, second = self._errors[a], self._errors[b]
         match f.operation:
+            case "@":  # A sum of k products is within k roundings of their sizes; choosing a level is exact.
+                data = cast(Array, b.known)
+                terms = np.count_nonzero(data, axis=0).max()
+                if terms == 1 and np.isin(data, (0, 1)).all():
+                    return _Error(g.zero, g.zero)
+                sizes = g.step("@", g.step("abs", a), g.step("abs", b))
+                return _Error(g.zero, scaled(g.number(LIBRARY + terms * UNIT), sizes))
             case "abs":
                 return first
             case "*" if a.number == -1:

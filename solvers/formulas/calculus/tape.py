@@ -20,7 +20,7 @@ class Step:
     serial: int  # larger than its operands'
     varies: int
     known: Array | None = None  # the value of a number, a column, or a folded function of columns
-    index: int = -1  # of a parameter
+    indices: tuple[int, ...] = ()  # of a parameter, or of the coefficients of a linear predictor
     pinned: bool = False  # the data can hold it at zero or infinity, whatever the parameters are
     infinite: bool = False  # the data can make it, or a part of it, infinite
 
@@ -71,7 +71,11 @@ class Tape:
             if step.known is not None and step.varies == NOTHING:
                 self._start[slot[step]] = step.known.reshape(1, 1)
         self._columns = [slot[step] for step in steps if step.known is not None and step.varies == ROWS]
-        self._parameters = [(slot[step], step.index) for step in steps if step.index >= 0]
+        self._parameters = [
+            (slot[step], step.indices[0] if step.operation == "parameter" else list(step.indices))
+            for step in steps
+            if step.indices
+        ]
         self._calls: list[tuple[Kernel, int, int, int, int, list[int]]] = []
         for step in work:
             function = kernel(step.operation)

@@ -37,6 +37,9 @@ def value(text, **point):
         ("cos(pi*x)", -1),
         ("(x + 1)*(x > 1)", 4),
         ("x--x", 6),
+        ("x > 2 | x > 5 & x > 6", 1),
+        ("(x > 2 | x > 5) & x > 6", 0),
+        ("!x > 2 | x %in% c(1, -3)", 0),
     ],
 )
 def test_arithmetic(text, expected):
@@ -61,6 +64,8 @@ def test_columns_are_data_and_other_names_are_parameters():
         ("x +", "ends after", "+"),
         ("k(x - 1)", "k*(...)", "k"),
         ("0,5*x", "point", ","),
+        ("a*ns(x, 3)", "Splines are not supported", "ns"),
+        ("x & 2", "conditions", "x"),
         ("x² + 1", "x^2", "x²"),
         ("sin(x, 2)", "one argument", "sin(x, 2)"),
         ("np.exp(x)", "Did you mean exp?", "np.exp"),
@@ -158,9 +163,10 @@ def test_any_text_gives_a_result_or_an_input_error():
         mentions(text, ["x"])
         try:
             expression = parse(text, ["x"])
+            evaluator = expression.bind({"x": np.array([0, -1.0])})
         except InputError:
             continue
-        evaluator, point = expression.bind({"x": np.array([0, -1.0])}), np.zeros(len(expression.parameters))
+        point = np.zeros(len(expression.parameters))
         jet = evaluator(point[None], 2)
         finite = all(np.isfinite(x).all() for x in (jet.value, *jet.gradient.values(), *jet.hessian.values()))
         assert (evaluator.fault(point) is None) == finite

@@ -1,5 +1,6 @@
 """Each script, when run, gives the estimates that Newtonscope gave."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from datasets import EXAMPLES
 from solvers import MODELS, InputError, Spec, fit, fit_spec
 from solvers.formulas import FUNCTIONS
-from solvers.scripts import Source
+from solvers.scripts import Source, python_script
 
 
 def table():
@@ -38,6 +39,9 @@ FITS = [
     ("linear", "y ~ g:C(k) + x:g - 1", {}),
     ("linear", "y ~ g + C(k) + C(k):g + C(x > 2):z", {}),
     ("linear", "y ~ 0 + g + C(k)", {}),
+    ("linear", 'y ~ relevel(g, ref = "b")*x + z:I(x > 2) + I(answer == "yes" | k == "9")', {}),
+    ("linear", "y ~ x %in% g + I(z > 2):w - 1", {}),
+    ("logistic", 'relevel(answer, "yes") ~ x', {}),
     ("linear", "y ~ x", {"fix": {"x": -2}}),
     ("linear", "y ~ . - answer", {"ridge": 3}),
     ("linear", "y ~ I(x + 1e7)", {}),
@@ -81,6 +85,33 @@ def test_reproduces_the_fit(run, model, formula, settings):
     result = fit(FRAME, model, formula, **settings)
     assert result.verdict == "converged"
     assert run(result, Source(FRAME)) == near(result.estimates)
+
+
+@pytest.mark.parametrize(
+    ("model", "formula", "settings"),
+    [
+        ("absolute", "y ~ x + z", {}),
+        ("glm", "y ~ x", {"link": "log"}),
+        ("glm", "y ~ x", {"family": "gamma", "link": "identity"}),
+        ("linear", "y ~ x + z", {"ridge": 3}),
+        ("linear", "y ~ x + z", {"bound": {"z": (0, 0.01e-9)}}),
+        ("nonlinear", "y ~ a*exp(b*x)", {}),
+        ("loss", "abs(y - a*x)", {}),
+    ],
+)
+def test_a_response_in_tiny_units(run, model, formula, settings):
+    frame = FRAME.assign(y=FRAME.y * 1e-9)
+    result = fit(frame, model, formula, **settings)
+    assert run(result, Source(frame)) == pytest.approx(result.estimates, rel=1e-5, abs=1e-16)
+
+
+@pytest.mark.parametrize(("model", "settings"), [("linear", {}), ("glm", {"family": "gamma"})])
+def test_rows_of_no_weight_leave_the_standard_errors_alone(model, settings):
+    frame, scope = FRAME.assign(w=FRAME.w * (FRAME.k == 9)), {}
+    result = fit(frame, model, "y ~ x + offset(z/99)", weights="w", **settings)
+    with warnings.catch_warnings(action="ignore"):
+        exec(python_script(result, Source(frame)), scope)
+    assert scope["fit"].bse.to_dict() == near(result.std_errors)
 
 
 @pytest.mark.parametrize("name", ["mixture", "portfolio", "relative-risk"])
