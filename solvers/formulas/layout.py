@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import product
 
@@ -64,7 +64,9 @@ class Category:
 
     def indicator(self, place: int) -> Node:
         tree = self.key.tree
-        level = Node("text", tree.span, name=self.labels[place], value=float(self.values[place]))
+        level = Node("number", tree.span, value=float(self.values[place]))
+        if tree.kind == "column":
+            level = replace(level, kind="text", name=self.labels[place])
         return Node("compare", tree.span, (tree, level), ("==",))
 
 

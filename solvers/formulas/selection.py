@@ -65,6 +65,7 @@ class Selection:
                 if not isinstance(data := self._columns[name], _Text):
                     raise InputError(faults[name])
                 self._columns[name] = replace(data, fault=faults[name])
+        self.columns = tuple(self._columns)
         keep = np.ones(len(frame), dtype=bool)
         for number in exclude:
             if not 1 <= number <= len(frame):

@@ -9,8 +9,7 @@ import numpy as np
 from pandas import DataFrame
 
 from ..core.errors import InputError
-from ..formulas import Node
-from ..formulas.tokens import Columns
+from ..formulas import Node, Selection, quantity
 from ..models import model_named
 from ..numerics.arrays import Array
 from ..result import Result
@@ -42,9 +41,9 @@ class Script:
             else option.default
             for option in self.model.options
         }
-        self.known = () if source.frame is None else tuple(map(str, source.frame.columns))
         weights = self.options.get("weights")
-        self.weights = Columns(self.known).require(str(weights)) if weights else None
+        self.weights = quantity(str(weights), self.frame.columns) if weights else None
+        self.also = self.weights.columns if self.weights else ()
         self.route = working_route(result, source)
         self.free = ~self.problem.geometry.held
         self.fixed = self.by_name(self.route.start, free=False)
@@ -86,14 +85,12 @@ class Script:
 
     # The data
 
-    def load(self, columns: Iterable[str], parameters: Iterable[str] = ()) -> None:
-        used = [*columns, *([self.weights] if self.weights else [])]
+    def load(self, selection: Selection, parameters: Iterable[str] = ()) -> None:
+        used = selection.columns
         self.variables = identifiers([*used, *parameters])
-        if used:
-            self.table = Table(
-                self.frame, self.source, {name: self.variables[name] for name in used}, self.spec.exclude
-            )
-            self.lines += [*self.table.code(self.language), ""]
+        variables = {name: self.variables[name] for name in used}
+        self.table = Table(self.source, selection, variables, self.spec.exclude)
+        self.lines += [*self.table.code(self.language), ""]
 
     def column(self, name: str) -> str:
         return self.either(f"data${self.variables[name]}", f"data[{self.language.text(name)}]")
@@ -128,9 +125,13 @@ class Script:
         """Code for the number of rows."""
         return self.either("nrow(data)", f"len({self.column(next(iter(self.table.values)))})")
 
+    def weighting(self, *, bare: bool = False) -> str:
+        """Code for the weights; empty if there are none."""
+        return self.code(self.weights.tree, bare=bare, bracket=True) if self.weights else ""
+
     def define_weights(self) -> None:
         even = self.either(f"rep(1, {self.rows})", f"np.ones({self.rows})")
-        self.assign("weights", self.column(self.weights) if self.weights else even)
+        self.assign("weights", self.weighting() or even)
 
     def constant(self, value: float) -> str:
         number = self.language.number(value)

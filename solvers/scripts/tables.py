@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError
-from ..formulas import select
+from ..formulas import Selection
 from ..numerics.arrays import Array
 from .languages import Language, Python, R, comment
 from .source import Source
@@ -24,10 +24,10 @@ class Table:
     """R gets a data frame with the columns under their `variables`, and Python a dict of arrays."""
 
     def __init__(
-        self, frame: pd.DataFrame, source: Source, variables: Mapping[str, str], exclude: Sequence[int]
+        self, source: Source, selection: Selection, variables: Mapping[str, str], exclude: Sequence[int]
     ) -> None:
         self.source, self.variables, self.exclude = source, variables, exclude
-        self.selection = select(frame, variables, exclude)
+        self.selection = selection
         self.values: dict[str, Array] = {}  # Of a category, positions in its levels.
         self.levels: dict[str, tuple[str, ...]] = {}
         for name in variables:
@@ -42,7 +42,7 @@ class Table:
         if path and self.source.plain and self._reads_back(path):
             read = self._read_r if isinstance(language, R) else self._read_python
             return read(language.text(path.absolute().as_posix()))
-        left_out = len(self.exclude) + self.selection.dropped
+        left_out = len(self.exclude) + self.selection.incomplete
         rows = f", without the {left_out:,} excluded or incomplete" if left_out else ""
         note = f"These are the rows as Newtonscope read them{rows}."
         if len(self.selection.rows) * len(self.values) <= EMBEDDED_CELLS:
@@ -129,7 +129,7 @@ class Table:
         ]
         if self.exclude:
             lines.append(f"data <- data[-{r.numbers(self.exclude)}, , drop = FALSE]  # Excluded rows.")
-        return [*lines, "data <- na.omit(data)"] if self.selection.dropped else lines
+        return [*lines, "data <- na.omit(data)"] if self.selection.incomplete else lines
 
     def _read_python(self, path: str) -> list[str]:
         python = Python()
@@ -139,7 +139,7 @@ class Table:
         if self.exclude:
             rows = python.numbers(row - 1 for row in self.exclude)
             lines.append(f"table = table.drop(index={rows})  # Excluded rows, counted from 0.")
-        if self.selection.dropped:
+        if self.selection.incomplete:
             lines.append("table = table.dropna(subset=list(types))")
         return [*lines, "data = {name: table[name].to_numpy() for name in types}"]
 

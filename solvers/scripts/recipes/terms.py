@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..formulas import design
-from ..formulas.layout import Category, is_category
-from ..formulas.terms import Factor, columns_of
-from .languages import R
-from .script import Script
+from ...formulas import design
+from ...formulas.layout import Category, is_category
+from ...formulas.terms import Factor
+from ..languages import R
+from ..script import Script
 
 
 class Terms:
@@ -17,14 +17,14 @@ class Terms:
         self.design = design(
             script.spec.formula,
             script.frame,
-            also=[script.weights] if script.weights else [],
+            also=script.also,
             exclude=script.spec.exclude,
             intercept=not numeric,
             response=not numeric,
         )
         self.layout = self.design.layout
         self.left = self.design.response.factors if self.design.response else ()
-        script.load([*columns_of(self.left), *self.layout.columns])
+        script.load(self.design.selection)
 
     def code(self, factor: Factor, *, bare: bool = False) -> str:
         return self.script.code(factor.expression.tree, bare=bare, bracket=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..formulas import parse
+from ...formulas import parse
+from ..printing import printed
+from ..script import Script
 from .optimizers import minimize
-from .printing import printed
-from .script import Script
 from .terms import Terms
 
 # Each link's class in statsmodels, and the mean.
@@ -92,7 +92,7 @@ def _response(terms: Terms, family: Family, *, bare: bool = False) -> str:
 def _define(script: Script, terms: Terms, family: Family) -> tuple[bool, bool]:
     """Defines `design` and `response`, and says whether also `weights` and `offset`."""
     terms.define()
-    weights = [script.column(script.weights)] if script.weights else []
+    weights = [script.weighting()] if script.weights else []
     if len(terms.left) == 2:
         successes, failures = map(terms.code, terms.left)
         script.assign("trials", f"{successes} + {failures}")
@@ -118,7 +118,7 @@ def _by_r(script: Script, terms: Terms, family: Family) -> None:
         left = f"cbind({', '.join(script.code(x.expression.tree, bare=True) for x in terms.left)})"
     else:
         left = _response(terms, family, bare=True)
-    weights = f", weights = {script.variables[script.weights]}" if script.weights else ""
+    weights = f", weights = {script.weighting(bare=True)}" if script.weights else ""
     if family.linear:
         script.assign("fit", f"lm({left} ~ {right}, data{weights}{', tol = 1e-12' * exists})")
     else:

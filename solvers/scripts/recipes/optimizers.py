@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .script import Script
+from ..script import Script
 
 
 def minimize(script: Script, *, smooth: bool) -> None:
@@ -90,8 +90,8 @@ def least_squares(script: Script, response: str, curve: str, *, linear: bool) ->
     residuals = f"{response} - curve(scaled * size)"
     r_weights = ""
     if script.weights:
-        residuals = f"np.sqrt({script.column(script.weights)}) * ({residuals})"
-        r_weights = f", weights = {script.variables[script.weights]}"
+        residuals = f"np.sqrt({script.weighting()}) * ({residuals})"
+        r_weights = f", weights = {script.weighting(bare=True)}"
     port = ', algorithm = "port", lower = lower, upper = upper' if script.bounded else ""
     bounds = ", bounds=(lower / size, upper / size)" if script.bounded else ""
     script.add(

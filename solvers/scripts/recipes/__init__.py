@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 
-from ..core.errors import InputError
-from ..models import model_named
-from ..result import Result
+from ...core.errors import InputError
+from ...models import model_named
+from ...result import Result
+from ..languages import Language
+from ..script import Script
+from ..source import Source
 from . import kinked, typed, unsupervised
-from .languages import Language
 from .regression import regression
-from .script import Script
-from .source import Source
 
 RECIPES: dict[str, Callable[[Script], None]] = {
     "function": typed.objective,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..formulas.design import sole_category
-from .script import Script
+from ...formulas.design import sole_category
+from ..script import Script
 from .terms import Terms, indicators
 
 
@@ -31,10 +31,9 @@ def pca(script: Script) -> None:
 
 def multinomial(script: Script) -> None:
     script.refuse_limits()
-    also = [script.weights] if script.weights else []
-    category, _ = sole_category(script.spec.formula, script.frame, also, script.spec.exclude)
-    script.load(category.key.columns)
-    weighted = f"{script.column(script.weights)} * " if script.weights else ""
+    category, selection = sole_category(script.spec.formula, script.frame, script.also, script.spec.exclude)
+    script.load(selection)
+    weighted = f"{script.weighting()} * " if script.weights else ""
     counts = (f"{script.language.maths}sum({weighted}{rows})" for rows in indicators(script, category))
     script.assign("counts", script.language.vector(counts))
     script.finish(script.either("counts / sum(counts)", "counts / np.sum(counts)"))

@@ -1,21 +1,25 @@
 """Scripts for the models whose expression the user types."""
 
-from ..formulas import parse, split
+from ...formulas import Formula, parse, read_formula
+from ..languages import identifiers
+from ..script import Script
 from .optimizers import least_squares, minimize
-from .script import Script
 
 
 def objective(script: Script) -> None:
     """A function, or a loss summed over the rows."""
     has_data = script.model.needs_data
-    expression = parse(script.spec.formula, script.known if has_data else ())
-    script.load(expression.columns, expression.parameters)
+    if has_data:
+        [expression] = _load(script, response=False).expressions
+    else:
+        expression = parse(script.spec.formula)
+        script.variables = identifiers(expression.parameters)
     maximize = script.options["maximize"]
     value = script.code(
         expression.tree, bare=True, bracket=bool(script.weights or (maximize and not has_data))
     )
     if script.weights:
-        value = f"{script.column(script.weights)} * {value}"
+        value = f"{script.weighting()} * {value}"
     if has_data:
         value = f"{script.language.maths}sum({value})"
     if maximize:
@@ -28,9 +32,8 @@ def objective(script: Script) -> None:
 
 
 def nonlinear(script: Script) -> None:
-    left, right, _ = split(script.spec.formula)
-    response, curve = parse(left, script.known, data_only=True), parse(right, script.known)
-    script.load([*response.columns, *curve.columns], curve.parameters)
+    formula = _load(script, response=True)
+    [curve], response = formula.expressions, parse(formula.response, script.frame.columns, data_only=True)
     height = script.code(curve.tree, bare=True)
     _define(script, "curve", height)
     least_squares(
@@ -39,6 +42,13 @@ def nonlinear(script: Script) -> None:
         height,
         linear=len(curve.linear) == len(curve.parameters),
     )
+
+
+def _load(script: Script, *, response: bool) -> Formula:
+    spec, frame = script.spec, script.frame
+    formula = read_formula(spec.formula, frame, response=response, also=script.also, exclude=spec.exclude)
+    script.load(formula.selection, formula.parameters)
+    return formula
 
 
 def _define(script: Script, function: str, value: str) -> None:

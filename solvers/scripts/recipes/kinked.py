@@ -1,7 +1,7 @@
 """Scripts for the regressions with kinks, which general optimisers do not land on."""
 
-from ..geometry.l1 import L1
-from .script import Script
+from ...geometry.l1 import L1
+from ..script import Script
 from .terms import Terms
 
 
