@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from datasets import Table
-    from solvers import Result, Spec
+    from gui.state.opening import Request
+    from solvers import Spec
 
 COMMANDS = """\
 commands:
@@ -56,9 +56,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # As under `| head`. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or it fails again, at exit.
+        if isinstance(error, BrokenPipeError):  # As under `| head`.
+            return 141
+        print(f"newtonscope: error: {error.filename or 'Cannot print'}: {error.strerror}.", file=sys.stderr)
     return 2
 
 
@@ -90,7 +92,12 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
     add("--start", action="append", default=[], metavar="NAME=VALUE", help="others start automatically")
     add("--fix", action="append", default=[], metavar="NAME=VALUE", help="hold a parameter at a value")
     add("--bound", action="append", default=[], metavar="NAME=LOW:HIGH", help="either side may be empty")
-    add("--exclude", metavar="ROWS", help="leave out these rows, counted from 1, such as 3,17")
+    add(
+        "--exclude",
+        action="append",
+        metavar="ROWS",
+        help="leave out these rows, counted from 1, such as 3,17",
+    )
     add("--max-iter", metavar="N", help="the iteration limit")
     add("--tol", help="stop when the next step is this small, relative to the fit, such as 1e-10")
     add("--seed", metavar="N", help="of the search for starts")
@@ -111,7 +118,7 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
 
     add = parser.add_argument_group("output").add_argument
     if window:
-        from gui.state.request import VIEWS
+        from gui.state.opening import VIEWS
 
         add("--screenshot", type=Path, metavar="OUT.png", help="save the finished window and exit")
         add("--view", choices=VIEWS, help="the tab to show")
@@ -183,7 +190,7 @@ def edited(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None
             "start": {**spec.start, **pairs("start", "NAME=VALUE")},
             "fix": {**spec.fix, **pairs("fix", "NAME=VALUE")},
             "bound": {**spec.bound, **bounds},
-            "exclude": flags.exclude.split(",") if flags.exclude else spec.exclude,
+            "exclude": ",".join(flags.exclude).replace(",", " ").split() if flags.exclude else spec.exclude,
         }
     )
 
@@ -200,92 +207,72 @@ def pruned(spec: Spec, frame: DataFrame | None) -> Spec:
     return spec.from_dict(spec.to_dict() | parts)
 
 
-def example_named(name: str) -> str:
-    from datasets import EXAMPLES
-    from solvers.core.errors import InputError, near_miss
-
-    if name.casefold() not in EXAMPLES:
-        hint = near_miss(name, EXAMPLES)
-        advice = f"Did you mean {hint}?" if hint else "`newtonscope examples` lists them."
-        raise InputError(f"There is no example called {name!r}. {advice}")
-    return name.casefold()
-
-
-def load(flags: argparse.Namespace) -> tuple[Table | None, Spec | None, list[str]]:
-    """The table, any spec that comes with it, and the arguments that name the table alone."""
-    from datasets import EXAMPLES, Reading, load_project, load_table
-    from solvers import InputError, Spec
-
-    if flags.example:
-        example = EXAMPLES[example_named(flags.example)]
-        return (
-            example.load(),
-            Spec.from_dict(example.spec),
-            ["--example", example.name, "--fresh"] * bool(example.data),
-        )
-    if flags.file is None:
-        if flags.formula is None:
-            raise InputError(
-                "There is nothing to fit. Give a file, --example NAME, or --formula for a function."
-            )
-        return None, None, []
-    name = str(flags.file) if not str(flags.file).startswith("-") else f".{os.sep}{flags.file}"
-    if flags.file.suffix.lower() == ".nscope":
-        project = load_project(flags.file)
-        return project.table, Spec.from_dict(project.spec), [name, "--fresh"]
-    reading = Reading.from_flags(flags)
-    return load_table(flags.file, reading), None, [name, *reading.arguments()]
-
-
-def fit(flags: argparse.Namespace) -> int:
-    from solvers import fit_spec
-
-    table, spec, source = load(flags)
-    frame = None if table is None else table.frame
-    result = fit_spec(frame, edited(flags, None if flags.fresh else spec, frame), source=source)
-    export(flags, table, result)
-    print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if flags.json else result, flush=True)
-    return int(result.verdict != "converged")
-
-
-def export(flags: argparse.Namespace, table: Table | None, result: Result) -> None:
-    from datasets import Project, save_project, write_csv
-
-    protect = [flags.file] if flags.file else []
-    if flags.trace:
-        from pandas import DataFrame
-
-        write_csv(flags.trace, DataFrame(result.run.trace.columns()).astype({"iteration": int}), protect)
-    if flags.save:
-        save_project(flags.save, Project(table, result.run.spec.to_dict(), []))
-    if flags.report:
-        from gui.export.report import write_report
-
-        write_report(flags.report, result, table, protect)
-
-
-def open_window(flags: argparse.Namespace) -> int:
+def requested(flags: argparse.Namespace) -> Request:
     from datasets import Reading
-    from gui.app.launch import launch
-    from gui.state.request import Request
-
-    example = flags.example or (None if flags.file or flags.formula or flags.model == "function" else "crabs")
+    from gui.state.opening import Request, example_named
 
     def edit(spec: Spec | None, frame: DataFrame | None) -> Spec:
         return edited(flags, None if flags.fresh else spec, frame)
 
-    return launch(
-        Request(
-            file=flags.file,
-            reading=Reading.from_flags(flags),
-            example=example and example_named(example),
-            edit=edit,
-            screenshot=flags.screenshot,
-            view=flags.view,
-            size=flags.size,
-            theme=flags.theme,
-        )
+    example = flags.example and example_named(flags.example).name
+    return Request(flags.file, example, reading=Reading.from_flags(flags), edit=edit)
+
+
+def table_arguments(request: Request) -> list[str]:
+    """Those that name the table alone, to which a remedy adds its own."""
+    if request.file is None:
+        words = ["--example", request.example, "--fresh"] if request.example else []
+    else:
+        name = f".{os.sep}{request.file}" if str(request.file).startswith("-") else str(request.file)
+        words = [name, "--fresh"] if request.project else [name]
+    return [*words, *request.reading.arguments()]
+
+
+def fit(flags: argparse.Namespace) -> int:
+    from datasets import check_output, write_file
+    from gui.app.launch import start_qt
+    from gui.export.sharing import as_csv
+    from gui.state.opening import open_document
+    from solvers import InputError, fit_spec
+
+    if not (flags.file or flags.example) and flags.formula is None:
+        raise InputError("There is nothing to fit. Give a file, --example NAME, or --formula for a function.")
+    request = requested(flags)
+    document = open_document(request)
+    inputs = document.inputs(request.project)
+    for path in filter(None, (flags.trace, flags.report)):  # Before the fit, and before any is written.
+        check_output(path, inputs)
+    if flags.report:
+        start_qt(offscreen=True)
+    result = fit_spec(
+        document.frame, document.spec, source=table_arguments(request) if document.table else []
     )
+    if flags.save:
+        replace(document, spec=result.run.spec).save(flags.save, request.project)
+    if flags.trace:
+        write_file(flags.trace, as_csv("iterates", result), inputs)
+    if flags.report:
+        from gui.export.report import report
+
+        write_file(flags.report, report(result, document.table), inputs)
+    print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if flags.json else result, flush=True)
+    return int(result.verdict != "converged")
+
+
+def open_window(flags: argparse.Namespace) -> int:
+    from gui.app.launch import has_display, start_qt
+
+    if not (flags.example or flags.file or flags.formula or flags.model == "function"):
+        flags.example = "crabs"
+    request = requested(flags)
+    start_qt(offscreen=bool(flags.screenshot) and not (flags.view == "3d" and has_display()))
+
+    from gui.app.session import Appearance, interact, take_screenshot
+
+    appearance = Appearance(flags.view, flags.size, flags.theme)
+    if flags.screenshot:
+        return take_screenshot(request, appearance, flags.screenshot)
+    return interact(request, appearance)
 
 
 def list_examples() -> int:

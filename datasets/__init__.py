@@ -3,7 +3,7 @@
 from .errors import FileError
 from .examples import EXAMPLES, Example
 from .loading import load_table, parse_table, read_table
-from .output import write_csv, write_file
+from .output import check_output, delimited, write_file
 from .project import Project, load_project, save_project
 from .reading import DATE_ORDERS, DECIMALS, KINDS, SEPARATORS, Reading, add_reading_flags
 from .table import ColumnSummary, Table
@@ -21,11 +21,12 @@ __all__ = [
     "Reading",
     "Table",
     "add_reading_flags",
+    "check_output",
+    "delimited",
     "load_project",
     "load_table",
     "parse_table",
     "read_table",
     "save_project",
-    "write_csv",
     "write_file",
 ]

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from pandas import Categorical, Index
 
-FORMAT, VERSION = "newtonscope-project", 2
+FORMAT, VERSION = "newtonscope-project", 3
 MANIFEST = "project.json"
 _DTYPES = ("<f8", "<i8", "<i4", "|b1", "<M8[us]")
 _PIECE = 1 << 22
@@ -39,6 +39,7 @@ class Project:
     table: Table | None
     spec: dict[str, Any]
     runs: list[dict[str, Any]] = field(default_factory=list)
+    view: dict[str, Any] = field(default_factory=dict)  # How the fit is shown, such as a figure's settings.
 
 
 def save_project(path: str | os.PathLike[str], project: Project, protect: Protected = ()) -> None:
@@ -53,6 +54,7 @@ def save_project(path: str | os.PathLike[str], project: Project, protect: Protec
             "version": VERSION,
             "table": _write_table(archive, project.table) if project.table else None,
             "spec": project.spec,
+            "view": project.view,
             "runs": [
                 {
                     "values": {key: v for key, v in run.items() if not isinstance(v, np.ndarray)},
@@ -112,13 +114,14 @@ def _read_project(archive: zipfile.ZipFile) -> Project:
             f"It was saved by a newer Newtonscope (format version {manifest['version']}; this one reads "
             f"up to {VERSION}). Upgrade Newtonscope to open it."
         )
-    _require(isinstance(manifest["spec"], dict))
+    view = manifest.get("view", {})  # Versions 1 and 2 have none.
+    _require(isinstance(manifest["spec"], dict) and isinstance(view, dict))
     runs = [
         run["values"] | {key: arrays.read(entry) for key, entry in run["arrays"].items()}
         for run in manifest["runs"]
     ]
     table = None if manifest["table"] is None else _read_table(arrays, manifest["table"])
-    return Project(table, manifest["spec"], runs)
+    return Project(table, manifest["spec"], runs, view)
 
 
 def _write_array(archive: zipfile.ZipFile, array: NDArray[Any], dtype: str | None = None) -> dict[str, Any]:

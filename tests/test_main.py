@@ -2,12 +2,14 @@
 
 import csv
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from datasets import load_project
 from main import main
 
 ROOT = Path(__file__).parents[1]
@@ -81,6 +83,8 @@ def test_a_formula_may_begin_with_a_minus(fit):
         ([*POISSON, "--start", "weight=nan"], "must be a number"),
         ([*POISSON, "--bound", "weight=1"], "':'"),
         ([*POISSON, "--max-iter", "2000000"], "limit"),
+        (["--example", "cycle", "--type", "x=number"], "there is none"),
+        (["--example", "crabs", "--trace", CRABS], "input file"),
         ([*POISSON, "--trace", CRABS], "crabs.csv"),
     ],
 )
@@ -89,3 +93,53 @@ def test_bad_input_exits_with_advice(capsys, arguments, words):
     error = capsys.readouterr().err
     assert error.startswith("newtonscope: error: ")
     assert words in error
+
+
+@pytest.fixture
+def pinned(tmp_path):
+    """Five rows, of which the last is excluded, and two pinned runs."""
+    return Path(shutil.copy(ROOT / "tests" / "datasets" / "version-2.nscope", tmp_path))
+
+
+def test_saving_over_a_project_keeps_its_pinned_runs(fit, pinned):
+    before = load_project(pinned).runs
+    assert fit(pinned, "--method", "bfgs", "--save", pinned)["estimates"]["x"] == pytest.approx(1.94)
+    after = load_project(pinned)
+    assert after.spec["method"] == "bfgs" and len(after.runs) == 2
+    assert [run["trace"].tobytes() for run in after.runs] == [run["trace"].tobytes() for run in before]
+
+
+def test_a_type_applies_to_the_rows_of_a_project_or_an_example(fit, pinned):
+    result = fit(pinned, "--formula", "y ~ g", "--type", "g=category")
+    assert result["estimates"] == pytest.approx({"Intercept": 4.15, "g[T.2]": 1.7})
+    assert (
+        len(fit("--example", "crabs", "--formula", "satell ~ spine", "--type", "spine=category")["estimates"])
+        == 3
+    )
+
+
+def test_every_exclude_flag_counts(fit):
+    assert fit(*POISSON, "--exclude", "3,5", "--exclude", "7")["rows_used"] == 170
+
+
+@pytest.mark.parametrize("flag", ["--trace", "--save", "--report", "--screenshot"])
+@pytest.mark.parametrize("moved", [False, True])
+def test_no_output_replaces_a_projects_table(fit, tmp_path, flag, moved):
+    (folder := tmp_path / "first").mkdir()
+    fit(shutil.copy(CRABS, folder), *POISSON[1:], "--save", folder / "p.nscope")
+    folder = folder.rename(tmp_path / "second") if moved else folder
+    words = [*["fit"] * (flag != "--screenshot"), folder / "p.nscope", flag, folder / "crabs.csv"]
+    done = subprocess.run([sys.executable, ROOT / "main.py", *words], capture_output=True, text=True)
+    assert done.returncode == 2 and "input file" in done.stderr
+    assert (folder / "crabs.csv").read_bytes() == Path(CRABS).read_bytes()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs /dev/full.")
+@pytest.mark.parametrize("words", [["examples"], ["fit", "--example", "cycle"]])
+def test_printing_to_a_full_disk_is_an_error(words):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([sys.executable, ROOT / "main.py", *words], stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (
+        2,
+        b"newtonscope: error: Cannot print: No space left on device.\n",
+    )

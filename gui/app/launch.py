@@ -3,47 +3,65 @@
 from __future__ import annotations
 
 import os
+import platform
 import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..state.request import Request
+from solvers import InputError
 
 if TYPE_CHECKING:
     from PySide6.QtCore import QMessageLogContext, QtMsgType
 
 WITHOUT_A_WINDOW = "`newtonscope fit` works in the terminal, and `--screenshot OUT.png` needs no display."
-LIBRARIES = (
-    "On Debian or Ubuntu: sudo apt install libegl1 libgl1 libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 "
-    "libxcb-keysyms1 libxcb-shape0 libdbus-1-3 libfontconfig1 libglib2.0-0."
-)
+XCB = "xcb-util-cursor xcb-util-keysyms xcb-util-wm libxkbcommon-x11"
+# By Python's name for the system, or the distribution's own.
+ADVICE = {
+    "debian": "Run: sudo apt install libegl1 libgl1 libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 "
+    "libxcb-keysyms1 libxcb-shape0 libdbus-1-3 libfontconfig1 libglib2.0-0 fonts-dejavu-core",
+    "fedora": f"Run: sudo dnf install mesa-libEGL mesa-libGL {XCB} dbus-libs fontconfig glib2 "
+    "dejavu-sans-fonts",
+    "arch": f"Run: sudo pacman -S libglvnd {XCB} dbus fontconfig glib2 ttf-dejavu",
+    "darwin": "Qt needs macOS 14 or later. If you have that, reinstall PySide6-Essentials with pip",
+    "win32": "Install Microsoft's Visual C++ Redistributable, and reinstall PySide6-Essentials with pip",
+}
+GENERAL_ADVICE = f"Install your system's packages for EGL, OpenGL, D-Bus, GLib, fontconfig, a font, and {XCB}"
 
 
-def launch(request: Request) -> int:
-    """Open the window, and give the exit status. For a screenshot, bad input raises its error instead."""
+def start_qt(offscreen: bool) -> None:
     try:
         from PySide6.QtCore import qInstallMessageHandler
+        from PySide6.QtGui import QFontMetrics
         from PySide6.QtWidgets import QApplication
     except ImportError as error:
-        _say(f"Qt cannot be loaded: {error}. {LIBRARIES} `newtonscope fit` works without Qt.")
-        return 2
+        raise InputError(
+            f"Qt cannot be loaded: {error}. {advice()}. `newtonscope fit` works without Qt."
+        ) from error
     qInstallMessageHandler(_hear)
-    offscreen = ["-platform", "offscreen"] if request.screenshot and not _wants_opengl(request) else []
-    application = QApplication.instance() or QApplication(["newtonscope", *offscreen])
+    if sys.platform == "win32":  # Offscreen, Qt looks for fonts only in this folder.
+        os.environ.setdefault("QT_QPA_FONTDIR", str(Path(os.environ["SYSTEMROOT"], "Fonts")))
+    application = QApplication.instance() or QApplication(
+        ["newtonscope", *["-platform", "offscreen"] * offscreen]
+    )
     application.setApplicationName("Newtonscope")
     QApplication.setStyle("Fusion")
+    if not QFontMetrics(QApplication.font()).inFontUcs4(ord("a")):
+        remedy = advice() if sys.platform == "linux" else "Set QT_QPA_FONTDIR to a folder of TrueType fonts"
+        raise InputError(f"Qt finds no font, so every letter would be drawn as a box. {remedy}.")
 
-    from .session import interact, take_screenshot
 
-    return take_screenshot(request) if request.screenshot else interact(request)
+def advice() -> str:
+    """How to get what Qt needs, on this system."""
+    systems: list[str] = [sys.platform]
+    with suppress(OSError):
+        release = platform.freedesktop_os_release()
+        systems += [release["ID"], *release.get("ID_LIKE", "").split()]
+    return next((ADVICE[system] for system in systems if system in ADVICE), GENERAL_ADVICE)
 
 
-def _has_display() -> bool:
+def has_display() -> bool:
     return sys.platform in ("win32", "darwin") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
-
-
-def _wants_opengl(request: Request) -> bool:
-    """Offscreen there is none."""
-    return request.view == "3d" and _has_display()
 
 
 def _hear(kind: QtMsgType, context: QMessageLogContext, message: str) -> None:
@@ -51,13 +69,10 @@ def _hear(kind: QtMsgType, context: QMessageLogContext, message: str) -> None:
     if kind != type(kind).QtFatalMsg:
         return
     if "platform plugin" not in message:
-        _say(f"Qt has stopped: {message}")
-    elif _has_display():
-        _say(f"Qt cannot open the display, or lacks a system library. {LIBRARIES} {WITHOUT_A_WINDOW}")
+        reason = f"Qt has stopped: {message}"
+    elif has_display():
+        reason = f"Qt cannot open the display, or lacks a system library. {advice()}. {WITHOUT_A_WINDOW}"
     else:
-        _say(f"There is no display for the window. Use a desktop, or `ssh -X`. {WITHOUT_A_WINDOW}")
+        reason = f"There is no display for the window. Use a desktop, or `ssh -X`. {WITHOUT_A_WINDOW}"
+    print(f"newtonscope: error: {reason}", file=sys.stderr, flush=True)
     os._exit(2)
-
-
-def _say(message: str) -> None:
-    print(f"newtonscope: error: {message}", file=sys.stderr, flush=True)

@@ -21,7 +21,9 @@ from datasets import EXAMPLES
 
 from ..export import sharing
 from ..state.comparison import compare_methods
+from ..state.document import PastRun
 from ..state.files import Files
+from ..state.opening import Request
 from ..state.workspace import Workspace
 from ..widgets import LazyTabs, explain
 from ..widgets.theme import MODES
@@ -61,7 +63,7 @@ class Menus(QObject):
         self._view(bar.addMenu("&View"))
         self._examples(bar.addMenu("E&xamples"))
         self._help(bar.addMenu("&Help"), manual)
-        for signal in (workspace.state_changed, workspace.result_changed, workspace.history.changed):
+        for signal in (workspace.state_changed, workspace.result_changed, workspace.document_changed):
             signal.connect(self._enable)
         application = QApplication.instance()
         assert isinstance(application, QApplication)
@@ -72,7 +74,7 @@ class Menus(QObject):
         from ..export.actions import add_export_actions  # Loads pyqtgraph.
 
         self._export.addSeparator()
-        add_export_actions(self._export, self._workspace, self._views.page)
+        add_export_actions(self._export, self._workspace, self._files, self._views.page)
 
     def enter_typing(self) -> None:
         """Take what is typed in the focused field, as if Enter had been pressed."""
@@ -107,7 +109,7 @@ class Menus(QObject):
 
     def _file(self, menu: QMenu) -> None:
         space, files = self._workspace, self._files
-        self._add(menu, "&New Function", files.new_function, Key.New)
+        self._add(menu, "&New Function", partial(files.open, Request()), Key.New)
         self._add(menu, "&Open…", files.open_dialog, Key.Open)
         self.recent = menu.addMenu("Open &Recent")
         self.recent.aboutToShow.connect(self._list_recent)
@@ -117,12 +119,17 @@ class Menus(QObject):
         self._add(menu, "Save Project &As…", files.save_as, Key.SaveAs, "Ctrl+Shift+S")
         self._export = menu.addMenu("&Export")
         for what in sharing.TABLES:
-            export = partial(sharing.export_table, space, files, what)
+            export = partial(self._export_table, what)
             self._add(self._export, f"{what.title()} as CSV…", export, when=lambda: space.current_result)
         menu.addSeparator()
         self._add(menu, "&Quit", self._window.close, Key.Quit, "Ctrl+Q").setMenuRole(
             QAction.MenuRole.QuitRole
         )
+
+    def _export_table(self, what: str) -> None:
+        result = self._workspace.current_result
+        if result and (path := self._files.ask_where(f"Export {what}", "CSV", ".csv", f"-{what}")):
+            self._files.exporter(path)(partial(sharing.as_csv, what, result))
 
     def _list_recent(self) -> None:
         self.recent.clear()
@@ -133,7 +140,7 @@ class Menus(QObject):
         forget.setEnabled(bool(self._files.recent))
 
     def _edit(self, menu: QMenu) -> None:
-        space, files = self._workspace, self._files
+        space = self._workspace
         self._add(menu, "&Undo", space.undo, Key.Undo, when=lambda: space.undo_stack)
         self._add(menu, "&Redo", space.redo, Key.Redo, "Ctrl+Shift+Z", when=lambda: space.redo_stack)
         menu.addSeparator()
@@ -143,8 +150,20 @@ class Menus(QObject):
         self._add(menu, "&Paste a Table", self._paste, Key.Paste)
         menu.addSeparator()
         for language in sharing.SCRIPTS:
-            copy = partial(sharing.copy_script, space, files, language)
+            copy = partial(self._copy_script, language)
             self._add(menu, f"Copy as {language}", copy, when=lambda: space.current_result)
+
+    def _copy_script(self, language: str) -> None:
+        def done(script: str) -> None:
+            QApplication.clipboard().setText(script)
+            space.said.emit(f"Copied the fit as {language}.")
+
+        space = self._workspace
+        if result := space.current_result:
+            write = partial(sharing.script, language, result, space.document, self._files.project)
+            space.jobs.submit(
+                "script", lambda job: write(), done, failed=space.complain, label="Writing the code"
+            )
 
     def _paste(self) -> None:
         self._files.open_offer(QApplication.clipboard().mimeData() or QMimeData())
@@ -156,9 +175,7 @@ class Menus(QObject):
         self.find_start = self._add(menu, "Find &a Start", None, "Ctrl+G")
         menu.addSeparator()
         self._add(menu, "P&in This Run", self._pin, "Ctrl+D", when=lambda: space.current_result)
-        self._add(
-            menu, "&Unpin All", space.history.unpin_all, "Ctrl+Shift+D", when=lambda: space.history.pins
-        )
+        self._add(menu, "&Unpin All", space.unpin_all, "Ctrl+Shift+D", when=lambda: space.pins)
         self._add(menu, "&Compare Methods", self._compare, "Ctrl+Shift+M", when=lambda: space.current)
         menu.addSeparator()
         moves: tuple[Callable[[], None], ...] = (
@@ -176,8 +193,8 @@ class Menus(QObject):
         self._add(menu, "Faster", partial(playback.shift_speed, 1), "]")
 
     def _pin(self) -> None:
-        if record := self._workspace.history.find(self._workspace.spec):
-            self._workspace.history.set_pinned(record, True)
+        if result := self._workspace.current_result:
+            self._workspace.pin(PastRun.of(result))
             self._workspace.said.emit(
                 "Pinned. It stays on the plots when you change the start or the method."
             )

@@ -4,6 +4,7 @@ import gc
 import signal
 import sys
 import warnings
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,8 +13,7 @@ from PySide6.QtWidgets import QApplication
 
 from datasets import write_file
 
-from ..state.jobs import yield_in_imports
-from ..state.request import Request
+from ..state.opening import Request
 from .error_report import ErrorReport
 from .window import SIZE, MainWindow
 
@@ -21,15 +21,23 @@ SWITCH_INTERVAL = 0.0001  # Python's usual 5 ms lets a busy worker halve the fra
 QUIET_TURNS = 3
 
 
-def begin(window: MainWindow, request: Request) -> None:
+@dataclass(frozen=True)
+class Appearance:
+    """What the command line asks of the window itself."""
+
+    view: str | None = None
+    size: tuple[int, int] | None = None
+    theme: str | None = None  # "light" or "dark"
+
+
+def begin(window: MainWindow, request: Request, view: str | None = None) -> None:
     """Load the request and the plots, in a window that has already been painted."""
     sys.setswitchinterval(SWITCH_INTERVAL)
-    sys.addaudithook(yield_in_imports)
     gc.disable()
-    if request.view:
-        window.show_view(request.view)
+    if view:
+        window.show_view(view)
         window.view_is_chosen = True
-    window.files.open_request(request)
+    window.files.open(request)
     window.verdict.starting = False
     window.load_plots()
     Housekeeping(window)
@@ -66,7 +74,7 @@ def wait_until_idle(window: MainWindow) -> None:
         QApplication.processEvents(flags.AllEvents if idle else flags.WaitForMoreEvents)
 
 
-def interact(request: Request) -> int:
+def interact(request: Request, appearance: Appearance) -> int:
     warnings.simplefilter("ignore")
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Unsaved work is offered back, as after any crash.
     window = MainWindow(
@@ -74,46 +82,43 @@ def interact(request: Request) -> int:
     )
     sys.excepthook = ErrorReport(window).catch
     window.verdict.starting = True
-    window.painted.connect(lambda: begin(window, request))
+    window.painted.connect(lambda: begin(window, request, appearance.view))
     window.offer_recovery()
-    _present(window, request)
+    _present(window, appearance)
     return QApplication.exec()
 
 
-def take_screenshot(request: Request) -> int:
+def take_screenshot(request: Request, appearance: Appearance, path: Path) -> int:
     warnings.simplefilter("ignore")
     unexpected: list[BaseException] = []
     sys.excepthook = lambda kind, error, trace: unexpected.append(error)
     with TemporaryDirectory() as folder:
         window = MainWindow(Path(folder))
         try:
-            window.resize(*SIZE)
-            _present(window, request)
-            begin(window, request)
+            _present(window, replace(appearance, size=appearance.size or SIZE))
+            begin(window, request, appearance.view)
             wait_until_idle(window)
             window.workspace.playback.skip_to_end()
             wait_until_idle(window)
             if error := next(iter(unexpected), None) or window.files.failure or window.workspace.error:
                 raise error
-            _save_picture(window, request)
+            _save_picture(window, path, request)
         finally:
             sys.excepthook = sys.__excepthook__
             window.leave()
     return 0
 
 
-def _present(window: MainWindow, request: Request) -> None:
-    if request.theme:
-        window.workspace.theme.set_mode(request.theme)
-    if request.size:
-        window.resize(*request.size)
-    if request.size or request.screenshot:
+def _present(window: MainWindow, appearance: Appearance) -> None:
+    if appearance.theme:
+        window.workspace.theme.set_mode(appearance.theme)
+    if appearance.size:
+        window.resize(*appearance.size)
         window.reset_layout()
     window.show()
 
 
-def _save_picture(window: MainWindow, request: Request) -> None:
-    assert request.screenshot is not None
+def _save_picture(window: MainWindow, path: Path, request: Request) -> None:
     picture = QBuffer()
     window.grab().save(picture, "PNG", 70)
-    write_file(request.screenshot, bytes(picture.data().data()), [request.file])
+    write_file(path, bytes(picture.data().data()), window.workspace.document.inputs(request.project))

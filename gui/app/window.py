@@ -1,6 +1,6 @@
 """The main window: where each panel goes, and what is remembered of that."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from itertools import pairwise
@@ -8,11 +8,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import cast
 
-from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer, Signal
+from PySide6.QtCore import QByteArray, QEvent, QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QPaintEvent
 from PySide6.QtWidgets import QLayout, QMainWindow, QSplitter, QVBoxLayout, QWidget
-
-from datasets import Reading
 
 from ..panels.bars.activity import ActivityPanel
 from ..panels.bars.transport import TransportPanel
@@ -28,10 +26,10 @@ from ..panels.results.runs import RunsPanel
 from ..panels.results.verdict import VerdictPanel
 from ..panels.views.data import DataPanel
 from ..state.files import Files
+from ..state.opening import VIEWS, Request
 from ..state.recovery import Recovery
-from ..state.request import VIEWS
 from ..state.workspace import Workspace
-from ..widgets import Choice, LazyTabs, button, column, scrolling, tab_stops
+from ..widgets import Choice, LazyTabs, ask, button, column, scrolling, tab_stops
 from ..widgets.banner import Banner
 from ..widgets.icons import application_icon
 from ..widgets.style import apply_theme
@@ -117,7 +115,7 @@ class MainWindow(QMainWindow):
     def _arrange(self) -> None:
         space = self.workspace
         parts = (SourcePanel(space, self.files), self.model, self.method, self.starts)
-        form = scrolling(_padded(column(*parts, None, LessonPanel(space, self.files)), 10, 2, 6, 4))
+        form = scrolling(_padded(column(*parts, None, LessonPanel(space)), 10, 2, 6, 4))
         left = _holding(column(form, _padded(column(self.run_button), 10, 0, 6, 0)))
         plots = _padded(column(self.banner, self.views, self.transport, spacing=4), 2, 4, 0, 0)
         plots.setStretch(1, 1)
@@ -188,21 +186,21 @@ class MainWindow(QMainWindow):
     def _welcome(self) -> None:
         if self.banner.property("tone") == "bad":
             self.banner.hide()
-        origin = self.files.origin
-        if origin.example and not self.view_is_chosen:
-            self.show_view(origin.example.view)
-        elif origin.spec.model == "nonlinear" and not (self.view_is_chosen or origin.project):
+        document = self.workspace.document
+        if document.example and not self.view_is_chosen:
+            self.show_view(document.example.view)
+        elif document.spec.model == "nonlinear" and not (self.view_is_chosen or self.files.project):
             self.show_view("fit")
         self.view_is_chosen = False
         self.transport.scrubber.setFocus()
 
-    def _offer_reading(self, reason: str, retry: Callable[[Reading], None]) -> None:
-        def ask() -> None:
+    def _offer_reading(self, reason: str, request: Request) -> None:
+        def open_dialog() -> None:
             dialog = ReadingDialog(self, reason)
-            dialog.settled.connect(retry)
+            dialog.settled.connect(lambda reading: self.files.open(replace(request, reading=reading)))
             dialog.open()
 
-        self.banner.tell(reason, {"Say how to read it…": ask})
+        self.banner.tell(reason, {"Say how to read it…": open_dialog})
 
     # What is remembered
 
@@ -240,6 +238,12 @@ class MainWindow(QMainWindow):
 
     # Events
 
+    def event(self, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.UpdateRequest:
+            return super().event(event)
+        with self.workspace.jobs.holding_workers():  # The whole window is painted within this event.
+            return super().event(event)
+
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self._painted:
             self._painted = True
@@ -264,9 +268,9 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.menus.enter_typing()
-        if self.files.modified and not self._leaving:
+        if not self._leaving and (self.files.modified or self._writing):
             event.ignore()
-            self.files.confirm(lambda: QTimer.singleShot(0, self, self.leave))
+            self._ask_before_leaving()
             return
         self.menus.presentation.setChecked(False)
         self.settings.setValue("geometry", self.saveGeometry())
@@ -277,6 +281,30 @@ class MainWindow(QMainWindow):
         self.workspace.playback.pause()
         self.workspace.jobs.close()
         self.recovery.close()
+
+    @property
+    def _writing(self) -> bool:
+        return any(kind.startswith(("save", "export")) for kind in self.workspace.jobs.kinds)
+
+    def _ask_before_leaving(self) -> None:
+        def quit_now() -> None:
+            self.files.confirm(lambda: QTimer.singleShot(0, self, self.leave))
+
+        def quit_when_written() -> None:
+            if self._writing:
+                self.workspace.jobs.ticked.connect(quit_when_written, Qt.ConnectionType.SingleShotConnection)
+            elif not failures:  # Otherwise stay, so that the banner can be read.
+                QTimer.singleShot(0, self, self.close)
+
+        if not self._writing:
+            quit_now()
+            return
+        failures: list[str] = []
+        self.workspace.warned.connect(
+            lambda text: failures.append(text), Qt.ConnectionType.SingleShotConnection
+        )
+        answers = ("Save", "&Finish, Then Quit", quit_when_written), ("Discard", "&Quit Now", quit_now)
+        ask(self, "A file is still being written.", "If you quit now, it may not be saved.", *answers)
 
     def leave(self) -> None:
         """Close without asking."""

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
-import datasets
 import solvers
 
 from ..plots.drawing.figure import Figure
@@ -22,9 +20,10 @@ from .pictures import png, svg
 from .report import Material, draw, gather
 
 
-def add_export_actions(menu: QMenu, workspace: Workspace, current_view: Callable[[], QWidget]) -> None:
-    """The view's window holds the `Files`, which asks where to save and reports how that went."""
-    exports = Exports(menu, workspace, current_view)
+def add_export_actions(
+    menu: QMenu, workspace: Workspace, files: Files, current_view: Callable[[], QWidget]
+) -> None:
+    exports = Exports(menu, workspace, files, current_view)
     for text, keys, command in (
         ("Plot as &PNG…", "Ctrl+E", partial(exports.save_picture, "PNG")),
         ("Plot as &SVG…", "", partial(exports.save_picture, "SVG")),
@@ -41,17 +40,21 @@ def add_export_actions(menu: QMenu, workspace: Workspace, current_view: Callable
 
 
 class Exports(QObject):
-    def __init__(self, menu: QMenu, workspace: Workspace, current_view: Callable[[], QWidget]) -> None:
+    """The window works on behind a file dialog, so each command looks at the plot again once that closes."""
+
+    def __init__(
+        self, menu: QMenu, workspace: Workspace, files: Files, current_view: Callable[[], QWidget]
+    ) -> None:
         super().__init__(menu)
-        self._workspace, self._current_view = workspace, current_view
+        self._workspace, self._files, self._current_view = workspace, files, current_view
 
     def save_picture(self, form: str, kind: type[Figure] | None = None) -> None:
-        figure, tag = self._figure(kind), "-progress" if kind else "-plot"
-        if figure and (path := self._files.ask_where("Export plot", form, f".{form.lower()}", tag)):
-            if form == "SVG":
-                self._write(path, partial(bytes, svg(figure)))
-            else:
-                self._write(path, partial(png, figure.image()))
+        tag = "-progress" if kind else "-plot"
+        path = self._figure(kind) and self._files.ask_where("Export plot", form, f".{form.lower()}", tag)
+        if path and (figure := self._figure(kind)):
+            self._files.exporter(path)(
+                partial(bytes, svg(figure)) if form == "SVG" else partial(png, figure.image())
+            )
 
     def copy_picture(self, kind: type[Figure] | None = None) -> None:
         if figure := self._figure(kind):
@@ -59,11 +62,10 @@ class Exports(QObject):
             self._workspace.said.emit("Copied the plot.")
 
     def save_animation(self) -> None:
-        figure = self._figure(None)
-        if figure and (path := self._files.ask_where("Export animation", "GIF", ".gif", "-run")):
-            Recording(
-                self._workspace, figure, lambda frames: self._write(path, partial(gif, frames))
-            ).advance()
+        path = self._figure(None) and self._files.ask_where("Export animation", "GIF", ".gif", "-run")
+        if path and (figure := self._figure(None)):
+            write = self._files.exporter(path)
+            Recording(self._workspace, figure, lambda frames: write(partial(gif, frames))).advance()
 
     def save_report(self) -> None:
         workspace = self._workspace
@@ -73,6 +75,7 @@ class Exports(QObject):
             return
         if not (path := self._files.ask_where("Export report", "HTML", ".html", "-report")):
             return
+        write = self._files.exporter(path)
 
         def work(job: Job) -> Material:
             searched = result.remedies or result.tried
@@ -83,27 +86,16 @@ class Exports(QObject):
             if picture := next(pictures, None):
                 submit(lambda job: None, lambda _: illustrate(material, pictures, [*drawn, picture]))
             else:
-                self._write(path, lambda: page(material.result, table, drawn).encode())
+                write(lambda: page(material.result, table, drawn).encode())
 
-        submit = partial(workspace.jobs.submit, f"report {path}", label="Preparing the report")
+        submit = partial(workspace.jobs.submit, f"export {path}", label="Preparing the report")
         submit(work, lambda material: illustrate(material, draw(material), []))
-
-    @property
-    def _files(self) -> Files:
-        files = self._current_view().window().findChild(Files)
-        assert files is not None
-        return files
 
     def _figure(self, kind: type[Figure] | None) -> Figure | None:
         """The window's figure of that kind, or by default the one in the current view."""
         view = self._current_view()
         figure = view.window().findChild(kind) if kind else view.findChild(Figure)
-        if figure is None or figure.empty or not figure.isVisible():
+        if figure is None or figure.empty or not figure.isVisible() or self._workspace.run is None:
             self._workspace.warned.emit("There is no plot in view to export. Open a tab that shows one.")
             return None
         return figure
-
-    def _write(self, path: Path, content: Callable[[], bytes]) -> None:
-        table, files = self._workspace.table, self._files
-        inputs = [table.path if table else None, files.origin.project]
-        files.write(path, lambda: datasets.write_file(path, content(), inputs))

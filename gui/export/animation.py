@@ -62,7 +62,7 @@ class Recording:
         self._workspace.playback.seek(self._iterates[len(self._frames)])
         share = len(self._frames) / len(self._iterates)
         self._workspace.jobs.submit(
-            "recording", lambda job: setattr(job, "progress", share), self._take, label="Recording"
+            "export animation", lambda job: setattr(job, "progress", share), self._take, label="Recording"
         )
 
     def _take(self, _: None) -> None:

@@ -1,16 +1,14 @@
-"""The report's pictures, and writing a report with no window."""
+"""The report's pictures, and making a report with no window."""
 
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 from PySide6.QtCore import QCoreApplication, QEvent, Qt
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QApplication
 
-import datasets
+from datasets import Table
 from solvers import Result, landscape
 from solvers.core.charts import Chart
 from solvers.landscape import Window
@@ -38,17 +36,11 @@ class Material:
     charts: tuple[Chart, ...]
 
 
-def write_report(
-    path: str | os.PathLike[str],
-    result: Result,
-    table: datasets.Table | None,
-    protect: Iterable[str | os.PathLike[str] | None] = (),
-) -> None:
-    """One self-contained HTML file. It needs no display."""
-    application = QApplication.instance() or QApplication(["newtonscope", "-platform", "offscreen"])
+def report(result: Result, table: Table | None) -> bytes:
+    """One self-contained HTML file. Qt must be running, but needs no display."""
     text = page(result, table, draw(gather(result)))
-    application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-    datasets.write_file(path, text.encode(), [*protect, table.path if table else None])
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    return text.encode()
 
 
 def gather(result: Result) -> Material:

@@ -1,16 +1,14 @@
 """Taking a fit elsewhere: its numbers as CSV, and the fit itself as a command or a script."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtGui import QGuiApplication
-
 import datasets
+from datasets import revision
 from solvers import Result
 
 from ..state.document import Document
-from ..state.files import Files
-from ..state.jobs import Job
-from ..state.workspace import Workspace
 
 if TYPE_CHECKING:
     from solvers.scripts import Source
@@ -40,46 +38,33 @@ TABLES = {"iterates": _iterates, "estimates": _estimates}
 SCRIPTS = {"a Command": "command", "R Code": "r_script", "Python Code": "python_script"}
 
 
-def export_table(workspace: Workspace, files: Files, what: str) -> None:
-    result = workspace.current_result
-    inputs = [workspace.table.path if workspace.table else None, files.origin.project]
-    if result is None or not (path := files.ask_where(f"Export {what}", "CSV", ".csv", f"-{what}")):
-        return
+def as_csv(what: str, result: Result) -> bytes:
+    from pandas import DataFrame
 
-    def write() -> None:
-        from pandas import DataFrame
-
-        datasets.write_csv(path, DataFrame(TABLES[what](result)), inputs)
-
-    files.write(path, write)
+    return datasets.delimited(DataFrame(TABLES[what](result))).encode()
 
 
-def copy_script(workspace: Workspace, files: Files, language: str) -> None:
-    result, contents = workspace.current_result, files.present
-
-    def write(job: Job) -> str:
-        from solvers import scripts
-
-        script: str = getattr(scripts, SCRIPTS[language])(result, _source(contents))
-        return script
-
-    def done(script: str) -> None:
-        QGuiApplication.clipboard().setText(script)
-        workspace.said.emit(f"Copied the fit as {language}.")
-
-    if result is not None:
-        workspace.jobs.submit("script", write, done, failed=workspace.complain, label="Writing the code")
-
-
-def _source(contents: Document) -> "Source":
+def source_of(document: Document, project: Path | None) -> "Source":
+    """A file is named only if it holds this very table today."""
     from solvers.scripts import Source
 
-    table = contents.table
+    table = document.table
     if table is None:
         return Source()
-    if contents.project:
-        return Source(table.frame, (str(contents.project.absolute()), "--fresh"))
-    if contents.example and table.reading == datasets.Reading():
-        return Source(table.frame, ("--example", contents.example.name, "--fresh"))
-    arguments = (str(table.path.absolute()), *table.reading.arguments()) if table.path else ()
-    return Source(table.frame, arguments, table.path)
+    with suppress(datasets.FileError):
+        if project and (stored := datasets.load_project(project).table) and stored.frame.equals(table.frame):
+            return Source(table.frame, (str(project.absolute()), "--fresh"))
+    if document.example:
+        return Source(
+            table.frame, ("--example", document.example.name, "--fresh", *table.reading.arguments())
+        )
+    if table.path and revision.matches_its_file(table):
+        return Source(table.frame, (str(table.path.absolute()), *table.reading.arguments()), table.path)
+    return Source(table.frame)
+
+
+def script(language: str, result: Result, document: Document, project: Path | None) -> str:
+    from solvers import scripts
+
+    text: str = getattr(scripts, SCRIPTS[language])(result, source_of(document, project))
+    return text

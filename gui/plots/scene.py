@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..state.history import short_name
+from ..state.document import short_name
 from ..widgets import counted
 from ..widgets.theme import Colours
 from .drawing.canvas import DASHED, SHAPES, SOLID, Style
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from solvers.core.trace import Trace
     from solvers.numerics.arrays import Array
 
-    from ..state.history import PastRun
+    from ..state.document import PastRun
     from ..state.workspace import Workspace
 
 

@@ -1,49 +1,43 @@
-"""Running several specs in the background, and pinning each run as it ends."""
+"""Running every suitable method in the background, and pinning each run as it ends."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 import solvers
 
-from .history import PastRun
+from .document import Document, PastRun
 from .jobs import Job
-from .preparation import prepare
+from .preparation import completed
 from .workspace import Workspace
 
 
 def compare_methods(workspace: Workspace) -> None:
-    """Every suitable method, from the present start."""
+    """From the present start. It is one step to undo, unless the user makes a change meanwhile."""
     if (run := workspace.run) is None or not workspace.current:
         return
     names = [name for name in solvers.METHODS if not solvers.unsuitable(name, run.problem)]
     specs = [run.spec if name == run.method.name else replace(run.spec, method=name) for name in names]
-    pin_runs(workspace, specs, "Comparing methods")
-
-
-def pin_runs(workspace: Workspace, specs: Sequence[solvers.Spec], label: str) -> None:
-    frame, problem = workspace.frame, workspace.problem
-    pinned = 0
+    frame, problem = workspace.frame, run.problem
+    pinned, last = 0, None
 
     def work(job: Job) -> list[PastRun]:
-        records: list[PastRun] = []
+        runs: list[PastRun] = []
         for index, spec in enumerate(specs):
             job.progress = index / len(specs)
-            try:
-                records.append(PastRun.of(solvers.diagnose(prepare(frame, spec, problem).finish())))
-            except solvers.InputError:
-                continue
-            job.post(list(records))
-        return records
+            if finished := completed(frame, spec, problem):
+                runs = [*runs, finished]
+                job.post(runs)
+        return runs
 
-    def pin(records: list[PastRun]) -> None:
-        nonlocal pinned
-        for record in records[pinned:]:
-            workspace.history.add(record, pin=True)
-        pinned = len(records)
+    def pin(runs: list[PastRun]) -> None:
+        nonlocal pinned, last
+        document = reduce(Document.pinning, runs[pinned:], workspace.document)
+        workspace.commit(document, amend=workspace.document is last)
+        pinned, last = len(runs), workspace.document
 
-    def done(records: list[PastRun]) -> None:
-        pin(records)
-        if lost := len(specs) - len(records):
-            workspace.warned.emit(f"{lost} of the {len(specs)} runs to pin cannot be made on this table.")
+    def done(runs: list[PastRun]) -> None:
+        pin(runs)
+        if lost := len(specs) - len(runs):
+            workspace.warned.emit(f"{lost} of the {len(specs)} methods cannot be run from this start.")
 
-    workspace.jobs.submit("compare", work, done, partial=pin, label=label)
+    workspace.jobs.submit("compare", work, done, partial=pin, label="Comparing methods")

@@ -1,30 +1,79 @@
-"""What a window holds, read from a file, an example or pasted text. This is called on worker threads."""
+"""The user's work as one immutable value: the table, the spec with its excluded rows, and the pinned runs.
+
+Every change makes a new `Document`, so it either completes or changes nothing, and undo is a stack of them.
+Nothing here loads Qt: the command line opens and saves the same documents.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import datasets
-from datasets import Example, FileError, Project, Reading, Table
-from solvers.core.errors import InputError, near_miss
-from solvers.core.spec import Spec
+from datasets import Example, FileError, Project, Table
+from solvers import Result, Spec
 from solvers.core.trace import MEASURES, Trace
-from solvers.numerics.cancellation import checkpoint
-
-from .history import PastRun
-from .jobs import Job
-from .preparation import proposal
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Edit = Callable[[Spec | None, "DataFrame | None"], Spec]
 PROJECT_SUFFIX = ".nscope"
+
+
+def short_name(label: str) -> str:
+    """A method's label, without any aside in brackets."""
+    return label.partition(" (")[0]
+
+
+@dataclass(frozen=True, eq=False)
+class PastRun:
+    """What is kept of a finished run, so that it can be pinned, compared and restored."""
+
+    label: str  # The method's name, such as "Damped Newton".
+    spec: Spec
+    trace: Trace
+    verdict: str
+    evaluations: int | None = None
+    stale: bool = False  # It was made on an earlier version of the table, and cannot be repeated on this one.
+    colour: int = 0  # For `Colours.of_series`: 1 or more while pinned, otherwise 0.
+    serial: int = field(default_factory=count().__next__)  # Orders runs by age.
+
+    @classmethod
+    def of(cls, result: Result) -> PastRun:
+        run = result.run
+        return cls(run.method.label, run.spec, run.trace, result.verdict, run.evaluations)
+
+    @property
+    def pinned(self) -> bool:
+        return self.colour > 0
+
+    def repeats(self, other: PastRun) -> bool:
+        return self.spec == other.spec and not (self.stale or other.stale)
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {name: getattr(self, name) for name in ("label", "verdict", "evaluations", "stale")}
+        trace = self.trace
+        return plain | {"spec": self.spec.to_dict(), "names": list(trace.names), "trace": trace.table}
+
+    @classmethod
+    def from_dict(cls, run: Mapping[str, Any], project: Path) -> PastRun:
+        match run:
+            case {
+                "label": str(label),
+                "spec": dict(spec),
+                "verdict": str(verdict),
+                "evaluations": int() | None as evaluations,
+                "names": list(names),
+                "trace": np.ndarray() as table,
+            } if table.dtype == float and table.shape[1:] == (len(MEASURES) + len(names),) and len(table):
+                trace = Trace(tuple(map(str, names)), table)
+                return cls(label, Spec.from_dict(spec), trace, verdict, evaluations, bool(run.get("stale")))
+        raise FileError(f"{project.name} has a damaged pinned run. Open a backup, or load the data again.")
 
 
 @dataclass(frozen=True)
@@ -32,84 +81,41 @@ class Document:
     table: Table | None
     spec: Spec
     pins: tuple[PastRun, ...] = ()
-    project: Path | None = None
-    example: Example | None = None
-    pasted: str | None = None
+    view: Mapping[str, Any] = field(default_factory=dict)  # How the fit is shown, as JSON.
+    example: Example | None = None  # The one that it began as.
+    pasted: str | None = None  # The text of a table that has no file.
 
+    @property
+    def frame(self) -> DataFrame | None:
+        return None if self.table is None else self.table.frame
 
-def as_found(spec: Spec | None, frame: DataFrame | None) -> Spec:
-    return spec or (Spec("function", "") if frame is None else proposal(frame))
+    @property
+    def specs(self) -> list[Spec]:
+        return [self.spec, *(pin.spec for pin in self.pins)]
 
+    def pinning(self, run: PastRun) -> Document:
+        """The run takes the place, and so the colour, of any pinned run that it repeats."""
+        others = [pin for pin in self.pins if not pin.repeats(run)]
+        taken = {pin.colour for pin in others}
+        free = next(colour for colour in count(1) if colour not in taken)
+        colour = next((pin.colour for pin in self.pins if pin not in others), free)
+        return replace(self, pins=(*others, replace(run, colour=colour)))
 
-def from_file(job: Job, path: Path, reading: Reading, edit: Edit = as_found) -> Document:
-    if path.suffix.lower() == PROJECT_SUFFIX:
+    def inputs(self, project: Path | None) -> list[Path]:
+        """The files that no output may replace, given the project that this came from, if any."""
+        files = [project, self.table and self.table.path]
+        if project and self.table:  # The project may have been moved, together with its table.
+            files.append(project.parent / self.table.name)
+        return [file for file in files if file]
+
+    def save(self, path: Path, project: Path | None = None) -> None:
+        """Of the inputs, only the project itself may be replaced."""
+        stored = Project(self.table, self.spec.to_dict(), [pin.to_dict() for pin in self.pins], {**self.view})
+        datasets.save_project(path, stored, [file for file in self.inputs(project) if file != project])
+
+    @classmethod
+    def load(cls, path: Path) -> Document:
         project = datasets.load_project(path)
-        spec = edit(Spec.from_dict(project.spec), _frame(project.table))
-        return Document(project.table, spec, tuple(_record(run, path) for run in project.runs), project=path)
-
-    def report(fraction: float) -> None:
-        checkpoint()
-        job.progress = fraction
-
-    table = datasets.load_table(path, reading, report)
-    return Document(table, edit(None, table.frame))
-
-
-def from_example(name: str, edit: Edit = as_found) -> Document:
-    if name not in datasets.EXAMPLES:
-        hint = near_miss(name, datasets.EXAMPLES)
-        advice = f"Did you mean {hint}?" if hint else "The Examples menu lists them."
-        raise InputError(f"There is no example called {name!r}. {advice}")
-    example = datasets.EXAMPLES[name]
-    table = example.load()
-    return Document(table, edit(Spec.from_dict(example.spec), _frame(table)), example=example)
-
-
-def from_text(text: str, reading: Reading) -> Document:
-    table = datasets.parse_table(text, reading)
-    return Document(table, proposal(table.frame), pasted=text)
-
-
-def surviving_exclusions(rows: tuple[int, ...], old: DataFrame, new: DataFrame) -> tuple[int, ...]:
-    """Rows are excluded by number, which holds only while that number still names the same values."""
-    shared = [name for name in old.columns if name in new and old[name].dtype.kind == new[name].dtype.kind]
-    places = np.array([row - 1 for row in rows if row <= min(len(old), len(new))], dtype=int)
-    if not shared or not len(places):
-        return ()
-    before, after = (frame.iloc[places][shared].astype(object) for frame in (old, new))
-    same = (before.eq(after) | (before.isna() & after.isna())).all(axis=1)
-    return tuple((places[same.to_numpy()] + 1).tolist())
-
-
-def as_project(contents: Document) -> Project:
-    runs = [
-        {
-            "label": pin.label,
-            "spec": pin.spec.to_dict(),
-            "verdict": pin.verdict,
-            "evaluations": pin.evaluations,
-            "names": list(pin.trace.names),
-            "trace": pin.trace.table,
-        }
-        for pin in contents.pins
-    ]
-    return Project(contents.table, contents.spec.to_dict(), runs)
-
-
-def _record(run: dict[str, Any], path: Path) -> PastRun:
-    match run:
-        case {
-            "label": str(label),
-            "spec": dict(spec),
-            "verdict": str(verdict),
-            "evaluations": int() | None as evaluations,
-            "names": list(names),
-            "trace": np.ndarray() as table,
-        } if table.dtype == float and table.shape[1:] == (len(MEASURES) + len(names),) and len(table):
-            trace = Trace(tuple(map(str, names)), table)
-            return PastRun(label, Spec.from_dict(spec), trace, verdict, evaluations)
-    raise FileError(f"{path.name} has a damaged pinned run. Open a backup, or load the data again.")
-
-
-def _frame(table: Table | None) -> DataFrame | None:
-    return None if table is None else table.frame
+        runs = (PastRun.from_dict(run, path) for run in project.runs)
+        pins = tuple(replace(run, colour=colour) for colour, run in enumerate(runs, 1))
+        return cls(project.table, Spec.from_dict(project.spec), pins, project.view)

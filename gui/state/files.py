@@ -1,68 +1,70 @@
-"""The workspace as a file: opening, reading again, saving, and asking before work is lost."""
+"""The document as a file: opening, reading again, saving, and asking before work is lost."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QObject, QSettings, Signal
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 import datasets
-from datasets import FileError, Reading
-from solvers.core.spec import Spec
+from datasets import FileError, Reading, Table
 
-from ..widgets import counted, message_box
-from . import document as contents
-from .comparison import pin_runs
+from ..widgets import ask, counted
 from .document import PROJECT_SUFFIX, Document
 from .jobs import Job
-from .request import Request
+from .opening import Request, open_document, read_again, with_table
 from .workspace import Workspace
 
 RECENT_FILES = 10
 TABLES = "*.csv *.tsv *.txt *.dat *.xlsx *.xlsm *.xls *.ods"
 Then = Callable[[], object]
-Reader = Callable[[Job, Reading], Document]
+Stamp = tuple[int, int, int] | None
+
+
+def _stamp(path: Path | None) -> Stamp:
+    """It changes whenever the file is written."""
+    with suppress(OSError):
+        if path and (status := path.stat()):
+            return status.st_ino, status.st_size, status.st_mtime_ns
+    return None
 
 
 class Files(QObject):
     opened = Signal()
-    changed = Signal()  # Its name, or whether it is saved.
-    unreadable = Signal(str, object)  # Why; and a function that tries again with another `Reading`.
+    changed = Signal()  # The document, its name, or whether it is saved.
+    unreadable = Signal(str, object)  # Why; and the `Request`, which may work with another `Reading`.
 
     def __init__(self, window: QWidget, workspace: Workspace, settings: QSettings) -> None:
         super().__init__(window)
         self._window, self._workspace, self._settings = window, workspace, settings
-        self.origin = Document(None, workspace.spec)  # As opened.
+        self.project: Path | None = None  # Where Save writes.
         self.failure: Exception | None = None  # Of the last attempt to open something.
-        self._kept: Document | None = self.origin  # What could be had again without saving.
-        for signal in (workspace.spec_changed, workspace.pins_changed):
-            signal.connect(self.changed)
+        self._stamp: Stamp = None  # Of the project, when this window last read or wrote it.
+        self._saved: Document | None = workspace.document  # What could be had again without saving.
+        self._openings = 0
+        workspace.document_changed.connect(self.changed)
 
     @property
     def name(self) -> str:
-        origin = self.origin
-        if origin.project:
-            return origin.project.name
-        if origin.example:
-            return origin.example.title
-        return origin.table.name if origin.table else ""
-
-    @property
-    def present(self) -> Document:
-        space = self._workspace
-        return replace(self.origin, table=space.table, spec=space.spec, pins=tuple(space.history.pins))
+        document = self._workspace.document
+        if self.project:
+            return self.project.name
+        if document.example:
+            return document.example.title
+        return document.table.name if document.table else ""
 
     @property
     def modified(self) -> bool:
-        kept, present = self._kept, self.present
-        if kept is not None and kept.example and not kept.project:
+        saved, present = self._saved, self._workspace.document
+        if saved is not None and saved.example and not self.project:
             # Trying starts and methods is what examples are for, and no work to be asked about.
             # Nor are pins that Compare Methods would bring back.
-            own_pins = any(replace(pin.spec, method=kept.spec.method) != kept.spec for pin in present.pins)
-            return own_pins or not present.spec.same_problem(kept.spec)
-        return present != kept
+            own_pins = any(replace(pin.spec, method=saved.spec.method) != saved.spec for pin in present.pins)
+            return own_pins or not present.spec.same_problem(saved.spec)
+        return present != saved
 
     @property
     def recent(self) -> list[Path]:
@@ -73,16 +75,6 @@ class Files(QObject):
 
     # Opening
 
-    def open_request(self, request: Request) -> None:
-        file, example, edit = request.file, request.example, request.edit or contents.as_found
-
-        def read(job: Job, reading: Reading) -> Document:
-            if file:
-                return contents.from_file(job, file, reading, edit)
-            return contents.from_example(example, edit) if example else Document(None, edit(None, None))
-
-        self._open(read, request.reading or Reading(), file)
-
     def open_dialog(self) -> None:
         kinds = f"Tables and projects ({TABLES} *{PROJECT_SUFFIX});;All files (*)"
         name, _ = QFileDialog.getOpenFileName(self._window, "Open", str(self._folder()), kinds)
@@ -90,115 +82,92 @@ class Files(QObject):
             self.open_file(Path(name))
 
     def open_file(self, path: Path) -> None:
-        self._open(lambda job, reading: contents.from_file(job, path, reading), Reading(), path)
+        self.open(Request(file=path))
 
     def open_example(self, name: str) -> None:
-        self._open(lambda job, reading: contents.from_example(name), Reading())
+        self.open(Request(example=name))
 
     def open_offer(self, offer: QMimeData) -> None:
         """Something dropped or pasted: a file, or the text of a table."""
-        if files := [url.toLocalFile() for url in offer.urls() if url.isLocalFile()]:
-            self.open_file(Path(files[0]))
-        else:
-            text = offer.text()
-            self._open(lambda job, reading: contents.from_text(text, reading), Reading())
+        files = [url.toLocalFile() for url in offer.urls() if url.isLocalFile()]
+        self.open(Request(file=Path(files[0])) if files else Request(pasted=offer.text()))
 
-    def new_function(self) -> None:
-        self._open(lambda job, reading: Document(None, Spec("function", "x^2 + sin(3*x)")), Reading())
+    def open(self, request: Request, recovered: Then | None = None) -> None:
+        """With `recovered`, the file is only a copy of unsaved work, and that is called once it is open."""
+        space, path = self._workspace, request.file
 
-    def recover(self, path: Path, then: Then) -> None:
-        def done(found: Document) -> None:
-            self._take(replace(found, project=None), kept=False)
-            then()
+        def work(job: Job) -> tuple[Stamp, Document]:
+            import_module("solvers.formulas")  # Slow to load, and the formula field is about to need it.
+            return _stamp(request.project), open_document(request, job.report)
 
-        def read(job: Job) -> Document:
-            return contents.from_file(job, path, Reading())
-
-        jobs, failed = self._workspace.jobs, self._workspace.complain
-        self.confirm(lambda: jobs.submit("load", read, done, failed=failed, label="Recovering"))
-
-    def _open(self, read: Reader, reading: Reading, path: Path | None = None) -> None:
-        def done(found: Document) -> None:
-            if path:
+        def take(stamp: Stamp, document: Document) -> None:
+            self._openings += 1
+            self.project, self._stamp, self.failure = None if recovered else request.project, stamp, None
+            self._saved = None if recovered or document.pasted else document
+            space.open(document)
+            if recovered:
+                recovered()
+            elif path:
                 self.set_recent([path.absolute(), *self.recent])
-            self._take(found, kept=found.pasted is None)
+            self.opened.emit()
 
         def failed(error: Exception) -> None:
             self.failure = error
-            self._workspace.state_changed.emit()
-            is_table = path is None or (path.is_file() and path.suffix.lower() != PROJECT_SUFFIX)
+            space.state_changed.emit()
+            is_table = request.pasted is not None or (path and path.is_file() and not request.project)
             if isinstance(error, FileError) and is_table:
-                self.unreadable.emit(str(error), lambda other: self._open(read, other, path))
+                self.unreadable.emit(str(error), request)
             else:
-                self._workspace.complain(error)
-
-        def work(job: Job) -> Document:
-            import_module("solvers.formulas")  # Slow to load, and the formula field is about to need it.
-            return read(job, reading)
+                space.complain(error)
 
         def load() -> None:
+            given_up = space.document
+
+            def done(found: tuple[Stamp, Document]) -> None:
+                if space.document is given_up:
+                    take(*found)
+                else:  # The user has worked on while the file was being read.
+                    self.confirm(lambda: take(*found))
+
             label = f"Reading {path.name}" if path else "Opening"
-            self._workspace.jobs.submit("load", work, done, failed=failed, label=label)
+            space.jobs.submit("load", work, done, failed=failed, label=label)
 
         self.confirm(load)
 
-    def _take(self, found: Document, kept: bool) -> None:
-        self.origin, self.failure = found, None
-        self._workspace.open(found.table, found.spec, found.pins)
-        self._kept = self.present if kept else None
-        self.opened.emit()
-        self.changed.emit()
-
     # Reading the same table again
 
-    @property
-    def can_reread(self) -> bool:
-        table = self._workspace.table
-        return table is not None and (table.path is not None or self.origin.pasted is not None)
-
     def reread(self, reading: Reading | None = None) -> None:
-        """Keeps the model. Pinned runs are made again, as they belong to the earlier data."""
-        space, pasted = self._workspace, self.origin.pasted
-        if (old := space.table) is None or not self.can_reread:
-            return
-        how, excluded = reading or old.reading, space.spec.exclude
+        """Read the data in another way or, with no reading, reload the file. It is one step to undo."""
+        if self._workspace.table is not None:
+            self._revise(lambda job, document: read_again(document, reading, job.report))
 
-        def read(job: Job) -> tuple[Document, tuple[int, ...]]:
-            new = (
-                contents.from_file(job, old.path, how) if old.path else contents.from_text(pasted or "", how)
-            )
-            assert new.table is not None
-            return new, contents.surviving_exclusions(excluded, old.frame, new.table.frame)
+    def _revise(self, read: Callable[[Job, Document], Table]) -> None:
+        space, before = self._workspace, self._workspace.document
 
-        def done(news: tuple[Document, tuple[int, ...]]) -> None:
-            self._swap(*news, new_reading=reading is not None)
+        def work(job: Job) -> tuple[Table, Document]:
+            table = read(job, before)
+            job.progress = None
+            return table, with_table(before, table)
 
-        space.jobs.submit("load", read, done, failed=space.complain, label=f"Reading {old.name}")
+        def done(found: tuple[Table, Document]) -> None:
+            table, after = found
+            if space.document is not before:  # Changes made meanwhile must be carried over too.
+                self._revise(lambda job, document: table)
+                return
+            if not (self.modified or self.project):
+                self._saved = after
+            space.commit(after)
+            space.said.emit(f"Read {counted(len(table.frame), 'row')} from {table.name}.")
+            if losses := _losses(before, after):
+                space.warned.emit(f"{losses} Undo brings back the earlier data.")
 
-    def _swap(self, new: Document, exclude: tuple[int, ...], new_reading: bool) -> None:
-        space, before, clean = self._workspace, self.present, not self.modified
-        assert before.table is not None and new.table is not None
-        spec = replace(before.spec, exclude=exclude)
-        other_columns = list(new.table.summary) != list(before.table.summary)
-        if new_reading and other_columns and before.spec == self.origin.spec and not before.project:
-            spec = new.spec  # The formula was only a proposal for columns that are now gone.
-            self.origin = replace(self.origin, spec=spec)
-        self.origin = replace(self.origin, table=new.table)
-        space.set_table(new.table, spec)
-        if before.pins:
-            pin_runs(space, [pin.spec for pin in before.pins], "Repeating the pinned runs")
-        if clean and not before.project:
-            self._kept = self.present
-        self.changed.emit()
-        space.said.emit(f"Read {counted(len(new.table.frame), 'row')} from {new.table.name}.")
-        if lost := len(before.spec.exclude) - len(exclude):
-            space.warned.emit(f"{counted(lost, 'excluded row')} changed or moved, so no longer excluded.")
+        space.jobs.submit("load", work, done, failed=space.complain, label="Reading the data again")
 
     # Saving
 
     def save(self, then: Then = lambda: None) -> None:
-        if self.origin.project:
-            self._save_to(self.origin.project, then)
+        if self.project:
+            self._save_to(self.project, then)
         else:
             self.save_as(then)
 
@@ -206,10 +175,41 @@ class Files(QObject):
         if path := self.ask_where("Save project", "Newtonscope project", PROJECT_SUFFIX):
             self._save_to(path, then)
 
+    def _save_to(self, path: Path, then: Then, overwrite: bool = False) -> None:
+        space, document = self._workspace, self._workspace.document
+        project, opening = self.project, self._openings
+
+        def work(job: Job) -> Stamp:
+            if path == self.project and not overwrite and _stamp(path) not in (None, self._stamp):
+                raise FileExistsError
+            document.save(path, project)
+            return _stamp(path)
+
+        def done(stamp: Stamp) -> None:
+            self.set_recent([path.absolute(), *self.recent])
+            if opening == self._openings:
+                self.project, self._stamp, self._saved = path, stamp, document
+                self.changed.emit()
+            space.said.emit(f"Saved {path}.")
+            then()
+
+        def failed(error: Exception) -> None:
+            if not isinstance(error, FileExistsError):
+                space.complain(error)
+                return
+            ask(
+                self._window,
+                f"{path.name} has been changed by another window or program.",
+                "Replacing it would lose those changes, such as runs that were pinned there.",
+                ("Save", "Save &As…", lambda: self.save_as(then)),
+                ("Discard", "&Replace It", lambda: self._save_to(path, then, overwrite=True)),
+            )
+
+        space.jobs.submit(f"save {path}", work, done, failed=failed, label=f"Saving {path.name}", queue=True)
+
     def ask_where(self, title: str, kind: str, suffix: str, tag: str = "") -> Path | None:
-        origin = self.origin
-        named = origin.example or origin.table
-        source = origin.project or (named.name if named else "function")
+        named = self._workspace.document.example or self._workspace.table
+        source = self.project or (named.name if named else "function")
         proposed = self._folder() / f"{Path(source).stem}{tag}{suffix}"
         name, _ = QFileDialog.getSaveFileName(self._window, title, str(proposed), f"{kind} (*{suffix})")
         if not name or name.lower().endswith(suffix):
@@ -220,43 +220,41 @@ class Files(QObject):
             return None
         return path
 
-    def write(self, path: Path, writer: Then, then: Then = lambda: None) -> None:
-        def done(_: object) -> None:
-            space.said.emit(f"Saved {path}.")
-            then()
-
-        space = self._workspace
-        label = f"Saving {path.name}"
-        space.jobs.submit(
-            "save", lambda job: writer(), done, failed=space.complain, label=label, patient=True
+    def exporter(self, path: Path) -> Callable[[Callable[[], bytes]], None]:
+        """Every export's way to the disk. It spares the inputs of the document that is open now."""
+        space, inputs = self._workspace, self._workspace.document.inputs(self.project)
+        return lambda content: space.jobs.submit(
+            f"save {path}",
+            lambda job: datasets.write_file(path, content(), inputs),
+            lambda _: space.said.emit(f"Saved {path}."),
+            failed=space.complain,
+            label=f"Saving {path.name}",
+            queue=True,
         )
-
-    def _save_to(self, path: Path, then: Then) -> None:
-        saved, origin = replace(self.present, project=path), self.origin
-
-        def done() -> None:
-            self.set_recent([path.absolute(), *self.recent])
-            if self.origin is origin:
-                self.origin = self._kept = saved
-                self.changed.emit()
-            then()
-
-        self.write(path, lambda: datasets.save_project(path, contents.as_project(saved)), done)
 
     def confirm(self, then: Then) -> None:
         """Go on once any unsaved work has been saved or knowingly given up."""
         if not self.modified:
             then()
             return
-        answer = QMessageBox.StandardButton
-        box = message_box(self._window, f"Save your work on {self.name or 'this function'} as a project?")
-        box.setInformativeText("Otherwise the model, its settings and any pinned runs will be lost.")
-        box.setStandardButtons(answer.Save | answer.Discard | answer.Cancel)
-        box.button(answer.Discard).setText("&Don't Save")
-        box.setDefaultButton(answer.Save)
-        replies = {answer.Save.value: lambda: self.save(then), answer.Discard.value: then}
-        box.finished.connect(lambda reply: replies.get(reply, lambda: None)())
-        box.open()
+        ask(
+            self._window,
+            f"Save your work on {self.name or 'this function'} as a project?",
+            "Otherwise the model, its settings and any pinned runs will be lost.",
+            ("Save", "&Save", lambda: self.save(then)),
+            ("Discard", "&Don't Save", then),
+        )
 
     def _folder(self) -> Path:
         return self.recent[0].parent if self.recent else Path()
+
+
+def _losses(before: Document, after: Document) -> str:
+    """What could not be carried over to a new version of the table."""
+    pairs = zip(before.specs, after.specs, strict=True)
+    sentences = []
+    if rows := max(len(old.exclude) - len(new.exclude) for old, new in pairs):
+        sentences.append(f"{counted(rows, 'excluded row')} changed or went, so no longer excluded.")
+    if after is not before and (stale := sum(pin.stale for pin in after.pins)):
+        sentences.append(f"{counted(stale, 'pinned run')} cannot be repeated, so kept but not drawn.")
+    return " ".join(sentences)

@@ -12,90 +12,57 @@ A timer delivers them, because a signal for each item can flood the event loop.
 The same timer paces the panels' redraws (`soon`), so that they never add up to one long pause.
 """
 
-import math
-import time
-from collections.abc import Callable, Collection
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from threading import Thread, local
+from threading import Event
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QDeadlineTimer, QObject, Qt, QTimer, Signal
 
-from solvers.numerics.cancellation import Cancelled, cancel_when
+from solvers.numerics.cancellation import cancel_when, checkpoint
 
 Outcome = TypeVar("Outcome")
 
-TICK_MS, BRISK_TICK_MS = 8, 1
-TURN = 0.002  # Seconds after which a tick takes no further step.
-OVERDUE = (0.012, 0.15)  # Seconds since the last tick between which workers stand aside,
-COURTESY, COURTESY_SHARE = 0.3, 0.3  # for at most so many seconds plus this share of their time.
-HEAD_START = 0.01  # Work that is over sooner, such as a run in a drag, never does.
-INSTANT, PRECEDENCE = 0.08, 3.0  # Seconds for which a rush holds back redraws, and work that gives way.
-
-_worker = local()
-
-
-def yield_in_imports(event: str, details: object) -> None:
-    """An audit hook. Solvers stand aside as they check for cancellation; a loading library never checks."""
-    if event == "import" and hasattr(_worker, "stand_aside"):
-        _worker.stand_aside()
+TICK_MS = 4  # Between looks at the jobs. It is also as long as one tick goes on taking steps.
+INSTANT_MS = 80  # A wait that nobody notices: of redraws for a verdict, or of a worker for a paint.
+THREADS = 32  # More than there are kinds of job, so that no kind waits for another.
 
 
 @dataclass(eq=False)
 class Job:
-    """The work sees `post`, `give_way`, `progress` and `cancelled`. Solver calls heed cancellation."""
+    """The work sees `post`, `report`, `give_way`, `progress` and `label`. Solver calls heed cancellation."""
 
     work: Callable[["Job"], Any]
     done: Callable[[Any], object]
     partial: Callable[[Any], object] | None
     failed: Callable[[Exception], object] | None
     label: str
-    due: float
-    in_rush: Callable[[], bool] = lambda: False
+    due: QDeadlineTimer
+    jobs: "Jobs"
     progress: float | None = None  # From 0 to 1, if known.
-    cancelled: bool = False
-    thread: Thread | None = None
-    posted: list[Any] = field(default_factory=list)
-    outcome: Any = None
-    error: Exception | None = None
-    heard: float = field(default_factory=time.monotonic)  # When it was submitted, or last delivered.
+    posted: deque[Any] = field(default_factory=lambda: deque(maxlen=1))
+    outcome: Future[Any] = field(default_factory=Future)
+    cancellation: Future[None] = field(default_factory=Future)
+
+    @property
+    def cancelled(self) -> bool:
+        return self.cancellation.done()
 
     def post(self, item: object) -> None:
         """Offer a partial result. Of several that arrive between two ticks, only the last is delivered."""
         self.posted.append(item)
 
-    def give_way(self) -> None:
-        """Wait out any rush, before work that can wait."""
-        while self.in_rush() and not self.cancelled:
-            time.sleep(0.005)
+    def report(self, progress: float) -> None:
+        """For work outside the solvers, which makes no checkpoints of its own."""
+        self.progress = progress
+        checkpoint()
 
-    @property
-    def ended(self) -> bool:
-        return self.thread is not None and not self.thread.is_alive()
-
-    def perform(self, gui_is_behind: Callable[[], bool]) -> None:
-        """The GUI thread needs Python's lock for each call from Qt, hundreds a paint, so work yields."""
-        began, waited = time.monotonic(), 0.0
-
-        def wanted() -> bool:
-            nonlocal waited
-            while gui_is_behind():
-                now = time.monotonic()
-                if now - began < HEAD_START or waited > COURTESY + COURTESY_SHARE * (now - began):
-                    break
-                time.sleep(0.002)
-                waited += time.monotonic() - now
-            return self.cancelled
-
-        _worker.stand_aside = wanted
-        time.sleep(0.001)  # The GUI thread is waiting in `Thread.start`, and should get away first.
-        try:
-            with cancel_when(wanted):
-                self.outcome = self.work(self)
-        except Cancelled:
-            self.cancelled = True
-        except Exception as error:
-            self.error = error
+    def give_way(self, seconds: float = 3.0) -> None:
+        """Before work that can wait: let the verdict come first, if it does so within this time."""
+        wait([self.jobs.awaited, self.cancellation], seconds, FIRST_COMPLETED)
 
 
 class Jobs(QObject):
@@ -103,13 +70,17 @@ class Jobs(QObject):
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self._running: dict[str, Job] = {}
+        self._pool = ThreadPoolExecutor(THREADS, "job")
+        self._running: dict[str, Job] = {}  # The one that has waited longest to be heard comes first.
         self._waiting: dict[str, Job] = {}
         self._steps: dict[Callable[[], object], None] = {}  # An ordered set.
-        self._closed = self._stepped = self._worked = False
-        self._rushed_at = -math.inf
-        self._last_tick = 0.0
-        self._timer = QTimer(self, interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
+        self._closed = self._stepped = False
+        self._gui_is_free = Event()
+        self._gui_is_free.set()
+        self.awaited: Future[None] = Future()  # Pending from `prioritise` until `release`.
+        self._steps_due = QDeadlineTimer(0)
+        self.release()
+        self._timer = QTimer(self, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
 
     def submit(
@@ -122,49 +93,63 @@ class Jobs(QObject):
         failed: Callable[[Exception], object] | None = None,
         label: str = "",
         delay_ms: int = 0,
-        patient: bool = False,
+        queue: bool = False,
     ) -> None:
         """Run `work` in place of any earlier job of this kind.
 
-        `patient` lets the one already running finish and deliver first, so that a stream of requests
+        `queue` lets the one already running finish and deliver first, so that a stream of requests
         still shows something. `delay_ms` waits for the requests to settle; use it instead of a timer
         of your own, so that `idle` knows. Without `failed`, an exception counts as unexpected.
         """
         if self._closed:
             return
-        if not patient:
+        if not queue:
             self.cancel(kind)
-        due = time.monotonic() + delay_ms / 1000
-        self._waiting[kind] = Job(work, done, partial, failed, label, due, lambda: self._rushed(PRECEDENCE))
+        self._waiting[kind] = Job(work, done, partial, failed, label, QDeadlineTimer(delay_ms), self)
         self._start_due()
-        self._pace()
+        self._wake()
 
     def soon(self, step: Callable[[], object]) -> None:
         """Take this step on the GUI thread in its turn, and once however often it is asked for."""
         if not self._closed:
             self._steps[step] = None
-            self._pace()
+            self._wake()
 
-    def rush(self) -> None:
-        """Until `relax`, the user is waiting for one thing. If it comes at once, all is drawn only once."""
-        if not self._rushed(INSTANT):
-            self._rushed_at = time.monotonic()
+    def prioritise(self) -> None:
+        """Until `release`, the user is waiting for a verdict. If it comes at once, all is drawn only once."""
+        if self.awaited.done():
+            self.awaited, self._steps_due = Future(), QDeadlineTimer(INSTANT_MS)
 
-    def relax(self) -> None:
-        self._rushed_at = -math.inf
+    def release(self) -> None:
+        _fulfil(self.awaited)
+        self._steps_due = QDeadlineTimer(0)
+
+    @contextmanager
+    def holding_workers(self) -> Iterator[None]:
+        """Workers wait at their next checkpoint. A paint needs Python's lock hundreds of times."""
+        self._gui_is_free.clear()
+        try:
+            yield
+        finally:
+            self._gui_is_free.set()
 
     def cancel(self, *kinds: str) -> None:
         for kind in kinds:
             self._waiting.pop(kind, None)
             if kind in self._running:
-                self._running[kind].cancelled = True
+                _fulfil(self._running[kind].cancellation)
 
-    def cancel_all(self, sparing: Collection[str] = ()) -> None:
-        self.cancel(*(kind for kind in (*self._running, *self._waiting) if kind not in sparing))
+    def cancel_all(self, sparing: tuple[str, ...] = ()) -> None:
+        """All but the kinds that begin with one of these words."""
+        self.cancel(*(kind for kind in self.kinds if not kind.startswith(sparing)))
+
+    @property
+    def kinds(self) -> list[str]:
+        """Those of the jobs that have yet to deliver."""
+        return [*(kind for kind, job in self._running.items() if not job.cancelled), *self._waiting]
 
     def busy(self, kind: str) -> bool:
-        """Whether a job of this kind has yet to deliver."""
-        return kind in self._waiting or (kind in self._running and not self._running[kind].cancelled)
+        return kind in self.kinds
 
     @property
     def idle(self) -> bool:
@@ -177,86 +162,84 @@ class Jobs(QObject):
 
     @property
     def labelled(self) -> list[Job]:
-        """The jobs worth telling the user about, oldest first."""
-        jobs = (*self._running.values(), *self._waiting.values())
-        return [job for job in jobs if job.label and not job.cancelled]
+        """The jobs worth telling the user about, in an order that does not change while they run."""
+        jobs = (*self._running.items(), *self._waiting.items())
+        return [job for _, job in sorted(jobs, key=lambda item: item[0]) if job.label and not job.cancelled]
 
     def close(self) -> None:
         """Cancel everything, wait for the threads, and take no more."""
         self._closed = True
         self._timer.stop()
         self.cancel_all()
-        for job in self._running.values():
-            if job.thread:
-                job.thread.join()
+        self._pool.shutdown()
         self._running.clear()
         self._steps.clear()
 
+    def _wake(self) -> None:
+        if not self._timer.isActive():
+            self._timer.start(0)
+
     def _start_due(self) -> None:
         for kind, job in list(self._waiting.items()):
-            if kind not in self._running and job.due <= time.monotonic():
+            if kind not in self._running and job.due.hasExpired():
                 self._running[kind] = self._waiting.pop(kind)
-                job.thread = Thread(target=job.perform, args=[self._behind], name=kind, daemon=True)
-                job.thread.start()
+                job.outcome = self._pool.submit(self._perform, job)
 
-    def _rushed(self, seconds: float) -> bool:
-        return time.monotonic() - self._rushed_at < seconds
+    def _perform(self, job: Job) -> Any:
+        def at_checkpoint() -> bool:
+            if not (self._gui_is_free.is_set() or self._gui_is_free.wait(INSTANT_MS / 1000)):
+                self._gui_is_free.set()  # It may be waiting for a lock that this worker holds.
+            return job.cancelled
 
-    def _behind(self) -> bool:
-        """A paint follows any tick that did something."""
-        since = time.monotonic() - self._last_tick
-        return (self._worked or since > OVERDUE[0]) and since < OVERDUE[1] and not self._closed
-
-    def _pace(self) -> None:
-        interval = BRISK_TICK_MS if self._steps or self._worked else TICK_MS
-        if self.idle:
-            self._timer.stop()
-        elif not self._timer.isActive() or interval != self._timer.interval():
-            self._timer.start(interval)
+        with cancel_when(at_checkpoint):
+            return job.work(job)
 
     def _tick(self) -> None:
-        self._last_tick = time.monotonic()
+        """One result or a few steps a tick, by turns, or all that they repaint would add up to one pause."""
         self._running = {
-            kind: job for kind, job in self._running.items() if not (job.cancelled and job.ended)
+            kind: job for kind, job in self._running.items() if not (job.cancelled and job.outcome.done())
         }
         ready = [
-            kind for kind, job in self._running.items() if not job.cancelled and (job.posted or job.ended)
+            k for k, job in self._running.items() if not job.cancelled and (job.posted or job.outcome.done())
         ]
-        # One result or a few steps a tick, by turns, or all that they repaint would add up to one pause.
-        self._stepped = self.redrawing and not self._rushed(INSTANT) and not (ready and self._stepped)
-        self._worked = self._stepped or bool(ready)
-        if self._stepped:
-            self._take_steps()
-        elif ready:
-            self._deliver(min(ready, key=lambda kind: self._running[kind].heard))
-        self._start_due()
-        if self._worked:
-            self._timer.stop()  # Or the next tick, long since due, would go ahead of all that has waited.
-        self._pace()
-        self.ticked.emit()
+        self._stepped = self.redrawing and self._steps_due.hasExpired() and not (ready and self._stepped)
+        try:
+            with self.holding_workers():
+                if self._stepped:
+                    self._take_steps()
+                elif ready:
+                    self._deliver(ready[0])
+                self._start_due()
+                self.ticked.emit()
+        finally:
+            self._timer.stop()
+            if not self.idle:  # Counted from now, so that input and painting come before the next tick.
+                self._timer.start(1 if self._stepped or ready else TICK_MS)
 
     def _take_steps(self) -> None:
+        deadline = QDeadlineTimer(TICK_MS, Qt.TimerType.PreciseTimer)
         while self._steps:
             del self._steps[step := next(iter(self._steps))]
             step()
-            if time.monotonic() - self._last_tick > TURN:
+            if deadline.hasExpired():
                 break
 
     def _deliver(self, kind: str) -> None:
-        job = self._running[kind]
-        ended, job.heard = job.ended, time.monotonic()
-        if ended:
-            del self._running[kind]
-        if count := len(job.posted):
-            latest = job.posted[count - 1]
-            del job.posted[:count]
-            if job.partial and not job.cancelled:
+        job = self._running.pop(kind)
+        if not (ended := job.outcome.done()):
+            self._running[kind] = job
+        if job.posted:
+            latest = job.posted.pop()
+            if job.partial:
                 job.partial(latest)
-        if not ended or job.cancelled:
-            return
-        if job.error is None:
-            job.done(job.outcome)
-        elif job.failed:
-            job.failed(job.error)
-        else:
-            raise job.error
+        if ended and not job.cancelled:
+            if job.failed and isinstance(error := job.outcome.exception(), Exception):
+                job.failed(error)
+            else:
+                job.done(job.outcome.result())
+
+
+def _fulfil(event: Future[None]) -> None:
+    """A future serves as an event here, because a thread can wait for the first of several."""
+    if not event.done():
+        event.set_result(None)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 import solvers
 
+from .document import PastRun
+
 if TYPE_CHECKING:
     from pandas import DataFrame
 
@@ -30,6 +32,14 @@ def prepare(frame: DataFrame | None, spec: Spec, known: Problem | None, forgivin
             names = solvers.build(frame, replace(spec, start={}, fix={}, bound={})).names
             problem = solvers.build(frame, _only(names, spec))
     return solvers.Run(problem, _only(problem.names, spec) if forgiving else spec)
+
+
+def completed(frame: DataFrame | None, spec: Spec, known: Problem | None = None) -> PastRun | None:
+    """Run to the end and diagnosed. None if the spec cannot be run on this table."""
+    try:
+        return PastRun.of(solvers.diagnose(prepare(frame, spec, known).finish()))
+    except solvers.InputError:
+        return None
 
 
 def _only(names: tuple[str, ...], spec: Spec) -> Spec:

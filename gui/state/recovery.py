@@ -5,11 +5,10 @@ from uuid import uuid4
 
 from PySide6.QtCore import QLockFile, QObject, QTimer
 
-import datasets
-
-from .document import PROJECT_SUFFIX, as_project
+from .document import PROJECT_SUFFIX
 from .files import Files
 from .jobs import Job
+from .opening import Request
 from .workspace import Workspace
 
 PAUSE_MS = 2_000
@@ -36,10 +35,10 @@ class Recovery(QObject):
             self._lock.tryLock(0)
             orphan.replace(self._path)
 
-        self._files.recover(orphan, adopt)
+        self._files.open(Request(file=orphan), recovered=adopt)
 
     def keep(self) -> None:
-        present = self._files.present if self._files.modified else None
+        present = self._workspace.document if self._files.modified else None
 
         def write(job: Job) -> None:
             job.give_way()
@@ -47,8 +46,10 @@ class Recovery(QObject):
                 self._path.unlink(missing_ok=True)
             else:
                 self._folder.mkdir(parents=True, exist_ok=True)
+                self._folder.chmod(0o700)  # The table may be private.
                 self._lock.tryLock(0)
-                datasets.save_project(self._path, as_project(present))
+                present.save(self._path)
+                self._path.chmod(0o600)
 
         def failed(error: Exception) -> None:
             self._workspace.said.emit(f"No copy could be kept in case of a crash. {error}")

@@ -1,6 +1,6 @@
 """The window's state, the commands that change it, and the signals that panels observe.
 
-Data flow one way: a command edits `spec`, a job runs it, and the signals below announce what arrives.
+Data flow one way: a command commits a new `document`, a job runs its spec, and signals announce what arrives.
 Whenever a signal fires, `problem`, `run`, `trace`, `cursor` and `result` agree with one another. They are
 the last good picture, which stays while a newer spec is being run or is faulty; `current` tells which.
 
@@ -22,7 +22,7 @@ from solvers.core.errors import InputError
 from solvers.core.spec import Spec
 
 from ..widgets.theme import Theme
-from .history import History, PastRun
+from .document import Document, PastRun
 from .jobs import Job, Jobs
 from .playback import Playback
 from .preparation import prepare
@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from solvers.numerics.arrays import Array
 
 UNDO_STEPS = 500
+UNDO_CELLS = 100_000_000  # In the earlier versions of the table that undo keeps, besides the last.
+RECENT_RUNS = 30
 UNSTOPPED = ("save", "recovery", "sliders", "plots")
 REST_MS = 150  # A drag that rests this long gets a verdict.
 LOOKS_APART = 0.08  # Seconds between redraws of a growing run, which would otherwise starve it.
@@ -44,6 +46,7 @@ GLANCE = 0.025  # Seconds that a run may take in a drag before it is shown unfin
 
 
 class Workspace(QObject):
+    document_changed = Signal()
     table_changed = Signal()
     spec_changed = Signal()
     problem_changed = Signal()  # A new landscape, or None. `run_changed` always follows.
@@ -53,6 +56,7 @@ class Workspace(QObject):
     result_changed = Signal()  # The verdict arrived; later, its remedies.
     evidence_changed = Signal()
     pins_changed = Signal()
+    runs_changed = Signal()  # `past_runs`
     state_changed = Signal()  # `current`, `error`, `running` or `dragging`.
     said = Signal(str)  # Emit a plain sentence for the status bar.
     warned = Signal(str)  # Likewise for something that went wrong; it stays in a banner until dismissed.
@@ -62,28 +66,45 @@ class Workspace(QObject):
         self.jobs = Jobs(self)
         self.theme = Theme(self)
         self.playback = Playback(self)
-        self.history = History(self)
-        self.table: Table | None = None
-        self.spec = Spec("function", "")  # As the form shows it. The picture's own is `run.spec`.
+        self.document = Document(None, Spec("function", ""))
         self.run: Run | None = None  # Its trace holds at least the start, and may still be growing.
         self.result: Result | None = None  # Of `run`, once diagnosed.
         self.evidence: Evidence | None = None  # The verdict's, or that of the check the user selected.
         self.error: InputError | None = None  # Why `spec` cannot be run.
         self.dragging = False  # Views should hold their frame meanwhile.
-        self.undo_stack: list[Spec] = []
-        self.redo_stack: list[Spec] = []
+        self.undo_stack: list[Document] = []
+        self.redo_stack: list[Document] = []
+        self._recent: list[PastRun] = []  # On this table.
         self._latest: Run | None = None  # The worker's, which becomes `run` once it has something to show.
         self._next_look = 0.0
         self._animate = True
         self.jobs.ticked.connect(self._watch)
         self.playback.moved.connect(self.cursor_changed)
-        self.history.pins_changed.connect(self.pins_changed)
 
     # What to show
 
     @property
+    def table(self) -> Table | None:
+        return self.document.table
+
+    @property
     def frame(self) -> DataFrame | None:
-        return None if self.table is None else self.table.frame
+        return self.document.frame
+
+    @property
+    def spec(self) -> Spec:
+        """As the form shows it. The picture's own is `run.spec`."""
+        return self.document.spec
+
+    @property
+    def pins(self) -> tuple[PastRun, ...]:
+        return self.document.pins
+
+    @property
+    def past_runs(self) -> list[PastRun]:
+        """The pinned and the recent ones, oldest first."""
+        unpinned = (run for run in self._recent if not any(pin.repeats(run) for pin in self.pins))
+        return sorted([*self.pins, *unpinned], key=lambda run: run.serial)
 
     @property
     def problem(self) -> Problem | None:
@@ -123,41 +144,50 @@ class Workspace(QObject):
             return []
         return [
             pin
-            for pin in self.history.pins
-            if pin.spec != run.spec
+            for pin in self.pins
+            if not pin.stale
+            and pin.spec != run.spec
             and pin.trace.names == run.trace.names
             and replace(pin.spec, fix=run.spec.fix, bound=run.spec.bound).same_problem(run.spec)
         ]
 
     # Commands
 
-    def open(self, table: Table | None, spec: Spec, pins: Iterable[PastRun] = ()) -> None:
+    def open(self, document: Document) -> None:
         """Begin afresh, and run."""
         self.undo_stack.clear()
         self.redo_stack.clear()
-        self.set_table(table, spec, forgiving=False)
-        for pin in pins:
-            self.history.add(pin, pin=True)
+        self.dragging = False
+        self._become(document, animate=True, opening=True)
 
-    def set_table(self, table: Table | None, spec: Spec, forgiving: bool = True) -> None:
-        """Drop all that was computed from the earlier table, and run on this one."""
-        self.jobs.cancel("run", "diagnosis", "compare", "spec")
-        self.table, self.spec, self.error, self.dragging = table, spec, None, False
-        self._show(None)
-        self.history.clear()
-        self.table_changed.emit()
-        self.spec_changed.emit()
-        self._launch(animate=True, forgiving=forgiving)
+    def commit(self, document: Document, animate: bool = True, amend: bool = False) -> None:
+        """The one way to change the document: a step to undo or, with `amend`, more of the last step."""
+        if document == self.document:
+            return
+        if not amend:
+            self._remember()
+            self.end_drag()
+        self._become(document, animate)
 
     def edit(self, **changes: Any) -> None:
         """Change fields of the spec, as one step to undo, and run. A faulty value raises InputError."""
         self.apply(replace(self.spec, **changes))
 
     def apply(self, spec: Spec, animate: bool = True) -> None:
-        if spec != self.spec:
-            self._remember()
-            self.dragging = False
-            self._set_spec(spec, animate)
+        self.commit(replace(self.document, spec=spec), animate)
+
+    def pin(self, run: PastRun) -> None:
+        self.commit(self.document.pinning(run))
+
+    def unpin(self, *runs: PastRun) -> None:
+        """They stay listed among the recent runs."""
+        for run in runs:
+            if not run.stale:
+                self._list(replace(run, colour=0))
+        self.commit(replace(self.document, pins=tuple(pin for pin in self.pins if pin not in runs)))
+
+    def unpin_all(self) -> None:
+        self.unpin(*self.pins)
 
     def derive(self, make: Callable[[], Spec], label: str) -> None:
         """Apply a spec that takes a while to work out, unless another edit comes first."""
@@ -190,7 +220,7 @@ class Workspace(QObject):
                 self.jobs.cancel("run")
             self.dragging = True
             self._next_look = min(self._next_look, time.monotonic() + GLANCE)
-            self._set_spec(spec, animate=False)
+            self.commit(replace(self.document, spec=spec), animate=False, amend=True)
 
     def end_drag(self) -> None:
         if self.dragging:
@@ -227,7 +257,7 @@ class Workspace(QObject):
             self._latest.stop()
         self.jobs.cancel_all(sparing=(*UNSTOPPED, "run") if under_way else UNSTOPPED)
         if not under_way:
-            self.jobs.relax()
+            self.jobs.release()
         (self.playback.skip_to_end if under_way else self.playback.pause)()
         self.state_changed.emit()
 
@@ -239,20 +269,46 @@ class Workspace(QObject):
         return replace(self.spec, start={name: start[name] for name in start if name not in self.spec.fix})
 
     def _remember(self) -> None:
-        self.undo_stack = [*self.undo_stack[1 - UNDO_STEPS :], self.spec]
+        """The oldest steps are forgotten when they are too many, or their tables too large."""
+        steps = [*self.undo_stack[1 - UNDO_STEPS :], self.document]
+        earlier = list(
+            dict.fromkeys(step.table for step in steps if step.table and step.table is not self.table)
+        )
+        while sum(table.frame.size for table in earlier) > UNDO_CELLS:
+            forgotten = earlier.pop(0)
+            steps = [step for step in steps if step.table is not forgotten]
+        self.undo_stack = steps
         self.redo_stack.clear()
 
-    def _travel(self, source: list[Spec], destination: list[Spec]) -> None:
+    def _travel(self, source: list[Document], destination: list[Document]) -> None:
         if source:
-            destination.append(self.spec)
+            destination.append(self.document)
             self.dragging = False
-            self._set_spec(source.pop(), animate=False)
+            self.jobs.cancel("compare")
+            self._become(source.pop(), animate=False)
 
-    def _set_spec(self, spec: Spec, animate: bool) -> None:
-        self.spec = spec
-        self.jobs.cancel("spec")
-        self._launch(animate)
-        self.spec_changed.emit()
+    def _become(self, document: Document, animate: bool, opening: bool = False) -> None:
+        before, self.document = self.document, document
+        if other_table := opening or document.table is not before.table:
+            self.jobs.cancel("run", "compare")
+            self._recent, self.error = [], None
+            self._show(None)
+            self.table_changed.emit()
+        if other_table or document.spec != before.spec:
+            self.jobs.cancel("spec")
+            self._launch(animate, forgiving=not opening)
+            self.spec_changed.emit()
+        if other_table or document.pins != before.pins:
+            self.pins_changed.emit()
+            self.runs_changed.emit()
+        self.document_changed.emit()
+
+    def _list(self, run: PastRun) -> None:
+        """Among the recent runs, in the place of any that it repeats."""
+        serial = next((old.serial for old in self._recent if old.repeats(run)), run.serial)
+        others = [old for old in self._recent if old.serial != serial]
+        self._recent = [*others[1 - RECENT_RUNS :], replace(run, serial=serial)]
+        self.runs_changed.emit()
 
     def _launch(self, animate: bool, forgiving: bool = True) -> None:
         frame, asked, known = self.frame, self.spec, self.problem
@@ -266,7 +322,7 @@ class Workspace(QObject):
         self.jobs.cancel("diagnosis")
         if not self.dragging:
             self._latest = None
-            self.jobs.rush()
+            self.jobs.prioritise()
         self.jobs.submit(
             "run",
             work,
@@ -274,16 +330,17 @@ class Workspace(QObject):
             partial=self._began,
             failed=self._refused,
             label="Fitting",
-            patient=self.dragging,
+            queue=self.dragging,
         )
         self.state_changed.emit()
 
     def _began(self, news: tuple[Spec, Run]) -> None:
         asked, run = news
         self._latest, self._next_look = run, time.monotonic() + (0 if self._animate else GLANCE)
-        if asked is self.spec and run.spec != asked:  # Settings of vanished parameters were dropped.
-            self.spec = run.spec
+        if asked == self.spec and run.spec != asked:  # Settings of vanished parameters were dropped.
+            self.document = replace(self.document, spec=run.spec)
             self.spec_changed.emit()
+            self.document_changed.emit()
 
     def _watch(self) -> None:
         run = self._latest
@@ -329,7 +386,7 @@ class Workspace(QObject):
     def _refused(self, error: Exception) -> None:
         self._latest = None
         if not self.running:
-            self.jobs.relax()
+            self.jobs.release()
             self.error = (
                 error if isinstance(error, InputError) else InputError("The run failed unexpectedly.")
             )
@@ -360,9 +417,9 @@ class Workspace(QObject):
         first = self.result is None
         self.result = result
         if first:
-            self.jobs.relax()
+            self.jobs.release()
             self.evidence = result.evidence
-            self.history.add(PastRun.of(result))
+            self._list(PastRun.of(result))
         self.result_changed.emit()
         if first:
             self.evidence_changed.emit()

@@ -3,7 +3,7 @@
 from .controls import Choice, Field, Fold, Slider, button, checkbox, yields_undo
 from .grid import Grid, format_number
 from .layout import LazyTabs, clear, column, form, row, scrolling, tab_stops
-from .text import Card, Elided, Text, counted, explain, heading, message_box, set_tone
+from .text import Card, Elided, Text, ask, counted, explain, heading, message_box, set_tone
 
 __all__ = [
     "Card",
@@ -15,6 +15,7 @@ __all__ = [
     "LazyTabs",
     "Slider",
     "Text",
+    "ask",
     "button",
     "checkbox",
     "clear",

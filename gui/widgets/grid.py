@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Container, Sequence
 from html import escape
-from itertools import chain, islice
 from typing import Any
 
 from PySide6.QtCore import (
@@ -13,8 +12,9 @@ from PySide6.QtCore import (
     QModelIndex,
     QPersistentModelIndex,
     Qt,
+    Signal,
 )
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 Place = QModelIndex | QPersistentModelIndex
@@ -26,7 +26,6 @@ LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 MEASURED_COLUMNS = 24
 HEADER_LENGTH = 26
-COPIED_CELLS = 50_000
 
 
 def format_number(value: float | None, digits: int = 6) -> str:
@@ -80,6 +79,8 @@ class Cells(QAbstractTableModel):
 
 
 class Grid(QTableView):
+    copy_wanted = Signal()
+
     def __init__(self, name: str) -> None:
         super().__init__(showGrid=False, wordWrap=False)
         self.setAccessibleName(name)
@@ -153,15 +154,6 @@ class Grid(QTableView):
         parts = self.selectionModel().selection().toList()
         return [range(part.top(), part.bottom() + 1) for part in parts]
 
-    def copy(self) -> None:
-        """The selected rows under their headers, as a spreadsheet takes them."""
-        cells = self.cells
-        chosen = chain.from_iterable(self.selected_rows() or [range(cells.rows)])
-        lines = [[header.partition("\n")[0] for header in cells.headers]]
-        for row in sorted(islice(chosen, COPIED_CELLS // max(len(cells.headers), 1))):
-            lines.append([cells.text(row, column) for column in range(len(cells.headers))])
-        QGuiApplication.clipboard().setText("\n".join("\t".join(line) for line in lines))
-
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         super().scrollContentsBy(dx, dy)
         self._align_top()
@@ -179,7 +171,7 @@ class Grid(QTableView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):
-            self.copy()
+            self.copy_wanted.emit()
         else:
             super().keyPressEvent(event)
 

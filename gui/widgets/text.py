@@ -1,6 +1,7 @@
 """Labels and cards. `kind` and `tone` are styled in `style.py`."""
 
 import re
+from collections.abc import Callable
 from html import escape
 
 from PySide6.QtCore import QSize, Qt
@@ -74,6 +75,19 @@ def message_box(parent: QWidget, text: str) -> QMessageBox:
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(text)
     return box
+
+
+def ask(parent: QWidget, question: str, detail: str, *answers: tuple[str, str, Callable[[], object]]) -> None:
+    """Each answer is the name of a standard button, its title and its effect. The first is the default."""
+    box, buttons = message_box(parent, question), QMessageBox.StandardButton
+    box.setInformativeText(detail)
+    for name, title, _ in answers:
+        box.addButton(buttons[name]).setText(title)
+    box.addButton(buttons.Cancel)
+    box.setDefaultButton(buttons[answers[0][0]])
+    effects = {buttons[name].value: effect for name, _, effect in answers}
+    box.finished.connect(lambda reply: effects.get(reply, lambda: None)())
+    box.open()
 
 
 def set_tone(widget: QWidget, tone: str) -> None:

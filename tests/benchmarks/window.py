@@ -62,7 +62,7 @@ class Bench:
 
         from gui.app.session import begin
         from gui.app.window import MainWindow
-        from gui.state.request import Request
+        from gui.state.opening import Request
 
         self.application = QApplication([])
         self.application.setStyle("Fusion")
@@ -173,13 +173,15 @@ class Bench:
         return min(self._verdict_time(table, spec) for _ in range(REPEATS))
 
     def _verdict_time(self, table, spec) -> float:
+        from gui.state.document import Document
+
         space, title, shown = self.space, self.window.verdict.title, []
 
         def note() -> None:
             if space.current_result and space.result.title in title.text():
                 shown.append(time.perf_counter())
 
-        space.open(table, type(spec)(spec.model, ""))  # No problem is left to reuse.
+        space.open(Document(table, type(spec)(spec.model, "")))  # No problem is left to reuse.
         self.rest()
         with on_paint(title, note):
             began = time.perf_counter()
@@ -199,12 +201,13 @@ class Bench:
             self.space.end_drag()
 
     def long_run(self) -> None:
+        from gui.state.document import Document
         from solvers import Spec
 
         valley, start = "x^4 + 100*y^2", {"x": 1, "y": 1}  # So flat that the run zigzags to its limit.
         spec = Spec("function", valley, method="gradient-descent", start=start, tol=0, max_iter=100_000)
         with self.pauses("computing a long run"):
-            self.space.open(None, spec)
+            self.space.open(Document(None, spec))
             took = self.until(lambda: not self.space.running)
             self.space.stop()  # Its remedies would run longer still.
         self.figures["long run, seconds"] = took / 1000
@@ -224,7 +227,7 @@ class Bench:
         self._large("1,000,000 untidy rows", untidy(), "y ~ a + b + c + site")
 
     def _large(self, what: str, frame, formula: str) -> None:
-        from gui.state.request import Request
+        from gui.state.opening import Request
         from solvers import Spec
 
         space, path = self.space, self.folder / "large.csv"
@@ -234,7 +237,7 @@ class Bench:
         files, spec = self.window.files, Spec("logistic", formula)
         files.confirm = lambda then: then()
         with self.pauses(f"{what}, loading to surface"):
-            files.open_request(Request(file=path, edit=lambda *_: spec))
+            files.open(Request(file=path, edit=lambda *_: spec))
             self.until(lambda: space.spec == spec)
             figure = self.window.views.page().figure
             self.figures[f"{what}, start to first surface, ms"] = self.until(lambda: figure.shading)

@@ -2,11 +2,14 @@
 
 import csv
 import errno
+import subprocess
+import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from datasets import FileError, write_csv, write_file
+from datasets import FileError, delimited, write_file
 
 
 @pytest.fixture
@@ -49,12 +52,27 @@ def test_a_folder_or_a_missing_one_is_refused(tmp_path):
             write_file(target, b"new")
 
 
-def test_csv_keeps_numbers_and_defuses_text(old):
-    write_csv(
-        old, pd.DataFrame({"=a": [-0.1 - 0.2, 1e-300], "g": pd.Categorical(["@b", "c"]), "m": [-1, " +d"]})
+def test_csv_keeps_numbers_and_defuses_text():
+    text = delimited(
+        pd.DataFrame({"=a": [-0.1 - 0.2, 1e-300], "g": pd.Categorical(["@b", "c"]), "m": [-1, " +d"]})
     )
-    assert list(csv.reader(old.read_text().splitlines())) == [
+    assert list(csv.reader(text.splitlines())) == [
         ["'=a", "g", "m"],
         ["-0.30000000000000004", "'@b", "-1"],
         ["1e-300", "c", "' +d"],
     ]
+
+
+@pytest.mark.parametrize("nameless", [False, True])
+def test_a_killed_save_leaves_no_draft_for_good(old, nameless):
+    if nameless and sys.platform != "linux":
+        pytest.skip("only Linux has files without names")
+    script = (
+        "import os, sys; from datasets import output\n"
+        f"if not {nameless}: output.DESCRIPTORS /= 'absent'\n"
+        "with output.replacing(sys.argv[1]) as file: file.write(b'half'); file.flush(); os._exit(9)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, old], cwd=Path(__file__).parents[2]).returncode == 9
+    assert old.read_bytes() == b"old" and len(list(old.parent.iterdir())) == (1 if nameless else 2)
+    write_file(old, b"new")
+    assert list(old.parent.iterdir()) == [old]

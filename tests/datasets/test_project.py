@@ -3,6 +3,7 @@
 import json
 import random
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -78,6 +79,17 @@ def test_version_1_still_opens():
     assert (project.spec, project.table.reading.decimal) == (SPEC, ",")
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_old_version_is_saved_as_the_present_one_with_nothing_lost(version, tmp_path):
+    old = load_project(Path(__file__).with_name(f"version-{version}.nscope"))
+    assert old.view == {} and old.runs
+    save_project(tmp_path / "new.nscope", replace(old, view={"log_x": True}))
+    new = load_project(tmp_path / "new.nscope")
+    assert new.table.frame.equals(old.table.frame) and new.table.summary == old.table.summary
+    assert (new.spec, new.view) == (old.spec, {"log_x": True})
+    np.testing.assert_equal(new.runs, old.runs)
+
+
 def test_a_project_never_replaces_its_own_data(load):
     table = load("x,y\n1,2\n")
     with pytest.raises(FileError, match="input file"):
@@ -86,7 +98,7 @@ def test_a_project_never_replaces_its_own_data(load):
 
 def test_a_newer_version_asks_for_an_upgrade(saved):
     with pytest.raises(FileError, match=r"newer .* Upgrade"):
-        load_project(rewrite(saved, lambda manifest: manifest.update(version=3)))
+        load_project(rewrite(saved, lambda manifest: manifest.update(version=4)))
 
 
 @pytest.mark.parametrize(

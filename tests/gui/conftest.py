@@ -131,3 +131,11 @@ def doses(tmp_path):
     path = tmp_path / "doses.csv"
     path.write_text(DOSES)
     return path
+
+
+@pytest.fixture
+def fitted(user, doses):
+    user.open(doses)
+    user.choose(user.window.model.picker, "linear")
+    user.type(user.window.model.formula, "response ~ dose - 1")
+    return user

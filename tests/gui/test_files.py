@@ -1,24 +1,17 @@
 """Tables and projects in, results out, and nothing lost."""
 
 import csv
+import io
 
 import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent
+from PySide6.QtGui import QDropEvent, QKeySequence
 from PySide6.QtWidgets import QApplication
 
 import datasets
 from gui.panels.reading import ReadingDialog
-from gui.state.request import Request
-
-
-@pytest.fixture
-def fitted(user, doses):
-    user.open(doses)
-    user.choose(user.window.model.picker, "linear")
-    user.type(user.window.model.formula, "response ~ dose - 1")
-    return user
+from gui.state.opening import Request
 
 
 def test_a_dropped_file_opens_and_is_remembered(user, doses):
@@ -52,7 +45,7 @@ def test_a_file_that_cannot_be_read_leaves_the_work(user, tmp_path):
 
 def test_a_refused_table_can_be_read_as_told(user, tmp_path):
     (path := tmp_path / "wide.csv").write_bytes("x,y\n1,2\n3,5\n4,9\n".encode("utf-16"))
-    user.window.files.open_request(Request(file=path, reading=datasets.Reading(encoding="no-such")))
+    user.window.files.open(Request(file=path, reading=datasets.Reading(encoding="no-such")))
     user.wait()
     user.click("Say how to read it…")
     dialog = user.window.findChild(ReadingDialog)
@@ -86,14 +79,14 @@ def test_reload_keeps_the_model_and_repeats_the_pins(fitted, doses):
     fitted.command("Reload Data")
     slope = (3.1 + 11.8 + 27) / 14
     assert fitted.space.current_result.estimates["dose"] == pytest.approx(slope)
-    assert fitted.space.history.pins[0].trace.points[-1] == pytest.approx([slope])
+    assert fitted.space.pins[0].trace.points[-1] == pytest.approx([slope])
 
 
 def test_an_exclusion_never_passes_to_another_row(fitted, doses):
     fitted.space.set_excluded([0, 5], True)
-    doses.write_text(doses.read_text().replace("2,3.9,b\n", ""))
+    doses.write_text(doses.read_text().replace("1,2.1,a\n", ""))
     fitted.command("Reload Data")
-    assert fitted.space.spec.exclude == (1,)
+    assert fitted.space.spec.exclude == (5,)
     assert "1 excluded row" in fitted.window.banner.text.text()
 
 
@@ -171,3 +164,32 @@ def test_exports_hold_the_numbers_and_spare_the_input(fitted, tmp_path, doses):
 def test_copying_the_fit(fitted, language, word):
     fitted.command(f"Copy as {language}")
     assert word in QApplication.clipboard().text() and "doses.csv" in QApplication.clipboard().text()
+
+
+def copied(user, grid):
+    user.qtbot.keySequence(grid, QKeySequence.StandardKey.Copy)
+    user.wait()
+    return list(csv.reader(io.StringIO(QApplication.clipboard().text(), newline=""), delimiter="\t"))
+
+
+def test_a_copied_table_is_whole_quoted_and_defused(user, tmp_path):
+    notes = ["=2+2", "a\tb", "two\nlines", "w" * 300]
+    rows = [[str(row), repr(-0.1 * row - 0.2), notes[row % 4]] for row in range(20_000)]
+    with (tmp_path / "long.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([["n", "x", "note"], *rows])
+    user.open(tmp_path / "long.csv")
+    header, *cells = copied(user, user.tab("Data").grid)
+    assert header == ["n", "x", "note"]
+    assert cells == [[n, x, note.replace("=", "'=")] for n, x, note in rows]
+
+
+def test_copied_estimates_keep_their_minus_signs(user):
+    user.example("crabs")
+    assert copied(user, user.tab("Estimates").grid)[1][:2] == ["Intercept", "-0.4284053"]
+
+
+def test_a_copy_past_the_limit_is_refused_aloud(fitted, monkeypatch):
+    monkeypatch.setattr("gui.panels.clipboard.MOST_CELLS", 5)
+    QApplication.clipboard().setText("before")
+    assert copied(fitted, fitted.tab("Data").grid) == [["before"]]
+    assert "limit" in fitted.window.banner.text.text()

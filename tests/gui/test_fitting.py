@@ -204,7 +204,7 @@ def test_a_slider_drag_is_one_undo_step_and_shows_whole_paths(user, qtbot):
         assert user.space.cursor == len(user.space.trace) - 1
     qtbot.mouseRelease(slider, LEFT, pos=QPoint(180, 9))
     assert len(starts) == 3 and not user.space.dragging
-    assert user.space.undo_stack == [spec]
+    assert [step.spec for step in user.space.undo_stack] == [spec]
 
 
 def test_keys_move_the_cursor_in_every_view(user, qtbot):
@@ -239,7 +239,7 @@ def test_comparing_pinning_and_restoring(user):
     user.click("Restore")
     assert user.space.current_result.method == "bfgs"
     user.type(user.window.model.formula, "satell ~ width")
-    assert user.space.overlays == [] and len(user.space.history.pins) == len(methods)
+    assert user.space.overlays == [] and len(user.space.pins) == len(methods)
 
 
 def test_a_check_selects_its_evidence(user):

@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from gui.state.jobs import Job, Jobs
+from gui.state.jobs import Jobs
 from solvers.numerics.cancellation import checkpoint
 
 
@@ -28,10 +28,10 @@ def test_only_the_latest_request_is_delivered_and_on_the_gui_thread(jobs, qtbot)
     assert seen == [("latest", threading.main_thread())]
 
 
-def test_a_patient_request_lets_the_running_job_deliver(jobs, qtbot):
+def test_a_queued_request_lets_the_running_job_deliver(jobs, qtbot):
     seen = []
     for number in range(5):
-        jobs.submit("kind", lambda job, number=number: number, seen.append, patient=True)
+        jobs.submit("kind", lambda job, number=number: number, seen.append, queue=True)
     qtbot.waitUntil(lambda: jobs.idle)
     assert seen == [0, 4]
 
@@ -52,11 +52,20 @@ def test_partial_results_arrive_while_the_job_runs(jobs, qtbot):
     assert jobs.busy("kind")
 
 
-def test_a_window_that_is_always_behind_cannot_starve_a_job(monkeypatch):
-    monkeypatch.setattr("gui.state.jobs.HEAD_START", 0)
-    job = Job(lambda job: checkpoint() or "finished", print, None, None, "", 0)
-    job.perform(gui_is_behind=lambda: True)
-    assert job.outcome == "finished"
+def test_a_worker_waits_while_it_is_held(jobs, qtbot, monkeypatch):
+    monkeypatch.setattr("gui.state.jobs.INSTANT_MS", 10**6)
+    passed = threading.Event()
+    with jobs.holding_workers():
+        jobs.submit("kind", lambda job: checkpoint() or passed.set(), repr)
+        assert not passed.wait(0.05)
+    assert passed.wait(30)
+
+
+def test_a_window_that_waits_for_a_held_worker_cannot_deadlock(jobs):
+    passed = threading.Event()
+    with jobs.holding_workers():
+        jobs.submit("kind", lambda job: checkpoint() or passed.set(), repr)
+        assert passed.wait(30)
 
 
 def test_errors_reach_failed(jobs, qtbot):
@@ -67,15 +76,16 @@ def test_errors_reach_failed(jobs, qtbot):
 
 
 def test_closing_joins_the_threads(jobs):
+    before = set(threading.enumerate())
     jobs.submit("endless", endless, print)
     jobs.close()
     jobs.submit("endless", endless, print)
     assert jobs.idle
-    assert "endless" not in [thread.name for thread in threading.enumerate()]
+    assert set(threading.enumerate()) <= before
 
 
 def test_slow_steps_and_results_each_get_a_tick_of_their_own(jobs, qtbot, monkeypatch):
-    monkeypatch.setattr("gui.state.jobs.TURN", -1)
+    monkeypatch.setattr("gui.state.jobs.TICK_MS", 0)
     heard = []
     jobs.ticked.connect(lambda: heard.append("|"))
     first, second = (partial(heard.append, name) for name in "12")
@@ -100,25 +110,23 @@ def test_endless_redraws_cannot_starve_a_result(jobs, qtbot):
     qtbot.waitUntil(lambda: seen == ["result"])
 
 
-def test_a_rush_holds_back_redraws_and_work_that_gives_way(jobs, qtbot, monkeypatch):
-    for limit in ("INSTANT", "PRECEDENCE"):
-        monkeypatch.setattr(f"gui.state.jobs.{limit}", 1e9)
+def test_an_awaited_verdict_holds_back_redraws_and_work_that_gives_way(jobs, qtbot, monkeypatch):
+    monkeypatch.setattr("gui.state.jobs.INSTANT_MS", 10**6)
     seen = []
-    jobs.rush()
+    jobs.prioritise()
     jobs.soon(lambda: seen.append("redraw"))
-    jobs.submit("minor", lambda job: job.give_way() or "minor", seen.append)
+    jobs.submit("minor", lambda job: job.give_way(1000) or "minor", seen.append)
     jobs.submit("awaited", lambda job: "awaited", seen.append, delay_ms=30)
     qtbot.waitUntil(lambda: bool(seen))
     assert seen == ["awaited"]
-    jobs.relax()
+    jobs.release()
     qtbot.waitUntil(lambda: jobs.idle)
     assert sorted(seen) == ["awaited", "minor", "redraw"]
 
 
-def test_a_rush_that_never_ends_holds_nothing_back_for_good(jobs, qtbot, monkeypatch):
-    monkeypatch.setattr("gui.state.jobs.PRECEDENCE", 0.1)
+def test_a_verdict_that_never_comes_holds_nothing_back_for_good(jobs, qtbot):
     seen = []
-    jobs.rush()
+    jobs.prioritise()
     jobs.soon(lambda: seen.append("redraw"))
-    jobs.submit("minor", lambda job: job.give_way() or "minor", seen.append)
+    jobs.submit("minor", lambda job: job.give_way(0.1) or "minor", seen.append)
     qtbot.waitUntil(lambda: len(seen) == 2)

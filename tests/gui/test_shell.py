@@ -12,6 +12,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
 
 from gui.app.error_report import ErrorReport
+from gui.app.launch import advice
+from gui.state.document import Document
 from solvers import Spec
 
 ROOT = Path(__file__).parents[2]
@@ -52,6 +54,30 @@ def test_a_missing_platform_gets_advice():
     assert done.returncode == 2 and "newtonscope fit" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("system", "release", "words"),
+    [
+        ("linux", {"ID": "ubuntu", "ID_LIKE": "debian"}, "apt install"),
+        ("linux", {"ID": "rocky", "ID_LIKE": "rhel centos fedora"}, "dnf install"),
+        ("linux", {"ID": "nixos"}, "your system's packages"),
+        ("darwin", {"ID": ""}, "macOS 14"),
+        ("win32", {"ID": ""}, "Visual C++"),
+    ],
+)
+def test_advice_suits_the_system(monkeypatch, system, release, words):
+    monkeypatch.setattr("sys.platform", system)
+    monkeypatch.setattr("platform.freedesktop_os_release", lambda: release)
+    assert words in advice()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It hides the fonts from fontconfig.")
+@pytest.mark.parametrize("words", [["--screenshot"], ["fit", "--report"]])
+def test_with_no_font_nothing_is_drawn_as_boxes(tmp_path, words):
+    (fonts := tmp_path / "fonts.conf").write_text("<fontconfig/>")
+    done = python("main.py", *words, tmp_path / "out", "--example", "cycle", FONTCONFIG_FILE=str(fonts))
+    assert done.returncode == 2 and "no font" in done.stderr and list(tmp_path.iterdir()) == [fonts]
+
+
 def test_the_window_paints_without_the_heavy_libraries(tmp_path):
     script = (
         "import sys, pathlib; from PySide6.QtWidgets import QApplication; QApplication([]);"
@@ -76,7 +102,9 @@ def test_theme_and_text_size_are_remembered(user, new_user):
 
 def test_fifty_long_names_fit_a_small_screen(user):
     names = [f"{'very_long_name_' * 6}{number}" for number in range(50)]
-    user.space.open(None, Spec("function", " + ".join(f"({name} - 1)^2" for name in names), method="newton"))
+    user.space.open(
+        Document(None, Spec("function", " + ".join(f"({name} - 1)^2" for name in names), method="newton"))
+    )
     user.wait()
     user.qtbot.waitUntil(lambda: len(user.window.starts.rows) == 50)
     assert user.verdict == "Converged"

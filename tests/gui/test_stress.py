@@ -52,8 +52,8 @@ def actions(user, chance):
             space.apply(pick(result.remedies).spec)
 
     def pin():
-        if space.history.records:
-            space.history.set_pinned(pick(space.history.records), chance.random() < 0.7)
+        if space.past_runs:
+            (space.pin if chance.random() < 0.7 else space.unpin)(pick(space.past_runs))
 
     def estimates():
         window.tables.setCurrentIndex(1)

@@ -4,7 +4,7 @@ from functools import partial
 
 import solvers
 
-from ...state.history import short_name
+from ...state.document import short_name
 from ...state.workspace import Workspace
 from ...widgets import Choice, Field, Fold, Text, column, explain, form, heading, set_tone
 from ..panel import Panel

@@ -4,6 +4,7 @@ from solvers.inference.wald import LEVEL, Estimate, Information, information
 
 from ...state.workspace import Workspace
 from ...widgets import Choice, Elided, Grid, Text, column, format_number, row
+from ..clipboard import enable_copying
 from ..panel import Panel
 
 VIEWS = {
@@ -25,6 +26,7 @@ class EstimatesPanel(Panel):
         self.view.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
         self.where, self.note = Elided(tone="muted"), Text(tone="muted")
         self.grid = Grid("Estimates")
+        enable_copying(workspace, self.grid)
         self.setLayout(column(row(self.view, self.where), self.grid, self.note, margin=4, spacing=2))
         workspace.table_changed.connect(self.refresh)  # Even out of sight, to let go of the old run.
         self.view.chosen.connect(self.refresh)
@@ -50,7 +52,7 @@ class EstimatesPanel(Panel):
                 "information",
                 lambda job: information(run.problem, run.trace.points[cursor]),
                 lambda found: self._show_information(run.problem.names, found, cursor),
-                patient=True,
+                queue=True,
             )
 
     def _show_result(self, view: str) -> None:

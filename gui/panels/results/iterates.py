@@ -8,6 +8,7 @@ from solvers.landscape import step_note
 
 from ...state.workspace import Workspace
 from ...widgets import Grid, column, format_number
+from ..clipboard import enable_copying
 from ..panel import Panel
 
 DRAG_DELAY_MS = 120  # The path needs the frames.
@@ -25,6 +26,7 @@ class IteratesPanel(Panel):
         self._later = QTimer(self, singleShot=True, interval=DRAG_DELAY_MS)
         self._later.timeout.connect(self.refresh)
         self.grid = Grid("Iterates")
+        enable_copying(workspace, self.grid)
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
         self.grid.selectionModel().currentRowChanged.connect(self._seek)
         self.setLayout(column(self.grid))

@@ -4,9 +4,10 @@ from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QColor
 
 from ...state.comparison import compare_methods
-from ...state.history import PastRun, short_name
+from ...state.document import PastRun, short_name
 from ...state.workspace import Workspace
 from ...widgets import Grid, button, column, format_number, row
+from ..clipboard import enable_copying
 from ..panel import Panel
 
 HEADERS = ["pin", "method", "verdict", "iterations", "evaluations", "objective", "start", "formula"]
@@ -14,15 +15,16 @@ HEADERS = ["pin", "method", "verdict", "iterations", "evaluations", "objective",
 
 class RunsPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.jobs, workspace.history.changed, workspace.state_changed)
+        super().__init__(workspace.jobs, workspace.runs_changed, workspace.state_changed)
         self._workspace = workspace
-        self._records: list[PastRun] = []
+        self._runs: list[PastRun] = []
         self.grid = Grid("Runs")
+        enable_copying(workspace, self.grid)
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
         self.grid.cells.extras[Qt.ItemDataRole.ForegroundRole.value] = self._colour
         self.pin = button("Pin", self._toggle_pin, "Keep the selected run, and draw it on every plot.")
         self.restore = button("Restore", self._restore, "Go back to the selected run's model and settings.")
-        self.unpin = button("Unpin all", workspace.history.unpin_all)
+        self.unpin = button("Unpin all", workspace.unpin_all)
         self.compare = button(
             "Compare methods",
             lambda: compare_methods(workspace),
@@ -39,18 +41,18 @@ class RunsPanel(Panel):
     @property
     def _selected(self) -> PastRun | None:
         place = self.grid.currentIndex().row()
-        return self._records[place] if 0 <= place < len(self._records) else None
+        return self._runs[place] if 0 <= place < len(self._runs) else None
 
     def refresh(self) -> None:
-        history, selected = self._workspace.history, self._selected
-        if (records := history.records[::-1]) != self._records:
-            selected = history.find(self._workspace.spec) or selected
-        self._records = records
-        self.grid.fill(
-            HEADERS, len(records), lambda row, column: _text(records[row], column), {0, 1, 2, 6, 7}
-        )
-        if selected in records:
-            self.grid.go_to(records.index(selected))
+        space, selected = self._workspace, self._selected
+        runs = space.past_runs[::-1]
+        if [run.serial for run in runs] != [run.serial for run in self._runs]:
+            selected = next((run for run in runs if run.spec == space.spec), selected)
+        self._runs = runs
+        self.grid.fill(HEADERS, len(runs), lambda row, column: _text(runs[row], column), {0, 1, 2, 6, 7})
+        for place, run in enumerate(runs):
+            if selected and run.serial == selected.serial:
+                self.grid.go_to(place)
         self._enable()
 
     def _enable(self) -> None:
@@ -58,41 +60,41 @@ class RunsPanel(Panel):
         self.pin.setEnabled(selected is not None)
         self.pin.setText("Unpin" if selected and selected.pinned else "Pin")
         self.restore.setEnabled(selected is not None and selected.spec != self._workspace.spec)
-        self.unpin.setEnabled(bool(self._workspace.history.pins))
+        self.unpin.setEnabled(bool(self._workspace.pins))
         self.compare.setEnabled(self._workspace.current)
 
     def _colour(self, row: int, column: int) -> QColor | None:
         """That of the run's path, if it is drawn."""
-        if column or row >= len(self._records):
+        if column or row >= len(self._runs) or self._runs[row].stale:
             return None
-        record, colours = self._records[row], self._workspace.theme.colours
-        if record.spec == self._workspace.spec:
+        run, colours = self._runs[row], self._workspace.theme.colours
+        if run.spec == self._workspace.spec:
             return QColor(colours.of_series(0))
-        return QColor(colours.of_series(record.colour)) if record.pinned else None
+        return QColor(colours.of_series(run.colour)) if run.pinned else None
 
     def _clicked(self, index: QModelIndex) -> None:
         if index.column() == 0:
             self._toggle_pin()
 
     def _toggle_pin(self) -> None:
-        if record := self._selected:
-            self._workspace.history.set_pinned(record, not record.pinned)
+        if run := self._selected:
+            (self._workspace.unpin if run.pinned else self._workspace.pin)(run)
 
     def _restore(self) -> None:
-        if record := self._selected:
-            self._workspace.apply(record.spec, animate=False)
+        if run := self._selected:
+            self._workspace.apply(run.spec, animate=False)
 
 
-def _text(record: PastRun, column: int) -> str:
-    trace = record.trace
+def _text(run: PastRun, column: int) -> str:
+    trace = run.trace
     return (
-        "●" if record.pinned else "○",
-        short_name(record.label),
-        record.verdict,
+        "●" if run.pinned else "○",
+        short_name(run.label),
+        run.verdict + " on earlier data" * run.stale,
         f"{len(trace) - 1:,}",
-        "" if record.evaluations is None else f"{record.evaluations:,}",
+        "" if run.evaluations is None else f"{run.evaluations:,}",
         format_number(trace.objective[-1], 7),
         ", ".join(format_number(value, 3) for value in trace.points[0, :6])
         + (", …" if len(trace.names) > 6 else ""),
-        record.spec.formula[:200],
+        run.spec.formula[:200],
     )[column]

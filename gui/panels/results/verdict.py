@@ -139,7 +139,8 @@ class VerdictPanel(Panel):
         set_tone(self.card, tone)
         set_tone(self.title, tone)
         self.help.setVisible(result is not None)
-        remedied = space.spec == self._applied
+        edited = bool(space.undo_stack) and space.undo_stack[-1].spec != space.spec
+        remedied = edited and space.spec == self._applied
         self.undo.setText("Undo this remedy" if remedied else "Undo the last change")
         self.undo.setVisible(bool(space.undo_stack) and (remedied or space.error is not None))
 

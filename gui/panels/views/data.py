@@ -14,6 +14,7 @@ from ...state.files import Files
 from ...state.workspace import Workspace
 from ...widgets import Elided, Fold, Grid, Text, button, checkbox, column, counted, explain, row
 from ...widgets.style import blend
+from ..clipboard import Rows, enable_copying
 from ..panel import Panel
 from ..reading import ReadingForm
 
@@ -26,7 +27,7 @@ class DataPanel(Panel):
     def __init__(self, workspace: Workspace, files: Files) -> None:
         signals = (workspace.spec_changed, workspace.state_changed, workspace.evidence_changed)
         super().__init__(workspace.jobs, *signals, workspace.theme.changed)
-        self._workspace, self._files = workspace, files
+        self._workspace = workspace
         self._table: Table | None = None
         self._lit: Index = np.empty(0, int)  # Sorted.
         self._filtered = False
@@ -39,8 +40,9 @@ class DataPanel(Panel):
             "Exclude", lambda: self._exclude(True), "Leave the selected rows out of the fit."
         )
         self.include = button("Include", lambda: self._exclude(False), "Take the selected rows back.")
-        self.reload = button("Reload", files.reread, "Read the file again, and keep the model.")
+        self.reload = button("Reload", lambda: files.reread(), "Read the file again, and keep the model.")
         self.grid = Grid("Data")
+        enable_copying(workspace, self.grid, self._values)
         self.grid.verticalHeader().show()
         self.grid.cells.row_name = lambda place: str(self._row(place) + 1)
         role = Qt.ItemDataRole
@@ -91,7 +93,7 @@ class DataPanel(Panel):
             self.grid.scrollTo(above, Grid.ScrollHint.PositionAtTop)
 
     def _describe(self, table: Table | None) -> None:
-        self.how.setVisible(self._files.can_reread)
+        self.how.setVisible(table is not None)
         self.only_lit.setText(f"Only the {counted(len(self._lit), 'marked row')}")
         self.only_lit.setVisible(len(self._lit) > 0)
         if table is None:
@@ -117,6 +119,12 @@ class DataPanel(Panel):
 
     def _row(self, place: int) -> int:
         return int(self._lit[place]) if self._filtered else place
+
+    def _values(self, grid: Grid) -> Rows:
+        """Whole, where the grid would round numbers and shorten text."""
+        assert self._table is not None
+        frame, lit, filtered = self._table.frame, self._lit, self._filtered
+        return lambda places: frame.iloc[lit[places] if filtered else places]
 
     def _exclude(self, excluded: bool) -> None:
         space, parts = self._workspace, self.grid.selected_rows()

@@ -96,7 +96,7 @@ class FitPanel(PlotPanel):
             def work(job: Job) -> Pictures:
                 return pictures(problem, frame, point)
 
-            self.workspace.jobs.submit("fit", work, self._arrived, patient=same)
+            self.workspace.jobs.submit("fit", work, self._arrived, queue=same)
         elif self._pictures is not None and scene.evidence is not self._lit:
             self._show_pictures()
         if self._pictures is not None and not self._pictures[0]:

@@ -82,7 +82,7 @@ class SurfacePanel(PlotPanel):
                 label="Drawing the surface",
                 delay_ms=SETTLE_MS * self._navigating,
                 # While the plane follows the cursor, a surface that is nearly done is worth seeing.
-                patient=self.viewpoint.others == "iterate" and self.workspace.playback.playing,
+                queue=self.viewpoint.others == "iterate" and self.workspace.playback.playing,
             )
 
     def _shaded(self, shading: Shading) -> None:

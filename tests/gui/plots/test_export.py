@@ -7,10 +7,12 @@ import pytest
 from bs4 import BeautifulSoup
 from PIL import Image
 from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QFileDialog
 
 import solvers
-from datasets import FileError, Table, load_table
-from gui.export.report import write_report
+from datasets import Table
+from gui.export.report import report
+from gui.state.document import Document
 
 AWKWARD = "dose <LOD & <b>more"
 
@@ -33,7 +35,7 @@ def test_a_plot_is_saved_at_twice_the_size_or_copied(user, tmp_path):
 
 def test_an_svg_has_vectors_and_the_users_own_words(user, tmp_path):
     frame = pd.DataFrame({AWKWARD: [1.0, 2, 3, 4], "y": [2.0, 4.1, 5.9, 8.2]})
-    user.space.open(Table(frame, "doses"), solvers.Spec("linear", f"y ~ `{AWKWARD}`"))
+    user.space.open(Document(Table(frame, "doses"), solvers.Spec("linear", f"y ~ `{AWKWARD}`")))
     user.tab("Fit")
     drawing = ElementTree.parse(export(user, "Plot as SVG…", tmp_path / "fit.svg"))
     assert AWKWARD in [text.text.strip() for text in drawing.findall(".//{*}text")]
@@ -69,8 +71,6 @@ def test_an_export_never_replaces_the_input(user, tmp_path):
     user.open(source)
     with user.qtbot.waitSignal(user.space.warned, timeout=30_000):
         export(user, "Report as HTML…", source)
-    with pytest.raises(FileError):
-        write_report(source, user.space.result, load_table(source))
     assert source.read_text() == text
 
 
@@ -89,9 +89,35 @@ def test_a_report_tells_the_whole_story_in_one_file(user, tmp_path):
         assert len(Image.open(io.BytesIO(data)).getcolors(10**6)) > 50
 
 
-def test_a_report_keeps_names_as_text(qapp, tmp_path):
+def test_a_report_keeps_names_as_text(qapp):
     frame = pd.DataFrame({AWKWARD: [1.0, 2, 3, 4, 5, 6], "y": [0, 0, 0, 1, 1, 1]})
     result = solvers.fit(frame, model="logistic", formula=f"y ~ `{AWKWARD}`")
-    write_report(tmp_path / "report.html", result, Table(frame, "<i>doses"))
-    page = BeautifulSoup((tmp_path / "report.html").read_bytes(), "html.parser")
+    page = BeautifulSoup(report(result, Table(frame, "<i>doses")), "html.parser")
     assert AWKWARD in page.text and "<i>doses" in page.text and not page(["b", "i"])
+
+
+@pytest.mark.parametrize("command", ["Animation as GIF…", "Report as HTML…"])
+@pytest.mark.parametrize("folder", [".", "absent"])
+def test_quitting_during_an_export_offers_to_finish_it(user, tmp_path, monkeypatch, command, folder):
+    user.example("crabs")
+    user.will_save_to(path := tmp_path / folder / f"out.{command.split()[-1][:-1].lower()}")
+    with monkeypatch.context() as patch:
+        patch.setattr(user, "wait", user.window.close)
+        user.command(command)
+    assert user.window.isVisible()
+    user.answer("Save")
+    assert path.exists() == (folder == ".") != user.window.isVisible()
+
+
+def test_a_reload_that_ends_behind_the_file_dialog_cancels_the_animation(user, doses, monkeypatch):
+    def reload_meanwhile(*_):
+        doses.write_text("other,names\n1,2\n2,5\n")
+        user.window.files.reread()
+        user.wait()
+        return str(doses.with_name("run.gif")), ""
+
+    user.open(doses)
+    user.tab("Surface")
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", reload_meanwhile)
+    user.command("Animation as GIF…")
+    assert "no plot" in user.window.banner.text.text() and not doses.with_name("run.gif").exists()

@@ -12,6 +12,7 @@ from gui.panels.views.relief import has_opengl
 from gui.plots.drawing.canvas import Canvas
 from gui.plots.landscape.shading import shade
 from gui.state.comparison import compare_methods
+from gui.state.document import Document
 from solvers import Spec
 from solvers.landscape import Window
 
@@ -30,7 +31,7 @@ MARKS = {
 
 
 def typed(user, formula, **settings):
-    user.space.open(None, Spec("function", formula, **settings))
+    user.space.open(Document(None, Spec("function", formula, **settings)))
     user.wait()
     return user.tab("Surface")
 
@@ -167,11 +168,11 @@ def test_anatomy_follows_the_cursor(user, viewer):
 
 def test_pinned_runs_and_the_simplex_are_in_the_legend(user, viewer):
     user.example("rosenbrock")
-    user.space.history.set_pinned(user.space.history.records[-1], True)
+    user.space.pin(user.space.past_runs[-1])
     user.space.edit(method="nelder-mead")
     user.wait()
     words = viewer.words(user.tab("Surface").figure)
-    newton, own = len(user.space.history.pins[0].trace) - 1, user.space.result.iterations
+    newton, own = len(user.space.pins[0].trace) - 1, user.space.result.iterations
     assert {f"Newton-Raphson: {newton} steps", f"Nelder-Mead: {own} steps", "simplex"} <= set(words)
 
 
@@ -244,7 +245,7 @@ def test_a_moving_frame_does_not_keep_the_first_surface_from_arriving(user, qtbo
 
     monkeypatch.setattr("gui.panels.views.surface.shade", slow)
     panel = user.tab("Surface")
-    user.space.open(None, Spec("function", "x^2 + y^2", start={"x": 1, "y": 1}))
+    user.space.open(Document(None, Spec("function", "x^2 + y^2", start={"x": 1, "y": 1})))
     qtbot.waitUntil(lambda: bool(asked) and user.space.result is not None)
     shown, show = [], panel.figure.show_shading
     monkeypatch.setattr(panel.figure, "show_shading", lambda found: shown.append(found) or show(found))

@@ -1,0 +1,105 @@
+"""Reading a table again, and finding its rows in the new version."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
+
+from .errors import FileError
+from .loading import load_table, parse_table
+from .reading import Reading
+from .table import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from .table import Progress
+
+
+def overruled(reading: Reading, overrides: Reading) -> Reading:
+    """The first reading, with whatever the second one sets."""
+    unset = asdict(Reading())
+    given = {name: value for name, value in asdict(overrides).items() if value != unset[name]}
+    given["types"] = {**reading.types, **overrides.types}
+    return replace(reading, **given)
+
+
+def matches_its_file(table: Table, progress: Progress | None = None) -> bool:
+    """Whether reading the file today gives this very table."""
+    try:
+        return table.path is not None and load_table(table.path, table.reading, progress).frame.equals(
+            table.frame
+        )
+    except FileError:
+        return False
+
+
+def reread(table: Table, reading: Reading, progress: Progress | None = None) -> Table:
+    """The same data read in another way. If the file has changed since, its new rows are never used."""
+    if table.path and matches_its_file(table, progress):
+        return load_table(table.path, reading, progress)
+    if _only_types_differ(table.reading, reading) and (retyped := _retyped(table, reading)):
+        return retyped
+    advice = "Reload the file or open it again, and then change how it is read."
+    raise FileError(
+        f"The source of {table.name} has changed or gone, so these rows cannot be read in that way. "
+        + (advice if table.path else "Paste them again.")
+    )
+
+
+def _only_types_differ(old: Reading, new: Reading) -> bool:
+    return old.types != new.types and replace(old, types=new.types) == new
+
+
+def _retyped(table: Table, reading: Reading) -> Table | None:
+    """Writes the rows out as text and reads them back. None if that would alter any other column."""
+    frame, before = table.frame, table.reading.types
+    others = [name for name in table.summary if before.get(name) == reading.types.get(name)]
+    kinds = {name: table.summary[name].kind for name in others if not table.summary[name].fault}
+    decimal = table.detected.decimal or "."
+    how = Reading("\t", decimal, 1, date_order=reading.date_order, types={**kinds, **reading.types})
+    new = parse_table(frame.to_csv(sep="\t", decimal=decimal, index=False, na_rep="NA"), how, table.name)
+    if list(new.summary) != list(table.summary) or not new.frame[others].equals(frame[others]):
+        return None
+    return replace(new, path=table.path, reading=reading, detected=table.detected, sheets=table.sheets)
+
+
+def follow_rows(rows: Collection[int], old: Table, new: Table) -> dict[int, int]:
+    """The new number of each of these rows that is still there with the same values. Rows count from 1.
+
+    Among identical rows, the k-th stays the k-th. Rows that only look identical, because a column has gone
+    or changed its type, are followed only if no row has moved.
+    """
+    rows = [row for row in rows if row <= len(old.frame)]
+    if not rows or (_only_types_differ(old.reading, new.reading) and len(old.frame) == len(new.frame)):
+        return {row: row for row in rows}
+    if not (columns := _comparable_columns(old, new)):
+        return {}
+    before, after = _row_hashes(old, columns.keys()), _row_hashes(new, columns.values())
+    by_rank = len(columns) == len(old.summary) or before.equals(after)
+    wanted = before.loc[rows]
+    was, now = (some.groupby(some).groups for some in (each[each.isin(wanted)] for each in (before, after)))
+    found = {}
+    for row, key in zip(rows, wanted.tolist(), strict=True):
+        rank, twins = int(was[key].searchsorted(row)), now.get(key)
+        if twins is not None and rank < len(twins) and (by_rank or len(was[key]) == len(twins) == 1):
+            found[row] = int(twins[rank])
+    return found
+
+
+def _comparable_columns(old: Table, new: Table) -> Mapping[str, str]:
+    """Old names to new. An unknown name in the place of a vanished one counts as that column, renamed."""
+    by_place = zip(old.summary, new.summary, strict=False)
+    pairs = {was: now for was, now in by_place if now not in old.summary}
+    pairs |= {name: name for name in old.summary if name in new.summary}
+    return {was: now for was, now in pairs.items() if old.summary[was].kind == new.summary[now].kind}
+
+
+def _row_hashes(table: Table, columns: Collection[str]) -> pd.Series:
+    import pandas as pd
+
+    # One new fraction or gap turns a whole column of integers into floats.
+    floats = {name: float for name in columns if table.summary[name].kind == "number"}
+    hashes = pd.util.hash_pandas_object(table.frame[list(columns)].astype(floats), index=False)
+    return hashes.set_axis(hashes.index + 1)
