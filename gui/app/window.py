@@ -1,5 +1,6 @@
 """The main window: where each panel goes, and what is remembered of that."""
 
+import sys
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -26,6 +27,7 @@ from ..panels.results.runs import RunsPanel
 from ..panels.results.verdict import VerdictPanel
 from ..panels.views.data import DataPanel
 from ..state.files import Files
+from ..state.jobs import Job
 from ..state.opening import VIEWS, Request
 from ..state.recovery import Recovery
 from ..state.workspace import Workspace
@@ -76,12 +78,15 @@ class MainWindow(QMainWindow):
 
     def load_plots(self) -> None:
         """Import them on a worker, so that the window answers meanwhile."""
-        modules = ("progress", "surface", "basins", "fit")
-        self.workspace.jobs.submit(
-            "plots",
-            lambda job: [*map(_view_module, modules), import_module("..export.actions", __package__)],
-            lambda _: self.wake(),
-        )
+
+        def work(job: Job) -> None:
+            for name in ("progress", "surface", "basins", "fit"):
+                _view_module(name)
+            import_module("..export.actions", __package__)
+            if "pandas" in sys.modules:  # Let it finish loading: a worker cannot be held during an import.
+                import_module("pandas")
+
+        self.workspace.jobs.submit("plots", work, lambda _: self.wake())
 
     def wake(self) -> None:
         """Bring in the plots. Their libraries are slow to load, so this follows `load_plots`."""
@@ -239,10 +244,9 @@ class MainWindow(QMainWindow):
     # Events
 
     def event(self, event: QEvent) -> bool:
-        if event.type() != QEvent.Type.UpdateRequest:
-            return super().event(event)
-        with self.workspace.jobs.holding_workers():  # The whole window is painted within this event.
-            return super().event(event)
+        if event.type() == QEvent.Type.UpdateRequest:  # The window is about to be painted.
+            self.workspace.jobs.hold_workers()
+        return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self._painted:

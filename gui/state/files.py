@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QObject, QSettings, Signal
@@ -97,7 +96,6 @@ class Files(QObject):
         space, path = self._workspace, request.file
 
         def work(job: Job) -> tuple[Stamp, Document]:
-            import_module("solvers.formulas")  # Slow to load, and the formula field is about to need it.
             return _stamp(request.project), open_document(request, job.report)
 
         def take(stamp: Stamp, document: Document) -> None:

@@ -13,9 +13,8 @@ The same timer paces the panels' redraws (`soon`), so that they never add up to 
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Any, TypeVar
@@ -77,6 +76,8 @@ class Jobs(QObject):
         self._closed = self._stepped = False
         self._gui_is_free = Event()
         self._gui_is_free.set()
+        self._resume = QTimer(self, singleShot=True, interval=0)
+        self._resume.timeout.connect(self._gui_is_free.set)
         self.awaited: Future[None] = Future()  # Pending from `prioritise` until `release`.
         self._steps_due = QDeadlineTimer(0)
         self.release()
@@ -124,14 +125,13 @@ class Jobs(QObject):
         _fulfil(self.awaited)
         self._steps_due = QDeadlineTimer(0)
 
-    @contextmanager
-    def holding_workers(self) -> Iterator[None]:
-        """Workers wait at their next checkpoint. A paint needs Python's lock hundreds of times."""
+    def hold_workers(self) -> None:
+        """They wait at their next checkpoint, until the events now pending have been handled.
+
+        Layout and painting need Python's lock hundreds of times, and would queue for it each time.
+        """
         self._gui_is_free.clear()
-        try:
-            yield
-        finally:
-            self._gui_is_free.set()
+        self._resume.start()
 
     def cancel(self, *kinds: str) -> None:
         for kind in kinds:
@@ -171,6 +171,7 @@ class Jobs(QObject):
         self._closed = True
         self._timer.stop()
         self.cancel_all()
+        self._gui_is_free.set()
         self._pool.shutdown()
         self._running.clear()
         self._steps.clear()
@@ -203,18 +204,16 @@ class Jobs(QObject):
             k for k, job in self._running.items() if not job.cancelled and (job.posted or job.outcome.done())
         ]
         self._stepped = self.redrawing and self._steps_due.hasExpired() and not (ready and self._stepped)
+        self._timer.stop()
         try:
-            with self.holding_workers():
-                if self._stepped:
-                    self._take_steps()
-                elif ready:
-                    self._deliver(ready[0])
-                self._start_due()
-                self.ticked.emit()
+            if self._stepped or ready:
+                self.hold_workers()
+                self._take_steps() if self._stepped else self._deliver(ready[0])
+            self._start_due()
         finally:
-            self._timer.stop()
             if not self.idle:  # Counted from now, so that input and painting come before the next tick.
-                self._timer.start(1 if self._stepped or ready else TICK_MS)
+                self._timer.start(2 if self._stepped or ready else TICK_MS)
+        self.ticked.emit()
 
     def _take_steps(self) -> None:
         deadline = QDeadlineTimer(TICK_MS, Qt.TimerType.PreciseTimer)

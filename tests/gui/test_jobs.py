@@ -55,17 +55,17 @@ def test_partial_results_arrive_while_the_job_runs(jobs, qtbot):
 def test_a_worker_waits_while_it_is_held(jobs, qtbot, monkeypatch):
     monkeypatch.setattr("gui.state.jobs.INSTANT_MS", 10**6)
     passed = threading.Event()
-    with jobs.holding_workers():
-        jobs.submit("kind", lambda job: checkpoint() or passed.set(), repr)
-        assert not passed.wait(0.05)
-    assert passed.wait(30)
+    jobs.hold_workers()
+    jobs.submit("kind", lambda job: checkpoint() or passed.set(), repr)
+    assert not passed.wait(0.05)
+    qtbot.waitUntil(passed.is_set)
 
 
 def test_a_window_that_waits_for_a_held_worker_cannot_deadlock(jobs):
     passed = threading.Event()
-    with jobs.holding_workers():
-        jobs.submit("kind", lambda job: checkpoint() or passed.set(), repr)
-        assert passed.wait(30)
+    jobs.hold_workers()
+    jobs.submit("kind", lambda job: checkpoint() or passed.set(), repr)
+    assert passed.wait(30)
 
 
 def test_errors_reach_failed(jobs, qtbot):

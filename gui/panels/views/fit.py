@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,14 +36,11 @@ def with_all_rows(problem: Problem, frame: DataFrame | None) -> Problem | None:
     """The same problem with no row excluded, if it has the same parameters and is small enough to draw."""
     if not problem.spec.exclude or frame is None or len(frame) > MOST_POINTS:
         return None
-    if with_all_rows not in problem.memo:
-        try:
-            whole = solvers.build(frame, replace(problem.spec, exclude=()))
-        except solvers.InputError:  # The row may be excluded just because it cannot be fitted.
-            whole = None
-        problem.memo[with_all_rows] = whole if whole and whole.names == problem.names else None
-    found: Problem | None = problem.memo[with_all_rows]
-    return found
+    try:
+        whole = solvers.build(frame, replace(problem.spec, exclude=()))
+    except solvers.InputError:  # The row may be excluded just because it cannot be fitted.
+        return None
+    return whole if whole.names == problem.names else None
 
 
 def excluded_points(chart: Chart, excluded: tuple[int, ...]) -> Points | None:
@@ -54,9 +53,9 @@ def excluded_points(chart: Chart, excluded: tuple[int, ...]) -> Points | None:
     return Points(x, y, rows=rows.astype(np.intp)) if len(rows) else None
 
 
-def pictures(problem: Problem, frame: DataFrame | None, point: Array) -> Pictures:
+def pictures(problem: Problem, whole: Problem | None, point: Array) -> Pictures:
     with np.errstate(all="ignore"):
-        charts, whole = problem.charts(point), with_all_rows(problem, frame)
+        charts = problem.charts(point)
         twins = {(twin.x_label, twin.y_label): twin for twin in (whole.charts(point) if whole else ())}
     matched = [None if chart.minor else twins.get((chart.x_label, chart.y_label)) for chart in charts]
     return charts, [excluded_points(twin, problem.spec.exclude) if twin else None for twin in matched]
@@ -80,21 +79,25 @@ class FitPanel(PlotPanel):
         self.restore.hide()
         self.figure.row_clicked.connect(workspace.toggle_row)
         self._problem: Problem | None = None
+        self._whole: Callable[[], Problem | None] = lambda: None  # Built once, on a worker.
         self._pictures: Pictures | None = None
         self._lit: Evidence | None = None
 
     def clear(self) -> None:
-        self._problem = self._pictures = None
+        self._problem, self._pictures, self._whole = None, None, lambda: None
         self.figure.show_charts(())
         self.status.clear()
 
     def show_scene(self, scene: Scene) -> None:
         problem, frame, point = scene.run.problem, self.workspace.frame, scene.run.trace.points[scene.cursor]
         same, self._problem = problem is self._problem, problem
+        if not same:
+            self._whole = cache(partial(with_all_rows, problem, frame))
+        whole = self._whole
         if self.wants("fit", (scene.run, scene.cursor)):
 
             def work(job: Job) -> Pictures:
-                return pictures(problem, frame, point)
+                return pictures(problem, whole(), point)
 
             self.workspace.jobs.submit("fit", work, self._arrived, queue=same)
         elif self._pictures is not None and scene.evidence is not self._lit:
