@@ -60,7 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or it fails again, at exit.
         if isinstance(error, BrokenPipeError):  # As under `| head`.
             return 141
-        print(f"newtonscope: error: {error.filename or 'Cannot print'}: {error.strerror}.", file=sys.stderr)
+        print(f"newtonscope: error: {error.filename or 'Cannot write'}: {error.strerror}.", file=sys.stderr)
     return 2
 
 
@@ -159,6 +159,8 @@ def edited(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None
                 raise InputError(f"--{name} {setting} lacks '='. Write it as --{name} {form}.")
         return {key.strip(): value for key, _, value in (s.rpartition("=") for s in getattr(flags, name))}
 
+    if flags.exclude and frame is None:
+        raise InputError("--exclude names rows of a table, but there is none. Leave it out.")
     model = flags.model and model_named(flags.model).name
     if spec is None and flags.formula is None:
         spec = propose(frame, model)

@@ -83,6 +83,7 @@ def test_a_formula_may_begin_with_a_minus(fit):
         ([*POISSON, "--start", "weight=nan"], "must be a number"),
         ([*POISSON, "--bound", "weight=1"], "':'"),
         ([*POISSON, "--max-iter", "2000000"], "limit"),
+        (["--example", "cycle", "--exclude", "3"], "there is none"),
         (["--example", "cycle", "--type", "x=number"], "there is none"),
         (["--example", "crabs", "--trace", CRABS], "input file"),
         ([*POISSON, "--trace", CRABS], "crabs.csv"),
@@ -141,5 +142,5 @@ def test_printing_to_a_full_disk_is_an_error(words):
         done = subprocess.run([sys.executable, ROOT / "main.py", *words], stdout=full, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (
         2,
-        b"newtonscope: error: Cannot print: No space left on device.\n",
+        b"newtonscope: error: Cannot write: No space left on device.\n",
     )
