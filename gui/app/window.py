@@ -147,6 +147,7 @@ class MainWindow(QMainWindow):
         space = self.workspace
         space.said.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
         space.warned.connect(self.banner.tell)
+        space.table_changed.connect(self._withdraw_complaint)
         space.state_changed.connect(self._show_state)
         space.theme.changed.connect(self._restyle)
         self.files.changed.connect(self._show_state)
@@ -188,9 +189,11 @@ class MainWindow(QMainWindow):
             part.setVisible(not presenting)
         self.transport.scrubber.setFocus()
 
-    def _welcome(self) -> None:
+    def _withdraw_complaint(self) -> None:
         if self.banner.property("tone") == "bad":
             self.banner.hide()
+
+    def _welcome(self) -> None:
         document = self.workspace.document
         if document.example and not self.view_is_chosen:
             self.show_view(document.example.view)

@@ -252,7 +252,7 @@ def _losses(before: Document, after: Document) -> str:
     pairs = zip(before.specs, after.specs, strict=True)
     sentences = []
     if rows := max(len(old.exclude) - len(new.exclude) for old, new in pairs):
-        sentences.append(f"{counted(rows, 'excluded row')} changed or went, so no longer excluded.")
+        sentences.append(f"Changed or gone, and so no longer excluded: {counted(rows, 'row')}.")
     if after is not before and (stale := sum(pin.stale for pin in after.pins)):
-        sentences.append(f"{counted(stale, 'pinned run')} cannot be repeated, so kept but not drawn.")
+        sentences.append(f"The Runs tab keeps {counted(stale, 'pinned run')} that cannot be repeated here.")
     return " ".join(sentences)

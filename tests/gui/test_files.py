@@ -87,7 +87,7 @@ def test_an_exclusion_never_passes_to_another_row(fitted, doses):
     doses.write_text(doses.read_text().replace("1,2.1,a\n", ""))
     fitted.command("Reload Data")
     assert fitted.space.spec.exclude == (5,)
-    assert "1 excluded row" in fitted.window.banner.text.text()
+    assert "no longer excluded: 1 row" in fitted.window.banner.text.text()
 
 
 def test_a_project_brings_back_data_spec_and_pins(fitted, new_user, tmp_path, doses):
