@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QGuiApplication
 
 import datasets
+from solvers.core.phrases import counted
 
 from ..state.jobs import Job
 from ..state.workspace import Workspace
-from ..widgets import Grid, counted
+from ..widgets import Grid
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -9,9 +9,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout
 
 from solvers.core.charts import Bars, Chart, Line, Points, Wiring
+from solvers.core.phrases import counted
 from solvers.numerics.arrays import Array, Index
 
-from ..widgets.text import counted
 from ..widgets.theme import Colours, Theme
 from .drawing.canvas import DASHED, SHAPES, SOLID, Canvas, Style
 from .drawing.clipping import spread

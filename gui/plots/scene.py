@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from solvers.core.phrases import counted
+
 from ..state.document import short_name
-from ..widgets import counted
 from ..widgets.theme import Colours
 from .drawing.canvas import DASHED, SHAPES, SOLID, Style
 from .drawing.legend import Key

@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 import datasets
 from datasets import FileError, Reading, Table
+from solvers.core.phrases import counted
 
-from ..widgets import ask, counted
+from ..widgets import ask
 from .document import PROJECT_SUFFIX, Document
 from .jobs import Job
 from .opening import Request, open_document, read_again, with_table

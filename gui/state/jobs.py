@@ -25,7 +25,7 @@ from solvers.numerics.cancellation import cancel_when, checkpoint
 
 Outcome = TypeVar("Outcome")
 
-TICK_MS = 4  # Between looks at the jobs. It is also as long as one tick goes on taking steps.
+TICK_MS = 4  # Between looks at the jobs. A tick goes on taking steps for half as long.
 INSTANT_MS = 80  # A wait that nobody notices: of redraws for a verdict, or of a worker for a paint.
 THREADS = 32  # More than there are kinds of job, so that no kind waits for another.
 
@@ -216,7 +216,7 @@ class Jobs(QObject):
         self.ticked.emit()
 
     def _take_steps(self) -> None:
-        deadline = QDeadlineTimer(TICK_MS, Qt.TimerType.PreciseTimer)
+        deadline = QDeadlineTimer(TICK_MS // 2, Qt.TimerType.PreciseTimer)
         while self._steps:
             del self._steps[step := next(iter(self._steps))]
             step()

@@ -3,7 +3,7 @@
 from .controls import Choice, Field, Fold, Slider, button, checkbox, yields_undo
 from .grid import Grid, format_number
 from .layout import LazyTabs, clear, column, form, row, scrolling, tab_stops
-from .text import Card, Elided, Text, ask, counted, explain, heading, message_box, set_tone
+from .text import Card, Elided, Text, ask, explain, heading, message_box, set_tone
 
 __all__ = [
     "Card",
@@ -20,7 +20,6 @@ __all__ = [
     "checkbox",
     "clear",
     "column",
-    "counted",
     "explain",
     "form",
     "format_number",

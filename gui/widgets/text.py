@@ -101,7 +101,3 @@ def set_tone(widget: QWidget, tone: str) -> None:
 def explain(target: QWidget | QAction, tip: str) -> None:
     """Set a tooltip that wraps, and in which `dose <LOD` is not taken for markup."""
     target.setToolTip(f"<p>{escape(tip)}</p>" if tip else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")

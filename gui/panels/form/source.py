@@ -1,8 +1,10 @@
 """Which table is open, and how many of its rows the fit uses."""
 
+from solvers.core.phrases import counted
+
 from ...state.files import Files
 from ...state.workspace import Workspace
-from ...widgets import Elided, Text, button, column, counted, explain, heading, row
+from ...widgets import Elided, Text, button, column, explain, heading, row
 from ..panel import Panel
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtWidgets import QWidget
 
 from solvers import InputError, Run, Spec
+from solvers.core.phrases import counted
 from solvers.landscape import best_point, slider_range
 
 from ...state.jobs import Job
@@ -20,7 +21,6 @@ from ...widgets import (
     button,
     checkbox,
     column,
-    counted,
     explain,
     format_number,
     heading,

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QBoxLayout, QLabel, QPushButton, QSizePolicy, QWid
 
 from solvers import Result, Spec
 from solvers.core.findings import Check
+from solvers.core.phrases import counted
 from solvers.result import Remedy
 
 from ...state.workspace import Workspace
@@ -19,7 +20,6 @@ from ...widgets import (
     button,
     clear,
     column,
-    counted,
     explain,
     format_number,
     heading,

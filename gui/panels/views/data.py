@@ -8,11 +8,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont
 
 from datasets import ColumnSummary, Table
+from solvers.core.phrases import counted
 from solvers.numerics.arrays import Index
 
 from ...state.files import Files
 from ...state.workspace import Workspace
-from ...widgets import Elided, Fold, Grid, Text, button, checkbox, column, counted, explain, row
+from ...widgets import Elided, Fold, Grid, Text, button, checkbox, column, explain, row
 from ...widgets.style import blend
 from ..clipboard import Rows, enable_copying
 from ..panel import Panel
