@@ -2,10 +2,10 @@
 
 from .errors import FileError
 from .examples import EXAMPLES, Example
-from .loading import load_table, parse_table, read_table
 from .output import check_output, delimited, write_file
+from .overrides import DATE_ORDERS, DECIMALS, KINDS, SEPARATORS, Reading, add_reading_flags
 from .project import Project, load_project, save_project
-from .reading import DATE_ORDERS, DECIMALS, KINDS, SEPARATORS, Reading, add_reading_flags
+from .reading import Preview, load_table, parse_table, preview, read_table
 from .table import ColumnSummary, Table
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "ColumnSummary",
     "Example",
     "FileError",
+    "Preview",
     "Project",
     "Reading",
     "Table",
@@ -26,6 +27,7 @@ __all__ = [
     "load_project",
     "load_table",
     "parse_table",
+    "preview",
     "read_table",
     "save_project",
     "write_file",

@@ -12,11 +12,10 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .errors import FileError
-from .limits import MAX_BYTES, check_shape
+from .errors import MAX_BYTES, FileError, check_shape
 from .output import Protected, replacing
-from .reading import Reading
-from .table import Table
+from .overrides import Reading
+from .table import Table, labels
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -26,6 +25,7 @@ FORMAT, VERSION = "newtonscope-project", 3
 MANIFEST = "project.json"
 _DTYPES = ("<f8", "<i8", "<i4", "|b1", "<M8[us]")
 _PIECE = 1 << 22
+_LEVELS = 20_000  # In one file.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError),
     *(ValueError, TypeError, LookupError, AttributeError, OverflowError),
@@ -164,9 +164,9 @@ def _write_table(archive: zipfile.ZipFile, table: Table) -> dict[str, Any]:
     for name, summary in table.summary.items():
         column = table.frame[name]
         if summary.kind == "category":
-            labels = column.astype("category").cat
-            stored = _write_array(archive, labels.codes.to_numpy(), "<i4")
-            stored |= _write_levels(archive, labels.categories)
+            cells = column.astype("category").cat
+            stored = _write_array(archive, cells.codes.to_numpy(), "<i4")
+            stored |= _write_levels(archive, cells.categories)
         else:
             stored = _write_array(archive, column.to_numpy())
         columns.append({"name": name} | stored)
@@ -177,16 +177,16 @@ def _write_table(archive: zipfile.ZipFile, table: Table) -> dict[str, Any]:
         "detected": asdict(table.detected),
         "sheets": table.sheets,
         "notices": table.notices,
-        "faults": table.frame.attrs.get("faults", {}),
+        "faults": table.faults,
+        "summary_rows": table.frame.attrs.get("summary_rows", 0),
         "columns": columns,
     }
 
 
 def _write_levels(archive: zipfile.ZipFile, levels: Index[Any]) -> dict[str, Any]:
     """Very many go in files of their own, since reading one long JSON document cannot be interrupted."""
-    from .labels import slices
-
-    first, *rest = ([str(level) for level in levels[some].tolist()] for some in slices(len(levels)))
+    starts = range(0, max(len(levels), 1), _LEVELS)
+    first, *rest = ([str(level) for level in levels[at : at + _LEVELS].tolist()] for at in starts)
     names = []
     for more in rest:
         names.append(f"levels/{len(archive.filelist)}")
@@ -194,15 +194,11 @@ def _write_levels(archive: zipfile.ZipFile, levels: Index[Any]) -> dict[str, Any
     return {"levels": first} | ({"more_levels": names} if names else {})
 
 
-def _read_labels(arrays: _Arrays, column: dict[str, Any], codes: NDArray[Any]) -> Categorical:
-    import numpy as np
-
-    from .labels import categorical, factorize
-
+def _read_labels(
+    arrays: _Arrays, column: dict[str, Any], codes: NDArray[Any], fault: str | None
+) -> Categorical:
     parts = chain([column["levels"]], map(arrays.read_json, column.get("more_levels", ())))
-    levels = np.concatenate([np.array(_texts(part), dtype=object) for part in parts])
-    _require(len(factorize(levels)[1]) == len(levels))
-    return categorical(codes, levels)
+    return labels(codes, [level for part in parts for level in _texts(part)], fault)
 
 
 def _read_table(arrays: _Arrays, entry: dict[str, Any]) -> Table:
@@ -213,10 +209,13 @@ def _read_table(arrays: _Arrays, entry: dict[str, Any]) -> Table:
     for column in entry["columns"]:
         values = arrays.read(column)
         _require(values.ndim == 1 and column["name"] not in columns)
-        columns[column["name"]] = _read_labels(arrays, column, values) if "levels" in column else values
+        fault = entry["faults"].get(column["name"])
+        columns[column["name"]] = (
+            _read_labels(arrays, column, values, fault) if "levels" in column else values
+        )
     _texts([entry["name"], *columns, *entry["faults"].values()])
     frame = pd.DataFrame(columns, copy=False)
-    frame.attrs = {"notices": _texts(entry["notices"]), "faults": entry["faults"]}
+    frame.attrs = {"notices": _texts(entry["notices"]), "summary_rows": int(entry.get("summary_rows", 0))}
     path = None if entry["path"] is None else Path(entry["path"])
     _require("\0" not in str(path))
     reading, detected = (_read_reading(entry[key]) for key in ("reading", "detected"))

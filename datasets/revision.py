@@ -7,14 +7,16 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from .errors import FileError
-from .loading import load_table, parse_table
-from .reading import Reading
+from .overrides import Reading
+from .reading import load_table, parse_table
 from .table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from .table import Progress
+
+_GAP = "#N/A"  # An empty cell will not do: a row of them would be skipped as blank.
 
 
 def overruled(reading: Reading, overrides: Reading) -> Reading:
@@ -58,8 +60,13 @@ def _retyped(table: Table, reading: Reading) -> Table | None:
     others = [name for name in table.summary if before.get(name) == reading.types.get(name)]
     kinds = {name: table.summary[name].kind for name in others if not table.summary[name].fault}
     decimal = table.detected.decimal or "."
-    how = Reading("\t", decimal, 1, date_order=reading.date_order, types={**kinds, **reading.types})
-    new = parse_table(frame.to_csv(sep="\t", decimal=decimal, index=False, na_rep="NA"), how, table.name)
+    text = frame.to_csv(sep="\t", decimal=decimal, lineterminator="\n", index=False, na_rep=_GAP)
+    how = Reading(
+        "\t", decimal, 1, first_line=2, last_line=text.count("\n"), missing=[_GAP, *reading.missing]
+    )
+    how = replace(how, date_order=reading.date_order, century_from=reading.century_from)
+    new = parse_table(text, replace(how, types={**kinds, **reading.types}), table.name)
+    new.frame.attrs["summary_rows"] = frame.attrs.get("summary_rows", 0)
     if list(new.summary) != list(table.summary) or not new.frame[others].equals(frame[others]):
         return None
     return replace(new, path=table.path, reading=reading, detected=table.detected, sheets=table.sheets)

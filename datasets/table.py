@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from .reading import DETECT, Reading
+from .overrides import DETECT, Reading
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import NDArray
 
 Progress = Callable[[float], object]
 """Called with the fraction done. It may raise, to cancel."""
@@ -39,16 +40,46 @@ class Table:
     summary: dict[str, ColumnSummary] = field(init=False)
 
     def __post_init__(self) -> None:
-        faults = self.frame.attrs.get("faults", {})
         # pandas copies attrs deeply into every column it hands out, which is slow on a wide table.
         bare = self.frame.copy(deep=False)
         bare.attrs = {}
         summary = {
-            str(name): ColumnSummary(kind_of(column), int(column.array.isna().sum()), faults.get(name))
+            str(name): ColumnSummary(kind_of(column), int(column.array.isna().sum()), _fault_of(column))
             for name, column in bare.items()
         }
         object.__setattr__(self, "summary", summary)
         object.__setattr__(self, "notices", tuple(self.frame.attrs.get("notices", ())))
+
+    @property
+    def faults(self) -> dict[str, str]:
+        """Why each untrusted column cannot be fitted."""
+        return {name: column.fault for name, column in self.summary.items() if column.fault}
+
+
+class Untrusted(str):
+    """The first level of a column that could not be read with confidence, and why not.
+
+    The reason is part of the column's type, so it follows the column through renaming and selection, and
+    goes when the column is converted.
+    """
+
+    fault: str
+
+
+def labels(codes: NDArray[Any], levels: Sequence[str], fault: str | None = None) -> pd.Categorical:
+    """The column whose row i holds `levels[codes[i]]`, or nothing where the code is -1."""
+    import pandas as pd
+
+    if fault and levels:
+        first = Untrusted(levels[0])
+        first.fault = fault
+        return pd.Categorical.from_codes(codes, pd.Index([first, *levels[1:]], dtype=object))
+    return pd.Categorical.from_codes(codes, pd.Index(list(levels), dtype="str"))
+
+
+def _fault_of(column: pd.Series) -> str | None:
+    levels = getattr(column.dtype, "categories", [])
+    return levels[0].fault if len(levels) and isinstance(levels[0], Untrusted) else None
 
 
 def kind_of(column: pd.Series) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..loading import load_table
+from ..reading import load_table
 from ..table import Table
 
 _FOLDER = Path(__file__).parent

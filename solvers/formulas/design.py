@@ -133,12 +133,11 @@ def _read(
 
     def dot() -> list[str]:
         others = [name for name in map(str, labels) if name not in reserved]
-        faults = frame.attrs.get("faults", {})
         kinds = [dtype.kind for dtype in frame.dtypes.values] if numeric else []
         skipped = [
             name
             for place, kind in enumerate(kinds)
-            if kind not in "fiub" and (name := str(labels[place])) in others and name not in faults
+            if kind not in "fiub" and (name := str(labels[place])) in others
             if not (fault_of(column := frame.iloc[:, place]) or is_numeric(column))
         ]
         if skipped:

@@ -49,7 +49,6 @@ class Selection:
     """The rows of some columns that a model uses. Messages number the table's rows from 1."""
 
     def __init__(self, frame: pd.DataFrame, columns: Iterable[str], exclude: Iterable[int] = ()) -> None:
-        faults: dict[str, str] = frame.attrs.get("faults", {})
         labels = frame.columns.tolist()
         self._known = Columns(labels)
         self._columns: dict[str, _Numbers | _Text] = {}
@@ -61,10 +60,6 @@ class Selection:
                 raise InputError(f"{counts[name]} columns are named '{name}'. Rename all but one.")
             place = places[name]
             self._columns[name] = together[place] if together else _read(frame[labels[place]], name)
-            if name in faults:
-                if not isinstance(data := self._columns[name], _Text):
-                    raise InputError(faults[name])
-                self._columns[name] = replace(data, fault=faults[name])
         self.columns = tuple(self._columns)
         keep = np.ones(len(frame), dtype=bool)
         for number in exclude:

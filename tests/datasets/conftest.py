@@ -16,7 +16,8 @@ def load(tmp_path):
 
 
 @pytest.fixture
-def small_blocks(monkeypatch):
+def small_chunks(monkeypatch):
     """Make a few hundred rows take the path of a very large file."""
-    monkeypatch.setattr("datasets.source.BLOCK_BYTES", 512)
-    monkeypatch.setattr("datasets.footer._TAIL_BYTES", 128)
+    monkeypatch.setattr("datasets.reading.rows.CHUNK_BYTES", 512)
+    monkeypatch.setattr("datasets.reading.lines._SCANNED", 2048)
+    monkeypatch.setattr("datasets.reading.lines._END", 512)

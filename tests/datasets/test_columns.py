@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from datasets import FileError
+from solvers import InputError, fit
 
 
 @pytest.fixture
@@ -100,7 +101,7 @@ def test_a_stray_cell_is_a_fault_of_its_column_alone(column, stray, row):
     cells = [1.5, 2.5, 3.5, 4.5]
     cells.insert(row, stray)
     table = column(*cells)
-    assert f'On line {row + 2}, column "v" has "{stray}"' in table.frame.attrs["faults"]["v"]
+    assert f'On line {row + 2}, column "v" has "{stray}"' in table.faults["v"]
     assert table.frame["v"][row] == stray
     assert table.frame["i"].tolist() == [0, 1, 2, 3, 4]
 
@@ -109,7 +110,7 @@ def test_the_number_type_makes_stray_cells_missing(column):
     table = column(1.5, "<0.1", 2.5, types={"v": "number"})
     assert table.frame["v"].fillna(0).tolist() == [1.5, 0, 2.5]
     assert "<0.1" in table.notices[0]
-    assert not table.frame.attrs["faults"]
+    assert not table.faults
 
 
 def test_a_type_for_an_unknown_column_names_the_nearest(column):
@@ -126,7 +127,7 @@ def test_a_comma_that_could_be_either_mark_is_not_guessed(column):
 
 def test_percentages_are_reported(column):
     table = column("12%", "7.5%")
-    assert table.frame["v"].tolist() == [12, 7.5]
+    assert table.frame["v"].tolist() == [0.12, 0.075]
     assert "percent" in table.notices[0]
 
 
@@ -163,3 +164,48 @@ def test_a_late_stray_among_dates_is_a_fault(column, stray):
 def test_an_impossible_date_is_a_fault(column):
     assert '"2023-02-30"' in column("2023-02-27", "2023-02-30", "2023-03-01").summary["v"].fault
     assert '"2023-02-30"' in column("2023-02-30", "2023-02-31").summary["v"].fault
+
+
+@pytest.mark.parametrize(
+    "cells", [["K", "Na", "Null"], ["01", "02", "01", "02"] * 2, ["123456789012345678", "123456789012345679"]]
+)
+def test_codes_and_labels_stay_as_typed(column, cells):
+    assert column(*cells).frame["v"].tolist() == cells
+
+
+def test_codes_that_are_one_number_are_asked_about(column):
+    cells = ["1.1", "1.10", "1.2"] * 2
+    assert "could be a code or a number" in column(*cells).faults["v"]
+    assert column(*cells, types={"v": "number"}).frame["v"].tolist() == [1.1, 1.1, 1.2] * 2
+    assert column("1.1", "1.10", "2.7", "0.4").frame["v"].tolist() == [1.1, 1.1, 2.7, 0.4]
+
+
+def test_a_declared_category_keeps_na(column):
+    assert column("EU", "NA", types={"v": "category"}).frame["v"].tolist() == ["EU", "NA"]
+
+
+def test_a_code_for_no_value_is_asked_about(column):
+    cells = 1.5, -9999, 2.5, 4
+    assert "--missing=-9999" in column(*cells).faults["v"]
+    assert column(*cells, missing=["-9999"]).frame["v"].fillna(0).tolist() == [1.5, 0, 2.5, 4]
+    assert column(*cells, types={"v": "number"}).frame["v"].tolist() == list(cells)
+    assert not column(499, 999, 799, 250).faults
+
+
+def test_two_digit_years_are_not_guessed(column):
+    assert "dmy or ymd" in column("24-03-02", "24-03-28").faults["v"]
+    births = "25/03/65", "14/07/85"
+    assert "--century-from" in column(*births).faults["v"]
+    assert column(*births, century_from=1930).frame["v"].dt.year.tolist() == [1965, 1985]
+
+
+def test_ratios_are_not_times(column):
+    assert column("1:10", "1:20", "1:40").summary["v"].kind == "category"
+    assert column("0:00", "1:30").frame["v"].tolist() == [0, 1.5]
+
+
+def test_a_fault_follows_its_column(column):
+    frame = column("01/02/2024", "01/03/2024", "01/02/2024").frame.rename(columns={"v": "day"})[1:]
+    frame.attrs = {}
+    with pytest.raises(InputError, match="--date-order"):
+        fit(frame, "linear", "i ~ day")

@@ -15,7 +15,8 @@ def test_an_example_is_described_credited_and_loads(example):
     assert (table is None) == (example.spec["model"] == "function")
     if table:
         assert example.credit
-        assert table.frame.attrs == {"notices": [], "faults": {}}
+        assert table.frame.attrs == {"notices": [], "summary_rows": 0}
+        assert not table.faults
 
 
 def test_every_verdict_and_cause_has_an_example():

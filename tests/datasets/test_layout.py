@@ -3,6 +3,7 @@
 import pytest
 
 from datasets import FileError, Reading, parse_table
+from solvers import fit
 
 ROWS = "1.5,a,10\n-2.25,b,20\n3,a,1400\n4.5,b,35\n"
 IMPORT_ID = '"{""ImportId"":""QID1"",""timeZone"":""UTC""}"'
@@ -38,9 +39,12 @@ WITH_NOTICE = {
     "title": ("Trial 7\n" + CLEAN, "Trial 7"),
     "title as wide as the table": ("Trial seven, plate two, Monday\n" + CLEAN, "Trial seven"),
     "title over aligned text": ("Second plate assay\n\n" + CLEAN.replace(",", "  "), "Second plate"),
-    "settings": ("Model,ZX,\nGain,25,\nRuns,3,\n,,\n" + CLEAN, "lines 1, 2, 3"),
-    "long comments": ("# a, b, c\n" * 300 + CLEAN, "295 more"),
-    "survey": ('x,g,y\nHow far?,"Which,\nif any?",Age\n' + ",".join([IMPORT_ID] * 3) + "\n" + ROWS, "survey"),
+    "settings": ("Model,ZX,\nGain,25,\nRuns,3,\n,,\n" + CLEAN, "lines 1 to 3"),
+    "long comments": ("# a, b, c\n" * 300 + CLEAN, "lines 1 to 300"),
+    "survey": (
+        'x,g,y\nHow far?,"Which,\nif any?",Age\n' + ",".join([IMPORT_ID] * 3) + "\n" + ROWS,
+        "lines 2 to 4",
+    ),
     "units": ("x,g,y\nmm,,kg\n" + ROWS, "units"),
     "full units": ("x,g,y\n(s),(-),(mg/l)\n" + ROWS, "units"),
     "rule": ("x g y\n--- --- ---\n" + ROWS.replace(",", " "), "line 2"),
@@ -53,7 +57,7 @@ WITH_NOTICE = {
     "statistics": (CLEAN + "\n1.69,Mean,366.3\n2.9,SD,689\n", "SD"),
     "an sd alone": (CLEAN + "2.9,Standard deviation,689\n", "Standard deviation"),
     "statistics in german": (CLEAN + "4,n,4\n1.69,Mittelwert,366.3\n172,CV%,188\n", "Mittelwert"),
-    "bare statistics": (CLEAN + "\n1.6875,,366.25\n2.9,,689\n", "line 8"),
+    "bare statistics": (CLEAN + "\n1.6875,,366.25\n2.9,,689\n", "lines 7, 8"),
     "names of groups above the header": ("In,In,Out\n" + CLEAN, "In,In,Out"),
     "files joined end to end": ("\ufeff" + CLEAN.replace("20\n", "20\n\ufeffx,g,y\n"), "repeated on line 4"),
     "footer": (CLEAN + "\nSource: lab book, page 3, 2024, draft\nn = 4\n", "Source"),
@@ -139,8 +143,17 @@ def test_the_centre_point_of_a_design_is_no_mean(load):
     assert len(load("a,b,y,note\n-1,-1,1,\n-1,1,2,\n1,-1,3,\n1,1,4,\n0,0,2.5,\n0,0,2.5,\n").frame) == 6
 
 
-def test_a_total_inside_the_table_is_reported(load):
-    assert '"Subtotal" on line 4' in load(CLEAN.replace("20\n", "20\n0,Subtotal,30\n")).notices[0]
+def test_subtotals_go_if_their_numbers_prove_them_and_are_counted(load):
+    table = load(CLEAN.replace("20\n", "20\n-0.75,Subtotal,30\n") + "7.5,Subtotal,1435\n6.75,Total,1465\n")
+    assert table.frame.to_dict("list") == TABLE
+    assert fit(table.frame, "linear", "y ~ x").rows_dropped == 3
+
+
+@pytest.mark.parametrize("label", ["Total", "Sum", "Subtotal"])
+def test_a_total_that_is_none_is_kept_and_reported(load, label):
+    table = load(CLEAN + f"1,{label},12\n")
+    assert len(table.frame) == 5
+    assert f'"{label}" on line 6 is kept' in table.notices[0]
 
 
 @pytest.mark.parametrize(

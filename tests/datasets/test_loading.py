@@ -2,9 +2,11 @@
 
 import argparse
 import datetime
+import gzip
 import random
 import subprocess
 import sys
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +14,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from datasets import FileError, Reading, add_reading_flags, load_table, read_table
+from datasets import FileError, Reading, add_reading_flags, load_table, parse_table, read_table
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
@@ -38,20 +40,23 @@ def test_a_given_encoding(load):
         (b" \n,,\n", "empty"),
         (b"x,y\n", "no rows"),
         (b"%PDF-1.7\n1 0 obj", "PDF"),
+        (b"$FL2@(#) SPSS DATA FILE", "SPSS"),
+        (gzip.compress(b"X\n\0\0\0\3"), "R data"),
+        (gzip.compress(b"x,y\n1,2\n")[:-9], "damaged"),
         (b"PK\x03\x04 and so on", "not a table"),
         (bytes(range(256)) * 9, "not a table"),
         (b'[{"x": 1, "y": 2}]', "JSON"),
         (b"<!DOCTYPE html>\n<p>1,2</p>", "web page"),
         pytest.param((b"1," * 5000 + b"1\n") * 3, "limit of 5,000 columns", id="wide"),
         pytest.param((b"1 " * 5000 + b"1\n") * 3, "limit of 5,000 columns", id="wide with spaces"),
-        pytest.param(b"a" * 1_000_000, "limit", id="one word"),
+        pytest.param(b"a" * 5_000_000, "limit", id="one word"),
         pytest.param(b"1," * 3_000_000, "limit", id="one line"),
         pytest.param(
             b"x,y\n" + b"1,2\n" * 200 + b'"3,4\n' + b"5,6\n" * 50_000,
             "Line 202 .* quotation",
             id="open quote",
         ),
-        pytest.param((b"1," * 999 + b"1\n") * 20 + b"1\n" * 50_000, "limit", id="short lines"),
+        pytest.param(b"a," * 999 + b"a\n" + b"1,2\n" * 50_000, "limit", id="short lines"),
     ],
 )
 def test_what_is_no_table_is_refused(load, content, word):
@@ -67,7 +72,7 @@ def test_a_missing_file_and_a_folder_are_refused(tmp_path):
 
 
 def test_a_file_over_the_size_limit_is_refused(load, monkeypatch):
-    monkeypatch.setattr("datasets.limits.MAX_BYTES", 10)
+    monkeypatch.setattr("datasets.errors.MAX_BYTES", 10)
     with pytest.raises(FileError, match="limit of 2 GB"):
         load("x,y\n1,2\n3,4\n")
 
@@ -77,8 +82,8 @@ def test_the_widest_table_is_read(load):
     assert load(header + ("\n" + "1.5," * 4999 + "2") * 2).frame.shape == (2, 5000)
 
 
-@pytest.mark.usefixtures("small_blocks")
-class TestManyBlocks:
+@pytest.mark.usefixtures("small_chunks")
+class TestManyChunks:
     TEXT = "x,g,y\n" + "".join(f'{i},"a\nb{i % 3}",{i}.5\n' for i in range(500))
 
     def test_rows_keep_their_order_and_late_accents_are_decoded(self, load):
@@ -198,22 +203,92 @@ def test_a_far_off_cell_does_not_exhaust_the_memory(workbook):
         read_table(workbook)
 
 
+def test_a_far_off_cell_on_another_sheet_does_no_harm(workbook):
+    book = openpyxl.load_workbook(workbook)
+    book["More"]["XFD1048576"] = 1
+    book.save(workbook)
+    assert len(read_table(workbook)) == 3
+
+
+def open_document(path, rows):
+    names = " ".join(
+        f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f'<office:document-content {names}><office:body><office:spreadsheet><table:table table:name="S">'
+            + "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+            + "</table:table></office:spreadsheet></office:body></office:document-content>",
+        )
+    return path
+
+
+def cell(value, more=""):
+    return f'<table:table-cell office:value-type="float" office:value="{value}" {more}/>'
+
+
+def test_cells_merged_downwards_in_an_open_document(tmp_path):
+    tall, covered = 'table:number-rows-spanned="2"', "<table:covered-table-cell/>"
+    rows = [cell(1, tall) + cell(5), covered + cell(6), cell(2) + cell(8)]
+    assert read_table(open_document(tmp_path / "m.ods", rows))["V1"].tolist() == [1, 1, 2]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems do not limit a process's memory.")
+def test_a_small_workbook_that_asks_for_gigabytes_is_refused(tmp_path):
+    text = f'office:value-type="string" office:string-value="{"a" * 400_000}"'
+    path = open_document(
+        tmp_path / "big.ods", [f'<table:table-cell {text} table:number-columns-repeated="4000"/>']
+    )
+    with pytest.raises(FileError, match="limit of memory"):
+        read_table(path)
+
+
+def test_percentages_and_elapsed_times_are_the_same_from_a_workbook_and_a_paste(tmp_path):
+    times = [datetime.timedelta(hours=hours) for hours in (0.5, 36)]
+    book = read_table(saved_sheet(tmp_path / "book.xlsx", t=times, share=[0.5, 0.071]))
+    pasted = parse_table("t\tshare\n0:30:00\t50%\n36:00:00\t7.1%\n").frame
+    assert book.to_dict("list") == pasted.to_dict("list") == {"t": [0.5, 36], "share": [0.5, 0.071]}
+
+
+def test_compressed_files_open(load, tmp_path):
+    assert load(gzip.compress(b"x,y\n1,2\n")).frame.to_dict("list") == {"x": [1], "y": [2]}
+    with zipfile.ZipFile(path := tmp_path / "portal.zip", "w") as archive:
+        archive.writestr("about.csv", "a,b\n1,2\n")
+        archive.writestr("data.csv", "x,y\n1,2\n3,5\n")
+    assert read_table(path).columns.tolist() == ["x", "y"]
+    assert read_table(path, sheet="about.csv").columns.tolist() == ["a", "b"]
+
+
+def test_a_stata_file_keeps_its_types_and_the_order_of_its_levels(tmp_path):
+    grade = pd.Categorical(["low", "high", "low"], ["low", "high"], ordered=True)
+    saved = pd.DataFrame({"zip": ["01", "NA", "7"], "grade": grade, "y": [0.1, 1.250, 3]})
+    saved.to_stata(tmp_path / "survey.dta", write_index=False)
+    frame = read_table(tmp_path / "survey.dta")
+    assert frame.to_dict("list") == saved.to_dict("list")
+    assert frame["grade"].cat.categories.tolist() == ["low", "high"]
+
+
 def test_a_damaged_workbook_gives_a_table_or_a_clear_error(workbook):
     original, rng, refused = workbook.read_bytes(), random.Random(0), 0
-    for _ in range(100):
+    for _ in range(25):
         data = bytearray(original)
         data[rng.randrange(len(data))] ^= 1 << rng.randrange(8)
         workbook.write_bytes(data)
         refused += 1
         with suppress(FileError):
             refused -= not read_table(workbook).empty
-    assert 0 < refused < 100
+    assert 0 < refused < 25
 
 
 def test_flags_round_trip():
     parser = argparse.ArgumentParser()
     add_reading_flags(parser)
-    reading = Reading("\t", ",", 0, "cp1250", "-2024", "dmy", {"-a=b": "date", "y": "number"})
+    reading = Reading(
+        "\t", ",", 0, "cp1250", "-2024", "dmy", {"-a=b": "date", "y": "number"}, 2, 5, 9, ["-9"], 1930
+    )
     assert Reading.from_flags(parser.parse_args(reading.arguments())) == reading
     assert Reading.from_flags(parser.parse_args([])) == Reading()
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from datasets import FileError, load_table, plain, source
+from datasets import FileError, load_table
+from datasets.reading import rows
 
 RANDOM = np.random.default_rng(0)
 LINES = ["n,x,y", *(f"{i},{RANDOM.normal()!r},{RANDOM.normal():.3f}" for i in range(3_000))]
@@ -37,15 +38,15 @@ def outcome(path):
     ],
 )
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
-def test_it_agrees_with_the_blocks(tmp_path, monkeypatch, late_line, taken, ending):
+def test_it_agrees_with_the_chunks(tmp_path, monkeypatch, late_line, taken, ending):
     path = tmp_path / "numbers.csv"
     path.write_bytes(ending.join([*LINES[:2_500], late_line, *LINES[2_500:], ""]).encode())
-    monkeypatch.setattr(source, "BLOCK_BYTES", 1 << 15)
+    monkeypatch.setattr(rows, "CHUNK_BYTES", 1 << 15)
     frame, remarks = outcome(path)
 
-    bodies = []
-    monkeypatch.setattr(plain, "SIZES", range(1 << 28))
-    monkeypatch.setattr(plain, "Body", lambda *parts, make=plain.Body: bodies.append(parts) or make(*parts))
+    cuts = []
+    monkeypatch.setattr(rows, "ONE_CALL", range(1 << 28))
+    monkeypatch.setattr(rows, "_cut", lambda *parts, cut=rows._cut: cuts.append(parts) or cut(*parts))
     quick, quick_remarks = outcome(path)
     pd.testing.assert_frame_equal(quick, frame, check_exact=True)
-    assert (quick_remarks, bool(bodies)) == (remarks, taken)
+    assert (quick_remarks, not cuts) == (remarks, taken)

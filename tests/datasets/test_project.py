@@ -52,7 +52,7 @@ def test_a_project_comes_back_exactly(saved):
 
 
 def test_many_levels_come_back_exactly(tmp_path, monkeypatch):
-    monkeypatch.setattr("datasets.labels.SLICE", 4)
+    monkeypatch.setattr("datasets.project._LEVELS", 4)
     names = [f"é{number}" for number in range(10)]
     table = parse_table("id,x\n" + "".join(f"{name},1.5\n" for name in [*names, "", names[3]]))
     save_project(path := tmp_path / "ids.nscope", Project(table, {}))
@@ -75,7 +75,7 @@ def test_version_1_still_opens():
     assert frame["n"].tolist() == [1, 2, 9007199254740993]
     assert frame["g"][:2].tolist() == ["b", "é"]
     assert frame["day"][2] == pd.Timestamp(2024, 3, 7)
-    assert "<1" in frame.attrs["faults"]["c"]
+    assert "<1" in project.table.faults["c"]
     assert (project.spec, project.table.reading.decimal) == (SPEC, ",")
 
 

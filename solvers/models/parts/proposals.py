@@ -27,7 +27,7 @@ ANSWERS = ({"yes", "no"}, {"true", "false"})
 
 
 def survey(frame: DataFrame | None) -> Columns:
-    from ...formulas import quote
+    from ...formulas import fault_of, quote
 
     kinds: dict[str, list[str]] = {
         kind: [] for kind in ("usable", "numbers", "binary", "counts", "categories")
@@ -45,7 +45,7 @@ def survey(frame: DataFrame | None) -> Columns:
     for name, column in sorted(sample.items(), key=promise):
         present = column.dropna()
         distinct = present.nunique()
-        if distinct < 2 or LABEL_NAME.search(str(name)) or name in frame.attrs.get("faults", ()):
+        if distinct < 2 or LABEL_NAME.search(str(name)) or fault_of(column):
             continue
         numeric = column.dtype.kind in "fiub"
         values = present.to_numpy(float) if numeric else np.array([-1.0])

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from datasets.table import labels
 from solvers import fit
 from solvers.core.errors import InputError
 from solvers.formulas import design, levels, parse, quantity, select, where, without
@@ -306,7 +307,7 @@ def test_frames_from_python():
         select(pd.concat([frame, frame.g], axis=1), ["g"])
     with pytest.raises(InputError, match="No rows are left"):
         select(frame, ["day"], exclude=[1, 3, 4])
-    frame.attrs["faults"] = {"g": "The reader's words."}
+    frame["g"] = labels(np.arange(len(frame)) % 2, ["a", "b"], "The reader's words.")
     assert design("`0` ~ flag", frame).names == ("Intercept", "flag")
     with pytest.raises(InputError, match="The reader's words"):
         design("flag ~ g", frame)

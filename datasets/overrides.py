@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 
 from .errors import FileError, quote
 
@@ -12,14 +12,15 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space":
 DECIMALS = {"point": ".", "comma": ","}
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 KINDS = ("number", "category", "date")
+_LEAST = {"header_row": 0, "block": 1, "first_line": 1, "last_line": 1, "century_from": 1000}
 
 
 @dataclass(frozen=True)
 class Reading:
     """Overrides for reading a table; whatever is None is detected.
 
-    `separator` is one character, where " " means any run of blanks. `header_row` is a line number
-    counted from 1, or 0 for no header. `types` maps a column to one of `KINDS`.
+    `separator` is one character, where " " means any run of blanks. Lines and blocks are counted from 1,
+    and a `header_row` of 0 means no header. `types` maps a column to one of `KINDS`.
     """
 
     separator: str | None = None
@@ -29,8 +30,19 @@ class Reading:
     sheet: str | None = None
     date_order: str | None = None
     types: Mapping[str, str] = field(default_factory=dict, hash=False)
+    block: int | None = None
+    first_line: int | None = None
+    last_line: int | None = None
+    missing: Sequence[str] = ()  # Cells that stand for no value, such as -9999.
+    century_from: int | None = None  # Two-digit years fall in the hundred years from this one.
 
     def __post_init__(self) -> None:
+        codes = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
+        object.__setattr__(self, "missing", tuple(map(str, codes)))
+        for name, least in _LEAST.items():
+            value = getattr(self, name)
+            if value is not None and (type(value) is not int or value < least):
+                raise FileError(f"{_flag(name)} is {value}. Give a whole number, {least} or more.")
         if self.separator is not None:
             mark = {**SEPARATORS, "\\t": "\t"}.get(self.separator, self.separator)
             if len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n\0':
@@ -42,8 +54,6 @@ class Reading:
             object.__setattr__(self, "decimal", DECIMALS.get(self.decimal, self.decimal))
             if self.decimal not in DECIMALS.values():
                 raise FileError(f"{quote(self.decimal)} cannot be the decimal mark. Use point or comma.")
-        if self.header_row is not None and self.header_row < 0:
-            raise FileError(f"The header row is {self.header_row}. Give its line number, or 0 for no header.")
         if self.date_order is not None and self.date_order not in DATE_ORDERS:
             raise FileError(f"{quote(self.date_order)} is not a date order. Use dmy, mdy or ymd.")
         for column, kind in self.types.items():
@@ -55,17 +65,14 @@ class Reading:
     def arguments(self) -> list[str]:
         """The flags that ask for this reading."""
         words = {mark: word for word, mark in (SEPARATORS | DECIMALS).items()}
-        flags = [
-            ("separator", words.get(self.separator or "", self.separator)),
-            ("decimal", words.get(self.decimal or "")),
-            ("header-row", self.header_row),
-            ("encoding", self.encoding),
-            ("sheet", self.sheet),
-            ("date-order", self.date_order),
-            *(("type", f"{column}={kind}") for column, kind in self.types.items()),
-        ]
+        values: dict[str, list[object]] = {name: [getattr(self, name)] for name in _SETTINGS} | {
+            "separator": [words.get(self.separator or "", self.separator)],
+            "decimal": [words.get(self.decimal or "")],
+            "missing": list(self.missing),
+            "type": [f"{column}={kind}" for column, kind in self.types.items()],
+        }
         # Joined by "=", since argparse takes a separate value that starts with "-" for a flag.
-        return [f"--{flag}={value}" for flag, value in flags if value is not None]
+        return [f"{_flag(name)}={value}" for name in values for value in values[name] if value is not None]
 
     @classmethod
     def from_flags(cls, flags: argparse.Namespace) -> Reading:
@@ -76,18 +83,15 @@ class Reading:
             if not equals:
                 raise FileError(f"--type {setting} names no type. Write it as --type {setting}=number.")
             types[column] = kind
-        return cls(
-            flags.separator,
-            flags.decimal,
-            flags.header_row,
-            flags.encoding,
-            flags.sheet,
-            flags.date_order,
-            types,
-        )
+        return cls(types=types, **{name: getattr(flags, name) for name in _SETTINGS})
 
 
 DETECT = Reading()
+_SETTINGS = [setting.name for setting in fields(Reading) if setting.name != "types"]
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:
@@ -96,7 +100,12 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     add("--separator", metavar="MARK", help=f"{', '.join(SEPARATORS)}, or any one character")
     add("--decimal", metavar="MARK", help="point or comma")
     add("--header-row", metavar="LINE", type=int, help="the line with the column names; 0 if there is none")
+    add("--block", metavar="NUMBER", type=int, help="which table, in a file that holds several")
+    add("--first-line", metavar="LINE", type=int, help="the first line of data")
+    add("--last-line", metavar="LINE", type=int, help="the last line of data")
     add("--encoding", metavar="NAME", help="such as utf-8, utf-16 or cp1250")
-    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook, or the file in a zip")
     add("--date-order", metavar="ORDER", help="dmy, mdy or ymd")
+    add("--century-from", metavar="YEAR", type=int, help="the earliest year that two digits can mean")
+    add("--missing", metavar="CELL", action="append", default=[], help="a code for no value, such as -9999")
     add("--type", metavar="COLUMN=KIND", action="append", default=[], help="number, category or date")

@@ -1,0 +1,248 @@
+"""The header of a block is the line of names above it. Units, rules, settings and prose are not names."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from ..errors import quote
+from .cells import to_number
+from .lines import KEY, ONE_COLUMN, VALUE, WORD, Line, Shape, roles_of, split
+
+_SYMBOL = (
+    r"(?:[kcdmµμunpfMGT]?(?:m|g|s|l|L|M|mol|V|A|W|J|N|Pa|Hz|K|bar|eV|S|Ω|[Oo]hms?|rad|sec|Da)|°[CF]?|[%$€£#1]"
+    r"|(?i:units?|counts?|min|h|hrs?|d|yrs?|(?:second|minute|hour|day|week|month|year|degree|volt|amp|meter)s"
+    r"|second|volt|deg ?[cf]?|c|f|pp[mb]|rpm|[cd]p[ms]|m?a\.?u\.?|od|rfu|iu|lbs?|in|ft|mph|psi|mmhg|kcal|dbm?"
+    r"|usd|eur|gbp|percent))(?:\^?-\d|\^?[23]|[²³])?"
+)
+_UNIT = re.compile(rf"[(\[<].*[)\]>]|-+|{_SYMBOL}(?:[ /*·.]{_SYMBOL})*")
+_RULE = re.compile(r"[\s,;|#%]*[-=+:*_~][-=+:*_~\s,;|#%]*")
+_MARK = re.compile(r"^ *(?:#+(?! of )|//)\s*")
+_MOST_LINES = 8  # In a header, with its units and the like.
+
+
+@dataclass(frozen=True)
+class Header:
+    """`line` is 0 if there is none. `skipped` are the lines between the names and the rows."""
+
+    line: int = 0
+    names: list[str] = field(default_factory=list)
+    skipped: list[Line] = field(default_factory=list)
+    problem: str | None = None  # Why the names cannot be matched with the columns.
+
+
+@dataclass(frozen=True)
+class HeaderFinder:
+    """`rows` are the first that fit the shape."""
+
+    shape: Shape
+    separator: str
+    rows: Sequence[Line]
+
+    def find(self, above: Sequence[Line]) -> tuple[Header, int]:
+        """The header among the lines above the rows, and the first line of data."""
+        odd = list(self._odd_rows(above))[::-1]
+        above = above[: len(above) - len(odd)]
+        lead = [*odd, self.rows[0]]
+        stack = self._stack(above)
+        is_named = stack and stack[0].last + 1 == lead[0].number and len(stack[0].filled) >= self.shape.used
+        for line in [] if is_named else lead:
+            if self.is_numbered(line):
+                return Header(line.number, self._names(line) or line.cells), line.last + 1
+        # In two columns, "Gain,25" is as like a row as it is like the settings above it.
+        is_setting = self.shape.used <= 2 and any(line.roles[0] == WORD for line in lead)
+        if stack and not (is_setting and self._ends_settings(stack[-1], above)):
+            return self._under(self._choose(stack, above), [*above, *odd])
+        opens_file = len(odd) == 1 and not any(line.used for line in above)
+        if (
+            opens_file and self.shape.used > 2 and not self.shape.starts_like(odd[0])
+        ):  # Such as "time,5,1,20".
+            return Header(odd[0].number, self._names(odd[0]) or odd[0].cells), odd[0].last + 1
+        first = next(line for line in lead if self.shape.starts_like(line) and self.shape.count(line)[0])
+        return Header(problem=self._mismatch(above)), first.number
+
+    def given(self, line: Line, below: Sequence[Line]) -> tuple[Header, int]:
+        """The header on the line that the user chose. `below` are the lines from there to the rows."""
+        header, first = self._under(line, below)
+        return replace(header, names=header.names or split(_MARK.sub("", line.text), self.separator)), first
+
+    def _odd_rows(self, above: Sequence[Line]) -> Iterator[Line]:
+        """Upwards, the lines that are rows but for a gap or a stray cell."""
+        for line in reversed(above):
+            values, words = self.shape.count(line) if line.used else (0, 0)
+            is_like = self.shape.admits(line) and (values or not words or self._shares_a_label(line))
+            if not is_like or (not values and self._names(line) and not self._shares_a_label(line)):
+                return
+            yield line
+
+    def is_numbered(self, line: Line) -> bool:
+        """Whether the numbers in a line are names, such as years, wavelengths or the columns of a plate."""
+        cells = [line.cells[i] for i in self.shape.values if line.roles[i : i + 1] == VALUE]
+        below = [row for row in self.rows if row.number > line.number][:10]
+        steps = _steps(cells)
+        if not below or not steps or not self.shape.is_wide_as(line) or self._shares_a_label(line):
+            return False
+        if not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
+            return False
+        corner = not line.cells[0] and all(row.cells[0] for row in below)
+        if corner or self.shape.count(line)[1]:
+            return line.roles[0] != KEY and (corner or len(cells) > 2 or line.number == 1 or steps == [1])
+        rows = [[row.cells[i] for i in self.shape.values if row.roles[i : i + 1] == VALUE] for row in below]
+        if not _is_even(steps) or 2 * sum(_is_even(_steps(row)) and len(row) > 2 for row in rows) >= len(
+            rows
+        ):
+            return False
+        years = [all(re.fullmatch(r"(19|20)\d\d", cell) for cell in row) for row in (cells, *rows)]
+        if line.roles[0] == WORD:
+            return (years[0] and not any(years[1:])) or len(cells) > 3
+        counts = cells == [str(i) for i in range(len(cells))]  # As pandas names columns that have no names.
+        return counts and self.separator != " " and not any(cell.isdigit() for row in rows for cell in row)
+
+    def _shares_a_label(self, line: Line) -> bool:
+        labels = [i for i, role in enumerate(line.roles) if role == WORD and i not in self.shape.values]
+        return any(
+            row.cells[i : i + 1] == [line.cells[i]] for row in self.rows if row is not line for i in labels
+        )
+
+    def _names(self, line: Line) -> list[str]:
+        """A name for each column, if the line has them. They may be parted otherwise than the cells are."""
+        shape, text = self.shape, _MARK.sub("", line.text)
+        cells = split(text, self.separator) if text != line.text else line.cells
+        if line.cells[:1] == ["#"] and self.separator != " " and len(line.cells) == shape.width:
+            return line.cells
+        if len(cells) == shape.width + 1 and (cells[0].endswith(":") or not re.search(r"\w|^$", cells[0])):
+            return cells[1:]  # After "Data:", or after another mark of a comment.
+        ways = [cells, [_MARK.sub("", cell) for cell in re.split(r"\s*\t\s*|\s{2,}", text.strip())]]
+        is_spaced = self.separator == "\t" and len(cells) == 1 and shape.used > 2
+        if self.separator != ONE_COLUMN and (self.separator == " " or text != line.text or is_spaced):
+            ways += [re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", text), split(text, ",")]
+        for way in ways:
+            if len(way) in (shape.width, shape.used):
+                return way
+        if len(cells) == shape.used - 1 and self._has_row_names():
+            return ["", *cells]
+        return cells if len(cells) > shape.used and self.separator != " " and text == line.text else []
+
+    def _has_row_names(self) -> bool:
+        """R gives no name to a first column of row names: words, quoted numbers, or 1, 2, 3."""
+        first = [row.cells[0] for row in self.rows]
+        counts = self.separator != "," and first[:10] == [str(i + 1) for i in range(len(first[:10]))]
+        quoted = all(row.text.startswith('"') and row.text.count('"') < 2 * row.used for row in self.rows)
+        return len(set(first)) == len(first) and (counts or quoted or 0 not in self.shape.values)
+
+    def _is_names(self, line: Line) -> bool:
+        names = self._names(line)
+        roles, filled = roles_of(names), [name for name in names if name]
+        words = roles.count(WORD) + roles.count(KEY)
+        if words <= roles.count(VALUE) or _RULE.fullmatch(line.text) or (roles[0] == KEY and WORD in roles):
+            return False
+        if self.separator in (" ", ONE_COLUMN) and re.fullmatch(r"[a-z]{4,}[.:]|.* .* .*[.:]", filled[-1]):
+            return False  # A sentence.
+        columns = max(len(row.filled) for row in self.rows)
+        return len(filled) >= max(min(2, columns - (not names[0])), columns / 4)
+
+    def _units(self, line: Line) -> float:
+        """The share of a line's cells that are units."""
+        cells = [cell for cell in self._names(line) or line.cells if cell]
+        return sum(bool(_UNIT.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
+
+    def _stack(self, above: Sequence[Line]) -> list[Line]:
+        """The lines that could be names, from the rows upwards to the first that could not."""
+        stack: list[Line] = []
+        passed = False  # A comment that is no header.
+        for line in reversed(above):
+            settled = any(self._units(names) < 1 for names in stack)
+            if not re.search(r"\w", line.text):
+                if settled:
+                    break
+            elif self._is_names(line) and not (line.is_comment and (passed or settled)):
+                if settled and (self.separator in (" ", ONE_COLUMN) or stack[-1].is_comment):
+                    break  # A title has as many words as there are columns too often.
+                stack.append(line)
+            elif line.is_comment and not settled:
+                passed = True
+            elif settled or not self._is_aside(line):
+                break
+        return stack[:_MOST_LINES]
+
+    def _is_aside(self, line: Line) -> bool:
+        """Whether a line could stand between a header and its rows: a marker, or units for some columns."""
+        is_short = line.used == 1 and len(line.cells[0].split()) <= 3 and ":" not in line.text
+        is_marker = is_short and self.shape.used > 2 and self.separator != " "
+        return is_marker or (self._units(line) >= 0.5 and not self.shape.count(line)[0])
+
+    def _ends_settings(self, line: Line, above: Sequence[Line]) -> bool:
+        return any(other.last + 1 == line.number and other.used == line.used > 1 for other in above)
+
+    def _choose(self, stack: Sequence[Line], above: Sequence[Line]) -> Line:
+        """The top line, unless a lower one is clearly better. `stack` runs upwards."""
+
+        def merit(line: Line) -> float:
+            names = [name for name in self._names(line) if name]
+            excess = max(len(names) - self.shape.width, 0)
+            is_title = self.separator == "," and ", " in line.text and '"' not in line.text
+            return (len(names) + len(set(names)) - 3 * excess) / (2 if is_title else 1)
+
+        named = [line for line in stack[:-1] if self._units(line) < 0.5] + [stack[-1]]
+        # In two columns of numbers, the lines above the names are settings; but symbols stand over units.
+        are_symbols = named[0] is not stack[0] and all(len(name) <= 2 for name in self._names(named[0]))
+        are_symbols &= not self._ends_settings(stack[-1], above)
+        are_names = len(set(named[0].filled)) == 2 and len(named[0].text) < 60 and not are_symbols
+        if len(self.shape.values) == self.shape.used == 2 and are_names:
+            return named[0]
+        return max(named, key=lambda line: merit(line) * (1.1 if line is stack[-1] else 1))
+
+    def _under(self, line: Line, others: Sequence[Line]) -> tuple[Header, int]:
+        """The header on that line. Units and descriptions are skipped, but no row with a stray cell."""
+        names = list(self._names(line))
+        below = [other for other in others if other.number > line.number]
+        end = max((i + 1 for i, other in enumerate(below) if self._describes(other)), default=0)
+        if (
+            end
+            and end < len(below)
+            and below[end].used == 1
+            and names
+            and not self.shape.starts_like(below[end])
+        ):
+            names[0], end = (
+                below[end].cells[0],
+                end + 1,
+            )  # pandas puts the name of the index on a line of its own.
+        while end < len(below) and (below[end].is_void or (end and self._is_wordy(below[end]))):
+            end += 1
+        skipped = [other for other in below[:end] if other.used]
+        return Header(line.number, names, skipped), (below[end - 1] if end else line).last + 1
+
+    def _is_wordy(self, line: Line) -> bool:
+        values, words = self.shape.count(line)
+        return words > 1 and not values and not self._shares_a_label(line)
+
+    def _describes(self, line: Line) -> bool:
+        if line.is_void or self.shape.count(line)[0] or self._shares_a_label(line):
+            return False
+        words = {line.cells[i] for i in self.shape.values if line.roles[i : i + 1] in (WORD, KEY)}
+        is_units = self._units(line) >= 0.5 or any(_UNIT.fullmatch(word) for word in words)
+        is_marker = not self.shape.is_wide_as(line) and line.roles[0] != VALUE
+        return len(words) > 1 or (is_units and bool(words)) or is_marker or bool(_RULE.fullmatch(line.text))
+
+    def _mismatch(self, above: Sequence[Line]) -> str | None:
+        """Too few names mean an unnamed column, or a decimal comma that was also the separator."""
+        if not above or self.separator == " " or self._ends_settings(line := above[-1], above):
+            return None
+        if line.is_comment or not 1 < line.used < self.shape.used or set(line.roles) != {WORD}:
+            return None
+        return (
+            f"Line {line.number} has {line.used} names, but line {self.rows[0].number} has {self.shape.used} "
+            f"cells: {quote(self.rows[0].text)}. Quote any cell that contains the separator. Or give "
+            f"--header-row {line.number} if the last columns have no names, "
+            "or --header-row 0 if that line is a title."
+        )
+
+
+def _steps(cells: Sequence[str]) -> list[float]:
+    return [b - a for a, b in pairwise(to_number(cell.replace(",", "."), ".") for cell in cells)]
+
+
+def _is_even(steps: Sequence[float]) -> bool:
+    """Within the rounding of an instrument's wavelengths."""
+    return bool(steps) and all(abs(b - a) < abs(a) / 20 for a, b in pairwise(steps))

@@ -1,0 +1,249 @@
+"""A file of any kind as UTF-8 text, so that one reader finds the table in all of them."""
+
+import gzip
+import io
+import json
+import re
+import subprocess
+import sys
+import warnings
+import zipfile
+import zlib
+from codecs import BOM_UTF8
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO, Any
+
+from ..errors import FileError, check_size, name_lines, quote
+from ..overrides import DETECT, Reading
+from ..table import Progress
+from .cells import find_decimal
+
+_PIECE = 1 << 24
+_ZIP, _GZIP, _OLD_EXCEL = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
+_STATISTICS_PACKAGES = {
+    "stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+    "sas7bdat": rb"\0{12}\xc2\xea\x81\x60",
+    "xport": rb"HEADER RECORD\*{7}LIB",
+}
+_OTHER_FORMATS = {
+    "a PDF document": rb"%PDF-",
+    "a picture": rb"\x89PNG|\xff\xd8\xff|GIF8|II\*\0|MM\0\*",
+    "a rich-text document": rb"\{\\rtf",
+    "JSON": rb'\s*(?:\{\s*"[^"]*"\s*:|\[\s*[\[{])',
+    "a web page or XML": rb"(?i)\s*<(?:\?xml|!doctype|html|table|svg)\b",
+    "a Parquet file": rb"PAR1\x15",
+    "a Feather or Arrow file": rb"ARROW1|FEA1\0",
+    "an SQLite database": rb"SQLite format",
+    "an SPSS file": rb"\$FL[23]",
+    "an R data file": rb"RD[XA][23]\n|X\n\0\0\0",
+    "a MATLAB file": rb"MATLAB \d\.\d MAT",
+    "an HDF5 or NetCDF file": rb"\x89HDF|CDF[\x01\x02\x05]",
+    "a NumPy file": rb"\x93NUMPY",
+    "a tar archive": rb"(?s).{257}ustar[ \0]",
+    "a bzip2, xz, Zstandard, 7z or RAR archive": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a",
+    "an archive inside an archive": _ZIP + b"|" + _GZIP,
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """Text whose lines end in a line feed, and what the file's format says about it."""
+
+    data: bytes
+    encoding: str | None = None  # None if the file was not text.
+    plain_file: Path | None = None  # A file that holds these very bytes.
+    sheet: str | None = None
+    sheets: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+    declared: Reading = DETECT
+    orders: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Of the levels of a column.
+    doubts_points: bool = False  # A workbook has text such as 1.250, and none that says what the point means.
+
+    def complete(self, reading: Reading) -> Reading:
+        """The user's overrides, and what the format declares where there are none."""
+        given = {name: value for name, value in vars(reading).items() if value is not None}
+        given |= {"types": {**self.declared.types, **reading.types}}
+        given |= {"separator": self.declared.separator or reading.separator}
+        return replace(self.declared, **given)
+
+
+def pasted_source(text: str) -> Source:
+    if not text.strip():
+        raise FileError("The pasted text is empty. Copy the cells, with their header, and paste again.")
+    check_size(len(text), "The pasted text")
+    return _text(text.encode(errors="replace"), "utf-8")
+
+
+def file_source(path: Path, reading: Reading, progress: Progress) -> Source:
+    """The kind of a file is told by its content, never by its ending."""
+    if path.is_dir():
+        raise FileError("This is a folder, not a table. Choose a file inside it.")
+    check_size(size := path.stat().st_size)
+    with path.open("rb") as file:
+        data = file.read() if size else _unpacked(file, progress)  # A pipe has no size.
+    try:
+        if data.startswith(_GZIP):
+            return _convert(_unpacked(gzip.open(io.BytesIO(data)), progress), reading, progress)
+        if data.startswith(_ZIP) and not _is_workbook(data):
+            return _from_zip(zipfile.ZipFile(io.BytesIO(data)), reading, progress)
+        source = _convert(data, reading, progress)
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
+        raise _not_a_table("a damaged or locked archive or workbook") from error
+    return replace(source, plain_file=path) if size and source.data is data else source
+
+
+def _convert(data: bytes, reading: Reading, progress: Progress) -> Source:
+    if _is_workbook(data):
+        return _from_workbook(data, reading, progress)
+    for package, signature in _STATISTICS_PACKAGES.items():
+        if re.match(signature, data):
+            return _from_statistics_package(data, package)
+    return _text(data, reading.encoding)
+
+
+def _not_a_table(what: str) -> FileError:
+    return FileError(f"This is {what}, not a table. Save the data as CSV or as an Excel workbook.")
+
+
+def _unpacked(file: IO[bytes] | gzip.GzipFile, progress: Progress) -> bytes:
+    data = io.BytesIO()
+    while data.write(file.read(_PIECE)):
+        check_size(data.tell(), "Unpacked, the file")
+        progress(0)
+    return data.getvalue()
+
+
+def _text(data: bytes, encoding: str | None) -> Source:
+    for what, signature in _OTHER_FORMATS.items():
+        if re.match(signature, data[:1000].removeprefix(BOM_UTF8)):
+            raise _not_a_table(what)
+    if encoding or not data.isascii():  # ASCII is UTF-8 already.
+        text, encoding = _decode(data, encoding)
+        # Files joined end to end have several byte-order marks.
+        if encoding != "utf-8" or "\ufeff" in text or data.startswith(BOM_UTF8):
+            data = text.replace("\ufeff", "").encode(errors="replace")
+    start = data[: 1 << 16]
+    if not re.search(rb'[^\s,;"\0]', data):
+        raise FileError("The file is empty. Choose one that holds a table.")
+    if len(re.findall(rb"\0+|[\x01-\x08\x0e-\x19]", start)) > 2 + len(start) / 100:
+        raise FileError(
+            "This is binary data, not a table. Save the data as CSV or as an Excel workbook; "
+            "if it is UTF-16 text, give --encoding utf-16-le."
+        )
+    if re.search(rb"\r[^\n]", start):  # As Excel for Mac ends its lines.
+        data = re.sub(rb"\r{1,9}\n|\r", b"\n", data)
+    return Source(data, encoding or "utf-8")
+
+
+def _decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
+    if encoding is None:
+        from bs4.dammit import UnicodeDammit
+
+        decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
+        return decoded.unicode_markup or "", decoded.original_encoding
+    try:
+        return data.decode(encoding), encoding
+    except (LookupError, ValueError) as error:
+        raise FileError(
+            f"The text cannot be read as {quote(encoding)} ({error}). Choose another encoding (--encoding)."
+        ) from error
+
+
+def _is_workbook(data: bytes) -> bool:
+    if not data.startswith(_ZIP):
+        return data.startswith(_OLD_EXCEL)
+    return bool({"[Content_Types].xml", "content.xml"} & set(zipfile.ZipFile(io.BytesIO(data)).namelist()))
+
+
+def _from_zip(archive: zipfile.ZipFile, reading: Reading, progress: Progress) -> Source:
+    """The files are chosen like sheets. The largest is the data, beside its notes and licence."""
+    sizes = {
+        m.filename: m.file_size for m in archive.infolist() if m.file_size and "__MACOSX" not in m.filename
+    }
+    if not sizes:
+        raise _not_a_table("an empty archive")
+    if "project.json" in sizes:
+        raise FileError("This is a Newtonscope project, not a table. Give it the ending .nscope.")
+    names, name = tuple(sizes), max(sizes, key=sizes.__getitem__)
+    if len(names) > 1 and reading.sheet is not None:
+        name, reading = _find_sheet(reading.sheet, names), replace(reading, sheet=None)
+    check_size(sizes[name], "Unpacked, the file")
+    source = _convert(_unpacked(archive.open(name), progress), reading, progress)
+    if len(names) == 1:
+        return source
+    notice = f"Read {quote(name)}, one of {len(names)} files in the archive; --sheet chooses another."
+    return replace(source, sheet=name, sheets=names, notices=(notice, *source.notices))
+
+
+def _find_sheet(wanted: str, sheets: Sequence[str]) -> str:
+    """A sheet by its name in any case, or else by its position."""
+    from .workbook import find_sheet
+
+    if (name := find_sheet(wanted, sheets)) is None:
+        raise FileError(
+            f"There is no sheet {quote(str(wanted))}. Choose from {', '.join(map(quote, sheets))}."
+        )
+    return name
+
+
+def _from_workbook(data: bytes, reading: Reading, progress: Progress) -> Source:
+    size = len(data)
+    if data.startswith(_ZIP):
+        size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        check_size(size, "Unpacked, the workbook")
+    request = json.dumps({"sheet": reading.sheet, "decimal": reading.decimal or ".", "size": size})
+    command = [sys.executable, "-P", str(Path(__file__).with_name("workbook.py")), request]
+    pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, **pipes) as process, ThreadPoolExecutor(1) as pool:
+        try:
+            answer = pool.submit(process.communicate, data)
+            while wait([answer], timeout=0.05).not_done:
+                progress(0)
+        finally:
+            process.kill()
+    if process.returncode:
+        raise FileError(
+            "The workbook is over the limit of memory for a file of its size. Clear any stray cells far from "
+            "the table and any long text that fills many cells, choose another --sheet, or save it as CSV."
+        )
+    report, _, text = answer.result()[0].partition(b"\n")
+    found = json.loads(report)
+    if "problem" in found:
+        raise FileError(found["problem"])
+    sheets, notices = tuple(found["sheets"]), []
+    sheet = found["sheet"] or _find_sheet(str(reading.sheet), sheets)
+    if tall := found["merged"]:
+        notices.append(
+            f"Cells merged downwards from {name_lines(tall)} count in each row that has other cells."
+        )
+    if reading.sheet is None and len(sheets) > 1:
+        notices.append(f"Read sheet {quote(sheet)}, one of {len(sheets)}; --sheet chooses another.")
+    doubts_points = found["thousands"] and find_decimal(found["typed"]) is None
+    return Source(text, None, None, sheet, sheets, tuple(notices), Reading("\t"), doubts_points=doubts_points)
+
+
+def _from_statistics_package(data: bytes, package: str) -> Source:
+    """Such a file declares its names, its types and the order of its levels."""
+    import pandas as pd
+
+    frame: Any
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if package == "stata":
+                frame = pd.read_stata(io.BytesIO(data))
+            else:
+                sas: Any = package
+                frame = pd.read_sas(
+                    io.BytesIO(data), format=sas, encoding="infer" if sas != "xport" else "latin-1"
+                )
+    except Exception as error:  # pandas has no one error for a damaged file.
+        raise _not_a_table(f"a Stata or SAS file that cannot be read ({quote(str(error))})") from error
+    types = {name: "category" for name, dtype in frame.dtypes.items() if dtype.kind == "O"}
+    ordered = frame.select_dtypes("category")
+    orders = {name: [str(level) for level in cells.cat.categories] for name, cells in ordered.items()}
+    text = frame.to_csv(sep="\t", index=False, lineterminator="\n").encode(errors="replace")
+    declared = Reading("\t", ".", 1, types=types, first_line=2, last_line=max(text.count(b"\n"), 2))
+    return Source(text, declared=declared, orders=orders)

@@ -1,0 +1,179 @@
+"""Rows that are not observations: a repeated header, and rows that their numbers prove to be summaries."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import name_lines, quote
+from .blocks import Layout
+from .cells import to_number
+from .rows import Rows, Texts
+
+Statistic = Callable[[NDArray[Any]], list[Any]]
+_TOTAL = r"(?:.* )?(?:sub-?)?(?:totals?|totale|totaal|sum|summe|somme|suma|gesamt)(?: .*)?"
+# The words for each statistic, and what a row with that label may hold.
+_STATISTICS: dict[str, Statistic] = {
+    _TOTAL + "|all|overall": lambda x: [x.sum(), x.mean()],
+    r"mean|average|avg|mittel(?:wert)?|mw|moyenne|m[eé]dia|promedio|gemiddelde": lambda x: [x.mean()],
+    r"m[eé]dian[ae]?": lambda x: [np.median(x)],
+    r"s\.?d|std?\.? ?(?:dev)?|standard ?(?:deviation|abweichung)|stabw|[eé]cart.type": lambda x: [
+        x.std(ddof=1),
+        x.std(),
+    ],
+    r"s\.?e\.?m?|(?:std\.?|standard) ?err(?:or)?": lambda x: [x.std(ddof=1) / np.sqrt(x.size)],
+    r"var(?:iance)?": lambda x: [x.var(ddof=1), x.var()],
+    r"%? ?(?:cv|rsd)": lambda x: [scale * x.std(ddof=1) / x.mean() for scale in (1, 100)],
+    r"min(?:imum)?": lambda x: [x.min()],
+    r"max(?:imum)?": lambda x: [x.max()],
+    r"n|count|anzahl": lambda x: [x.size],
+}
+_LABEL = re.compile(rf"(?:{'|'.join(f'({words})' for words in _STATISTICS)})\W*", re.IGNORECASE)
+_ROUNDING = 5e-3  # A summary is typed with three digits or more.
+_FOOT = 10  # Rows at the end, where a summary may have no label.
+_MANY_LEVELS = 20_000
+
+
+def drop_summaries(rows: Rows, layout: Layout, decimal: str) -> tuple[Rows, int]:
+    """The rows without summaries and repeated headers, each with a notice; and the count of summaries."""
+    if (repeated := _repeated_headers(rows, layout.names)).size:
+        rows = _without(rows, repeated, [f"Skipped the header repeated on {_lines(rows, repeated)}."])
+    proof = _Proof(rows, layout.block.shape.values, decimal)
+    labelled, notices = dict(_labelled(rows)), []
+    # A word that labels one row which is no summary is an ordinary level, and its rows count as data.
+    while doubted := next((label for label in labelled if not proof.bears_out(label, labelled)), None):
+        if (
+            len(kept := labelled.pop(doubted)) == 1
+            and len(doubted) > 1
+            and kept[0] >= len(rows.lines) - _FOOT
+        ) or re.fullmatch(_TOTAL, doubted, re.I):
+            notices.append(
+                f"{quote(doubted)} on {_lines(rows, kept)} is kept as data, since its numbers do not sum up "
+                "other rows. Exclude it if it is no observation."
+            )
+    for label, found in labelled.items():
+        notices.append(f"Skipped {_lines(rows, found)}: {quote(label)} is a summary of other rows.")
+    if bare := [] if labelled else proof.bare_summaries():
+        notices.append(f"Skipped {_lines(rows, bare)}: the totals or statistics of the rows above.")
+    summaries = np.unique(np.concatenate([bare, *labelled.values()])).astype(int)
+    return _without(rows, summaries, notices), len(summaries)
+
+
+def _lines(rows: Rows, some: Any) -> str:
+    return name_lines(rows.lines[some].tolist())
+
+
+def _without(rows: Rows, gone: NDArray[Any], notices: list[str]) -> Rows:
+    keep = np.delete(np.arange(len(rows.lines)), gone) if gone.size else slice(None)
+    columns = [Texts(c.codes[keep], c.levels) if isinstance(c, Texts) else c[keep] for c in rows.columns]
+    return Rows(columns, rows.lines[keep], rows.notices + notices)
+
+
+def _repeated_headers(rows: Rows, names: Sequence[str]) -> NDArray[np.intp]:
+    named = [(name, cells) for name, cells in zip(names, rows.columns, strict=True) if name]
+    same = np.full(len(rows.lines), len(named) > 1)
+    for name, cells in named:
+        if not isinstance(cells, Texts) or name not in cells.levels:
+            return np.zeros(0, np.intp)
+        same &= cells.codes == cells.levels.index(name)
+    return np.flatnonzero(same)
+
+
+def _labelled(rows: Rows) -> Iterator[tuple[str, NDArray[np.intp]]]:
+    """Each word that could mark a summary, with its rows."""
+    for cells in rows.columns:
+        if isinstance(cells, Texts):
+            many = len(cells.levels) > _MANY_LEVELS
+            for code in np.unique(cells.codes[-_FOOT:]).tolist() if many else range(len(cells.levels)):
+                if len(label := cells.levels[code]) < 60 and _LABEL.fullmatch(label):
+                    yield label, np.flatnonzero(cells.codes == code)
+
+
+@dataclass(frozen=True)
+class _Proof:
+    rows: Rows
+    value_columns: Sequence[int]
+    decimal: str
+
+    @cached_property
+    def numbers(self) -> list[NDArray[Any]]:
+        return [
+            np.array([to_number(level, self.decimal) for level in c.levels])[c.codes]
+            if isinstance(c, Texts)
+            else c
+            for c in (self.rows.columns[i] for i in self.value_columns)
+            if isinstance(c, Texts) or c.dtype.kind != "M"
+        ]
+
+    def bears_out(self, label: str, labelled: dict[str, NDArray[np.intp]]) -> bool:
+        """Whether each row with this label summarises the rows just above it, or all the others."""
+        match, count = _LABEL.fullmatch(label), len(self.rows.lines)
+        statistic = list(_STATISTICS.values())[((match and match.lastindex) or 1) - 1]
+        data = np.delete(np.arange(count), np.concatenate(list(labelled.values())))
+        starts = np.append(0, np.flatnonzero(np.diff(data) > 1) + 1)  # Of the runs of data between summaries.
+        for row in labelled[label].tolist():
+            end = int(np.searchsorted(data, row))
+            start = starts[max(int(np.searchsorted(starts, end)) - 1, 0)]
+            # One number may match by chance, unless the row is a total or stands at the foot.
+            least = (
+                1 if end == len(data) or re.fullmatch(_TOTAL, label, re.I) or len(labelled[label]) > 1 else 2
+            )
+            tallies = (self._tally(row, group, statistic, _ROUNDING) for group in (data[start:end], data))
+            if not any(agreeing >= max(least, differing) for agreeing, differing in tallies):
+                return False
+        return True
+
+    def bare_summaries(self) -> list[int]:
+        """With no word to go by, every number must agree, and a gap or a second column rule out chance."""
+        lines, count = self.rows.lines, len(self.rows.lines)
+        for row in range(max(count - _FOOT, 3), count):
+            steps = np.diff(lines[row - 3 : row + 1])
+            lost_label = self._has_label(row - 1)
+            stands_out = lost_label or steps[-1] > steps[:-1].max()
+            if self._has_label(row) or not (stands_out or row == count - 1 > 4):
+                continue
+            totals = self._tally(row, slice(row), lambda x: [x.sum()], 1e-9, strict=True)
+            # The centre point of a design is a mean too, but it does not stand out.
+            means = (
+                self._tally(row, slice(row), lambda x: [x.mean()], _ROUNDING, strict=True)
+                if stands_out
+                else (0, 0)
+            )
+            if (totals[0] >= 2 - lost_label and not totals[1]) or (means[0] >= 2 and not means[1]):
+                later = range(row + 1, count)
+                return [
+                    row,
+                    *(
+                        i
+                        for i in later
+                        if any(not self._tally(i, slice(row), f, _ROUNDING)[1] for f in _STATISTICS.values())
+                    ),
+                ]
+        return []
+
+    def _has_label(self, row: int) -> bool:
+        return any(
+            cells.codes[row] if isinstance(cells, Texts) else not np.isnan(cells[row])
+            for i, cells in enumerate(self.rows.columns)
+            if i not in self.value_columns
+        )
+
+    def _tally(
+        self, row: int, group: Any, statistic: Statistic, tolerance: float, strict: bool = False
+    ) -> tuple[int, int]:
+        """In how many columns the row's number is that statistic of the group, and in how many it is not."""
+        agreeing = differing = 0
+        for cells in self.numbers:
+            if np.isfinite(cells[row]) and not (strict and differing):
+                values = cells[group].astype(float, copy=False)
+                with np.errstate(all="ignore"):
+                    values = values if np.isfinite(values.sum()) else values[np.isfinite(values)]
+                    if values.size < 2 or not np.isclose(cells[row], statistic(values), tolerance, 0).any():
+                        differing += 1
+                    else:  # A column that is constant, or nearly all zeros, proves nothing.
+                        agreeing += bool(np.count_nonzero(values) > 1 and (values != cells[row]).any())
+        return agreeing, differing
