@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -66,15 +66,15 @@ class Untrusted(str):
     fault: str
 
 
-def labels(codes: NDArray[Any], levels: Sequence[str], fault: str | None = None) -> pd.Categorical:
+def labels(codes: NDArray[Any], levels: list[str] | NDArray[Any], fault: str | None = None) -> pd.Categorical:
     """The column whose row i holds `levels[codes[i]]`, or nothing where the code is -1."""
     import pandas as pd
 
-    if fault and levels:
+    if fault and len(levels):
         first = Untrusted(levels[0])
         first.fault = fault
         return pd.Categorical.from_codes(codes, pd.Index([first, *levels[1:]], dtype=object))
-    return pd.Categorical.from_codes(codes, pd.Index(list(levels), dtype="str"))
+    return pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str"))
 
 
 def _fault_of(column: pd.Series) -> str | None:

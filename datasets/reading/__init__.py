@@ -16,7 +16,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -100,6 +100,7 @@ class Preview:
     header_row: int = 0
     rows: range = range(0)
     blocks: tuple[range, ...] = ()
+    problem: str | None = None  # Why no table was found.
 
 
 def preview(origin: Path | str, reading: Reading = DETECT, progress: Progress | None = None) -> Preview:
@@ -114,12 +115,13 @@ def preview(origin: Path | str, reading: Reading = DETECT, progress: Progress | 
             source = file_source(origin, reading, progress or _ignore)
     text = Text(source.data)
     near = [reading.header_row, reading.first_line, reading.last_line]
-    found = Preview({}, source.sheets)
-    with suppress(FileError):
+    try:
         layout = find_layout(text, source.complete(reading))
         block, blocks = layout.block, tuple(block.lines for block in layout.blocks)
         found = Preview({}, source.sheets, block.header.line, block.lines, blocks)
         near += [block.lines.start, block.lines.stop]
+    except FileError as error:
+        found = Preview({}, source.sheets, problem=str(error))
     return replace(found, lines={number: text.line(number)[:1000] for number in text.sample(near)})
 
 

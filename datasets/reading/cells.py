@@ -78,7 +78,7 @@ _ELAPSED = re.compile(
 
 def is_missing(cell: str) -> bool:
     """Whether a cell among numbers or dates stands for no value."""
-    return cell.lower() in _MISSING_VALUES or not cell.strip("-–—*?.")
+    return cell.lower() in _MISSING_VALUES or not cell.strip("-–—*?.:")
 
 
 def to_number(cell: str, decimal: str) -> float:

@@ -65,6 +65,8 @@ class ColumnReader:
         self.decimal = reading.decimal or (
             None if source.doubts_points else found
         )  # None if nothing settles it.
+        # Among semicolons, 1.250 is as likely to be 1250.
+        self.doubts_points = self.decimal is None and (layout.separator == ";" or source.doubts_points)
 
     def _unique_names(self) -> list[str]:
         names: dict[str, None] = {}
@@ -84,8 +86,6 @@ class ColumnReader:
 
     def plan(self) -> Plan:
         """The columns whose spelling matters, as far as the sample of rows shows."""
-        # Among semicolons, 1.250 is as likely to be 1250.
-        doubts_points = self.decimal is None and (self.layout.separator == ";" or self.source.doubts_points)
         plan: dict[int, Any] = {}
         for i, cells in enumerate(self.samples):
             kind = self.types.get(self.names[i])
@@ -94,7 +94,7 @@ class ColumnReader:
             elif (
                 kind in ("category", "date")
                 or (cells and (i not in self.layout.block.shape.values or not is_number(cells[0])))
-                or (doubts_points and any("." in cell for cell in cells))
+                or (self.doubts_points and any("." in cell for cell in cells))
                 or _code_among(cells)
             ):
                 plan[i] = "category" if 2 * len(set(cells)) <= len(cells) else "object"
@@ -197,13 +197,16 @@ class ColumnReader:
         return _whole_if_possible(values)
 
     def _elapsed(self, name: str, cells: Texts, times: Sequence[str]) -> NDArray[Any] | None:
-        parts = Counter(cell.count(":") for cell in times).most_common(1)[0][0]
-        values = self._each(
-            lambda some: [to_elapsed(c) if c.count(":") == parts else np.nan for c in some], cells.levels
-        )
+        values = self._each(lambda some: [to_elapsed(cell) for cell in some], cells.levels)
+        colons = np.array([cell.count(":") for cell in cells.levels])
+        if has_hours := any(cell.count(":") == 2 for cell in times):
+            # 59:30 before 1:00:00 is minutes and seconds, if that keeps the times in order.
+            values[colons == 1] /= 60
+            if (np.diff(values[cells.codes]) < 0).any():
+                values[colons == 1] = np.nan
         if not self._accept(name, cells, np.isnan(values), "number"):
             return None
-        unit = "hours" if parts == 2 else "the unit of its first part, hours or minutes"
+        unit = "hours" if has_hours else "the unit of its first part, hours or minutes"
         self.notices.append(
             f"Column {quote(name)} is read in {unit}: {times[-1]} is {to_elapsed(times[-1]):.6g}."
         )
@@ -231,7 +234,7 @@ class ColumnReader:
         marked = (
             i
             for i, cell in enumerate(cells.levels)
-            if ("," in cell or "." in cell)
+            if ("," in cell or ("." in cell and (self.decimal or self.doubts_points)))
             and to_number(cell, ",") != to_number(cell, ".")
             and not np.isnan(values[i])
         )
@@ -320,22 +323,24 @@ class ColumnReader:
     def _labels(self, name: str, cells: Texts) -> pd.Categorical:
         levels = cells.levels
         missing = {""} if name in self.types else MISSING_LABELS  # A declared label stays, even "NA".
-        kept = [i for i, level in enumerate(levels) if level not in missing]
+        is_gap = np.fromiter(map(missing.__contains__, levels), bool)
+        kept = np.flatnonzero(~is_gap)
         if len(kept) <= _MANY_LEVELS:
-            places: dict[str, float] = {
-                level: place for place, level in enumerate(self.source.orders.get(name, ()))
-            }
-            if not places and all(is_number(levels[i]) for i in kept):
-                places = {levels[i]: to_number(levels[i], self.decimal or ".") for i in kept}
-            kept.sort(key=lambda i: (places.get(levels[i], 0), levels[i]))
-        names = [levels[i] for i in kept]
-        if name not in self.faults and name not in self.types:
-            self._question_measures(name, cells, kept[:_MANY_LEVELS])
-        if name not in self.faults:
-            self._remark_on(name, names[:_MANY_LEVELS], sorted(missing.intersection(levels) - {""}))
+            kept = self._in_order(name, levels, kept.tolist())
+            if name not in self.faults and name not in self.types:
+                self._question_measures(name, cells, kept.tolist())
+            if name not in self.faults:
+                self._remark_on(name, [levels[i] for i in kept], list(filter(None, compress(levels, is_gap))))
         codes = np.full(len(levels), -1, dtype=np.int32)
         codes[kept] = np.arange(len(kept))
-        return labels(codes[cells.codes], names, self.faults.get(name))
+        return labels(codes[cells.codes], np.array(levels, dtype=object)[kept], self.faults.get(name))
+
+    def _in_order(self, name: str, levels: Sequence[str], kept: list[int]) -> NDArray[np.intp]:
+        """As the file declares, or else by value, or else by the alphabet."""
+        places: dict[str, float] = {level: i for i, level in enumerate(self.source.orders.get(name, ()))}
+        if not places and all(is_number(levels[i]) for i in kept):
+            places = {levels[i]: to_number(levels[i], self.decimal or ".") for i in kept}
+        return np.array(sorted(kept, key=lambda i: (places.get(levels[i], 0), levels[i])), np.intp)
 
     def _remark_on(self, name: str, levels: Sequence[str], gaps: Sequence[str]) -> None:
         if gaps:

@@ -23,11 +23,10 @@ _MOST_LINES = 8  # In a header, with its units and the like.
 
 @dataclass(frozen=True)
 class Header:
-    """`line` is 0 if there is none. `skipped` are the lines between the names and the rows."""
+    """`line` is 0 if there is none."""
 
     line: int = 0
     names: list[str] = field(default_factory=list)
-    skipped: list[Line] = field(default_factory=list)
     problem: str | None = None  # Why the names cannot be matched with the columns.
 
 
@@ -79,8 +78,8 @@ class HeaderFinder:
         """Whether the numbers in a line are names, such as years, wavelengths or the columns of a plate."""
         cells = [line.cells[i] for i in self.shape.values if line.roles[i : i + 1] == VALUE]
         below = [row for row in self.rows if row.number > line.number][:10]
-        steps = _steps(cells)
-        if not below or not steps or not self.shape.is_wide_as(line) or self._shares_a_label(line):
+        steps, is_wide = _steps(cells), self.shape.used - 1 <= line.used <= self.shape.width
+        if not below or not steps or not is_wide or self._shares_a_label(line):
             return False
         if not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
             return False
@@ -119,7 +118,7 @@ class HeaderFinder:
         for way in ways:
             if len(way) in (shape.width, shape.used):
                 return way
-        if len(cells) == shape.used - 1 and self._has_row_names():
+        if len(cells) == shape.used - 1 and any(cells[:1]) and self._has_row_names():
             return ["", *cells]
         return cells if len(cells) > shape.used and self.separator != " " and text == line.text else []
 
@@ -131,7 +130,7 @@ class HeaderFinder:
         return len(set(first)) == len(first) and (counts or quoted or 0 not in self.shape.values)
 
     def _is_names(self, line: Line) -> bool:
-        names = self._names(line)
+        names = self._names(line)[: self.shape.used + 1]
         roles, filled = roles_of(names), [name for name in names if name]
         words = roles.count(WORD) + roles.count(KEY)
         if words <= roles.count(VALUE) or _RULE.fullmatch(line.text) or (roles[0] == KEY and WORD in roles):
@@ -143,7 +142,7 @@ class HeaderFinder:
 
     def _units(self, line: Line) -> float:
         """The share of a line's cells that are units."""
-        cells = [cell for cell in self._names(line) or line.cells if cell]
+        cells = [cell for cell in (self._names(line) or line.cells)[: self.shape.used] if cell]
         return sum(bool(_UNIT.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
 
     def _stack(self, above: Sequence[Line]) -> list[Line]:
@@ -159,11 +158,17 @@ class HeaderFinder:
                 if settled and (self.separator in (" ", ONE_COLUMN) or stack[-1].is_comment):
                     break  # A title has as many words as there are columns too often.
                 stack.append(line)
+            elif stack and not settled and line.last + 1 == stack[-1].number and self._heads_units(line):
+                stack.append(line)
             elif line.is_comment and not settled:
                 passed = True
             elif settled or not self._is_aside(line):
                 break
         return stack[:_MOST_LINES]
+
+    def _heads_units(self, line: Line) -> bool:
+        """Over a line of units, names may be numbers: "time,1,2"."""
+        return line.roles[0] == WORD and line.used == self.shape.used and self.separator != " "
 
     def _is_aside(self, line: Line) -> bool:
         """Whether a line could stand between a header and its rows: a marker, or units for some columns."""
@@ -183,14 +188,16 @@ class HeaderFinder:
             is_title = self.separator == "," and ", " in line.text and '"' not in line.text
             return (len(names) + len(set(names)) - 3 * excess) / (2 if is_title else 1)
 
-        named = [line for line in stack[:-1] if self._units(line) < 0.5] + [stack[-1]]
+        in_settings = len(stack) > 3 or self._ends_settings(stack[-1], above)
+        named = [line for line in stack[:-1] if self._units(line) < (1 if in_settings else 0.5)] + [stack[-1]]
         # In two columns of numbers, the lines above the names are settings; but symbols stand over units.
         are_symbols = named[0] is not stack[0] and all(len(name) <= 2 for name in self._names(named[0]))
-        are_symbols &= not self._ends_settings(stack[-1], above)
-        are_names = len(set(named[0].filled)) == 2 and len(named[0].text) < 60 and not are_symbols
+        are_names = (
+            len(set(named[0].filled)) == 2 and len(named[0].text) < 60 and (in_settings or not are_symbols)
+        )
         if len(self.shape.values) == self.shape.used == 2 and are_names:
             return named[0]
-        return max(named, key=lambda line: merit(line) * (1.1 if line is stack[-1] else 1))
+        return max(reversed(named), key=lambda line: merit(line) * (1.1 if line is stack[-1] else 1))
 
     def _under(self, line: Line, others: Sequence[Line]) -> tuple[Header, int]:
         """The header on that line. Units and descriptions are skipped, but no row with a stray cell."""
@@ -210,8 +217,7 @@ class HeaderFinder:
             )  # pandas puts the name of the index on a line of its own.
         while end < len(below) and (below[end].is_void or (end and self._is_wordy(below[end]))):
             end += 1
-        skipped = [other for other in below[:end] if other.used]
-        return Header(line.number, names, skipped), (below[end - 1] if end else line).last + 1
+        return Header(line.number, names), (below[end - 1] if end else line).last + 1
 
     def _is_wordy(self, line: Line) -> bool:
         values, words = self.shape.count(line)

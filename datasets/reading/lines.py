@@ -2,9 +2,12 @@
 
 import csv
 import re
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import accumulate
 
 import numpy as np
 
@@ -17,6 +20,7 @@ VALUE, WORD, KEY, GAP = "vwk-"
 """The roles of a cell. A value is a number, a date or a time. A key, such as "Gain:", names a setting."""
 Span = tuple[int, int]
 
+_PAGE = 1 << 17
 _LONGEST_LINE = 1 << 22
 _SCANNED = 1 << 22  # Bytes. In a longer text, only the two ends are searched for lines that stand out.
 _END = 1 << 17  # Bytes in such an end.
@@ -135,32 +139,36 @@ def _count(roles: str, columns: tuple[int, ...]) -> tuple[int, int]:
 
 
 class Text:
-    """UTF-8 text with an index of its lines, which are counted from 1."""
+    """UTF-8 text whose lines, counted from 1, can be had by number. A page is indexed when first needed."""
 
-    def __init__(self, data: bytes) -> None:
-        self.data, codes, step = data, np.frombuffer(data, np.uint8), 1 << 18
-        ends = [
-            np.flatnonzero(codes[at : at + step] == ord("\n")) + at + 1 for at in range(0, len(data), step)
-        ]
-        self.ends = np.concatenate(
-            [[0], *ends, [len(data)] * (not data.endswith(b"\n"))], dtype=int, casting="unsafe"
-        )
-        self.count = len(self.ends) - 1
-        if np.diff(self.ends).max() > _LONGEST_LINE:
+    def __init__(self, data: bytes | memoryview) -> None:
+        self.data, codes = data, np.frombuffer(data, np.uint8)
+        pages = [codes[at : at + _PAGE] for at in range(0, len(data) + 1, _PAGE)]
+        self._before = [0, *accumulate(int(np.count_nonzero(page == ord("\n"))) for page in pages)]
+        self._ends = cache(lambda i: np.flatnonzero(pages[i] == ord("\n")) + i * _PAGE + 1)
+        self.count = self._before[-1] + (data[-1:] != b"\n")
+        if max(Counter(self._before).values()) > _LONGEST_LINE // _PAGE:
             raise FileError(
                 f"A line is over the limit of {_LONGEST_LINE >> 20} MB, or of {MAX_COLUMNS:,} columns. "
                 "Save the table with one observation to a line."
             )
 
+    def offset(self, line: int) -> int:
+        if not 1 < line <= self._before[-1] + 1:
+            return 0 if line <= 1 else len(self.data)
+        page = bisect_left(self._before, line - 1) - 1
+        return int(self._ends(page)[line - 2 - self._before[page]])
+
     def __getitem__(self, lines: range) -> bytes:
-        return self.data[self.ends[lines.start - 1] : self.ends[lines.stop - 1]]
+        return bytes(self.data[self.offset(lines.start) : self.offset(lines.stop)])
 
     def line(self, number: int) -> str:
         """Without the NUL bytes that instruments pad with, or the mark that ended a file under DOS."""
         return self[range(number, number + 1)].translate(None, b"\0\x1a\r\n").decode(errors="replace")
 
     def line_at(self, offset: int) -> int:
-        return min(int(np.searchsorted(self.ends, max(offset, 0), "right")), self.count)
+        page = min(offset, len(self.data)) // _PAGE
+        return min(self._before[page] + int(self._ends(page).searchsorted(offset, "right")) + 1, self.count)
 
     def sample(self, near: Iterable[int | None] = ()) -> list[int]:
         """The lines round the two ends, round those in `near`, and round any that stand out."""

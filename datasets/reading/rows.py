@@ -122,7 +122,7 @@ def _in_one_call(file: Path, text: Text, layout: Layout, decimal: str) -> Rows |
     """pandas reads plain numbers half again as fast from a path. None if any row needs a closer look."""
     lines, width = layout.block.lines, layout.block.shape.width
     is_whole_file = lines.start <= 2 and lines.stop > text.count and layout.separator != " "
-    if len(text.data) not in ONE_CALL or not is_whole_file or b"\0" in text.data:
+    if len(text.data) not in ONE_CALL or not is_whole_file or not np.frombuffer(text.data, np.uint8).min():
         return None
     with suppress(ValueError):
         frame = pd.read_csv(
@@ -150,7 +150,7 @@ def _cut(text: Text, lines: range, size: int) -> Iterator[range]:
     """Runs of lines of about that many bytes, which do not end inside a quoted cell."""
     start = lines.start
     while start < lines.stop:
-        stop = min(text.line_at(text.ends[start - 1] + size) + 1, lines.stop)
+        stop = min(text.line_at(text.offset(start) + size) + 1, lines.stop)
         chunk = text[range(start, stop)]
         if b'"' in chunk and chunk.count(b'"') % 2:
             # An inch mark is never closed, so the search for the other quote has to stop somewhere.
@@ -187,7 +187,7 @@ class _Parser:
         data, shape = self.text[lines].rstrip(b"\0\x1a"), self.layout.block.shape
         if b"\0" in data:
             raise FileError(
-                f"Line {self.text.line_at(self.text.ends[lines.start - 1] + data.index(0))} holds a NUL "
+                f"Line {self.text.line_at(self.text.offset(lines.start) + data.index(0))} holds a NUL "
                 "byte, so the file is damaged or is not a table. Save it again as CSV."
             )
         if len(lines) * shape.width > max(len(data), _MAX_PADDED_CELLS):

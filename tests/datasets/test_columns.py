@@ -81,6 +81,10 @@ def test_a_point_among_semicolons_may_mark_thousands(load):
     assert load(text + "0.125;5\n").frame["x"].tolist() == [1.25, 980, 0.125]
 
 
+def test_a_point_among_commas_marks_decimals(load):
+    assert load("x,y\n−1.250,3\n2.500,4\n").frame["x"].tolist() == [-1.25, 2.5]
+
+
 def test_the_wrong_decimal_mark_never_turns_numbers_into_labels(column):
     assert "decimal mark" in column(1.5, 2.5, 3.5, decimal="comma").summary["v"].fault
 
@@ -202,6 +206,7 @@ def test_two_digit_years_are_not_guessed(column):
 def test_ratios_are_not_times(column):
     assert column("1:10", "1:20", "1:40").summary["v"].kind == "category"
     assert column("0:00", "1:30").frame["v"].tolist() == [0, 1.5]
+    assert column("0:00", "30:00", "1:00:00").frame["v"].tolist() == [0, 0.5, 1]
 
 
 def test_a_fault_follows_its_column(column):
