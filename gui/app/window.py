@@ -204,11 +204,12 @@ class MainWindow(QMainWindow):
 
     def _offer_reading(self, reason: str, request: Request) -> None:
         def open_dialog() -> None:
-            dialog = ReadingDialog(self, reason)
+            origin = request.file or request.pasted or ""
+            dialog = ReadingDialog(self, self.workspace, origin, request.reading, reason)
             dialog.settled.connect(lambda reading: self.files.open(replace(request, reading=reading)))
             dialog.open()
 
-        self.banner.tell(reason, {"Say how to read it…": open_dialog})
+        self.banner.tell(reason, {"Show the reading…": open_dialog})
 
     # What is remembered
 

@@ -1,17 +1,19 @@
-"""The form that shows how a table was read, and overrules it."""
+"""How a table was read, and the means to overrule it: a form, and a dialog that shows the file's lines."""
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QGridLayout, QWidget
+from PySide6.QtGui import QColor, QFontDatabase
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QGridLayout, QLabel, QWidget
 
-from datasets import DECIMALS, KINDS, SEPARATORS, Reading, Table
+from datasets import DECIMALS, KINDS, SEPARATORS, Preview, Reading, Table, preview
 
-from ..widgets.controls import Choice
-from ..widgets.layout import column
-from ..widgets.text import Text
+from ..state.workspace import Workspace
+from ..widgets import Choice, Field, Grid, Text, button, column, row
+from ..widgets.style import blend
 
 ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac-roman", "shift-jis", "gb18030")
 SETTINGS: dict[str, tuple[str, dict[str, object]]] = {
@@ -21,8 +23,16 @@ SETTINGS: dict[str, tuple[str, dict[str, object]]] = {
     "header_row": ("Header", {"none": 0} | {f"line {line}": line for line in range(1, 51)}),
     "encoding": ("Encoding", {name: name for name in ENCODINGS}),
     "date_order": ("Dates", {"day first": "dmy", "month first": "mdy", "year first": "ymd"}),
+    "century_from": ("Two-digit years", {f"from {year}": year for year in (1900, 1930, 1950, 1969, 2000)}),
 }
 ACROSS = 4
+LINES = dict.fromkeys(("header_row", "block", "first_line", "last_line"))  # The overrides that name lines.
+CLICKS = {
+    "the header": "header_row",
+    "the first line of data": "first_line",
+    "the last line of data": "last_line",
+    "part of the block to read": "block",
+}
 
 
 class ReadingForm(QWidget):
@@ -34,23 +44,31 @@ class ReadingForm(QWidget):
         self._table: Table | None = None
         self.choices = {name: Choice(title) for name, (title, _) in SETTINGS.items()}
         self.column, self.kind = Choice("Column"), Choice("Its type")
-        self._cells: dict[Choice, QWidget] = {}
-        for choice in (*self.choices.values(), self.column, self.kind):
+        self.missing = Field("Codes for no value", "such as -9999")
+        self.missing.entered.connect(lambda codes: self.overrule(missing=tuple(codes.split())))
+        self._cells: dict[QWidget, QWidget] = {}
+        for choice in (*self.choices.values(), self.missing, self.column, self.kind):
             self._cells[choice] = QWidget(self)
             self._cells[choice].setLayout(
                 column(Text(choice.accessibleName(), tone="muted"), choice, spacing=1)
             )
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
+        for place in range(ACROSS):
+            self._grid.setColumnStretch(place, 1)
         for name, choice in self.choices.items():
-            choice.chosen.connect(partial(self._overrule, name))
+            choice.chosen.connect(partial(self._choose, name))
         self.column.currentIndexChanged.connect(self._show_kind)
         self.kind.chosen.connect(self._overrule_kind)
         self.display(None)
 
-    def display(self, table: Table | None) -> None:
-        self._table, self.reading = table, table.reading if table else Reading()
-        sheets = table.sheets if table else ()
+    def display(
+        self, table: Table | None, reading: Reading | None = None, sheets: tuple[str, ...] = ()
+    ) -> None:
+        """A table's reading or, with no table, one that is yet to be tried."""
+        self._table, self.reading = table, table.reading if table else reading or Reading()
+        sheets = table.sheets if table else sheets
+        self.missing.display(" ".join(self.reading.missing))
         for name, choice in self.choices.items():
             offered = {sheet: sheet for sheet in sheets} if name == "sheet" else SETTINGS[name][1]
             labels = {value: label for label, value in offered.items()}
@@ -66,7 +84,9 @@ class ReadingForm(QWidget):
         self.column.offer((name, name) for name in (table.summary if table else ()))
         self.column.setCurrentIndex(max(min(chosen, self.column.count() - 1), 0))
         self._show_kind()
-        unused = [self.choices[name] for name in (("separator", "encoding") if sheets else ("sheet",))]
+        unused = [] if sheets else [self.choices["sheet"]]
+        if table and table.sheets and not table.detected.encoding:  # A workbook.
+            unused += [self.choices["separator"], self.choices["encoding"]]
         self._arrange(unused if table else [*unused, self.column, self.kind])
 
     def _arrange(self, unused: list[Choice]) -> None:
@@ -84,34 +104,119 @@ class ReadingForm(QWidget):
             self.kind.offer([(automatic, None), *((kind, kind) for kind in KINDS)])
             self.kind.display(asked)
 
-    def _overrule(self, name: str, value: object) -> None:
-        changes: dict[str, Any] = {name: value}
-        if name in ("sheet", "separator", "header_row"):
-            changes["types"] = {}  # They name columns that may be about to go.
-        if value != getattr(self.reading, name):
+    def overrule(self, **changes: Any) -> None:
+        if replace(self.reading, **changes) != self.reading:
+            if changes.keys() & {"sheet", "separator", "header_row", "block"}:
+                changes["types"] = {}  # They name columns that may be about to go.
             self.reading = replace(self.reading, **changes)
             self.changed.emit(self.reading)
 
+    def _choose(self, name: str, value: object) -> None:
+        self.overrule(**(LINES if name == "sheet" else {}) | {name: value})
+
     def _overrule_kind(self, kind: str | None) -> None:
         types = {**self.reading.types, self.column.currentData(): kind}
-        self._overrule("types", {name: kind for name, kind in types.items() if kind})
+        self.overrule(types={name: kind for name, kind in types.items() if kind})
 
 
 class ReadingDialog(QDialog):
-    """For a table that could not be read unaided."""
+    """The lines of a file or a paste, coloured by what is made of them. A click on one corrects that."""
 
     settled = Signal(object)
 
-    def __init__(self, parent: QWidget, reason: str) -> None:
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, origin: Path | str, reading: Reading, reason: str
+    ) -> None:
         super().__init__(parent)
-        self.setWindowTitle("How to read the table")
+        self.setWindowTitle("How the table is read")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.form = ReadingForm()
-        buttons = QDialogButtonBox(
-            QDialogButtonBox.StandardButton.Open | QDialogButtonBox.StandardButton.Cancel
-        )
+        self._workspace, self._origin, self._shown = workspace, origin, Preview({})
+        self._numbers: list[int] = []  # The line in each row of the grid; 0 where lines are left out.
+        self.form, self.status = ReadingForm(), Text(reason, tone="warning")
+        self.click = Choice("A click makes a line", CLICKS.items())
+        self.click.setMinimumContentsLength(22)
+        self.lines = Grid("The file's lines")
+        self.lines.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.lines.setAlternatingRowColors(False)
+        self.lines.horizontalHeader().setStretchLastSection(True)
+        self.lines.cells.extras = {Qt.ItemDataRole.BackgroundRole.value: self._colour}
+        for signal in (self.lines.clicked, self.lines.activated):
+            signal.connect(lambda index: self._mark(self._numbers[index.row()]))
+        kinds = QDialogButtonBox.StandardButton
+        buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
+        reset = button("Detect the lines again", lambda: self.form.overrule(**LINES), kind="link")
+        tools = row(QLabel("A click makes a line"), self.click, None, reset)
+        self.setLayout(column(self.status, self.form, tools, self.lines, buttons, margin=14, spacing=10))
+        self.resize(860, 600)
         self.accepted.connect(lambda: self.settled.emit(self.form.reading))
-        self.setLayout(column(Text(reason), self.form, buttons, margin=14, spacing=12))
-        self.setMinimumWidth(560)
+        self.finished.connect(lambda: workspace.jobs.cancel("preview"))
+        self.form.changed.connect(self._look)
+        self._look(reading)
+
+    def _look(self, reading: Reading) -> None:
+        self.form.display(None, reading, self._shown.sheets)
+        self._workspace.jobs.submit(
+            "preview",
+            lambda job: preview(self._origin, reading, job.report),
+            self._show,
+            failed=lambda error: self.status.say(str(error)),
+            label="Reading the lines",
+        )
+
+    def _show(self, shown: Preview) -> None:
+        if self._numbers or shown.problem:
+            self.status.say(
+                shown.problem or f"The data are on lines {shown.rows.start:,} to {shown.rows.stop - 1:,}."
+            )
+        is_first, self._shown, self._numbers = not self._numbers, shown, []
+        for number in shown.lines:
+            self._numbers += [number] if number == 1 or number - 1 in shown.lines else [0, number]
+        self.form.display(None, self.form.reading, shown.sheets)
+        cells = [
+            (f"{n:,}", self._role(n), shown.lines[n].expandtabs()) if n else ("…", "", "")
+            for n in self._numbers
+        ]
+        self.lines.fill_with(["Line", "Read as", "Text"], cells, (1, 2))
+        self.lines.clearSelection()
+        if is_first and (top := shown.header_row or shown.rows.start) in self._numbers:
+            above = self.lines.cells.index(max(self._numbers.index(top) - 6, 0), 0)
+            self.lines.scrollTo(above, Grid.ScrollHint.PositionAtTop)
+
+    def _block_of(self, line: int) -> int | None:
+        return next((i for i, lines in enumerate(self._shown.blocks, 1) if line in lines), None)
+
+    def _role(self, line: int) -> str:
+        if line == self._shown.header_row or line in self._shown.rows:
+            return "data" if line in self._shown.rows else "header"
+        block = self._block_of(line)
+        return (
+            f"block {block}"
+            if block and self._shown.rows.start not in self._shown.blocks[block - 1]
+            else "skipped"
+        )
+
+    def _colour(self, place: int, column: int) -> QColor | None:
+        colours, line = self._workspace.theme.colours, self._numbers[place]
+        tints = {"header": colours.accent, "data": colours.good, "skipped": colours.muted}
+        return (
+            QColor(blend(tints.get(self._role(line), colours.highlight), colours.base, 0.22))
+            if line
+            else None
+        )
+
+    def _mark(self, line: int) -> None:
+        """A line that contradicts an earlier choice replaces it."""
+        name, old = self.click.currentData(), self.form.reading
+        if name == "block":
+            if block := self._block_of(line):
+                self.form.overrule(**LINES | {"block": block})
+        elif line and name == "header_row":
+            self.form.overrule(**LINES | {name: line})
+        elif line and name == "first_line":
+            header = old.header_row if (old.header_row or 0) < line else None
+            last = old.last_line if (old.last_line or 0) >= line else None
+            self.form.overrule(header_row=header, first_line=line, last_line=last)
+        elif line >= max(self._shown.rows.start, 1):
+            self.form.overrule(last_line=line)

@@ -47,7 +47,7 @@ def test_a_refused_table_can_be_read_as_told(user, tmp_path):
     (path := tmp_path / "wide.csv").write_bytes("x,y\n1,2\n3,5\n4,9\n".encode("utf-16"))
     user.window.files.open(Request(file=path, reading=datasets.Reading(encoding="no-such")))
     user.wait()
-    user.click("Say how to read it…")
+    user.click("Show the reading…")
     dialog = user.window.findChild(ReadingDialog)
     user.choose(dialog.form.choices["encoding"], "utf-16")
     dialog.accept()

@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -17,7 +18,7 @@ from ...widgets import Elided, Fold, Grid, Text, button, checkbox, column, expla
 from ...widgets.style import blend
 from ..clipboard import Rows, enable_copying
 from ..panel import Panel
-from ..reading import ReadingForm
+from ..reading import ReadingDialog, ReadingForm
 
 EXCLUSION_LIMIT = 20_000
 NOTICES_SHOWN = 3
@@ -42,6 +43,11 @@ class DataPanel(Panel):
         )
         self.include = button("Include", lambda: self._exclude(False), "Take the selected rows back.")
         self.reload = button("Reload", lambda: files.reread(), "Read the file again, and keep the model.")
+        self.show_reading = button(
+            "Show the reading…",
+            lambda: self._show_reading(files),
+            "See which lines were read, and correct that.",
+        )
         self.grid = Grid("Data")
         enable_copying(workspace, self.grid, self._values)
         self.grid.verticalHeader().show()
@@ -53,7 +59,7 @@ class DataPanel(Panel):
             role.ForegroundRole: self._fade,
         }
         self.grid.cells.extras = {role.value: look for role, look in looks.items()}
-        top = row(self.size_line, self.only_lit, self.exclude, self.include, self.reload)
+        top = row(self.size_line, self.only_lit, self.exclude, self.include, self.show_reading, self.reload)
         self.setLayout(column(top, self.how, self.notices, self.grid, margin=6, spacing=3))
         workspace.table_changed.connect(self.refresh)  # Even out of sight, to let go of the old table.
         self.form.changed.connect(files.reread)
@@ -116,7 +122,21 @@ class DataPanel(Panel):
         self.exclude.setEnabled(chosen)
         self.include.setEnabled(bool(self._excluded))
         self.include.setText("Include" if chosen else "Include all")
+        self.show_reading.setEnabled(bool(self._origin()))
         self.reload.setEnabled(self._table is not None and self._table.path is not None)
+
+    def _origin(self) -> Path | str | None:
+        return self._workspace.document.pasted or (self._table.path if self._table else None)
+
+    def _show_reading(self, files: Files) -> None:
+        if (table := self._table) and (origin := self._origin()):
+            dialog = ReadingDialog(
+                self, self._workspace, origin, table.reading, " ".join(table.notices[:NOTICES_SHOWN])
+            )
+            dialog.settled.connect(
+                lambda reading: None if reading == table.reading else files.reread(reading)
+            )
+            dialog.open()
 
     def _row(self, place: int) -> int:
         return int(self._lit[place]) if self._filtered else place
