@@ -7,20 +7,31 @@
     run.finish()                    # `run.trace` grows meanwhile
     result = diagnose(run)
     result = try_remedies(result, frame)
+
+Each of these imports only those listed after it:
+
+    landscape, scripts   the mathematics behind the plots; a fit repeated in R or Python
+    fitting ... run      from a spec to a result with its remedies
+    inference            standard errors and intervals
+    diagnosis            rules that judge a history of iterates
+    probes               stationarity, profiles and the multistart
+    optimize, models     the methods, and the models; neither knows the other
+    problem              the parts that a model is made of
+    formulas, geometry   typed text; where parameters may go
+    core, numerics       plain data; arrays and quadratic models
 """
 
 from .core.errors import InputError
 from .core.spec import Spec
-from .diagnosis import diagnose
 from .fitting import fit, fit_spec
 from .landscape import basins, surface
 from .models import MODELS, build, propose
 from .numerics.cancellation import Cancelled, cancel_when
 from .optimize.methods import METHODS, unsuitable
-from .probes.start import find_start
+from .probes import find_start
 from .problem import Problem
 from .remedies import try_remedies
-from .result import Result
+from .result import Result, diagnose
 from .run import Run
 
 __all__ = [

@@ -7,11 +7,10 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from .core.spec import Spec
-from .diagnosis import diagnose
 from .formulas import as_pandas
 from .models import build
 from .remedies import try_remedies
-from .result import Result
+from .result import Result, diagnose
 from .run import Run
 
 if TYPE_CHECKING:

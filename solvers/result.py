@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from .core.findings import Cause, Check, Evidence, Idea, Verdict
-from .core.spec import Spec
+import numpy as np
 
-if TYPE_CHECKING:
-    from .inference.wald import Inference
-    from .run import Run
+from . import summary
+from .core.findings import Cause, Caution, Check, Evidence, Finding, Idea, Remedy, Verdict, barely_determined
+from .core.parameters import named
+from .core.phrases import counted, figure, settings
+from .diagnosis import Case, facts, general_checks, judge
+from .inference import Inference, infer, one_sided
+from .optimize.methods import Status
+from .run import Run
 
 TITLES: dict[Verdict, str] = {
     "converged": "Converged",
@@ -28,6 +32,7 @@ TITLES: dict[Verdict, str] = {
 BLAME: dict[Cause, str] = {
     "start": "The start is at fault, not the data.",
     "method": "The method is at fault, not the data.",
+    "data": "The data are at fault, not the method.",
     "separation": "The data are at fault, not the method.",
     "collinear": "The data are at fault, not the method.",
     "collapse": "The model asks too much of these data.",
@@ -40,20 +45,6 @@ KEYS = (
     *("estimates", "rows_used", "rows_dropped", "std_errors", "at_bound", "remedies", "notices"),
     *("more_iterations_help", "start", "intervals", "p_values", "statistics", "tried"),
 )
-
-
-@dataclass(frozen=True)
-class Remedy:
-    """A change that has been run, and worked."""
-
-    description: str
-    changes_model: bool
-    verdict: Verdict
-    objective: float
-    estimates: dict[str, float]
-    arguments: list[str]
-    outcome: str  # One sentence on where it led.
-    spec: Spec = field(repr=False)  # Run this to apply it.
 
 
 @dataclass(frozen=True)
@@ -73,13 +64,19 @@ class Result:
     rows_dropped: int | None
     at_bound: bool
     notices: list[str]
-    caution: str  # To be shown prominently; it is also the first notice.
+    cautions: list[Caution] = field(repr=False)  # They are also the first notices.
     evidence: Evidence | None = field(repr=False)
     inference: Inference = field(repr=False)
     run: Run = field(repr=False)
-    ideas: tuple[Idea, ...] = field(repr=False)  # Changes to the model for `try_remedies` to try.
+    fact: facts.Fact = field(repr=False)  # What the diagnosis found,
+    finding: Finding = field(repr=False)  # and its words for that.
     remedies: list[Remedy] = field(default_factory=list)
     tried: list[str] = field(default_factory=list)  # Remedies that did not work.
+
+    @property
+    def caution(self) -> str:
+        """To be shown prominently."""
+        return " ".join(caution.text for caution in self.cautions)
 
     @property
     def title(self) -> str:
@@ -121,9 +118,109 @@ class Result:
         return {key: _plain(getattr(self, key)) for key in KEYS}
 
     def __str__(self) -> str:
-        from .summary import summarize
+        objective = self.run.problem.objective
+        run = [
+            self.run.method.label,
+            counted(self.iterations, "iteration"),
+            f"{objective.name} {figure(self.objective, 10)}",
+        ]
+        if self.rows_used is not None:
+            run.append(f"{counted(self.rows_used, 'row')} used, {self.rows_dropped or 'none'} dropped")
+        statistics = "; ".join(f"{name} {figure(value, 7)}" for name, value in self.statistics.items())
+        return summary.joined(
+            [self.title.upper(), summary.wrapped(f"{self.message} {self.blame} {self.outlook}")],
+            [summary.wrapped(f"Note: {notice}") for notice in self.notices],
+            [summary.wrapped("; ".join(run))],
+            [
+                *summary.estimates(self.inference),
+                summary.wrapped(self.inference.withheld * (self.rows_used is not None)),
+            ],
+            [summary.wrapped(statistics * (self.verdict == "converged"))],
+            summary.checks(self.checks),
+            summary.remedies(self.remedies, self.tried),
+        )
 
-        return summarize(self)
+
+@np.errstate(all="ignore")
+def diagnose(run: Run) -> Result:
+    problem, end = run.problem, run.end
+    case = Case(problem, run.history, run.spec.seed)
+    fact, finding = judge(case)
+    converged, inference = finding.verdict == "converged", infer(problem, end, _withheld(run, finding))
+    own = () if run.status == Status.STOPPED else case.probes.examine(end)
+    general = general_checks(case)[: None if "derivatives" in problem.objective.offers else 1]
+    checks = {
+        check.name: check
+        for check in (*general, *(own.checks if isinstance(own, Finding) else own), *finding.checks)
+    }
+    cautions = _cautions(run, case, inference) if converged else []
+    told = [
+        *(caution.text for caution in cautions),
+        *problem.notices,
+        inference.sampling and inference.sampling.notice,
+    ]
+    return Result(
+        verdict=finding.verdict,
+        cause=finding.cause,
+        culprits=list(finding.culprits),
+        message=finding.message,
+        period=finding.period,
+        checks=[check for check in checks.values() if check.passed or not converged],
+        method=run.method.name,
+        iterations=case.history.iterations,
+        objective=float(run.trace.objective[-1]),
+        estimates=named(problem.names, end),
+        start=named(problem.names, run.start),
+        rows_used=None if problem.rows is None else len(problem.rows),
+        rows_dropped=None if problem.rows is None else problem.rows_dropped,
+        at_bound=finding.at_bound,
+        notices=[notice for notice in told if notice],
+        cautions=cautions,
+        evidence=finding.evidence,
+        inference=inference,
+        run=run,
+        fact=fact,
+        finding=finding,
+    )
+
+
+def _cautions(run: Run, case: Case, inference: Inference) -> list[Caution]:
+    problem, covariance, sampling = run.problem, inference.covariance, inference.sampling
+    cautions = list(problem.checks.cautions(run.end, covariance))
+    if (
+        covariance is not None
+        and sampling
+        and (weak := one_sided(problem.objective, run.end, covariance, sampling))
+    ):
+        cautions.append(barely_determined(weak))
+    if not problem.objective.convex and (twin := case.probes.twin(case.here.sample)) is not None:
+        differing = [
+            name
+            for name, *pair in zip(problem.names, twin, run.end, strict=True)
+            if len(set(map(figure, pair))) > 1
+        ]
+        where, start = settings(problem.names, twin, differing), named(problem.names, twin)
+        text = (
+            f"Another answer is exactly as good: {where}. The {problem.objective.name} cannot choose "
+            "between them."
+        )
+        cautions.append(
+            Caution(text, (Idea(f"Show the answer with {where}", replace(run.spec, start=start)),))
+        )
+    return list({caution.text: caution for caution in cautions}.values())
+
+
+def _withheld(run: Run, finding: Finding) -> str:
+    """Why standard errors would mislead, if they would."""
+    reasons = {
+        "converged": "the optimum lies on a boundary, where the usual theory fails" * finding.at_bound,
+        "not-unique": "the estimates are not unique",
+        "no-optimum": "there is no best fit for them to describe",
+        "local-optimum": "a better fit exists",
+    }
+    extremum = "minimum" if run.problem.objective.sign > 0 else "maximum"
+    reason = reasons.get(finding.verdict, f"this point is not a {extremum}")
+    return f"Standard errors are withheld: {reason}." if reason else ""
 
 
 def _plain(value: Any) -> Any:

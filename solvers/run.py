@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .core.findings import Finding
 from .core.spec import Spec
 from .core.trace import Trace
 from .numerics.arrays import Array, take
 from .numerics.cancellation import Cancelled, cancel_when
-from .optimize.loop import Turn, turns
+from .optimize.history import History
+from .optimize.loop import Iteration, iterate
 from .optimize.methods import Method, State, Status, Stepper, choose
-from .probes.start import find_start
+from .probes import find_start
 from .problem import LARGE, Problem
 
 DETAIL_CELLS = 4_000_000  # Steps are kept in detail until their matrices fill this many numbers,
@@ -29,7 +31,7 @@ class Run:
     def __init__(self, problem: Problem, spec: Spec) -> None:
         self.problem = problem
         self.spec = spec
-        self.method: Method = choose(spec.method, problem)
+        self.method: Method = choose(spec.method, problem.objective)
         self.start: Array = find_start(problem, spec)
         self.limit = self.method.limit if spec.max_iter is None else spec.max_iter
         self.trace = Trace(problem.names)
@@ -39,12 +41,28 @@ class Run:
         self.state: State | None = None  # The method's, at the last iterate.
         self.escape: Array | None = None  # Where a step landed on an undefined objective.
         self._rejected: list[Array] = []
+        self._aim = np.empty((0, len(self.start)))
         self._stop_wanted = False
 
     @property
     def end(self) -> Array:
         point: Array = self.trace.points[-1]
         return point
+
+    @property
+    def history(self) -> History:
+        refused = () if self.state is None else (self.state.trial[0], *self._aim)
+        automatic = not self.spec.start
+        return History(
+            self.trace,
+            self.status,
+            self.method,
+            self.method.guarded,
+            self.spec.tol,
+            automatic,
+            self.escape,
+            refused,
+        )
 
     def stop(self) -> None:
         """Ask `finish` to return at the last iterate reached. Safe from any thread."""
@@ -61,8 +79,8 @@ class Run:
             self.status = Status.STOPPED
         return self
 
-    def record(self, stepper: Stepper, turn: Turn) -> None:
-        state, status = turn.state, Status(turn.status[0])
+    def record(self, stepper: Stepper, iteration: Iteration) -> None:
+        state, status = iteration.state, Status(iteration.status[0])
         if self.state is not None and status == Status.UNDEFINED:
             self.escape = state.point[0]
         elif state.moved[0]:
@@ -72,28 +90,30 @@ class Run:
             self._rejected.clear()
             self.state = state
             with np.errstate(all="ignore"):
-                objective = self.problem.sign * state.value[0]
+                objective = self.problem.objective.sign * state.value[0]
                 self.trace.append(state.point[0], objective, stepper.gradient_norm(state))
         else:
             self._rejected.append(state.trial[0])
             self.state = state
-        self.evaluations = stepper.evaluations
-        suspicious = 20 if self.problem.work < LARGE else 6
-        if status == Status.RUNNING and state.moved[0] and turn.iterations[0] == suspicious:
+        self.evaluations, self._aim = stepper.evaluations, stepper.aim(self.state or state)
+        suspicious = 20 if self.problem.objective.cost < LARGE else 6
+        if status == Status.RUNNING and state.moved[0] and iteration.iterations[0] == suspicious:
             with np.errstate(all="ignore"):
-                status = Status.POINTLESS if self.problem.lacks_optimum(state.point[0]) else status
+                own = self.problem.checks.examine(state.point[0])
+            status = Status.POINTLESS if isinstance(own, Finding) and own.cause == "separation" else status
         self.status = status
 
 
 def finish_together(runs: Sequence[Run]) -> None:
     """Runs that differ only in their starts. A few cost little more than one."""
     first = runs[0]
-    stepper = first.method.on(first.problem, first.problem.geometry, first.spec.tol)
-    for turn in turns(stepper, np.array([run.start for run in runs]), first.limit):
-        for place, row in enumerate(turn.rows.tolist()):
+    stepper = first.method.on(first.problem.objective, first.problem.geometry, first.spec.tol)
+    for iteration in iterate(stepper, np.array([run.start for run in runs]), first.limit):
+        for place, row in enumerate(iteration.rows.tolist()):
             if runs[row].status == Status.RUNNING:
                 runs[row].record(
-                    stepper, turn if len(turn.rows) == 1 else take(turn, slice(place, place + 1))
+                    stepper,
+                    iteration if len(iteration.rows) == 1 else take(iteration, slice(place, place + 1)),
                 )
         if all(run.status != Status.RUNNING for run in runs):
             return

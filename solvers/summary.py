@@ -1,47 +1,24 @@
-"""A result as text for a terminal."""
-
-from __future__ import annotations
+"""The parts of a result as text for a terminal."""
 
 import shlex
 import textwrap
-from typing import TYPE_CHECKING
 
-from .core.phrases import counted, figure
-from .inference.wald import LEVEL, Estimate
-
-if TYPE_CHECKING:
-    from .result import Result
+from .core.findings import Check, Remedy
+from .core.phrases import figure
+from .inference import LEVEL, Estimate, Inference
 
 WIDTH = 100
 
 
-def summarize(result: Result) -> str:
-    problem, inference = result.run.problem, result.inference
-    facts = [
-        result.run.method.label,
-        counted(result.iterations, "iteration"),
-        f"{problem.objective_name} {figure(result.objective, 10)}",
-    ]
-    if result.rows_used is not None:
-        facts.append(f"{counted(result.rows_used, 'row')} used, {result.rows_dropped or 'none'} dropped")
-    statistics = "; ".join(f"{name} {figure(value, 7)}" for name, value in inference.statistics.items())
-    sections = [
-        [result.title.upper(), _wrapped(f"{result.message} {result.blame} {result.outlook}")],
-        [_wrapped(f"Note: {notice}") for notice in result.notices],
-        [_wrapped("; ".join(facts))],
-        [*_estimates(result), _wrapped(inference.withheld if problem.rows is not None else "")],
-        [_wrapped(statistics if result.verdict == "converged" else "")],
-        [
-            "Checks",
-            *_table([["  pass" if c.passed else "  FAIL", c.name, c.detail] for c in result.checks], 3),
-        ],
-        _remedies(result),
-    ]
+def joined(*sections: list[str]) -> str:
     return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in sections)))
 
 
-def _estimates(result: Result) -> list[str]:
-    inference = result.inference
+def checks(made: list[Check]) -> list[str]:
+    return ["Checks", *_table([["  pass" if c.passed else "  FAIL", c.name, c.detail] for c in made], 3)]
+
+
+def estimates(inference: Inference) -> list[str]:
     tested = not inference.withheld
 
     def cells(row: Estimate) -> list[str]:
@@ -59,13 +36,13 @@ def _estimates(result: Result) -> list[str]:
     return _table([["", "estimate", *more], *map(cells, inference.estimates)], 1)
 
 
-def _remedies(result: Result) -> list[str]:
+def remedies(worked: list[Remedy], tried: list[str]) -> list[str]:
     lines = (
         ["Remedies, already tried"]
-        if result.remedies
-        else ["Tried, without success", *(f"  {line}" for line in result.tried)] * bool(result.tried)
+        if worked
+        else ["Tried, without success", *(f"  {line}" for line in tried)] * bool(tried)
     )
-    for number, remedy in enumerate(result.remedies, 1):
+    for number, remedy in enumerate(worked, 1):
         warning = " This changes the model." if remedy.changes_model else ""
         lines += [
             f"  {number}. {remedy.description}. {remedy.outcome}{warning}",
@@ -86,5 +63,5 @@ def _table(rows: list[list[str]], left: int) -> list[str]:
     ]
 
 
-def _wrapped(text: str) -> str:
+def wrapped(text: str) -> str:
     return textwrap.fill(" ".join(text.split()), WIDTH, break_on_hyphens=False)

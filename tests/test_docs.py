@@ -1,5 +1,6 @@
 """The manual's commands and code run, its links lead somewhere, and it leaves nothing out."""
 
+import math
 import re
 import shlex
 import shutil
@@ -90,9 +91,9 @@ def test_the_sample_model_fits(monkeypatch):
     exec(*blocks("architecture", "python"), names)
     monkeypatch.setitem(MODELS, "waiting", names["WAITING"])
     frame = read_table(DATA / "faithful.csv")
-    result = fit(frame, "waiting", "~ waiting")
+    result = fit(frame, "waiting", "waiting ~ 1")
     assert result.verdict == "converged"
-    assert result.estimates["rate"] == pytest.approx(1 / frame["waiting"].mean())
+    assert math.exp(-result.estimates["Intercept"]) == pytest.approx(frame["waiting"].mean())
 
 
 @pytest.mark.parametrize("page", PAGES)

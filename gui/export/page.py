@@ -102,7 +102,7 @@ def _problem(result: Result, table: Table | None) -> Iterator[Markup]:
     for name, (low, high) in spec.bound.items():
         rows.append((f"Bounds on {name}", f"{_number(low) or '−∞'} to {_number(high) or '∞'}"))
     rows += [("Method", run.method.label), ("Iterations", f"{result.iterations:,}")]
-    yield grid((), [*rows, (f"Final {run.problem.objective_name}", _number(result.objective, 8))])
+    yield grid((), [*rows, (f"Final {run.problem.objective.name}", _number(result.objective, 8))])
     yield _command(spec, table)
 
 

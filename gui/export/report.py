@@ -50,7 +50,7 @@ def gather(result: Result) -> Material:
         plane = advice.plane(advice.axes)
         window = advice.window(plane)
         *_, surface = landscape.surfaces(plane, window)
-        return Material(result, window, Shading.of(plane, surface), run.problem.charts(run.end))
+        return Material(result, window, Shading.of(plane, surface), run.problem.report.charts(run.end))
 
 
 def draw(material: Material) -> Iterator[Picture]:
@@ -62,7 +62,7 @@ def draw(material: Material) -> Iterator[Picture]:
         surface.show_plane(plane, material.window)
         surface.show_scene(scene)
         surface.show_shading(material.shading)
-        yield f"The run on the {plane.problem.objective_name}. {plane.caption}", _taken(surface)
+        yield f"The run on the {plane.problem.objective.name}. {plane.caption}", _taken(surface)
     if material.charts:
         charts = _sized(ChartsFigure(theme), 460)
         charts.show_charts(material.charts, lit=scene.evidence.rows if scene.evidence else None)

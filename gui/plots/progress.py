@@ -83,7 +83,7 @@ class MeasurePlot(Plot):
         if (scene := self.scene) is None:
             return
         value = scene.run.trace.table[scene.cursor, self._column]
-        name = self._name if self._column else scene.run.problem.objective_name
+        name = self._name if self._column else scene.run.problem.objective.name
         reading = "" if self._column and np.isnan(value) else typeset(value, 3 if self._column else 6)
         with canvas.small_print():
             line, left = canvas.metrics.height(), Qt.AlignmentFlag.AlignLeft

@@ -54,7 +54,7 @@ class Scene:
 
     @property
     def goal(self) -> str:
-        return "minimum" if self.run.problem.sign > 0 else "maximum"
+        return "minimum" if self.run.problem.objective.sign > 0 else "maximum"
 
     @property
     def optimum(self) -> Array | None:

@@ -33,6 +33,11 @@ def named(names: tuple[str, ...], point: Array) -> dict[str, float]:
     return dict(zip(names, point.tolist(), strict=True))
 
 
+def extent(start: Array) -> Array:
+    """A size for each parameter, borrowed from the others where it starts at zero."""
+    return np.where(start == 0, np.abs(start).max() or 1.0, np.abs(start))
+
+
 def _loose(name: str) -> str:
     loose = name.casefold().replace(" ", "").replace("`", "").replace("**", "^")
     return "intercept" if loose == "(intercept)" else loose

@@ -50,7 +50,7 @@ class Selection:
 
     def __init__(self, frame: pd.DataFrame, columns: Iterable[str], exclude: Iterable[int] = ()) -> None:
         labels = frame.columns.tolist()
-        self._known = Columns(labels)
+        self._known, self.table_columns = Columns(labels), tuple(map(str, labels))
         self._columns: dict[str, _Numbers | _Text] = {}
         self.notices: list[str] = []
         counts, places = Counter(map(str, labels)), {str(label): place for place, label in enumerate(labels)}

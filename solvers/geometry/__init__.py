@@ -2,7 +2,8 @@
 
 from .flat import Geometry, Walls
 from .l1 import L1
+from .limits import limited
 from .simplex import Simplex
 from .sphere import Sphere
 
-__all__ = ["L1", "Geometry", "Simplex", "Sphere", "Walls"]
+__all__ = ["L1", "Geometry", "Simplex", "Sphere", "Walls", "limited"]

@@ -1,18 +1,18 @@
 """Flat space, cut down by fixed parameters, bounds, a sum of one, and the walls of a model's domain."""
 
-import copy
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..numerics.arrays import Array, Index, Mask, apply, each, norm, some
+from ..numerics.arrays import Array, Index, Mask, apply, each, edited, norm, some
 from ..numerics.cancellation import checkpoint
+from ..numerics.derivatives import Derivatives
 from ..numerics.spectrum import Spectrum, natural_scale
-from ..problem import Local
 from .nearest import nearest
 
 TOUCHING = 1e-11  # A point this near a wall, relative to its own size, is on it.
+STIFFNESS = 1e4  # The curvature added across a wall, in natural units.
 
 
 class Walls(NamedTuple):
@@ -58,12 +58,7 @@ class Geometry:
             self.equalities[0, simplex] = 1
 
     def edited(self, **changes: object) -> Self:
-        twin = copy.copy(self)
-        cached = [name for name in vars(twin) if isinstance(getattr(type(self), name, None), cached_property)]
-        for name in cached:
-            delattr(twin, name)
-        vars(twin).update(changes)
-        return twin
+        return edited(self, **changes)
 
     def holding(self, mask: Mask) -> Self:
         """With those parameters, too, kept wherever each point has them."""
@@ -145,7 +140,7 @@ class Geometry:
             return np.abs(points)
         return np.abs(points) @ np.abs(self.coordinates).T
 
-    def restrict(self, points: Array, local: Local) -> Local:
+    def restrict(self, points: Array, local: Derivatives) -> Derivatives:
         return local if self.freedom is None else along(local, self.freedom)
 
     def displacement(self, points: Array, steps: Array) -> Array:
@@ -193,7 +188,7 @@ class Geometry:
                 )
         return steps, targets
 
-    def lowest(self, points: Array, bowl: Local) -> Array:
+    def lowest(self, points: Array, bowl: Derivatives) -> Array:
         """The feasible minimum of a convex quadratic, given in the basis."""
         local = self.restrict(points, bowl)
         model = Spectrum.of(local, natural_scale(local))
@@ -218,17 +213,20 @@ class Geometry:
         pressed: Array = normals[forces > 0]
         return pressed
 
-    def stiffened(self, local: Local, pressed: Array) -> Local:
+    def stiffened(self, points: Array, local: Derivatives) -> Derivatives:
         """Negative curvature across a wall that holds a point must not spoil the step along it."""
-        if not len(pressed) or local.curvature is None or local.root is not None:
+        if self.constraints is None or local.curvature is None or local.root is not None:
             return local
-        normals = pressed @ self.directions
-        normals /= norm(normals / natural_scale(local))[:, None]
-        return local._replace(curvature=local.curvature + 1e4 * normals.T @ normals)
+        curvature, scale = np.array(local.curvature), natural_scale(local)
+        for row in np.flatnonzero(self.touching(points).any(axis=1)):
+            normals = self.pressed(points[row], local.gradient[row]) @ self.directions
+            normals /= norm(normals / scale[row])[:, None]
+            curvature[row] += STIFFNESS * normals.T @ normals
+        return local._replace(curvature=curvature)
 
-    def on_surface(self, point: Array) -> bool:
-        """Whether the point lies on a boundary that is not among `constraints`."""
-        return False
+    def on_surface(self, points: Array) -> Mask:
+        """Whether each point lies on a boundary that is not among `constraints`."""
+        return np.zeros(len(points), bool)
 
     def along_walls(self, normals: Array) -> Self:
         """The face on which those constraints hold exactly."""
@@ -270,10 +268,10 @@ def _pivoted(rows: Array) -> tuple[Array, Index]:
     return np.asarray(triangle, float), pivots.astype(np.intp)
 
 
-def along(local: Local, directions: Array) -> Local:
+def along(local: Derivatives, directions: Array) -> Derivatives:
     """The same derivatives, along the columns of `directions`."""
     across = directions.swapaxes(-1, -2)
-    return Local(
+    return Derivatives(
         local.value,
         apply(across, local.gradient),
         None if local.curvature is None else across @ local.curvature @ directions,

@@ -49,8 +49,8 @@ class L1(Geometry):
             inside if self.radius is None else inside & (self.total(points) <= self.radius * (1 + TOUCHING))
         )
 
-    def on_surface(self, point: Array) -> bool:
-        return self.radius is not None and bool(self.total(point) >= self.radius * (1 - 1e-9))
+    def on_surface(self, points: Array) -> Mask:
+        return self.total(points) >= (np.inf if self.radius is None else self.radius * (1 - 1e-9))
 
     def feasible(self, points: Array) -> Array:
         """Shrunk in proportion; NaN if the fixed values and the bounds already overspend."""
@@ -87,7 +87,7 @@ class L1(Geometry):
         """On raising each free parameter, then on lowering it, with the penalty or the bound's own price."""
         task, _ = self._task(point[None], gradient[None], np.eye(self.dimension)[None])
         task, strength = take(task, 0), self.strength
-        if self.on_surface(point):
+        if self.on_surface(point[None])[0]:
             bare = task.slopes(task.point, gradient, 0.0)
             outward = np.stack([task.point >= 0, task.point <= 0]) & (task.weights > 0)
             strength = float((-bare / task.weights)[outward].max(initial=0.0))

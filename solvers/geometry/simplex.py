@@ -7,8 +7,8 @@ import numpy as np
 
 from ..numerics.arrays import EPS, Array, apply, diagonal
 from ..numerics.cancellation import checkpoint
+from ..numerics.derivatives import Derivatives
 from ..numerics.spectrum import Spectrum
-from ..problem import Local
 from .flat import TOUCHING, Geometry
 from .pieces import ROUNDING, Quadratic
 
@@ -46,7 +46,7 @@ class Simplex(Geometry):
     def user_gradient(self, point: Array, gradient: Array) -> Array:
         return gradient @ self.coordinates
 
-    def restrict(self, points: Array, local: Local) -> Local:
+    def restrict(self, points: Array, local: Derivatives) -> Derivatives:
         """Between two copies of one share only rounding curves, and scaling would blow that up."""
         moving = super().restrict(points, local)
         if local.curvature is None or moving.curvature is None:

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from ..numerics.arrays import Array, apply, dot, norm
-from ..problem import Local
+from ..numerics.derivatives import Derivatives
 from .flat import Geometry, along
 
 
@@ -41,7 +41,7 @@ class Sphere(Geometry):
     def magnitude(self, points: Array) -> Array:
         return np.ones((len(points), self.dimension))
 
-    def restrict(self, points: Array, local: Local) -> Local:
+    def restrict(self, points: Array, local: Derivatives) -> Derivatives:
         units = points @ self.dual.T
         moving = along(local, _tangents(units))
         if moving.curvature is not None:  # The sphere bends away from its tangent plane.

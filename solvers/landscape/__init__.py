@@ -16,7 +16,7 @@ from .framing import best_axes, best_point, frame, slider_range
 from .grids import basins, surface
 from .narration import step_note
 from .plane import Plane, Window, axis_plane, path_plane
-from .profiles import Profile, confidence_levels, profile
+from .profiles import ProfileCurve, confidence_levels, profile
 from .rate import Rate, convergence_rate
 from .surfaces import Surface, surfaces, wrong_curvature
 
@@ -25,7 +25,7 @@ __all__ = [
     "Basin",
     "Basins",
     "Plane",
-    "Profile",
+    "ProfileCurve",
     "Quadratic",
     "Rate",
     "Surface",

@@ -64,7 +64,9 @@ def anatomy(run: Run, iterate: int, plane: Plane) -> Anatomy:
             # The move in the plane for a unit step along each of the model's own axes.
             moves = plane.dual @ run.problem.geometry.frame_at(points[iterate]) @ memory.model.axes
             if np.isfinite(moves).all():
-                model = _quadratic(memory.model, moves, here, run.trace.objective[iterate], run.problem.sign)
+                model = _quadratic(
+                    memory.model, moves, here, run.trace.objective[iterate], run.problem.objective.sign
+                )
                 region = here + memory.reach * _shadow(moves) if has_region(run) else None
                 wrong_way = moves[:, 0] if bends_wrongly(memory.model.values) and moves[:, 0].any() else None
         words = sentence(run, iterate)

@@ -9,12 +9,12 @@ import numpy as np
 from ..core.findings import Verdict
 from ..core.spec import Spec
 from ..numerics.arrays import Array, Index, Mask
-from ..optimize.loop import settle
+from ..optimize.loop import solve
 from ..optimize.methods import choose
+from ..probes import batch_size
 from .outcomes import Judge, optima
 from .pacing import paced
 from .plane import Plane, Window
-from .refit import batch_size
 
 Kind = Literal["optimum", "cycling", "diverging", "stalled", "undefined", "wrong-extremum", "unfinished"]
 
@@ -88,15 +88,16 @@ class _Survey:
         units = np.where(units > 0, np.maximum(units, 1e-2 * np.abs(plane.anchor)), np.abs(plane.anchor))
         self.judge = Judge(plane.problem, spec, np.where(units > 0, units, 1.0), plane.anchor)
         heights = np.abs(
-            plane.problem.objective(plane.lift(window.grid(3))) - plane.problem.objective(plane.anchor)
+            plane.problem.objective.shown(plane.lift(window.grid(3)))
+            - plane.problem.objective.shown(plane.anchor)
         )
         self.depth = float(min(heights[heights > 0], default=0.0))
 
     def run(self, coarse_first: bool) -> Iterator[float]:
         problem = self.plane.problem
-        method = choose(self.spec.method, problem)
+        method = choose(self.spec.method, problem.objective)
         order = np.arange(len(self.done))
-        largest = int(np.clip(BATCH_WORK // problem.work, 1, batch_size(problem)))
+        largest = int(np.clip(BATCH_WORK // problem.objective.cost, 1, batch_size(problem.objective)))
         batch = largest
         if coarse_first:
             order = np.argsort(-sum(nearest == order for nearest in self._lattices()), kind="stable")
@@ -108,7 +109,7 @@ class _Survey:
             allowed = pixels[self.plane.allowed(self.coordinates[pixels])]
             if len(allowed):
                 starts = self.plane.lift(self.coordinates[allowed])
-                ends = settle(problem, method, starts, limit=self.spec.max_iter, tol=self.spec.tol)
+                ends = solve(problem.objective, method, starts, limit=self.spec.max_iter, tol=self.spec.tol)
                 self.ends[allowed], self.iterations[allowed] = ends.point, ends.iterations
                 self.groups[allowed] = self.judge.groups(starts, ends)
             self.done[pixels] = True
@@ -138,14 +139,14 @@ class _Survey:
         )
         entries: list[tuple[Kind, str, Mask, Array | None]] = [
             *(("optimum", self._label(point), which == rank, point) for rank, point in enumerate(points)),
-            ("optimum", "Other minima" if problem.sign > 0 else "Other maxima", which == -1, None),
+            ("optimum", "Other minima" if problem.objective.sign > 0 else "Other maxima", which == -1, None),
             *((kind, label, having(verdict), None) for verdict, (kind, label) in OTHER_ENDS.items()),
         ]
         outcome, legend = np.full(len(groups), -1), list[Basin]()
         for kind, label, members, point in entries:
             if members.any():
                 outcome[members] = len(legend)
-                objective = None if point is None else float(problem.objective(point))
+                objective = None if point is None else float(problem.objective.shown(point))
                 legend.append(
                     Basin(kind, label, float(members.sum() / (groups >= 0).sum()), point, objective)
                 )
@@ -167,8 +168,8 @@ class _Survey:
 
     def _label(self, point: Array) -> str:
         problem, axes = self.plane.problem, self.plane.axes
-        kind = "Minimum" if problem.sign > 0 else "Maximum"
+        kind = "Minimum" if problem.objective.sign > 0 else "Maximum"
         if axes is None or problem.geometry.dimension > 2:
-            return f"{kind} with {problem.objective_name} {float(problem.objective(point)):.6g}"
+            return f"{kind} with {problem.objective.name} {float(problem.objective.shown(point)):.6g}"
         shown = np.where(np.abs(point) < 1e-6 * self.judge.units, 0.0, point)
         return f"{kind} at " + ", ".join(f"{problem.names[axis]} = {shown[axis]:.4g}" for axis in axes)

@@ -4,9 +4,10 @@ import numpy as np
 
 from ..geometry import Sphere
 from ..geometry.l1 import L1
+from ..inference.intervals import ranges
 from ..numerics.arrays import Array, Mask, norm
-from ..optimize.loop import Status, settle
-from ..optimize.methods import METHODS
+from ..optimize.methods import Status
+from ..probes import Probes
 from ..problem import Problem
 from ..result import Result
 from ..run import Run
@@ -25,7 +26,7 @@ def best_point(run: Run, result: Result | None = None) -> Array:
     if verdict in ("converged", "not-unique"):
         return run.end
     table = run.trace.table
-    points, values = table[:, -len(problem.names) :], problem.sign * table[:, 0]
+    points, values = table[:, -len(problem.names) :], problem.objective.sign * table[:, 0]
     sane = np.isfinite(values) & _sane(points)
     points, values = points[sane], values[sane]
     unbounded = run.status == Status.ESCAPED or (result is not None and result.cause == "unbounded")
@@ -124,19 +125,18 @@ def _optima(result: Result) -> list[tuple[float, Array]]:
     problem, spec = result.run.problem, result.run.spec
     cures = [remedy for remedy in result.remedies if remedy.spec.same_problem(spec)]
     points = [np.array([remedy.estimates[name] for name in problem.names]) for remedy in cures]
-    known = [(problem.sign * remedy.objective, point) for remedy, point in zip(cures, points, strict=True)]
+    known = [
+        (problem.objective.sign * remedy.objective, point)
+        for remedy, point in zip(cures, points, strict=True)
+    ]
     better = None if result.evidence is None else result.evidence.points
     if result.verdict == "local-optimum" and better is not None:
         known.append((-np.inf, better[-1]))
-    if known or problem.work * len(problem.names) > SMALL_PROBLEM:
+    if known or problem.objective.cost * len(problem.names) > SMALL_PROBLEM:
         return known
     with np.errstate(all="ignore"):
-        fixed = np.where(problem.geometry.held, result.run.start, np.nan)
-        guesses = problem.guess(fixed, np.random.default_rng(spec.seed))[:3]
-        starts = problem.geometry.feasible(np.vstack([result.run.start, guesses]))
-    ends = settle(problem, METHODS[problem.preferred_method], starts, limit=40)
-    found = (ends.status == Status.SETTLED) & _sane(ends.point)
-    return list(zip(ends.value[found].tolist(), ends.point[found], strict=True))
+        found = Probes(problem, spec.seed).descend(result.run.start, result.run.start)
+    return [(found.best.value, found.best.point)] if found.attained else []
 
 
 def _enough(points: Array, values: Array, unbounded: bool) -> int:
@@ -176,8 +176,7 @@ def _limits(problem: Problem) -> tuple[Array, Array]:
     geometry = problem.geometry
     if isinstance(geometry, Sphere):
         return -norm(geometry.basis), norm(geometry.basis)
-    shares = np.isin(np.arange(geometry.size), () if geometry.simplex is None else geometry.simplex)
-    return geometry.lower, np.where(shares, np.minimum(geometry.upper, 1.0), geometry.upper)
+    return ranges(problem.objective)
 
 
 def _sane(points: Array) -> Mask:

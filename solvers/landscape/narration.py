@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..numerics.arrays import Array, take
-from ..optimize.loop import Status
+from ..optimize.methods import Status
 from ..optimize.methods.nelder_mead import MOVES, Simplex
 from ..optimize.methods.newton import Memory
 from ..run import Run, Step
@@ -55,7 +55,7 @@ def step_note(run: Run, iterate: int) -> str:
     """A few words on the step that led to this iterate, such as "full step"; quick enough for a table."""
     if iterate == 0:
         return "start"
-    if run.method.needs == "surrogate":
+    if run.method.needs in ("em", "mm"):
         return f"{run.method.label} step"
     if move := _simplex_move(run, iterate):
         return move
@@ -78,7 +78,7 @@ def sentence(run: Run, iterate: int) -> str:
         if run.escape is not None:
             return "The step from here lands where the objective or a derivative is not finite."
         return ENDINGS.get(run.status, "The run ends here: more steps would change nothing.")
-    gain, name = _gain(run, iterate), run.problem.objective_name
+    gain, name = _gain(run, iterate), run.problem.objective.name
     effect = f"the {name} {'improved' if gain > 0 else 'got worse'} by {abs(gain):.3g}"
     return f"{_action(run, iterate)}; {effect if gain else f'the {name} hardly changed'}."
 
@@ -86,7 +86,7 @@ def sentence(run: Run, iterate: int) -> str:
 def _action(run: Run, iterate: int) -> str:
     if run.method.name == "em":
         return "Shared the rows among the components, then refitted each component to its share"
-    if run.method.needs == "surrogate":
+    if run.method.needs in ("em", "mm"):
         return "Moved to the optimum of a simpler function that touches the objective here"
     if move := _simplex_move(run, iterate + 1):
         return SIMPLEX_MOVES[move]
@@ -107,7 +107,7 @@ def _action(run: Run, iterate: int) -> str:
     if bends_wrongly(memory.model.values):
         if memory.reach is not None:
             return f"The curvature here has the wrong sign, so the safeguard chose the way: it {action}"
-        opposite = "a maximum" if run.problem.sign > 0 else "a minimum"
+        opposite = "a maximum" if run.problem.objective.sign > 0 else "a minimum"
         aim = opposite if memory.model.values[-1] < 0 else "a saddle"
         return f"The curvature here has the wrong sign, so {full} headed for {aim} of the quadratic model"
     return action[0].upper() + action[1:]
@@ -132,4 +132,4 @@ def _shortened(run: Run, memory: Memory) -> bool:
 def _gain(run: Run, iterate: int) -> float:
     """Zero if it is only rounding."""
     before, after = map(float, run.trace.objective[iterate : iterate + 2])
-    return run.problem.sign * (before - after) if abs(before - after) > 1e-13 * abs(before) else 0.0
+    return run.problem.objective.sign * (before - after) if abs(before - after) > 1e-13 * abs(before) else 0.0

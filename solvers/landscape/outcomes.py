@@ -13,14 +13,13 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.findings import Finding, Verdict
 from ..core.spec import Spec
-from ..diagnosis.symptoms import symptom
-from ..diagnosis.verdict import judge
-from ..numerics.arrays import Array, Index, dot, take
-from ..numerics.spectrum import Spectrum, natural_scale
-from ..optimize.loop import Ends, Status
-from ..probes.stationarity import LEVEL, inspect
+from ..diagnosis import Case, judge, symptom
+from ..numerics.arrays import Array, Index, take
+from ..optimize.loop import Ends
+from ..optimize.methods import Status
+from ..probes import Kind, Probes, stationarity
+from ..probes.tolerances import MATTERS
 from ..problem import Problem
-from ..rounding import rounding
 from ..run import Run, finish_together
 
 VOTERS = (0.5, 0.15, 0.85)  # Where in a group its diagnosed members are. The first speaks alone
@@ -29,31 +28,31 @@ PROBE = 1e-3  # These three are shares of each parameter's unit.
 SAME = 1e-7
 FAR = 30.0
 JOURNEYS = 16
-SHAPES = 5
-BOWL, NEARLY, FLAT, SLOPE, CREST = range(SHAPES)  # NEARLY: in a bowl, but a Newton step would still gain.
+SHAPES = len(Kind)
 BREAKDOWNS = (Status.UNDEFINED, Status.NO_STEP, Status.CYCLED)
 
 
 class Judge:
     def __init__(self, problem: Problem, spec: Spec, units: Array, reference: Array) -> None:
         self.problem, self.spec, self.units = problem, spec, units
-        self.reference = inspect(problem, reference)
+        with np.errstate(all="ignore"):
+            self.reference = Probes(problem).stationarity(reference, reference)
         self._votes: dict[int, list[Verdict]] = {}
 
     def verdict(self, group: int) -> Verdict:
         verdict = Counter(self._votes[group]).most_common(1)[0][0]
         # With only one valley, a better point close by proves that a run fell short.
-        disproved = self.problem.convex and group // JOURNEYS % SHAPES in (SLOPE, CREST)
+        disproved = self.problem.objective.convex and group // JOURNEYS % SHAPES in (Kind.SLOPE, Kind.SADDLE)
         return "stalled" if disproved and verdict == "converged" else verdict
 
     def groups(self, starts: Array, ends: Ends) -> Index:
         """A code for each run, to pass to `verdict`."""
-        groups: Index = ends.status.astype(np.intp) * SHAPES + SLOPE
+        groups: Index = ends.status.astype(np.intp) * SHAPES + Kind.SLOPE
         with np.errstate(all="ignore"):
             rested = np.flatnonzero(np.isin(ends.status, (Status.SETTLED, Status.STUCK, Status.LIMIT)))
             first, inverse = distinct(ends.point[rested], self.units)
-            groups[rested] += self._shapes(ends.point[rested[first]])[inverse] - SLOPE
-            unclear = np.flatnonzero(np.isin(groups % SHAPES, (FLAT, SLOPE)))
+            groups[rested] += self._kinds(ends.point[rested[first]])[inverse] - Kind.SLOPE
+            unclear = np.flatnonzero(np.isin(groups % SHAPES, (Kind.FLAT, Kind.SLOPE)))
             groups *= JOURNEYS
             if len(unclear):
                 groups[unclear] += self._journeys(starts[unclear], take(ends, unclear))
@@ -70,7 +69,7 @@ class Judge:
         for group in np.flatnonzero(np.bincount(groups)).tolist():
             votes, members = self._votes.setdefault(group, []), np.flatnonzero(groups == group)
             common = len(members) >= max(len(VOTERS), RARE * len(groups))
-            mixed = common and group // JOURNEYS % SHAPES in (FLAT, SLOPE)
+            mixed = common and group // JOURNEYS % SHAPES in (Kind.FLAT, Kind.SLOPE)
             for share in () if _agreed(votes) else VOTERS[len(votes) : None if mixed else 1]:
                 yield group, members[int(share * len(members))]
 
@@ -79,8 +78,8 @@ class Judge:
         signs = (
             ends.iterations == 0,
             (np.abs(ends.point - starts) > FAR * self.units).any(axis=1),
-            ends.value <= self.reference.value + 1e-6 * abs(self.reference.value),
-            ends.value < self.problem.value(starts),
+            ends.value <= self.reference.value + MATTERS * abs(self.reference.value),
+            ends.value < self.problem.objective.value(starts),
         )
         bits: Index = np.column_stack(signs) @ np.array([8, 4, 2, 1])
         return bits
@@ -95,39 +94,21 @@ class Judge:
             return None
 
     def _diagnosed(self, run: Run) -> Verdict:
-        problem = self.problem
+        goal = self.reference.sample if self.reference.kind == Kind.OPTIMUM else None
+        case = Case(self.problem, run.history, self.spec.seed, goal)
         with np.errstate(all="ignore"):
-            place = inspect(problem, run.end, run.start)
             # Most of a diagnosis is the search for a cause, and for the optimum that the run missed.
-            goal = self.reference if self.reference.kind == "optimum" else None
-            plain = place.kind not in ("optimum", "flat") and (goal is not None or run.status in BREAKDOWNS)
-            plain = plain and not isinstance(problem.examined(run.end), Finding)
-            verdict = (symptom(run, place, goal) if plain else judge(run, place)).verdict
+            plain = case.here.kind not in (Kind.OPTIMUM, Kind.FLAT) and not case.on_course
+            plain |= case.here.kind == Kind.SLOPE and run.status == Status.LIMIT
+            plain &= goal is not None or run.status in BREAKDOWNS
+            plain = plain and not isinstance(case.probes.examine(run.end), Finding)
+            verdict = (symptom if plain else judge)(case)[1].verdict
         return "converged" if verdict == "local-optimum" else verdict
 
-    def _shapes(self, points: Array) -> Index:
-        """What a short way to either side, along each axis of the curvature, shows of each point."""
-        problem, geometry = self.problem, self.problem.geometry
-        shapes = np.full(len(points), BOWL)
-        if not len(points) or not geometry.dimension:
-            return shapes
-        value, axes = problem.value(points), np.eye(geometry.dimension)[None]
-        noise = 1e-13 * (np.abs(value) + problem.cancelled)
-        if problem.differentiable:
-            local = problem.local(points, "exact")
-            model = Spectrum.of(local, natural_scale(local))
-            axes, gain = model.axes, dot(model.slopes, model.slopes / np.abs(model.values)) / 2
-            noisy = rounding(local, geometry.magnitude(points), problem.cancelled).noise
-            shapes[gain > LEVEL * noisy] = NEARLY
-        for move in np.moveaxis(geometry.frame(points) @ axes, -1, 0):
-            step = PROBE * move / np.abs(move / self.units).max(axis=1, keepdims=True)
-            probes = (geometry.feasible(points + step), geometry.feasible(points - step))
-            rises = np.array([problem.value(probe) for probe in probes]) - value
-            falls, level = (rises < -noise).sum(axis=0), ~(rises > noise).any(axis=0)
-            shapes = np.maximum(
-                shapes, np.select([falls == 2, falls == 1, level], [CREST, SLOPE, FLAT], BOWL)
-            )
-        return shapes
+    def _kinds(self, points: Array) -> Index:
+        objective = self.problem.objective
+        certifies = None if "derivatives" in objective.offers else self.problem.checks.certifies
+        return stationarity(objective, points, certifies).kind if len(points) else np.empty(0, np.intp)
 
 
 def _agreed(votes: list[Verdict]) -> bool:
@@ -151,21 +132,28 @@ def optima(
     Two points are one optimum if they are close or equally good, and no hill lies between them.
     `depth` is how far a typical start lies above its end.
     """
+    if not len(points):
+        return [], np.empty(0, np.intp)
     with np.errstate(all="ignore"):
         rows, inverse = distinct(points, units)
-        places, visits = problem.canonical(points[rows]), np.bincount(inverse)
-        values = problem.value(places) if len(rows) else np.empty(0)
+        places, visits = (
+            problem.starts(problem.objective, problem.objective.fixed).canonical(points[rows]),
+            np.bincount(inverse),
+        )
+        values = problem.objective.value(places)
         owners, found = np.full(len(rows), -1), list[int]()
         while len(found) < most and len(left := np.flatnonzero(owners < 0)):
             leader = left[visits[left].argmax() if found else values.argmin()]
             slack = 1e-8 * (abs(values[leader]) + depth)
             near = (np.abs(places[left] - places[leader]) <= PROBE * units).all(axis=1)
             level = np.abs(values[left] - values[leader]) <= slack
-            same = level & problem.symmetric
-            doubt = left[(near | level) & ~same]
+            same = level & near
+            doubt = left[near ^ level]
             if len(doubt):
                 between = problem.geometry.retract(places[doubt] + 0.382 * (places[leader] - places[doubt]))
-                doubt = doubt[problem.value(between) <= np.maximum(values[doubt], values[leader]) + slack]
+                doubt = doubt[
+                    problem.objective.value(between) <= np.maximum(values[doubt], values[leader]) + slack
+                ]
             equal = np.concatenate([left[same], doubt])
             owners[equal] = owners[leader] = len(found)
             found.append(int(leader))

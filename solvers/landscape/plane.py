@@ -10,8 +10,8 @@ import numpy as np
 from ..geometry import Geometry, Sphere
 from ..numerics.arrays import Array, Mask, dot, norm
 from ..numerics.passes import pieces
+from ..probes import Profile
 from ..problem import Problem
-from .refit import Refitter
 
 Span = tuple[float, float]
 
@@ -59,7 +59,7 @@ class Plane:
         if self.axes is None:
             return "The plane that best contains the path. The path is a projection onto it."
         fate = "re-optimised at every point" if self.profiled else "held"
-        if self.profiled and not self.problem.differentiable:
+        if self.profiled and "derivatives" not in self.problem.objective.offers:
             fate = "re-optimised on a coarse grid, which rounds off kinks"
         if not self.profiled and self._tied:
             fate = "held in proportion, to keep the constraint"
@@ -68,7 +68,7 @@ class Plane:
     @property
     def work(self) -> int:
         """The rough cost of one value, in data rows."""
-        return self.problem.work * (REFIT_COST * len(self.anchor) if self.profiled else 1)
+        return self.problem.objective.cost * (REFIT_COST * len(self.anchor) if self.profiled else 1)
 
     def project(self, points: Array) -> Array:
         """Coordinates of points."""
@@ -107,9 +107,11 @@ class Plane:
         """As users see it; NaN where undefined. Costs a pass over the data, or a fit if profiled."""
         points = self.lift(coordinates)
         if not self.profiled:
-            return self.problem.objective(points)
-        values = self._refitter.refit(points.reshape(-1, len(self.anchor)))[1]
-        return self.problem.sign * values.reshape(points.shape[:-1])
+            return self.problem.objective.shown(points)
+        values = self._profile.refit(points.reshape(-1, len(self.anchor)))[1]
+        return self.problem.objective.sign * np.where(np.isfinite(values), values, np.nan).reshape(
+            points.shape[:-1]
+        )
 
     def allowed(self, coordinates: Array) -> Mask:
         """Whether each point obeys the bounds and constraints."""
@@ -158,8 +160,8 @@ class Plane:
         return bool(on_simplex) or isinstance(geometry, Sphere)
 
     @cached_property
-    def _refitter(self) -> Refitter:
-        return Refitter(self.problem, self.axes or (), self.anchor)
+    def _profile(self) -> Profile:
+        return Profile(self.problem.objective, self.axes or (), self.anchor)
 
     def _last_allowed(self, inside: Array, outside: Array) -> Array:
         """By bisection, on the way from one point to each of several."""

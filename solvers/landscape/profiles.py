@@ -5,19 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry import Sphere
+from ..inference.intervals import crossing, ranges, threshold
 from ..numerics.arrays import Array
+from ..probes import Profile
 from ..problem import Sampling
 from ..result import Result
 from .plane import axis_plane
-from .refit import Refitter
 
-STEPS = 12  # To each side, if the standard error is a good guide.
-MOST_STEPS = 40
-HEIGHT = 2.5  # The profile is followed to this many times the cutoff's height.
+STEPS = 16  # To each side.
+SPREAD = 3.2  # Standard errors that are drawn on a side where the interval has no end.
+BEYOND = 1.6  # The curve is drawn to this many times the distance to the interval's end.
 
 
 @dataclass(frozen=True)
-class Profile:
+class ProfileCurve:
     name: str
     x: Array  # Values of the parameter, rising.
     objective: Array  # The best that the other parameters can do; NaN where undefined.
@@ -34,99 +35,54 @@ def confidence_levels(
 
     On a profiled plane those contours are confidence regions; with others held they are slices of them.
     """
-    sampling, sign = result.inference.sampling, result.run.problem.sign
-    if sampling is None:
+    sampling, sign = result.inference.sampling, result.run.problem.objective.sign
+    if sampling is None or sampling.scatter is not None:
         return {}
-    return {level: result.objective + sign * _rise(sampling, dimensions, level) for level in levels}
+    return {level: result.objective + sign * threshold(sampling, dimensions, level) for level in levels}
 
 
-def profile(result: Result, index: int, level: float = 0.95) -> Profile:
+def profile(result: Result, index: int, level: float = 0.95) -> ProfileCurve:
     """Of one parameter. It refits the model many times."""
     problem, best = result.run.problem, result.run.end
     name, error = problem.names[index], result.inference.estimates[index].std_error
     # Separation ruins standard errors, but the likelihood still bounds the parameter on one side.
     sampling = Sampling("exact") if result.cause == "separation" else result.inference.sampling
-    if problem.geometry.held[index] or isinstance(problem.geometry, Sphere):
+    if (
+        problem.geometry.held[index]
+        or isinstance(problem.geometry, Sphere)
+        or (sampling and sampling.scatter is not None)
+    ):
         sampling = None
-    rise = None if sampling is None else _rise(sampling, 1, level)
-    walker = _Walker(result, index, rise)
+    rise = None if sampling is None else threshold(sampling, 1, level)
     usable = error is not None and error > 1e-12 * abs(best[index])
-    stride = (3.2 * error if error and usable else abs(best[index]) or 1.0) / STEPS
-    ends = walker.walk(-stride), walker.walk(stride)
-    x = np.array(sorted(walker.seen))
-    objective = result.objective + problem.sign * np.array([walker.seen[place][1] for place in x])
+    reach = SPREAD * error if error and usable else abs(best[index]) or 1.0
+    lower, upper = (side[index] for side in ranges(problem.objective))
+    line = axis_plane(problem, [index], best, profiled=True)
+    with np.errstate(all="ignore"):
+        valley = Profile(problem.objective, [index], best)
+        low, high = (crossing(valley, rise, side * reach / SPREAD) if rise else np.nan for side in (-1, 1))
+        sides = np.where(
+            np.isfinite([low, high]), BEYOND * (np.array([low, high]) - best[index]), [-reach, reach]
+        )
+        # Outwards from the estimate, so that each refit starts from its neighbour.
+        x = np.clip(best[index] + np.outer(sides, np.linspace(0, 1, STEPS + 1)), lower, upper).ravel()
+        if line.profiled:
+            objective = problem.objective.sign * np.array([valley.at(place).value for place in x])
+        else:
+            objective = line.objective(x[:, None])
+    x, first = np.unique(x, return_index=True)
+    objective, ends = objective[first], tuple(end if np.isfinite(end) else None for end in (low, high))
     if sampling is None or rise is None:
         summary = f"There is no likelihood interval for {name} in this fit."
-        return Profile(name, x, objective, None, None, (None, None), summary)
+        return ProfileCurve(name, x, objective, None, None, (None, None), summary)
     wald = None
     if error and usable:
-        wald = result.objective + problem.sign * sampling.dispersion / 2 * ((x - best[index]) / error) ** 2
-    cutoff = result.objective + problem.sign * rise
-    return Profile(name, x, objective, wald, cutoff, ends, _summary(name, level, *ends))
-
-
-class _Walker:
-    """Follows the valley outwards, each refit starting from its neighbour."""
-
-    def __init__(self, result: Result, index: int, rise: float | None) -> None:
-        problem, best = result.run.problem, result.run.end
-        self.problem, self.index, self.rise = problem, index, rise
-        self.origin, self.lowest = float(best[index]), problem.sign * result.objective
-        self.line = axis_plane(problem, [index], best, profiled=True)
-        self.refitter = Refitter(problem, [index], best) if self.line.profiled else None
-        self.seen = {self.origin: (best, 0.0)}  # The refitted point, and its height above the best.
-
-    def height(self, place: float) -> float:
-        if place not in self.seen:
-            defined = [other for other, (_, height) in self.seen.items() if np.isfinite(height)]
-            near = self.seen[min(defined, key=lambda other: abs(other - place))][0]
-            points = self.line.lift(np.array([[place]]), near)
-            if self.refitter is None:
-                values = self.problem.sign * self.problem.objective(points)
-            else:
-                points, values = self.refitter.refit(points, near)
-            self.seen[place] = points[0], float(values[0]) - self.lowest
-        return self.seen[place][1]
-
-    def walk(self, stride: float) -> float | None:
-        """Where the profile crosses the cutoff on this side, or meets a bound first."""
-        geometry, rise = self.problem.geometry, self.rise
-        bound = float((geometry.upper if stride > 0 else geometry.lower)[self.index])
-        place, crossing = self.origin, None
-        for _ in range(MOST_STEPS if rise else STEPS):
-            if place == bound:
-                return bound if crossing is None else crossing
-            ahead = min(place + stride, bound) if stride > 0 else max(place + stride, bound)
-            before, height = self.height(place), self.height(ahead)
-            if np.isnan(height):
-                stride /= 3
-                continue
-            if rise:
-                if crossing is None and height >= rise:
-                    crossing = self._crossing(place, ahead, rise)
-                if height >= HEIGHT * rise:
-                    break
-                if np.sqrt(max(height, 0)) - np.sqrt(max(before, 0)) < np.sqrt(rise) / STEPS:
-                    stride *= 1.5
-            place = ahead
-        return crossing
-
-    def _crossing(self, below: float, above: float, rise: float) -> float:
-        from scipy.optimize import brentq
-
-        def excess(place: float) -> float:  # The root of the height is nearly straight.
-            return float(np.sqrt(np.nan_to_num(max(self.height(place), 0), nan=2 * rise)) - np.sqrt(rise))
-
-        return float(brentq(excess, below, above, xtol=1e-6 * abs(above - below)))
-
-
-def _rise(sampling: Sampling, dimensions: int, level: float) -> float:
-    """The likelihood-ratio threshold: chi-squared, or F where the noise had to be estimated."""
-    from scipy.special import chdtri, fdtri
-
-    if sampling.degrees is None:
-        return sampling.dispersion * float(chdtri(dimensions, 1 - level)) / 2
-    return sampling.dispersion * dimensions * float(fdtri(dimensions, sampling.degrees, level)) / 2
+        wald = (
+            result.objective
+            + problem.objective.sign * sampling.dispersion / 2 * ((x - best[index]) / error) ** 2
+        )
+    cutoff = result.objective + problem.objective.sign * rise
+    return ProfileCurve(name, x, objective, wald, cutoff, (ends[0], ends[1]), _summary(name, level, *ends))
 
 
 def _summary(name: str, level: float, low: float | None, high: float | None) -> str:

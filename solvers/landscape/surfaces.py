@@ -36,7 +36,7 @@ def surfaces(plane: Plane, window: Window, size: int = 256, rough: bool = True) 
     """Ever better pictures of the objective, a few a second at most. Without `rough`, only the last."""
     x, y = window.ticks(size)
     shape = (size,) * len(plane.labels)
-    if plane.profiled and not plane.problem.differentiable and size > SIMPLEX_SIZE:
+    if plane.profiled and "derivatives" not in plane.problem.objective.offers and size > SIMPLEX_SIZE:
         for stage in surfaces(plane, window, SIMPLEX_SIZE, rough):
             yield Surface(x, y, _enlarge(stage.values, size), stage.progress)
         return
@@ -47,11 +47,13 @@ def surfaces(plane: Plane, window: Window, size: int = 256, rough: bool = True) 
                 yield Surface(x, y, looked_up(stage.x, stage.y, stage.values, angles), stage.progress)
             return
         corners = plane.lift(window.grid(2)).reshape(-1, len(plane.anchor))
-        plane = replace(plane, problem=plane.problem.within(corners))
+        plane = replace(
+            plane, problem=replace(plane.problem, objective=plane.problem.objective.within(corners))
+        )
     problem, cost = plane.problem, plane.work * math.prod(shape)
-    convex = problem.convex and problem.smooth
+    convex = problem.objective.convex and problem.objective.smooth
     mosaic = Mosaic(
-        lambda pairs: problem.sign * plane.objective(pairs[:, : len(shape)]),
+        lambda pairs: problem.objective.sign * plane.objective(pairs[:, : len(shape)]),
         x,
         np.zeros(1) if y is None else y,
         chunk=int(np.clip(CHUNK // max(plane.work, len(problem.names)), 1, 16_384)),
@@ -63,16 +65,16 @@ def surfaces(plane: Plane, window: Window, size: int = 256, rough: bool = True) 
         sketch = _enlarge(_sketch(plane, window), size)
         yield Surface(x, y, sketch, 0.0)
         for progress in paced(work):
-            values = np.where(mosaic.done, problem.sign * mosaic.values, sketch)
+            values = np.where(mosaic.done, problem.objective.sign * mosaic.values, sketch)
             yield Surface(x, y, values.reshape(shape), min(progress, 0.99))
     for _ in work:
         pass
-    yield Surface(x, y, problem.sign * mosaic.values.reshape(shape), 1.0)
+    yield Surface(x, y, problem.objective.sign * mosaic.values.reshape(shape), 1.0)
 
 
 def wrong_curvature(plane: Plane, window: Window, size: int = 64) -> Mask:
     """On the same kind of grid, where the objective bends the wrong way in some direction of the plane."""
-    if plane.problem.convex:
+    if plane.problem.objective.convex:
         return np.zeros((size,) * len(plane.labels), dtype=bool)
     light = replace(_lighter(plane), profiled=False)
     grid = window.grid(size)
@@ -82,7 +84,7 @@ def wrong_curvature(plane: Plane, window: Window, size: int = 64) -> Mask:
         rounding = 1e-13 * np.abs(middle)
 
         def bend(step: Array) -> Array:
-            return plane.problem.sign * (
+            return plane.problem.objective.sign * (
                 light.objective(grid + step) + light.objective(grid - step) - 2 * middle
             )
 
@@ -96,8 +98,9 @@ def wrong_curvature(plane: Plane, window: Window, size: int = 64) -> Mask:
 
 
 def _lighter(plane: Plane) -> Plane:
-    problem = plane.problem
-    return replace(plane, problem=problem.sample(ROUGH_ROWS)) if problem.work > 2 * ROUGH_ROWS else plane
+    objective = plane.problem.objective.sample(ROUGH_ROWS)
+    same = objective is plane.problem.objective
+    return plane if same else replace(plane, problem=replace(plane.problem, objective=objective))
 
 
 def _sketch(plane: Plane, window: Window) -> Array:
@@ -110,10 +113,10 @@ def _sketch(plane: Plane, window: Window) -> Array:
         return values
     # Sampling error is mostly a tilt, so the correction has a term for each axis as well as a scale.
     places = (grid.reshape(values.size, -1) - grid.flat[: grid.shape[-1]]) / np.diff(window.spans)[:, 0]
-    ranked = defined[np.argsort(plane.problem.sign * values.flat[defined])]
+    ranked = defined[np.argsort(plane.problem.objective.sign * values.flat[defined])]
     marks = ranked[np.linspace(0, 0.7 * (len(ranked) - 1), MARKS).astype(int)]
     if plane.profiled:  # Refitting all the rows would take too long.
-        best = light.objective(plane.project(plane.anchor)), plane.problem.objective(plane.anchor)
+        best = light.objective(plane.project(plane.anchor)), plane.problem.objective.shown(plane.anchor)
         return np.nan_to_num(best[1] - best[0] * plane.work / light.work) + values * plane.work / light.work
     marked = grid.reshape(values.size, -1)[marks]
     true = plane.objective(marked[:1])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -11,18 +12,16 @@ from ..core.spec import Spec, flag
 from ..problem import Problem
 from .absolute import ABSOLUTE
 from .directions import ICA, PCA
-from .glm import GLM, LINEAR, LOGISTIC, POISSON
 from .lasso import LASSO
-from .limits import limited
+from .linear import GLM, LINEAR, LOGISTIC, POISSON
 from .mixture import MIXTURE
 from .multinomial import MULTINOMIAL
 from .network import NETWORK
-from .nonlinear import CURVES, HILL, NONLINEAR
 from .parts.model import Model, Request
 from .parts.proposals import dose_response, fill_template_for, survey
 from .portfolio import PORTFOLIO
 from .sigmoid import SIGMOID
-from .typed import FUNCTION, LOSS
+from .typed import CURVES, FUNCTION, HILL, LOSS, NONLINEAR
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -78,11 +77,9 @@ def build(frame: DataFrame | None, spec: Spec) -> Problem:
         raise InputError(f"The formula is empty. Type one, such as {model.example}")
     with np.errstate(all="ignore"):
         problem = model.build(Request(cast("DataFrame", frame), spec, options))
-    problem.spec = spec
-    problem.geometry = limited(problem, spec)
-    if frame is not None and model.needs_data:
-        problem.notices = tuple(dict.fromkeys([*frame.attrs.get("notices", ()), *problem.notices]))
-    return problem
+    if frame is None or not model.needs_data:
+        return problem
+    return replace(problem, notices=(*frame.attrs.get("notices", ()), *problem.notices))
 
 
 def propose(frame: DataFrame | None, model: str | None = None) -> Spec:

@@ -10,17 +10,18 @@ import numpy as np
 from ..core.charts import Chart, Line, Points, shown_rows
 from ..core.errors import InputError
 from ..core.findings import Check, Evidence, Finding, Idea
-from ..core.parameters import vector
 from ..core.phrases import counted, figure, listed
+from ..core.spec import Spec
 from ..geometry import L1
-from ..numerics.arrays import EPS, Array, Index, dot
+from ..numerics.arrays import EPS, Array, dot
+from ..numerics.derivatives import Curvature, Derivatives
 from ..numerics.passes import pieces
-from ..problem import Curvature, Local, Problem
-from .glm.collinearity import written
+from ..problem import Checks, Objective, Problem, Report, Starts
+from .linear.collinearity import written
 from .parts.charts import regression_charts
 from .parts.model import WEIGHTS, Columns, Model, Option, Request
-from .parts.rows import numeric_response, read_design, read_weights
-from .ties import TIED, balance, free_moves, uniqueness
+from .parts.rows import numeric_response, on_rows, read_design, read_weights
+from .parts.ties import TIED, balance, free_moves, uniqueness
 
 if TYPE_CHECKING:
     from ..formulas import Design
@@ -31,26 +32,25 @@ MOST_PATHS = 30  # Drawn, of those that enter first;
 MOST_NAMED = 10  # and named in the legend.
 
 
-class Lasso(Problem):
+class Lasso(Objective):
     """One pass over the rows gives the cross products of the standardised columns, which are all it needs."""
 
-    preferred_method = "damped-newton"
+    method = "damped-newton"
     convex, smooth = True, False
-    has_expected_curvature = expected_is_exact = True
+    offers = frozenset({"derivatives", "expected curvature"})
     geometry: L1
-    rows: Index
 
     def __init__(
         self,
+        spec: Spec,
         design: Design,
         weights: Array | None,
         standardize: bool,
         penalty: float | None,
         bound: float | None,
     ) -> None:
-        super().__init__()
         self.design, self.names, self.weights, self.standardize = design, design.names, weights, standardize
-        self.rows, self.rows_dropped = design.selection.rows, design.selection.dropped
+        self.rows = design.selection.rows
         self.observed = numeric_response(design)
         self.response = self.observed if design.offset is None else self.observed - design.offset
         mass = len(self.rows) if weights is None else float(weights.sum())
@@ -85,9 +85,9 @@ class Lasso(Problem):
                 "about a tenth of the least that sets every slope to zero."
             )
         self.factor = 0.5 if bound is None else mass  # From the mean squared residual to the objective.
-        self.objective_name = "penalised loss" if bound is None else "RSS"
-        self.geometry = L1(dual, prices, penalty or 0.0, bound)
-        self.mass, self.cancelled, self.notices = mass, self.factor * self.variance, tuple(design.notices)
+        self.name = "penalised loss" if bound is None else "RSS"
+        super().__init__(spec, design.names, L1(dual, prices, penalty or 0.0, bound), len(design.names))
+        self.mass, self.cancelled = mass, self.factor * self.variance
 
     def _moments(self, mass: float) -> tuple[Array, Array]:
         """Means and covariances of the columns, with the response last."""
@@ -109,14 +109,10 @@ class Lasso(Problem):
         varies = moments.diagonal() > (4 * EPS * means) ** 2
         return means + slip, moments * np.outer(varies, varies)
 
-    @property
-    def work(self) -> int:
-        return len(self.names)
-
     def value(self, points: Array) -> Array:
         return self.derivatives(points, "none").value
 
-    def derivatives(self, points: Array, curvature: Curvature) -> Local:
+    def derivatives(self, points: Array, curvature: Curvature) -> Derivatives:
         """The value includes any penalty. The derivatives leave it to the geometry."""
         moves = points @ self.geometry.dual.T - self.origin
         slope = moves @ self.gram - self.cross
@@ -126,74 +122,75 @@ class Lasso(Problem):
             residuals = self.response - self.design.matrix @ points[row]
             square[row] = np.average(residuals**2, weights=self.weights)
         shape = (len(points), *self.gram.shape)
-        return Local(
+        return Derivatives(
             self.factor * square + self.geometry.penalty(points),
             2 * self.factor * slope,
             None if curvature == "none" else np.broadcast_to(2 * self.factor * self.gram, shape),
         )
 
-    def guess(self, known: Array, random: np.random.Generator) -> Array:
+
+class LassoStarts(Starts[Lasso]):
+    def guess(self, random: np.random.Generator) -> Array:
         """No slopes, other than those known."""
-        geometry = self.geometry
-        point: Array = geometry.feasible(np.nan_to_num(known)[None])[0]
+        lasso = self.objective
+        geometry = lasso.geometry
+        point: Array = geometry.feasible(np.nan_to_num(self.known)[None])[0]
         if np.isnan(point).any():
             raise InputError(
                 "The fixed values and bounds already exceed the L1 bound. Raise it, or loosen them."
             )
-        if self.design.has_intercept and np.isnan(known[0]):
-            point[0] += self.origin[0] - geometry.dual[0] @ point
+        if lasso.design.has_intercept and self.free[0]:
+            point[0] += lasso.origin[0] - geometry.dual[0] @ point
         return point[None]
 
-    def refuses(self, method: str) -> str | None:
-        return "its simplex cannot land on exact zeros" if method == "nelder-mead" else None
 
+class LassoChecks(Checks[Lasso]):
     def _slopes(self, point: Array) -> Array:
-        geometry, gradient = self.geometry, self.local_at(point, "exact").gradient[0]
-        size = np.sqrt(self.variance) + 1e-5 * np.abs(geometry.dual[0]) @ np.abs(point)
+        lasso = self.objective
+        geometry, gradient = lasso.geometry, lasso.local(point[None], "exact").gradient[0]
+        size = np.sqrt(lasso.variance) + 1e-5 * np.abs(geometry.dual[0]) @ np.abs(point)
+        if geometry.strength:  # Ties are ties of the penalty, however slight, as far as rounding can tell.
+            size = np.clip(
+                1e3 * geometry.strength * (geometry.weights / geometry.units).max(), 1e-5 * size, size
+            )
         reach = 1.0 if geometry.freedom is None else np.abs(geometry.freedom).sum(axis=0)
         slopes = np.full((2, len(point)), np.inf)
         slopes[:, ~geometry.held] = geometry.slopes(point, gradient) / (
-            2 * self.factor * reach * (size or 1.0)
+            2 * lasso.factor * reach * (size or 1.0)
         )
         return slopes
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
-        key = ("examine", point.tobytes())
-        if key not in self.memo:
-            self.memo[key] = self._examine(point)
-        outcome: Finding | tuple[Check, ...] = self.memo[key]
-        return outcome
-
-    def _examine(self, point: Array) -> Finding | tuple[Check, ...]:
         """Repeated columns are a fault only if the optimum can trade them (Tibshirani, 2013)."""
-        geometry, slopes = self.geometry, self._slopes(point)
+        lasso = self.objective
+        geometry, slopes = lasso.geometry, self._slopes(point)
         check = balance("No coefficient gains by moving", slopes)
         if slopes.min() < -TIED / 2:
-            slopes = self._slopes(geometry.lowest(point[None], self.derivatives(point[None], "exact"))[0])
-        counted_rows = slice(None) if self.weights is None else self.weights > 0
-        gram = self.gram * np.outer(geometry.units, geometry.units)
-        if self.design.has_intercept:
+            slopes = self._slopes(geometry.lowest(point[None], lasso.derivatives(point[None], "exact"))[0])
+        counted_rows = slice(None) if lasso.weights is None else lasso.weights > 0
+        gram = lasso.gram * np.outer(geometry.units, geometry.units)
+        if lasso.design.has_intercept:
             gram[0, 0] = 0.0
             gram += np.outer(geometry.dual[0], geometry.dual[0])
-        moves, pins = free_moves(slopes, gram, lambda chosen: self.design.matrix[:, chosen][counted_rows])
+        moves, pins = free_moves(slopes, gram, lambda chosen: lasso.design.matrix[:, chosen][counted_rows])
         checks = (check, uniqueness(moves.shape[1]))
         if not len(pins):
             return self._unresolved(slopes, checks[:1]) or checks
-        involved = [name for name, row in zip(self.names, moves, strict=True) if row.any()]
+        involved = [name for name, row in zip(lasso.names, moves, strict=True) if row.any()]
         culprits = tuple(name for name in involved if name != "Intercept")
-        if len(self.rows) < len(involved):
-            opening = f"{counted(len(self.rows), 'row')} cannot determine {len(involved)} coefficients"
+        if len(lasso.rows) < len(involved):
+            opening = f"{counted(len(lasso.rows), 'row')} cannot determine {len(involved)} coefficients"
         else:
             opening = "In every row, " + listed(
-                (written(self.names, m, np.flatnonzero(m)) for m in moves.T), 3
+                (written(lasso.names, m, np.flatnonzero(m)) for m in moves.T), 3
             )
         restraint = "penalty" if geometry.radius is None else "bound"
         message = (
             f"{opening}, and the {restraint} does not choose among {listed(culprits)}: "
             "many sets of coefficients fit equally well."
         )
-        dropped = {self.names[index]: 0.0 for index in pins}
-        idea = Idea(f"Drop {listed(dropped)}", self.spec.fixing(dropped))
+        dropped = {lasso.names[index]: 0.0 for index in pins}
+        idea = Idea(f"Drop {listed(dropped)}", lasso.spec.fixing(dropped))
         return Finding(
             "not-unique",
             message,
@@ -206,59 +203,64 @@ class Lasso(Problem):
 
     def _unresolved(self, slopes: Array, checks: tuple[Check, ...]) -> Finding | None:
         """Columns that all but repeat others, with too slight a penalty to choose among them."""
+        lasso = self.objective
         loose = (slopes.min(axis=0) <= TIED) | (slopes.sum(axis=0) <= 1e3 * TIED)
-        loose = np.flatnonzero(loose & (self.gram.diagonal() > 0))
-        if len(loose) < 2 or len(loose) >= len(self.rows):
+        loose = np.flatnonzero(loose & (lasso.gram.diagonal() > 0))
+        if len(loose) < 2 or len(loose) >= len(lasso.rows):
             return None
-        gram = self.gram[np.ix_(loose, loose)]
+        gram = lasso.gram[np.ix_(loose, loose)]
         if np.linalg.eigvalsh(gram)[0] > UNRESOLVED:
             return None
-        culprits = tuple(self.names[index] for index in loose[np.abs(np.linalg.eigh(gram)[1][:, 0]) > 1e-3])
+        culprits = tuple(lasso.names[index] for index in loose[np.abs(np.linalg.eigh(gram)[1][:, 0]) > 1e-3])
         message = (
             f"{listed(culprits)} are so nearly collinear that rounding decides how the lasso splits their "
             "effect. Centre a column before taking its powers, shrink harder, or use the linear model."
         )
         return Finding("stalled", message, "collinear", culprits, checks=checks)
 
-    def proves_optimum(self, point: Array) -> bool:
+    def certifies(self, point: Array) -> bool:
         return True
 
+
+class LassoReport(Report[Lasso]):
     def sampling(self, point: Array) -> str:
         return "The lasso shrinks its estimates and selects among them, so standard errors would mislead."
 
     @cached_property
     def path(self) -> Array:
         """The optimum at each corner of its path, from no slopes to least squares."""
+        lasso = self.objective
         with np.errstate(all="ignore"):
-            start = self.geometry.feasible(
-                self.guess(vector(self.names, self.spec.fix), np.random.default_rng(0))
-            )
-            local = self.local(start, "exact")
+            start = lasso.geometry.feasible(LassoStarts(lasso, lasso.fixed).guess(np.random.default_rng(0)))
+            local = lasso.local(start, "exact")
             assert local.curvature is not None
             return np.array(
-                [end for _, end in self.geometry.path(start[0], local.gradient[0], local.curvature[0])]
+                [end for _, end in lasso.geometry.path(start[0], local.gradient[0], local.curvature[0])]
             )
 
     def charts(self, point: Array) -> tuple[Chart, ...]:
-        assert self.design.response is not None
-        geometry, shown = self.geometry, shown_rows(len(self.rows))
+        lasso = self.objective
+        assert lasso.design.response is not None
+        geometry, shown = lasso.geometry, shown_rows(len(lasso.rows))
         sums, heights = geometry.total(self.path), self.path * geometry.weights
         drawn = np.argsort(-np.count_nonzero(heights, axis=0), kind="stable")[: min(MOST_PATHS, len(point))]
         drawn = drawn[geometry.weights[drawn] > 0]
         lines = [
-            Line(sums, heights[:, index], self.names[index] if rank < MOST_NAMED else "", "part")
+            Line(sums, heights[:, index], lasso.names[index] if rank < MOST_NAMED else "", "part")
             for rank, index in enumerate(drawn)
         ]
         here = geometry.total(point)
         marker = Line(np.full(2, here), np.array([heights.min(), heights.max()]), role="guide")
         dots = Points(np.full(len(drawn), here), (point * geometry.weights)[drawn], "this iterate", "fit")
-        what = "standardised coefficient" if self.standardize else "coefficient"
+        what = "standardised coefficient" if lasso.standardize else "coefficient"
         chosen = np.count_nonzero(point * geometry.weights)
         title = f"{chosen} of {np.count_nonzero(geometry.weights)} are not zero"
-        fitted = self.design.matrix[shown] @ point + self.observed[shown] - self.response[shown]
+        fitted = lasso.design.matrix[shown] @ point + lasso.observed[shown] - lasso.response[shown]
         return (
             Chart(f"sum of absolute {what}s", what, (*lines, marker, dots), title),
-            regression_charts(self.design.response.name, self.observed[shown], fitted, self.rows[shown])[0],
+            regression_charts(lasso.design.response.name, lasso.observed[shown], fitted, lasso.rows[shown])[
+                0
+            ],
         )
 
 
@@ -274,7 +276,10 @@ def _build(request: Request) -> Problem:
     if len(design.names) == design.has_intercept:
         raise InputError("The lasso needs at least one predictor to shrink. Add a term, as in y ~ x.")
     weights = read_weights(request, design.selection)
-    return Lasso(design, weights, not request.options["no_standardize"], penalty, bound)
+    lasso = Lasso(request.spec, design, weights, not request.options["no_standardize"], penalty, bound)
+    return on_rows(
+        design.selection, design.notices, lasso, LassoStarts, LassoChecks(lasso), LassoReport(lasso)
+    )
 
 
 def _propose(columns: Columns) -> str | None:

@@ -10,107 +10,103 @@ from ..core.charts import Bars, Chart, Points
 from ..core.errors import InputError
 from ..core.findings import Check, Evidence, Finding
 from ..core.phrases import agree, listed, rows_named
+from ..core.spec import Spec
 from ..geometry import Geometry
 from ..numerics.arrays import Array, Index, dot
-from ..problem import Curvature, Local, Problem, Sampling
+from ..numerics.derivatives import Curvature, Derivatives
+from ..problem import Checks, Objective, Problem, Report, Sampling
 from .parts.model import WEIGHTS, Columns, Model, Request
-from .parts.rows import read_weights, weight_columns
-from .parts.shares import even_shares
-from .ties import uniqueness
+from .parts.rows import on_rows, read_weights, weight_columns
+from .parts.shares import EvenShares
+from .parts.ties import uniqueness
 
 if TYPE_CHECKING:
-    from ..formulas import Selection
+    pass
 
 
-class Multinomial(Problem):
+class Multinomial(Objective):
     """The likelihood is that of the rows in their order, so it has no multinomial coefficient."""
 
-    objective_name, sign = "log-likelihood", -1.0
+    name, sign = "log-likelihood", -1.0
     convex = True
-    has_expected_curvature = True
-    rows: Index
+    offers = Objective.offers - {"values"} | {"expected curvature"}
 
     def __init__(
-        self, names: tuple[str, ...], codes: Index, selection: Selection, weights: Array | None
+        self, spec: Spec, names: tuple[str, ...], codes: Index, rows: Index, weights: Array | None
     ) -> None:
-        super().__init__()
-        self.names, self.codes = names, codes
-        self.rows, self.rows_dropped, self.notices = (
-            selection.rows,
-            selection.dropped,
-            tuple(selection.notices),
-        )
+        super().__init__(spec, names, Geometry(len(names), simplex=np.arange(len(names))), len(names))
+        self.codes, self.rows = codes, rows
         self.counts = np.bincount(codes, weights, len(names)).astype(float)
         self.seen, self.cancelled = self.counts > 0, float(self.counts.sum())
-        self.geometry = Geometry(len(names), simplex=np.arange(len(names)))
         # From even shares, Newton's step for so rare a level overshoots zero, and that of scoring does not.
         even = self.counts.min() > 0.5 * self.counts.mean()
-        self.preferred_method = "damped-newton" if even else "levenberg-marquardt"
-
-    @property
-    def work(self) -> int:
-        return len(self.names)
+        self.method = "damped-newton" if even else "levenberg-marquardt"
 
     def value(self, points: Array) -> Array:
         value: Array = -np.log(points[:, self.seen]) @ self.counts[self.seen]
         return np.where(np.isfinite(value), value, np.nan)
 
-    def derivatives(self, points: Array, curvature: Curvature) -> Local:
+    def derivatives(self, points: Array, curvature: Curvature) -> Derivatives:
         geometry, shares = self.geometry, np.where(self.seen | (points > 0), points, 1.0)
         gradient = -self.counts / shares
         if curvature == "none":
-            return Local(self.value(points), gradient)
+            return Derivatives(self.value(points), gradient)
         # The information is given the counts of the levels that cannot move. It is halved for one that never
         # occurs, so that scoring lands on zero and not a rounding error from it.
         loose = ~geometry.held & (points > geometry.lower) & (points < geometry.upper)
         total = loose @ self.counts / dot(loose.astype(float), points)
         expected = np.where(total > 0, total, self.cancelled)[:, None] * np.where(self.seen, 1.0, 0.5)
         bend = (-gradient if curvature == "exact" else expected) / shares
-        return Local(self.value(points), gradient, bend[:, None] * np.eye(len(self.names)))
+        return Derivatives(self.value(points), gradient, bend[:, None] * np.eye(len(self.names)))
 
-    def guess(self, known: Array, random: np.random.Generator) -> Array:
-        return even_shares(known)
 
+class MultinomialChecks(Checks[Multinomial]):
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         """Only levels that never occur can trade probability, when the bounds leave some over for them."""
-        geometry = self.geometry
-        idle = ~self.seen & ~geometry.held
+        model = self.objective
+        geometry = model.geometry
+        idle = ~model.seen & ~geometry.held
         spare = 1 - np.where(geometry.held, point, np.where(idle, geometry.lower, geometry.upper)).sum()
         room = (geometry.upper - geometry.lower)[idle].sum()
         if idle.sum() < 2 or not 1e-12 < spare < room - 1e-12:
             return (uniqueness(0),)
-        culprits = tuple(np.array(self.names)[idle].tolist())
+        culprits = tuple(np.array(model.names)[idle].tolist())
         message = f"{listed(culprits)} never occur, so they can split the probability left over in any way."
         return Finding(
             "not-unique", message, "not-identified", culprits, checks=(uniqueness(len(culprits) - 1),)
         )
 
-    def proves_optimum(self, point: Array) -> bool:
+    def certifies(self, point: Array) -> bool:
         return True
 
-    def caution(self, point: Array, covariance: Array) -> tuple[str, ...]:
-        return ()
-
     def explain_undefined(self, point: Array) -> Finding | None:
-        impossible = self.seen & (point <= 0)
+        model = self.objective
+        impossible = model.seen & (point <= 0)
         if not impossible.any():
             return None
-        culprits, rows = tuple(np.array(self.names)[impossible].tolist()), self.rows[impossible[self.codes]]
+        culprits, rows = (
+            tuple(np.array(model.names)[impossible].tolist()),
+            model.rows[impossible[model.codes]],
+        )
         message = (
             f"The probability of {agree(culprits, 'level', 'levels')} {listed(culprits)} is zero, "
             f"although {agree(culprits, 'it occurs', 'they occur')} in {rows_named(rows)}."
         )
         return Finding("undefined", message, culprits=culprits, evidence=Evidence(rows))
 
+
+class MultinomialReport(Report[Multinomial]):
     def sampling(self, point: Array) -> Sampling:
-        value = float(self.value(point[None])[0])
-        statistics = {"log-likelihood": -value, "AIC": 2 * (self.geometry.dimension + value)}
+        model = self.objective
+        value = float(model.value(point[None])[0])
+        statistics = {"log-likelihood": -value, "AIC": 2 * (model.geometry.dimension + value)}
         return Sampling("exact", statistics=statistics)
 
     def charts(self, point: Array) -> tuple[Chart, ...]:
-        places, shares = np.arange(len(point), dtype=float), self.counts / self.counts.sum()
+        model = self.objective
+        places, shares = np.arange(len(point), dtype=float), model.counts / model.counts.sum()
         layers = Bars(places, shares, 0.7, "observed share"), Points(places, point, "fitted", "fit")
-        return (Chart("level", "probability", layers, x_names=self.names),)
+        return (Chart("level", "probability", layers, x_names=model.names),)
 
 
 def _build(request: Request) -> Problem:
@@ -124,7 +120,8 @@ def _build(request: Request) -> Problem:
         raise InputError(
             f"Every row used is '{names[0]}', which leaves nothing to estimate. Choose another column."
         )
-    return Multinomial(names, codes, selection, read_weights(request, selection))
+    model = Multinomial(spec, names, codes, selection.rows, read_weights(request, selection))
+    return on_rows(selection, (), model, EvenShares, MultinomialChecks(model), MultinomialReport(model))
 
 
 def _propose(columns: Columns) -> str | None:

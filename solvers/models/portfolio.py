@@ -10,15 +10,16 @@ import numpy as np
 from ..core.charts import Bars, Chart, Line, Points
 from ..core.errors import InputError
 from ..core.findings import Check, Evidence, Finding, Idea
-from ..core.parameters import vector
 from ..core.phrases import counted, figure, listed
+from ..core.spec import Spec
 from ..geometry import Simplex
 from ..numerics.arrays import Array, Index, dot
-from ..problem import Curvature, Local, Problem
+from ..numerics.derivatives import Curvature, Derivatives
+from ..problem import Checks, Objective, Problem, Report
 from .parts.model import Columns, Model, Option, Request
-from .parts.rows import read_design
-from .parts.shares import even_shares
-from .ties import TIED, balance, free_moves, uniqueness
+from .parts.rows import on_rows, read_design
+from .parts.shares import EvenShares
+from .parts.ties import TIED, balance, free_moves, uniqueness
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -28,82 +29,80 @@ if TYPE_CHECKING:
 FRONTIER_POINTS = 40
 
 
-class Portfolio(Problem):
-    objective_name, sign = "risk-adjusted return", -1.0
-    preferred_method = "damped-newton"
+class Portfolio(Objective):
+    name, sign = "risk-adjusted return", -1.0
+    method = "damped-newton"
     convex = True
+    offers = frozenset({"derivatives"})
 
-    def __init__(self, design: Design, returns: Array, aversion: float) -> None:
-        super().__init__()
-        self.names, self.notices, self.aversion = design.names, tuple(design.notices), aversion
-        self.rows, self.rows_dropped = design.selection.rows, design.selection.dropped
+    def __init__(self, spec: Spec, names: tuple[str, ...], returns: Array, aversion: float) -> None:
+        super().__init__(spec, names, Simplex(len(names)), len(names))
+        self.aversion = aversion
         self.means = returns.mean(axis=0)
         returns -= self.means
         self.deviations, self.covariance = returns, returns.T @ returns / (len(returns) - 1)
         # The natural size of a slope. The mean and the variance may cancel, and so may hedged assets.
         self.cancelled = float(np.abs(self.means).max() + 2 * aversion * self.covariance.max()) or 1.0
-        self.geometry = Simplex(len(self.names))
-
-    @property
-    def work(self) -> int:
-        return len(self.names)
 
     def value(self, points: Array) -> Array:
         return dot(self.aversion * points @ self.covariance - self.means, points)
 
-    def derivatives(self, points: Array, curvature: Curvature) -> Local:
+    def derivatives(self, points: Array, curvature: Curvature) -> Derivatives:
         local = self._bowls(points, np.full(len(points), self.aversion))
         return local._replace(curvature=None) if curvature == "none" else local
 
-    def _bowls(self, points: Array, aversions: Array) -> Local:
+    def _bowls(self, points: Array, aversions: Array) -> Derivatives:
         risk = aversions[:, None] * (points @ self.covariance)
-        return Local(
+        return Derivatives(
             dot(risk - self.means, points),
             2 * risk - self.means,
             2 * aversions[:, None, None] * self.covariance,
         )
 
-    def _best(self, near: Array, aversion: float) -> Array:
+    def best_near(self, near: Array, aversion: float) -> Array:
         return self.geometry.lowest(near, self._bowls(near, np.array([aversion])))
 
-    def guess(self, known: Array, random: np.random.Generator) -> Array:
-        return even_shares(known)
 
+class PortfolioChecks(Checks[Portfolio]):
     def _slopes(self, point: Array) -> Array:
         """On buying each asset, then on selling it, against the best that money earns elsewhere."""
-        geometry = self.geometry
-        gradient = self.derivatives(point[None], "none").gradient[0] / self.cancelled
+        portfolio = self.objective
+        geometry = portfolio.geometry
+        gradient = portfolio.derivatives(point[None], "none").gradient[0] / portfolio.cancelled
         buy = np.where(geometry.held | (point >= geometry.upper - 1e-14), np.inf, gradient)
         sell = np.where(geometry.held | (point <= geometry.lower + 1e-14), np.inf, -gradient)
         price = np.nan_to_num((sell.min() - buy.min()) / 2)
         return np.stack([buy + price, sell - price])
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        portfolio = self.objective
         slopes = self._slopes(point)
         check = balance("No trade improves it", slopes)
         if slopes.min() < -TIED / 2:
-            point = self._best(point[None], self.aversion)[0]
+            point = portfolio.best_near(point[None], portfolio.aversion)[0]
             slopes = self._slopes(point)
         # The row of ones keeps the sum of the weights as it is.
-        risky = np.sqrt(2 * self.aversion / self.cancelled / (len(self.deviations) - 1))
+        risky = np.sqrt(2 * portfolio.aversion / portfolio.cancelled / (len(portfolio.deviations) - 1))
 
         def columns(assets: Index) -> Array:
-            return np.vstack([risky * self.deviations[:, assets], np.ones(len(assets))])
+            return np.vstack([risky * portfolio.deviations[:, assets], np.ones(len(assets))])
 
-        moves, pins = free_moves(slopes, 2 * self.aversion / self.cancelled * self.covariance + 1, columns)
+        moves, pins = free_moves(
+            slopes, 2 * portfolio.aversion / portfolio.cancelled * portfolio.covariance + 1, columns
+        )
         checks = (check, uniqueness(moves.shape[1]))
         if not len(pins):
             return checks if check.passed else Finding("stalled", "A trade would improve it.", checks=checks)
-        culprits = tuple(name for name, row in zip(self.names, moves, strict=True) if row.any())
-        if not self.aversion:
+        culprits = tuple(name for name, row in zip(portfolio.names, moves, strict=True) if row.any())
+        if not portfolio.aversion:
             reason = f"{listed(culprits)} have the same mean return, and risk counts for nothing"
-        elif len(self.deviations) < len(culprits):
-            reason = f"{counted(len(self.deviations), 'return')} cannot tell apart {listed(culprits)}"
+        elif len(portfolio.deviations) < len(culprits):
+            reason = f"{counted(len(portfolio.deviations), 'return')} cannot tell apart {listed(culprits)}"
         else:
             reason = f"Among {listed(culprits)}, the returns of one repeat those of the others"
         message = f"{reason}. So money can move between them at no cost: many portfolios are equally good."
-        pinned = {self.names[index]: float(point[index]) for index in pins}
-        idea = Idea(f"Fix the weight of {listed(pinned)}", self.spec.fixing(pinned))
+        pinned = {portfolio.names[index]: float(point[index]) for index in pins}
+        idea = Idea(f"Fix the weight of {listed(pinned)}", portfolio.spec.fixing(pinned))
         return Finding(
             "not-unique",
             message,
@@ -114,36 +113,47 @@ class Portfolio(Problem):
             ideas=(idea,),
         )
 
-    def proves_optimum(self, point: Array) -> bool:
+    def certifies(self, point: Array) -> bool:
         return True
 
+
+class PortfolioReport(Report[Portfolio]):
     def sampling(self, point: Array) -> str:
         return "Portfolio weights are a choice made from past returns, and have no standard errors."
 
     def _risk_and_return(self, points: Array) -> tuple[Array, Array]:
-        return np.sqrt(np.maximum(dot(points @ self.covariance, points), 0)), points @ self.means
+        portfolio = self.objective
+        return np.sqrt(np.maximum(dot(points @ portfolio.covariance, points), 0)), points @ portfolio.means
 
     @cached_property
     def frontier(self) -> tuple[Array, Array]:
         """The best portfolios, from the boldest to the most timid, under the same fixed values and bounds."""
-        typical = (np.ptp(self.means) or 1.0) / (np.trace(self.covariance) / len(self.names) or 1.0)
-        count = min(FRONTIER_POINTS, max(10, 2_000 // len(self.names)))
+        portfolio = self.objective
+        typical = (np.ptp(portfolio.means) or 1.0) / (
+            np.trace(portfolio.covariance) / len(portfolio.names) or 1.0
+        )
+        count = min(FRONTIER_POINTS, max(10, 2_000 // len(portfolio.names)))
         aversions = typical * np.concatenate([[1e-3], np.geomspace(0.05, 100, count), [1e5]])
         with np.errstate(all="ignore"):
-            points = [self.geometry.feasible(even_shares(vector(self.names, self.spec.fix)))]
-            for aversion in np.sort(np.append(aversions, self.aversion or aversions[0])):
-                points.append(self._best(points[-1], aversion))
+            points = [
+                portfolio.geometry.feasible(
+                    EvenShares(portfolio, portfolio.fixed).guess(np.random.default_rng(0))
+                )
+            ]
+            for aversion in np.sort(np.append(aversions, portfolio.aversion or aversions[0])):
+                points.append(portfolio.best_near(points[-1], aversion))
         return self._risk_and_return(np.vstack(points[1:]))
 
     def charts(self, point: Array) -> tuple[Chart, ...]:
+        portfolio = self.objective
         weights = Bars(np.arange(len(point), dtype=float), point, 0.7, role="fit")
         layers = (
-            Points(np.sqrt(self.covariance.diagonal()), self.means, "single assets"),
+            Points(np.sqrt(portfolio.covariance.diagonal()), portfolio.means, "single assets"),
             Line(*self.frontier, "efficient frontier", "data"),
             Points(*self._risk_and_return(point[None]), "this portfolio", "fit"),
         )
         return (
-            Chart("asset", "weight", (weights,), x_names=self.names),
+            Chart("asset", "weight", (weights,), x_names=portfolio.names),
             Chart("standard deviation of return", "mean return", layers),
         )
 
@@ -160,7 +170,9 @@ def _build(request: Request) -> Problem:
         raise InputError(
             "A variance needs at least two returns, or three prices. Use a table with more rows."
         )
-    return Portfolio(design, returns, aversion)
+    portfolio = Portfolio(request.spec, design.names, returns, aversion)
+    checks, report = PortfolioChecks(portfolio), PortfolioReport(portfolio)
+    return on_rows(design.selection, design.notices, portfolio, EvenShares, checks, report)
 
 
 def _given_returns(design: Design) -> Array:

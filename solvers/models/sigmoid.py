@@ -8,17 +8,19 @@ from typing import ClassVar
 
 import numpy as np
 
+from ..core.charts import shown_rows
 from ..core.errors import InputError
-from ..core.findings import Finding, Idea
+from ..core.findings import Caution, Finding, Idea, barely_determined
 from ..core.phrases import figure
-from ..core.spec import Spec
 from ..numerics.arrays import Array
 from ..problem import Problem
-from .glm import collinearity
-from .glm.families import Binomial, Rows, Squares
-from .glm.links import LINKS, sigmoid
-from .glm.problem import Glm
-from .glm.response import observe
+from .families.exponential import Binomial, Squares
+from .families.links import LINKS
+from .families.response import observe
+from .linear.collinearity import nearly_collinear
+from .linear.objective import Glm
+from .linear.parts import LinearChecks, linear_problem
+from .linear.starts import LinearStarts
 from .parts.model import WEIGHTS, Model, Request
 from .parts.rows import read_design, read_weights
 
@@ -29,46 +31,43 @@ STEEPER = np.array([[4.0], [16.0]])
 class SigmoidSquares(Squares):
     links: ClassVar = dict.fromkeys(("identity", "logit"), (-np.inf, np.inf))
 
-    def loss(self, eta: Array, rows: Rows) -> Array:
-        return 0.5 * (sigmoid(eta) - self.response[rows]) ** 2
-
     def typical_mean(self) -> float:
         return float(np.clip(super().typical_mean(), 0.01, 0.99))
 
-    def free_to_run(self) -> Array:
+    def recession(self) -> Array:
         ways: Array = (self.response >= 1).astype(float) - (self.response <= 0)
         return ways
 
 
-class Sigmoid(Glm):
-    def guess(self, known: Array, random: np.random.Generator) -> Array:
+class SigmoidStarts(LinearStarts):
+    def guess(self, random: np.random.Generator) -> Array:
         """A level curve, then curves that cross the data in random directions."""
-        level, free = super().guess(known, random)[:1], np.isnan(known)
-        design = self.design_rows(slice(None, None, max(1, self.work // 1_000)))[:, free]
+        glm, level = self.objective, self.level()
+        design = glm.design_rows(shown_rows(glm.cost))[:, self.free]
         lengths = np.hypot.reduce(design, axis=0) + 1e-300
         etas = np.linalg.lstsq(design / lengths, random.normal(size=(len(design), SCATTERED)))[0].T / lengths
-        moves = np.zeros((SCATTERED, len(known)))
-        moves[:, free] = 2 * etas / ((etas @ design.T).std(axis=1, keepdims=True) + 1e-300)
-        starts = self.geometry.feasible(np.vstack([level, level + moves]))
+        moves = np.zeros((SCATTERED, len(level)))
+        moves[:, self.free] = 2 * etas / ((etas @ design.T).std(axis=1, keepdims=True) + 1e-300)
+        starts = glm.geometry.feasible(np.vstack([level, level + moves]))
         return starts[np.isfinite(starts).all(axis=1)]
 
-    def vary(self, best: Array, known: Array, random: np.random.Generator) -> Array:
+    def vary(self, best: Array, random: np.random.Generator) -> Array:
         """A miss costs at most 1, so a steeper curve that gives up on some rows can be better."""
-        return self.geometry.feasible(np.where(np.isnan(known), STEEPER * best[0], known))
+        return self.objective.geometry.feasible(np.where(self.free, STEEPER * best[0], self.known))
 
-    def approaches(self, best: Array) -> Array:
-        level = super().guess(np.full(len(best), np.nan), np.random.default_rng(0))[0]
-        return np.array([level, (level + best) / 2])
 
-    def caution(self, point: Array, covariance: Array) -> tuple[str, ...]:
-        return collinearity.barely_determined(self, covariance)
+class SigmoidChecks(LinearChecks):
+    def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
+        """Not those on the residuals, which for outcomes of 0 and 1 always lie in two bands."""
+        if covariance is not None and (weak := nearly_collinear(self.objective, covariance)):
+            yield barely_determined(weak)
 
-    def ideas(self, spec: Spec, finding: Finding) -> Iterator[Idea]:
+    def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
+        logistic = replace(self.objective.spec, model="logistic")
         if finding.cause == "runaway":
-            yield Idea("Use logistic regression", replace(spec, model="logistic"))
+            yield Idea("Use logistic regression", logistic)
         if finding.cause == "separation":
-            logistic = replace(spec.with_options(firth=True), model="logistic")
-            yield Idea("Use logistic regression with Firth's correction", logistic)
+            yield Idea("Use logistic regression with Firth's correction", logistic.with_options(firth=True))
 
 
 def _build(request: Request) -> Problem:
@@ -92,9 +91,8 @@ def _build(request: Request) -> Problem:
                 (0, len(name)),
             )
         design.notices.append(span)
-    problem = Sigmoid(design, SigmoidSquares(logit, values, weights), tuple(map(str, request.frame.columns)))
-    problem.preferred_method = "trust-region"
-    return problem
+    glm = Glm(request.spec, design, SigmoidSquares(logit, values, weights))
+    return replace(linear_problem(glm), starts=SigmoidStarts, checks=SigmoidChecks(glm))
 
 
 SIGMOID = Model(

@@ -1,6 +1,7 @@
 """Array types, and records of arrays that share a leading batch axis."""
 
-from functools import cache
+import copy
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,18 +10,15 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Index = NDArray[np.intp]
-Record = TypeVar("Record")
+Batched = TypeVar("Batched")
+Thing = TypeVar("Thing")
 
 EPS = float(np.finfo(float).eps)
 BLOCK = 10_000  # Data rows. OpenBLAS gives a longer inner product to threads, which stall on a busy machine.
 FEW = 16  # Rows up to which the number of numpy calls matters more than their arithmetic.
 
-# glibc gives freed blocks back to the system, and faults them in afresh for the next piece of work, until it
-# has once freed a larger one (see M_MMAP_THRESHOLD in mallopt). That can double the time of a fit.
-np.empty(16_000_000, np.uint8)
 
-
-def take(record: Record, rows: Any) -> Record:
+def take(record: Batched, rows: Any) -> Batched:
     """Those rows of an array, or of every array in a named tuple."""
     if not isinstance(record, np.ndarray):
         return type(record)(*[take(field, rows) for field in record]) if isinstance(record, tuple) else record
@@ -31,12 +29,21 @@ def take(record: Record, rows: Any) -> Record:
     return record.T.take(rows, axis=-1).T if columnar else record.take(rows, axis=0)  # type: ignore[return-value]
 
 
+def edited(thing: Thing, **changes: object) -> Thing:
+    """A shallow copy with those attributes replaced, and with its cached properties forgotten."""
+    twin = copy.copy(thing)
+    for name in [name for name in vars(twin) if isinstance(getattr(type(twin), name, None), cached_property)]:
+        delattr(twin, name)
+    vars(twin).update(changes)
+    return twin
+
+
 def batch_fastest(array: Array) -> Array:
     """Numpy loops over the axis that is adjacent in memory: with few parameters, that should be the batch."""
     return np.asfortranarray(array) if len(array) > FEW and array.shape[-1] <= 3 else array
 
 
-def where(mask: Mask, chosen: Record, other: Record) -> Record:
+def where(mask: Mask, chosen: Batched, other: Batched) -> Batched:
     """Row by row, `chosen` where the mask holds and `other` elsewhere."""
     return chosen if every(mask) else _merge(mask, chosen, other) if some(mask) else other
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from .arrays import BLOCK, Array, Record, gram
+from .arrays import BLOCK, Array, Batched, gram
 from .cancellation import checkpoint
 
 Part = TypeVar("Part")
@@ -79,13 +79,13 @@ def pieces(batch: int, rows: int, block: int = BLOCK) -> Iterator[tuple[slice, s
         yield piece
 
 
-def summed(terms: Callable[[Array, slice], Record], points: Array, rows: int, block: int = BLOCK) -> Record:
+def summed(terms: Callable[[Array, slice], Batched], points: Array, rows: int, block: int = BLOCK) -> Batched:
     """Add up what `terms` gives for some of the points on some of the rows: an array, or a tuple of them."""
 
-    def stripe_sum(task: tuple[slice, list[slice]]) -> Record:
+    def stripe_sum(task: tuple[slice, list[slice]]) -> Batched:
         return reduce(_added, (checked(points[task[0]], some) for some in task[1]))
 
-    def checked(batch: Array, some: slice) -> Record:
+    def checked(batch: Array, some: slice) -> Batched:
         checkpoint()
         return terms(batch, some)
 
@@ -107,7 +107,7 @@ def cross_product(matrix: Array) -> Array:
     return np.asarray(summed(lambda _, rows: gram(matrix[rows].T[None]), point, len(matrix), block)[0])
 
 
-def _stacked(records: Sequence[Record]) -> Record:
+def _stacked(records: Sequence[Batched]) -> Batched:
     """One batch from several, be they arrays or tuples of them."""
     return records[0] if len(records) == 1 else _fieldwise(lambda *parts: np.concatenate(parts), *records)
 
@@ -121,12 +121,12 @@ def _cuts(batch: int, rows: int, block: int) -> tuple[list[slice], list[slice]]:
     )
 
 
-def _added(first: Record, second: Record) -> Record:
+def _added(first: Batched, second: Batched) -> Batched:
     return _fieldwise(np.add, first, second)
 
 
-def _fieldwise(combine: Callable[..., Any], *records: Record) -> Record:
+def _fieldwise(combine: Callable[..., Any], *records: Batched) -> Batched:
     if not isinstance(first := records[0], tuple):
-        return cast("Record", None if first is None else combine(*records))
+        return cast("Batched", None if first is None else combine(*records))
     fields = (_fieldwise(combine, *field) for field in zip(*records, strict=True))
-    return cast("Record", getattr(first, "_make", tuple)(fields))
+    return cast("Batched", getattr(first, "_make", tuple)(fields))

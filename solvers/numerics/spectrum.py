@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..problem import Local
 from .arrays import EPS, FEW, Array, apply, diagonal, dot, each, every, norm, some
+from .derivatives import Derivatives
 
 FLAT_EIGENVALUE = 1e-14  # Relative to the largest. Below these, rounding decides the value.
 FLAT_SINGULAR_VALUE = 1e-13
@@ -22,7 +22,7 @@ class Spectrum(NamedTuple):
     slopes: Array
 
     @classmethod
-    def of(cls, local: Local, scale: Array) -> "Spectrum":
+    def of(cls, local: Derivatives, scale: Array) -> "Spectrum":
         """`scale` gives each coordinate's unit, so that nothing depends on the user's units."""
         assert local.curvature is not None
         if local.root is None:
@@ -54,7 +54,7 @@ class Spectrum(NamedTuple):
         return -dot(self.slopes + 0.5 * self.values * steps, steps)
 
 
-def natural_scale(local: Local) -> Array:
+def natural_scale(local: Derivatives) -> Array:
     """Units in which the curvature has a unit diagonal."""
     assert local.curvature is not None
     scale = np.sqrt(np.abs(diagonal(local.curvature)))

@@ -3,23 +3,29 @@
 import numpy as np
 
 from ..core.errors import InputError
+from ..core.findings import Optimum
 from ..core.parameters import vector
 from ..core.spec import Spec
-from ..numerics.arrays import Array, dot, norm
-from ..optimize.loop import settle
-from ..optimize.methods import METHODS, Status
+from ..numerics.arrays import Array, dot, scattered
+from ..numerics.spectrum import natural_scale
+from ..optimize.loop import solve
+from ..optimize.methods import Method, Status, choose, own_curvature, safe_method
 from ..optimize.methods.curvature import Bfgs, Secant
-from ..problem import LARGE, Problem
-from .multistart import ROWS, affordable, on_sample, safe_method, search
-from .stationarity import Place, inspect
+from ..problem import LARGE, Objective, Problem
+from .multistart import ROWS, contenders
+from .probes import Probes
+from .tolerances import DIGITS, LEVEL, PLAINLY, REAL, affordable
 
+SHARES = np.array([[0.3], [0.1], [0.01], [1e-4]])  # By which a start may differ from the optimum,
+RISES = np.array([[10.0], [1.0], [0.1], [1e-3]])  # or how much worse its value may be, as shares of those.
+APPROACH = 40  # Iterations within which a start must lead there.
 CHEAP_STEPS = 5
 CLOSE = 5e-10  # After a step that gains this share of the value, the run needs the curvature only once.
 
 
 def find_start(problem: Problem, spec: Spec) -> Array:
-    geometry = problem.geometry
-    known = np.where(geometry.held, vector(problem.names, spec.fix), vector(problem.names, spec.start))
+    geometry, probes = problem.geometry, Probes(problem, spec.seed)
+    known = np.where(geometry.held, problem.objective.fixed, vector(problem.names, spec.start))
     for index, (name, value) in enumerate(zip(problem.names, known, strict=True)):
         low, high = geometry.lower[index], geometry.upper[index]
         normalised = geometry.simplex is not None and index in geometry.simplex and value >= 0
@@ -28,46 +34,49 @@ def find_start(problem: Problem, spec: Spec) -> Array:
                 f"The start {name} = {value:g} is outside its range, {low:g} to {high:g}. Move it inside."
             )
     with np.errstate(all="ignore"):
-        start = geometry.feasible(
-            _automatic(problem, known, spec.seed)[None] if np.isnan(known).any() else known[None]
-        )[0]
+        if np.isnan(known).any():
+            method = choose(spec.method, problem.objective)
+            key, starts = (
+                (known.tobytes(), spec.seed, "" if problem.objective.convex else method.name),
+                probes.results.starts,
+            )
+            if key not in starts:
+                starts[key] = (
+                    _guessed(probes, known) if problem.objective.convex else _searched(probes, known, method)
+                )
+            known = starts[key]
+        start: Array = geometry.feasible(known[None])[0]
     if not np.isfinite(start).all():
         raise InputError(
             "This start cannot be scaled to meet the model's constraint. Give other values, not all zero."
         )
-    return np.asarray(start)
-
-
-def fixed_values(problem: Problem) -> Array:
-    return vector(problem.names, problem.spec.fix)
-
-
-def _automatic(problem: Problem, known: Array, seed: int) -> Array:
-    key = ("start", known.tobytes(), seed)
-    if key not in problem.memo:
-        problem.memo[key] = (_guessed if problem.convex else _searched)(problem, known, seed)
-    start: Array = problem.memo[key]
     return start
 
 
-def _guessed(problem: Problem, known: Array, seed: int) -> Array:
-    start: Array = problem.guess(known, np.random.default_rng(seed))[0]
-    if problem.work < LARGE or problem.preferred_method == "newton":
+def _first_guess(probes: Probes, known: Array) -> Array:
+    guess: Array = probes.problem.starts(probes.objective, known).guess(np.random.default_rng(probes.seed))[0]
+    return guess
+
+
+def _guessed(probes: Probes, known: Array) -> Array:
+    """Any start serves a convex objective. On a long table, a fit to a sample saves most of the passes."""
+    objective, start = probes.objective, _first_guess(probes, known)
+    if objective.cost < LARGE or objective.method == "newton":
         return start
-    sample, geometry = problem.sample(problem.work // 16), problem.geometry.holding(~np.isnan(known))
-    if sample is problem:
+    sample, geometry = objective.sample(objective.cost // 16), objective.geometry.holding(~np.isnan(known))
+    if sample is objective:
         return start
-    ends = settle(sample, safe_method(problem), start[None], limit=12, tol=1e-4, geometry=geometry)
+    ends = solve(sample, safe_method(objective), start[None], limit=12, tol=1e-4, geometry=geometry)
     if ends.status[0] != Status.SETTLED:
         return start
     point, best = ends.point, np.inf
-    if problem.preferred_method != "damped-newton":
-        return point[0] if np.isfinite(problem.value(point)[0]) else start
+    if objective.method != "damped-newton":
+        return point[0] if np.isfinite(objective.value(point)[0]) else start
     # The gradient costs a third of the curvature, which the sample has already measured well.
-    curvature = np.asarray(sample.derivatives(point, "exact").curvature) * problem.work / sample.work
+    curvature = np.asarray(sample.derivatives(point, "exact").curvature) * objective.cost / sample.cost
     last = None
     for _ in range(CHEAP_STEPS):
-        local = problem.derivatives(point, "none")._replace(curvature=curvature)
+        local = objective.derivatives(point, "none")._replace(curvature=curvature)
         if not local.value[0] < best:
             return start
         local = local if last is None else Bfgs().complete(local, geometry, point, last)
@@ -76,69 +85,64 @@ def _guessed(problem: Problem, known: Array, seed: int) -> Array:
         last = Secant((point - start) @ geometry.dual.T, local.gradient, curvature, np.zeros(1, bool))
         if -dot(last.step, last.gradient)[0] < 2 * CLOSE * abs(best):
             break
-    return np.asarray(point[0] if np.isfinite(problem.local(point, "exact").value[0]) else start)
+    return np.asarray(point[0] if np.isfinite(objective.local(point, "exact").value[0]) else start)
 
 
-def _searched(problem: Problem, known: Array, seed: int) -> Array:
-    """The best optimum found, in numbers as round as still lead back to it."""
-    if problem.work >= LARGE:  # With no rival, the run itself can do the work on all the rows.
-        small, found = on_sample(problem, known, seed)
-        alone = len(found.value) == 1 and found.status[0] == Status.SETTLED
-        if alone and (approach := _approach(problem, small.canonical(found.point)[0], known)) is not None:
-            return approach
-    found = search(problem, known, seed)
+def _searched(probes: Probes, known: Array, method: Method) -> Array:
+    """A guess in round numbers, as far from the best optimum as the method can still find its way."""
+    objective, (starts, found) = probes.objective, probes.on_sample(known)
     if not len(found.value):
-        return np.asarray(problem.guess(known, np.random.default_rng(seed))[0])
-    best, origin = found.point[0], found.origin[0]
-    if affordable(problem.sample(5 * ROWS)) < 200:
-        return np.asarray(best)
-    if (approach := _approach(problem, best, known)) is not None:
-        return approach
-    sample, method = problem.sample(5 * ROWS), safe_method(problem)
-    place = inspect(sample, best)
-    settled = found.status[0] == Status.SETTLED or place.kind == "optimum"
-    tidy = _zeroed(sample, place, origin)
-    roundings = [_rounded(tidy, digits) for digits in (2, 3, 4, 6, 9)]
-    # Where there is no optimum, the best point is far out, and the way there says more.
-    remote = not settled or (sample is problem and place.kind != "optimum")
-    candidates = np.array([_rounded(origin, 3)] * remote + roundings)
-    candidates = problem.geometry.feasible(np.where(np.isnan(known), candidates, known))
-    limit = 500 if method.plodding else 60 if remote else 30
-    *reached, goal = settle(sample, method, np.vstack([candidates, best]), limit=limit).value
-    leads_back = np.array(reached) <= goal + 1e-9 * abs(goal) + np.nan_to_num(place.tolerance) + 1e-30
-    if remote:
-        leads_back[0] = reached[0] <= goal + 1e-7 * abs(goal) if settled else np.isfinite(reached[0])
-    return np.asarray(candidates[leads_back.argmax()] if leads_back.any() else best)
+        return _first_guess(probes, known)
+    if objective.cost >= LARGE and len(contenders(found).value) == 1 and found.status[0] == Status.SETTLED:
+        return np.asarray(found.point[0])  # With no rival, the run itself can do the work on all the rows.
+    if not len((found := probes.multistart(known)).value):
+        return _first_guess(probes, known)
+    goal, origin, fate = found.point[0], found.origin[0], None
+    if np.array_equal(known, objective.fixed, equal_nan=True) and (best := probes.best()):
+        (goal, *_), fate, origin = *best.landing, best.origin
+    sample, endless = objective.sample(5 * ROWS), fate is not None and fate.verdict == "no-optimum"
+    if affordable(sample) < 5 * APPROACH:
+        return np.asarray(goal)
+    # Where there is no optimum the best point is far out, and the way there says more.
+    if endless:
+        drawn = np.vstack([starts.canonical(starts.guess(np.random.default_rng(probes.seed))[:REAL]), origin])
+        guesses = _rounded(drawn, drawn / 10)
+    else:
+        guesses = _guesses(sample, goal, origin)
+    guesses = objective.geometry.feasible(np.where(np.isnan(known), guesses, known))
+    geometry = objective.geometry if fate else objective.geometry.holding(~np.isnan(known))
+    for runner in dict.fromkeys([method, safe_method(objective)]):
+        limit = APPROACH * (12 if runner.many_steps else 5 if endless else 1)
+        ends = solve(sample, runner, np.vstack([guesses, goal]), limit=limit, geometry=geometry)
+        lowest = np.fmin(ends.value[-1], sample.value(goal[None])[0])
+        slack = PLAINLY / REAL * abs(lowest) if endless else DIGITS * abs(lowest) + LEVEL * ends.error[-1]
+        arrives = ends.value[:-1] <= lowest + slack
+        if fate == Optimum():  # At that very point, and not at a mirror image.
+            sizes = np.abs(goal) + np.abs(guesses - goal).max(axis=0, initial=0)
+            arrives &= (np.abs(ends.point[:-1] - ends.point[-1]) <= PLAINLY * sizes).all(axis=1)
+        for guess, end in list(zip(guesses[arrives], ends.point[:-1][arrives], strict=True))[:2]:
+            # At a kink or an edge, a run can stick with the value right and the point not quite.
+            doubt = isinstance(fate, Optimum) and fate.probed and sample is objective
+            if not doubt or probes.landing(probes.stationarity(end, guess), guess).attained:
+                return np.asarray(guess)
+    return np.asarray(goal)
 
 
-def _approach(problem: Problem, best: Array, known: Array) -> Array | None:
-    """The first of the model's own starts that leads to the best point itself, and not to a mirror image."""
-    starts = problem.approaches(best)
-    if not len(starts):
-        return None
-    starts = problem.geometry.feasible(np.where(np.isnan(known), starts, known))
-    sample = problem.sample(5 * ROWS)
-    # Best if even plain Newton heads straight there; a safeguard then changes little.
-    for method, limit in ((METHODS["newton"], 2), (safe_method(problem), 30)):
-        ends = settle(sample, method, np.vstack([starts, best]), limit=limit, tol=1e-4)
-        misses, distances = (
-            norm((points - ends.point[-1]) @ problem.geometry.dual.T) for points in (ends.point[:-1], starts)
-        )
-        arrives = (misses <= 0.1 * distances) & ((ends.status[:-1] == Status.SETTLED) | (not method.guarded))
-        if arrives.any():
-            return np.asarray(starts[arrives.argmax()])
-    return None
+def _guesses(objective: Objective, goal: Array, origin: Array) -> Array:
+    """The search's own start, and points round the goal. The worst fit comes first."""
+    geometry, local = objective.geometry, objective.local(goal[None], own_curvature(objective))
+    signs = np.sign(scattered(len(goal)) - 0.4)
+    uphill = geometry.frame_at(goal) @ (signs[: geometry.dimension] / natural_scale(local)[0])
+    moves = np.sqrt(2 * RISES * abs(local.value[0]) / geometry.dimension) * uphill
+    moves = np.where(goal == 0, moves, moves.clip(-SHARES[0] * np.abs(goal), SHARES[0] * np.abs(goal)))
+    moves = np.vstack([origin - goal, SHARES * signs * goal, np.nan_to_num(moves)])
+    guesses = geometry.feasible(np.where(geometry.held, goal, _rounded(goal + moves, moves)))
+    values = objective.value(guesses)
+    return guesses[np.argsort(-values)[: np.isfinite(values).sum()]]
 
 
-def _zeroed(problem: Problem, place: Place, origin: Array) -> Array:
-    """The point, with each tiny parameter set to zero where that fits no worse."""
-    point = place.point.copy()
-    for index in np.flatnonzero(np.abs(point) < 1e-6 * np.maximum(np.abs(origin), 1)):
-        point[index] = 0
-        if not problem.value(point[None])[0] <= place.value + place.tolerance:
-            point[index] = place.point[index]
-    return point
-
-
-def _rounded(point: Array, digits: int) -> Array:
-    return np.array([float(f"{value:.{digits}g}") for value in point])
+def _rounded(points: Array, moves: Array) -> Array:
+    """To two digits, or as many more as keep most of each move."""
+    digits = np.nan_to_num(np.ceil(np.log10(np.abs(points / moves))) + 1, nan=2).clip(2, 15).astype(int)
+    rounded = [float(f"{value:.{count}g}") for value, count in zip(points.flat, digits.flat, strict=True)]
+    return np.reshape(rounded, points.shape)

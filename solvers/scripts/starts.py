@@ -24,7 +24,12 @@ class Route:
 def working_route(result: Result, source: Source) -> Route:
     run, problem = result.run, result.run.problem
     if result.verdict == "converged":
-        return Route(run.start, vector(problem.names, result.estimates), "")
+        # An automatic start lies as far out as our method allows, which may be too far for the script's.
+        bold = not (run.spec.start or problem.objective.convex)
+        start = (
+            problem.geometry.feasible(run.end + (run.start - run.end)[None] / 100)[0] if bold else run.start
+        )
+        return Route(start, run.end, "")
     if not result.remedies and not result.tried:
         result = try_remedies(result, source.frame)
     story = f"The run in Newtonscope did not converge ({result.verdict}). {result.message}"
@@ -41,7 +46,7 @@ def working_route(result: Result, source: Source) -> Route:
 def arrives(result: Result, route: Route, method: str, limit: int) -> bool:
     """Whether a plainer method, like the one that the script will call, follows the route to its end."""
     problem = result.run.problem
-    if route.end is None or unsuitable(method, problem):
+    if route.end is None or unsuitable(method, problem.objective):
         return True
     start = named(problem.names, route.start)
     run = Run(

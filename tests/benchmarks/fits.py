@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from solvers import Run, Spec, build, diagnose, fit
-from solvers.probes.stationarity import inspect
+from solvers.probes import Kind, Probes
 from tests.benchmarks.timing import Row, fastest, peak_memory, race
 
 DIGITS = 1e-6  # Of the largest coefficient.
@@ -104,7 +104,7 @@ def curve():
 
     def checked():
         run = Run(build(frame, spec), spec).finish()
-        assert inspect(run.problem, run.end, run.start).kind == "optimum"
+        assert Probes(run.problem).stationarity(run.end, run.start).kind == Kind.OPTIMUM
         return run.end
 
     peers = {

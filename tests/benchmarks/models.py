@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solvers import Run, build, diagnose, fit_spec
-from solvers.probes.multistart import on_sample
-from solvers.probes.start import fixed_values
+from solvers.probes import Probes
 from tests.benchmarks import peers
 from tests.benchmarks.cases import CASES, case
 from tests.benchmarks.processes import launch
@@ -39,8 +38,8 @@ def stages(frame, spec):
     marks.append(perf_counter())
     run.finish()
     marks.append(perf_counter())
-    if not problem.convex:
-        on_sample(problem, fixed_values(problem), spec.seed)
+    if not problem.objective.convex:
+        Probes(problem, spec.seed).on_sample(problem.objective.fixed)
     marks.append(perf_counter())
     diagnose(run)
     setup, start, iterates, elsewhere, checks = np.diff([*marks, perf_counter()])

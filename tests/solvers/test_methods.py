@@ -42,7 +42,7 @@ def test_each_pair_arrives_admits_failure_or_is_refused(model, method):
     best = solved(model)
     problem, spec = best.run.problem, replace(best.run.spec, method=method, max_iter=150)
     assert best.verdict == "converged"
-    if reason := unsuitable(method, problem):
+    if reason := unsuitable(method, problem.objective):
         with pytest.raises(InputError, match="does not suit") as refusal:
             Run(problem, spec)
         assert reason in str(refusal.value)
@@ -115,14 +115,14 @@ def test_a_fit_frees_its_data_without_a_garbage_collection():
 def test_stop_breaks_off_a_trial_and_keeps_the_iterates(monkeypatch):
     spec = Spec("function", "(1 - x)^2 + 100*(y - x^2)^2", start={"x": -1.2, "y": 1})
     run = Run(build(None, spec), spec)
-    derivatives = run.problem.derivatives
+    derivatives = run.problem.objective.derivatives
 
     def stopped_midway(points, curvature):
         if len(run.trace) == 3:
             run.stop()
         return derivatives(points, curvature)
 
-    monkeypatch.setattr(run.problem, "derivatives", stopped_midway)
+    monkeypatch.setattr(run.problem.objective, "derivatives", stopped_midway)
     assert (run.finish().status.name, len(run.trace)) == ("STOPPED", 3)
     monkeypatch.undo()
     assert diagnose(run).verdict == "unfinished"

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info
 from solvers import Run, Spec, build, fit
 from solvers.numerics.cancellation import Cancelled, cancel_when
 from solvers.numerics.passes import cross_product, summed, together
-from solvers.optimize.loop import CROWD, settle
+from solvers.optimize.loop import CROWD, solve
 from solvers.optimize.methods import METHODS
 from solvers.run import finish_together
 
@@ -86,7 +86,7 @@ def test_work_inside_shared_work_stays_on_its_thread():
 
 def test_a_crowd_of_starts_comes_back_in_order():
     starts = np.random.default_rng(0).uniform(-20, 20, (CROWD + 1, 1))
-    ends = settle(build(None, Spec("function", "(x^2 - 1)^2")), METHODS["newton"], starts)
+    ends = solve(build(None, Spec("function", "(x^2 - 1)^2")).objective, METHODS["newton"], starts)
     outer = np.abs(starts) > 1
     np.testing.assert_allclose(ends.point[outer], np.sign(starts[outer]))
 

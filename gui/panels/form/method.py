@@ -39,14 +39,14 @@ class MethodPanel(Panel):
 
     def refresh(self) -> None:
         spec, problem = self._workspace.spec, self._workspace.problem
-        usual = solvers.METHODS[problem.preferred_method] if problem else None
+        usual = solvers.METHODS[problem.objective.method] if problem else None
         if self._described is not problem:
             self._described = problem
             self.picker.describe(
                 0, f"Automatic: {short_name(usual.label)}" if usual else "Automatic", AUTOMATIC
             )
             for index, (name, each) in enumerate(solvers.METHODS.items(), 1):
-                reason = solvers.unsuitable(name, problem) if problem else None
+                reason = solvers.unsuitable(name, problem.objective) if problem else None
                 self.picker.describe(index, each.label, each.summary, reason)
         self.picker.display(spec.method.casefold())
         method = solvers.METHODS.get(spec.method.casefold(), usual)

@@ -1,6 +1,6 @@
 """Estimates with their standard errors; and the score, information and correlations at the cursor."""
 
-from solvers.inference.wald import LEVEL, Estimate, Information, information
+from solvers.inference import LEVEL, Estimate, Information, information
 
 from ...state.workspace import Workspace
 from ...widgets import Choice, Elided, Grid, Text, column, format_number, row
@@ -44,7 +44,7 @@ class EstimatesPanel(Panel):
         self._shown = subject
         if final:
             self._show_result(view)
-        elif run is not None and not run.problem.differentiable:
+        elif run is not None and "derivatives" not in run.problem.objective.offers:
             self._fill([], [], "", "This objective has kinks, so it has no score or information.")
         elif run is not None:
             cursor = space.cursor

@@ -53,7 +53,7 @@ class IteratesPanel(Panel):
         names, table = run.trace.names, run.trace.table
         # With few parameters they are what one looks for; with many, they would hide the rest.
         early = len(names) <= 2
-        measures = {run.problem.objective_name: (0, 8), "gradient": (1, 3), "step": (2, 3)}
+        measures = {run.problem.objective.name: (0, 8), "gradient": (1, 3), "step": (2, 3)}
         parameters = [(name, (3 + index, 7)) for index, name in enumerate(names)]
         notes = [("note", None)]
         shown = (

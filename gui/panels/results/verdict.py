@@ -8,9 +8,8 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
 
 from solvers import Result, Spec
-from solvers.core.findings import Check
+from solvers.core.findings import Check, Remedy
 from solvers.core.phrases import counted
-from solvers.result import Remedy
 
 from ...state.workspace import Workspace
 from ...widgets import (
@@ -245,6 +244,6 @@ def _estimates(result: Result) -> Iterator[QWidget]:
 
 
 def _notices(result: Result) -> Iterator[QWidget]:
-    if notices := [notice for notice in result.notices if notice != result.caution]:
+    if notices := [notice for notice in result.notices if notice not in result.caution]:
         yield heading("Notices")
         yield from (Text(notice, tone="warning") for notice in notices)

@@ -55,8 +55,8 @@ def excluded_points(chart: Chart, excluded: tuple[int, ...]) -> Points | None:
 
 def pictures(problem: Problem, whole: Problem | None, point: Array) -> Pictures:
     with np.errstate(all="ignore"):
-        charts = problem.charts(point)
-        twins = {(twin.x_label, twin.y_label): twin for twin in (whole.charts(point) if whole else ())}
+        charts = problem.report.charts(point)
+        twins = {(twin.x_label, twin.y_label): twin for twin in (whole.report.charts(point) if whole else ())}
     matched = [None if chart.minor else twins.get((chart.x_label, chart.y_label)) for chart in charts]
     return charts, [excluded_points(twin, problem.spec.exclude) if twin else None for twin in matched]
 

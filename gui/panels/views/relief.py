@@ -79,7 +79,7 @@ class ReliefPanel(PlotPanel):
                 label="Drawing the relief",
             )
         self.figure.set_caption(
-            f"Height is the {plane.problem.objective_name}, compressed far from the best. "
+            f"Height is the {plane.problem.objective.name}, compressed far from the best. "
             f"Drag to turn, and scroll to zoom. {plane.caption}"
         )
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from solvers import Result, landscape
-from solvers.landscape import Plane, Profile, Window
+from solvers.landscape import Plane, ProfileCurve, Window
 from solvers.numerics.arrays import Array, Mask
 
 from ...plots.landscape.shading import Shading, shade
@@ -91,7 +91,7 @@ class SurfacePanel(PlotPanel):
         self.figure.show_shading(shading)
 
     def _ask_for_curvature(self, plane: Plane, window: Window) -> None:
-        wanted = self.anatomy.isChecked() and plane.problem.differentiable
+        wanted = self.anatomy.isChecked() and "derivatives" in plane.problem.objective.offers
         if self.wants("curvature", (plane, window) if wanted else None):
             self._show_curvature(None)
             self.workspace.jobs.submit(
@@ -128,7 +128,7 @@ class SurfacePanel(PlotPanel):
     def _show_confidence(self, levels: dict[float, float]) -> None:
         self.figure.show_extras(replace(self.figure.extras, confidence=levels))
 
-    def _profiled(self, profile: Profile) -> None:
+    def _profiled(self, profile: ProfileCurve) -> None:
         self.figure.show_extras(replace(self.figure.extras, profile=profile))
         self.viewpoint.navigate(Window((float(profile.x[0]), float(profile.x[-1]))))
 

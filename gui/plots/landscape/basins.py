@@ -99,7 +99,7 @@ class BasinsFigure(Figure):
         if self.paths is None or self.paths.plane is not plane:
             self.paths, self.basins, self.curve = Paths(plane), None, None
             on_line = window.y is None
-            across, up = ("", plane.problem.objective_name) if on_line else plane.labels
+            across, up = ("", plane.problem.objective.name) if on_line else plane.labels
             self.plot.set_axes(across, up)
             self.effort.set_axes(f"start for {plane.labels[0]}", "iterations")
             self.plot.set_navigable(True, not on_line)

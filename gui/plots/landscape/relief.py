@@ -31,7 +31,7 @@ DRAPE = 24  # Points along each step, so that it follows the ground.
 
 def heights_of(shading: Shading) -> Array:
     """From 0 to `HEIGHT`. Values far from the best are compressed, or one steep corner would flatten all."""
-    sign = shading.plane.problem.sign
+    sign = shading.plane.problem.objective.sign
     levels = sign * shading.levels
     gaps = np.clip(sign * shading.surface.values, -LARGEST, LARGEST) - levels[0]
     knee, top = levels[len(levels) // 2] - levels[0], levels[max(len(levels) - 2, 1)] - levels[0]
@@ -68,7 +68,7 @@ class Relief(Turntable):
         heights, half = np.nan_to_num(self._heights), len(self._heights) // 2
         sides = {-62: heights[:half, half:], -118: heights[:half, :half], 62: heights[half:, half:]}
         walls = {azimuth: np.quantile(side, 0.9) + 0.15 * (azimuth != -62) for azimuth, side in sides.items()}
-        valley = self.shading is not None and self.shading.plane.problem.sign > 0
+        valley = self.shading is not None and self.shading.plane.problem.objective.sign > 0
         azimuth = min(walls, key=walls.__getitem__) if valley else -62
         self.view.setCameraPosition(pos=QVector3D(0, 0, 0.2 * HEIGHT), azimuth=azimuth, **CAMERA)
 

@@ -43,7 +43,7 @@ class Shading:
     @classmethod
     def of(cls, plane: Plane, surface: Surface, allowed: Mask | None = None) -> "Shading":
         """`allowed` may come from an earlier stage of the same picture."""
-        sign = plane.problem.sign
+        sign = plane.problem.objective.sign
         allowed = plane.allowed(grid_of(surface)) if allowed is None else allowed
         checkpoint()
         losses = np.clip(sign * surface.values, -LARGEST, LARGEST)
@@ -187,7 +187,7 @@ def draw_colour_bar(canvas: Canvas, shading: Shading) -> None:
     painter, colours, problem = canvas.painter, canvas.colours, shading.plane.problem
     line, height = canvas.metrics.height(), canvas.size[1]
     bar = QRectF(1.5 * line, 0.5, 0.9 * line, height - 1)
-    best, worst = (bar.bottom(), bar.top()) if problem.sign > 0 else (bar.top(), bar.bottom())
+    best, worst = (bar.bottom(), bar.top()) if problem.objective.sign > 0 else (bar.top(), bar.bottom())
     gradient = QLinearGradient(0, best, 0, worst)
     for place, stop in zip(np.linspace(0, 1, len(ramp(colours))), ramp(colours), strict=True):
         gradient.setColorAt(place, QColor(stop))
@@ -204,4 +204,4 @@ def draw_colour_bar(canvas: Canvas, shading: Shading) -> None:
         place = QRectF(bar.right() + 5, min(best, height - line), canvas.size[0] - bar.right() - 5, line)
         canvas.text(place, typeset(shading.levels[0]), Qt.AlignmentFlag.AlignLeft, colours.muted)
     painter.rotate(-90)
-    canvas.text(QRectF(-height, 0.35 * line, height, line), problem.objective_name)
+    canvas.text(QRectF(-height, 0.35 * line, height, line), problem.objective.name)

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 
 from solvers import landscape
-from solvers.landscape import Anatomy, Plane, Profile, Window
+from solvers.landscape import Anatomy, Plane, ProfileCurve, Window
 from solvers.numerics.arrays import Array, Mask
 
 from ...widgets.theme import Colours, Theme
@@ -40,7 +40,7 @@ class Extras:
 
     wrong_curvature: Mask | None = None
     confidence: dict[float, float] = field(default_factory=dict)
-    profile: Profile | None = None
+    profile: ProfileCurve | None = None
 
 
 def undefined_style(colours: Colours) -> Style:
@@ -92,7 +92,7 @@ class SurfaceFigure(Figure):
             self.shading, self.extras = None, Extras()
         if self.paths is None or self.paths.plane is not plane:
             self.paths = Paths(plane)
-            self.plot.set_axes(plane.labels[0], (*plane.labels, plane.problem.objective_name)[1])
+            self.plot.set_axes(plane.labels[0], (*plane.labels, plane.problem.objective.name)[1])
             self.plot.set_navigable(True, window.y is not None)
             self.plot.grid = window.y is None
             self.plot.redraw()
@@ -222,7 +222,7 @@ class SurfaceFigure(Figure):
             return ""
         plane, shading = self.paths.plane, self.shading
         text, point = coordinates_text(self.plot, plane, point), point[: len(plane.labels)]
-        name = plane.problem.objective_name
+        name = plane.problem.objective.name
         if plane.work <= EXACT_READOUT and not plane.profiled:
             return f"{text},  {name} = {typeset(plane.objective(point[None])[0], 6)}"
         if shading is None:
@@ -231,7 +231,7 @@ class SurfaceFigure(Figure):
         return f"{text},  {name} ≈ {typeset(shading.surface.values[cell], 5)}"
 
 
-def _draw_profile(canvas: Canvas, profile: Profile) -> list[Key]:
+def _draw_profile(canvas: Canvas, profile: ProfileCurve) -> list[Key]:
     colours = canvas.colours
     keys = [Key("profile", Style(colours.accent, 2.4))]
     if profile.wald is not None:

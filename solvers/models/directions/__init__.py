@@ -1,8 +1,7 @@
 """Principal and independent components: the best direction through a cloud of points."""
 
 from ..parts.model import Columns, Model, Option
-from .ica import Ica
-from .pca import Pca
+from . import ica, pca
 
 COMPONENT = Option("component", "Component", "which one to find; the earlier ones are taken out", "whole", 1)
 
@@ -18,7 +17,7 @@ PCA = Model(
     "Principal component",
     "The direction in which the columns vary most.",
     "~ a + b + c",
-    Pca,
+    pca.build,
     _propose,
     (COMPONENT, Option("standardize", "Standardise", "give every column an sd of 1 first", "switch", False)),
 )
@@ -27,7 +26,7 @@ ICA = Model(
     "Independent component",
     "Unmixes a source: the blend of the columns that looks least like a normal distribution.",
     "~ a + b",
-    Ica,
+    ica.build,
     _propose,
     (COMPONENT,),
 )

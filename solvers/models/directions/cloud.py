@@ -1,6 +1,7 @@
 """What principal and independent components share."""
 
 import math
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,23 +13,24 @@ from ...numerics.arrays import BLOCK, Array, norm
 from ...numerics.cancellation import checkpoint
 from ...numerics.passes import cross_product
 from ...numerics.spectrum import positive_definite
+from ...problem import Objective, Starts
 from ..parts.model import Request
-from ..parts.rows import RowProblem, read_design
+from ..parts.rows import read_design
 
 NEARLY_COLLINEAR = 1e-7  # Below this eigenvalue, the correlations have lost too many digits.
 
 
-class Cloud(RowProblem):
+class Cloud(Objective):
     """Centred columns, whose covariance is `root.T @ root`. The points lie on a sphere."""
 
     sign = -1.0
-    symmetric = True
+    offers = frozenset({"derivatives"})
     geometry: Sphere
 
     def __init__(self, request: Request) -> None:
+        """A subclass finds its sphere from these, and then calls `Objective.__init__`."""
         self.design = design = read_design(request, intercept=False, response=False)
-        super().__init__(design.selection)
-        self.names, self.notices = design.names, tuple(design.notices)
+        self.names, self.rows = design.names, design.selection.rows
         self.component: int = request.options["component"]
         if len(self.names) < 2:
             raise InputError(
@@ -58,11 +60,6 @@ class Cloud(RowProblem):
                 f"{consequence}. Take {agree(constant, 'it', 'them')} out of the formula."
             )
 
-    def canonical(self, points: Array) -> Array:
-        """Of a direction and its opposite, the one whose largest entry is positive."""
-        largest = np.take_along_axis(points, np.abs(points * self.sds).argmax(axis=1)[:, None], 1)
-        return np.where(largest < 0, -points, points)
-
     def scatter(self, arrow: Array) -> Chart:
         """The two columns that the direction uses most. `arrow` is one sd along it, in the data's units."""
         shown, share = shown_rows(len(self.rows)), np.abs(self.geometry.basis[:, 0]) * self.sds
@@ -79,6 +76,16 @@ class Cloud(RowProblem):
     def bars(self, point: Array, label: str) -> Chart:
         bars = Bars(np.arange(len(point), dtype=float), point, 0.7, role="fit")
         return Chart("", label, (bars,), x_names=self.names, minor=True)
+
+
+Own = TypeVar("Own", bound=Cloud)
+
+
+class CloudStarts(Starts[Own]):
+    def canonical(self, points: Array) -> Array:
+        """Of a direction and its opposite, the one whose largest entry is positive."""
+        largest = np.take_along_axis(points, np.abs(points * self.objective.sds).argmax(axis=1)[:, None], 1)
+        return np.where(largest < 0, -points, points)
 
 
 def _root(centred: Array) -> Array:

@@ -3,27 +3,31 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ...core.charts import Bars, Chart, Line, shown_rows
 from ...core.errors import InputError
-from ...core.findings import Check, Finding, Idea
-from ...core.spec import Spec
+from ...core.findings import Caution, Check, Finding, Idea
 from ...geometry import Sphere
-from ...numerics.arrays import Array, Index, Mask, dot, norm
+from ...numerics.arrays import Array, dot, norm
+from ...numerics.derivatives import Curvature, Derivatives
 from ...numerics.passes import summed
-from ...problem import Curvature, Local, Problem, Sampling
+from ...problem import Checks, Objective, Problem, Report, Sampling
+from ..linear.collinearity import examine_design
 from ..parts.model import Request
-from ..redundancy import redundancy, with_intercept
-from .cloud import Cloud
+from ..parts.regression import drawn_rows
+from ..parts.rows import on_rows
+from .cloud import Cloud, CloudStarts
+
+if TYPE_CHECKING:
+    from ...formulas import Design
 
 NORMAL_MEAN = 0.3745672074914380  # Of log cosh, for a standard normal variable;
 NORMAL_SPREAD = 0.0795  # and its sd, less the part that fixing the variance removes.
 NOTHING = 1e-11  # A direction with so small an sd, in standardised columns, is an exact relation.
 SURVEYED = 4_000  # Rows on which the peaks are first looked for.
-TILTS = np.array([[0.3], [0.15], [0.05]])
 
 
 class Ica(Cloud):
@@ -32,7 +36,7 @@ class Ica(Cloud):
     `white` holds uncorrelated unit-variance blends, one a row, that are uncorrelated with earlier components.
     """
 
-    objective_name = "contrast"
+    name = "contrast"
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
@@ -42,14 +46,15 @@ class Ica(Cloud):
         self.independence: Finding | tuple[Check, ...] = ()
         if sds[-1] < 1e-4:
             uncentred = replace(self.design, matrix=self.centred + self.centre)
-            self.independence = redundancy(request, with_intercept(uncentred), None)
+            self.independence = examine_design(request.spec, _with_intercept(uncentred), None)
         if self.component > real.sum():
             raise InputError(
                 f"These columns vary in only {real.sum()} independent ways, so there is no component "
                 f"{self.component}. Choose an earlier one."
             )
         axes, sds = axes[real], sds[real, None]
-        self.geometry = Sphere((axes / sds / self.sds).T, axes * sds * self.sds)
+        sphere = Sphere((axes / sds / self.sds).T, axes * sds * self.sds)
+        Objective.__init__(self, request.spec, self.names, sphere, len(self.rows))
         self.white = self.geometry.basis.T @ self.centred.T
         for earlier in range(self.component - 1, -1, -1):
             peak = self._highest_peak()
@@ -58,13 +63,14 @@ class Ica(Cloud):
             self.white = turn.T @ self.white
         self.cancelled = 2 * math.sqrt(-self.value(self.geometry.basis.T[:1])[0])
 
-    def keep(self, positions: Index) -> None:
+    def sample(self, rows: int) -> Self:
         """Whitened afresh, since the contrast would take a variance other than 1 for a sign of a source."""
-        super().keep(positions)
-        white = self.white[:, positions]
+        if self.cost <= 2 * rows:
+            return self
+        white = self.white[:, drawn_rows(self.cost, rows)]
         white -= white.mean(axis=1, keepdims=True)
-        values, vectors = np.linalg.eigh(white @ white.T / (len(positions) - 1))
-        self.white = vectors / np.sqrt(np.maximum(values, 0.01)) @ vectors.T @ white
+        values, vectors = np.linalg.eigh(white @ white.T / (rows - 1))
+        return self.edited(white=vectors / np.sqrt(np.maximum(values, 0.01)) @ vectors.T @ white, cost=rows)
 
     def _moments(self, units: Array, order: int) -> tuple[Any, ...]:
         """The excess of mean log cosh, its gradient, the mean of its second derivative, and its Hessian."""
@@ -84,17 +90,17 @@ class Ica(Cloud):
             matrix = (white * (1 - tanh * tanh)[:, None]) @ white.T if order == 2 else None
             return total, tanh @ white.T, tanh.shape[1] - dot(tanh, tanh), matrix
 
-        total, *rest = summed(terms, units, self.work)
-        excess = total / self.work - math.log(2) - NORMAL_MEAN
-        return excess, *(None if part is None else part / self.work for part in rest)
+        total, *rest = summed(terms, units, self.cost)
+        excess = total / self.cost - math.log(2) - NORMAL_MEAN
+        return excess, *(None if part is None else part / self.cost for part in rest)
 
     def value(self, points: Array) -> Array:
         excess: Array = self._moments(points @ self.geometry.dual.T, 0)[0]
         return -(excess**2)
 
-    def derivatives(self, points: Array, curvature: Curvature) -> Local:
+    def derivatives(self, points: Array, curvature: Curvature) -> Derivatives:
         excess, slope, _, bend = self._moments(points @ self.geometry.dual.T, 1 if curvature == "none" else 2)
-        local = Local(-(excess**2), -2 * excess[:, None] * slope)
+        local = Derivatives(-(excess**2), -2 * excess[:, None] * slope)
         if curvature == "none":
             return local
         return local._replace(
@@ -132,46 +138,67 @@ class Ica(Cloud):
         peak: Array = self._climb(self._climb(peaks[heights >= heights[0] - doubt], 3e-3)[0][:1], 1e-8)[0][0]
         return peak
 
-    def for_search(self, rows: int, held: Mask) -> Problem:
-        return self
 
-    def guess(self, known: Array, random: np.random.Generator) -> Array:
-        return self.geometry.retract(np.where(np.isnan(known), self.geometry.basis.T[:1], known))
+class IcaStarts(CloudStarts[Ica]):
+    def guess(self, random: np.random.Generator) -> Array:
+        ica = self.objective
+        return ica.geometry.retract(np.where(self.free, ica.geometry.basis.T[:1], self.known))
 
-    def approaches(self, best: Array) -> Array:
-        tangent = self.geometry.frame_at(best).sum(axis=1) / math.sqrt(self.geometry.dimension or 1)
-        return self.geometry.retract(best + TILTS * tangent)
 
+class IcaChecks(Checks[Ica]):
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
-        return self.independence
+        ica = self.objective
+        return ica.independence
 
-    def warning(self, point: Array) -> str:
+    def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
         """The best of many directions stands out even in normal data, the more so with more columns."""
-        score = math.sqrt(-self.local_at(point, "exact").value[0] * self.work) / NORMAL_SPREAD
-        if score > 2 + math.sqrt(2 * self.geometry.dimension):
-            return ""
-        return (
-            f"Component {self.component} is no further from normal than chance would make it, so it may "
-            "be no real source. Normal sources cannot be unmixed."
-        )
+        ica = self.objective
+        score = math.sqrt(-ica.local(point[None], "exact").value[0] * ica.cost) / NORMAL_SPREAD
+        if score <= 2 + math.sqrt(2 * ica.geometry.dimension):
+            yield Caution(
+                f"Component {ica.component} is no further from normal than chance would make it, so it may "
+                "be no real source. Normal sources cannot be unmixed."
+            )
 
+    def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
+        ica = self.objective
+        if finding.verdict == "local-optimum":
+            later = ica.spec.with_options(component=ica.component + 1)
+            yield Idea(f"Find component {ica.component + 1}", later, last_resort=True)
+
+
+class IcaReport(Report[Ica]):
     def sampling(self, point: Array) -> Sampling | str:
         return "Unmixing weights have no standard errors here: the contrast is not a likelihood."
 
-    def ideas(self, spec: Spec, finding: Finding) -> Iterator[Idea]:
-        if finding.verdict == "local-optimum":
-            later = spec.with_options(component=self.component + 1)
-            yield Idea(f"Find component {self.component + 1}", later, last_resort=True)
-
     def charts(self, point: Array) -> tuple[Chart, ...]:
-        source = self.centred[shown_rows(len(self.rows))] @ point
+        ica = self.objective
+        source = ica.centred[shown_rows(len(ica.rows))] @ point
         counts, edges = np.histogram(source, 40, (-5, 5))
         grid, width = np.linspace(-5, 5, 200), float(edges[1] - edges[0])
         layers = (
             Bars(edges[1:] - width / 2, counts / (len(source) * width), width, "source"),
             Line(grid, np.exp(-(grid**2) / 2) / math.sqrt(2 * math.pi), "normal", "guide"),
         )
-        return self.scatter(self.root.T @ (self.root @ point)), Chart("source", "density", layers, minor=True)
+        return ica.scatter(ica.root.T @ (ica.root @ point)), Chart("source", "density", layers, minor=True)
+
+
+def build(request: Request) -> Problem:
+    ica = Ica(request)
+    return on_rows(ica.design.selection, ica.design.notices, ica, IcaStarts, IcaChecks(ica), IcaReport(ica))
+
+
+def _with_intercept(design: "Design") -> "Design":
+    from ...formulas import Term
+
+    terms = [replace(term, indices=tuple(index + 1 for index in term.indices)) for term in design.terms]
+    return replace(
+        design,
+        names=("Intercept", *design.names),
+        matrix=np.column_stack([np.ones(len(design.matrix)), design.matrix]),
+        terms=(Term("Intercept", (), (0,), False), *terms),
+        has_intercept=True,
+    )
 
 
 def _log_sum(factors: Array) -> Array:

@@ -7,10 +7,12 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.phrases import counted
 from ...problem import Problem
-from ..limits import require_size
 from ..parts.model import WEIGHTS, Columns, Model, Option, Request
-from ..parts.rows import read_design, read_weights
-from .problem import Mixture
+from ..parts.rows import on_rows, read_design, read_weights, require_size
+from .checks import MixtureChecks
+from .objective import Mixture
+from .report import MixtureReport
+from .starts import MixtureStarts
 
 
 def _build(request: Request) -> Problem:
@@ -22,16 +24,17 @@ def _build(request: Request) -> Problem:
             f"A mixture takes exactly one column, as in ~ {design.names[0]}.", (0, len(request.spec.formula))
         )
     weights = read_weights(request, design.selection)
-    problem = Mixture(design, weights, components)
-    if (distinct := len(problem.values)) < max(2, components):
+    mixture = Mixture(request.spec, design, weights, components)
+    if (distinct := len(mixture.values)) < max(2, components):
         advice = "Choose another column." if distinct < 2 else "Ask for fewer."
         raise InputError(
             f"{design.names[0]} has only {counted(distinct, 'distinct value')}, "
             f"too few for {counted(components, 'component')}. {advice}"
         )
-    if not np.isfinite(problem.spread):
+    if not np.isfinite(mixture.spread):
         raise InputError(f"The values of {design.names[0]} are too large to square. Rescale the column.")
-    return problem
+    checks, report = MixtureChecks(mixture), MixtureReport(mixture)
+    return on_rows(design.selection, design.notices, mixture, MixtureStarts, checks, report)
 
 
 def _propose(columns: Columns) -> str | None:

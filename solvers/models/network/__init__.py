@@ -7,12 +7,13 @@ from ...core.errors import InputError
 from ...core.phrases import figure
 from ...core.spec import whole
 from ...problem import Problem
-from ..limits import require_size
+from ..families.exponential import least_squares
+from ..linear.collinearity import examine_design
 from ..parts.model import WEIGHTS, Model, Option, Request
-from ..parts.rows import numeric_response, read_design, read_weights
-from ..redundancy import redundancy
+from ..parts.rows import numeric_response, on_rows, read_design, read_weights, require_size
 from .layers import ACTIVATIONS, Layers
-from .problem import Network
+from .objective import Network
+from .parts import NetworkChecks, NetworkReport, NetworkStarts
 
 
 def _build(request: Request) -> Problem:
@@ -54,10 +55,10 @@ def _build(request: Request) -> Problem:
             terms=tuple(terms),
             has_intercept=False,
         )
-    problem = Network(design, response, weights, layers, options["decay"] or 0.0)
-    if not options["decay"]:
-        problem.independence = redundancy(request, design, weights)
-    return problem
+    network = Network(request.spec, design, least_squares(response, weights), layers, options["decay"] or 0.0)
+    checks = NetworkChecks(network, () if network.ridge else examine_design(request.spec, design, weights))
+    report = NetworkReport(network, name, design.selection.rows)
+    return on_rows(design.selection, design.notices, network, NetworkStarts, checks, report)
 
 
 NETWORK = Model(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...numerics.arrays import Array, take
-from ..glm.links import sigmoid
+from ..families.links import sigmoid
 
 BEND_CELLS = 500_000  # The second derivatives work on about this many numbers at a time.
 

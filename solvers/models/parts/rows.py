@@ -1,57 +1,41 @@
-"""What all models that sum over the rows of a table share."""
+"""From a request to the rows, design and weights that it asks for."""
 
 from __future__ import annotations
 
-import copy
-from typing import TYPE_CHECKING, Self
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...core.errors import InputError
-from ...numerics.arrays import Array, Index, Mask
-from ...problem import Problem
+from ...numerics.arrays import Array
+from ...problem import Checks, Objective, Problem, Report, Starts
 from .model import Request
 
 if TYPE_CHECKING:
     from ...formulas import Design, Selection
 
 
-class RowProblem(Problem):
-    rows: Index
+def on_rows(
+    selection: Selection,
+    notices: Iterable[str],
+    objective: Objective,
+    starts: Callable[[Any, Array], Starts[Any]],
+    checks: Checks[Any],
+    report: Report[Any],
+) -> Problem:
+    """The problem of a model that uses those rows of a table."""
+    told = dict.fromkeys([*selection.notices, *notices])
+    return Problem(objective, starts, checks, report, selection.rows, selection.dropped, tuple(told))
 
-    def __init__(self, selection: Selection) -> None:
-        super().__init__()
-        self.selection = selection
-        self.rows, self.rows_dropped, self.notices = (
-            selection.rows,
-            selection.dropped,
-            tuple(selection.notices),
+
+def require_size(parameters: int, subject: str) -> None:
+    from ...formulas import MAX_PARAMETERS
+
+    if parameters > MAX_PARAMETERS:
+        raise InputError(
+            f"{subject} has {parameters:,} parameters; the limit is {MAX_PARAMETERS}. Make it smaller."
         )
-
-    def keep(self, positions: Index) -> None:
-        """On a fresh copy: cut every per-row attribute down to those positions."""
-        self.rows = self.rows[positions]
-
-    def sample(self, rows: int) -> Self:
-        """The rows are drawn at random, since an even stride can beat against a periodic signal."""
-        if len(self.rows) <= 2 * rows:
-            return self
-        twin = self.twin()
-        twin.keep(np.sort(np.random.default_rng(0).choice(len(self.rows), rows, replace=False)))
-        return twin
-
-    def for_search(self, rows: int, held: Mask) -> Problem:
-        """Held parameters break a symmetry, and `canonical` must know of them."""
-        if not (self.symmetric and held.any()):
-            return self.sample(rows)
-        twin = self.sample(rows).twin()
-        twin.geometry = self.geometry.holding(held)
-        return twin
-
-    def twin(self) -> Self:
-        twin = copy.copy(self)
-        Problem.__init__(twin)
-        return twin
 
 
 def read_design(request: Request, *, intercept: bool = True, response: bool = True) -> Design:

@@ -1,21 +1,32 @@
-"""The catalogue of methods, and which suit a problem."""
+"""The catalogue of methods, and which suit a objective."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from ...core.errors import InputError, near_miss
 from ...geometry import Geometry
-from ...problem import Problem
-from .curvature import Bfgs, Identity, Source
+from ...numerics.derivatives import Curvature
+from ...problem import Need, Objective
+from .curvature import Bfgs, CurvatureSource, Identity
 from .guards import LineSearch, Projecting, TrustRegion
 from .nelder_mead import NelderMead
 from .newton import Newton
 from .state import State, Status, Stepper
 from .surrogate import Surrogate
 
-__all__ = ["METHODS", "Method", "State", "Status", "Stepper", "choose", "unsuitable"]
+__all__ = [
+    "METHODS",
+    "Method",
+    "State",
+    "Status",
+    "Stepper",
+    "choose",
+    "own_curvature",
+    "safe_method",
+    "unsuitable",
+]
 
 
 @dataclass(frozen=True)
@@ -23,8 +34,8 @@ class Method:
     name: str
     label: str
     summary: str
-    on: Callable[[Problem, Geometry, float | None], Stepper]
-    needs: Literal["derivatives", "expected curvature", "values", "surrogate"]
+    on: Callable[[Objective, Geometry, float | None], Stepper]
+    needs: Need
     limit: int  # Iterations, by default.
 
     @property
@@ -34,9 +45,9 @@ class Method:
         return bool(stepper.guarded)
 
     @property
-    def plodding(self) -> bool:
+    def many_steps(self) -> bool:
         """Whether it takes many cheap steps, so that an experiment must allow it more of them."""
-        return self.needs in ("values", "surrogate")
+        return self.needs in ("values", "em", "mm")
 
     @property
     def title(self) -> str:
@@ -49,7 +60,7 @@ class Method:
         )
 
 
-EXACT, EXPECTED = Source("exact"), Source("expected")
+EXACT, EXPECTED = CurvatureSource("exact"), CurvatureSource("expected")
 METHODS = {
     method.name: method
     for method in (
@@ -98,7 +109,7 @@ METHODS = {
             "Variable projection",
             "Levenberg-Marquardt that solves exactly for the linear parameters after each step.",
             partial(Projecting, source=EXPECTED),
-            "expected curvature",
+            "linear terms",
             500,
         ),
         Method(
@@ -130,7 +141,7 @@ METHODS = {
             "EM",
             "Shares the rows among the components, then refits each component.",
             Surrogate,
-            "surrogate",
+            "em",
             10_000,
         ),
         Method(
@@ -138,41 +149,49 @@ METHODS = {
             "MM",
             "Minimises a simpler function that touches the objective and lies above it.",
             Surrogate,
-            "surrogate",
+            "mm",
             10_000,
         ),
     )
 }
 
 
-def unsuitable(name: str, problem: Problem) -> str | None:
-    """Why the method cannot work on this problem; None if it can."""
-    if name == "auto":
-        return None
-    geometry = problem.geometry
-    match METHODS[name].needs:
-        case "surrogate" if problem.surrogate != name:
-            return "it is for mixtures" if name == "em" else "it is for absolute loss and logistic regression"
-        case "derivatives" | "expected curvature" if not problem.differentiable:
-            return "it follows derivatives, and this objective has kinks at its optimum"
-        case "expected curvature" if not problem.has_expected_curvature:
-            return "it needs an expected curvature, which only regression models have"
-        case _ if name == "variable-projection" and not problem.separable:
-            return "it needs a typed curve with both linear and nonlinear parameters"
-        case "values" if not geometry.flat or geometry.simplex is not None:
-            return "its simplex cannot follow this model's constraint"
-    return problem.refuses(name)
+LACKING: dict[Need, str] = {
+    "values": "its simplex cannot follow this model's constraint or land on its exact zeros",
+    "derivatives": "it follows derivatives, and this objective has kinks at its optimum",
+    "expected curvature": "it needs an expected curvature, which only smooth regression models have",
+    "linear terms": "it needs a typed curve with both linear and nonlinear parameters",
+    "em": "it is for mixtures whose weights have no bounds",
+    "mm": "it is for absolute loss and logistic regression",
+}
 
 
-def choose(name: str, problem: Problem) -> Method:
+def unsuitable(name: str, objective: Objective) -> str | None:
+    """Why the method cannot work on this objective; None if it can."""
+    return None if name == "auto" or METHODS[name].needs in objective.offers else LACKING[METHODS[name].needs]
+
+
+def safe_method(objective: Objective) -> Method:
+    """The model's most reliable method, with a safeguard even where it needs none."""
+    return METHODS["damped-newton" if objective.method == "newton" else objective.method]
+
+
+def own_curvature(objective: Objective) -> Curvature:
+    """The one that the model's own method uses, and so the cheapest to trust."""
+    return (
+        "expected" if METHODS[objective.method].needs in ("expected curvature", "linear terms") else "exact"
+    )
+
+
+def choose(name: str, objective: Objective) -> Method:
     name = name.casefold()
     if name == "auto":
-        return METHODS[problem.preferred_method]
+        return METHODS[objective.method]
     if name not in METHODS:
         hint = near_miss(name, METHODS)
         advice = f"Did you mean {hint}?" if hint else f"Choose from auto, {', '.join(METHODS)}."
         raise InputError(f"There is no method called {name!r}. {advice}")
-    if reason := unsuitable(name, problem):
-        others = ", ".join(other for other in METHODS if not unsuitable(other, problem))
+    if reason := unsuitable(name, objective):
+        others = ", ".join(other for other in METHODS if not unsuitable(other, objective))
         raise InputError(f"The method {name} does not suit this model: {reason}. Choose from auto, {others}.")
     return METHODS[name]

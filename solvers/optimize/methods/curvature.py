@@ -6,7 +6,7 @@ import numpy as np
 
 from ...geometry import Geometry
 from ...numerics.arrays import Array, Mask, apply, dot, norm
-from ...problem import Curvature, Local
+from ...numerics.derivatives import Curvature, Derivatives
 
 
 class Secant(NamedTuple):
@@ -18,7 +18,7 @@ class Secant(NamedTuple):
     first: Mask
 
 
-class Source:
+class CurvatureSource:
     """The problem's own curvature, exact or expected."""
 
     remembers = False
@@ -27,11 +27,13 @@ class Source:
     def __init__(self, wanted: Curvature) -> None:
         self.wanted = wanted
 
-    def complete(self, local: Local, geometry: Geometry, points: Array, last: Secant | None) -> Local:
+    def complete(
+        self, local: Derivatives, geometry: Geometry, points: Array, last: Secant | None
+    ) -> Derivatives:
         return local
 
 
-class Estimated(Source):
+class Estimated(CurvatureSource):
     """A matrix made up from gradients alone."""
 
     remembers = True
@@ -44,7 +46,9 @@ class Estimated(Source):
 class Identity(Estimated):
     """Gradient descent: the same curvature along each of the user's parameters, sized by the last step."""
 
-    def complete(self, local: Local, geometry: Geometry, points: Array, last: Secant | None) -> Local:
+    def complete(
+        self, local: Derivatives, geometry: Geometry, points: Array, last: Secant | None
+    ) -> Derivatives:
         metric = geometry.metric(points)
         if last is None:
             slope = np.sqrt(dot(local.gradient, apply(np.linalg.pinv(metric).astype(float), local.gradient)))
@@ -59,7 +63,9 @@ class Identity(Estimated):
 class Bfgs(Estimated):
     """Each step corrects the matrix so that it explains the change in the gradient."""
 
-    def complete(self, local: Local, geometry: Geometry, points: Array, last: Secant | None) -> Local:
+    def complete(
+        self, local: Derivatives, geometry: Geometry, points: Array, last: Secant | None
+    ) -> Derivatives:
         if last is None:
             units = _or_one(geometry.magnitude(points)) if geometry.plain else np.ones_like(local.gradient)
             size = _or_one(10 * norm(local.gradient * units))

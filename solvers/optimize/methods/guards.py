@@ -45,7 +45,7 @@ class TrustRegion(Guarded):
         scale = super().scale(effect, before)
         return scale if before is None else np.maximum(scale, np.minimum(before.scale, 1e6 * scale))
 
-    def restless(self, model: Spectrum) -> Any:
+    def curves_down(self, model: Spectrum) -> Any:
         return (model.values[:, :1] < -1e-8 * np.abs(model.values[:, -1:])).any(axis=1)
 
     def first_reach(self, state: State) -> Array:
@@ -53,7 +53,7 @@ class TrustRegion(Guarded):
         radius = np.maximum(
             norm(memory.scale * self.geometry.magnitude(state.point)), norm(memory.model.slopes)
         )
-        radius = np.maximum(radius, norm(memory.full)) if self.problem.convex else FIRST_RADIUS * radius
+        radius = np.maximum(radius, norm(memory.full)) if self.objective.convex else FIRST_RADIUS * radius
         return np.where(radius > 0, radius, 1.0)
 
     def propose(self, state: State) -> tuple[Array, Array]:
@@ -62,11 +62,11 @@ class TrustRegion(Guarded):
         trusted = (norm(memory.full) <= radius) & (model.values[:, 0] >= 0)
         if every(trusted):
             return memory.full, memory.target
-        if some(restless := self.restless(model)):
+        if some(curves_down := self.curves_down(model)):
             # At a saddle the gradient shows no way down, so lean a little along the negative curvature.
             lean = np.where(memory.rejections % 2 == 1, -1e-6, 1e-6) * radius * model.values[:, 0]
             slopes = model.slopes.copy()
-            np.copyto(slopes[:, 0], lean, where=restless & (np.abs(slopes[:, 0]) < np.abs(lean)))
+            np.copyto(slopes[:, 0], lean, where=curves_down & (np.abs(slopes[:, 0]) < np.abs(lean)))
             model = model._replace(slopes=slopes)
         steps, target = self.geometry.minimize(
             state.point, model, _damped(model.values, model.slopes, radius)
@@ -94,7 +94,7 @@ class Projecting(TrustRegion):
     def propose(self, state: State) -> tuple[Array, Array]:
         steps, target = super().propose(state)
         self.evaluations += len(target)
-        solved = self.problem.solve_linear(target, self.geometry.held)
+        solved = self.objective.solve_linear(target, self.geometry.held)
         # If an amplitude changes sign along with another parameter, this is a mirror image of the fit.
         turned = solved * state.point < 0
         mirrored = (turned & (solved != target)).any(axis=1) & (turned & (solved == target)).any(axis=1)

@@ -1,4 +1,13 @@
-"""Newton's method and its relatives: a source of curvature, and a rule for how far to trust it."""
+"""Newton's method and its relatives.
+
+Near a point x the objective is close to the quadratic f + g's + s'Hs/2, which is level at the step
+
+    s = -H^-1 g
+
+`Newton` takes that step. `Guarded` takes it only if it gains a share of what the quadratic promised, and
+otherwise a shorter one (Nocedal and Wright, Numerical Optimization, chapters 3 and 4). H comes from a
+`CurvatureSource`, and is inverted along its own axes, where the step is -slopes / values: see `Spectrum`.
+"""
 
 from typing import Any, NamedTuple
 
@@ -16,16 +25,18 @@ from ...numerics.arrays import (
     each,
     every,
     some,
-    take,
     where,
 )
+from ...numerics.derivatives import Derivatives
 from ...numerics.spectrum import Spectrum
-from ...problem import LARGE, Local, Problem
-from ...rounding import rounding
-from .curvature import Secant, Source
+from ...problem import LARGE, Objective
+from .curvature import CurvatureSource, Secant
 from .state import State, Status, Stepper, status_of
 
 LONG_TOLERANCE = 1e-8  # A gain below its square is lost in rounding, and not worth a pass over a long table.
+SUFFICIENT = 1e-4  # The share of its promise that a trial must gain (Armijo's condition).
+SLIGHT = 1e-3  # Of the point, for a step.
+UNRESOLVED = 100  # Up to this many errors, a difference of two values says little of the true gain.
 
 
 class Memory(NamedTuple):
@@ -36,9 +47,10 @@ class Memory(NamedTuple):
     model: Spectrum
     full: Array  # The full step, along the model's axes,
     target: Array  # and where it lands.
-    noise: Array
+    error: Array  # Of the value.
     origin: Array  # A step this small is nothing, even on the way to a parameter of zero.
-    least: Array  # The smallest gain yet promised,
+    opening: Array  # The gain promised at the start,
+    least: Array  # the smallest yet promised,
     idle: Array  # and the steps since then that gained only rounding.
     first: Mask
     reach: Any = None  # The guard's share of the full step, or its radius.
@@ -50,10 +62,12 @@ class Newton(Stepper):
 
     guarded = False
 
-    def __init__(self, problem: Problem, geometry: Geometry, tol: float | None, source: Source) -> None:
+    def __init__(
+        self, objective: Objective, geometry: Geometry, tol: float | None, source: CurvatureSource
+    ) -> None:
         walled = self.guarded or geometry.walls is None
-        tol = LONG_TOLERANCE if tol is None and problem.work >= LARGE and not source.remembers else tol
-        super().__init__(problem, geometry if walled else geometry.edited(walls=None), tol)
+        tol = LONG_TOLERANCE if tol is None and objective.cost >= LARGE and not source.remembers else tol
+        super().__init__(objective, geometry if walled else geometry.edited(walls=None), tol)
         self.source = source
 
     def begin(self, starts: Array) -> State:
@@ -61,6 +75,14 @@ class Newton(Stepper):
 
     def step(self, state: State) -> State:
         return self.arrive(self.geometry.retract(state.memory.target), state.memory, None)
+
+    def aim(self, state: State) -> Array:
+        target: Array = state.memory.target
+        return target
+
+    def error(self, state: State) -> Array:
+        error: Array = state.memory.error  # It rests on derivatives, which may be undefined.
+        return error if every(known := np.isfinite(error)) else np.where(known, error, super().error(state))
 
     def gradient(self, state: State) -> Array:
         gradient: Array = state.memory.gradient
@@ -73,47 +95,47 @@ class Newton(Stepper):
     def scale(self, effect: Array, before: Memory | None) -> Array:
         return np.where(effect > 0, effect, 1.0)
 
-    def stiffen(self, points: Array, local: Local) -> Local:
-        return local
-
-    def restless(self, model: Spectrum) -> Any:
+    def curves_down(self, model: Spectrum) -> Any:
         """Rows that should move on although the gradient vanishes."""
         return False
 
     def arrive(self, points: Array, before: Memory | None, secant: Secant | None) -> State:
-        """Build the quadratic model at the points, and say whether there is any use in going on."""
+        """Work out the full step from each point, and whether there is any use in taking it."""
         self.evaluations += len(points)
         points = batch_fastest(points)
-        local = self.problem.local(points, self.source.wanted, self.geometry)
+        local = self.objective.local(points, self.source.wanted, self.geometry)
         local = self.source.complete(local, self.geometry, points, secant)
         assert local.curvature is not None
-        curvature = batch_fastest(local.curvature)
-        local = Local(local.value, batch_fastest(local.gradient), curvature, local.root)
-        effect = np.sqrt(np.abs(diagonal(curvature)))
-        magnitude, scale = batch_fastest(self.geometry.magnitude(points)), self.scale(effect, before)
-        stiff = self.stiffen(points, local)
-        model = Spectrum.of(stiff, scale)
-        if self.guarded and some(flat := model.values[:, :1] == 0):
-            # Units remembered from earlier iterates can make a direction seem flat that is not.
-            scale = np.where(flat, self.scale(effect, None), scale)
-            model = Spectrum.of(stiff, scale)
+        local = Derivatives(
+            local.value, batch_fastest(local.gradient), batch_fastest(local.curvature), local.root
+        )
+        magnitude = batch_fastest(self.geometry.magnitude(points))
+        model, effect, scale = self._quadratic(points, local, before)
         values = self.curvatures(model, scale * magnitude)
         full, target = self.geometry.minimize(points, model, values)
 
-        gain, size = 0.5 * dot(np.abs(values) * full, full), np.abs(points)
-        noise, grain = rounding(local, magnitude, self.problem.cancelled)
-        idle, moved = np.zeros(len(points)), np.ones(len(points), bool)
-        if before is None:
-            origin, least, first = self.tol**2 * np.minimum(size, 1), gain, moved
-        else:
-            origin, least, first = before.origin, np.minimum(gain, before.least), ~moved
-        settled = each(np.abs(target - points) <= 4 * EPS * size + origin)
-        settled |= gain <= self.tol**2 * np.abs(local.value) + 16 * grain
-        if before is not None and some(drowned := gain <= noise):
-            idle = np.where(drowned & (gain >= 0.98 * before.least), before.idle + 1, 0)
-            settled |= idle >= self.source.patience
+        gain, first = 0.5 * dot(np.abs(values) * full, full), np.full(len(points), before is None)
+        error, grain = local.last_bits(magnitude)
+        error += self.objective.error(points, local.value)
+        origin = self.tol**2 * np.minimum(np.abs(points), 1) if before is None else before.origin
+        opening = gain if before is None else before.opening
+        least = gain if before is None else np.minimum(gain, before.least)
+        idle = np.zeros(len(points))
+        if before is not None and some(below_error := gain <= error):
+            futile = (gain >= 0.98 * before.least) | (error > 1.2 * before.error)
+            idle = np.where(below_error & futile, before.idle + 1, 0)
+        # A run stops when the step would change no digit; when it would gain less than tol^2 of the value,
+        # or than the parameters' last bits are worth; or when step after step gains only rounding.
+        moves, size = np.abs(target - points), np.abs(points)
+        settled = (
+            each(moves <= 4 * EPS * size + origin) | (gain <= 16 * grain) | (idle >= self.source.patience)
+        )
+        if some(
+            slight := gain <= self.tol**2 * np.abs(local.value)
+        ):  # A large constant makes any gain seem so.
+            settled |= slight & ((gain <= SLIGHT**2 * opening) | each(moves <= SLIGHT * size))
         if some(settled):
-            settled &= ~np.asarray(self.restless(model))
+            settled &= ~np.asarray(self.curves_down(model))
         status = status_of(
             (~np.isfinite(local.value + dot(model.slopes, 0 * model.values)), Status.UNDEFINED),
             (~each(np.isfinite(target)), Status.NO_STEP),
@@ -121,9 +143,36 @@ class Newton(Stepper):
         )
         matrix = local.curvature if self.source.remembers else None
         memory = Memory(
-            local.gradient, matrix, scale, effect, model, full, target, noise, origin, least, idle, first
+            local.gradient,
+            matrix,
+            scale,
+            effect,
+            model,
+            full,
+            target,
+            error,
+            origin,
+            opening,
+            least,
+            idle,
+            first,
         )
-        return State(points, local.value, status, moved, points, memory)
+        return State(points, local.value, status, np.ones(len(points), bool), points, memory)
+
+    def _quadratic(
+        self, points: Array, local: Derivatives, before: Memory | None
+    ) -> tuple[Spectrum, Array, Array]:
+        """The model; each coordinate's effect; and the units in which the model's axes were found."""
+        effect = np.sqrt(np.abs(diagonal(np.asarray(local.curvature))))
+        scale = self.scale(effect, before)
+        if self.guarded and self.source.wanted == "exact" and not self.objective.convex:
+            local = self.geometry.stiffened(points, local)
+        model = Spectrum.of(local, scale)
+        if self.guarded and some(flat := model.values[:, :1] == 0):
+            # Units remembered from earlier iterates can make a direction seem flat that is not.
+            scale = np.where(flat, self.scale(effect, None), scale)
+            model = Spectrum.of(local, scale)
+        return model, effect, scale
 
 
 class Guarded(Newton):
@@ -146,7 +195,7 @@ class Guarded(Newton):
     def shrunk(self, state: State, steps: Array, achieved: Array) -> Array:
         raise NotImplementedError
 
-    def rash(self, before: State, after: State) -> Mask:
+    def loses_sensitivity(self, before: State, after: State) -> Mask:
         """Steps that all but cost a parameter its effect. However much they gain, they end on a plateau."""
         shrinkage = np.sqrt(np.minimum(np.abs(after.value / before.value), 1))[:, None]
         lost: Mask = (after.memory.effect < 1e-3 * shrinkage * before.memory.effect).any(axis=1)
@@ -166,16 +215,18 @@ class Guarded(Newton):
         relief = self.geometry.penalty(state.point) - self.geometry.penalty(trial)
         promised, gained = memory.model.decrease(steps) + relief, state.value - there.value
         # Near the optimum rounding hides the gain, but the slopes at both ends still measure it.
-        if some(hidden := np.maximum(np.abs(gained), promised) <= 100 * memory.noise):
+        if some(hidden := np.maximum(np.abs(gained), promised) <= UNRESOLVED * memory.error):
             measured = relief - 0.5 * dot(memory.gradient + there.memory.gradient, move)
             gained = np.where(hidden, measured, gained)
         achieved, unusable = gained / np.abs(promised), there.status == int(Status.UNDEFINED)
-        if self.source.wanted == "expected" and not self.problem.convex:
-            unusable |= self.rash(state, there)
+        # Where the error has outgrown the gain, a lower value is only luck.
+        unusable |= there.memory.error > UNRESOLVED * memory.error + np.abs(promised)
+        if self.source.wanted == "expected" and not self.objective.convex:
+            unusable |= self.loses_sensitivity(state, there)
         achieved[unusable] = -np.inf
-        if (bold := self.problem.too_bold(state.point, trial)) is not None:
-            achieved[bold] = np.minimum(achieved[bold], 0)
-        accepted = achieved > 1e-4
+        if (vetoed := self.objective.vetoes(state.point, trial)) is not None:
+            achieved[vetoed] = np.minimum(achieved[vetoed], 0)
+        accepted = achieved > SUFFICIENT
         rejections = np.zeros(len(trial))
         if some(hidden):
             accepted |= hidden & (there.memory.least < memory.least) & ~unusable
@@ -187,22 +238,12 @@ class Guarded(Newton):
         if every(accepted):
             return there
         rejections = memory.rejections + 1
-        hopeless = (np.abs(promised) <= 1e-6 * memory.noise) | (rejections > self.most_rejections)
+        hopeless = (np.abs(promised) <= 1e-6 * memory.error) | (rejections > self.most_rejections)
         here = State(state.point, state.value, status_of((hopeless, Status.STUCK)), accepted, trial, memory)
         return where(accepted, there, _with(here, self.shrunk(state, steps, achieved), rejections))
 
     def curvatures(self, model: Spectrum, extent: Array) -> Array:
         return model.positive(extent)
-
-    def stiffen(self, points: Array, local: Local) -> Local:
-        geometry = self.geometry
-        if self.problem.convex or self.source.wanted != "exact" or geometry.constraints is None:
-            return local
-        curvature = np.array(local.curvature)
-        for row in np.flatnonzero(geometry.touching(points).any(axis=1)):
-            pressed = geometry.pressed(points[row], local.gradient[row])
-            curvature[row] = geometry.stiffened(take(local, [row]), pressed).curvature
-        return local._replace(curvature=curvature)
 
 
 def _with(state: State, reach: Array, rejections: Array) -> State:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...geometry import Geometry
 from ...numerics.arrays import Array, Mask
-from ...problem import Problem
+from ...problem import Objective
 
 TOLERANCE = 1e-10
 
@@ -40,12 +40,12 @@ class State(NamedTuple):
 
 
 class Stepper(ABC):
-    """A method at work on one problem. It makes one trial a step, on every row of a batch."""
+    """A method at work on one objective. It makes one trial a step, on every row of a batch."""
 
     guarded = True  # It never goes uphill, so it cannot cycle.
 
-    def __init__(self, problem: Problem, geometry: Geometry, tol: float | None) -> None:
-        self.problem = problem
+    def __init__(self, objective: Objective, geometry: Geometry, tol: float | None) -> None:
+        self.objective = objective
         self.geometry = geometry
         self.tol = TOLERANCE if tol is None else tol
         self.evaluations = 0
@@ -59,11 +59,18 @@ class Stepper(ABC):
     def value(self, points: Array) -> Array:
         """Infinite where undefined, so that comparisons come out right."""
         self.evaluations += len(points)
-        values = self.problem.value(points)
+        values = self.objective.value(points)
         return np.where(np.isnan(values), np.inf, values)
 
+    def aim(self, state: State) -> Array:
+        """Where the next step would land if it had no safeguard."""
+        return state.trial
+
+    def error(self, state: State) -> Array:
+        return self.objective.error(state.point, state.value)
+
     def gradient(self, state: State) -> Array:
-        return self.problem.local(state.point, "none", self.geometry).gradient
+        return self.objective.local(state.point, "none", self.geometry).gradient
 
     def gradient_norm(self, state: State) -> float:
         """In the user's parameters, for the first row."""

@@ -11,7 +11,7 @@ class Surrogate(Stepper):
         return self._arrive(starts, starts + np.inf, starts)
 
     def step(self, state: State) -> State:
-        return self._arrive(self.problem.surrogate_step(state.point), state.point, state.memory)
+        return self._arrive(self.objective.minimize_surrogate(state.point), state.point, state.memory)
 
     def _arrive(self, points: Array, before: Array, origin: Array) -> State:
         value = self.value(points)

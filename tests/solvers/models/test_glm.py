@@ -8,7 +8,7 @@ from scipy.stats import norm
 
 from datasets import EXAMPLES
 from solvers import InputError, Spec, build, find_start, fit
-from solvers.models.glm.families import FAMILIES
+from solvers.models.families.exponential import FAMILIES
 
 RANDOM = np.random.default_rng(5)
 TABLE = pd.DataFrame({"x": RANDOM.random(200), "z": RANDOM.random(200), "w": RANDOM.integers(1, 4, 200)})
@@ -59,8 +59,8 @@ def test_derivatives_match_differences(spec):
     with np.errstate(all="ignore"):
         # An estimated dispersion is held still in the curvature, so that is exact only at the optimum.
         for point, order in ((best + frame @ random.normal(0, 0.01, len(best)), 1), (best, 2)):
-            local, step = problem.local_at(point, "exact"), random.normal(0, 1e-4, len(best))
-            before, here, after = problem.value(point + np.outer([-1, 0, 1], frame @ step))
+            local, step = problem.objective.local(point[None], "exact"), random.normal(0, 1e-4, len(best))
+            before, here, after = problem.objective.value(point + np.outer([-1, 0, 1], frame @ step))
             if order == 1:
                 assert local.gradient[0] @ step == pytest.approx((after - before) / 2, rel=1e-3)
             else:
@@ -109,7 +109,7 @@ def test_rows_without_weight_do_not_count():
 def test_the_start_is_inside_the_domain_without_an_intercept():
     spec = Spec("glm", "binomial ~ I(x + 0.1) + I(z - 0.9) - 1", {"family": "binomial", "link": "log"})
     problem = build(TABLE, spec)
-    assert np.isfinite(problem.objective(find_start(problem, spec)))
+    assert np.isfinite(problem.objective.shown(find_start(problem, spec)))
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_many_levels_and_merged_rows_give_the_plain_sums():
     dummies = sm.add_constant(pd.get_dummies(frame.g, drop_first=True, dtype=float).assign(x=frame.x))
     peer = sm.GLM(frame.poisson, dummies, sm.families.Poisson(), freq_weights=frame.w).fit(tol=1e-12)
     assert list(result.std_errors.values()) == pytest.approx(peer.bse.to_numpy())
-    assert result.run.problem.objective(np.tile(peer.params, (300, 1))) == pytest.approx(peer.llf)
+    assert result.run.problem.objective.shown(np.tile(peer.params, (300, 1))) == pytest.approx(peer.llf)
 
 
 @pytest.mark.parametrize(
@@ -146,9 +146,9 @@ def test_a_large_batch_has_the_derivatives_of_its_points_one_by_one(model, formu
     frame = TABLE.assign(x=TABLE.x.round(), o=TABLE.index % 2, y=TABLE.poisson > 1)
     problem = fit(frame, model, formula, weights="w").run.problem
     points = np.random.default_rng(0).normal(size=(600, 2))
-    together = problem.derivatives(points, "exact")
+    together = problem.objective.derivatives(points, "exact")
     for row in (0, 599):
-        alone = problem.derivatives(points[[row]], "exact")
+        alone = problem.objective.derivatives(points[[row]], "exact")
         for whole, part in zip(together[:3], alone[:3], strict=True):
             assert whole[row] == pytest.approx(part[0], rel=1e-11)
 
@@ -158,7 +158,7 @@ def test_the_probit_likelihood_keeps_its_digits_in_both_tails():
     problem = fit(frame, "glm", "y ~ x - 1", family="binomial", link="probit", remedies=False).run.problem
     slopes = np.array([[-300.0], [-8], [-0.3], [0], [2], [9], [30]])
     expected = norm.logcdf(slopes * [1, 2, 1]).sum(axis=1)
-    assert problem.objective(slopes) == pytest.approx(expected, rel=1e-11, abs=1e-30)
+    assert problem.objective.shown(slopes) == pytest.approx(expected, rel=1e-11, abs=1e-30)
 
 
 def test_a_typed_cumulant_for_measurements_estimates_their_dispersion():

@@ -60,7 +60,7 @@ def test_no_restraint_is_least_squares(option):
 def test_every_method_reaches_the_answer_or_is_refused(option):
     best = lasso(**option)
     for name in METHODS:
-        if unsuitable(name, best.run.problem):
+        if unsuitable(name, best.run.problem.objective):
             assert name not in ("newton", "trust-region", "bfgs", "gradient-descent")
             continue
         result = lasso(method=name, start={"age": 30, "s5": -20}, **option)
@@ -71,7 +71,7 @@ def test_every_method_reaches_the_answer_or_is_refused(option):
 def test_derivatives_are_those_of_the_squares():
     problem = lasso(l1_bound=50).run.problem
     point, basis = np.arange(11.0), problem.geometry.basis
-    local = problem.derivatives(point[None], "exact")
+    local = problem.objective.derivatives(point[None], "exact")
     design = np.column_stack([np.ones(442), DIABETES.drop(columns="y")])
     residuals = DIABETES.y - design @ point
     assert local.value[0] == pytest.approx(residuals @ residuals)
@@ -84,8 +84,8 @@ def test_the_path_is_that_of_lars_and_the_chart_marks_the_iterate():
     wanted = lars_path(((x - x.mean()) / x.std(ddof=0)).to_numpy(), DIABETES.y.to_numpy(), method="lasso")[2]
     result = lasso(l1_bound=50)
     problem = result.run.problem
-    np.testing.assert_allclose((problem.path * problem.geometry.weights)[:, 1:], wanted.T, atol=1e-7)
-    chart = problem.charts(result.run.end)[0]
+    np.testing.assert_allclose((problem.report.path * problem.geometry.weights)[:, 1:], wanted.T, atol=1e-7)
+    chart = problem.report.charts(result.run.end)[0]
     assert chart.title == "4 of 10 are not zero"
     np.testing.assert_allclose(chart.layers[-1].x, 50)
 

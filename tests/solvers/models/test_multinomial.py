@@ -24,14 +24,14 @@ def test_estimates_are_the_shares_with_their_binomial_errors():
     assert result.objective == pytest.approx(100 * shares @ np.log(shares))
     assert list(result.std_errors.values()) == pytest.approx(np.sqrt(shares * (1 - shares) / 100))
     assert set(result.p_values.values()) == {None}  # A level that occurs cannot have probability zero.
-    np.testing.assert_allclose(result.run.problem.charts(result.run.end)[0].layers[0].y, shares)
+    np.testing.assert_allclose(result.run.problem.report.charts(result.run.end)[0].layers[0].y, shares)
     assert propose(COLOURS, "multinomial").formula == "~ colour"
 
 
 def test_derivatives_match_differences():
     problem, point, steps = multinomial().run.problem, np.array([0.5, 0.1, 0.4]), 1e-6 * np.eye(3)
     here, ahead, behind = (
-        problem.derivatives(x, "exact") for x in (point[None], point + steps, point - steps)
+        problem.objective.derivatives(x, "exact") for x in (point[None], point + steps, point - steps)
     )
     np.testing.assert_allclose(here.gradient[0], (ahead.value - behind.value) / 2e-6, rtol=1e-7)
     np.testing.assert_allclose(here.curvature[0], (ahead.gradient - behind.gradient) / 2e-6, rtol=1e-7)
@@ -39,7 +39,7 @@ def test_derivatives_match_differences():
 
 def test_every_method_stays_on_the_simplex_and_arrives():
     problem = multinomial().run.problem
-    for name in (name for name in METHODS if not unsuitable(name, problem)):
+    for name in (name for name in METHODS if not unsuitable(name, problem.objective)):
         result = multinomial(method=name, start={"blue": 1, "green": 1, "red": 1})
         assert result.verdict == "converged", name
         np.testing.assert_allclose(result.run.trace.points.sum(axis=1), 1)

@@ -31,16 +31,18 @@ def test_derivatives_match_differences(spec):
     problem, random = build(TABLE, spec), np.random.default_rng(0)
     geometry = problem.geometry
     with np.errstate(all="ignore"):
-        point = problem.guess(np.full(geometry.size, np.nan), random)[0]
+        point = problem.starts(problem.objective, np.full(geometry.size, np.nan)).guess(random)[0]
         point = geometry.retract(
             point + 0.01 * random.normal(size=(1, geometry.dimension)) @ geometry.frame_at(point).T
         )[0]
-        local = problem.local(np.array([point, point]), "exact")
+        local = problem.objective.local(np.array([point, point]), "exact")
         for step in (
             1e-4 * random.normal(size=(4, geometry.dimension)) / (100 if spec.model == "sigmoid" else 1)
         ):
             move = geometry.frame_at(point) @ step
-            before, here, after = problem.value(geometry.retract(point + np.outer([-1, 0, 1], move)))
+            before, here, after = problem.objective.value(
+                geometry.retract(point + np.outer([-1, 0, 1], move))
+            )
             assert local.value[1] == pytest.approx(here)
             assert local.gradient[1] @ step == pytest.approx((after - before) / 2, rel=1e-3)
             assert step @ local.curvature[1] @ step == pytest.approx(
@@ -55,7 +57,7 @@ def test_healthy_fits_raise_no_alarm(model, seed):
     result = fit(frame, model, **settings)
     assert (result.verdict, result.caution) == ("converged", "")
     assert result.iterations >= 2 or not result.run.problem.geometry.dimension
-    assert result.run.problem.charts(result.run.start)
+    assert result.run.problem.report.charts(result.run.start)
 
 
 @pytest.mark.parametrize("model", HEALTHY)
@@ -63,7 +65,7 @@ def test_every_method_arrives_or_says_why_not(model):
     frame, settings = HEALTHY[model](np.random.default_rng(11))
     best = fit(frame, model, **settings)
     for method in METHODS:
-        if unsuitable(method, best.run.problem):
+        if unsuitable(method, best.run.problem.objective):
             with pytest.raises(InputError, match="does not suit"):
                 fit(frame, model, method=method, **settings)
             continue
@@ -80,7 +82,7 @@ def test_the_proposed_formula_can_be_started(model):
     frame = TABLE.drop(columns="w")
     spec = propose(frame, model)
     problem = build(frame, spec)
-    assert np.isfinite(problem.objective(find_start(problem, spec)))
+    assert np.isfinite(problem.objective.shown(find_start(problem, spec)))
 
 
 @pytest.mark.parametrize(

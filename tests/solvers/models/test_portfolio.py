@@ -46,7 +46,7 @@ def test_weights_agree_with_scipy_and_zeros_are_exact(aversion):
 def test_derivatives_match_differences():
     problem, point, steps = portfolio().run.problem, np.array([0.1, 0.2, 0.3, 0.4]), 1e-3 * np.eye(4)
     here, ahead, behind = (
-        problem.derivatives(x, "exact") for x in (point[None], point + steps, point - steps)
+        problem.objective.derivatives(x, "exact") for x in (point[None], point + steps, point - steps)
     )
     np.testing.assert_allclose(here.gradient[0], (ahead.value - behind.value) / 2e-3)
     np.testing.assert_allclose(here.curvature[0], (ahead.gradient - behind.gradient) / 2e-3)
@@ -54,7 +54,7 @@ def test_derivatives_match_differences():
 
 def test_every_method_reaches_the_answer_or_is_refused():
     best = portfolio()
-    for name in (name for name in METHODS if not unsuitable(name, best.run.problem)):
+    for name in (name for name in METHODS if not unsuitable(name, best.run.problem.objective)):
         result = portfolio(method=name, start={"DAX": 0, "SMI": 0, "CAC": 3, "FTSE": 1})
         assert result.verdict == "converged", name
         np.testing.assert_allclose(result.run.end, best.run.end, rtol=1e-5)
@@ -83,7 +83,7 @@ def test_the_timid_hold_cash():
 
 def test_the_optimum_lies_on_the_frontier():
     result = portfolio(formula=propose(PRICES, "portfolio").formula)
-    bars, chart = result.run.problem.charts(result.run.end)
+    bars, chart = result.run.problem.report.charts(result.run.end)
     _, frontier, here = chart.layers
     assert bars.x_names == tuple(PRICES)
     assert np.interp(here.x, frontier.x[::-1], frontier.y[::-1]) == pytest.approx(here.y)

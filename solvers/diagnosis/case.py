@@ -1,0 +1,75 @@
+"""A history to be judged. Each experiment is made when a rule first asks for it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..numerics.arrays import Array
+from ..optimize.history import History
+from ..optimize.methods import Status
+from ..probes import Best, Landing, Probes, Stationarity
+from ..probes.tolerances import LEVEL, MATTERS, Sample
+from ..problem import Objective, Problem
+
+
+@dataclass(frozen=True)
+class Case:
+    problem: Problem
+    history: History
+    seed: int = 0
+    known_goal: Sample | None = None  # If the caller knows the optimum, that spares the search for it.
+
+    @property
+    def objective(self) -> Objective:
+        return self.problem.objective
+
+    @cached_property
+    def probes(self) -> Probes:
+        return Probes(self.problem, self.seed)
+
+    @cached_property
+    def values(self) -> Array:
+        """Those of the iterates, with the sign that is minimised."""
+        return self.objective.sign * self.history.trace.objective
+
+    @cached_property
+    def here(self) -> Stationarity:
+        return self.probes.stationarity(self.history.end, self.history.start)
+
+    @property
+    def on_course(self) -> bool:
+        """Whether a safeguarded method would carry on from the end, and not begin again."""
+        return self.history.guarded and self.history.iterations > 0
+
+    @cached_property
+    def retried(self) -> Landing:
+        """Where the model's safest method leads from the user's start."""
+        history = self.history
+        spent = self.on_course and history.status not in (Status.LIMIT, Status.STOPPED) and not history.tol
+        return self.probes.descend(history.end if self.on_course else history.start, history.start, spent)
+
+    @cached_property
+    def best(self) -> Best | None:
+        return self.best_beside(self.retried)
+
+    @property
+    def goal(self) -> Sample | None:
+        """The optimum that the run should have reached, if there is one."""
+        return self.known_goal or (
+            self.best.landing.best if self.best and self.best.landing.attained else None
+        )
+
+    def best_beside(self, own: Landing, here: Stationarity | None = None) -> Best | None:
+        """That landing itself, unless another start leads to something better."""
+        objective, probes = self.objective, self.probes
+        known = Best(own, self.history.start) if own.fate else None
+        if not objective.convex:
+            return probes.best(known, here)
+        # Only far-flung parameters, whose rounding swamps the objective, can pass for a second optimum.
+        if known and not LEVEL * own.best.error > MATTERS * abs(own.best.value):
+            return known
+        guess = self.problem.starts(objective, objective.fixed).guess(np.random.default_rng(self.seed))[0]
+        other = probes.descend(guess, guess)
+        better = other.best.beats(own.best._replace(error=0.0), MATTERS) and other.best.error < own.best.error
+        return Best(other, guess) if other.fate and (better or not known) else known

@@ -1,0 +1,51 @@
+"""Profile-likelihood intervals: the values that a likelihood-ratio test would not reject."""
+
+import numpy as np
+
+from ..numerics.arrays import Array
+from ..probes import Profile
+from ..problem import Objective, Sampling
+
+LEVEL = 0.95
+STRIDES = 40  # To each side, at most.
+
+
+def threshold(sampling: Sampling, dimensions: int = 1, level: float = LEVEL) -> float:
+    """How far the objective may rise: by chi-squared, or by F where the noise had to be estimated."""
+    from scipy.special import chdtri, fdtri
+
+    if sampling.degrees is None:
+        return sampling.dispersion * float(chdtri(dimensions, 1 - level)) / 2
+    return sampling.dispersion * dimensions * float(fdtri(dimensions, sampling.degrees, level)) / 2
+
+
+def ranges(objective: Objective) -> tuple[Array, Array]:
+    """The least and the greatest value of each parameter."""
+    geometry = objective.geometry
+    shares = np.isin(np.arange(geometry.size), () if geometry.simplex is None else geometry.simplex)
+    return geometry.lower, np.where(shares, np.minimum(geometry.upper, 1.0), geometry.upper)
+
+
+def crossing(profile: Profile, rise: float, stride: float) -> float:
+    """Where the profile has risen that much on the side of `stride`, or else where the range ends."""
+    from scipy.optimize import brentq
+
+    index, lowest = profile.held[0], float(profile.objective.value(profile.anchor[None])[0])
+    place, end = float(profile.anchor[index]), float(ranges(profile.objective)[int(stride > 0)][index])
+
+    def excess(place: float) -> float:  # The root of the height is nearly straight.
+        height = np.nan_to_num(profile.at(place).value - lowest, nan=2 * rise)
+        return float(np.sqrt(max(height, 0)) - np.sqrt(rise))
+
+    walled = False
+    for _ in range(STRIDES):
+        ahead = min(place + stride, end) if stride > 0 else max(place + stride, end)
+        if np.isnan(profile.at(ahead).value):
+            stride, walled = (ahead - place) / 2, True
+        elif excess(ahead) >= 0:
+            return float(brentq(excess, place, ahead, xtol=1e-7 * abs(ahead - place)))
+        elif ahead == end:
+            return end
+        else:
+            place, stride = ahead, stride * (1 if walled else 2)
+    return place if walled else end

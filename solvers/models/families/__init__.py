@@ -1,0 +1,1 @@
+"""Likelihoods: what each row costs, given what a predictor gives for it."""

@@ -1,0 +1,163 @@
+"""The checks and the report of a regression on a linear predictor."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...core.charts import Chart, shown_rows
+from ...core.findings import Caution, Check, Evidence, Finding, Idea, barely_determined
+from ...core.phrases import figure, rows_named
+from ...numerics.arrays import Array
+from ...problem import Checks, Problem, Report, Sampling
+from ..families.cumulant import Cumulant
+from ..families.exponential import Binomial, Family, Poisson, Squares
+from ..parts import adequacy
+from ..parts.charts import curve_grid, regression_charts
+from ..parts.regression import Likelihood
+from ..parts.rows import on_rows
+from . import collinearity, separation
+from .firth import Firth
+from .objective import Glm
+from .starts import LinearStarts
+
+if TYPE_CHECKING:
+    from ...formulas import Design
+
+PERFECT = 1e4  # A deviance within this many times its rounding is a perfect fit.
+
+
+def linear_problem(glm: Glm) -> Problem:
+    design = glm.design
+    return on_rows(design.selection, design.notices, glm, LinearStarts, LinearChecks(glm), LinearReport(glm))
+
+
+def takes_ridge(likelihood: Likelihood) -> bool:
+    """Against an estimated dispersion, a penalty's strength would depend on the response's units."""
+    return isinstance(likelihood, Squares) or not (
+        isinstance(likelihood, Family) and likelihood.free_dispersion
+    )
+
+
+class LinearChecks(Checks[Glm]):
+    def __init__(self, glm: Glm) -> None:
+        super().__init__(glm)
+        self.penalised = bool(glm.ridge) or isinstance(glm, Firth)
+        self._overlap: Finding | tuple[Check, ...] | None = () if self.penalised else None
+
+    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        glm = self.objective
+        if self._overlap is None:
+            could_separate = glm.likelihood.recession() is not None
+            self._overlap = separation.find(glm, point) or (separation.OVERLAP,) * could_separate
+        if isinstance(self._overlap, Finding) or glm.ridge:
+            return self._overlap
+        independence = collinearity.examine(glm)
+        return independence if isinstance(independence, Finding) else (*self._overlap, *independence)
+
+    def certifies(self, point: Array) -> bool:
+        """For a convex objective or a perfect fit, `examine` has ruled out every other outcome."""
+        glm, family = self.objective, self.objective.likelihood
+        if glm.ridge:  # The intercept is not penalised, so it runs off if every row has the same outcome.
+            return glm.convex and bool(np.ptp(family.response) > 0)
+        if glm.convex:
+            return not isinstance(family, Cumulant)
+        return isinstance(family, Family) and bool(glm.total(point[None])[0] <= PERFECT * family.floor)
+
+    def explain_undefined(self, point: Array) -> Finding | None:
+        glm, family, eta = self.objective, self.objective.likelihood, self.objective.eta(point[None])
+        outside = family.outside(eta)[0]
+        spoilt = outside if outside.any() else ~np.isfinite(sum(family.terms(eta, slice(None), "exact")))[0]
+        if not spoilt.any():
+            return None
+        rows, first = glm.design.selection.rows[spoilt], np.flatnonzero(spoilt)[:1]
+        name = glm.names[int(np.nan_to_num(np.abs(glm.design_rows(first) * point)).argmax())]
+        if np.isfinite(mean := family.mean(eta[0, first])[0]) and family.bounded:
+            what = "probability" if isinstance(family, Binomial) else "mean"
+            fault = f"the fitted {what} is impossible ({figure(mean)} in row {rows[0] + 1})"
+        else:
+            total = figure(eta[0, first[0]])
+            fault = (
+                f"the fitted mean overflows or is undefined (the terms add up to {total}, mostly from {name})"
+            )
+        return Finding(
+            "undefined", f"In {rows_named(rows)} {fault}.", culprits=(name,), evidence=Evidence(rows)
+        )
+
+    def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
+        glm, family, spec = self.objective, self.objective.likelihood, self.objective.spec
+        if covariance is not None and (weak := collinearity.nearly_collinear(glm, covariance)):
+            yield barely_determined(weak)
+        rows = shown_rows(glm.cost)
+        eta = glm.eta(point[None], rows)[0]
+        mean, weights = family.mean(eta), family.weigh(np.ones(len(rows)), rows)
+        residuals = (family.response[rows] - mean) * np.sqrt(weights)
+        if not isinstance(family, Family):
+            return
+        variance = family.variance(mean)
+        residuals = np.where(variance > 0, residuals / np.sqrt(variance), 0.0)
+        if isinstance(family, Binomial) and np.isin(family.response[rows], (0, 1)).all():
+            return  # Single outcomes can show neither a pattern nor a dispersion.
+        if isinstance(family, Poisson | Binomial):
+            degrees = int(np.count_nonzero(weights)) - glm.geometry.dimension
+            spread = np.sum(2 + 1 / (weights * variance), where=weights * variance > 0)
+            counts = replace(
+                spec, model="negative-binomial", options={"weights": spec.options.get("weights") or False}
+            )
+            ideas = [Idea("Use the negative binomial model", counts)] * isinstance(family, Poisson)
+            yield from adequacy.overdispersed(float(residuals @ residuals), float(spread), degrees, *ideas)
+        elif name := lone_predictor(glm.design):
+            from ...formulas import quote
+
+            bent = Idea(
+                f"Add the square of {name}", replace(spec, formula=f"{spec.formula} + I({quote(name)}^2)")
+            )
+            x = glm.design.selection.numbers(name)[rows]
+            yield from adequacy.patterned(x, name, family.response[rows] / np.sqrt(variance), residuals, bent)
+        elif not any(term.categorical for term in glm.design.terms):
+            yield from adequacy.patterned(eta, "the fitted values", mean / np.sqrt(variance), residuals)
+
+    def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
+        family, spec = self.objective.likelihood, self.objective.spec
+        if finding.cause == "separation" and family.canonical and isinstance(family, Binomial | Poisson):
+            yield Idea("Use Firth's correction", spec.with_options(firth=True))
+        if finding.cause in ("separation", "collinear") and takes_ridge(family) and not self.penalised:
+            yield Idea("Add a ridge penalty", spec.with_options(ridge=1.0))
+
+
+class LinearReport(Report[Glm]):
+    def sampling(self, point: Array) -> Sampling | str:
+        glm = self.objective
+        if glm.ridge:
+            return (
+                "Standard errors are withheld: a ridge penalty shrinks the estimates, which they would not "
+                "allow for."
+            )
+        if isinstance(glm, Firth):
+            return Sampling("expected")
+        value = float(glm.local(point[None], "expected").value[0])
+        parameters = glm.geometry.dimension - collinearity.unresolved(glm).shape[1]
+        return glm.likelihood.sampling(value, parameters, lambda: glm.eta(point[None])[0])
+
+    def charts(self, point: Array) -> tuple[Chart, ...]:
+        glm, design, likelihood = self.objective, self.objective.design, self.objective.likelihood
+        assert design.response is not None
+        shown, curve = shown_rows(glm.cost), None
+        eta = glm.eta(point[None], shown)[0]
+        if name := lone_predictor(design):
+            x = design.selection.numbers(name)[shown]
+            knots, first = np.unique(x, return_index=True)
+            grid, log_x = curve_grid(x)  # Between the data, eta is close to straight.
+            curve = (name, x, grid, likelihood.mean(np.interp(grid, knots, eta[first])), log_x)
+        observed, rows = likelihood.response[shown], design.selection.rows[shown]
+        return regression_charts(design.response.name, observed, likelihood.mean(eta), rows, curve)
+
+
+def lone_predictor(design: Design) -> str | None:
+    """The one numeric column on which every term depends, if there is one."""
+    columns = {column for term in design.terms for column in term.columns}
+    plain = design.offset is None and not any(term.categorical for term in design.terms)
+    return columns.pop() if plain and len(columns) == 1 else None

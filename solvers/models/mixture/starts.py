@@ -1,0 +1,105 @@
+"""Starts for a mixture: many ways to cut up the data, each improved by a little EM."""
+
+import numpy as np
+
+from ...numerics.arrays import Array
+from ...problem import Starts
+from . import checks
+from .objective import Mixture
+
+BINS = 100
+EM_STEPS = 20
+KEPT = 6
+SPIKE = 0.4  # With this sd, in steps between values, a component is as high as a histogram of one step.
+
+
+class MixtureStarts(Starts[Mixture]):
+    def guess(self, random: np.random.Generator) -> Array:
+        """With no sd finer than the data can show, a spike wins only if its rows really stand out."""
+        mixture, known = self.objective, self.known
+        rough, geometry = mixture.sample(BINS), mixture.geometry.holding(~np.isnan(known))
+        lower, finest = geometry.lower.copy(), SPIKE * rough.resolution
+        lower[2::3] = np.clip(finest, lower[2::3], geometry.upper[2::3])
+        rough = rough.edited(geometry=geometry.edited(lower=lower))
+        first = points = rough.geometry.feasible(np.where(np.isnan(known), _cuts(rough, random), known))
+        for _ in range(EM_STEPS):
+            points = rough.minimize_surrogate(points)
+        points = self.canonical(points if "em" in mixture.offers else geometry.feasible(points))
+        values = mixture.value(points)
+        if not np.isfinite(values).any():
+            return first[:1]
+        points = points[np.argsort(values)[: np.isfinite(values).sum()]]
+
+        spikes = points[:, 2::3] == finest
+        few = spikes & (points[:, ::3] * mixture.size < checks.FEWEST_TIES - 0.5)
+        sound = ~(few | checks.chance(mixture, points)).any(axis=1)
+        points, spiked = (
+            (points[sound], spikes[sound].any(axis=1)) if sound.any() else (points, spikes.any(axis=1))
+        )
+        values = mixture.value(points)  # A spike must earn its three parameters by Schwarz's criterion.
+        stands_out = spiked[0] and values[0] + 1.5 * np.log(mixture.size) < values[~spiked].min(
+            initial=np.inf
+        )
+        return (
+            points[:1]
+            if stands_out
+            else np.vstack([points[:1][spiked[:1]], _different(points[~spiked])[:KEPT]])
+        )
+
+    def canonical(self, points: Array) -> Array:
+        """In order of mean, unless fixed values or bounds tell the components apart."""
+        limits = np.stack([self.objective.geometry.lower, self.objective.geometry.upper]).reshape(2, -1, 3)
+        if not self.free.all() or (limits != limits[:, :1]).any():
+            return points
+        order = np.argsort(points[:, 1::3], axis=1)[:, :, None]
+        return np.take_along_axis(points.reshape(-1, self.objective.components, 3), order, 1).reshape(
+            points.shape
+        )
+
+    def handicap(self, points: Array) -> Array:
+        """A spike or a chance cluster counts only if there is nothing else."""
+        spurious = checks.collapsed(self.objective, points) | checks.chance(self.objective, points)
+        return np.where(spurious.any(axis=1), np.inf, 0.0)
+
+
+def _cuts(mixture: Mixture, random: np.random.Generator) -> Array:
+    """Components centred at even or random quantiles, across the range, and on the commonest value."""
+    values, counts, size = mixture.values, mixture.counts, mixture.components
+    draws = min(4 * size, 20)
+    shares = np.vstack([(np.arange(size) + 0.5) / size, random.random((draws - 1, size))])
+    by_mass = values[np.searchsorted(np.cumsum(counts), shares * mixture.mass).clip(0, len(values) - 1)]
+    by_width = values[0] + np.ptp(values) * shares[: draws // 2]
+    means = np.vstack([by_mass, by_width, _far_apart(mixture, draws // 2, random)])
+    nearest = np.abs(values - means[:, :, None]).argmin(axis=1)
+    members = (nearest[:, None] == np.arange(size)[:, None]) * counts + 1e-9 * counts
+    masses = members.sum(axis=2)
+    means = members @ values / masses
+    sds = np.sqrt((members * (values - means[:, :, None]) ** 2).sum(axis=2) / masses)
+    points = np.stack([masses / mixture.mass + 0.05 / size, means, sds + 0.5 * mixture.resolution], axis=2)
+    if size > 1:  # Cuts cannot make a narrow component inside a wide one.
+        nested = np.repeat(points[:1], 2 * min(size, 4) + 1, axis=0)
+        nested[:, 0, 1] = [*by_mass[1 : len(nested), 0], values[counts.argmax()]]
+        nested[:, 0, 2] *= 0.2
+        nested[-1, 0, 2] = SPIKE * mixture.resolution
+        nested[:, 1, 2] = mixture.spread
+        points = np.concatenate([points, nested])
+    order = np.argsort(points[:, :, 1], axis=1)[:, :, None]
+    return np.take_along_axis(points, order, 1).reshape(len(points), -1)
+
+
+def _far_apart(mixture: Mixture, count: int, random: np.random.Generator) -> Array:
+    """Centres drawn the more readily the further they are from the rest (Arthur and Vassilvitskii, 2007)."""
+    centres, distances = [], np.full((count, mixture.cost), np.ptp(mixture.values))
+    for _ in range(mixture.components):
+        odds = mixture.counts * distances**2 / random.exponential(size=distances.shape)
+        centres.append(mixture.values[odds.argmax(axis=1)])
+        distances = np.minimum(distances, np.abs(mixture.values - centres[-1][:, None]))
+    return np.stack(centres, axis=1)
+
+
+def _different(points: Array) -> Array:
+    """Without those that lie close to an earlier one."""
+    gaps = np.abs(points[:, None] - points).reshape(len(points), len(points), -1, 3)[..., 1:]
+    close = (gaps < 0.25 * points[:, 2::3, None]).all(axis=(2, 3))
+    different: Array = points[~np.tril(close, -1).any(axis=1)]
+    return different

@@ -1,0 +1,222 @@
+"""An objective typed out in full: a plain function, or a loss summed over the rows."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from ...core.charts import Chart, Points, shown_rows
+from ...core.errors import InputError
+from ...core.findings import Fate
+from ...core.spec import Spec
+from ...numerics.arrays import EPS, Array, Index
+from ...numerics.derivatives import Curvature, Derivatives
+from ...numerics.passes import summed
+from ...problem import Objective, Problem, Report, Sampling, Starts
+from ..parts.model import MAXIMIZE, WEIGHTS, Columns, Model, Request
+from ..parts.regression import drawn_rows
+from ..parts.rows import on_rows, read_weights, weight_columns
+from .checks import TypedChecks
+from .draws import Draws, ranked
+from .formula import BOUNDED_ROWS, Typed, require_parameters, slips, symmetric
+from .sandwich import sandwich
+from .starts import TIE_BREAK, spread
+
+if TYPE_CHECKING:
+    from ...formulas import Expression
+
+DRAWS = 2_000
+SPIKE = 0.25  # In a spike, at most this share of the rows holds all the gain.
+
+
+class Total(Objective):
+    """The weighted sum of a formula over its rows. A plain function has one row."""
+
+    def __init__(self, spec: Spec, formula: Typed, weights: Array | None, maximize: bool) -> None:
+        super().__init__(spec, formula.names, cost=formula.size)
+        self.formula, self.weights = formula, np.ones(formula.size) if weights is None else weights
+        self.sign, self.smooth = -1.0 if maximize else 1.0, formula.expression.smooth
+        self.method = "trust-region" if self.smooth else "nelder-mead"
+        if formula.data:
+            self.name = "log-likelihood" if maximize else "loss"
+
+    def value(self, points: Array) -> Array:
+        return self.sign * summed(self._value, points, self.cost)
+
+    def derivatives(self, points: Array, curvature: Curvature) -> Derivatives:
+        return summed(partial(self._derivatives, 1 if curvature == "none" else 2), points, self.cost)
+
+    def error(self, points: Array, values: Array) -> Array:
+        def bound(points: Array, _: slice) -> Array:
+            rows, terms, errors = self.formula.bounded(points)
+            return np.asarray(
+                (errors + EPS * np.abs(terms)) @ self.weights[rows] * self.cost / errors.shape[1]
+            )
+
+        return summed(bound, points, min(self.cost, BOUNDED_ROWS))
+
+    def sample(self, rows: int) -> Self:
+        if self.cost <= 2 * rows:
+            return self
+        kept = drawn_rows(self.cost, rows)
+        return self.edited(formula=self.formula.keep(kept), weights=self.weights[kept], cost=rows)
+
+    def _added(self, terms: Array, rows: slice) -> Array:
+        if not self.formula.data:
+            return terms[:, 0]
+        weights = self.weights[rows]
+        return terms @ weights if terms.shape[1] == len(weights) else terms[:, 0] * weights.sum()
+
+    def _value(self, points: Array, rows: slice) -> Array:
+        return np.zeros(len(points)) + self._added(self.formula.evaluator(points, 0, rows).value, rows)
+
+    def _derivatives(self, order: int, points: Array, rows: slice) -> Derivatives:
+        jet, (count, size) = self.formula.evaluator(points, order, rows), points.shape
+        value, gradient = np.zeros(count) + self._added(jet.value, rows), np.zeros((size, count))
+        for index, terms in jet.gradient.items():
+            gradient[index] = self._added(terms, rows)
+        entries = {pair: self._added(terms, rows) for pair, terms in jet.hessian.items()}
+        matrix = self.sign * symmetric(entries, count, size) if order == 2 else None
+        return Derivatives(self.sign * value, self.sign * gradient.T, matrix)
+
+
+class TotalStarts(Starts[Total]):
+    def guess(self, random: np.random.Generator) -> Array:
+        self.draws = Draws(self.objective.formula, self.objective.geometry, random)
+        drawn = self.draws.best(self._at_worst, self.known, self.free, DRAWS)
+        return drawn[spread(len(drawn), random)]
+
+    def vary(self, best: Array, random: np.random.Generator) -> Array:
+        changed = self.draws.changed(best, self.free, DRAWS // 2)
+        changed = ranked(changed, self._at_worst(changed))
+        return np.vstack(
+            [changed[spread(len(changed), random)], np.where(self.free, np.abs(best[0]), self.known)]
+        )
+
+    def handicap(self, points: Array) -> Array:
+        """Scales often fit as well with either sign, and users expect the positive one."""
+        return np.asarray(
+            TIE_BREAK * (np.log1p(np.abs(points)).sum(axis=1).round() + 2 * (points < 0).sum(axis=1))
+        )
+
+    def _at_worst(self, points: Array) -> Array:
+        """The error matters only for the draws that seem best."""
+        values = self.objective.value(points)
+        best = np.argsort(values)[: len(values) // 8]
+        values[best] += self.objective.error(points[best], values[best])
+        return values
+
+
+class LossChecks(TypedChecks):
+    objective: Total
+
+    def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
+        """With so few rows the Jacobian is singular, although their sum may well have one minimum."""
+        return super().interpret(point, start, level) if self.formula.size > len(point) else None
+
+    def excuses(self, better: Array, unbounded: bool | None, optimum: Array) -> str:
+        """A density with a free threshold, or a component of its own, can be infinite at a few rows."""
+        terms = self.objective.sign * self.formula.outputs(np.array([optimum, better]), slice(None))
+        gains = np.sort((terms[0] - terms[1]) * self.objective.weights)
+        if unbounded is False or gains[: -int(np.ceil(SPIKE * len(gains)))].sum() > 0:
+            return ""
+        return (
+            "Elsewhere the likelihood can be made as large as one likes, by a spike on a few rows. That is a "
+            "known flaw of such models, and this regular optimum is the estimate to use."
+        )
+
+
+class LossReport(Report[Total]):
+    def __init__(self, loss: Total, rows: Index) -> None:
+        super().__init__(loss)
+        self.rows = rows
+
+    def sampling(self, point: Array) -> Sampling | str:
+        loss = self.objective
+        if not loss.smooth:
+            return (
+                "Standard errors are withheld: this loss has kinks, so its curvature does not measure them."
+            )
+        if robust := sandwich(loss, loss.formula, loss.weights, point):
+            return robust
+        if loss.sign > 0:
+            return Sampling("exact", notice="Standard errors take the loss to be a negative log-likelihood.")
+        value = float(loss.local(point[None], "exact").value[0])
+        aic = 2 * (loss.geometry.dimension + value)
+        return Sampling("exact", statistics={"log-likelihood": -value, "AIC": aic})
+
+    def charts(self, point: Array) -> tuple[Chart, ...]:
+        loss, shown = self.objective, shown_rows(len(self.rows))
+        terms = loss.formula.outputs(point[None], shown)[0] * loss.weights[shown]
+        return tuple(
+            Chart(name, f"each row's {loss.name}", (Points(values[shown], terms, rows=self.rows[shown]),))
+            for name, values in list(loss.formula.data.items())[:2]
+        )
+
+
+def _parse(request: Request, columns: list[str]) -> Expression:
+    from ...formulas import parse
+
+    formula = request.spec.formula
+    if "~" in formula and "`" not in formula:
+        at = formula.index("~")
+        raise InputError(
+            "This model takes one expression, with no '~'. To fit a curve, choose the nonlinear model.",
+            (at, at + 1),
+        )
+    expression = parse(formula, columns)
+    require_parameters(expression)
+    return expression
+
+
+def _build_function(request: Request) -> Problem:
+    formula = Typed(_parse(request, []), {})
+    total = Total(request.spec, formula, None, request.options["maximize"])
+    return Problem(total, TotalStarts, TypedChecks(total, formula, None), Report(total))
+
+
+def _build_loss(request: Request) -> Problem:
+    from ...formulas import select
+
+    expression = _parse(request, list(map(str, request.frame.columns)))
+    notices = slips(expression, request.frame.columns)
+    selection = select(request.frame, [*expression.columns, *weight_columns(request)], request.spec.exclude)
+    rows = selection.rows
+    formula = Typed(expression, {name: selection.numbers(name) for name in expression.columns}, len(rows))
+    loss = Total(request.spec, formula, read_weights(request, selection), request.options["maximize"])
+    return on_rows(
+        selection, notices, loss, TotalStarts, LossChecks(loss, formula, rows), LossReport(loss, rows)
+    )
+
+
+def _propose_loss(columns: Columns) -> str | None:
+    if not columns.numbers:
+        return None
+    x, y = columns.numbers[0], columns.numbers[-1]
+    mean = "b0" if x == y else f"b0 - b1*{x}"
+    return f"log(sigma) + 0.5*(({y} - {mean})/sigma)^2"
+
+
+FUNCTION = Model(
+    "function",
+    "Typed function",
+    "Minimise or maximise any formula in one or more variables. Needs no data.",
+    "0.25*x^4 - x^2 + 2*x",
+    _build_function,
+    lambda columns: "(1 - x)^2 + 100*(y - x^2)^2",
+    (MAXIMIZE,),
+    needs_data=False,
+    typed=True,
+)
+LOSS = Model(
+    "loss",
+    "Typed loss or likelihood",
+    "Sum any expression over the rows: a loss to minimise, or a log-likelihood to maximise.",
+    "log(s) + 0.5*((y - a - b*x)/s)^2",
+    _build_loss,
+    _propose_loss,
+    (MAXIMIZE, WEIGHTS),
+    typed=True,
+)

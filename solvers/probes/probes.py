@@ -1,0 +1,208 @@
+"""The experiments on one problem, each made once however many runs ask for it."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ..core.findings import Check, Finding, Runaway
+from ..core.parameters import extent
+from ..numerics.arrays import Array, take
+from ..optimize.loop import solve
+from ..optimize.methods import Status, safe_method
+from ..problem import Problem, Starts
+from .fate import Landing, landing
+from .multistart import ROWS, Found, contenders, differ, multistart, on_all_rows
+from .stationarity import Kind, Stationarity, in_bowl, stationarity
+from .tolerances import MATTERS, PLAINLY, REAL, VANISHING, Sample, affordable
+
+RESTARTS = 4  # Of a descent, each from a lower point that the profiles found.
+REMEMBERED = 256  # Points.
+
+
+class Best(NamedTuple):
+    landing: Landing
+    origin: Array  # A start that leads there.
+    excuse: str = ""  # Why better values elsewhere do not count.
+
+
+@dataclass
+class _Results:
+    examined: dict[bytes, Finding | tuple[Check, ...]] = field(default_factory=dict)
+    landings: dict[bytes, Landing] = field(default_factory=dict)
+    sampled: dict[tuple[bytes, int], tuple[Starts[Any], Found]] = field(default_factory=dict)
+    found: dict[tuple[bytes, int], Found] = field(default_factory=dict)
+    starts: dict[tuple[bytes, int, str], Array] = field(default_factory=dict)
+
+
+_RESULTS = WeakKeyDictionary[Problem, _Results]()
+
+
+class Probes:
+    """Callers silence numpy's warnings. `start` always tells what is large or small for each parameter."""
+
+    def __init__(self, problem: Problem, seed: int = 0) -> None:
+        self.problem, self.objective, self.seed = problem, problem.objective, seed
+        self.results = _RESULTS.setdefault(problem, _Results())
+        self.matters = 0.0 if problem.rows is None else MATTERS  # A plain function has no natural zero.
+        for kept in (self.results.examined, self.results.landings):
+            if len(kept) > REMEMBERED:
+                kept.clear()
+
+    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        if (outcome := self.results.examined.get(point.tobytes())) is None:
+            outcome = self.results.examined[point.tobytes()] = self.problem.checks.examine(point)
+        return outcome
+
+    def stationarity(self, point: Array, start: Array) -> Stationarity:
+        """Floating point has no end of digits near zero, so a run never gets there: zero is tested too."""
+        objective, certifies = self.objective, self.problem.checks.certifies
+        here: Stationarity = take(stationarity(objective, point[None], certifies), 0)
+        if here.kind == Kind.SLOPE:
+            descent = float(objective.value(start[None])[0] - here.value)
+            here = take(stationarity(objective, point[None], certifies, descent), 0)
+        vanishing = (np.abs(point) <= VANISHING * extent(start)) & (point != 0) & ~objective.geometry.held
+        if here.kind in (Kind.SLOPE, Kind.FLAT) and vanishing.any() and objective.geometry.flat:
+            zeroed = objective.geometry.feasible(np.where(vanishing, 0.0, point)[None])
+            limit: Stationarity = take(stationarity(objective, zeroed, certifies), 0)
+            slack = REAL * min(here.gain, abs(here.value))
+            if (
+                limit.kind != Kind.SLOPE
+                and limit.value <= here.value + here.sample.margin(limit.sample) + slack
+            ):
+                return limit
+        return here
+
+    def landing(self, here: Stationarity, start: Array) -> Landing:
+        own = self.examine(here.point)
+        if isinstance(own, Finding):
+            return Landing(
+                here.sample, own if own.verdict in ("converged", "not-unique", "no-optimum") else None
+            )
+        if (found := self.results.landings.get(here.point.tobytes())) is None:
+            found = self.results.landings[here.point.tobytes()] = landing(self.problem, here, start)
+        return found
+
+    def descend(self, point: Array, start: Array, moved: bool = False) -> Landing:
+        """Where safeguarded methods lead. If one has already `moved` the point, it is looked at first."""
+        objective, method = self.objective, safe_method(self.objective)
+        point, found = objective.geometry.feasible(point[None])[0], None
+        limit = min(method.limit, max(3 * REAL, affordable(objective)))
+        for restart in range(RESTARTS):
+            if restart or not moved:
+                point = solve(objective, method, point[None], limit=limit).point[0]
+            here = self.stationarity(point, start)
+            found = self.landing(here, start)
+            if found.fate or not (found.best.beats(here.sample) or (moved and not restart)):
+                break
+            point = found.best.point
+        assert found is not None
+        return found
+
+    def on_sample(self, known: Array) -> tuple[Starts[Any], Found]:
+        """The multistart, which keeps the values that are not NaN in `known`."""
+        if (key := (known.tobytes(), self.seed)) not in self.results.sampled:
+            starts = self.problem.starts(self.objective.sample(max(ROWS, REAL * len(known))), known)
+            self.results.sampled[key] = starts, multistart(starts, self.seed)
+        return self.results.sampled[key]
+
+    def multistart(self, known: Array) -> Found:
+        starts, found = self.on_sample(known)
+        if starts.objective is self.objective or not len(found.value):
+            return found
+        if (key := (known.tobytes(), self.seed)) not in self.results.found:
+            self.results.found[key] = on_all_rows(self.objective, starts, found)
+        return self.results.found[key]
+
+    def best(self, own: Best | None = None, here: Stationarity | None = None) -> Best | None:
+        """The best that can be found. It is `own`, which has ended `here`, unless something beats that."""
+        objective = self.objective
+        starts, found = self.on_sample(objective.fixed)
+        if here and starts.objective is not objective and in_bowl(objective, here, contenders(found).point):
+            return own  # That spares many passes over the rows.
+        found = self.multistart(objective.fixed)
+        sound, limits = (own, []) if own and own.landing.attained else (None, [own] if own else [])
+        for sample, status, origin in zip(found.samples(), found.status, found.origin, strict=True):
+            if sound and not sample.beats(sound.landing.best, self.matters):
+                break
+            if limits and not self._promising(sample, status, origin, limits):
+                continue
+            other = Best(self.descend(sample.point, origin, moved=True), origin)
+            if other.landing.attained:
+                sound = (
+                    other
+                    if not sound or other.landing.best.beats(sound.landing.best, self.matters)
+                    else sound
+                )
+                break
+            limits.append(other)
+        return self._chosen(sound, [*limits, *filter(None, map(self._beyond, limits[:2]))])
+
+    def twin(self, optimum: Sample) -> Array | None:
+        """A really different optimum that is just as good."""
+        starts, found = self.on_sample(self.objective.fixed)
+        if len(found.value) < 2 or abs(found.value[1] - found.value[0]) > MATTERS * abs(found.value[0]):
+            return None
+        plain = starts.canonical(optimum.point[None])[0]
+        for other in self.multistart(self.objective.fixed).samples()[:2]:
+            if differ(other.point[None], plain)[0] and not optimum.beats(other, self.matters):
+                return (
+                    other.point if self.stationarity(other.point, other.point).kind == Kind.OPTIMUM else None
+                )
+        return None
+
+    def _promising(self, sample: Sample, status: Status, origin: Array, limits: list[Best]) -> bool:
+        """Profiles are slow, so they are spared for a point that seems bound for a limit already seen."""
+        if self.stationarity(sample.point, origin).kind == Kind.OPTIMUM:
+            return True
+        seen = [limit.landing.best.value for limit in limits if limit.landing.fate]
+        if any(abs(sample.value - value) <= PLAINLY * abs(value) for value in seen):
+            return False
+        finite = [limit.landing.best for limit in limits if _is_finite_runaway(limit.landing)]
+        rests = status in (Status.SETTLED, Status.STUCK) and len(limits) <= 2
+        return all(sample.beats(limit) for limit in finite) and (rests or len(limits) == 1)
+
+    def _beyond(self, limit: Best) -> Best | None:
+        """A curve that runs off towards a straight line may be trying to bend the other way."""
+        fate, point = limit.landing.fate, limit.landing.best.point
+        if not (isinstance(fate, Runaway) and len(fate.limits) > 1 and not fate.unbounded):
+            return None
+        signs = np.where(np.isin(np.arange(len(point)), list(fate.limits)), -1, 1)
+        mirrored = self.objective.geometry.feasible(signs * np.array([limit.origin, point]))
+        ends = solve(self.objective, safe_method(self.objective), mirrored, limit=10 * REAL)
+        for origin, sample in zip(mirrored, map(Sample, ends.point, ends.value, ends.error), strict=True):
+            if sample.beats(limit.landing.best, self.matters):
+                return Best(self.descend(sample.point, limit.origin, moved=True), origin)
+        return None
+
+    def _chosen(self, sound: Best | None, others: list[Best]) -> Best | None:
+        """An optimum, unless a limit beats it. A limit that is merely as good is no more than a plateau."""
+        for other in others:
+            if other.landing.attained and (not sound or other.landing.best.beats(sound.landing.best)):
+                sound = other
+        # A point that the profiles could not place is most likely on the way to one of the limits.
+        limits = [
+            other for other in others if not other.landing.attained and np.isfinite(other.landing.best.value)
+        ]
+        limits.sort(
+            key=lambda one: (
+                one.landing.best.value + PLAINLY * abs(one.landing.best.value) * (not one.landing.fate)
+            )
+        )
+        for limit in limits:
+            if not sound:
+                return limit
+            best, fate = limit.landing
+            if best.beats(sound.landing.best, self.matters):
+                unbounded = fate.unbounded if isinstance(fate, Runaway) else None
+                if not (
+                    excuse := self.problem.checks.excuses(best.point, unbounded, sound.landing.best.point)
+                ):
+                    return limit
+                sound = sound._replace(excuse=excuse)
+        return sound
+
+
+def _is_finite_runaway(found: Landing) -> bool:
+    return isinstance(found.fate, Runaway) and not found.fate.unbounded

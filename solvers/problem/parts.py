@@ -1,0 +1,129 @@
+"""What a model may know beyond its objective. Each default knows nothing."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from ..core.charts import Chart
+from ..core.findings import Caution, Check, Fate, Finding, Idea
+from ..core.spec import Spec
+from ..geometry import Geometry
+from ..numerics.arrays import Array, Index
+from ..numerics.derivatives import Curvature
+from .objective import Objective
+
+Own = TypeVar("Own", bound=Objective)
+
+
+class Starts(Generic[Own]):
+    """Made for one multistart. Parameters that are not NaN in `known` keep those values."""
+
+    def __init__(self, objective: Own, known: Array) -> None:
+        self.objective, self.known, self.free = objective, known, np.isnan(known)
+        self.searched: Objective = objective  # What the starts are run on. It may be an easier equivalent.
+
+    def guess(self, random: np.random.Generator) -> Array:
+        """Starts to try, best first, as (count, parameters). A convex objective needs only one."""
+        return np.where(self.free, 1.0, self.known)[None]
+
+    def vary(self, best: Array, random: np.random.Generator) -> Array:
+        """Further starts, given the best points found so far."""
+        return best[:0]
+
+    def canonical(self, points: Array) -> Array:
+        """The plainest of the points that the model's symmetries make equal, as points of `objective`."""
+        return points
+
+    def handicap(self, points: Array) -> Array:
+        """The share of its value by which each optimum must win: for artefacts, and to break ties."""
+        return np.zeros(len(points))
+
+
+class Checks(Generic[Own]):
+    def __init__(self, objective: Own) -> None:
+        self.objective = objective
+
+    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        """A fault that the model can prove at a run's last point; or else the checks that it passed."""
+        return ()
+
+    def certifies(self, point: Array) -> bool:
+        """Whether a point with no slope, which `examine` has passed, is sure to be the one optimum."""
+        return False
+
+    def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
+        """What it means that a descent ended outside any bowl, if the model can tell without profiles."""
+        return None
+
+    def excuses(self, better: Array, unbounded: bool | None, optimum: Array) -> str:
+        """A sentence, if a better point that is no optimum shows only a known degeneracy of the model.
+
+        `unbounded` is None if the profiles could not tell.
+        """
+        return ""
+
+    def explain_undefined(self, point: Array) -> Finding | None:
+        """Which term and which rows are not finite here."""
+        return None
+
+    def explain_level(self, point: Array, idle: tuple[str, ...]) -> str:
+        """A clause on why there is no slope at this point, where the `idle` parameters have no effect."""
+        return ""
+
+    def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
+        """Reasons not to lean on this optimum."""
+        return iter(())
+
+    def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
+        """Changes to the model that might cure the finding."""
+        return iter(())
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How the curvature at an optimum turns into a covariance, and into likelihood-ratio thresholds."""
+
+    curvature: Curvature
+    dispersion: float = 1.0  # The covariance is this times the inverse curvature,
+    scatter: Array | None = None  # or else H^-1 S H^-1 with this S, in the basis: the sandwich.
+    degrees: int | None = None  # Of Student's t; None for the normal distribution.
+    statistics: dict[str, float] = field(default_factory=dict)  # Log-likelihood, deviance, AIC, ...
+    notice: str = ""  # What users should know of how the standard errors were made.
+
+
+class Report(Generic[Own]):
+    def __init__(self, objective: Own) -> None:
+        self.objective = objective
+
+    def sampling(self, point: Array) -> Sampling | str:
+        """What standard errors rest on, or why there are none."""
+        return "This model has no standard errors."
+
+    def charts(self, point: Array) -> tuple[Chart, ...]:
+        """The Fit tab at this point."""
+        return ()
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    objective: Objective
+    starts: Callable[[Any, Array], Starts[Any]]  # From the objective, or a sample of it, and known values.
+    checks: Checks[Any]
+    report: Report[Any]
+    rows: Index | None = None  # Positions in the table of the rows used.
+    rows_dropped: int = 0
+    notices: tuple[str, ...] = ()
+
+    @property
+    def spec(self) -> Spec:
+        return self.objective.spec
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.objective.names
+
+    @property
+    def geometry(self) -> Geometry:
+        return self.objective.geometry
