@@ -110,7 +110,9 @@ def _distinct(found: Found) -> Found:
     """For each value the plainest point; and for the best, one more that is as plain but really different."""
     if len(found.value) < 2:
         return found
-    apart = np.abs(np.diff(found.value)) > MATTERS / REAL * np.abs(found.value[1:]) + LEVEL * found.error[1:]
+    apart = np.abs(np.diff(found.value)) > MATTERS / REAL * np.abs(found.value[1:]) + LEVEL * np.fmin(
+        found.error[1:], found.error[:-1]
+    )
     group = np.cumsum(np.append(0, apart))
     order = np.lexsort((found.handicap, group))
     kept = order[np.unique(group[order], return_index=True)[1]]

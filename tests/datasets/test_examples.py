@@ -21,7 +21,7 @@ def test_an_example_is_described_credited_and_loads(example):
 
 def test_every_verdict_and_cause_has_an_example():
     assert len({example.verdict for example in EXAMPLES.values()}) == 10
-    assert len({example.cause for example in EXAMPLES.values()} - {None}) == 8
+    assert len({example.cause for example in EXAMPLES.values()} - {None}) == 9
 
 
 def test_the_crabs_are_the_published_ones():

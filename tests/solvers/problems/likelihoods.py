@@ -10,6 +10,7 @@ from scipy.special import expit
 from tests.solvers.problems.catalogue import (
     THROWN_OFF,
     Catalogue,
+    Expected,
     healthy,
     no_optimum,
     not_unique,
@@ -207,3 +208,9 @@ def redundant_column_does_no_harm(random):
 def points_on_a_circle(random):
     angle = np.arange(12) * np.pi / 6
     return {"a": np.cos(angle), "b": np.sin(angle)}
+
+
+@fit("loss", "lgamma(k) - k*log(r) - (k - 1)*log(y) + r*y", Expected("undefined", "data"))
+@fit("loss", "log(s) + (log(y) - m)^2/(2*s^2)", Expected("undefined", "data"), "as lognormal")
+def one_dry_day(random):
+    return {"y": np.r_[random.gamma(3, 2, 30), 0]}
