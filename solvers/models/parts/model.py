@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Literal
 
 from ...core.errors import InputError
@@ -69,6 +70,17 @@ class Columns:
         return f"{responses[-1]} ~ {' + '.join(predictors[:most]) or 1}"
 
 
+class Question(StrEnum):
+    """The headings of the model picker, in order."""
+
+    MEASUREMENT = "Predict a measurement"
+    OUTCOME = "Predict a category or a count"
+    CURVE = "Fit a curve"
+    DISTRIBUTION = "Fit a distribution or lifetimes"
+    STRUCTURE = "Combine several columns"
+    MATHEMATICS = "Optimise or solve"
+
+
 @dataclass(frozen=True)
 class Model:
     name: str
@@ -81,6 +93,7 @@ class Model:
     needs_data: bool = True
     typed: bool = False  # Names that are not columns are parameters.
     templates: Mapping[str, str] = field(default_factory=dict)  # Label -> formula with {y} and {x}.
+    question: Question = Question.MEASUREMENT
 
 
 WEIGHTS = Option("weights", "Weights", "a column of weights, as in R's lm and glm", "column", advanced=True)
