@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout
 
-from solvers.core.charts import Bars, Chart, Line, Points, Wiring
+from solvers.core.charts import Band, Bars, Chart, Line, Points, Wiring
 from solvers.core.phrases import counted
 from solvers.numerics.arrays import Array, Index
 
@@ -32,7 +32,7 @@ def styled(chart: Chart, colours: Colours) -> Iterator[tuple[Drawn, Style]]:
     """Parts take colours in turn, and those with the same label share one."""
     parts: dict[object, int] = {}
     for position, layer in enumerate(chart.layers):
-        if isinstance(layer, Wiring):
+        if isinstance(layer, Wiring | Band):
             continue
         part = 1 + parts.setdefault(layer.label or position, len(parts)) if layer.role == "part" else 0
         colour = colours.of_series(part) if layer.role in ("fit", "part") else colours.muted
@@ -66,7 +66,7 @@ class ChartPlot(Plot):
 
     def show_chart(self, chart: Chart, excluded: Points | None, lit: Index) -> None:
         self.chart, self._excluded, self._lit = chart, excluded, lit
-        layers = [layer for layer in chart.layers if not isinstance(layer, Wiring)]
+        layers = [layer for layer in chart.layers if not isinstance(layer, Wiring | Band)]
         self.grid = bool(layers)
         self.show_axes(self.grid)
         self.set_navigable(self.grid, self.grid)

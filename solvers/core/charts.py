@@ -19,6 +19,8 @@ class Points:
     label: str = ""
     role: Role = "data"
     rows: Index | None = None  # Each point's position in the table, from 0.
+    errors: Array | None = None  # How far each error bar reaches, above and below.
+    group: str = ""  # The layers of one group share a colour, and one key in the legend.
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,19 @@ class Line:
     y: Array  # NaN leaves a gap.
     label: str = ""
     role: Role = "fit"
+    group: str = ""
+
+
+@dataclass(frozen=True)
+class Band:
+    """The uncertainty round a line."""
+
+    x: Array
+    low: Array
+    high: Array
+    label: str = ""
+    role: Role = "fit"
+    group: str = ""
 
 
 @dataclass(frozen=True)
@@ -54,7 +69,7 @@ class Chart:
 
     x_label: str
     y_label: str
-    layers: tuple[Points | Line | Bars | Wiring, ...]
+    layers: tuple[Points | Line | Band | Bars | Wiring, ...]
     title: str = ""
     x_names: tuple[str, ...] = ()  # Names for x = 0, 1, 2, ...
     log_x: bool = False  # x spans decades; a zero, if any, belongs at the left edge.
