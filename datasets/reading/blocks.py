@@ -64,7 +64,7 @@ class Layout:
     blocks: list[Block]
     looked_at: list[Line]
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """One for each column; blank where the header gives none."""
         names = [" ".join(name.split()) for name in self.block.header.names]

@@ -87,13 +87,14 @@ class ColumnReader:
     def plan(self) -> Plan:
         """The columns whose spelling matters, as far as the sample of rows shows."""
         plan: dict[int, Any] = {}
+        values = set(self.layout.block.shape.values)
         for i, cells in enumerate(self.samples):
             kind = self.types.get(self.names[i])
             if cells and kind in (None, "date") and all(map(ISO_DATE.fullmatch, cells)):
                 plan[i] = "date"
             elif (
                 kind in ("category", "date")
-                or (cells and (i not in self.layout.block.shape.values or not is_number(cells[0])))
+                or (cells and (i not in values or not is_number(cells[0])))
                 or (self.doubts_points and any("." in cell for cell in cells))
                 or _code_among(cells)
             ):

@@ -186,13 +186,13 @@ class Text:
         return sorted(i for i in nearby if 1 <= i <= self.count)
 
     def _standing_out(self, lines: range) -> Iterator[int]:
-        """Lines unlike any just before them, when each number is taken as "1" and each word as "a"."""
+        """Blank lines, and those unlike any just before them when each number is "1" and each word "a"."""
         codes = np.frombuffer(b"\0" + self[lines].translate(_CLASSES), np.uint8)
         this = codes[1:]
         repeats = (this == codes[:-1]) & ((this == ord("1")) | (this == ord("a")) | (this == ord(" ")))
         seen: dict[bytes, int] = {}
         for number, pattern in enumerate(this[~repeats].tobytes().split(b"\n"), lines.start):
-            if pattern not in seen or number - seen[pattern] > 2 * _NEAR:
+            if not pattern.strip(b" ,;\t\r") or pattern not in seen or number - seen[pattern] > 2 * _NEAR:
                 yield number
             seen[pattern] = number
 

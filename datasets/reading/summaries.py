@@ -1,7 +1,7 @@
 """Rows that are not observations: a repeated header, and rows that their numbers prove to be summaries."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -42,7 +42,7 @@ def drop_summaries(rows: Rows, layout: Layout, decimal: str) -> tuple[Rows, int]
     """The rows without summaries and repeated headers, each with a notice; and the count of summaries."""
     if (repeated := _repeated_headers(rows, layout.names)).size:
         rows = _without(rows, repeated, [f"Skipped the header repeated on {_lines(rows, repeated)}."])
-    proof = _Proof(rows, layout.block.shape.values, decimal)
+    proof = _Proof(rows, set(layout.block.shape.values), decimal)
     labelled, notices = dict(_labelled(rows)), []
     # A word that labels one row which is no summary is an ordinary level, and its rows count as data.
     while doubted := next((label for label in labelled if not proof.bears_out(label, labelled)), None):
@@ -96,7 +96,7 @@ def _labelled(rows: Rows) -> Iterator[tuple[str, NDArray[np.intp]]]:
 @dataclass(frozen=True)
 class _Proof:
     rows: Rows
-    value_columns: Sequence[int]
+    value_columns: Collection[int]
     decimal: str
 
     @cached_property

@@ -108,6 +108,11 @@ def test_a_choice_that_the_file_lacks_is_refused(load, overrides):
         load(TWO, **overrides)
 
 
+def test_many_short_blocks_stay_apart():
+    text = "".join(f"Run {run}\nt,y\n" + f"1.5,{run}\n" * 9 + "\n" for run in range(1, 41))
+    assert parse_table(text, Reading(block=33)).frame["y"].tolist() == [33] * 9
+
+
 @pytest.mark.usefixtures("small_chunks")
 def test_the_ends_of_a_block_are_found_far_inside_a_large_file(load):
     prose = "Some words about the method, which go on.\n" * 300
