@@ -155,7 +155,7 @@ class HeaderFinder:
                 if settled:
                     break
             elif self._is_names(line) and not (line.is_comment and (passed or settled)):
-                if settled and (self.separator in (" ", ONE_COLUMN) or stack[-1].is_comment):
+                if settled and (self.separator == " " or len(line.cells) == 1 or stack[-1].is_comment):
                     break  # A title has as many words as there are columns too often.
                 stack.append(line)
             elif stack and not settled and line.last + 1 == stack[-1].number and self._heads_units(line):

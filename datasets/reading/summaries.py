@@ -46,18 +46,17 @@ def drop_summaries(rows: Rows, layout: Layout, decimal: str) -> tuple[Rows, int]
     labelled, notices = dict(_labelled(rows)), []
     # A word that labels one row which is no summary is an ordinary level, and its rows count as data.
     while doubted := next((label for label in labelled if not proof.bears_out(label, labelled)), None):
-        if (
-            len(kept := labelled.pop(doubted)) == 1
-            and len(doubted) > 1
-            and kept[0] >= len(rows.lines) - _FOOT
-        ) or re.fullmatch(_TOTAL, doubted, re.I):
+        kept = labelled.pop(doubted)
+        is_at_foot = kept[0] >= len(rows.lines) - _FOOT and len(kept) == 1 and len(doubted) > 1
+        if is_at_foot or re.fullmatch(_TOTAL, doubted, re.IGNORECASE):
             notices.append(
                 f"{quote(doubted)} on {_lines(rows, kept)} is kept as data, since its numbers do not sum up "
                 "other rows. Exclude it if it is no observation."
             )
     for label, found in labelled.items():
         notices.append(f"Skipped {_lines(rows, found)}: {quote(label)} is a summary of other rows.")
-    if bare := [] if labelled else proof.bare_summaries():
+    bare = [] if labelled else proof.bare_summaries()
+    if bare:
         notices.append(f"Skipped {_lines(rows, bare)}: the totals or statistics of the rows above.")
     summaries = np.unique(np.concatenate([bare, *labelled.values()])).astype(int)
     return _without(rows, summaries, notices), len(summaries)

@@ -133,6 +133,7 @@ def test_the_ends_of_a_block_are_found_far_inside_a_large_file(load):
         ("a b c\n1 2 3\nMade by: me\nOn: Monday\n\n4\t5\t6\n7\t9\t8\n", ["V1", "V2", "V3"]),
         ("time,1,2\nsecond,Volt,Volt\n0.1,4,3\n0.2,5,9\n", ["time", "1", "2"]),
         ("Length,long\nUnits,V\nSource,left\nSecond,Value\n0.1,4\n0.2,5\n", ["Second", "Value"]),
+        ("Second plate assay\nx\ty\tz\n1\t2\t4\n3\t5\t9\n", ["x", "y", "z"]),
         (",1,2\nA,0.5,0.7,450\nB,0.4,0.1,450\n", ["V1", "1", "2", "V4"]),
         ("X,CH1,Start,Step,\nSequence,Volt,-6e-3,1e-5\n0,0.5,\n1,0.7,\n", ["X", "CH1", "Start", "Step"]),
         (",1,2\nA,0.5,0.7\nB,0.4,0.1\n", ["V1", "1", "2"]),
