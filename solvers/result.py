@@ -146,7 +146,10 @@ def diagnose(run: Run) -> Result:
     problem, end = run.problem, run.end
     case = Case(problem, run.history, run.spec.seed)
     fact, finding = judge(case)
-    converged, inference = finding.verdict == "converged", infer(problem, end, _withheld(run, finding))
+    converged, inference = (
+        finding.verdict == "converged",
+        infer(problem, end, _withheld(run, finding), finding.at_bound),
+    )
     own = () if run.status == Status.STOPPED else case.probes.examine(end)
     general = general_checks(case)[: None if "derivatives" in problem.objective.offers else 1]
     checks = {
@@ -213,7 +216,7 @@ def _cautions(run: Run, case: Case, inference: Inference) -> list[Caution]:
 def _withheld(run: Run, finding: Finding) -> str:
     """Why standard errors would mislead, if they would."""
     reasons = {
-        "converged": "the optimum lies on a boundary, where the usual theory fails" * finding.at_bound,
+        "converged": "",
         "not-unique": "the estimates are not unique",
         "no-optimum": "there is no best fit for them to describe",
         "local-optimum": "a better fit exists",

@@ -47,7 +47,7 @@ class Information:
     correlations: Array  # NaN where the information is singular.
 
 
-def infer(problem: Problem, point: Array, withheld: str = "") -> Inference:
+def infer(problem: Problem, point: Array, withheld: str = "", at_bound: bool = False) -> Inference:
     """Inference at an optimum, or just the estimates if there is a reason to withhold it."""
     objective, geometry = problem.objective, problem.geometry
     on_bound = (point <= geometry.lower) | (point >= geometry.upper)
@@ -57,6 +57,10 @@ def infer(problem: Problem, point: Array, withheld: str = "") -> Inference:
     ]
     with np.errstate(all="ignore"):
         sampling = problem.report.sampling(point)
+        if at_bound and not withheld and (isinstance(sampling, str) or not sampling.nuisance):
+            withheld = (
+                "Standard errors are withheld: the optimum lies on a boundary, where the usual theory fails."
+            )
         if isinstance(sampling, str):
             return Inference(rows, withheld or sampling)
         if not withheld and not math.isfinite(sampling.dispersion):
@@ -65,11 +69,12 @@ def infer(problem: Problem, point: Array, withheld: str = "") -> Inference:
         if covariance is None or not np.isfinite(covariance).all():
             withheld = withheld or "Standard errors are withheld: the objective is flat at this point."
             return Inference(rows, withheld, statistics=sampling.statistics)
-        rows = _in_range(
-            objective, point, sampling, _tested(rows, np.sqrt(covariance.diagonal()), sampling.degrees)
-        )
-    for index in () if geometry.simplex is None else geometry.simplex:
-        rows[index] = replace(rows[index], statistic=None, p_value=None)  # Zero is no hypothesis for a share.
+        tested = _tested(rows, np.sqrt(covariance.diagonal()), sampling.degrees)
+        for index in sampling.nuisance * at_bound:
+            tested[index] = rows[index]
+        rows = _in_range(objective, point, sampling, tested)
+    for index in sampling.nuisance if geometry.simplex is None else geometry.simplex:
+        rows[index] = replace(rows[index], statistic=None, p_value=None)  # Zero is no hypothesis for these.
     return Inference(rows, "", "t" if sampling.degrees else "z", sampling.statistics, covariance, sampling)
 
 

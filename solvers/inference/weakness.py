@@ -17,6 +17,7 @@ def one_sided(objective: Objective, point: Array, covariance: Array, sampling: S
     if objective.convex or sampling.scatter is not None:
         return ()
     spreads, names = np.sqrt(covariance.diagonal()) / np.abs(point), []
+    spreads[list(sampling.nuisance)] = 0
     for index in np.flatnonzero((spreads > LOOSE) & (point != 0))[:MOST].tolist():
         profile, stops = (
             Profile(objective, [index], point, 30),

@@ -43,6 +43,9 @@ def best_axes(run: Run, result: Result | None = None) -> tuple[int, ...]:
     """The two parameters that show the diagnosis best, or one if only one can move."""
     problem, geometry = run.problem, run.problem.geometry
     free = np.flatnonzero(~geometry.held)
+    blames = result is not None and result.culprits
+    if not blames and (focus := problem.report.focus(best_point(run, result))):
+        return focus
     if len(free) == 2 and geometry.simplex is None:
         return tuple(free.tolist())
     points = np.vstack([run.start, run.trace.points, best_point(run, result)])

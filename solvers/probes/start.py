@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.findings import Optimum
+from ..core.findings import Finding, Optimum
 from ..core.parameters import vector
 from ..core.spec import Spec
 from ..numerics.arrays import Array, dot, scattered
@@ -90,7 +90,19 @@ def _guessed(probes: Probes, known: Array) -> Array:
 
 def _searched(probes: Probes, known: Array, method: Method) -> Array:
     """A guess in round numbers, as far from the best optimum as the method can still find its way."""
-    objective, (starts, found) = probes.objective, probes.on_sample(known)
+    objective = probes.objective
+    if objective.sample(ROWS) is objective:
+        guesses = probes.problem.starts(objective, known).guess(np.random.default_rng(probes.seed))
+        # A long search from one guess would only do the run's work, and under separation none can succeed.
+        if len(guesses) == 1 and objective.cost >= LARGE:
+            return np.asarray(guesses[0])
+        if (
+            len(guesses)
+            and isinstance(own := probes.examine(guesses[0]), Finding)
+            and own.cause == "separation"
+        ):
+            return np.asarray(guesses[0])
+    starts, found = probes.on_sample(known)
     if not len(found.value):
         return _first_guess(probes, known)
     if objective.cost >= LARGE and len(contenders(found).value) == 1 and found.status[0] == Status.SETTLED:

@@ -140,35 +140,38 @@ def _classify(objective: Objective, face: Geometry, found: Stationarity, rows: I
         if curvature != "exact" and local.root is None:
             return
         model = Spectrum.of(local, natural_scale(local))
-        axes = (face.frame(here.point) @ model.axes).swapaxes(1, 2)
+        axes, frames = model.axes.swapaxes(1, 2), face.frame(here.point).swapaxes(-1, -2)
         if curvature == "exact":
-            found.curving[rows], found.direction[rows] = (model.values > 0).sum(axis=1), axes[:, 0]
+            found.curving[rows] = (model.values > 0).sum(axis=1)
+            found.direction[rows] = (axes @ frames)[:, 0]
         axes, least = axes / np.sqrt(np.abs(model.values))[:, :, None], model.values[:, 0]
         if len(down := np.flatnonzero(least < 0)):
-            found.kind[rows[down[_confirmed(objective, take(here, down), axes[down, :1], -1)]]] = Kind.SADDLE
+            saddles = _confirmed(objective, face, take(here, down), axes[down, :1], -1)
+            found.kind[rows[down[saddles]]] = Kind.SADDLE
         if len(up := np.flatnonzero(least > 0)):
-            bowls = rows[
-                up[_confirmed(objective, take(here, up), _probed(objective, here.point[up], axes[up]), 1)]
-            ]
+            probed = _probed(objective, axes[up], (axes @ frames / here.point[:, None])[up])
+            bowls = rows[up[_confirmed(objective, face, take(here, up), probed, 1)]]
             found.kind[bowls], found.curving[bowls] = Kind.OPTIMUM, face.dimension
         if not len(rows := rows[found.kind[rows] == Kind.FLAT]):
             return
 
 
-def _probed(objective: Objective, points: Array, axes: Array) -> Array:
+def _probed(objective: Objective, axes: Array, moves: Array) -> Array:
+    """`moves` is what each axis does to each parameter, as a share of it."""
     shares = 1 + scattered(axes.shape[1])
     blend = apply(axes.swapaxes(1, 2), np.tile(shares / norm(shares), (len(axes), 1)))[:, None]
     if objective.cost * axes.shape[1] > CHEAP:  # A runaway has the axis that moves some parameter the most.
-        loosest = np.nan_to_num(np.abs(axes / points[:, None]), posinf=0).max(axis=2).argmax(axis=1)
+        loosest = np.nan_to_num(np.abs(moves), posinf=0).max(axis=2).argmax(axis=1)
         axes = axes[np.arange(len(axes)), loosest][:, None]
     return np.concatenate([blend, axes], axis=1)
 
 
-def _confirmed(objective: Objective, here: Stationarity, axes: Array, sign: int) -> Mask:
+def _confirmed(objective: Objective, face: Geometry, here: Stationarity, axes: Array, sign: int) -> Mask:
     """Whether the objective really rises, or falls, along each axis as the curvature says, on both sides."""
     changes = np.outer(np.maximum(np.maximum(here.error, here.gain), np.sqrt(np.finfo(float).tiny)), RISES)
     moves = np.multiply.outer([1, -1], np.sqrt(2 * changes)[:, :, None, None] * axes[:, None])
-    probes = objective.geometry.retract((here.point[:, None, None] + moves).reshape(-1, axes.shape[2]))
+    points = np.broadcast_to(here.point[:, None, None], (*moves.shape[:-1], face.size)).reshape(-1, face.size)
+    probes = face.retract(points + face.displacement(points, moves.reshape(len(points), -1)))
     rises = objective.value(probes).reshape(moves.shape[:-1]) - here.value[:, None, None]
     ratios = sign * rises / changes[:, :, None]
     return each((np.abs(ratios.mean(axis=0) - 1) < MATCH) & (ratios.min(axis=0) > 0.5))

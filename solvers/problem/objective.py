@@ -13,7 +13,7 @@ from ..numerics.derivatives import Curvature, Derivatives
 
 Need = Literal["values", "derivatives", "expected curvature", "linear terms", "em", "mm"]
 LARGE = 50_000  # The cost beyond which evaluations are worth sparing.
-REMEMBERED = 4  # Single points. The run, the checks and the inference all ask about the last iterate.
+REMEMBERED = 16  # Single points. The checks and the inference ask again about a run's iterates.
 
 
 class Objective(ABC):

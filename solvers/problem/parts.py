@@ -91,6 +91,8 @@ class Sampling:
     degrees: int | None = None  # Of Student's t; None for the normal distribution.
     statistics: dict[str, float] = field(default_factory=dict)  # Log-likelihood, deviance, AIC, ...
     notice: str = ""  # What users should know of how the standard errors were made.
+    # Such as variances. They get no test, and may lie on a boundary without spoiling the others' errors.
+    nuisance: tuple[int, ...] = ()
 
 
 class Report(Generic[Own]):
@@ -103,6 +105,10 @@ class Report(Generic[Own]):
 
     def charts(self, point: Array) -> tuple[Chart, ...]:
         """The Fit tab at this point."""
+        return ()
+
+    def focus(self, point: Array) -> tuple[int, ...]:
+        """One or two parameters whose profile is the picture that best explains this fit, if any are."""
         return ()
 
 

@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from solvers import landscape
 from solvers.landscape import Plane, Window
+from solvers.problem import LARGE
 
 from ..scene import Scene
 from .ridge import RidgePlane, along_ridge
@@ -39,6 +40,13 @@ class Advice(NamedTuple):
         with np.errstate(all="ignore"):
             anchor = landscape.best_point(run, result) if optimum is None else optimum
             return cls(scene, landscape.best_axes(run, result), anchor)
+
+    @property
+    def others(self) -> Others:
+        """Re-optimised if the model is best understood so, and that is quick enough to do unasked."""
+        problem = self.scene.run.problem
+        quick = problem.objective.cost < LARGE
+        return "profiled" if quick and self.axes == problem.report.focus(self.anchor) else "best"
 
     def plane(self, axes: tuple[int, ...]) -> Plane:
         """The other parameters are held, unless the verdict's ridge moves them."""
@@ -169,7 +177,7 @@ class Viewpoint(QObject):
         self._judged |= result is not None
         self._anchored = scene.optimum is not None
         if self.others == "ridge" or (telling and not self._axes_chosen):
-            self.others = "ridge" if self.has_ridge else "best"
+            self.others = "ridge" if self.has_ridge else "best" if self._axes_chosen else advice.others
         plane = self._plane(advice, cursor)
         if before is None or before[0].axes != plane.axes:
             return plane, advice.window(plane)

@@ -21,9 +21,12 @@ class LineSearch(Guarded):
         share = memory.reach[:, None]
         if every(share == 1):
             return memory.full, memory.target
-        return share * memory.full, np.where(
-            share == 1, memory.target, state.point + share * (memory.target - state.point)
-        )
+        steps = share * memory.full
+        if self.geometry.flat:
+            moves = share * (memory.target - state.point)
+        else:
+            moves = self.geometry.displacement(state.point, apply(memory.model.axes, steps))
+        return steps, np.where(share == 1, memory.target, state.point + moves)
 
     def grown(self, state: State, steps: Array, achieved: Array) -> Array:
         return self.first_reach(state)
