@@ -69,7 +69,8 @@ class TermParser(Parser):
         """The intercept if there is one, then main effects, then ever higher interactions."""
         if bar := self._bar():
             raise InputError(
-                "Random effects are not supported. Add the group as a term, as in C(g).", bar.span
+                "Random effects need the mixed model. Choose it, or add the group as a term, as in C(g).",
+                bar.span,
             )
         terms = sorted(self._sum(adding=True), key=len)
         self._close("end")

@@ -14,6 +14,7 @@ from .absolute import ABSOLUTE
 from .directions import ICA, PCA
 from .lasso import LASSO
 from .linear import GLM, LINEAR, LOGISTIC, POISSON
+from .mixed import MIXED
 from .mixture import MIXTURE
 from .multinomial import MULTINOMIAL
 from .network import NETWORK
@@ -36,6 +37,7 @@ MODELS = {
         LOGISTIC,
         POISSON,
         GLM,
+        MIXED,
         NONLINEAR,
         SIGMOID,
         LOSS,

@@ -10,6 +10,7 @@ from ..languages import Language
 from ..script import Script
 from ..source import Source
 from . import kinked, typed, unsupervised
+from .mixed import mixed
 from .regression import regression
 
 RECIPES: dict[str, Callable[[Script], None]] = {
@@ -21,6 +22,7 @@ RECIPES: dict[str, Callable[[Script], None]] = {
     "poisson": partial(regression, name="poisson"),
     "sigmoid": partial(regression, name="gaussian", link="logit"),
     "glm": regression,
+    "mixed": mixed,
     "absolute": kinked.absolute,
     "lasso": kinked.lasso,
     "mixture": unsupervised.mixture,

@@ -1,5 +1,7 @@
 """A regression formula as code: in R's notation where R codes it the same way, or column by column."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...formulas import design
@@ -10,14 +12,19 @@ from ..script import Script
 
 
 class Terms:
-    """Reading the formula also loads its columns into the script. With `numeric` there is no intercept."""
+    """Reading the formula also loads its columns into the script. With `numeric` there is no intercept.
 
-    def __init__(self, script: Script, *, numeric: bool = False) -> None:
+    A model whose formula has more than terms gives their `formula`, and its other columns as `also`.
+    """
+
+    def __init__(
+        self, script: Script, *, numeric: bool = False, formula: str = "", also: Sequence[str] = ()
+    ) -> None:
         self.script = script
         self.design = design(
-            script.spec.formula,
+            formula or script.spec.formula,
             script.frame,
-            also=script.also,
+            also=[*script.also, *also],
             exclude=script.spec.exclude,
             intercept=not numeric,
             response=not numeric,
@@ -83,7 +90,7 @@ class Terms:
         if any(x.order or x.baseline is not None for x in words):
             return None
         right = [":".join(words[factor] for factor in term) for term in terms]
-        return " + ".join(right if self.design.has_intercept else ["0", *right]) or "1"
+        return " + ".join(right if () in layout.products else ["0", *right]) or "1"
 
     def _r_factor(self, factor: Factor) -> str:
         code = self.script.code(factor.expression.tree, bare=True)

@@ -1,0 +1,150 @@
+"""What goes wrong with mixed models, in terms of the data."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ...core.findings import Caution, Check, Evidence, Finding
+from ...core.phrases import agree, counted, listed
+from ...numerics.arrays import Array
+from ...numerics.spectrum import positive_definite
+from ...problem import Checks
+from ..families.exponential import Binomial
+from ..linear import collinearity, separation
+from ..linear.parts import PERFECT
+from . import patterns
+from .bars import RandomTerm, written
+from .effects import tally
+from .likelihoods import Normal
+from .objective import Mixed
+from .simpler import SINGULAR, crossing, simpler, without
+
+FEW_LEVELS = 5  # For each effect. With fewer, a fit is often singular although the truth is not.
+COLLAPSED = 1e-3  # A residual deviation below this share of a plain regression's may be on its way to zero.
+CURVED = 1e-4  # The least curvature, in natural units, that the error of its differences could not feign.
+
+
+class MixedChecks(Checks[Mixed]):
+    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        return self._collapse(point) or self._faults
+
+    def certifies(self, point: Array) -> bool:
+        """`examine` rules out every way to infinity, so a level point that curves upward is an optimum."""
+        curvature = np.asarray(self.objective.local(point[None], "exact").curvature)
+        return not isinstance(self._faults, Finding) and positive_definite(curvature, CURVED)
+
+    def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
+        mixed = self.objective
+        ranks = {term: int(each.ranks(point[None, each.at])[0]) for term, each in mixed.terms.items()}
+        free = [term for term, each in mixed.terms.items() if not mixed.geometry.held[each.at].any()]
+        if singular := [term for term in free if ranks[term] < len(term.names)]:
+            told = [x for term in singular for x in _singular(term, point[mixed.terms[term].at], ranks[term])]
+            scarce = {x.bar.group: x.count for x in singular if x.count < FEW_LEVELS * len(x.names)}
+            told += [f"With only {count} levels of {x}, that is often chance." for x, count in scarce.items()]
+            ideas = tuple(simpler(mixed, point, singular))
+            yield Caution(f"This is a singular fit. {' '.join(told)}", ideas, SINGULAR)
+        sizes = mixed.sizes(point[None])[0] / mixed.columns.root_weights.mean()  # In log odds.
+        for term, size in zip(mixed.terms, sizes, strict=False):
+            wide = isinstance(mixed.columns.family, Binomial) and term in free and size > collinearity.WIDE
+            if wide and (alike := self._unanimous(term)) > term.count / 2:
+                yield Caution(
+                    f"In {alike:,} of the {term.count:,} levels of {term.bar.group} every outcome is the "
+                    f"same. That is too little to measure {term.parameters[0]} by, and Laplace's "
+                    "approximation is then poor, so do not lean on the estimates."
+                )
+
+    def explain_undefined(self, point: Array) -> Finding | None:
+        mixed = self.objective
+        if mixed.gaussian and not point[-1]:
+            return Finding("undefined", "With sd(residual) = 0, no row may miss.", culprits=mixed.names[-1:])
+        return None
+
+    @cached_property
+    def _faults(self) -> Finding | tuple[Check, ...]:
+        """Those that hold at every point. The fixed terms' are a regression's, and have its proofs."""
+        mixed, glm = self.objective, self.objective.glm
+        if separated := separation.find(glm, mixed.columns.plain.coefficients):
+            return self._widened(separated)
+        if isinstance(independence := collinearity.examine(glm), Finding):
+            return self._widened(independence)
+        passed = (*[separation.OVERLAP] * (not mixed.gaussian), *independence, patterns.APART)
+        return patterns.confounded(mixed) or self._separated_by_groups() or passed
+
+    def _widened(self, finding: Finding) -> Finding:
+        """A finding about the fixed terms, as one about the whole model."""
+        mixed, evidence, ideas = self.objective, finding.evidence, []
+        if evidence and evidence.direction is not None:
+            extra = len(mixed.names) - mixed.fixed_count
+            evidence = replace(evidence, direction=np.pad(evidence.direction, (0, extra)))
+        for idea in finding.ideas:
+            spec = replace(mixed.spec.fixing(idea.spec.fix), formula=written(idea.spec.formula, mixed.bars))
+            ideas.append(replace(idea, spec=spec))
+        checks = tuple(replace(check, evidence=evidence) for check in finding.checks)
+        return replace(finding, evidence=evidence, checks=checks, ideas=tuple(ideas))
+
+    def _unanimous(self, term: RandomTerm) -> int:
+        """The number of levels with only successes or only failures."""
+        family = self.objective.columns.family
+        outcomes = family.weigh(np.array([family.response, 1 - family.response]))
+        return int((tally(outcomes, term.codes, term.count).prod(axis=0) == 0).sum())
+
+    def _separated_by_groups(self) -> Finding | None:
+        """Laplace's approximation would hide this, since it fails at large variances."""
+        mixed, family = self.objective, self.objective.columns.family
+        for term, matrix in mixed.terms.items() if isinstance(family, Binomial) else ():
+            repeated = family.weighted_sum(np.ones(len(term.codes))) >= 2 * term.count
+            free = () in term.sources and matrix in mixed.geometry.rooted
+            if repeated and free and self._unanimous(term) == term.count:
+                group, name = term.bar.group, term.parameters[0]
+                message = (
+                    f"Within each of the {term.count:,} levels of {group}, every outcome is the same. So "
+                    f"{group} predicts the outcome perfectly, and no finite {name} is best. Keep one row "
+                    "for each level, and fit a logistic regression."
+                )
+                evidence = Evidence(mixed.glm.design.selection.rows)
+                return Finding("no-optimum", message, "separation", (name,), evidence)
+        return None
+
+    def _collapse(self, point: Array) -> Finding | None:
+        """If the effects can reproduce every row, tenfold deviations leave a hundredth of each residual."""
+        mixed, normal, columns = self.objective, self.objective.likelihood, self.objective.columns
+        if not isinstance(normal, Normal) or mixed.covariances[-1] not in mixed.geometry.rooted:
+            return None
+        if needed := columns.plain.variance * columns.count > PERFECT * columns.family.floor:
+            small = point[-1] < COLLAPSED * np.sqrt(columns.plain.variance)
+            if not (small and normal.unexplained(1e5) < normal.unexplained(1e4) / 1e3):
+                return None
+        response, count = mixed.glm.design.response, sum(x.count * len(x.names) for x in mixed.terms)
+        assert response is not None
+        message = (
+            f"The fixed terms{f' and {count:,} random effects' * needed} reproduce {response.name} exactly "
+            f"in all {counted(columns.count, 'row')}, which leaves nothing to measure the noise by. The fit "
+            "keeps improving as sd(residual) shrinks to zero."
+        )
+        ideas = tuple(idea for term in reversed(mixed.terms) for idea in without(mixed, term))
+        return Finding("no-optimum", message, "collapse", mixed.names[-1:], ideas=ideas * needed)
+
+
+def _singular(term: RandomTerm, parameters: Array, rank: int) -> Iterator[str]:
+    size, group, names = len(term.names), term.bar.group, term.parameters
+    effects = ["baseline" if name == "Intercept" else f"effect of {name}" for name in term.names]
+    if zero := np.flatnonzero(parameters[:size] == 0).tolist():
+        yield (
+            f"The levels of {group} differ in their {listed(effects[i] for i in zero)} no more than chance "
+            f"allows, so {listed(names[i] for i in zero)} {agree(zero, 'is', 'are')} 0."
+        )
+    if rank == 1 < size - len(zero):
+        perfect = [f"{names[i]} is {parameters[i]:+.0f}" for i in range(size, len(names)) if parameters[i]]
+        yield (
+            f"The data show only one way in which the levels of {group} differ, so their {listed(effects)} "
+            f"move in step: {listed(perfect)}."
+        )
+        if place := crossing(term, parameters):
+            yield f"All their lines cross at {term.names[1]} = {place}."
+    elif rank < size - len(zero):
+        yield (
+            f"The data show only {rank} independent ways in which the levels of {group} differ, not {size}: "
+            f"among their {listed(effects)}, some follow exactly from the others."
+        )
