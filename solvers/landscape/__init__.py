@@ -10,15 +10,15 @@ Points are (..., parameters) in the user's own parameters; coordinates are (...,
 Objectives carry the sign that users see. Long work stops at `cancellation.checkpoint`.
 """
 
-from .anatomy import Anatomy, Quadratic, anatomy
-from .basin_maps import Basin, Basins, basin_maps
 from .framing import best_axes, best_point, frame, slider_range
-from .grids import basins, surface
-from .narration import step_note
+from .maps.basin_maps import Basin, Basins, basin_maps
+from .maps.grids import basins, surface
+from .maps.surfaces import Surface, surfaces, wrong_curvature
 from .plane import Plane, Window, axis_plane, path_plane
 from .profiles import ProfileCurve, confidence_levels, profile
-from .rate import Rate, convergence_rate
-from .surfaces import Surface, surfaces, wrong_curvature
+from .steps.anatomy import Anatomy, Quadratic, anatomy
+from .steps.narration import step_note
+from .steps.rate import Rate, convergence_rate
 
 __all__ = [
     "Anatomy",

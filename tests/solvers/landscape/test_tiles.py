@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from solvers.landscape.tiles import Mosaic
+from solvers.landscape.maps.tiles import Mosaic
 
 FUNCTIONS = {
     "bowl": lambda x, y: (x - 0.3) ** 2 + x * y + 2 * y**2,

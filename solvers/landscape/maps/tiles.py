@@ -10,8 +10,8 @@ from functools import cache
 
 import numpy as np
 
-from ..numerics.arrays import Array, Index, Mask
-from ..numerics.cancellation import checkpoint
+from ...numerics.arrays import Array, Index, Mask
+from ...numerics.cancellation import checkpoint
 
 OF_RANGE = 2e-5  # The error allowed anywhere, as a share of the picture's range,
 OF_GAP = 0.02  # and as a share of a pixel's height above the lowest, since colours follow its logarithm.

@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
-from ..core.errors import InputError, near_miss
-from ..core.spec import number, whole
-from ..numerics.arrays import Array
-from ..result import Result
+from ...core.errors import InputError, near_miss
+from ...core.spec import number, whole
+from ...numerics.arrays import Array
+from ...result import Result
+from ..plane import Plane, Span, Window, axis_plane
 from .basin_maps import Basins, basin_maps
-from .plane import Plane, Span, Window, axis_plane
 from .surfaces import surfaces
 
 Axis = tuple[str, float, float]

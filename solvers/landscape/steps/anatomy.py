@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..numerics.arrays import Array, dot, norm, take
-from ..numerics.spectrum import Spectrum
-from ..optimize.methods.nelder_mead import Simplex
-from ..optimize.methods.newton import Memory
-from ..run import Run
+from ...numerics.arrays import Array, dot, norm, take
+from ...numerics.spectrum import Spectrum
+from ...optimize.methods.nelder_mead import Simplex
+from ...optimize.methods.newton import Memory
+from ...run import Run
+from ..plane import Plane, Window
 from .narration import bends_wrongly, has_region, sentence, step_from
-from .plane import Plane, Window
 
 
 @dataclass(frozen=True)

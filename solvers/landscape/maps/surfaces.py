@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..numerics.arrays import Array, Mask
+from ...numerics.arrays import Array, Mask
+from ..plane import Plane, Window
 from .dome import dome_of, looked_up, spanning
 from .pacing import paced
-from .plane import Plane, Window
 from .tiles import Mosaic
 
 # Budgets, in data rows times points.

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..numerics.arrays import Array, take
-from ..optimize.methods import Status
-from ..optimize.methods.nelder_mead import MOVES, Simplex
-from ..optimize.methods.newton import Memory
-from ..run import Run, Step
+from ...numerics.arrays import Array, take
+from ...optimize.methods import Status
+from ...optimize.methods.nelder_mead import MOVES, Simplex
+from ...optimize.methods.newton import Memory
+from ...run import Run, Step
 
 SIMPLEX_MOVES = {
     "reflect": "Reflected the worst corner of the simplex through the others",

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..core.trace import Trace
+from ...core.trace import Trace
 
 RECENT = 200  # Steps looked at.
 

@@ -6,15 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-from ..core.findings import Verdict
-from ..core.spec import Spec
-from ..numerics.arrays import Array, Index, Mask
-from ..optimize.loop import solve
-from ..optimize.methods import choose
-from ..probes import batch_size
+from ...core.findings import Verdict
+from ...core.spec import Spec
+from ...numerics.arrays import Array, Index, Mask
+from ...optimize.loop import solve
+from ...optimize.methods import choose
+from ...probes import batch_size
+from ..plane import Plane, Window
 from .outcomes import Judge, optima
 from .pacing import paced
-from .plane import Plane, Window
 
 Kind = Literal["optimum", "cycling", "diverging", "stalled", "undefined", "wrong-extremum", "unfinished"]
 

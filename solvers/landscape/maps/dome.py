@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..geometry import Sphere
-from ..numerics.arrays import Array
-from .plane import Plane, Window
+from ...geometry import Sphere
+from ...numerics.arrays import Array
+from ..plane import Plane, Window
 
 
 class Dome(Plane):

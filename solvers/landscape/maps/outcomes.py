@@ -10,17 +10,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.errors import InputError
-from ..core.findings import Finding, Verdict
-from ..core.spec import Spec
-from ..diagnosis import Case, judge, symptom
-from ..numerics.arrays import Array, Index, take
-from ..optimize.loop import Ends
-from ..optimize.methods import Status
-from ..probes import Kind, Probes, stationarity
-from ..probes.tolerances import MATTERS
-from ..problem import Problem
-from ..run import Run, finish_together
+from ...core.errors import InputError
+from ...core.findings import Finding, Verdict
+from ...core.spec import Spec
+from ...diagnosis import Case, judge, symptom
+from ...numerics.arrays import Array, Index, take
+from ...optimize.loop import Ends
+from ...optimize.methods import Status
+from ...probes import Kind, Probes, stationarity
+from ...probes.tolerances import MATTERS
+from ...problem import Problem
+from ...run import Run, finish_together
 
 VOTERS = (0.5, 0.15, 0.85)  # Where in a group its diagnosed members are. The first speaks alone
 RARE = 0.05  # for a group of one clear shape, or with less than this share of a batch.

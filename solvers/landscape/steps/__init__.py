@@ -1,0 +1,1 @@
+"""Single steps of a run: their geometry, their words and their pace."""
