@@ -75,6 +75,13 @@ class Chart:
     log_x: bool = False  # x spans decades; a zero, if any, belongs at the left edge.
     square: bool = False  # Both axes have the same scale.
     minor: bool = False  # A short strip under the chart before it, such as residuals.
+    page: str = ""  # Charts on different pages are alternatives, of which a view shows one.
+
+
+def on_page(charts: tuple[Chart, ...], name: str = "") -> tuple[Chart, ...]:
+    """Those on that page or, if there is no such page, on the first."""
+    chosen = tuple(chart for chart in charts if chart.page == name)
+    return chosen or tuple(chart for chart in charts if chart.page == charts[0].page)
 
 
 def shown_rows(count: int) -> Index:
