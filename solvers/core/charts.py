@@ -1,6 +1,6 @@
 """What a model shows of its fit, as plain data that any view can draw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -21,6 +21,14 @@ class Points:
     rows: Index | None = None  # Each point's position in the table, from 0.
     errors: Array | None = None  # How far each error bar reaches, above and below.
     group: str = ""  # The layers of one group share a colour, and one key in the legend.
+
+    def averaged(self, of_mean: bool) -> "Points":
+        """The mean at each x, with the standard deviation there or, `of_mean`, its standard error."""
+        x, places, counts = np.unique(self.x, return_inverse=True, return_counts=True)
+        means = np.bincount(places, self.y) / counts
+        with np.errstate(invalid="ignore"):  # A lone value has no spread, and so no bar.
+            variances = np.bincount(places, (self.y - means[places]) ** 2) / (counts - 1)
+        return replace(self, x=x, y=means, rows=None, errors=np.sqrt(variances / (counts if of_mean else 1)))
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,9 @@ class Chart:
     log_x: bool = False  # x spans decades; a zero, if any, belongs at the left edge.
     square: bool = False  # Both axes have the same scale.
     minor: bool = False  # A short strip under the chart before it, such as residuals.
+    log_y: bool = False
+    x_limits: tuple[float | None, float | None] = (None, None)  # Where the user wants the axes to end.
+    y_limits: tuple[float | None, float | None] = (None, None)
     page: str = ""  # Charts on different pages are alternatives, of which a view shows one.
 
 

@@ -24,7 +24,7 @@ from PySide6.QtGui import (
 
 from solvers.numerics.arrays import Array, Mask
 
-from ...widgets.theme import Theme
+from ...widgets.theme import Colours, Theme
 from .clipping import Segments, clip, distinct, drawn_in, spread
 from .scales import Span
 
@@ -52,6 +52,14 @@ class Style:
     pattern: Qt.BrushStyle = Qt.BrushStyle.SolidPattern
 
 
+@dataclass(frozen=True)
+class Print:
+    """Stands for the theme on a page, where all is drawn in full and as vectors, however long that takes."""
+
+    colours: Colours
+    text_scale: float = 1.0
+
+
 def translucent(colour: str, opacity: float) -> QColor:
     result = QColor(colour)
     result.setAlphaF(opacity)
@@ -69,7 +77,7 @@ def guarded() -> Iterator[None]:
 
 
 class Canvas:
-    def __init__(self, painter: QPainter, area: QRectF, x: Span, y: Span, theme: Theme) -> None:
+    def __init__(self, painter: QPainter, area: QRectF, x: Span, y: Span, theme: Theme | Print) -> None:
         self.painter, self.area, self.x, self.y = painter, area, x, y
         self.theme, self.colours, self.unit = theme, theme.colours, theme.text_scale
         self.metrics = QFontMetricsF(painter.font())
@@ -117,11 +125,15 @@ class Canvas:
     def line(self, points: ArrayLike, style: Style) -> None:
         self.stroke(self.segments(points), style)
 
+    def rule(self, tail: Span, head: Span, style: Style) -> None:
+        """One straight line, given in pixels, which may lie outside the area."""
+        self.stroke(Segments(np.array([tail]), np.array([head]), np.zeros(1, bool)), style)
+
     def stroke(self, segments: Segments, style: Style) -> None:
         tails, heads = segments[:2]
         if not len(tails) or not style.width:
             return
-        ink = float(np.abs(heads - tails).sum()) + 4 * len(tails)
+        ink = 1.0 if isinstance(self.theme, Print) else float(np.abs(heads - tails).sum()) + 4 * len(tails)
         width = style.width * self.unit if ink < WIDE_INK else min(style.width, 1.0)
         chosen = spread(len(tails), max(1, int(len(tails) * THIN_INK / ink)))
         path = _joined(tails[chosen], heads[chosen])
@@ -136,7 +148,7 @@ class Canvas:
         pixels, size = self.pixels(points), style.size * self.unit
         pixels = pixels[self._inside(pixels)]
         painter = self.painter
-        if len(pixels) > MOST_SHAPES:
+        if len(pixels) > MOST_SHAPES and not isinstance(self.theme, Print):
             self._dots(pixels, style)
             return
         own_edge = style.fill is not None or not style.halo

@@ -126,7 +126,9 @@ class Logarithmic(Scale):
             ticks, low = [(self.zero, "0")], self.zero + (high - low) / max(most, 3) * 0.8
         low, high = max(low, -320.0), min(high, 308.0)
         if high - low >= 1:
-            ticks += [(place, self._name(place, high - low)) for place in self._places(low, high, most)]
+            powers = low <= -5 or high >= 5
+            places = self._places(low, high, min(most, 1.9 * (high - low)) if high - low > 2.5 else most)
+            ticks += [(place, self._name(place, powers)) for place in places]
         elif high > low:
             values = Scale().ticks((10**low, 10**high), most)
             ticks += [(math.log10(value), "−" * (self.sign < 0) + text) for value, text in values]
@@ -139,7 +141,7 @@ class Logarithmic(Scale):
         places = [decade + part for decade in multiples(1, (low - 1, high)) for part in (0, math.log10(3))]
         return [place for place in places if low <= place <= high]
 
-    def _name(self, place: float, decades: float) -> str:
-        if place == 0 or place != round(place) or (abs(place) <= 4 and decades < 8):
+    def _name(self, place: float, powers: bool) -> str:
+        if place == 0 or place != round(place) or not powers:
             return typeset(self.sign * 10**place, 1)
         return "−" * (self.sign < 0) + "10" + str(round(place)).translate(SUPERSCRIPTS)
