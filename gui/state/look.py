@@ -24,6 +24,7 @@ def _setting(default: Any, label: str, **rule: Any) -> Any:
 class Look:
     """The form and the command line's flags are made from these fields. Values may be given as text."""
 
+    page: str = _setting("", "Chart")  # For a model that has several.
     x: str = _setting("", "X column")
     x_title: str = _setting("", "X title")
     x_scale: str = _setting("auto", "X scale", choices=SCALES)

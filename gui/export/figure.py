@@ -1,0 +1,65 @@
+"""The figure for a paper, as the bytes of a PDF, SVG or PNG file. Qt must be running, but needs no display."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRect, QSize, QSizeF
+from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
+from PySide6.QtSvg import QSvgGenerator
+
+from solvers import InputError
+from solvers.core.charts import Chart
+
+from ..plots.paper import draw_page
+from ..state.look import MM_PER_INCH, Look
+from .pictures import png, with_fallback_font
+
+DOTS_PER_MM = 100  # Of a vector file, whose size Qt keeps in whole dots.
+
+
+def image(charts: Sequence[Chart], look: Look) -> QImage:
+    picture = QImage(*look.pixels, QImage.Format.Format_RGB32)
+    _draw(picture, charts, look)
+    picture.setDotsPerMeterX(dots := round(1000 * look.dpi / MM_PER_INCH))
+    picture.setDotsPerMeterY(dots)
+    return picture
+
+
+def _pdf(charts: Sequence[Chart], look: Look) -> bytes:
+    buffer = QBuffer()
+    buffer.open(QIODevice.OpenModeFlag.WriteOnly)
+    writer, size = QPdfWriter(buffer), QSizeF(look.width, look.height)
+    writer.setPageSize(QPageSize(size, QPageSize.Unit.Millimeter, "", QPageSize.SizeMatchPolicy.ExactMatch))
+    writer.setPageMargins(QMarginsF())
+    writer.setCreator("Newtonscope")
+    _draw(writer, charts, look)
+    return bytes(buffer.data().data())
+
+
+def _svg(charts: Sequence[Chart], look: Look) -> bytes:
+    buffer, generator = QBuffer(), QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
+    size = QSize(round(DOTS_PER_MM * look.width), round(DOTS_PER_MM * look.height))
+    generator.setOutputDevice(buffer)
+    generator.setResolution(round(DOTS_PER_MM * MM_PER_INCH))
+    generator.setSize(size)
+    generator.setViewBox(QRect(0, 0, size.width(), size.height()))
+    generator.setTitle(look.title or "Newtonscope")
+    _draw(generator, charts, look)
+    return with_fallback_font(buffer)
+
+
+def _draw(device: QPaintDevice, charts: Sequence[Chart], look: Look) -> None:
+    if not charts:
+        raise InputError("This model has no data to draw, so it has no figure.")
+    with QPainter(device) as painter:
+        draw_page(painter, charts, look)
+
+
+Writer = Callable[[Sequence[Chart], Look], bytes]
+FORMATS: dict[str, Writer] = {"pdf": _pdf, "svg": _svg, "png": lambda charts, look: png(image(charts, look))}
+
+
+def writer_for(path: Path) -> Writer:
+    if (suffix := path.suffix[1:].lower()) not in FORMATS:
+        raise InputError(f"The name of a figure must end in .pdf, .svg or .png, and {path.name} does not.")
+    return FORMATS[suffix]
