@@ -129,6 +129,14 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
         add("--trace", type=Path, metavar="OUT.csv", help="write one row per iterate")
         add("--save", type=Path, metavar="OUT.nscope", help="write the project")
         add("--report", type=Path, metavar="OUT.html", help="write a self-contained report")
+        add("--figure", type=Path, metavar="OUT.pdf", help="write a figure for a paper: .pdf, .svg or .png")
+        add(
+            "--look",
+            action="append",
+            default=[],
+            metavar="NAME=VALUE",
+            help="of the figure, such as width=120",
+        )
 
     # argparse would take a formula such as -x^2 for a flag.
     for index in reversed(range(len(words) - 1)):
@@ -137,7 +145,11 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
     flags = parser.parse_args(words)
     if flags.file and flags.example:
         parser.error("give a file or --example, not both")
-    outputs = [path.resolve() for name in ("trace", "save", "report") if (path := getattr(flags, name, None))]
+    outputs = [
+        path.resolve()
+        for name in ("trace", "save", "report", "figure")
+        if (path := getattr(flags, name, None))
+    ]
     if len(set(outputs)) < len(outputs):
         parser.error("two outputs name the same file; give each its own")
     return flags
@@ -230,6 +242,15 @@ def table_arguments(request: Request) -> list[str]:
     return [*words, *request.reading.arguments()]
 
 
+def look_setting(text: str) -> tuple[str, str]:
+    from solvers import InputError
+
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--look {text} lacks '='. Write it as --look NAME=VALUE.")
+    return name.strip().replace("-", "_"), value
+
+
 def fit(flags: argparse.Namespace) -> int:
     from datasets import check_output, write_file
     from gui.app.launch import start_qt
@@ -240,12 +261,18 @@ def fit(flags: argparse.Namespace) -> int:
     if not (flags.file or flags.example) and flags.formula is None:
         raise InputError("There is nothing to fit. Give a file, --example NAME, or --formula for a function.")
     request = requested(flags)
-    document = open_document(request)
+    document = open_document(request).restyled(**dict(map(look_setting, flags.look)))
     inputs = document.inputs(request.project)
-    for path in filter(None, (flags.trace, flags.report)):  # Before the fit, and before any is written.
+    for path in filter(
+        None, (flags.trace, flags.report, flags.figure)
+    ):  # Before the fit, and before any is written.
         check_output(path, inputs)
-    if flags.report:
+    if flags.report or flags.figure:
         start_qt(offscreen=True)
+    if flags.figure:
+        from gui.export.figure import writer_for
+
+        draw = writer_for(flags.figure)
     result = fit_spec(
         document.frame, document.spec, source=table_arguments(request) if document.table else []
     )
@@ -256,7 +283,9 @@ def fit(flags: argparse.Namespace) -> int:
     if flags.report:
         from gui.export.report import report
 
-        write_file(flags.report, report(result, document.table), inputs)
+        write_file(flags.report, report(result, document.table, document.look), inputs)
+    if flags.figure:
+        write_file(flags.figure, draw(result, document.look), inputs)
     print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if flags.json else result, flush=True)
     return int(result.verdict != "converged")
 

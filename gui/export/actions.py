@@ -15,6 +15,7 @@ from ..state.files import Files
 from ..state.jobs import Job
 from ..state.workspace import Workspace
 from .animation import Recording, gif
+from .figure_dialog import FigureDialog
 from .page import Picture, page
 from .pictures import png, svg
 from .report import Material, draw, gather
@@ -25,6 +26,7 @@ def add_export_actions(
 ) -> None:
     exports = Exports(menu, workspace, files, current_view)
     for text, keys, command in (
+        ("&Figure for a Paper…", "Ctrl+Shift+F", exports.design_figure),
         ("Plot as &PNG…", "Ctrl+E", partial(exports.save_picture, "PNG")),
         ("Plot as &SVG…", "", partial(exports.save_picture, "SVG")),
         ("Plot to the &Clipboard", "Ctrl+Shift+C", exports.copy_picture),
@@ -47,6 +49,16 @@ class Exports(QObject):
     ) -> None:
         super().__init__(menu)
         self._workspace, self._files, self._current_view = workspace, files, current_view
+        self._designer: FigureDialog | None = None
+        workspace.figure_wanted.connect(self.design_figure)
+
+    def design_figure(self) -> None:
+        self._designer = self._designer or FigureDialog(
+            self._current_view().window(), self._workspace, self._files
+        )
+        self._designer.show()
+        self._designer.raise_()
+        self._designer.refresh()
 
     def save_picture(self, form: str, kind: type[Figure] | None = None) -> None:
         tag = "-progress" if kind else "-plot"
@@ -75,11 +87,11 @@ class Exports(QObject):
             return
         if not (path := self._files.ask_where("Export report", "HTML", ".html", "-report")):
             return
-        write = self._files.exporter(path)
+        write, look = self._files.exporter(path), workspace.document.look
 
         def work(job: Job) -> Material:
             searched = result.remedies or result.tried
-            return gather(result if searched else solvers.try_remedies(result, frame))
+            return gather(result if searched else solvers.try_remedies(result, frame), look)
 
         def illustrate(material: Material, pictures: Iterator[Picture], drawn: list[Picture]) -> None:
             """One picture at a time, so that the window stays alive between them."""

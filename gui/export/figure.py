@@ -1,4 +1,4 @@
-"""The figure for a paper, as the bytes of a PDF, SVG or PNG file. Qt must be running, but needs no display."""
+"""The figure for a paper, as the bytes of a PDF, SVG or PNG file. It needs Qt, but no display."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -7,9 +7,10 @@ from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRect, QSize, QSizeF
 from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgGenerator
 
-from solvers import InputError
+from solvers import InputError, Result
 from solvers.core.charts import Chart
 
+from ..plots.illustration import for_paper
 from ..plots.paper import draw_page
 from ..state.look import MM_PER_INCH, Look
 from .pictures import png, with_fallback_font
@@ -55,11 +56,14 @@ def _draw(device: QPaintDevice, charts: Sequence[Chart], look: Look) -> None:
         draw_page(painter, charts, look)
 
 
-Writer = Callable[[Sequence[Chart], Look], bytes]
-FORMATS: dict[str, Writer] = {"pdf": _pdf, "svg": _svg, "png": lambda charts, look: png(image(charts, look))}
+FORMATS: dict[str, Callable[[Sequence[Chart], Look], bytes]] = {
+    "pdf": _pdf,
+    "svg": _svg,
+    "png": lambda charts, look: png(image(charts, look)),
+}
 
 
-def writer_for(path: Path) -> Writer:
+def writer_for(path: Path) -> Callable[[Result, Look], bytes]:
     if (suffix := path.suffix[1:].lower()) not in FORMATS:
         raise InputError(f"The name of a figure must end in .pdf, .svg or .png, and {path.name} does not.")
-    return FORMATS[suffix]
+    return lambda result, look: FORMATS[suffix](for_paper(result, look), look)

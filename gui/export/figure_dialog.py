@@ -15,7 +15,7 @@ from ..state.jobs import Job
 from ..state.look import MM_PER_INCH, Look
 from ..state.workspace import Workspace
 from ..widgets import Choice, Field, Fold, Text, button, checkbox, column, form, row, scrolling, set_tone
-from .figure import FORMATS, image
+from .figure import FORMATS, image, writer_for
 
 USUAL = ("x", "points", "band", "x_title", "y_title", "x_scale", "y_scale", "width", "height", "residuals")
 PREVIEW_PIXELS = 1500
@@ -134,5 +134,5 @@ class FigureDialog(QDialog):
             field.clearFocus()  # Take what is being typed.
         result, look = space.current_result, space.document.look
         if result and (path := self._files.ask_where("Export figure", kind.upper(), f".{kind}", "-figure")):
-            self._files.exporter(path)(lambda: FORMATS[kind](for_paper(result, look), look))
+            self._files.exporter(path)(partial(writer_for(path), result, look))
             self.accept()

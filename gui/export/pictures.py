@@ -26,5 +26,9 @@ def svg(figure: Figure) -> bytes:
     generator.setTitle("Newtonscope")
     with QPainter(generator) as painter:
         figure.paint_on(painter)
-    # Qt's name for the font may mean nothing to the reader's program, which would then fall back on a serif.
-    return re.sub(rb'( |\n)font-family="([^"<>]*)"', rb'\1font-family="\2, sans-serif"', buffer.data().data())
+    return with_fallback_font(buffer)
+
+
+def with_fallback_font(svg: QBuffer) -> bytes:
+    """Qt's name for the font may mean nothing to the reader's program, which would then choose a serif."""
+    return re.sub(rb'( |\n)font-family="([^"<>]*)"', rb'\1font-family="\2, sans-serif"', svg.data().data())

@@ -10,16 +10,18 @@ from PySide6.QtGui import QImage
 
 from datasets import Table
 from solvers import Result, landscape
-from solvers.core.charts import Chart
+from solvers.core.charts import Chart, on_page
 from solvers.landscape import Window
 
 from ..plots.charts import ChartsFigure
 from ..plots.drawing.figure import Figure
+from ..plots.illustration import illustrate
 from ..plots.landscape.shading import Shading
 from ..plots.landscape.surface import SurfaceFigure
 from ..plots.landscape.viewpoint import Advice
 from ..plots.progress import ProgressFigure
 from ..plots.scene import Scene
+from ..state.look import Look
 from ..widgets.theme import Theme
 from .page import Picture, page
 
@@ -36,21 +38,21 @@ class Material:
     charts: tuple[Chart, ...]
 
 
-def report(result: Result, table: Table | None) -> bytes:
+def report(result: Result, table: Table | None, look: Look | None = None) -> bytes:
     """One self-contained HTML file. Qt must be running, but needs no display."""
-    text = page(result, table, draw(gather(result)))
+    text = page(result, table, draw(gather(result, look or Look())))
     QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     return text.encode()
 
 
-def gather(result: Result) -> Material:
+def gather(result: Result, look: Look) -> Material:
     """The slow part, which touches no widget."""
-    advice, run = Advice.on(Scene.final(result)), result.run
+    advice = Advice.on(Scene.final(result))
     with np.errstate(all="ignore"):
         plane = advice.plane(advice.axes)
         window = advice.window(plane)
         *_, surface = landscape.surfaces(plane, window)
-        return Material(result, window, Shading.of(plane, surface), run.problem.report.charts(run.end))
+        return Material(result, window, Shading.of(plane, surface), on_page(illustrate(result, look)))
 
 
 def draw(material: Material) -> Iterator[Picture]:

@@ -30,7 +30,9 @@ def dressed(charts: Charts, look: Look, rows: int | None) -> Charts:
     layers = first.layers
     if look.points != "all" and (rows or 0) <= MOST_POINTS:  # The mean of a sample of the rows would mislead.
         layers = tuple(
-            layer.averaged(look.points == "sem") if isinstance(layer, Points) and layer.rows is not None else layer
+            layer.averaged(look.points == "sem")
+            if isinstance(layer, Points) and layer.rows is not None
+            else layer
             for layer in layers
         )
     main = replace(
@@ -58,7 +60,9 @@ def for_paper(result: Result, look: Look) -> Charts:
         replace(
             chart,
             layers=tuple(
-                replace(layer, label="") if isinstance(layer, Band) or getattr(layer, "label", "") in ("data", "fit") else layer
+                replace(layer, label="")
+                if isinstance(layer, Band) or getattr(layer, "label", "") in ("data", "fit")
+                else layer
                 for layer in chart.layers
             ),
         )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QFont, QFontDatabase, QGuiApplication, QPainter
+from PySide6.QtGui import QFont, QFontDatabase, QFontInfo, QGuiApplication, QPainter
 
 from solvers import InputError
 from solvers.core.charts import Chart
@@ -30,7 +30,7 @@ def draw_page(painter: QPainter, charts: Sequence[Chart], look: Look) -> None:
     width, height = look.width * units, look.height * units
     painter.scale(device.width() / width, device.height() / height)
     painter.fillRect(QRectF(0, 0, width, height), Qt.GlobalColor.white)
-    font = QFont(next(filter(QFontDatabase.hasFamily, TYPEFACES), QGuiApplication.font().family()))
+    font = QFont(next(filter(QFontDatabase.hasFamily, TYPEFACES), QFontInfo(QGuiApplication.font()).family()))
     font.setPointSizeF(EM * 72 / device.logicalDpiY())
     font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
     painter.setFont(font)
@@ -42,14 +42,19 @@ def draw_page(painter: QPainter, charts: Sequence[Chart], look: Look) -> None:
     page = Canvas(painter, QRectF(0, 0, width, height), (0, width), (height, 0), PAPER)
     with np.errstate(all="ignore"):
         for index, stack in enumerate(stacks):
-            _draw_stack(page, QRectF(index * width / len(stacks), 0, width / len(stacks), height), stack, look)
+            _draw_stack(
+                page, QRectF(index * width / len(stacks), 0, width / len(stacks), height), stack, look
+            )
 
 
 def _draw_stack(page: Canvas, place: QRectF, stack: list[Marks], look: Look) -> None:
     """A minor chart with the x of the one above it shares that axis, which is then numbered only once."""
     line, top = page.metrics.height(), stack[0]
     follows = [marks.chart.x_label == top.chart.x_label for marks in stack]
-    scales = [((top if same else marks).scales[0], marks.scales[1]) for marks, same in zip(stack, follows, strict=True)]
+    scales = [
+        ((top if same else marks).scales[0], marks.scales[1])
+        for marks, same in zip(stack, follows, strict=True)
+    ]
     spans = [marks.spans(pair) for marks, pair in zip(stack, scales, strict=True)]
     spans = [(spans[0][0] if same else x, y) for (x, y), same in zip(spans, follows, strict=True)]
     numbered = [not same for same in follows[1:]] + [True]

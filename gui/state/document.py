@@ -19,6 +19,8 @@ from datasets import Example, FileError, Project, Table
 from solvers import Result, Spec
 from solvers.core.trace import MEASURES, Trace
 
+from .look import Look
+
 if TYPE_CHECKING:
     from pandas import DataFrame
 
@@ -90,6 +92,13 @@ class Document:
         return None if self.table is None else self.table.frame
 
     @property
+    def look(self) -> Look:
+        return Look.of(self.view)
+
+    def restyled(self, **settings: Any) -> Document:
+        return replace(self, view=self.look.changed(**settings).stored_in(self.view))
+
+    @property
     def specs(self) -> list[Spec]:
         return [self.spec, *(pin.spec for pin in self.pins)]
 
@@ -118,4 +127,5 @@ class Document:
         project = datasets.load_project(path)
         runs = (PastRun.from_dict(run, path) for run in project.runs)
         pins = tuple(replace(run, colour=colour) for colour, run in enumerate(runs, 1))
+        Look.of(project.view)  # Damaged settings are refused now, and not at the first drawing.
         return cls(project.table, Spec.from_dict(project.spec), pins, project.view)

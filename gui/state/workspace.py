@@ -58,6 +58,8 @@ class Workspace(QObject):
     pins_changed = Signal()
     runs_changed = Signal()  # `past_runs`
     state_changed = Signal()  # `current`, `error`, `running` or `dragging`.
+    tab_wanted = Signal(str)  # Emit the title of a tab, to bring it to the front.
+    figure_wanted = Signal()  # Emit it to open the figure's settings.
     said = Signal(str)  # Emit a plain sentence for the status bar.
     warned = Signal(str)  # Likewise for something that went wrong; it stays in a banner until dismissed.
 
@@ -175,6 +177,10 @@ class Workspace(QObject):
 
     def apply(self, spec: Spec, animate: bool = True) -> None:
         self.commit(replace(self.document, spec=spec), animate)
+
+    def restyle(self, **settings: Any) -> None:
+        """Change fields of the `Look`, as one step to undo. A faulty value raises InputError."""
+        self.commit(self.document.restyled(**settings))
 
     def pin(self, run: PastRun) -> None:
         self.commit(self.document.pinning(run))

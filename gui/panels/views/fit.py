@@ -8,16 +8,18 @@ from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QWidget
+from PySide6.QtWidgets import QWidget
 
 import solvers
-from solvers.core.charts import MOST_POINTS, Chart, Points
+from solvers.core.charts import MOST_POINTS, Chart, Points, on_page
 
 from ...plots.charts import ChartsFigure
+from ...plots.illustration import Charts, dressed, illustrate, omissions
 from ...plots.scene import Scene
 from ...state.jobs import Job
+from ...state.look import Look
 from ...state.workspace import Workspace
-from ...widgets.controls import button
+from ...widgets import Choice, Elided, button, row
 from ..plot_panel import PlotPanel
 
 if TYPE_CHECKING:
@@ -25,11 +27,10 @@ if TYPE_CHECKING:
 
     from solvers import Problem
     from solvers.core.findings import Evidence
-    from solvers.numerics.arrays import Array
 
 NO_CHARTS = "This model has no data to draw. The Surface tab shows the function itself."
 MOST_LISTED = 8
-Pictures = tuple[tuple[Chart, ...], list[Points | None]]
+Pictures = tuple[Charts, list[Points | None], list[str]]  # With the excluded points of each, and all pages.
 
 
 def with_all_rows(problem: Problem, frame: DataFrame | None) -> Problem | None:
@@ -53,29 +54,39 @@ def excluded_points(chart: Chart, excluded: tuple[int, ...]) -> Points | None:
     return Points(x, y, rows=rows.astype(np.intp)) if len(rows) else None
 
 
-def pictures(problem: Problem, whole: Problem | None, point: Array) -> Pictures:
+def pictures(scene: Scene, whole: Problem | None, look: Look) -> Pictures:
+    """Bands belong to the answer, so they come with the last iterate."""
+    problem, point = scene.run.problem, scene.run.trace.points[scene.cursor]
     with np.errstate(all="ignore"):
-        charts = problem.report.charts(point)
-        twins = {(twin.x_label, twin.y_label): twin for twin in (whole.report.charts(point) if whole else ())}
+        if scene.result and scene.at_end:
+            every = illustrate(scene.result, look)
+        else:
+            every = dressed(problem.report.charts(point), look, _row_count(problem))
+        others = dressed(whole.report.charts(point), replace(look, points="all"), None) if whole else ()
+    charts, twins = on_page(every, look.page), {(twin.x_label, twin.y_label): twin for twin in others}
     matched = [None if chart.minor else twins.get((chart.x_label, chart.y_label)) for chart in charts]
-    return charts, [excluded_points(twin, problem.spec.exclude) if twin else None for twin in matched]
+    excluded = [excluded_points(twin, problem.spec.exclude) if twin else None for twin in matched]
+    return charts, excluded, list(dict.fromkeys(chart.page for chart in every))
+
+
+def _row_count(problem: Problem) -> int | None:
+    return None if problem.rows is None else len(problem.rows)
 
 
 class FitPanel(PlotPanel):
     def __init__(self, workspace: Workspace) -> None:
         self.figure, bar = ChartsFigure(workspace.theme), QWidget()
         super().__init__(workspace, self.figure, bar)
-        self.status = QLabel()
-        self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.restore = button(
-            "Take all rows back", self._take_all_back, "Fit the excluded rows again", "link"
-        )
+        self.status, self.pages = Elided(tone="muted"), Choice("Chart")
+        self.pages.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
+        self.restore = button("Take all rows back", self._take_all_back, "Fit every row again", "link")
         reset = button("Reset view", self.figure.reframe, "Frame the data again (0)", "link")
-        row = QHBoxLayout(bar)
-        row.setContentsMargins(8, 5, 6, 2)
-        row.addWidget(self.status, 1)
-        row.addWidget(self.restore)
-        row.addWidget(reset)
+        tip = "Axes, titles, bands and means; and saving as PDF, SVG or PNG"
+        design = button("Figure…", workspace.figure_wanted.emit, tip)
+        bar.setLayout(row(self.pages, self.status, self.restore, reset, design, margin=4, spacing=10))
+        self.pages.hide()
+        self.pages.chosen.connect(lambda page: workspace.restyle(page=page))
+        workspace.document_changed.connect(self.refresh_soon)
         self.restore.hide()
         self.figure.row_clicked.connect(workspace.toggle_row)
         self._problem: Problem | None = None
@@ -89,15 +100,15 @@ class FitPanel(PlotPanel):
         self.status.clear()
 
     def show_scene(self, scene: Scene) -> None:
-        problem, frame, point = scene.run.problem, self.workspace.frame, scene.run.trace.points[scene.cursor]
+        problem, frame, look = scene.run.problem, self.workspace.frame, self.workspace.document.look
         same, self._problem = problem is self._problem, problem
         if not same:
             self._whole = cache(partial(with_all_rows, problem, frame))
         whole = self._whole
-        if self.wants("fit", (scene.run, scene.cursor)):
+        if self.wants("fit", (scene.run, scene.cursor, look, scene.at_end and scene.result is not None)):
 
             def work(job: Job) -> Pictures:
-                return pictures(problem, whole(), point)
+                return pictures(scene, whole(), look)
 
             self.workspace.jobs.submit("fit", work, self._arrived, queue=same)
         elif self._pictures is not None and scene.evidence is not self._lit:
@@ -112,7 +123,7 @@ class FitPanel(PlotPanel):
     def _show_pictures(self) -> None:
         if self._pictures is None:
             return
-        charts, excluded = self._pictures
+        charts, excluded, pages = self._pictures
         if self.figure.make_room(len(charts)):
             self.workspace.jobs.soon(self._show_pictures)
             return
@@ -120,6 +131,10 @@ class FitPanel(PlotPanel):
         self.figure.say("" if charts else NO_CHARTS)
         self.figure.show_charts(charts, excluded, None if evidence is None else evidence.rows)
         self._write_status(charts)
+        if pages != [self.pages.itemData(index) for index in range(self.pages.count())]:
+            self.pages.offer((page, page) for page in pages)
+        self.pages.display(charts and charts[0].page)
+        self.pages.setVisible(len(pages) > 1)
 
     def _write_status(self, charts: tuple[Chart, ...]) -> None:
         cursor, rows = self.workspace.cursor, self._problem.spec.exclude if self._problem else ()
@@ -134,9 +149,8 @@ class FitPanel(PlotPanel):
             )
         elif any(isinstance(layer, Points) and layer.rows is not None for layer in layers):
             text += " Click a point to exclude its row."
-        if self._problem and self._problem.rows is not None and len(self._problem.rows) > MOST_POINTS:
-            text += f" Of {len(self._problem.rows):,} rows, at most {MOST_POINTS:,} are drawn as points."
-        self.status.setText(text if charts else "")
+        missing = omissions(charts, self._problem and _row_count(self._problem))
+        self.status.say(f"{text} {missing}".strip() if charts else "")
         self.restore.setVisible(bool(rows))
 
     def _take_all_back(self) -> None:
