@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from solvers import Result
-from solvers.core.charts import MOST_POINTS, Band, Chart, Points, on_page
+from solvers.core.charts import MOST_POINTS, Band, Chart, Layer, Line, Points, on_page
 
 from ..state.look import Look
 
@@ -56,19 +56,14 @@ def dressed(charts: Charts, look: Look, rows: int | None) -> Charts:
 
 def for_paper(result: Result, look: Look) -> Charts:
     """A legend there names only what differs: a caption says what points, curves and bands are."""
-    return tuple(
-        replace(
-            chart,
-            layers=tuple(
-                replace(layer, label="")
-                if isinstance(layer, Band) or getattr(layer, "label", "") in ("data", "fit")
-                else layer
-                for layer in chart.layers
-            ),
-        )
-        for chart in on_page(illustrate(result, look), look.page)
-        if look.residuals or not chart.minor
-    )
+
+    def plain(layer: Layer) -> Layer:
+        if isinstance(layer, Band) or (isinstance(layer, Points | Line) and layer.label in ("data", "fit")):
+            return replace(layer, label="")
+        return layer
+
+    charts = (chart for chart in on_page(illustrate(result, look), look.page) if look.residuals or not chart.minor)
+    return tuple(replace(chart, layers=tuple(map(plain, chart.layers))) for chart in charts)
 
 
 def omissions(charts: Charts, rows: int | None) -> str:

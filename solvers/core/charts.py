@@ -71,13 +71,16 @@ class Wiring:
     biases: tuple[Array, ...] | None
 
 
+Layer = Points | Line | Band | Bars | Wiring
+
+
 @dataclass(frozen=True)
 class Chart:
     """Views frame the `data` layers where there are any, so that a wild iterate cannot take over the axes."""
 
     x_label: str
     y_label: str
-    layers: tuple[Points | Line | Band | Bars | Wiring, ...]
+    layers: tuple[Layer, ...]
     title: str = ""
     x_names: tuple[str, ...] = ()  # Names for x = 0, 1, 2, ...
     log_x: bool = False  # x spans decades; a zero, if any, belongs at the left edge.

@@ -69,8 +69,8 @@ def pictures(scene: Scene, whole: Problem | None, look: Look) -> Pictures:
     return charts, excluded, list(dict.fromkeys(chart.page for chart in every))
 
 
-def _row_count(problem: Problem) -> int | None:
-    return None if problem.rows is None else len(problem.rows)
+def _row_count(problem: Problem | None) -> int | None:
+    return None if problem is None or problem.rows is None else len(problem.rows)
 
 
 class FitPanel(PlotPanel):
@@ -149,7 +149,7 @@ class FitPanel(PlotPanel):
             )
         elif any(isinstance(layer, Points) and layer.rows is not None for layer in layers):
             text += " Click a point to exclude its row."
-        missing = omissions(charts, self._problem and _row_count(self._problem))
+        missing = omissions(charts, _row_count(self._problem))
         self.status.say(f"{text} {missing}".strip() if charts else "")
         self.restore.setVisible(bool(rows))
 
