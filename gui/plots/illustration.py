@@ -62,7 +62,9 @@ def for_paper(result: Result, look: Look) -> Charts:
             return replace(layer, label="")
         return layer
 
-    charts = (chart for chart in on_page(illustrate(result, look), look.page) if look.residuals or not chart.minor)
+    charts = (
+        chart for chart in on_page(illustrate(result, look), look.page) if look.residuals or not chart.minor
+    )
     return tuple(replace(chart, layers=tuple(map(plain, chart.layers))) for chart in charts)
 
 
