@@ -1,7 +1,6 @@
 """One live run: the loop on a batch of one, with every iterate kept."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,19 +11,12 @@ from .numerics.arrays import Array, take
 from .numerics.cancellation import Cancelled, cancel_when
 from .optimize.history import History
 from .optimize.loop import Iteration, iterate
-from .optimize.methods import Method, State, Status, Stepper, choose
+from .optimize.methods import Method, State, Status, Step, Stepper, choose
 from .probes import find_start
 from .problem import LARGE, Problem
 
 DETAIL_CELLS = 4_000_000  # Steps are kept in detail until their matrices fill this many numbers,
 DETAIL_STEPS = 5_000  # or there are this many of them.
-
-
-class Step(NamedTuple):
-    """How one iterate led to the next."""
-
-    before: State  # The method's state when it made the trial that was accepted.
-    rejected: tuple[Array, ...]  # Trial points, in order.
 
 
 class Run:
@@ -35,11 +27,12 @@ class Run:
         self.start: Array = find_start(problem, spec)
         self.limit = self.method.limit if spec.max_iter is None else spec.max_iter
         self.trace = Trace(problem.names)
-        self.steps: list[Step] = []  # steps[i] leaves iterate i. Very long runs keep only the first.
         self.status = Status.RUNNING
         self.evaluations = 0
         self.state: State | None = None  # The method's, at the last iterate.
         self.escape: Array | None = None  # Where a step landed on an undefined objective.
+        self._describe: Callable[[State], Step] = lambda state: Step()
+        self._steps: list[tuple[State, tuple[Array, ...]]] = []  # With the trials that each rejected.
         self._rejected: list[Array] = []
         self._aim = np.empty((0, len(self.start)))
         self._stop_wanted = False
@@ -64,6 +57,14 @@ class Run:
             refused,
         )
 
+    @np.errstate(all="ignore")
+    def step(self, iterate: int) -> Step:
+        """The one that leaves this iterate. Of a very long run, only the first and the last are kept."""
+        state, rejected = self._steps[iterate] if iterate < len(self._steps) else (self.state, ())
+        if state is None or not np.array_equal(state.point[0], self.trace.points[iterate]):
+            return Step()
+        return self._describe(take(state, 0))._replace(rejected=rejected)
+
     def stop(self) -> None:
         """Ask `finish` to return at the last iterate reached. Safe from any thread."""
         self._stop_wanted = True
@@ -85,10 +86,10 @@ class Run:
             self.escape = state.point[0]
         elif state.moved[0]:
             detail = min(DETAIL_STEPS, DETAIL_CELLS // len(self.start) ** 2)
-            if self.state is not None and len(self.steps) < detail:
-                self.steps.append(Step(self.state, tuple(self._rejected)))
+            if self.state is not None and len(self._steps) < detail:
+                self._steps.append((self.state, tuple(self._rejected)))
             self._rejected.clear()
-            self.state = state
+            self.state, self._describe = state, stepper.describe
             with np.errstate(all="ignore"):
                 objective = self.problem.objective.sign * state.value[0]
                 self.trace.append(state.point[0], objective, stepper.gradient_norm(state))

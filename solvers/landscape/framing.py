@@ -8,14 +8,16 @@ from ..inference.intervals import ranges
 from ..numerics.arrays import Array, Mask, norm
 from ..optimize.methods import Status
 from ..probes import Probes
+from ..probes.multistart import ROWS, first_round
 from ..problem import Problem
 from ..result import Result
 from ..run import Run
-from .plane import Plane, Span, Window
+from .plane import DECADES, Plane, Span, Window
 
 HUGE = 1e100  # Nothing beyond this is ever framed.
 REACH = 5.0  # An iterate is framed if it is within this many times the distance from start to anchor.
 MARGIN = 0.2
+DECADES_APART = 1.3  # A start this far from the best value may call for a logarithmic axis.
 ERRORS = 3.0  # Standard errors to each side of the optimum.
 SMALL_PROBLEM = 20_000  # Rows times parameters, up to which a failed run's optimum is looked for on the spot.
 
@@ -71,6 +73,32 @@ def best_axes(run: Run, result: Result | None = None) -> tuple[int, ...]:
     return (ranked[0],)
 
 
+@np.errstate(all="ignore")
+def positive_scales(problem: Problem, start: Array, best: Array) -> tuple[int, ...]:
+    """The parameters that suit a logarithmic axis: they start decades off, and act through their ratios.
+
+    The first half of those decades then holds much of the objective's rise. In a parabola it holds little.
+    """
+    decades = np.abs(np.log10(start / best))
+    far = np.flatnonzero((best > 0) & (decades > DECADES_APART) & np.isfinite(decades))
+    if not len(far) or not problem.geometry.adjustable:
+        return ()
+    objective, moves = problem.objective.sample(ROWS), np.diag(np.nan_to_num(decades))[far]
+    lowest, half, whole = (objective.value(best * 10 ** (share * moves)) for share in (0, 0.5, 1))
+    return tuple(far[half - lowest > 0.25 * (whole - lowest)].tolist())
+
+
+@np.errstate(all="ignore")
+def search(problem: Problem, seed: int) -> Array:
+    """The other starts that were tried, and where each led, as (count, 2, parameters). The best come last."""
+    starts, found = Probes(problem, seed).on_sample(problem.objective.fixed)
+    first = first_round(starts, np.random.default_rng(seed))
+    origins, ends = (
+        starts.canonical(points) if len(points) else points for points in (first.origin, first.point)
+    )
+    return np.stack([np.vstack([found.origin, origins]), np.vstack([found.point, ends])], axis=1)[::-1]
+
+
 def frame(plane: Plane, path: Array, result: Result | None = None) -> Window:
     """A finite window round the start, the anchor, the evidence, and the path until it flies off."""
     geometry, centre = plane.problem.geometry, np.clip(plane.project(plane.anchor), -HUGE, HUGE)
@@ -88,17 +116,16 @@ def frame(plane: Plane, path: Array, result: Result | None = None) -> Window:
     elif evidence is not None:
         trail = np.vstack([trail, plane.project(evidence)])
     shown.append(_corners(plane))
-    errors = _errors(result, plane.dual)
+    errors, logs = _errors(result, plane.dual) * plane.stretch(plane.anchor), plane.logarithmic
+    errors, size = np.where(logs, np.minimum(errors, 0.5), errors), np.where(logs, 1.0, np.abs(centre))
     core = np.vstack([*shown, centre - ERRORS * errors, centre + ERRORS * errors])
-    core, trail = core[_sane(core)], trail[_sane(trail)]
+    core, trail = (part[_sane(part) & (part[:, logs] > -DECADES).all(axis=1)] for part in (core, trail))
     endless = result is not None and result.verdict == "no-optimum"  # Such a path would fill any window.
-    reach = (1.0 if endless else REACH) * _or_one(
-        np.maximum(np.ptp(core, axis=0), np.abs(centre) * (errors == 0))
-    )
+    reach = (1.0 if endless else REACH) * _or_one(np.maximum(np.ptp(core, axis=0), size * (errors == 0)))
     framed = np.vstack([core, trail[(np.abs(trail - centre) <= reach).all(axis=1)]])
     low, high = framed.min(axis=0), framed.max(axis=0)
-    cramped = high - low <= np.where(errors > 0, 1e-9, 1e-4) * np.abs(centre) + 1 / HUGE
-    margin = np.where(cramped, _or_one(np.abs(centre)) / 2, MARGIN * (high - low))
+    cramped = high - low <= np.where(errors > 0, 1e-9, 1e-4) * size + 1 / HUGE
+    margin = np.where(cramped, _or_one(size) / 2, MARGIN * (high - low))
     low, high = np.minimum(low - margin, centre - 2 * margin), np.maximum(high + margin, centre + 2 * margin)
     if plane.axes is not None:  # Show a little of what lies beyond a bound, and no more.
         lower, upper = (plane.project(side) for side in _limits(plane.problem))
@@ -108,13 +135,18 @@ def frame(plane: Plane, path: Array, result: Result | None = None) -> Window:
     return Window(*zip(low.tolist(), high.tolist(), strict=True))
 
 
-def slider_range(problem: Problem, index: int, start: Array, best: Array | None = None) -> Span:
+def slider_range(
+    problem: Problem, index: int, start: Array, best: Array | None = None, log: bool = False
+) -> Span:
     """Round ends that suit this parameter's scale, hold its start and best value, and obey its bounds."""
     lower, upper = (float(side[index]) for side in _limits(problem))
-    if np.isfinite(upper - lower):
-        return lower, upper
     marks = np.array([start[index], (start if best is None else best)[index]])
     marks = np.clip(np.nan_to_num(marks), -HUGE, HUGE)
+    if log and (marks > 0).any():
+        decades = np.log10(marks[marks > 0])
+        return max(10 ** np.floor(decades.min() - 1), lower), min(10 ** np.ceil(decades.max() + 1), upper)
+    if np.isfinite(upper - lower):
+        return lower, upper
     margin = float(_or_one(np.maximum(np.abs(marks).max(), np.ptp(marks))))
     if problem.rows is None and margin < 1e-6 and not marks[0]:  # An optimum at zero, found to rounding.
         margin = 1.0

@@ -1,7 +1,7 @@
 """A line or plane through parameter space, and the part of it in view."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ Span = tuple[float, float]
 
 REFIT_COST = 20  # Passes over the data, for each parameter that is re-optimised.
 RAYS = 720
+DECADES = 300  # To each side of 1. A logarithmic axis puts whatever is not positive at its far left.
 
 
 class Window(NamedTuple):
@@ -48,6 +49,32 @@ class Plane:
     directions: Array  # (axis, parameter): the move for one unit of each coordinate,
     dual: Array  # and the reverse.
     profiled: bool = False  # The other parameters are re-optimised at every point.
+    logs: tuple[int, ...] = ()  # The parameters whose coordinate is their logarithm to base ten.
+
+    @property
+    def logarithmic(self) -> Mask:
+        """For each coordinate."""
+        return np.isin(self.axes or (-1,) * len(self.labels), self.logs)
+
+    @cached_property
+    def linear(self) -> "Plane":
+        return replace(self, logs=()) if self.logs else self
+
+    def placed(self, values: Array) -> Array:
+        """From values of the parameters on the axes to coordinates."""
+        if not self.logs:
+            return values
+        return np.where(self.logarithmic, np.log10(np.maximum(values, 10.0**-DECADES)), values)
+
+    def natural(self, coordinates: Array) -> Array:
+        """The reverse."""
+        if not self.logs:
+            return coordinates
+        return np.where(self.logarithmic, 10.0 ** np.minimum(coordinates, DECADES), coordinates)
+
+    def stretch(self, point: Array) -> Array:
+        """The change in each coordinate for a unit change in its parameter, near this point."""
+        return 1 / np.where(self.logarithmic, np.log(10) * self.natural(self.project(point)), 1.0)
 
     @property
     def caption(self) -> str:
@@ -63,7 +90,7 @@ class Plane:
             fate = "re-optimised on a coarse grid, which rounds off kinks"
         if not self.profiled and self._tied:
             fate = "held in proportion, to keep the constraint"
-        return f"The other parameters are {fate}. The path is a projection, and need not lie on this surface."
+        return f"The other parameters are {fate}. The path is a projection."
 
     @property
     def work(self) -> int:
@@ -73,14 +100,14 @@ class Plane:
     def project(self, points: Array) -> Array:
         """Coordinates of points."""
         if self.axes is not None:
-            return points[..., list(self.axes)]
+            return self.placed(points[..., list(self.axes)])
         with np.errstate(all="ignore"):
             return (points - self.anchor) @ self.dual.T
 
     def lift(self, coordinates: Array, others: Array | None = None) -> Array:
         """The points at these coordinates, without re-optimising; NaN off the simplex or sphere."""
         geometry, through = self.problem.geometry, self.anchor if others is None else others
-        flat = np.reshape(coordinates, (-1, len(self.labels)))
+        flat = self.natural(np.reshape(coordinates, (-1, len(self.labels))))
         with np.errstate(all="ignore"):
             if self.axes is None:
                 points = geometry.retract(self.anchor + flat @ self.directions)
@@ -172,7 +199,9 @@ class Plane:
         return inside + share * (outside - inside)
 
 
-def axis_plane(problem: Problem, axes: Sequence[int], anchor: Array, profiled: bool = False) -> Plane:
+def axis_plane(
+    problem: Problem, axes: Sequence[int], anchor: Array, profiled: bool = False, logs: Sequence[int] = ()
+) -> Plane:
     """Along one or two parameters, the others held at `anchor` or, if the geometry allows, re-optimised."""
     axes, geometry = tuple(int(axis) for axis in axes), problem.geometry
     along = np.eye(len(anchor))[list(axes)]
@@ -181,7 +210,9 @@ def axis_plane(problem: Problem, axes: Sequence[int], anchor: Array, profiled: b
         and not isinstance(geometry, Sphere)
         and geometry.holding(along.sum(axis=0) > 0).dimension > 0
     )
-    return Plane(problem, anchor, tuple(problem.names[axis] for axis in axes), axes, along, along, profiled)
+    logs = tuple(axis for axis in axes if axis in logs and anchor[axis] > 0 and geometry.adjustable)
+    labels = tuple(problem.names[axis] for axis in axes)
+    return Plane(problem, anchor, labels, axes, along, along, profiled, logs)
 
 
 def path_plane(problem: Problem, path: Array, anchor: Array) -> Plane:

@@ -35,7 +35,7 @@ class Found(NamedTuple):
 def multistart(starts: Starts[Any], seed: int) -> Found:
     """The points are of `starts.objective`. Equally good ones are all kept if they are equally plain."""
     random, searched = np.random.default_rng(seed), starts.searched
-    found = _run(starts, searched, starts.guess(random))
+    found = first_round(starts, random)
     patience = min(PATIENCE, max(1, searched.geometry.holding(~starts.free).dimension - 1))
     quiet = 0
     for _ in range(ROUNDS if len(found.value) and affordable(searched) > REAL * BRIEF else 0):
@@ -55,6 +55,11 @@ def multistart(starts: Starts[Any], seed: int) -> Found:
         values = starts.objective.value(points)
         found = found._replace(value=values, error=starts.objective.error(points, values))
     return _distinct(_ranked(found._replace(point=points, origin=origins, handicap=starts.handicap(points))))
+
+
+def first_round(starts: Starts[Any], random: np.random.Generator) -> Found:
+    """A brief run from each of the model's guesses."""
+    return _run(starts, starts.searched, starts.guess(random))
 
 
 def on_all_rows(objective: Objective, starts: Starts[Any], found: Found) -> Found:

@@ -53,7 +53,9 @@ def test_each_pair_arrives_admits_failure_or_is_refused(model, method):
     else:
         assert result.cause in ("start", "method")
         assert result.std_errors is None
-        assert not METHODS[method].guarded or result.iterations == 150, result.message
+        # In a narrow enough valley, what one zig or zag gains is lost in rounding.
+        lost = (method, result.verdict, result.cause) == ("steepest-descent", "stalled", "method")
+        assert lost or not METHODS[method].guarded or result.iterations == 150, result.message
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

@@ -84,7 +84,7 @@ class _Survey:
         count = len(self.coordinates)
         self.done, self.groups = np.zeros(count, bool), np.full(count, -1)
         self.ends, self.iterations = np.full((count, len(plane.anchor)), np.nan), np.zeros(count, np.intp)
-        units = np.abs(np.diff(window.spans)[:, 0]) @ np.abs(plane.directions)
+        units = np.abs(np.diff(window.spans)[:, 0]) / plane.stretch(plane.anchor) @ np.abs(plane.directions)
         units = np.where(units > 0, np.maximum(units, 1e-2 * np.abs(plane.anchor)), np.abs(plane.anchor))
         self.judge = Judge(plane.problem, spec, np.where(units > 0, units, 1.0), plane.anchor)
         heights = np.abs(

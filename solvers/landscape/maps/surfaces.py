@@ -76,9 +76,10 @@ def wrong_curvature(plane: Plane, window: Window, size: int = 64) -> Mask:
     """On the same kind of grid, where the objective bends the wrong way in some direction of the plane."""
     if plane.problem.objective.convex:
         return np.zeros((size,) * len(plane.labels), dtype=bool)
-    light = replace(_lighter(plane), profiled=False)
-    grid = window.grid(size)
-    steps = np.diag([(high - low) / 2000 for low, high in window.spans])
+    light = replace(_lighter(plane), profiled=False, logs=())
+    grid = plane.natural(window.grid(size))  # A method sees the parameters, and not their logarithms.
+    sizes = np.where(plane.logarithmic, grid, np.diff(window.spans)[:, 0]) / 2000
+    steps = [sizes * axis for axis in np.eye(len(plane.labels))]
     with np.errstate(all="ignore"):
         middle = light.objective(grid)
         rounding = 1e-13 * np.abs(middle)

@@ -1,21 +1,23 @@
 """What one step of a run saw and did."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...numerics.arrays import Array, dot, norm, take
+from ...numerics.arrays import Array, dot, norm
 from ...numerics.spectrum import Spectrum
-from ...optimize.methods.nelder_mead import Simplex
-from ...optimize.methods.newton import Memory
 from ...run import Run
 from ..plane import Plane, Window
-from .narration import bends_wrongly, has_region, sentence, step_from
+from .narration import bends_wrongly, sentence
+
+ANGLES = np.linspace(0, 2 * np.pi, 257)
+CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
 
 
 @dataclass(frozen=True)
 class Quadratic:
-    """The method's model of the objective, in a plane's coordinates and with the sign that users see.
+    """The method's model of the objective, in the parameters of a plane and with the sign that users see.
 
     Parameters off the plane are eliminated, not held, so that it is level just where the full step lands.
     """
@@ -24,16 +26,27 @@ class Quadratic:
     value: float
     gradient: Array
     curvature: Array
+    natural: Callable[[Array], Array]  # From the plane's coordinates to those parameters.
 
     def __call__(self, coordinates: Array) -> Array:
         with np.errstate(all="ignore"):
-            move = coordinates - self.centre
+            move = self.natural(coordinates) - self.centre
             values = self.value + dot(move, self.gradient + move @ self.curvature / 2)
         return np.where(np.isfinite(values), values, np.nan)
 
     def over(self, window: Window, size: int = 128) -> Array:
         """On the same kind of grid as a surface."""
         return self(window.grid(size))
+
+    def ring(self) -> tuple[Array, Array] | None:
+        """For a bowl or a dome: its level point, and the contour through `centre` as seen from there."""
+        sign = np.sign(self.curvature[0, 0])
+        try:
+            root = np.linalg.cholesky(sign * self.curvature)
+            move = np.linalg.solve(self.curvature, self.gradient)
+        except np.linalg.LinAlgError:
+            return None
+        return self.centre - move, norm(move @ root) * CIRCLE @ np.linalg.inv(root)
 
 
 @dataclass(frozen=True)
@@ -49,42 +62,57 @@ class Anatomy:
     simplex: Array | None  # Nelder-Mead's vertices.
     wrong_way: Array | None  # A direction from `here` in which the curvature has the wrong sign.
     sentence: str
+    update: tuple[tuple[str, Array | None], ...]  # The step's formula: symbols, and the numbers of each.
 
 
 def anatomy(run: Run, iterate: int, plane: Plane) -> Anatomy:
     """Of the step that leaves this iterate. It works from what the run kept, with no pass over the data."""
-    points, step = run.trace.points, step_from(run, iterate)
-    here = plane.project(points[iterate])
+    points, step = run.trace.points, run.step(iterate)
     following = points[iterate + 1] if iterate + 1 < len(points) else run.escape
-    memory = None if step is None else take(step.before.memory, 0)
-    full = model = region = wrong_way = None
+    here, model, region, wrong_way = plane.linear.project(points[iterate]), None, None, None
     with np.errstate(all="ignore"):
-        if isinstance(memory, Memory):
-            full = plane.project(memory.target)
+        if step.model is not None:
             # The move in the plane for a unit step along each of the model's own axes.
-            moves = plane.dual @ run.problem.geometry.frame_at(points[iterate]) @ memory.model.axes
+            moves = plane.dual @ run.problem.geometry.frame_at(points[iterate]) @ step.model.axes
             if np.isfinite(moves).all():
-                model = _quadratic(
-                    memory.model, moves, here, run.trace.objective[iterate], run.problem.objective.sign
-                )
-                region = here + memory.reach * _shadow(moves) if has_region(run) else None
-                wrong_way = moves[:, 0] if bends_wrongly(memory.model.values) and moves[:, 0].any() else None
-        words = sentence(run, iterate)
-    return Anatomy(
-        here,
-        None if following is None else _finite(plane.project(following)),
-        _finite(full),
-        plane.project(np.reshape(step.rejected if step else (), (-1, points.shape[1]))),
-        model,
-        _finite(region),
-        plane.project(memory.vertices) if isinstance(memory, Simplex) else None,
-        wrong_way,
-        words,
-    )
+                model = _quadratic(step.model, moves, plane, here, run.trace.objective[iterate])
+                region = None if step.radius is None else plane.placed(here + step.radius * _shadow(moves))
+                if bends_wrongly(step) and moves[:, 0].any():
+                    wrong_way = moves[:, 0] * plane.stretch(points[iterate])
+        taken, full = (None if point is None else plane.project(point) for point in (following, step.target))
+        there = None if following is None or plane.axes is None else plane.linear.project(following)
+        return Anatomy(
+            plane.placed(here),
+            _finite(taken),
+            _finite(full),
+            plane.project(np.reshape(step.rejected, (-1, points.shape[1]))),
+            model,
+            _finite(region),
+            None if step.simplex is None else plane.project(step.simplex),
+            wrong_way,
+            sentence(run, iterate),
+            () if there is None else _update(here, there, model, step.share or 1.0),
+        )
 
 
-def _quadratic(model: Spectrum, moves: Array, here: Array, objective: float, sign: float) -> Quadratic | None:
-    units = norm(moves)[:, None]
+def _update(
+    here: Array, there: Array, model: Quadratic | None, share: float
+) -> tuple[tuple[str, Array | None], ...]:
+    """Newton's formula if it gives this step; a trust region, a bound or a safeguard may choose another."""
+    middle: tuple[tuple[str, Array | None], ...] = (("+", None), ("step", there - here))
+    if model is not None:
+        newton = share * np.linalg.lstsq(model.curvature, model.gradient, rcond=0)[0]
+        if np.allclose(here - there, newton, rtol=1e-4, atol=1e-12 * np.abs(here).max()):
+            slope, curvature = ("slope", model.gradient), ("curvature", model.curvature)
+            terms = (slope, ("÷", None), curvature) if len(here) == 1 else (curvature, ("⁻¹", None), slope)
+            middle = (("−" if share == 1 else f"− {share:.3g} ×", None), *terms)
+    return (("here", here), *middle, ("=", None), ("next", there))
+
+
+def _quadratic(
+    model: Spectrum, moves: Array, plane: Plane, here: Array, objective: float
+) -> Quadratic | None:
+    units, sign = norm(moves)[:, None], plane.problem.objective.sign
     if moves.shape[1] < len(here) or not np.isfinite(moves / units).all():
         return None
     try:
@@ -101,7 +129,7 @@ def _quadratic(model: Spectrum, moves: Array, here: Array, objective: float, sig
         return None
     if not np.isfinite(curvature.sum() + gradient.sum() + objective + gain):
         return None
-    return Quadratic(here, float(objective - sign * gain), sign * gradient, sign * curvature)
+    return Quadratic(here, float(objective - sign * gain), sign * gradient, sign * curvature, plane.natural)
 
 
 def _shadow(moves: Array) -> Array:
@@ -109,8 +137,7 @@ def _shadow(moves: Array) -> Array:
     if len(moves) == 1:
         return np.stack([-norm(moves), norm(moves)])
     triangle = np.linalg.qr(moves.T, mode="r")
-    angles = np.linspace(0, 2 * np.pi, 129)
-    outline: Array = np.column_stack([np.cos(angles), np.sin(angles)])[:, : len(triangle)] @ triangle
+    outline: Array = CIRCLE[:, : len(triangle)] @ triangle
     return outline
 
 

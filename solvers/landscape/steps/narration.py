@@ -1,12 +1,7 @@
 """A step in plain words."""
 
-import numpy as np
-
-from ...numerics.arrays import Array, take
-from ...optimize.methods import Status
-from ...optimize.methods.nelder_mead import MOVES, Simplex
-from ...optimize.methods.newton import Memory
-from ...run import Run, Step
+from ...optimize.methods import Status, Step
+from ...run import Run
 
 SIMPLEX_MOVES = {
     "reflect": "Reflected the worst corner of the simplex through the others",
@@ -30,25 +25,13 @@ FULL_STEPS = {
     "fisher": "the full Fisher scoring step",
     "levenberg-marquardt": "the full, undamped step",
     "bfgs": "the full step that its learnt curvature suggested",
-    "gradient-descent": "a step straight along the gradient",
+    "gradient-descent": "a step along the gradient, sized by the last one",
+    "steepest-descent": "the best step along the gradient",
 }
 
 
-def step_from(run: Run, iterate: int) -> Step | None:
-    """What the run kept of the step that leaves this iterate; at the last, just the method's state."""
-    state = run.state
-    if iterate < len(run.steps):
-        return run.steps[iterate]
-    last = state is not None and np.array_equal(state.point[0], run.trace.points[iterate])
-    return Step(state, ()) if state is not None and last else None
-
-
-def has_region(run: Run) -> bool:
-    return run.method.name in ("trust-region", "levenberg-marquardt")
-
-
-def bends_wrongly(curvatures: Array) -> bool:
-    return bool(curvatures[0] < -1e-8 * abs(curvatures[-1]))
+def bends_wrongly(step: Step) -> bool:
+    return step.model is not None and bool(step.model.values[0] < -1e-8 * abs(step.model.values[-1]))
 
 
 def step_note(run: Run, iterate: int) -> str:
@@ -57,17 +40,13 @@ def step_note(run: Run, iterate: int) -> str:
         return "start"
     if run.method.needs in ("em", "mm"):
         return f"{run.method.label} step"
-    if move := _simplex_move(run, iterate):
-        return move
-    if iterate > len(run.steps) or not isinstance(run.steps[iterate - 1].before.memory, Memory):
-        return ""
-    step = run.steps[iterate - 1]
-    memory: Memory = take(step.before.memory, 0)
+    if (step := run.step(iterate - 1)).model is None:
+        return run.step(iterate).move
     notes = ["full step"]
-    if _shortened(run, memory):
-        notes = ["held to the trust region" if has_region(run) else f"{memory.reach:.2g} of the full step"]
+    if step.shortened:
+        notes = [f"{step.share:.2g} of the full step" if step.radius is None else "held to the trust region"]
     notes += [f"{len(step.rejected)} rejected"] if step.rejected else []
-    notes += ["wrong curvature"] if bends_wrongly(memory.model.values) else []
+    notes += ["wrong curvature"] if bends_wrongly(step) else []
     notes += ["worse"] if _gain(run, iterate - 1) < 0 else []
     return ", ".join(notes)
 
@@ -88,45 +67,24 @@ def _action(run: Run, iterate: int) -> str:
         return "Shared the rows among the components, then refitted each component to its share"
     if run.method.needs in ("em", "mm"):
         return "Moved to the optimum of a simpler function that touches the objective here"
-    if move := _simplex_move(run, iterate + 1):
+    if move := run.step(iterate + 1).move:
         return SIMPLEX_MOVES[move]
-    step = step_from(run, iterate)
-    memory = None if step is None else take(step.before.memory, 0)
-    if step is None or not isinstance(memory, Memory):
+    if (step := run.step(iterate)).model is None:
         return f"Took one step of {run.method.label}"
     full = FULL_STEPS.get(run.method.name, "the full Newton step")
     action = f"took {full}"
-    if _shortened(run, memory):
-        action = (
-            "went to the edge of the trust region"
-            if has_region(run)
-            else f"took {memory.reach:.2g} of {full}"
-        )
+    if step.shortened:
+        edge = "went to the edge of the trust region"
+        action = f"took {step.share:.2g} of {full}" if step.radius is None else edge
     if count := len(step.rejected):
         action = f"rejected {count} longer {'trial' if count == 1 else 'trials'}, then {action}"
-    if bends_wrongly(memory.model.values):
-        if memory.reach is not None:
+    if bends_wrongly(step):
+        if run.method.guarded:
             return f"The curvature here has the wrong sign, so the safeguard chose the way: it {action}"
         opposite = "a maximum" if run.problem.objective.sign > 0 else "a minimum"
-        aim = opposite if memory.model.values[-1] < 0 else "a saddle"
+        aim = opposite if step.model.values[-1] < 0 else "a saddle"
         return f"The curvature here has the wrong sign, so {full} headed for {aim} of the quadratic model"
     return action[0].upper() + action[1:]
-
-
-def _simplex_move(run: Run, iterate: int) -> str | None:
-    """The move that led to this iterate."""
-    step = step_from(run, iterate) if run.method.needs == "values" else None
-    memory = None if step is None else step.before.memory
-    return MOVES[int(memory.move[0])] if isinstance(memory, Simplex) else None
-
-
-def _shortened(run: Run, memory: Memory) -> bool:
-    if memory.reach is None:
-        return False
-    if not has_region(run):
-        return bool(memory.reach < 1)
-    with np.errstate(all="ignore"):
-        return bool(np.hypot.reduce(memory.full, initial=0.0) > memory.reach or memory.model.values[0] < 0)
 
 
 def _gain(run: Run, iterate: int) -> float:

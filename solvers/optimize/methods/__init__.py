@@ -9,11 +9,11 @@ from ...core.errors import InputError, near_miss
 from ...geometry import Geometry
 from ...numerics.derivatives import Curvature
 from ...problem import Need, Objective
-from .curvature import Bfgs, CurvatureSource, Identity
+from .curvature import AlongGradient, Bfgs, CurvatureSource, Identity
 from .guards import LineSearch, Projecting, TrustRegion
 from .nelder_mead import NelderMead
 from .newton import Newton
-from .state import State, Status, Stepper
+from .state import State, Status, Step, Stepper
 from .surrogate import Surrogate
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "Method",
     "State",
     "Status",
+    "Step",
     "Stepper",
     "choose",
     "own_curvature",
@@ -55,7 +56,7 @@ class Method:
         label = self.label.partition(" (")[0]
         return (
             label[0].lower() + label[1:]
-            if self.name.startswith(("damped", "trust", "gradient", "variable"))
+            if self.name.startswith(("damped", "trust", "gradient", "steepest", "variable"))
             else label
         )
 
@@ -122,9 +123,17 @@ METHODS = {
         ),
         Method(
             "gradient-descent",
-            "Gradient descent",
-            "Straight down the slope, ignoring how the surface curves.",
+            "Secant gradient descent",
+            "Straight down the slope, by a length learnt from the last step (Barzilai-Borwein).",
             partial(LineSearch, source=Identity()),
+            "derivatives",
+            5_000,
+        ),
+        Method(
+            "steepest-descent",
+            "Steepest descent (textbook)",
+            "Straight down the slope, to about the lowest point on that line. In a valley it zigzags.",
+            partial(LineSearch, source=AlongGradient()),
             "derivatives",
             5_000,
         ),

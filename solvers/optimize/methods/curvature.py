@@ -44,7 +44,10 @@ class Estimated(CurvatureSource):
 
 
 class Identity(Estimated):
-    """Gradient descent: the same curvature along each of the user's parameters, sized by the last step."""
+    """The same curvature along each of the user's parameters: that seen over the last step.
+
+    This is gradient descent with the step length of Barzilai and Borwein (1988).
+    """
 
     def complete(
         self, local: Derivatives, geometry: Geometry, points: Array, last: Secant | None
@@ -58,6 +61,24 @@ class Identity(Estimated):
             before = np.trace(last.matrix, axis1=1, axis2=2) / np.trace(metric, axis1=-2, axis2=-1)
             size = np.where(size > 0, size, before / 2)
         return local._replace(curvature=_or_one(size)[:, None, None] * metric)
+
+
+class AlongGradient(Identity):
+    """Cauchy's steepest descent. A full step ends where the quadratic is lowest along the gradient."""
+
+    def __init__(self) -> None:
+        self.wanted = "exact"
+
+    def complete(
+        self, local: Derivatives, geometry: Geometry, points: Array, last: Secant | None
+    ) -> Derivatives:
+        metric = geometry.metric(points)
+        way = apply(np.linalg.pinv(metric).astype(float), local.gradient)
+        way /= _or_one(norm(way))[:, None]
+        size = dot(way, apply(np.asarray(local.curvature), way)) / dot(way, apply(metric, way))
+        spare = np.asarray(super().complete(local, geometry, points, last).curvature)
+        size = size[:, None, None]
+        return local._replace(curvature=np.where(size > 0, size * metric, spare), root=None)
 
 
 class Bfgs(Estimated):

@@ -7,12 +7,16 @@ import numpy as np
 from ...numerics.arrays import Array, apply, dot, every, norm, some, where
 from ...numerics.spectrum import Spectrum
 from .newton import Guarded, Memory
-from .state import State
+from .state import State, Step
 
 FIRST_RADIUS = 0.3  # Of the position. A bold first step tends to land in another valley.
 
 
 class LineSearch(Guarded):
+    def describe(self, state: State) -> Step:
+        share = float(state.memory.reach)
+        return super().describe(state)._replace(share=share, shortened=share < 1)
+
     def first_reach(self, state: State) -> Array:
         return np.ones(len(state.point))
 
@@ -42,6 +46,11 @@ class LineSearch(Guarded):
 
 class TrustRegion(Guarded):
     """With expected curvature, this is Levenberg-Marquardt in the form of Moré (1978)."""
+
+    def describe(self, state: State) -> Step:
+        memory: Memory = state.memory
+        held = np.hypot.reduce(memory.full, initial=0.0) > memory.reach or memory.model.values[0] < 0
+        return super().describe(state)._replace(radius=float(memory.reach), shortened=bool(held))
 
     def scale(self, effect: Array, before: Memory | None) -> Array:
         """It is slow to shrink, or a parameter that loses its effect would be free to fly off."""

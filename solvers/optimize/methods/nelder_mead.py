@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...numerics.arrays import EPS, Array
-from .state import State, Status, Stepper, status_of
+from .state import State, Status, Step, Stepper, status_of
 
 MOVES = ("reflect", "expand", "contract", "shrink", "restart")
 REFLECT, EXPAND, CONTRACT, SHRINK, RESTART = range(5)
@@ -29,6 +29,9 @@ class NelderMead(Stepper):
         memory = Simplex(*_ranked(vertices, values), move, np.ptp(vertices, axis=1), never)
         status = status_of((~np.isfinite(values[:, 0]), Status.UNDEFINED))
         return State(starts, values[:, 0], status, np.ones(len(starts), bool), starts, memory)
+
+    def describe(self, state: State) -> Step:
+        return Step(simplex=state.memory.vertices, move=MOVES[int(state.memory.move)])
 
     def step(self, state: State) -> State:
         vertices, values, _, span, collapsed_at = state.memory

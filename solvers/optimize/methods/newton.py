@@ -31,7 +31,7 @@ from ...numerics.derivatives import Derivatives
 from ...numerics.spectrum import Spectrum
 from ...problem import LARGE, Objective
 from .curvature import CurvatureSource, Secant
-from .state import State, Status, Stepper, status_of
+from .state import State, Status, Step, Stepper, status_of
 
 LONG_TOLERANCE = 1e-8  # A gain below its square is lost in rounding, and not worth a pass over a long table.
 SUFFICIENT = 1e-4  # The share of its promise that a trial must gain (Armijo's condition).
@@ -75,6 +75,9 @@ class Newton(Stepper):
 
     def step(self, state: State) -> State:
         return self.arrive(self.geometry.retract(state.memory.target), state.memory, None)
+
+    def describe(self, state: State) -> Step:
+        return Step(state.memory.model, state.memory.target)
 
     def aim(self, state: State) -> Array:
         target: Array = state.memory.target

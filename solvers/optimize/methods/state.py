@@ -8,6 +8,7 @@ import numpy as np
 
 from ...geometry import Geometry
 from ...numerics.arrays import Array, Mask
+from ...numerics.spectrum import Spectrum
 from ...problem import Objective
 
 TOLERANCE = 1e-10
@@ -39,6 +40,19 @@ class State(NamedTuple):
     memory: Any  # The method's own record.
 
 
+class Step(NamedTuple):
+    """What anyone may know of the step from an iterate. A method leaves out what it does not have."""
+
+    model: Spectrum | None = None  # The quadratic that it followed.
+    target: Array | None = None  # Where the full step lands.
+    share: float | None = None  # Of the full step, in a line search.
+    radius: float | None = None  # Of a trust region, along the model's axes.
+    shortened: bool = False
+    simplex: Array | None = None
+    move: str = ""  # That made the simplex.
+    rejected: tuple[Array, ...] = ()  # Trial points, in order.
+
+
 class Stepper(ABC):
     """A method at work on one objective. It makes one trial a step, on every row of a batch."""
 
@@ -61,6 +75,10 @@ class Stepper(ABC):
         self.evaluations += len(points)
         values = self.objective.value(points)
         return np.where(np.isnan(values), np.inf, values)
+
+    def describe(self, state: State) -> Step:
+        """Of one row, taken out of its batch."""
+        return Step()
 
     def aim(self, state: State) -> Array:
         """Where the next step would land if it had no safeguard."""

@@ -36,7 +36,7 @@ def test_parameters_off_the_plane_are_eliminated():
 
 def test_a_shortened_step_lies_along_the_full_one(fitted):
     run = fitted("rosenbrock", "damped-newton").run
-    iterate = next(i for i, step in enumerate(run.steps) if step.rejected)
+    iterate = next(i for i in range(len(run.trace)) if run.step(i).rejected)
     step = dissect(run, iterate)
     np.testing.assert_allclose(step.rejected[0], step.full)
     shares = (step.taken - step.here) / (step.full - step.here)
@@ -45,7 +45,7 @@ def test_a_shortened_step_lies_along_the_full_one(fitted):
 
 def test_a_restrained_step_ends_on_the_edge_of_the_trust_region(fitted):
     run = fitted("rosenbrock", "trust-region").run
-    iterate = next(i for i in range(len(run.steps)) if "trust region" in step_note(run, i + 1))
+    iterate = next(i for i in range(len(run.trace) - 1) if "trust region" in step_note(run, i + 1))
     step = dissect(run, iterate)
     size = np.ptp(step.region, axis=0)
     assert np.hypot(*((step.region - step.taken) / size).T).min() < 0.02
@@ -78,3 +78,27 @@ def test_observed_rates(fitted, name, method, kind):
 def test_newton_is_only_linear_at_a_flat_minimum():
     run = fit(None, model="function", formula="x^4", method="newton", start={"x": 1}).run
     assert "0.667 times the last" in convergence_rate(run.trace).sentence
+
+
+def test_the_update_is_newtons_formula_in_numbers(fitted):
+    terms = dict(dissect(fitted("rosenbrock").run, 0).update)
+    np.testing.assert_allclose(terms["curvature"], [[1330, 480], [480, 200]])
+    np.testing.assert_allclose(terms["slope"], [-215.6, -88])
+    np.testing.assert_allclose(terms["next"], [-1.1752809, 1.3806742])
+    run = fitted("rosenbrock", "trust-region").run
+    held = next(i for i in range(len(run.trace)) if run.step(i).shortened)
+    assert "curvature" not in dict(dissect(run, held).update)
+
+
+def test_the_model_is_the_same_on_logarithmic_axes(fitted):
+    run = fitted("nonlinear").run
+    plain, logged = dissect(run, 1), anatomy(run, 1, axis_plane(run.problem, (0, 1), run.end, logs=(1,)))
+    assert logged.model(np.array([200.0, -1.0])) == pytest.approx(plain.model(np.array([200.0, 0.1])))
+    assert logged.taken[1] == pytest.approx(np.log10(plain.taken[1]))
+
+
+def test_steepest_descent_zigzags_at_right_angles():
+    start = {"x": 10, "y": 1}
+    run = fit(None, model="function", formula="x^2 + 10*y^2", method="steepest-descent", start=start).run
+    steps = np.arange(6)[:, None]  # The classic worst case, whose iterates are known in closed form.
+    np.testing.assert_allclose(run.trace.points[:6], [10, 1] * np.array([9 / 11, -9 / 11]) ** steps)

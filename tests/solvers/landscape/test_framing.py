@@ -32,7 +32,10 @@ def test_every_example_has_a_picture(fitted, name):
     run, (plane, window) = result.run, view(result)
     assert holds(window, plane.project(run.start)) and holds(window, plane.project(plane.anchor))
     *_, last = surfaces(plane, window, 24)
-    assert np.isfinite(last.values).mean() > 0.2 and np.nanstd(last.values) > 0
+    if result.cause == "data":
+        assert np.isnan(last.values).all()
+    else:
+        assert np.isfinite(last.values).mean() > 0.2 and np.nanstd(last.values) > 0
     assert anatomy(run, 0, plane).sentence.endswith(".")
     corner = plane.start_at(np.array([span[1] for span in window.spans]))
     assert np.isfinite(corner).all() and run.problem.geometry.edited(walls=None).contains(corner[None])

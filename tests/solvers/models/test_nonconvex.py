@@ -70,7 +70,10 @@ def test_every_method_arrives_or_says_why_not(model):
                 fit(frame, model, method=method, **settings)
             continue
         result = fit(frame, model, method=method, max_iter=100, remedies=False, **settings)
-        if method in ("gradient-descent", "nelder-mead") and result.verdict != "converged":
+        if (
+            method in ("gradient-descent", "steepest-descent", "nelder-mead")
+            and result.verdict != "converged"
+        ):
             assert result.verdict in ("unfinished", "stalled")
         else:
             assert (method, result.verdict) == (method, "converged")
