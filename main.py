@@ -98,6 +98,7 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
         metavar="ROWS",
         help="leave out these rows, counted from 1, such as 3,17",
     )
+    add("--where", metavar="CONDITION", help="use only the rows that meet it, such as 'dose > 0'")
     add("--max-iter", metavar="N", help="the iteration limit")
     add("--tol", help="stop when the next step is this small, relative to the fit, such as 1e-10")
     add("--seed", metavar="N", help="of the search for starts")
@@ -162,7 +163,7 @@ def window_size(text: str) -> tuple[int, int]:
 
 def edited(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None) -> Spec:
     """The flags laid over an example's or project's spec, or over a proposal for the table."""
-    from solvers import MODELS, InputError, Spec, propose
+    from solvers import MODELS, InputError, Spec, propose, pruned
     from solvers.models import model_named
 
     def pairs(name: str, form: str) -> dict[str, Any]:
@@ -198,7 +199,7 @@ def edited(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None
     given = {name: value for name, value in vars(flags).items() if value is not None}
     return Spec.from_dict(
         spec.to_dict()
-        | {name: given[name] for name in ("method", "max_iter", "tol", "seed") if name in given}
+        | {name: given[name] for name in ("method", "max_iter", "tol", "seed", "where") if name in given}
         | {
             "options": {**spec.options, **{name: given[name] for name in sorted(names & given.keys())}},
             "start": {**spec.start, **pairs("start", "NAME=VALUE")},
@@ -207,18 +208,6 @@ def edited(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None
             "exclude": ",".join(flags.exclude).replace(",", " ").split() if flags.exclude else spec.exclude,
         }
     )
-
-
-def pruned(spec: Spec, frame: DataFrame | None) -> Spec:
-    """Without the starts and limits of parameters that a new formula no longer has."""
-    from solvers import build
-
-    names = build(frame, replace(spec, start={}, fix={}, bound={})).names
-    parts = {
-        part: {k: v for k, v in getattr(spec, part).items() if k in names}
-        for part in ("start", "fix", "bound")
-    }
-    return spec.from_dict(spec.to_dict() | parts)
 
 
 def requested(flags: argparse.Namespace) -> Request:

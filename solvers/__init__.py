@@ -24,8 +24,9 @@ Each of these imports only those listed after it:
 from .core.errors import InputError
 from .core.spec import Spec
 from .fitting import fit, fit_spec
+from .formulas import groupings, regrouped
 from .landscape import basins, surface
-from .models import MODELS, build, propose
+from .models import MODELS, build, propose, pruned
 from .numerics.cancellation import Cancelled, cancel_when
 from .optimize.methods import METHODS, unsuitable
 from .probes import find_start
@@ -50,7 +51,10 @@ __all__ = [
     "find_start",
     "fit",
     "fit_spec",
+    "groupings",
     "propose",
+    "pruned",
+    "regrouped",
     "surface",
     "try_remedies",
     "unsuitable",

@@ -29,9 +29,8 @@ def prepare(frame: DataFrame | None, spec: Spec, known: Problem | None, forgivin
         except solvers.InputError:
             if not (forgiving and (spec.start or spec.fix or spec.bound)):
                 raise
-            names = solvers.build(frame, replace(spec, start={}, fix={}, bound={})).names
-            problem = solvers.build(frame, _only(names, spec))
-    return solvers.Run(problem, _only(problem.names, spec) if forgiving else spec)
+            problem = solvers.build(frame, solvers.pruned(spec, frame))
+    return solvers.Run(problem, spec.only(problem.names) if forgiving else spec)
 
 
 def completed(frame: DataFrame | None, spec: Spec, known: Problem | None = None) -> PastRun | None:
@@ -42,15 +41,6 @@ def completed(frame: DataFrame | None, spec: Spec, known: Problem | None = None)
         return None
 
 
-def _only(names: tuple[str, ...], spec: Spec) -> Spec:
-    return replace(
-        spec,
-        start={name: value for name, value in spec.start.items() if name in names},
-        fix={name: value for name, value in spec.fix.items() if name in names},
-        bound={name: sides for name, sides in spec.bound.items() if name in names},
-    )
-
-
 def with_model(frame: DataFrame | None, spec: Spec, name: str) -> Spec:
     """Another model: on the same formula if that suits it, and otherwise on one proposed for the table."""
     model, old = solvers.MODELS[name], solvers.MODELS.get(spec.model)
@@ -59,11 +49,11 @@ def with_model(frame: DataFrame | None, spec: Spec, name: str) -> Spec:
     if old is not None and old.needs_data and old.typed == model.typed:
         shared = {option.name for option in model.options}
         options = {key: value for key, value in spec.options.items() if key in shared}
-        kept = solvers.Spec(name, spec.formula, options, exclude=spec.exclude)
+        kept = solvers.Spec(name, spec.formula, options, exclude=spec.exclude, where=spec.where)
         with suppress(solvers.InputError):
             solvers.build(frame, kept)
             return kept
-    return replace(proposal(frame, name), exclude=spec.exclude)
+    return replace(proposal(frame, name), exclude=spec.exclude, where=spec.where)
 
 
 def proposal(frame: DataFrame, model: str | None = None) -> Spec:

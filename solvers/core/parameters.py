@@ -1,12 +1,15 @@
 """From parameter names, as users type them, to positions."""
 
 from collections.abc import Mapping
+from typing import TypeVar
 
 import numpy as np
 
 from ..numerics.arrays import Array
 from .errors import InputError, near_miss
 from .phrases import listed
+
+Value = TypeVar("Value")
 
 
 def position(names: tuple[str, ...], name: str) -> int:
@@ -21,11 +24,33 @@ def position(names: tuple[str, ...], name: str) -> int:
     return matches[0]
 
 
+def members(names: tuple[str, ...], name: str) -> list[int]:
+    """Whom a start, fixed value or bound is for: that parameter, or for K every K[level]."""
+    for same in (str, _loose) if name not in names else ():
+        if levels := [i for i, known in enumerate(names) if same(known).startswith(f"{same(str(name))}[")]:
+            return levels
+    return [position(names, name)]
+
+
+def spread(names: tuple[str, ...], values: Mapping[str, Value]) -> dict[int, Value]:
+    """By position. What is said of one level overrules what is said of them all."""
+    settings = sorted(
+        ((members(names, name), value) for name, value in values.items()), key=lambda x: -len(x[0])
+    )
+    return {index: value for indices, value in settings for index in indices}
+
+
+def among(names: tuple[str, ...], values: Mapping[str, Value]) -> dict[str, Value]:
+    """Those that are for one of these parameters."""
+    known = {*names, *(name.partition("[")[0] for name in names)}
+    return {name: value for name, value in values.items() if name in known}
+
+
 def vector(names: tuple[str, ...], values: Mapping[str, float]) -> Array:
     """The values in the order of `names`, with NaN for those left out."""
     point = np.full(len(names), np.nan)
-    for name, value in values.items():
-        point[position(names, name)] = value
+    for index, value in spread(names, values).items():
+        point[index] = value
     return point
 
 

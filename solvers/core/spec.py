@@ -7,11 +7,15 @@ from numbers import Integral
 from typing import Any
 
 from .errors import InputError
+from .parameters import among
 
 Setting = bool | int | float | str
 Bound = tuple[float | None, float | None]
+Cells = Mapping[str, tuple[Setting | None, ...]]  # A small table, by column.
 
 ITERATION_LIMIT = 1_000_000
+NEW_CELLS = 500_000
+TEXTS = ("where", "by", "against")
 
 
 @dataclass(frozen=True)
@@ -29,9 +33,15 @@ class Spec:
     max_iter: int | None = None
     tol: float | None = None
     seed: int = 0
+    where: str = ""  # A condition that the rows must meet.
+    by: str = ""  # A column, for a separate fit to each of its levels.
+    against: str = ""  # The formula of a model to compare with.
+    robust: bool = False  # Sandwich standard errors.
+    predict: Cells = field(default_factory=dict)  # New rows, at which to predict the response.
+    invert: Cells = field(default_factory=dict)  # Responses, to read off the curve.
 
     def __post_init__(self) -> None:
-        for name in ("model", "formula", "method"):
+        for name in ("model", "formula", "method", *TEXTS):
             if not isinstance(getattr(self, name), str):
                 raise InputError(f"The {name} must be text, not {getattr(self, name)!r}.")
         clean = {
@@ -41,6 +51,9 @@ class Spec:
             "bound": {name: _bound(name, *sides) for name, sides in self.bound.items()},
             "exclude": tuple(sorted({whole(row, "An excluded row", 1) for row in self.exclude})),
             "seed": whole(self.seed, "The seed", 0),
+            "robust": bool(self.robust),
+            "predict": _cells(self.predict, "predict at"),
+            "invert": _cells(self.invert, "invert"),
         }
         if self.max_iter is not None:
             clean["max_iter"] = limit = whole(self.max_iter, "The iteration limit", 0)
@@ -73,13 +86,18 @@ class Spec:
     def fixing(self, values: Mapping[str, float]) -> "Spec":
         return replace(self, fix={**self.fix, **values})
 
+    def only(self, names: tuple[str, ...]) -> "Spec":
+        """Without the starts and limits of parameters other than these."""
+        start, fix, bound = among(names, self.start), among(names, self.fix), among(names, self.bound)
+        return replace(self, start=start, fix=fix, bound=bound)
+
     def same_problem(self, other: "Spec") -> bool:
         """Whether a problem built for one serves the other: they differ at most in how it is run."""
-        parts = ("model", "formula", "options", "fix", "bound", "exclude")
+        parts = ("model", "formula", "options", "fix", "bound", "exclude", "where")
         return all(getattr(self, part) == getattr(other, part) for part in parts)
 
     def arguments(self) -> list[str]:
-        """The command-line flags that repeat this spec."""
+        """The command-line flags that repeat this spec, but for its tables of new rows."""
         flags = ["--model", self.model, f"--formula={self.formula}"]
         for name, value in self.options.items():
             if value is not False:
@@ -92,7 +110,8 @@ class Spec:
         flags += ["--exclude", ",".join(map(str, self.exclude))] if self.exclude else []
         for name, default in (("max_iter", None), ("tol", None), ("seed", 0)):
             flags += [flag(name), str(getattr(self, name))] if getattr(self, name) != default else []
-        return flags
+        flags += [f"{flag(name)}={getattr(self, name)}" for name in TEXTS if getattr(self, name)]
+        return flags + ["--robust"] * self.robust
 
 
 def flag(name: str) -> str:
@@ -115,6 +134,25 @@ def whole(value: Any, what: str, least: int) -> int:
     if result != int(result) or result < least:
         raise InputError(f"{what} must be a whole number, {least} or more, not {value!r}.")
     return int(result)
+
+
+def _cells(table: Any, verb: str) -> Cells:
+    """From a DataFrame or a mapping of columns. A missing cell is None, and a date is in ISO 8601."""
+
+    def plain(cell: Any) -> Setting | None:
+        cell = cell.item() if hasattr(cell, "item") else cell
+        if isinstance(cell, Setting):
+            return None if isinstance(cell, float) and not math.isfinite(cell) else cell
+        return None if str(cell) in ("None", "NaT", "<NA>") else str(cell)
+
+    if not hasattr(table, "items") or not all(hasattr(cells, "__len__") for _, cells in table.items()):
+        raise InputError(f"The rows to {verb} must be a table, such as {{'x': [1, 2]}}.")
+    sizes = [len(cells) for _, cells in table.items()]
+    if len(set(sizes)) > 1 or 0 in sizes:
+        raise InputError(f"The table to {verb} needs at least one row, and as many in every column.")
+    if sum(sizes) > NEW_CELLS:
+        raise InputError(f"The table to {verb} has {sum(sizes):,} cells; the limit is {NEW_CELLS:,}.")
+    return {str(name): tuple(map(plain, cells)) for name, cells in table.items()}
 
 
 def _bound(name: str, low: Any, high: Any) -> Bound:

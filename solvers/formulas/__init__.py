@@ -10,6 +10,7 @@ from .calculus.faults import Fault
 from .clauses import Formula, Parameter, read_formula
 from .design import Design, Response, design, levels, without
 from .expression import Expression, parse, quantity, where
+from .grouping import groupings, regrouped
 from .layout import Term
 from .selection import Selection, as_pandas, fault_of, select
 from .statements import read_equations
@@ -33,6 +34,7 @@ __all__ = [
     "as_pandas",
     "design",
     "fault_of",
+    "groupings",
     "levels",
     "mentions",
     "parse",
@@ -40,6 +42,7 @@ __all__ = [
     "quote",
     "read_equations",
     "read_formula",
+    "regrouped",
     "select",
     "split",
     "where",

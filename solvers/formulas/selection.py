@@ -62,12 +62,12 @@ class Selection:
             self._columns[name] = together[place] if together else _read(frame[labels[place]], name)
         self.columns = tuple(self._columns)
         keep = np.ones(len(frame), dtype=bool)
-        for number in exclude:
-            if not 1 <= number <= len(frame):
-                raise InputError(
-                    f"Row {number} cannot be excluded: the rows are numbered 1 to {len(frame):,}."
-                )
-            keep[number - 1] = False
+        numbers = exclude if isinstance(exclude, np.ndarray) else np.array(list(exclude), dtype=object)
+        if len(beyond := numbers[(numbers < 1) | (numbers > len(frame))]):
+            raise InputError(
+                f"Row {beyond[0]} cannot be excluded: the rows are numbered 1 to {len(frame):,}."
+            )
+        keep[numbers.astype(np.intp) - 1] = False
         wanted = keep.copy()
         gaps: list[str] = []
         for name, column in self._columns.items():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.parameters import position, vector
+from ..core.parameters import spread, vector
 from ..core.spec import Spec
 from .flat import Geometry
 
@@ -17,8 +17,7 @@ def limited(geometry: Geometry, names: tuple[str, ...], spec: Spec) -> Geometry:
         )
     fixed = vector(names, spec.fix)
     lower, upper = geometry.lower.copy(), geometry.upper.copy()
-    for name, (low, high) in spec.bound.items():
-        index = position(names, name)
+    for index, (low, high) in spread(names, spec.bound).items():
         lower[index] = max(lower[index], -np.inf if low is None else low)
         upper[index] = min(upper[index], np.inf if high is None else high)
     for name, value, low, high in zip(names, fixed, lower, upper, strict=True):

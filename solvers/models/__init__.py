@@ -20,6 +20,7 @@ from .multinomial import MULTINOMIAL
 from .network import NETWORK
 from .parts.model import Model, Request
 from .parts.proposals import dose_response, fill_template_for, survey
+from .parts.rows import left_out
 from .portfolio import PORTFOLIO
 from .sigmoid import SIGMOID
 from .typed import CURVES, FUNCTION, HILL, LOSS, NONLINEAR
@@ -27,7 +28,7 @@ from .typed import CURVES, FUNCTION, HILL, LOSS, NONLINEAR
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-__all__ = ["MODELS", "build", "fill_template", "model_named", "propose"]
+__all__ = ["MODELS", "build", "fill_template", "model_named", "propose", "pruned"]
 
 MODELS = {
     model.name: model
@@ -78,10 +79,16 @@ def build(frame: DataFrame | None, spec: Spec) -> Problem:
     if not spec.formula.strip():
         raise InputError(f"The formula is empty. Type one, such as {model.example}")
     with np.errstate(all="ignore"):
-        problem = model.build(Request(cast("DataFrame", frame), spec, options))
+        exclude = left_out(frame if model.needs_data else None, spec)
+        problem = model.build(Request(cast("DataFrame", frame), spec, options, exclude))
     if frame is None or not model.needs_data:
         return problem
     return replace(problem, notices=(*frame.attrs.get("notices", ()), *problem.notices))
+
+
+def pruned(spec: Spec, frame: DataFrame | None) -> Spec:
+    """Without the starts and limits of parameters that a new formula no longer has."""
+    return spec.only(build(frame, replace(spec, start={}, fix={}, bound={})).names)
 
 
 def propose(frame: DataFrame | None, model: str | None = None) -> Spec:

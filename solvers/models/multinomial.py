@@ -114,7 +114,7 @@ def _build(request: Request) -> Problem:
 
     spec = request.spec
     names, codes, selection = levels(
-        spec.formula, request.frame, also=weight_columns(request), exclude=spec.exclude
+        spec.formula, request.frame, also=weight_columns(request), exclude=request.exclude
     )
     if len(names) < 2:
         raise InputError(

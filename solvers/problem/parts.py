@@ -1,8 +1,11 @@
 """What a model may know beyond its objective. Each default knows nothing."""
 
-from collections.abc import Callable, Iterator
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
@@ -12,7 +15,11 @@ from ..core.spec import Spec
 from ..geometry import Geometry
 from ..numerics.arrays import Array, Index
 from ..numerics.derivatives import Curvature
+from .forecast import Forecast
 from .objective import Objective
+
+if TYPE_CHECKING:
+    from ..formulas import Expression
 
 Own = TypeVar("Own", bound=Objective)
 
@@ -96,6 +103,10 @@ class Sampling:
 
 
 class Report(Generic[Own]):
+    profiled = False  # Intervals come from the profile, since the objective may be far from a parabola.
+    derived: Mapping[str, Expression] = MappingProxyType({})  # Functions of the parameters, to report too.
+    forecast: Forecast | None = None
+
     def __init__(self, objective: Own) -> None:
         self.objective = objective
 

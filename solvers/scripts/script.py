@@ -9,8 +9,9 @@ import numpy as np
 from pandas import DataFrame
 
 from ..core.errors import InputError
-from ..formulas import Node, Selection, quantity
+from ..formulas import Node, Selection
 from ..models import model_named
+from ..models.parts.rows import left_out, weighting
 from ..numerics.arrays import Array
 from ..result import Result
 from .languages import Language, R, comment, identifiers
@@ -41,8 +42,9 @@ class Script:
             else option.default
             for option in self.model.options
         }
-        weights = self.options.get("weights")
-        self.weights = quantity(str(weights), self.frame.columns) if weights else None
+        frame = self.frame if self.model.needs_data else None
+        self.weights = weighting(self.options, () if frame is None else frame.columns)
+        self.exclude = list(map(int, left_out(frame, self.spec)))
         self.also = self.weights.columns if self.weights else ()
         self.route = working_route(result, source)
         self.free = ~self.problem.geometry.held
@@ -89,7 +91,7 @@ class Script:
         used = selection.columns
         self.variables = identifiers([*used, *parameters])
         variables = {name: self.variables[name] for name in used}
-        self.table = Table(self.source, selection, variables, self.spec.exclude)
+        self.table = Table(self.source, selection, variables, self.exclude)
         self.lines += [*self.table.code(self.language), ""]
 
     def column(self, name: str) -> str:

@@ -30,7 +30,7 @@ def _build(request: Request) -> Problem:
     spec, kind = request.spec, FAMILIES[request.options["family"]]
     formula, bars = read_bars(spec.formula, request.frame.columns)
     also = [*weight_columns(request), *(column for bar in bars for column in bar.columns)]
-    fixed = design(formula, request.frame, also=also, exclude=spec.exclude)
+    fixed = design(formula, request.frame, also=also, exclude=request.exclude)
     assert fixed.response is not None
     outcome = {factor.column for factor in fixed.response.factors}
     for bar in bars:

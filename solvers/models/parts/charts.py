@@ -6,11 +6,13 @@ from ...core.charts import Chart, Line, Points
 from ...numerics.arrays import Array, Index
 
 
-def curve_grid(x: Array) -> tuple[Array, bool]:
+def curve_grid(x: Array, log_x: bool | None = None) -> tuple[Array, bool]:
     """Where to draw a curve through x, and whether x spreads over decades as doses do."""
     positive = np.unique(x[x > 0])
     decades = len(positive) > 3 and x.min() >= 0 and positive[-1] > 50 * positive[0]
-    if decades and np.median(positive) < 0.1 * positive[-1]:
+    if log_x is None:
+        log_x = bool(decades and np.median(positive) < 0.1 * positive[-1])
+    if log_x and len(positive):
         return np.concatenate([x[x == 0][:1], np.geomspace(positive[0], positive[-1], 300)]), True
     return np.linspace(x.min(), x.max(), 600), False
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Literal
@@ -25,6 +25,7 @@ class Option:
     default: Setting | None = None
     choices: tuple[str, ...] = ()
     advanced: bool = False  # Folded away in the window.
+    suggestions: tuple[str, ...] = ()  # For a menu, with {y} for the response.
 
     def read(self, value: Any) -> Setting:
         """The value as the model wants it, from a value or typed text."""
@@ -50,6 +51,7 @@ class Request:
     frame: DataFrame
     spec: Spec
     options: Mapping[str, Any]  # Every declared option, read, with defaults filled in.
+    exclude: Iterable[int] = ()  # Rows, from 1: the spec's, and those that fail its condition.
 
 
 @dataclass(frozen=True)
@@ -96,5 +98,13 @@ class Model:
     question: Question = Question.MEASUREMENT
 
 
-WEIGHTS = Option("weights", "Weights", "a column of weights, as in R's lm and glm", "column", advanced=True)
+WEIGHTS = Option(
+    "weights",
+    "Weights",
+    "a column or an expression such as 1/y^2, as in R's lm and glm",
+    "text",
+    advanced=True,
+    suggestions=("1/{y}", "1/{y}^2"),
+)
+ERRORS = Option("errors", "Error bars", "each row's known standard deviation", "column", advanced=True)
 MAXIMIZE = Option("maximize", "Maximise", "look for a maximum instead of a minimum", "switch", False)

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.phrases import listed
+from ...core.spec import Spec
 from ...numerics.arrays import Array
 from ...problem import Checks, Objective, Problem, Report, Starts
 from .model import Request
 
 if TYPE_CHECKING:
-    from ...formulas import Design, Selection
+    from pandas import DataFrame
+
+    from ...formulas import Design, Expression, Formula, Selection
 
 
 def on_rows(
@@ -27,6 +32,30 @@ def on_rows(
     """The problem of a model that uses those rows of a table."""
     told = dict.fromkeys([*selection.notices, *notices])
     return Problem(objective, starts, checks, report, selection.rows, selection.dropped, tuple(told))
+
+
+def left_out(frame: DataFrame | None, spec: Spec) -> Iterable[int]:
+    """The rows, counted from 1, that are excluded or that fail the condition."""
+    if not spec.where.strip():
+        return spec.exclude
+    from ...formulas import where
+
+    if frame is None:
+        raise InputError("--where chooses rows of a table, but there is none. Leave it out.")
+    with blamed_on("--where"):
+        meets = where(spec.where, frame)
+    if not meets.any():
+        raise InputError(f"No row meets the condition {spec.where}. Change it.")
+    return np.union1d(np.flatnonzero(~meets) + 1, np.array(spec.exclude, np.intp))
+
+
+@contextmanager
+def blamed_on(option: str) -> Iterator[None]:
+    """An error's span would be taken for a place in the formula, so the option is named instead."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In {option}: {error}") from error
 
 
 def require_size(parameters: int, subject: str) -> None:
@@ -43,8 +72,25 @@ def read_design(request: Request, *, intercept: bool = True, response: bool = Tr
 
     spec, also = request.spec, weight_columns(request)
     return design(
-        spec.formula, request.frame, also=also, exclude=spec.exclude, intercept=intercept, response=response
+        spec.formula,
+        request.frame,
+        also=also,
+        exclude=request.exclude,
+        intercept=intercept,
+        response=response,
     )
+
+
+def read_clauses(request: Request, **how: Any) -> Formula:
+    """A typed model, on its rows. `how` is for `read_formula`."""
+    from ...formulas import read_formula
+
+    also, frame = weight_columns(request), request.frame
+    formula = read_formula(request.spec.formula, frame, also=also, exclude=request.exclude, **how)
+    if not formula.parameters:
+        every = f" Every name in it is a column: {listed(formula.data)}." if formula.data else ""
+        raise InputError(f"The formula has no parameter to fit.{every} Add one, as in a*x.")
+    return formula
 
 
 def numeric_response(design: Design) -> Array:
@@ -59,20 +105,53 @@ def numeric_response(design: Design) -> Array:
     return response.values
 
 
+def weighting(options: Mapping[str, Any], columns: Iterable[str]) -> Expression | None:
+    """Each row's weight as an expression of columns. A known error e is the weight 1/e^2."""
+    if not (options.get("weights") or options.get("errors")):
+        return None
+    from ...formulas import quantity
+
+    if options.get("weights") and options.get("errors"):
+        raise InputError("Known errors already set the weights. Give --weights or --errors, not both.")
+    if options.get("errors"):
+        with blamed_on("--errors"):
+            return quantity(f"1/({quantity(str(options['errors']), columns).text})^2", columns)
+    with blamed_on("--weights"):
+        return quantity(str(options["weights"]), columns)
+
+
 def weight_columns(request: Request) -> list[str]:
-    return [request.options["weights"]] if request.options.get("weights") else []
+    weights = weighting(request.options, request.frame.columns)
+    return list(weights.columns) if weights else []
+
+
+def read_errors(request: Request, selection: Selection) -> Array | None:
+    from ...formulas import quantity
+
+    if not (text := request.options.get("errors")):
+        return None
+    with blamed_on("--errors"):
+        errors = quantity(text, request.frame.columns).numbers(selection)
+    if (errors <= 0).any():
+        row = int(np.argmax(errors <= 0))
+        raise InputError(
+            f"The errors in {text} must be above zero, but row {selection.rows[row] + 1} has "
+            f"{errors[row]:g}. Correct or exclude that row."
+        )
+    return errors
 
 
 def read_weights(request: Request, selection: Selection) -> Array | None:
-    for column in weight_columns(request):
-        weights = selection.numbers(column)
-        if (weights < 0).any():
-            row = int(np.argmax(weights < 0))
-            raise InputError(
-                f"The weights in {column} must not be negative, but row {selection.rows[row] + 1} "
-                f"has {weights[row]:g}."
-            )
-        if not weights.any():
-            raise InputError(f"The weights in {column} are all zero, which leaves nothing to fit.")
-        return weights
-    return None
+    if not (expression := weighting(request.options, request.frame.columns)):
+        return None
+    with blamed_on("--weights"):
+        weights, text = expression.numbers(selection), request.options["weights"]
+    if (weights < 0).any():
+        row = int(np.argmax(weights < 0))
+        raise InputError(
+            f"The weights in {text} must not be negative, but row {selection.rows[row] + 1} "
+            f"has {weights[row]:g}."
+        )
+    if not weights.any():
+        raise InputError(f"The weights in {text} are all zero, which leaves nothing to fit.")
+    return weights

@@ -2,30 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...core.charts import Chart, shown_rows
 from ...core.errors import InputError
 from ...core.findings import Caution, Finding, Idea
-from ...core.phrases import rows_named
+from ...core.phrases import figure
 from ...core.spec import Spec
 from ...numerics.arrays import Array, Index
 from ...problem import Problem, Report, Sampling
-from ..families.exponential import least_squares
+from ...problem.forecast import Forecast, Outputs
+from ..families.exponential import Squares, least_squares
+from ..families.links import LINKS
 from ..parts import adequacy
-from ..parts.charts import curve_grid, regression_charts
-from ..parts.model import WEIGHTS, Columns, Model, Request
+from ..parts.charts import regression_charts
+from ..parts.forecasts import Sweep, categories_among, sweep
+from ..parts.model import ERRORS, WEIGHTS, Columns, Model, Request
 from ..parts.proposals import fill_template_for
-from ..parts.rows import on_rows, read_weights, weight_columns
+from ..parts.rows import on_rows, read_clauses, read_errors, read_weights
 from .checks import TypedChecks
-from .formula import Typed, require_parameters, slips
+from .formula import Typed, slips
+from .groups import GroupedStarts
 from .limits import limit_curve
 from .separable import Curve
 from .starts import CurveStarts
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from ...formulas import Formula
+
+UNLIKELY = 1e-3  # The chance of a chi-square so large, below which the error bars are doubted.
 HILL = "Hill (dose-response)"
 CURVES = {
     "Exponential decay": "{y} ~ baseline + amplitude*exp(-k*{x})",
@@ -76,9 +88,19 @@ class CurveChecks(TypedChecks):
 
 
 class CurveReport(Report[Curve]):
-    def __init__(self, curve: Curve, label: str, rows: Index) -> None:
+    profiled = True
+    forecast: Forecast
+
+    def __init__(self, curve: Curve, formula: Formula, errors: Array | None) -> None:
         super().__init__(curve)
-        self.label, self.rows = label, rows
+        self.formula, self.derived, selection = formula, formula.derived, formula.selection
+        keys = [
+            category.key.tree.name for category in formula.categories if category.key.tree.kind == "column"
+        ]
+        self.forecast = Forecast(
+            formula.response, formula.observed[0], selection, tuple(formula.data),
+            categories_among(formula.data, selection, keys), self._on, errors=errors, parts=self._parts,
+        )  # fmt: skip
 
     def sampling(self, point: Array) -> Sampling | str:
         curve = self.objective
@@ -86,51 +108,83 @@ class CurveReport(Report[Curve]):
         return curve.likelihood.sampling(value, curve.geometry.dimension, lambda: curve.eta(point[None])[0])
 
     def charts(self, point: Array) -> tuple[Chart, ...]:
-        curve, formula = self.objective, self.objective.predictor
-        shown, line = shown_rows(curve.cost), None
-        if len(formula.data) == 1:
-            [(name, x)] = formula.data.items()
-            grid, log_x = curve_grid(x[shown])
-            line = (name, x[shown], grid, formula.along(grid, point[None])[0], log_x)
-        observed, fitted = curve.likelihood.response[shown], curve.eta(point[None], shown)[0]
-        return regression_charts(self.label, observed, fitted, self.rows[shown], line)
+        forecast, shown = self.forecast, shown_rows(self.objective.cost)
+        observed, fitted = forecast.observed[shown], self.objective.eta(point[None], shown)[0]
+        if self._drawn is None:
+            return regression_charts(forecast.response, observed, fitted, forecast.selection.rows[shown])
+        along, outputs = self._drawn
+        return along.charts(forecast, outputs(point[None])[0], observed - fitted)
+
+    @cached_property
+    def _drawn(self) -> tuple[Sweep, Outputs] | None:
+        along = sweep(self.forecast)
+        return None if along is None or along.held else (along, self._on(along.rows)[1])
+
+    def _on(self, frame: DataFrame) -> tuple[Index, Outputs]:
+        data, rows = self.formula.on(frame)
+        return rows, partial(Typed(self.formula.expressions[0], data, len(rows)).outputs, rows=slice(None))
+
+    def _parts(self, frame: DataFrame, point: Array) -> list[Array]:
+        """The terms of a sum, if two or more have shapes of their own. Each stands on the baseline."""
+        whole, (data, rows) = self.formula.expressions[0], self.formula.on(frame)
+        if whole.tree.kind != "sum" or whole.tree.name:
+            return []
+        linear = {whole.parameters[index] for index in whole.linear}
+        shaped, baseline = [], np.zeros(len(rows))
+        for sign, term in zip(("+", *whole.tree.operators), whole.tree.operands, strict=True):
+            values = Typed(replace(whole, tree=term), data, len(rows)).outputs(point[None], slice(None))[0]
+            values = values if sign == "+" else -values
+            if set(term.names("parameter")) - linear and term.names("column"):
+                shaped.append(values)
+            else:
+                baseline += values
+        return [baseline + values for values in shaped] if len(shaped) > 1 else []
+
+
+class KnownErrors(Squares):
+    """Least squares weighted by 1/error^2, with no variance left to estimate."""
+
+    measure = "chi-square"
+
+    def sampling(self, value: float, parameters: int, eta: Callable[[], Array]) -> Sampling:
+        from scipy.special import chdtrc
+
+        degrees = self.count - parameters
+        log_likelihood = float(self.log_weights - self.count * np.log(2 * np.pi) - value) / 2
+        statistics = {
+            "reduced chi-square": value / degrees if degrees > 0 else np.nan,
+            "degrees of freedom": float(degrees),
+            "log-likelihood": log_likelihood,
+            "AIC": 2 * (parameters - log_likelihood),
+        }
+        notice = (
+            f"The data scatter {figure(np.sqrt(statistics['reduced chi-square']), 2)} times as much as their "
+            "error bars allow, so the model or the error bars are wrong, and the standard errors too small."
+        )
+        return Sampling(
+            "expected",
+            2.0,
+            statistics=statistics,
+            notice=notice * bool(chdtrc(degrees, value) < UNLIKELY < degrees),
+        )
 
 
 def _build(request: Request) -> Problem:
-    from ...formulas import parse, select, split
-
-    frame, formula = request.frame, request.spec.formula
-    left, right, offset = split(formula)
-    if not left.strip():
-        raise InputError(
-            "The formula needs a response, then '~', then the curve, as in y ~ a*exp(b*x).", (0, len(formula))
-        )
-    response, curve = parse(left, frame.columns, data_only=True), parse(right, frame.columns, offset=offset)
-    require_parameters(curve)
-    if not response.columns:
-        raise InputError("The left side of the formula must use a column of the table.", (0, len(left)))
-    notices = slips(curve, frame.columns, response.columns)
-    selection = select(
-        frame, [*response.columns, *curve.columns, *weight_columns(request)], request.spec.exclude
-    )
-    rows = selection.rows
-    observed, predictor = (
-        Typed(side, {name: selection.numbers(name) for name in side.columns}, len(rows))
-        for side in (response, curve)
-    )
-    if fault := observed.evaluator.fault(np.empty(0)):
-        raise InputError(
-            f"{fault.term} fails in {rows_named(rows[fault.rows])}: it {fault.reason}. Exclude those "
-            "rows, or "
-            "change the left side.",
-            (0, len(left)),
-        )
-    squares = least_squares(
-        observed.outputs(np.empty((1, 0)), slice(None))[0], read_weights(request, selection)
-    )
-    objective = Curve(request.spec, predictor, squares)
-    checks, report = CurveChecks(objective, rows, request), CurveReport(objective, left.strip(), rows)
-    return on_rows(selection, notices, objective, CurveStarts, checks, report)
+    formula = read_clauses(request)
+    [curve], selection = formula.expressions, formula.selection
+    if formula.censoring:
+        raise InputError(f"Least squares cannot use {formula.censoring}(). Choose the likelihood model.")
+    reserved = [name for name in selection.columns if name not in formula.data]
+    notices = slips(curve, request.frame.columns, reserved)
+    if (errors := read_errors(request, selection)) is None:
+        squares = least_squares(formula.observed[0], read_weights(request, selection))
+    else:
+        squares = KnownErrors(LINKS["identity"], formula.observed[0], errors**-2)
+    objective = Curve(request.spec, Typed(curve, formula.data, len(selection.rows)), squares)
+    grouped = any(name != parameter.family for name, parameter in formula.parameters.items())
+    starts = partial(GroupedStarts, formula) if grouped else CurveStarts
+    checks, report = CurveChecks(objective, selection.rows, request), CurveReport(objective, formula, errors)
+    return on_rows(selection, notices, objective, starts, checks, report)
 
 
 def _propose(columns: Columns) -> str | None:
@@ -146,7 +200,7 @@ NONLINEAR = Model(
     "y ~ a*exp(b*x)",
     _build,
     _propose,
-    (WEIGHTS,),
+    (WEIGHTS, ERRORS),
     typed=True,
     templates=CURVES,
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import permutations
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -88,9 +89,11 @@ class Typed(Nonlinear):
         places = {}
         for node in self.expression.tree.walk():
             if node.kind == "compare" or node.name in ("min", "max") or node.operators == ("-",):
-                names = {operand.kind: operand.name for operand in node.operands}
-                if {"parameter", "column"} <= set(names):
-                    places[self.names.index(names["parameter"])] = names["column"]
+                for column, other in permutations(node.operands, 2):
+                    if column.kind == "column" and (
+                        other.kind == "parameter" or (other.kind == "sum" and other.name)
+                    ):
+                        places |= dict.fromkeys(map(self.names.index, other.names("parameter")), column.name)
         return places
 
     def _angles(self) -> Iterator[Node]:
@@ -131,6 +134,7 @@ def slips(expression: Expression, columns: Iterable[object], reserved: Iterable[
             ),
         )
         for name in expression.parameters
+        if name.isidentifier()  # K[state] and K.state name their columns on purpose.
     ]
     likely = [
         f"{name} is not a column, so it counts as a parameter. Did you mean {column}?"

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -17,15 +18,12 @@ from ...numerics.passes import summed
 from ...problem import Objective, Problem, Report, Sampling, Starts
 from ..parts.model import MAXIMIZE, WEIGHTS, Columns, Model, Request
 from ..parts.regression import drawn_rows
-from ..parts.rows import on_rows, read_weights, weight_columns
+from ..parts.rows import on_rows, read_clauses, read_weights
 from .checks import TypedChecks
 from .draws import Draws, ranked
 from .formula import BOUNDED_ROWS, Typed, require_parameters, slips, symmetric
 from .sandwich import sandwich
 from .starts import TIE_BREAK, spread
-
-if TYPE_CHECKING:
-    from ...formulas import Expression
 
 DRAWS = 2_000
 SPIKE = 0.25  # In a spike, at most this share of the rows holds all the gain.
@@ -156,39 +154,36 @@ class LossReport(Report[Total]):
         )
 
 
-def _parse(request: Request, columns: list[str]) -> Expression:
-    from ...formulas import parse
-
-    formula = request.spec.formula
-    if "~" in formula and "`" not in formula:
+def _refuse_tilde(formula: str) -> None:
+    first = re.split("[;\n]", formula.strip())[0]
+    if "~" in first and "`" not in formula:
         at = formula.index("~")
         raise InputError(
             "This model takes one expression, with no '~'. To fit a curve, choose the nonlinear model.",
             (at, at + 1),
         )
-    expression = parse(formula, columns)
-    require_parameters(expression)
-    return expression
 
 
 def _build_function(request: Request) -> Problem:
-    formula = Typed(_parse(request, []), {})
+    from ...formulas import parse
+
+    _refuse_tilde(request.spec.formula)
+    formula = Typed(parse(request.spec.formula), {})
+    require_parameters(formula.expression)
     total = Total(request.spec, formula, None, request.options["maximize"])
     return Problem(total, TotalStarts, TypedChecks(total, formula, None), Report(total))
 
 
 def _build_loss(request: Request) -> Problem:
-    from ...formulas import select
-
-    expression = _parse(request, list(map(str, request.frame.columns)))
-    notices = slips(expression, request.frame.columns)
-    selection = select(request.frame, [*expression.columns, *weight_columns(request)], request.spec.exclude)
-    rows = selection.rows
-    formula = Typed(expression, {name: selection.numbers(name) for name in expression.columns}, len(rows))
+    _refuse_tilde(request.spec.formula)
+    clauses = read_clauses(request, response=False)
+    [expression], selection = clauses.expressions, clauses.selection
+    notices, rows = slips(expression, request.frame.columns), selection.rows
+    formula = Typed(expression, clauses.data, len(rows))
     loss = Total(request.spec, formula, read_weights(request, selection), request.options["maximize"])
-    return on_rows(
-        selection, notices, loss, TotalStarts, LossChecks(loss, formula, rows), LossReport(loss, rows)
-    )
+    report = LossReport(loss, rows)
+    report.derived = clauses.derived
+    return on_rows(selection, notices, loss, TotalStarts, LossChecks(loss, formula, rows), report)
 
 
 def _propose_loss(columns: Columns) -> str | None:

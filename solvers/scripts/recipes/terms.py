@@ -25,7 +25,7 @@ class Terms:
             formula or script.spec.formula,
             script.frame,
             also=[*script.also, *also],
-            exclude=script.spec.exclude,
+            exclude=script.exclude,
             intercept=not numeric,
             response=not numeric,
         )

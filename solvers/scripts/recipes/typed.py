@@ -46,7 +46,7 @@ def nonlinear(script: Script) -> None:
 
 def _load(script: Script, *, response: bool) -> Formula:
     spec, frame = script.spec, script.frame
-    formula = read_formula(spec.formula, frame, response=response, also=script.also, exclude=spec.exclude)
+    formula = read_formula(spec.formula, frame, response=response, also=script.also, exclude=script.exclude)
     script.load(formula.selection, formula.parameters)
     return formula
 

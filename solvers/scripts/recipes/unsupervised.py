@@ -31,7 +31,7 @@ def pca(script: Script) -> None:
 
 def multinomial(script: Script) -> None:
     script.refuse_limits()
-    category, selection = sole_category(script.spec.formula, script.frame, script.also, script.spec.exclude)
+    category, selection = sole_category(script.spec.formula, script.frame, script.also, script.exclude)
     script.load(selection)
     weighted = f"{script.weighting()} * " if script.weights else ""
     counts = (f"{script.language.maths}sum({weighted}{rows})" for rows in indicators(script, category))

@@ -1,0 +1,130 @@
+"""A regression's forecast, and the new rows along which any model's curves are drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ...core.charts import Chart, Line, Points, shown_rows
+from ...core.errors import InputError
+from ...core.phrases import figure, listed
+from ...numerics.arrays import Array, Index
+from ...problem.forecast import Forecast, Outputs
+from .charts import curve_grid
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from ...formulas import Design, Selection
+
+FEW_VALUES = 8  # A second column of numbers with no more values than this gets a curve for each.
+MOST_CURVES = 100
+
+
+def design_forecast(design: Design, observed: Array, mean: Outputs = lambda eta: eta) -> Forecast:
+    """For points that begin with the design's coefficients."""
+
+    def on(frame: DataFrame) -> tuple[Index, Outputs]:
+        new = design.on(frame)
+        offset = 0.0 if new.offset is None else new.offset
+        return new.selection.rows, lambda points: points[:, : len(new.names)] @ new.matrix.T + offset
+
+    assert design.response is not None
+    keys = (category.key.tree for category in design.layout.categories.values())
+    columns = tuple(design.layout.columns)
+    categories = categories_among(
+        columns, design.selection, [key.name for key in keys if key.kind == "column"]
+    )
+    return Forecast(design.response.name, observed, design.selection, columns, categories, on, mean)
+
+
+def categories_among(columns: Iterable[str], selection: Selection, declared: list[str]) -> tuple[str, ...]:
+    return tuple(name for name in columns if name in declared or selection.kind(name) in "Ob")
+
+
+class Group(NamedTuple):
+    label: str
+    positions: Index  # Among the rows fitted.
+    grid: Array
+    span: slice  # Of the grid, among the new rows.
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """New rows that run along one column, once for each group."""
+
+    column: str
+    log_x: bool
+    x: Array  # In the rows fitted.
+    groups: list[Group]
+    rows: DataFrame
+    held: tuple[str, ...]  # Columns that vary within a group, and are held at its median.
+
+    def charts(self, forecast: Forecast, heights: Array, residuals: Array) -> tuple[Chart, ...]:
+        """`heights` are for the new rows, and `residuals` for the `shown_rows` of those fitted."""
+        shown = shown_rows(len(self.x))
+        above: list[Points | Line] = []
+        below: list[Points | Line] = []
+        for label, positions, grid, span in self.groups:
+            member = np.isin(shown, positions)
+            x, rows = self.x[shown[member]], forecast.selection.rows[shown[member]]
+            errors = None if forecast.errors is None else forecast.errors[shown[member]]
+            y, line = (
+                forecast.observed[shown[member]],
+                np.where(np.isfinite(heights[span]), heights[span], np.nan),
+            )
+            above.append(Points(x, y, label or "data", rows=rows, errors=errors, group=label))
+            above.append(Line(grid, line, label or "fit", group=label))
+            below.append(Points(x, residuals[member], rows=rows, group=label))
+        below.append(Line(np.array([self.x.min(), self.x.max()]), np.zeros(2), role="guide"))
+        return (
+            Chart(self.column, forecast.response, tuple(above), log_x=self.log_x),
+            Chart(self.column, "residual", tuple(below), log_x=self.log_x, minor=True),
+        )
+
+
+def sweep(forecast: Forecast, column: str | None = None, log_x: bool | None = None) -> Sweep | None:
+    """By default along the column with the most values. None without one, or with too many groups."""
+    selection = forecast.selection
+    numbers = {name: selection.coded(name) for name in forecast.columns if name not in forecast.categories}
+    counts = {name: len(np.unique(values[shown_rows(len(values))])) for name, values in numbers.items()}
+    if column and column not in numbers:
+        raise InputError(
+            f"The model has no curve along {column}. Choose {listed(numbers) or 'another model'}."
+        )
+    if not numbers:
+        return None
+    column = column or max(counts, key=counts.__getitem__)
+    x = numbers.pop(column)
+    few = [name for name in numbers if 1 < counts[name] <= min(FEW_VALUES, len(x) / 3)]
+    labels, codes = [""], np.zeros(len(x), np.intp)
+    for name in (*forecast.categories, *few):
+        levels, own = selection.levels(name)
+        if name in few:
+            levels = tuple(f"{name} = {figure(value)}" for value in np.unique(numbers[name]))
+        pairs, codes = np.unique(codes * len(levels) + own, return_inverse=True)
+        if len(pairs) > MOST_CURVES:
+            return None
+        if len(pairs) > len(labels):  # Else this column tells no groups apart.
+            labels = [
+                f"{labels[a]}, {levels[b]}".removeprefix(", ")
+                for a, b in zip(*np.divmod(pairs, len(levels)), strict=True)
+            ]
+    log_x = curve_grid(x[shown_rows(len(x))], log_x)[1]
+    groups: list[Group] = []
+    for code, label in enumerate(labels):
+        positions, first = np.flatnonzero(codes == code), groups[-1].span.stop if groups else 0
+        grid = curve_grid(x[positions], log_x)[0]
+        groups.append(Group(label, positions, grid, slice(first, first + len(grid))))
+    sizes = [len(group.grid) for group in groups]
+    changed = {
+        name: np.repeat([np.median(values[group.positions]) for group in groups], sizes)
+        for name, values in numbers.items()
+    }
+    changed[column] = np.concatenate([group.grid for group in groups])
+    rows = forecast.table(np.repeat([group.positions[0] for group in groups], sizes), changed)
+    held = (name for name, values in numbers.items() if any(np.ptp(values[g.positions]) for g in groups))
+    return Sweep(column, log_x, x, groups, rows, tuple(held))

@@ -1,0 +1,42 @@
+"""What a model that predicts a response says of rows it has not seen."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ..numerics.arrays import Array, Index
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from ..formulas import Selection
+
+Outputs = Callable[[Array], Array]  # From points to (batch, rows).
+
+
+@dataclass(frozen=True)
+class Forecast:
+    response: str
+    observed: Array  # In the rows fitted.
+    selection: Selection
+    columns: tuple[str, ...]  # What the response is predicted from,
+    categories: tuple[str, ...]  # and those of them that only tell groups apart.
+    on: Callable[[DataFrame], tuple[Index, Outputs]]  # The new rows that lack no value, and their outputs.
+    mean: Outputs = lambda outputs: outputs  # Intervals are made for the outputs, then passed through this.
+    errors: Array | None = None  # The known standard deviation of each observation.
+    parts: Callable[[DataFrame, Array], list[Array]] = lambda rows, point: []  # The terms of a sum of peaks.
+
+    def table(self, positions: Index | slice = slice(None), changed: Mapping[str, Array] = {}) -> DataFrame:
+        """Those of the rows fitted, as new rows, with other numbers in the `changed` columns."""
+        import pandas as pd
+
+        def cells(name: str) -> Any:
+            if self.selection.has_labels(name) and name in self.categories:
+                return self.selection.labels(name)[positions]
+            numbers = changed[name] if name in changed else self.selection.coded(name)[positions]
+            return pd.to_datetime(numbers, unit="D") if self.selection.kind(name) == "M" else numbers
+
+        index = range(len(self.selection.rows[positions]))
+        return pd.DataFrame({name: cells(name) for name in self.columns}, index)
