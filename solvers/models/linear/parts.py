@@ -115,7 +115,7 @@ class LinearChecks(Checks[Glm]):
             bent = Idea(
                 f"Add the square of {name}", replace(spec, formula=f"{spec.formula} + I({quote(name)}^2)")
             )
-            x = glm.design.selection.numbers(name)[rows]
+            x = glm.design.selection.coded(name)[rows]
             yield from adequacy.patterned(x, name, family.response[rows] / np.sqrt(variance), residuals, bent)
         elif not any(term.categorical for term in glm.design.terms):
             yield from adequacy.patterned(eta, "the fitted values", mean / np.sqrt(variance), residuals)

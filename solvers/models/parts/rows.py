@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from ...formulas import Design, Expression, Formula, Selection
+
+SPREAD_NAME = re.compile(r"(\w+_)?(sd|se|sem|std|stdev|sigma|err|error|uncertainty)(_\w+)?", re.IGNORECASE)
 
 
 def on_rows(
@@ -154,4 +157,9 @@ def read_weights(request: Request, selection: Selection) -> Array | None:
         )
     if not weights.any():
         raise InputError(f"The weights in {text} are all zero, which leaves nothing to fit.")
+    if SPREAD_NAME.fullmatch(text):
+        selection.notices.append(
+            f"Rows with a larger {text} count for more. If {text} is an error bar, that is the wrong way "
+            f"round: use the weights 1/{text}^2, or for a curve --errors {text}."
+        )
     return weights

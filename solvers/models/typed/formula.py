@@ -86,7 +86,7 @@ class Typed(Nonlinear):
     @cached_property
     def places(self) -> dict[int, str]:
         """Parameters that are subtracted from a column or compared with it, and so lie along it."""
-        places = {}
+        places: dict[int, str] = {}
         for node in self.expression.tree.walk():
             if node.kind == "compare" or node.name in ("min", "max") or node.operators == ("-",):
                 for column, other in permutations(node.operands, 2):

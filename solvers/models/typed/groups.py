@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...numerics.arrays import Array, Index, Mask
+from ..families.exponential import least_squares
 from .formula import Typed
 from .separable import Curve
 from .starts import STARTS, CurveStarts
@@ -19,7 +20,7 @@ from .starts import STARTS, CurveStarts
 if TYPE_CHECKING:
     from ...formulas import Formula, Node
 
-MOST_GROUPS = 48  # That get starts of their own. The others take those of all the rows together.
+FEW_GROUPS = 6  # Up to which drawing every parameter at once is worth trying too.
 
 
 class GroupedStarts(CurveStarts):
@@ -40,16 +41,16 @@ class GroupedStarts(CurveStarts):
         }
 
     def guess(self, random: np.random.Generator) -> Array:
-        drawn = super().guess(random)
         if not self.nonlinear.any():
-            return drawn
+            return super().guess(random)
+        drawn = super().guess(random) if len(self.groups) <= FEW_GROUPS else np.empty((0, len(self.known)))
         pooled = self._pooled(np.arange(self.objective.cost), np.full(len(self.known), np.nan), random)
         apart, data = pooled[:2].copy(), self.objective.predictor.data
-        for (column, code), own in list(self.groups.items())[:MOST_GROUPS]:
+        for (column, code), own in self.groups.items():
             if (own & self.nonlinear).any() and len(rows := np.flatnonzero(data[column] == code)):
                 shared = np.where(own | ~self.nonlinear | ~self.carries, np.nan, pooled[0])
                 apart[:, own] = np.resize(self._pooled(rows, shared, random, own), apart.shape)[:, own]
-        return np.vstack([self._completed(np.vstack([apart, pooled])), drawn[: STARTS // 3]])
+        return np.vstack([self._completed(np.vstack([apart, pooled[: STARTS // 3]])), drawn[: STARTS // 3]])
 
     def vary(self, best: Array, random: np.random.Generator) -> Array:
         """A group that has gone astray is given the values of a typical one."""
@@ -82,7 +83,8 @@ class GroupedStarts(CurveStarts):
         members = order[np.unique(self.family[order], return_index=True)[1]]
         sides = zip(self.families, curve.geometry.lower[members], curve.geometry.upper[members], strict=True)
         spec = replace(curve.spec, fix={}, bound={name: (low, high) for name, low, high in sides})
-        simple = Curve(spec, Typed(expression, data, len(rows)), curve.likelihood.keep(rows))
+        kept = curve.likelihood.keep(rows)
+        simple = Curve(spec, Typed(expression, data, len(rows)), least_squares(kept.response, kept.weights))
         guesses = CurveStarts(simple, np.where(self.free, given, self.known)[members]).guess(random)
         points = np.where(self.free, guesses[:, self.family] * self.carries, self.known)
         return curve.geometry.feasible(points)
