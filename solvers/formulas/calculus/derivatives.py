@@ -14,6 +14,7 @@ import numpy as np
 
 from ...numerics.arrays import Array
 from .graph import Graph
+from .special import differentiated, special_kernel
 from .tape import PARAMETERS, ROWS, Step, needed
 
 
@@ -114,8 +115,10 @@ class ChainRule:
             case "min" | "max":
                 first_wins = g.step("<=" if f.operation == "min" else ">=", a, b)
                 return g.subtract(g.one, first_wins) if position else first_wins
-            case "sign" | "<" | "<=" | ">" | ">=" | "==" | "!=":
+            case "sign" | "require" | "<" | "<=" | ">" | ">=" | "==" | "!=":
                 return g.zero
+        if special_kernel(f.operation):
+            return g.step(differentiated(f.operation, position), *f.operands)
         return self._function_slope(f, a)
 
     def _function_slope(self, f: Step, a: Step) -> Step:

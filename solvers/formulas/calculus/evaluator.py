@@ -160,8 +160,10 @@ class Evaluator:
                 return graph.step(node.operators[0], *operands)
             case "call" if len(operands) == 1:
                 return graph.call(node.name, *operands)
-            case "call":
+            case "call" if node.name in ("min", "max"):
                 return reduce(partial(graph.step, node.name), operands)
+            case "call":
+                return graph.step(node.name, *operands)
         rules = {"+": graph.add, "-": graph.subtract, "*": graph.product, "/": graph.divide}
         result = operands[0]
         for operator, operand in zip(node.operators, operands[1:], strict=True):

@@ -60,7 +60,7 @@ class Graph:
         key = (operation, *operands)
         if key in self._steps:
             return self._steps[key]
-        varies = operands[0].varies | operands[-1].varies
+        varies = operands[0].varies | operands[-1].varies | operands[len(operands) // 2].varies
         if varies == NOTHING:
             with np.errstate(all="ignore"):
                 return self.number(float(kernel(operation)(*(x.known for x in operands))))

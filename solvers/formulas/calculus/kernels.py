@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from ...numerics.arrays import Array
+from .special import special_kernel
 
 Kernel = Callable[..., Array]
 
@@ -78,6 +79,7 @@ _OWN: dict[str, Kernel] = {
     "softplus": _softplus,
     "lgamma": _log_gamma,
     "trigamma": _trigamma,
+    "require": lambda x: np.where(x >= 0, 0.0, np.nan),  # Added to what is defined only for x >= 0.
     "@": _predictor,
     "whole_power": _whole_power,
     "vanishing*": partial(_product_with_limit, absorbs_nan=False),
@@ -92,4 +94,4 @@ def kernel(operation: str) -> Kernel:
 
         function: Kernel = getattr(special, _SCIPY[operation])
         return function
-    return _OWN.get(operation) or getattr(np, _NUMPY.get(operation, operation))
+    return _OWN.get(operation) or special_kernel(operation) or getattr(np, _NUMPY.get(operation, operation))

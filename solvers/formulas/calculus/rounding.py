@@ -5,6 +5,7 @@ is right to first order (Higham, Accuracy and Stability of Numerical Algorithms,
 """
 
 from collections.abc import Collection
+from functools import reduce
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -12,14 +13,16 @@ import numpy as np
 from ...numerics.arrays import Array
 from .derivatives import ChainRule
 from .graph import Graph
+from .special import TAILS
 from .tape import PARAMETERS, Step, needed
 
 UNIT = 2.0**-53  # the most that one correctly rounded operation changes its result, relatively
 LIBRARY = 4 * UNIT  # numpy's exp, log, sin and the like are within two units in the last place
+TAIL = 1e-14  # of scipy's incomplete gamma and beta functions, relatively
 _PRODUCTS = ("*", "vanishing*", "absorbing*")
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 # scipy gives these accurately for an operand that is itself slightly off.
-_SPECIAL = ("lgamma", "erf", "erfc", "pnorm", "log_pnorm")
+_SPECIAL = ("lgamma", "erf", "erfc", "pnorm", "log_pnorm", "exp_excess")
 
 
 class _Error(NamedTuple):
@@ -99,6 +102,11 @@ class Rounding:
             case "min" | "max":  # The loser counts only as far as its error reaches past the winner.
                 reaches = [g.subtract(total(x), g.step("abs", g.subtract(f, x))) for x in (a, b)]
                 return _Error(g.zero, g.step("fmax", *reaches))
+            case "stirling":  # Below its series' range, it is a difference of numbers up to about 20.
+                return _Error(library, g.add(g.number(20 * LIBRARY), scaled(total(a), self._slope(f, 0))))
+            case operation if operation in TAILS:
+                passed = (scaled(total(x, LIBRARY), self._slope(f, k)) for k, x in enumerate(f.operands))
+                return _Error(g.number(TAIL), reduce(g.add, passed, g.number(TAIL)))
             case operation if operation in _COMPARISONS:
                 in_doubt = g.step("<", g.step("abs", g.subtract(a, b)), g.add(total(a), total(b)))
                 return _Error(g.zero, g.step("fmax", in_doubt, g.zero) if f.varies & PARAMETERS else g.zero)

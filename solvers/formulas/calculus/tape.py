@@ -76,16 +76,16 @@ class Tape:
             for step in steps
             if step.indices
         ]
-        self._calls: list[tuple[Kernel, int, int, int, int, list[int]]] = []
+        self._calls: list[tuple[Kernel, int, int, int, int, int, list[int]]] = []
         for step in work:
             function = kernel(step.operation)
             spent = [x for x in step.operands if x in disposable and last_use[x] is step]
             spare = [slot[x] for x in spent if x.varies == step.varies and isinstance(function, np.ufunc)]
             if step not in disposable and step.varies == PARAMETERS | ROWS and isinstance(function, np.ufunc):
                 spare = [slot[step]]  # Where the caller may put an array to be filled.
-            first, second = [*(slot[x] for x in step.operands), -1][:2]
+            first, second, third = [*(slot[x] for x in step.operands), -1, -1][:3]
             self._calls.append(
-                (function, first, second, [*spare, -1][0], slot[step], [slot[x] for x in spent])
+                (function, first, second, third, [*spare, -1][0], slot[step], [slot[x] for x in spent])
             )
 
     @np.errstate(all="ignore")
@@ -103,11 +103,13 @@ class Tape:
         by_parameter = np.array(points.T, dtype=float, order="C")[:, :, None]
         for slot, index in self._parameters:
             values[slot] = by_parameter[index]
-        for function, first, second, spare, slot, spent in self._calls:
+        for function, first, second, third, spare, slot, spent in self._calls:
             if second < 0:
                 values[slot] = (
                     function(values[first]) if spare < 0 else function(values[first], out=values[spare])
                 )
+            elif third >= 0:
+                values[slot] = function(values[first], values[second], values[third])
             elif spare < 0:
                 values[slot] = function(values[first], values[second])
             else:
