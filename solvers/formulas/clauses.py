@@ -50,6 +50,7 @@ class Formula:
     selection: Selection
     data: dict[str, Array]  # what the expressions bind to
     categories: tuple[Category, ...]
+    main: Main  # the model's own clause as typed, before any name is replaced
 
     def members(self, name: str) -> tuple[str, ...]:
         """The parameters that a start, fixed value or bound on `name` is for: itself, or all its levels."""
@@ -113,7 +114,7 @@ def read_formula(
     )
     return Formula(
         expressions, parameters, derived, main.function, main.response, main.censoring, observed,
-        selection, data, tuple(expander.categories),
+        selection, data, tuple(expander.categories), main,
     )  # fmt: skip
 
 

@@ -118,7 +118,9 @@ def _differenced(name: str, positions: list[int], *operands: Array) -> Array:
 
     def difference(k: float) -> Array:
         change = at(k) - at(-k) if len(positions) == 1 else at(k, k) - at(k, -k) - at(-k, k) + at(-k, -k)
-        return reduce(np.divide, (2 * k * STEP * widths[position] for position in positions), change)
+        return np.asarray(
+            reduce(np.divide, (2 * k * STEP * widths[position] for position in positions), change)
+        )
 
     # Standard errors need fewer digits of the curvature than estimates do of the slope.
     return (4 * difference(0.5) - difference(1)) / 3 if len(positions) == 1 else difference(0.1)
