@@ -23,6 +23,7 @@ commands:
   newtonscope [FILE] [options]      open the window on that problem and run it
   newtonscope fit [FILE] [options]  the same run and diagnosis in the terminal
   newtonscope examples              list the examples
+  newtonscope curves                list the named curves
 """
 
 
@@ -44,6 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if words[:1] == ["examples"]:
             return list_examples()
+        if words[:1] == ["curves"]:
+            return list_curves()
         if words[:1] == ["fit"]:
             return fit(parse(words[1:], window=False))
         return open_window(parse(words, window=True))
@@ -88,6 +91,7 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
     add("--fresh", action="store_true", help="take only the data from the example or project")
     add("--model", help=", ".join(MODELS))
     add("--formula", help='such as "y ~ x + g" or "y ~ a*exp(b*x)"')
+    add("--curve", metavar="NAME[:N]", help='a named curve, on the columns of a formula such as "y ~ x"')
     add("--method", help=", ".join(["auto", *METHODS]))
     add("--start", action="append", default=[], metavar="NAME=VALUE", help="others start automatically")
     add("--fix", action="append", default=[], metavar="NAME=VALUE", help="hold a parameter at a value")
@@ -163,7 +167,7 @@ def window_size(text: str) -> tuple[int, int]:
 
 def edited(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None) -> Spec:
     """The flags laid over an example's or project's spec, or over a proposal for the table."""
-    from solvers import MODELS, InputError, Spec, propose, pruned
+    from solvers import MODELS, InputError, Spec, named_curve, propose, pruned
     from solvers.models import model_named
 
     def pairs(name: str, form: str) -> dict[str, Any]:
@@ -174,19 +178,20 @@ def edited(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None
 
     if flags.exclude and frame is None:
         raise InputError("--exclude names rows of a table, but there is none. Leave it out.")
-    model = flags.model and model_named(flags.model).name
-    if spec is None and flags.formula is None:
+    model, formula = flags.model and model_named(flags.model).name, flags.formula
+    if flags.curve:
+        columns = flags.formula or (spec or propose(frame, "nonlinear")).formula
+        model, formula = model or "nonlinear", named_curve(flags.curve, columns, frame)
+    if spec is None and formula is None:
         spec = propose(frame, model)
     elif spec is None:
         if not model and frame is not None:
             raise InputError(f"Say which model the formula is for, with --model: {', '.join(MODELS)}.")
-        spec = Spec(model or "function", flags.formula)
-    elif model not in (None, spec.model) or flags.formula not in (None, spec.formula):
+        spec = Spec(model or "function", formula)
+    elif model not in (None, spec.model) or formula not in (None, spec.formula):
         kept = {option.name for option in MODELS[model or model_named(spec.model).name].options}
         options = {name: value for name, value in spec.options.items() if name in kept}
-        spec = replace(
-            spec, model=model or spec.model, formula=flags.formula or spec.formula, options=options
-        )
+        spec = replace(spec, model=model or spec.model, formula=formula or spec.formula, options=options)
         spec = pruned(spec, frame)
 
     bounds = {name: text.split(":") for name, text in pairs("bound", "NAME=LOW:HIGH").items()}
@@ -303,6 +308,17 @@ def list_examples() -> int:
         members = (example for example in EXAMPLES.values() if example.group == group)
         print(group, *(f"  {example.name:{width}}  {example.title}" for example in members), "", sep="\n")
     print("Open one with: newtonscope --example NAME", flush=True)
+    return 0
+
+
+def list_curves() -> int:
+    from solvers import CURVES
+
+    width = max(map(len, CURVES)) + 2
+    for field in dict.fromkeys(curve.field for curve in CURVES.values()):
+        members = (curve for curve in CURVES.values() if curve.field == field)
+        print(field, *(f"  {c.name + ':N' * c.repeats:{width}}  {c.summary}" for c in members), "", sep="\n")
+    print('Fit one with: newtonscope fit FILE --curve NAME --formula "y ~ x"', flush=True)
     return 0
 
 

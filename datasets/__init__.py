@@ -6,6 +6,7 @@ from .output import check_output, delimited, write_file
 from .overrides import DATE_ORDERS, DECIMALS, KINDS, SEPARATORS, Reading, add_reading_flags
 from .project import Project, load_project, save_project
 from .reading import Preview, load_table, parse_table, preview, read_table
+from .replicates import replicates, stack
 from .table import ColumnSummary, Table
 
 __all__ = [
@@ -29,6 +30,8 @@ __all__ = [
     "parse_table",
     "preview",
     "read_table",
+    "replicates",
     "save_project",
+    "stack",
     "write_file",
 ]

@@ -35,6 +35,7 @@ class Reading:
     last_line: int | None = None
     missing: Sequence[str] = ()  # Cells that stand for no value, such as -9999.
     century_from: int | None = None  # Two-digit years fall in the hundred years from this one.
+    stack: str | None = None  # The column against which the other columns of numbers are stacked.
 
     def __post_init__(self) -> None:
         codes = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
@@ -108,4 +109,5 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     add("--date-order", metavar="ORDER", help="dmy, mdy or ymd")
     add("--century-from", metavar="YEAR", type=int, help="the earliest year that two digits can mean")
     add("--missing", metavar="CELL", action="append", default=[], help="a code for no value, such as -9999")
+    add("--stack", metavar="COLUMN", help="stack the replicates that stand beside this column")
     add("--type", metavar="COLUMN=KIND", action="append", default=[], help="number, category or date")

@@ -223,7 +223,7 @@ def _read_table(arrays: _Arrays, entry: dict[str, Any]) -> Table:
 
 
 def _read_reading(fields: dict[str, Any]) -> Reading:
-    _texts([fields[key] for key in ("encoding", "sheet") if fields[key] is not None])
+    _texts([fields[key] for key in ("encoding", "sheet", "stack") if fields.get(key) is not None])
     _require(fields["header_row"] is None or type(fields["header_row"]) is int)
     try:
         return Reading(**fields)

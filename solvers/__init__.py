@@ -26,7 +26,7 @@ from .core.spec import Spec
 from .fitting import fit, fit_spec
 from .formulas import groupings, regrouped
 from .landscape import basins, surface
-from .models import MODELS, build, propose, pruned
+from .models import CURVES, MODELS, build, named_curve, propose, pruned
 from .numerics.cancellation import Cancelled, cancel_when
 from .optimize.methods import METHODS, unsuitable
 from .probes import find_start
@@ -36,6 +36,7 @@ from .result import Result, diagnose
 from .run import Run
 
 __all__ = [
+    "CURVES",
     "METHODS",
     "MODELS",
     "Cancelled",
@@ -52,6 +53,7 @@ __all__ = [
     "fit",
     "fit_spec",
     "groupings",
+    "named_curve",
     "propose",
     "pruned",
     "regrouped",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .core.spec import Spec
 from .formulas import as_pandas
-from .models import build
+from .models import build, named_curve
 from .remedies import try_remedies
 from .result import Result, diagnose
 from .run import Run
@@ -26,6 +26,8 @@ def fit(
     and the model's own, such as family or maximize. Bad input raises `InputError`.
     """
     given = {name: value for name, value in settings.items() if value is not None}
+    if curve := given.pop("curve", None):
+        formula = named_curve(curve, formula, as_pandas(frame))
     general = {entry.name: given.pop(entry.name) for entry in fields(Spec) if entry.name in given}
     options = general.pop("options", {}) | given
     return fit_spec(

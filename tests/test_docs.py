@@ -66,7 +66,7 @@ def folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_commands_run(command, folder, qapp, capsys):
     words = shlex.split(command, comments=True)[1:]
-    if words[0] not in ("fit", "examples"):
+    if words[0] not in ("fit", "examples", "curves"):
         assert parse(words, window=True).example in (None, *EXAMPLES)
         return
     flags = parse(words[1:], window=False)

@@ -23,6 +23,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import FileError
 from ..overrides import DETECT, Reading
+from ..replicates import stack
 from ..table import Progress, Table
 from .source import Source, file_source, pasted_source
 
@@ -79,6 +80,7 @@ def _read(source: Source, name: str, path: Path | None, reading: Reading, progre
     frame = reader.frame(rows, lambda done: progress(0.8 + 0.2 * done))
     notices = [*source.notices, *layout.notices, *rows.notices, *reader.notices]
     frame.attrs = {"notices": notices, "summary_rows": summary_rows}
+    frame = frame if reading.stack is None else stack(frame, reading.stack)
     detected = Reading(
         separator=layout.separator if source.encoding and layout.separator != ONE_COLUMN else None,
         decimal=decimal,

@@ -23,12 +23,12 @@ from .parts.proposals import dose_response, fill_template_for, survey
 from .parts.rows import left_out
 from .portfolio import PORTFOLIO
 from .sigmoid import SIGMOID
-from .typed import CURVES, FUNCTION, HILL, LOSS, NONLINEAR
+from .typed import CURVES, FUNCTION, LOSS, NONLINEAR, named_curve
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-__all__ = ["MODELS", "build", "fill_template", "model_named", "propose", "pruned"]
+__all__ = ["CURVES", "MODELS", "build", "fill_template", "model_named", "named_curve", "propose", "pruned"]
 
 MODELS = {
     model.name: model
@@ -94,7 +94,7 @@ def pruned(spec: Spec, frame: DataFrame | None) -> Spec:
 def propose(frame: DataFrame | None, model: str | None = None) -> Spec:
     """A sensible formula for that model; with no model given, a sensible model too."""
     if frame is not None and model in (None, "nonlinear") and (formula := dose_response(frame)):
-        return Spec("nonlinear", fill_template_for(frame, formula, CURVES[HILL]))
+        return Spec("nonlinear", named_curve("dose-response", formula, frame))
     columns = survey(frame)
     if model is None:
         response = columns.numbers[-1:]

@@ -28,6 +28,7 @@ from ..parts.rows import on_rows, read_clauses, read_errors, read_weights
 from .checks import TypedChecks
 from .formula import Typed, slips
 from .groups import GroupedStarts
+from .library import CURVES
 from .limits import limit_curve
 from .separable import Curve
 from .starts import CurveStarts
@@ -38,16 +39,6 @@ if TYPE_CHECKING:
     from ...formulas import Formula
 
 UNLIKELY = 1e-3  # The chance of a chi-square so large, below which the error bars are doubted.
-HILL = "Hill (dose-response)"
-CURVES = {
-    "Exponential decay": "{y} ~ baseline + amplitude*exp(-k*{x})",
-    "Michaelis-Menten": "{y} ~ Vmax*{x}/(Km + {x})",
-    HILL: "{y} ~ bottom + (top - bottom)*{x}^hill/(EC50^hill + {x}^hill)",
-    "Logistic growth": "{y} ~ capacity/(1 + exp(-r*({x} - midpoint)))",
-    "Gaussian peak": "{y} ~ baseline + height*exp(-({x} - centre)^2/(2*sd^2))",
-    "Power law": "{y} ~ a*{x}^power",
-    "Sinusoid": "{y} ~ level + amplitude*sin(frequency*{x} + phase)",
-}
 
 
 class CurveChecks(TypedChecks):
@@ -202,5 +193,5 @@ NONLINEAR = Model(
     _propose,
     (WEIGHTS, ERRORS),
     typed=True,
-    templates=CURVES,
+    templates={curve.label: curve.template() for curve in CURVES.values()},
 )
