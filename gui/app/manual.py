@@ -10,19 +10,8 @@ from ..widgets import message_box, row
 
 PAGES = Path(__file__).parents[2] / "docs"
 ORDER = (
-    *(
-        "tutorial",
-        "window",
-        "bench",
-        "views",
-        "verdicts",
-        "models",
-        "methods",
-        "formulas",
-        "files",
-        "command-line",
-    ),
-    *("python", "scripts", "landscape", "project-format", "performance", "architecture"),
+    *("tutorial", "window", "bench", "views", "verdicts", "models", "methods", "formulas", "files"),
+    *("command-line", "python", "scripts", "landscape", "project-format", "performance", "architecture"),
 )
 PICTURE_WIDTH = 730
 PICTURE = "\ufffc"  # The character that stands for one.

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import QLayout, QMainWindow, QSplitter, QVBoxLayout, QWid
 
 from ..panels.bars.activity import ActivityPanel
 from ..panels.bars.transport import TransportPanel
+from ..panels.form.groups import GroupsPanel
 from ..panels.form.lesson import LessonPanel
 from ..panels.form.method import MethodPanel
 from ..panels.form.model import ModelPanel
@@ -58,6 +59,7 @@ class MainWindow(QMainWindow):
         self.view_is_chosen = False  # Then the next example to open leaves it in front.
         self._recall_theme()
         self.model, self.method, self.starts = ModelPanel(space), MethodPanel(space), StartsPanel(space)
+        self.source, self.groups = SourcePanel(space, self.files), GroupsPanel(space)
         self.verdict, self.banner, self.manual = VerdictPanel(space), Banner(), Manual(self)
         plots = {title: partial(self._plot, module) for title, module in PLOTS.items()}
         self.views = LazyTabs("Views", {**plots, "Data": partial(DataPanel, space, self.files)})
@@ -119,7 +121,7 @@ class MainWindow(QMainWindow):
 
     def _arrange(self) -> None:
         space = self.workspace
-        parts = (SourcePanel(space, self.files), self.model, self.method, self.starts)
+        parts = (self.source, self.model, self.groups, self.method, self.starts)
         form = scrolling(_padded(column(*parts, None, LessonPanel(space)), 10, 2, 6, 4))
         left = _holding(column(form, _padded(column(self.run_button), 10, 0, 6, 0)))
         plots = _padded(column(self.banner, self.views, self.transport, spacing=4), 2, 4, 0, 0)
@@ -147,6 +149,7 @@ class MainWindow(QMainWindow):
         space = self.workspace
         space.said.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
         space.warned.connect(self.banner.tell)
+        space.tab_wanted.connect(self._show_tab)
         space.table_changed.connect(self._withdraw_complaint)
         space.state_changed.connect(self._show_state)
         space.theme.changed.connect(self._restyle)
@@ -174,6 +177,12 @@ class MainWindow(QMainWindow):
         action = self.menus.stop if stoppable else self.menus.run
         keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         self.run_button.setText(f"{action.text().replace('&', '')}   {keys}")
+
+    def _show_tab(self, title: str) -> None:
+        for tabs in (self.views, self.tables):
+            for index in range(tabs.count()):
+                if tabs.tabText(index) == title:
+                    tabs.setCurrentIndex(index)
 
     def _run_or_stop(self) -> None:
         (self.menus.stop if self.workspace.running else self.menus.run).trigger()

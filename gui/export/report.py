@@ -10,12 +10,12 @@ from PySide6.QtGui import QImage
 
 from datasets import Table
 from solvers import Result, landscape
-from solvers.core.charts import Chart, on_page
+from solvers.core.charts import Chart
 from solvers.landscape import Window
 
 from ..plots.charts import ChartsFigure
 from ..plots.drawing.figure import Figure
-from ..plots.illustration import illustrate
+from ..plots.illustration import finished
 from ..plots.landscape.shading import Shading
 from ..plots.landscape.surface import SurfaceFigure
 from ..plots.landscape.viewpoint import Advice
@@ -52,7 +52,7 @@ def gather(result: Result, look: Look) -> Material:
         plane = advice.plane(advice.axes)
         window = advice.window(plane)
         *_, surface = landscape.surfaces(plane, window)
-        return Material(result, window, Shading.of(plane, surface), on_page(illustrate(result, look)))
+        return Material(result, window, Shading.of(plane, surface), finished(result, look))
 
 
 def draw(material: Material) -> Iterator[Picture]:

@@ -15,7 +15,7 @@ Charts = tuple[Chart, ...]
 def illustrate(result: Result, look: Look) -> Charts:
     """Those of a run that has ended."""
     with np.errstate(all="ignore"):
-        return dressed(result.run.problem.report.charts(result.run.end), look, result.rows_used)
+        return result.run.problem.report.charts(result.run.end)
 
 
 def x_columns(result: Result) -> list[str]:
@@ -54,6 +54,10 @@ def dressed(charts: Charts, look: Look, rows: int | None) -> Charts:
     )
 
 
+def finished(result: Result, look: Look) -> Charts:
+    return on_page(dressed(illustrate(result, look), look, result.rows_used), look.page)
+
+
 def for_paper(result: Result, look: Look) -> Charts:
     """A legend there names only what differs: a caption says what points, curves and bands are."""
 
@@ -62,9 +66,7 @@ def for_paper(result: Result, look: Look) -> Charts:
             return replace(layer, label="")
         return layer
 
-    charts = (
-        chart for chart in on_page(illustrate(result, look), look.page) if look.residuals or not chart.minor
-    )
+    charts = (chart for chart in finished(result, look) if look.residuals or not chart.minor)
     return tuple(replace(chart, layers=tuple(map(plain, chart.layers))) for chart in charts)
 
 

@@ -99,7 +99,9 @@ def testing(document: Document, name: str) -> Document:
 
 def tested(document: Document) -> str:
     against = document.spec.against
-    return next((name for name in parameters(document) if against and _toggled(document, name) == against), "")
+    return next(
+        (name for name in parameters(document) if against and _toggled(document, name) == against), ""
+    )
 
 
 def comparing(document: Document, other: Spec | None) -> Document:
@@ -121,7 +123,9 @@ def ranged(document: Document, condition: str) -> Document:
     """The condition is added to the filter, in place of the one that the last drag wrote."""
     kept = unranged(document).spec.where
     kept = f"({kept})" if "|" in kept else kept
-    return _with(document, replace(document.spec, where=f"{kept} & {condition}".removeprefix(" & ")), range=condition)
+    return _with(
+        document, replace(document.spec, where=f"{kept} & {condition}".removeprefix(" & ")), range=condition
+    )
 
 
 def unranged(document: Document) -> Document:
@@ -144,7 +148,9 @@ def plate(document: Document) -> Spec | None:
 def opening(document: Document, level: Spec) -> Document:
     whole = plate(document)
     assert whole is not None
-    return _with(document, level, plate={"by": whole.by, "where": whole.where, "level": level.where}, range=None)
+    return _with(
+        document, level, plate={"by": whole.by, "where": whole.where, "level": level.where}, range=None
+    )
 
 
 def closing(document: Document) -> Document:

@@ -152,7 +152,7 @@ class Fold(QWidget):
 
     def __init__(self, title: str) -> None:
         super().__init__()
-        self._title = title
+        self.title = title
         self.body = QWidget()
         self.handle = button("", lambda: self.set_open(self.body.isHidden()), kind="link")
         self.handle.setAccessibleName(title)
@@ -161,4 +161,4 @@ class Fold(QWidget):
 
     def set_open(self, opened: bool) -> None:
         self.body.setVisible(opened)
-        self.handle.setText(("▾ " if opened else "▸ ") + self._title)
+        self.handle.setText(("▾ " if opened else "▸ ") + self.title)

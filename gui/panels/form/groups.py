@@ -37,14 +37,18 @@ class GroupsPanel(Panel):
         self.rows: dict[str, SharingRow] = {}
         self.column, self.apart = Choice("Groups"), checkbox("A fit for each level")
         explain(self.column, "A column that tells the groups apart. Each gets its own curve.")
-        explain(self.apart, "Fit each level on its own, as for the wells of a plate, with a verdict for each.")
+        explain(
+            self.apart, "Fit each level on its own, as for the wells of a plate, with a verdict for each."
+        )
         self.back = button("◂ Back to all levels", self._close_level, kind="link")
         self._chooser, self._list, self._body = form(), column(spacing=0), QWidget()
         self._chooser.addRow("Groups", self.column)
         self._body.setLayout(column(self._chooser, self._list, self.apart, self.back, spacing=3))
         self.setLayout(column(self._body))
         self._body.hide()
-        self.column.chosen.connect(lambda name: self._group(name, self._levels.get(name, 0) > bench.MOST_TOGETHER))
+        self.column.chosen.connect(
+            lambda name: self._group(name, self._levels.get(name, 0) > bench.MOST_TOGETHER)
+        )
         self.apart.clicked.connect(lambda checked: self._group(self.column.currentData(), checked))
 
     def refresh(self) -> None:
@@ -67,7 +71,8 @@ class GroupsPanel(Panel):
         if listed != list(self.rows):
             clear(self._list)
             self.rows = {
-                name: SharingRow(name, partial(self._toggle, name), partial(self._test, name)) for name in listed
+                name: SharingRow(name, partial(self._toggle, name), partial(self._test, name))
+                for name in listed
             }
             for each in self.rows.values():
                 self._list.addWidget(each)

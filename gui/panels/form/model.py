@@ -3,7 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QCheckBox, QFormLayout
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QMenu, QStyle
 
 import solvers
 from solvers.core.spec import Setting
@@ -97,6 +98,7 @@ class ModelPanel(Panel):
         for option in model.options:
             self._add(self._advanced if option.advanced else self._usual, option)
         self.more.setVisible(any(option.advanced for option in model.options))
+        self.more.title = "Weights and other options" if "weights" in self.controls else "More options"
         self.more.set_open(False)
         self._in_use = set()
 
@@ -106,6 +108,15 @@ class ModelPanel(Panel):
         if option.kind == "switch":
             control = checkbox(option.label)
             control.clicked.connect(lambda: change(control.isChecked()))
+        elif option.suggestions:
+            control = Field(option.label, "none")
+            menu = control.addAction(
+                self.style().standardIcon(QStyle.StandardPixmap.SP_ArrowDown),
+                Field.ActionPosition.TrailingPosition,
+            )
+            menu.setText(f"Common {option.label.lower()}")
+            menu.triggered.connect(partial(self._suggest, option))
+            control.entered.connect(change)
         elif option.kind in ("choice", "column"):
             control = Choice(option.label, self._choices(option))
             control.chosen.connect(change)
@@ -118,6 +129,19 @@ class ModelPanel(Panel):
             rows.addRow(control)
         else:
             rows.addRow(option.label, control)
+
+    def _suggest(self, option: Option) -> None:
+        from solvers.formulas import quote
+
+        field, response = self.controls[option.name], self._workspace.spec.formula.partition("~")[0].strip()
+        response = response if response.isidentifier() or response.startswith("`") else f"({response})"
+        usual = [text.format(y=response) for text in option.suggestions]
+        columns = [quote(name) for _, name in self._choices(option) if name and quote(name) != response]
+        menu = QMenu(field)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for text in ("", *usual, *columns[:LIST_LENGTH]):
+            menu.addAction(text.replace("&", "&&") or "none", partial(self._set_option, option, text))
+        menu.popup(field.mapToGlobal(field.rect().bottomLeft()))
 
     def _choices(self, option: Option) -> list[tuple[str, str | None]]:
         if option.kind == "choice":

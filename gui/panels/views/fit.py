@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PySide6.QtWidgets import QWidget
@@ -16,6 +16,7 @@ from solvers.core.charts import MOST_POINTS, Chart, Points, on_page
 from ...plots.charts import ChartsFigure
 from ...plots.illustration import Charts, dressed, illustrate, omissions
 from ...plots.scene import Scene
+from ...state import bench
 from ...state.jobs import Job
 from ...state.look import Look
 from ...state.workspace import Workspace
@@ -30,7 +31,13 @@ if TYPE_CHECKING:
 
 NO_CHARTS = "This model has no data to draw. The Surface tab shows the function itself."
 MOST_LISTED = 8
-Pictures = tuple[Charts, list[Points | None], list[str]]  # With the excluded points of each, and all pages.
+
+
+class Pictures(NamedTuple):
+    charts: Charts  # Those of one page.
+    excluded: list[Points | None]  # For each of them.
+    pages: list[str]
+    column: str  # The name of their x, whatever its title.
 
 
 def with_all_rows(problem: Problem, frame: DataFrame | None) -> Problem | None:
@@ -58,15 +65,16 @@ def pictures(scene: Scene, whole: Problem | None, look: Look) -> Pictures:
     """Bands belong to the answer, so they come with the last iterate."""
     problem, point = scene.run.problem, scene.run.trace.points[scene.cursor]
     with np.errstate(all="ignore"):
-        if scene.result and scene.at_end:
-            every = illustrate(scene.result, look)
-        else:
-            every = dressed(problem.report.charts(point), look, _row_count(problem))
+        plain = (
+            illustrate(scene.result, look) if scene.result and scene.at_end else problem.report.charts(point)
+        )
+        every = dressed(plain, look, _row_count(problem))
         others = dressed(whole.report.charts(point), replace(look, points="all"), None) if whole else ()
     charts, twins = on_page(every, look.page), {(twin.x_label, twin.y_label): twin for twin in others}
     matched = [None if chart.minor else twins.get((chart.x_label, chart.y_label)) for chart in charts]
     excluded = [excluded_points(twin, problem.spec.exclude) if twin else None for twin in matched]
-    return charts, excluded, list(dict.fromkeys(chart.page for chart in every))
+    column = on_page(plain, look.page)[0].x_label.replace("`", "") if plain else ""
+    return Pictures(charts, excluded, list(dict.fromkeys(chart.page for chart in every)), column)
 
 
 def _row_count(problem: Problem | None) -> int | None:
@@ -88,6 +96,7 @@ class FitPanel(PlotPanel):
         self.pages.chosen.connect(lambda page: workspace.restyle(page=page))
         workspace.document_changed.connect(self.refresh_soon)
         self.restore.hide()
+        self.figure.range_dragged.connect(self._keep_range)
         self.figure.row_clicked.connect(workspace.toggle_row)
         self._problem: Problem | None = None
         self._whole: Callable[[], Problem | None] = lambda: None  # Built once, on a worker.
@@ -113,7 +122,7 @@ class FitPanel(PlotPanel):
             self.workspace.jobs.submit("fit", work, self._arrived, queue=same)
         elif self._pictures is not None and scene.evidence is not self._lit:
             self._show_pictures()
-        if self._pictures is not None and not self._pictures[0]:
+        if self._pictures is not None and not self._pictures.charts:
             self.figure.say(NO_CHARTS)
 
     def _arrived(self, found: Pictures) -> None:
@@ -123,13 +132,15 @@ class FitPanel(PlotPanel):
     def _show_pictures(self) -> None:
         if self._pictures is None:
             return
-        charts, excluded, pages = self._pictures
+        charts, excluded, pages, _ = self._pictures
         if self.figure.make_room(len(charts)):
             self.workspace.jobs.soon(self._show_pictures)
             return
         evidence = self._lit = self.workspace.evidence
         self.figure.say("" if charts else NO_CHARTS)
         self.figure.show_charts(charts, excluded, None if evidence is None else evidence.rows)
+        for plot in self.figure.plots:
+            plot.takes_ranges = bool(self._x_column()) and plot in self.figure.plots[0].stack
         self._write_status(charts)
         if pages != [self.pages.itemData(index) for index in range(self.pages.count())]:
             self.pages.offer((page, page) for page in pages)
@@ -148,10 +159,29 @@ class FitPanel(PlotPanel):
                 else f" {len(rows):,} rows are excluded: {listed}."
             )
         elif any(isinstance(layer, Points) and layer.rows is not None for layer in layers):
-            text += " Click a point to exclude its row."
+            text += (
+                " Click a point to exclude it"
+                + ", or drag across a range to fit" * bool(self._x_column())
+                + "."
+            )
         missing = omissions(charts, _row_count(self._problem))
         self.status.say(f"{text} {missing}".strip() if charts else "")
-        self.restore.setVisible(bool(rows))
+        self.restore.setVisible(
+            bool(rows) or bench.unranged(self.workspace.document).spec != self.workspace.spec
+        )
 
     def _take_all_back(self) -> None:
-        self.workspace.edit(exclude=())
+        document = bench.unranged(self.workspace.document)
+        self.workspace.commit(replace(document, spec=replace(document.spec, exclude=())), animate=False)
+
+    def _x_column(self) -> str:
+        """The column of numbers along the bottom, if it is one."""
+        table, name = self.workspace.table, self._pictures.column if self._pictures else ""
+        return name if table and name in table.summary and table.summary[name].kind == "number" else ""
+
+    def _keep_range(self, low: float, high: float) -> None:
+        from solvers.formulas import quote
+
+        if name := self._x_column():
+            condition = f"{quote(name)} >= {low:.15g} & {quote(name)} <= {high:.15g}"
+            self.workspace.commit(bench.ranged(self.workspace.document, condition), animate=False)
