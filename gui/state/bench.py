@@ -112,8 +112,8 @@ def rival(document: Document) -> Spec | None:
     """On the rows that are fitted now, since only then can the two be compared."""
     if not (stored := document.view.get("rival")):
         return None
-    rows = {"exclude": document.spec.exclude, "where": document.spec.where}
-    return replace(Spec.from_dict(stored), **rows, by="", against="", predict={}, invert={})
+    other, spec = Spec.from_dict(stored), document.spec
+    return replace(other, exclude=spec.exclude, where=spec.where, by="", against="", predict={}, invert={})
 
 
 # Rows

@@ -16,6 +16,7 @@ def _arrow(base: int, tip: int) -> Shape:
 
 
 SHAPES: dict[str, tuple[Shape, ...]] = {
+    "menu": (((4, 6), (12, 6), (8, 10)),),
     "first": (_bar(1), _arrow(9, 3), _arrow(15, 9)),
     "back": (_arrow(9, 2), _bar(11)),
     "play": (_arrow(4, 14),),

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QMenu, QStyle
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QMenu
 
 import solvers
 from solvers.core.spec import Setting
@@ -27,6 +27,7 @@ from ...widgets import (
     set_tone,
 )
 from ...widgets.formula import FormulaField
+from ...widgets.icons import symbol
 from ..panel import Panel
 
 LIST_LENGTH = 60
@@ -111,7 +112,7 @@ class ModelPanel(Panel):
         elif option.suggestions:
             control = Field(option.label, "none")
             menu = control.addAction(
-                self.style().standardIcon(QStyle.StandardPixmap.SP_ArrowDown),
+                symbol("menu", self._workspace.theme.colours.muted),
                 Field.ActionPosition.TrailingPosition,
             )
             menu.setText(f"Common {option.label.lower()}")
