@@ -13,6 +13,8 @@ from PySide6.QtCore import QByteArray, QEvent, QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QPaintEvent
 from PySide6.QtWidgets import QLayout, QMainWindow, QSplitter, QVBoxLayout, QWidget
 
+from datasets import Table, replicates
+
 from ..panels.bars.activity import ActivityPanel
 from ..panels.bars.transport import TransportPanel
 from ..panels.form.groups import GroupsPanel
@@ -199,7 +201,7 @@ class MainWindow(QMainWindow):
         self.transport.scrubber.setFocus()
 
     def _withdraw_complaint(self) -> None:
-        if self.banner.property("tone") == "bad":
+        if self.banner.property("tone") in ("bad", "accent"):
             self.banner.hide()
 
     def _welcome(self) -> None:
@@ -208,8 +210,19 @@ class MainWindow(QMainWindow):
             self.show_view(document.example.view)
         elif document.spec.model == "nonlinear" and not (self.view_is_chosen or self.files.project):
             self.show_view("fit")
+        if document.table and not (document.example or self.files.project):
+            self._offer_stacking(document.table)
         self.view_is_chosen = False
         self.transport.scrubber.setFocus()
+
+    def _offer_stacking(self, table: Table) -> None:
+        def stack() -> None:
+            self.files.reread(replace(table.reading, stack=x))
+            self.show_view("fit")
+
+        if x := replicates(table.frame):
+            text = "These columns look like replicates side by side. Stacked, they can be fitted together."
+            self.banner.tell(text, {"Stack them": stack}, "accent")
 
     def _offer_reading(self, reason: str, request: Request) -> None:
         def open_dialog() -> None:

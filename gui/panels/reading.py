@@ -24,6 +24,7 @@ SETTINGS: dict[str, tuple[str, dict[str, object]]] = {
     "encoding": ("Encoding", {name: name for name in ENCODINGS}),
     "date_order": ("Dates", {"day first": "dmy", "month first": "mdy", "year first": "ymd"}),
     "century_from": ("Two-digit years", {f"from {year}": year for year in (1900, 1930, 1950, 1969, 2000)}),
+    "stack": ("Stack replicates against", {}),
 }
 ACROSS = 4
 LINES = dict.fromkeys(("header_row", "block", "first_line", "last_line"))  # The overrides that name lines.
@@ -71,6 +72,8 @@ class ReadingForm(QWidget):
         self.missing.display(" ".join(self.reading.missing))
         for name, choice in self.choices.items():
             offered = {sheet: sheet for sheet in sheets} if name == "sheet" else SETTINGS[name][1]
+            if name == "stack" and table and not self.reading.stack:
+                offered = {each: each for each in list(table.summary)[:100]}
             labels = {value: label for label, value in offered.items()}
             asked, found = getattr(self.reading, name), table and getattr(table.detected, name)
             if asked is not None:
@@ -78,6 +81,7 @@ class ReadingForm(QWidget):
             automatic = (
                 "detect" if asked is not None or found is None else f"{labels.get(found, found)} (found)"
             )
+            automatic = "do not stack" if name == "stack" else automatic
             choice.offer([(automatic, None), *((label, value) for value, label in labels.items())])
             choice.display(asked)
         chosen = self.column.currentIndex()

@@ -66,6 +66,15 @@ def grouped(document: Document, column: str, apart: bool) -> Document:
     return _with(document, spec, group=column, plate=None)
 
 
+def by_stacked_group(document: Document) -> Document:
+    """Columns that stood side by side under different names are evidently groups."""
+    table = document.table
+    if not (table and table.reading.stack and parameters(document)):
+        return document
+    count = table.frame[column := str(table.frame.columns[-2])].nunique()
+    return grouped(document, column, count > MOST_TOGETHER) if count > 1 else document
+
+
 def _toggled(document: Document, name: str) -> str:
     column = "" if parameters(document)[name] else group(document)
     return solvers.regrouped(document.spec.formula, _columns(document), name, column)
@@ -86,7 +95,9 @@ def with_curve(document: Document, formula: str) -> Document:
     if old.model == "nonlinear":
         spec = replace(spec, method=old.method, robust=old.robust, predict=old.predict, invert=old.invert)
     after, column = replace(document, spec=spec), group(document)
-    return grouped(after, column, apart=False) if column and not plate(document) else after
+    if column:
+        return after if plate(document) else grouped(after, column, apart=False)
+    return after if old.model == "nonlinear" else by_stacked_group(after)
 
 
 # Comparisons

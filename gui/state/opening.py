@@ -15,6 +15,7 @@ from datasets import EXAMPLES, Example, Reading, Table, revision
 from solvers import InputError, Spec
 from solvers.core.errors import near_miss
 
+from . import bench
 from .document import PROJECT_SUFFIX, Document, PastRun
 from .preparation import completed, proposal
 
@@ -107,6 +108,8 @@ def with_table(document: Document, table: Table) -> Document:
 
     spec = carried(document.spec)
     other_columns = old.reading != table.reading and list(old.summary) != list(table.summary)
-    if other_columns and document.spec == proposal(old.frame):
+    restacked = old.reading.stack != table.reading.stack
+    if restacked or (other_columns and document.spec == proposal(old.frame)):
         spec = proposal(table.frame)  # The formula was only a proposal, for columns that are now gone.
-    return replace(document, table=table, spec=spec, pins=tuple(map(repeated, document.pins)))
+    after = replace(document, table=table, spec=spec, pins=tuple(map(repeated, document.pins)))
+    return bench.by_stacked_group(after) if restacked else after

@@ -19,7 +19,7 @@ from .mixture import MIXTURE
 from .multinomial import MULTINOMIAL
 from .network import NETWORK
 from .parts.model import Model, Request
-from .parts.proposals import dose_response, fill_template_for, survey
+from .parts.proposals import dose_response, survey
 from .parts.rows import left_out
 from .portfolio import PORTFOLIO
 from .sigmoid import SIGMOID
@@ -28,7 +28,7 @@ from .typed import CURVES, FUNCTION, LOSS, NONLINEAR, named_curve
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-__all__ = ["CURVES", "MODELS", "build", "fill_template", "model_named", "named_curve", "propose", "pruned"]
+__all__ = ["CURVES", "MODELS", "build", "model_named", "named_curve", "propose", "pruned"]
 
 MODELS = {
     model.name: model
@@ -103,8 +103,3 @@ def propose(frame: DataFrame | None, model: str | None = None) -> Spec:
         model = "function" if frame is None else model
     chosen = model_named(model)
     return Spec(chosen.name, chosen.propose(columns) or "")
-
-
-def fill_template(frame: DataFrame | None, spec: Spec, label: str) -> str:
-    """The curve of that name, on the columns that the current formula uses."""
-    return fill_template_for(frame, spec.formula, model_named(spec.model).templates[label])

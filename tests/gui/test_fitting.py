@@ -7,6 +7,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QLabel
 
+from gui.panels.library import LibraryDialog
 from gui.panels.results.verdict import CheckRow
 from solvers.core.trace import Trace
 from solvers.numerics.cancellation import checkpoint
@@ -148,10 +149,11 @@ def test_enter_does_not_turn_a_parameter_into_a_function(user, qtbot):
     assert user.space.current_result.estimates == pytest.approx({"a": -0.5})
 
 
-def test_a_curve_from_the_menu_needs_no_start(user):
+def test_a_curve_from_the_library_needs_no_start(user):
     user.example("nonlinear")
-    curves = user.window.model.curves
-    user.choose(curves, curves.itemData(curves.findText("Michaelis", Qt.MatchFlag.MatchStartsWith)))
+    user.click("Choose a curve…")
+    user.window.findChild(LibraryDialog).buttons["michaelis-menten"].click()
+    user.wait()
     user.click("Find a start")
     assert len(user.space.spec.start) == 2
     assert max(user.space.current_result.estimates.values()) == pytest.approx(212.68, abs=0.01)

@@ -1,6 +1,5 @@
 """The model: its picker, its own options, and the formula."""
 
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -8,7 +7,6 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QMenu
 
 import solvers
 from solvers.core.spec import Setting
-from solvers.models import fill_template
 from solvers.models.parts.model import Model, Option
 
 from ...state.preparation import with_model
@@ -18,6 +16,7 @@ from ...widgets import (
     Field,
     Fold,
     Text,
+    button,
     checkbox,
     clear,
     column,
@@ -28,6 +27,7 @@ from ...widgets import (
 )
 from ...widgets.formula import FormulaField
 from ...widgets.icons import symbol
+from ..library import LibraryDialog
 from ..panel import Panel
 
 LIST_LENGTH = 60
@@ -43,18 +43,20 @@ class ModelPanel(Panel):
         self._built_for: object = None
         self._in_use: set[str] = set()  # Of the options behind "More options".
         self.picker = Choice("Model", ((model.label, name) for name, model in solvers.MODELS.items()))
-        self.curves = Choice("Common curves")
-        self.curves.setPlaceholderText("Fill in a common curve…")
+        self.curves = button(
+            "Choose a curve…",
+            lambda: LibraryDialog(self, workspace).open(),
+            "Dose-response, kinetics, peaks and more",
+        )
         self.formula = FormulaField()
         self.summary, self.names, self.fault = Text(tone="muted"), Text(tone="muted"), Text(tone="bad")
         self.controls: dict[str, Control] = {}
         self.more = Fold("More options")
         self._usual, self._advanced = form(), form()
         self.more.body.setLayout(self._advanced)
-        parts = (self.picker, self.summary, self._usual, self.curves, self.formula, self.names, self.fault)
+        parts = (self.picker, self.summary, self.curves, self._usual, self.formula, self.names, self.fault)
         self.setLayout(column(heading("Model"), *parts, self.more, spacing=4))
         self.picker.chosen.connect(self._choose_model)
-        self.curves.chosen.connect(self._choose_curve)
         self.formula.entered.connect(lambda text: workspace.edit(formula=text))
         self.formula.marked.connect(self._name_roles)
 
@@ -94,8 +96,7 @@ class ModelPanel(Panel):
         explain(self.picker, model.summary)
         self.formula.setPlaceholderText(model.example)
         self.formula.set_columns(list(table.summary) if table and model.needs_data else [], model.typed)
-        self.curves.offer((label, label) for label in model.templates)
-        self.curves.setVisible(bool(model.templates))
+        self.curves.setVisible(model.name in ("linear", "nonlinear") and table is not None)
         for option in model.options:
             self._add(self._advanced if option.advanced else self._usual, option)
         self.more.setVisible(any(option.advanced for option in model.options))
@@ -172,17 +173,6 @@ class ModelPanel(Panel):
         frame, spec = self._workspace.frame, self._workspace.spec
         if name != spec.model:
             self._workspace.derive(lambda: with_model(frame, spec, name), "Choosing a formula")
-
-    def _choose_curve(self, label: str) -> None:
-        frame, spec = self._workspace.frame, self._workspace.spec
-        self.curves.setCurrentIndex(-1)
-
-        def fill() -> solvers.Spec:
-            assert frame is not None
-            return replace(spec, formula=fill_template(frame, spec, label), start={}, fix={}, bound={})
-
-        if frame is not None:
-            self._workspace.derive(fill, "Choosing a formula")
 
     def _name_roles(self) -> None:
         found = self.formula.names

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -133,6 +134,8 @@ class FitPanel(PlotPanel):
         if self._pictures is None:
             return
         charts, excluded, pages, _ = self._pictures
+        if self._bar is not None and self._bar.isHidden():  # Beside the surface there is room for only one.
+            charts = (*charts[:1], *takewhile(lambda chart: chart.minor, charts[1:]))
         if self.figure.make_room(len(charts)):
             self.workspace.jobs.soon(self._show_pictures)
             return

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -94,7 +94,6 @@ class Model:
     options: tuple[Option, ...] = ()
     needs_data: bool = True
     typed: bool = False  # Names that are not columns are parameters.
-    templates: Mapping[str, str] = field(default_factory=dict)  # Label -> formula with {y} and {x}.
     question: Question = Question.MEASUREMENT
 
 

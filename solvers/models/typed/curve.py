@@ -28,7 +28,6 @@ from ..parts.rows import on_rows, read_clauses, read_errors, read_weights
 from .checks import TypedChecks
 from .formula import Typed, slips
 from .groups import GroupedStarts
-from .library import CURVES
 from .limits import limit_curve
 from .separable import Curve
 from .starts import CurveStarts
@@ -193,5 +192,4 @@ NONLINEAR = Model(
     _propose,
     (WEIGHTS, ERRORS),
     typed=True,
-    templates={curve.label: curve.template() for curve in CURVES.values()},
 )
