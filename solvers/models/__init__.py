@@ -11,18 +11,20 @@ from ..core.errors import InputError, near_miss
 from ..core.spec import Spec, flag
 from ..problem import Problem
 from .absolute import ABSOLUTE
+from .categories import MULTINOMIAL, ORDINAL
+from .counts import NEGATIVE_BINOMIAL, ZERO_INFLATED
 from .directions import ICA, PCA
 from .lasso import LASSO
 from .linear import GLM, LINEAR, LOGISTIC, POISSON
 from .mixed import MIXED
 from .mixture import MIXTURE
-from .multinomial import MULTINOMIAL
 from .network import NETWORK
 from .parts.model import Model, Request
 from .parts.proposals import dose_response, survey
 from .parts.rows import left_out
 from .portfolio import PORTFOLIO
 from .sigmoid import SIGMOID
+from .survival import SURVIVAL
 from .typed import CURVES, FUNCTION, LOSS, NONLINEAR, named_curve
 
 if TYPE_CHECKING:
@@ -37,6 +39,9 @@ MODELS = {
         LINEAR,
         LOGISTIC,
         POISSON,
+        NEGATIVE_BINOMIAL,
+        ZERO_INFLATED,
+        ORDINAL,
         GLM,
         MIXED,
         NONLINEAR,
@@ -47,6 +52,7 @@ MODELS = {
         MULTINOMIAL,
         PORTFOLIO,
         NETWORK,
+        SURVIVAL,
         MIXTURE,
         PCA,
         ICA,

@@ -2,47 +2,94 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from ...numerics.arrays import Array, Mask, norm
+from ...numerics.arrays import Array, Index, Mask, norm
 from ...numerics.cancellation import checkpoint
-from .objective import Glm
+from ...problem import Objective
+
+if TYPE_CHECKING:
+    from ...formulas import Design, Term
 
 FIRST_ROWS = 400
 ADDED_AT_ONCE = 200
 CLEAR = 1e-7  # A margin above this is real,
 ROUNDING = 1e-10  # and a violation below this is not.
+Group = tuple[str, Mask]  # An outcome in words, and the rows of the data that are sure to have it.
+
+
+class Margins(ABC):
+    """The linear functions of the parameters on which a fit depends. In a GLM each row has one: its eta.
+
+    A margin's way is +1 or -1 if the fit improves for ever as it runs off that way, and 0 if it must stay.
+    Other models have several for each row of the data, and list them one kind after another.
+    """
+
+    centred = False  # The first parameter adds to every margin, as an intercept does.
+
+    def __init__(self, objective: Objective, design: Design, ways: Array, counted: Mask) -> None:
+        self.objective, self.geometry, self.design = objective, objective.geometry, design
+        self.ways, self.counted, self.terms = np.where(counted, ways, 0.0), counted, design.terms
+
+    @abstractmethod
+    def rows(self, positions: Index) -> Array:
+        """Those margins' coefficients, on the user's parameters."""
+
+    @abstractmethod
+    def change(self, direction: Array) -> Array:
+        """What that move adds to each margin."""
+
+    @abstractmethod
+    def pull(self, weights: Array) -> Array:
+        """The weighted sum of all `rows`."""
+
+    @abstractmethod
+    def groups(self, direction: Array, improved: Mask) -> list[Group]:
+        """What becomes certain, far enough in a direction that improves those margins."""
+
+    @abstractmethod
+    def summary(self, culprits: tuple[str, ...], groups: list[Group]) -> str:
+        """A sentence on those groups, where no one column's values mark them out."""
+
+    @abstractmethod
+    def without(self, terms: list[Term]) -> str:
+        """The model's formula, less those terms."""
+
+    def owners(self, chosen: Mask) -> Mask:
+        """The rows of the data that have any of those margins."""
+        return np.asarray(chosen.reshape(-1, len(self.design.selection.rows)).any(axis=0))
 
 
 class Cone:
     """The linear program of Konis (2007).
 
-    Every row is in its objective, but a row becomes a constraint only once a solution has violated it.
+    Every margin is in its objective, but one becomes a constraint only once a solution has violated it.
     """
 
-    def __init__(self, glm: Glm, ways: Array) -> None:
-        self.glm, weights = glm, glm.likelihood.weights
-        self.counted = np.ones(len(ways), bool) if weights is None else weights > 0
-        self.ways = ways * self.counted
+    def __init__(self, margins: Margins) -> None:
+        self.margins, self.counted, self.ways = margins, margins.counted, margins.ways
         rows = np.flatnonzero(self.counted)
         self.working = rows[np.linspace(0, len(rows) - 1, min(len(rows), FIRST_ROWS)).astype(np.intp)]
-        self.pull = self._pull(self.ways)
+        self.pull = margins.pull(self.ways)
 
     def direction(self, columns: Mask, among: Mask | None = None) -> tuple[Array, Mask] | None:
-        """One that uses only those coefficients and improves some rows (of `among`); and which."""
+        """One that uses only those coefficients and improves some margins (of `among`); and which."""
         from scipy.optimize import linprog
 
-        glm, geometry = self.glm, self.glm.geometry
+        margins, geometry = self.margins, self.margins.geometry
         columns = columns & ~geometry.held
         if not columns.any():
             return None
-        pull = self.pull if among is None else self._pull(self.ways * among)
+        pull = self.pull if among is None else margins.pull(self.ways * among)
         axes = np.eye(len(columns))
         limits = np.vstack([axes[np.isfinite(geometry.lower)], -axes[np.isfinite(geometry.upper)]])
         while True:
             checkpoint()
-            design, ways = glm.design_rows(self.working), self.ways[self.working]
-            basis = _robust_basis(design, columns, glm.design.has_intercept)
+            design, ways = margins.rows(self.working), self.ways[self.working]
+            basis = _robust_basis(design, columns, margins.centred)
             normals = np.vstack([design * np.where(ways < 0, -1, 1)[:, None], limits]) @ basis
             normals /= np.maximum(norm(normals), 1e-300)[:, None]
             pinned = np.concatenate([ways == 0, np.zeros(len(limits), bool)])
@@ -59,7 +106,7 @@ class Cone:
             if solution.x is None or not solution.x.any():
                 return None
             direction = basis @ solution.x
-            change = glm.change(direction[None])[0]
+            change = margins.change(direction)
             slack = ROUNDING + 1e-14 * (np.abs(design) @ np.abs(direction)).max()
             harm = np.where(self.ways == 0, np.abs(change) * self.counted, -self.ways * change)
             harm[self.working] = 0
@@ -72,9 +119,6 @@ class Cone:
             if len(harmed) > ADDED_AT_ONCE:
                 harmed = harmed[np.argpartition(-harm[harmed], ADDED_AT_ONCE)[:ADDED_AT_ONCE]]
             self.working = np.concatenate([self.working, harmed])
-
-    def _pull(self, ways: Array) -> Array:
-        return ways @ self.glm.predictor.matrix @ self.glm.geometry.dual
 
 
 def _robust_basis(design: Array, columns: Mask, has_intercept: bool) -> Array:

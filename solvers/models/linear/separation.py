@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 from math import comb
@@ -11,45 +12,93 @@ import numpy as np
 
 from ...core.findings import Check, Evidence, Finding, Idea
 from ...core.phrases import agree, counted, figure, listed
-from ...numerics.arrays import Array, Mask, apply
+from ...numerics.arrays import Array, Index, Mask, apply
 from ...numerics.passes import pieces
 from ...numerics.spectrum import Spectrum
-from ...problem import LARGE
-from .cone import Cone
+from ...problem import LARGE, Objective
+from .cone import Cone, Group, Margins
 from .objective import Glm
 
 if TYPE_CHECKING:
-    from ...formulas import Term
+    from ...formulas import Selection, Term
 
 NAME = "Outcomes overlap"
 OVERLAP = Check(NAME, True, 0, 0, "no row is separated")
 MOST_SUBSETS = 60
+MOST_GROUPS = 4  # That one sentence describes.
+
+
+class GlmMargins(Margins):
+    def __init__(self, glm: Glm, ways: Array) -> None:
+        super().__init__(glm, glm.design, ways, glm.likelihood.weigh(np.ones(len(ways))) > 0)
+        self.glm, self.centred = glm, glm.design.has_intercept
+
+    def rows(self, positions: Index) -> Array:
+        return self.glm.design_rows(positions)
+
+    def change(self, direction: Array) -> Array:
+        return np.asarray(self.glm.change(direction[None])[0])
+
+    def pull(self, weights: Array) -> Array:
+        return weights @ self.glm.predictor.matrix @ self.geometry.dual
+
+    def groups(self, direction: Array, improved: Mask) -> list[Group]:
+        response = self.design.response
+        assert response is not None
+
+        def outcome(way: float) -> str:
+            if response.values.ndim > 1:
+                return "only successes" if way > 0 else "only failures"
+            value = response.values[np.argmax(self.ways == way)]
+            return f"{response.name} = {response.levels[int(value)] if response.levels else figure(value)}"
+
+        return [(outcome(way), rows) for way in (1.0, -1.0) if (rows := improved & (self.ways == way)).any()]
+
+    def summary(self, culprits: tuple[str, ...], groups: list[Group]) -> str:
+        design, improved = self.design, np.any([rows for _, rows in groups], axis=0)
+        assert design.response is not None
+        share = "every row" if improved.all() else f"{improved.sum():,} of the {len(improved):,} rows"
+        for term in design.terms:
+            if term.categorical and len(term.columns) == 1 and term.columns[0] in culprits:
+                names, codes = design.selection.levels(term.columns[0])
+                if len(present := np.unique(codes[improved])) < min(len(names), 5):
+                    share += f", all with {term.columns[0]} = {' or '.join(names[code] for code in present)}"
+        verb = agree(culprits, "predicts", "predict")
+        return f"{listed(culprits)} {verb} {design.response.name} perfectly in {share}."
+
+    def without(self, terms: list[Term]) -> str:
+        return formula_without(self.glm, [term.name for term in terms])
 
 
 def find(glm: Glm, point: Array) -> Finding | None:
     """The answer is the same from any point, but near an optimum it takes no linear program."""
-    ways = glm.likelihood.recession()
-    return None if ways is None or not ways.any() or _fit_proves_overlap(glm, point) else _proof(glm, ways)
+    if (ways := glm.likelihood.recession()) is None or not ways.any():
+        return None
+    if fit_proves_overlap(glm, point, np.sqrt(glm.gram.diagonal()), glm.change):
+        return None
+    return prove(GlmMargins(glm, ways))
 
 
-def _fit_proves_overlap(glm: Glm, point: Array) -> bool:
+def fit_proves_overlap(
+    objective: Objective, point: Array, units: Array, change: Callable[[Array, slice], Array]
+) -> bool:
     """If the Newton step barely moves any row, the residuals after it are a certificate (Stiemke's lemma).
 
     A small gradient proves nothing: on separated data it vanishes while the step stays near 1.
     """
-    if glm.geometry.freedom is not None or glm.geometry.constraints is not None:
+    if objective.geometry.freedom is not None:
         return False
-    model = Spectrum.of(glm.local(point[None], "exact"), np.sqrt(glm.gram.diagonal())[None])
+    model = Spectrum.of(objective.local(point[None], "exact"), units[None])
     if not model.values[0, 0] > 1e-11 * model.values[0, -1]:
         return False
-    step = apply(model.axes, model.slopes / model.values) @ glm.geometry.basis.T
-    blocks = pieces(1, glm.cost)
-    return all(np.abs(glm.change(step, rows)).max() < 1e-4 for _, rows in blocks)
+    step = apply(model.axes, model.slopes / model.values) @ objective.geometry.basis.T
+    return all(np.abs(change(step, rows)).max() < 1e-4 for _, rows in pieces(1, objective.cost))
 
 
-def _proof(glm: Glm, ways: Array) -> Finding | None:
-    cone, size = Cone(glm, ways), len(glm.names)
-    terms = [term for term in glm.design.terms if term.columns]
+def prove(margins: Margins) -> Finding | None:
+    """Finds a direction of recession, if there is one, and the fewest terms that it needs."""
+    cone, names, cost = Cone(margins), margins.objective.names, margins.objective.cost
+    terms, size = [term for term in margins.terms if term.columns], len(names)
 
     def coefficients(chosen: list[Term]) -> Mask:
         left_out = [index for term in terms if term not in chosen for index in term.indices]
@@ -60,12 +109,12 @@ def _proof(glm: Glm, ways: Array) -> Finding | None:
 
     if (found := cone.direction(coefficients(terms))) is None:
         return None
-    shares = np.abs(found[0]) * glm.design_rows(cone.working).std(axis=0)
+    shares = np.abs(found[0]) * margins.rows(cone.working).std(axis=0)
     by_share = sorted(terms, key=lambda term: shares[list(term.indices)].max())
     guilty: list[Term] = []
     if not separates(guilty):
         involved = [term for term in by_share if shares[list(term.indices)].max() > 0]
-        guilty = [term for term in (terms if glm.cost < LARGE else involved[-3:]) if separates([term])]
+        guilty = [term for term in (terms if cost < LARGE else involved[-3:]) if separates([term])]
         if not guilty:
             guilty = by_share
             for term in by_share:
@@ -73,10 +122,10 @@ def _proof(glm: Glm, ways: Array) -> Finding | None:
                     guilty = fewer
             sizes = [count for count in range(2, len(guilty)) if comb(len(terms), count) <= MOST_SUBSETS]
             smaller = (list(subset) for count in sizes for subset in combinations(terms, count))
-            guilty = next(filter(separates, smaller), guilty) if glm.cost < LARGE else guilty
+            guilty = next(filter(separates, smaller), guilty) if cost < LARGE else guilty
     guilty = [term for term in terms if term in guilty]
 
-    direction, improved = np.zeros(size), np.zeros(len(ways), bool)
+    direction, improved = np.zeros(size), np.zeros(len(cone.ways), bool)
     for _ in range(len(direction) + 8):  # One solution need not improve every row that some solution does.
         if (cone.ways != 0).sum() == improved.sum() or not (
             more := cone.direction(coefficients(guilty), ~improved)
@@ -84,92 +133,83 @@ def _proof(glm: Glm, ways: Array) -> Finding | None:
             break
         direction, improved = direction + more[0], improved | more[1]
     culprits = tuple(dict.fromkeys(column for term in guilty for column in term.columns))
-    evidence = Evidence(glm.design.selection.rows[improved], direction)
-    check = Check(
-        NAME, False, int(improved.sum()), 0, f"{counted(int(improved.sum()), 'row')} separated", evidence
-    )
+    groups = margins.groups(direction, improved)
+    rows = margins.design.selection.rows[
+        np.any([rows for _, rows in groups], axis=0) if groups else margins.owners(improved)
+    ]
+    evidence = Evidence(rows, direction)
+    check = Check(NAME, False, len(rows), 0, f"{counted(len(rows), 'row')} separated", evidence)
+    constants = tuple(names[index] for index in np.flatnonzero(direction))  # If no column is to blame.
+    effect = listed(term.name for term in guilty) or f"the {listed(constants)}"
     message = (
-        f"{_story(glm, guilty, culprits, improved, cone.ways)} The fit keeps improving as the "
-        f"effect of {listed(term.name for term in guilty) or 'the Intercept'} grows, so no finite "
-        "estimate is best."
+        f"{_story(margins, guilty, culprits, groups)} The fit keeps improving as the effect of {effect} "
+        "grows, so no finite estimate is best."
     )
+    ideas = _dropping(margins, guilty)
     return Finding(
-        "no-optimum",
-        message,
-        "separation",
-        culprits or ("Intercept",),
-        evidence,
-        (check,),
-        ideas=_dropping(glm, guilty),
+        "no-optimum", message, "separation", culprits or constants, evidence, (check,), ideas=ideas
     )
 
 
-def _story(glm: Glm, guilty: list[Term], culprits: tuple[str, ...], improved: Mask, ways: Array) -> str:
-    response = glm.design.response
-    assert response is not None
-
-    def outcome(way: float) -> str:
-        if response.values.ndim > 1:
-            return "only successes" if way > 0 else "only failures"
-        value = response.values[np.argmax(ways == way)]
-        return f"{response.name} = {response.levels[int(value)] if response.levels else figure(value)}"
-
-    groups = [(way, rows) for way in (1.0, -1.0) if (rows := improved & (ways == way)).any()]
+def _story(margins: Margins, guilty: list[Term], culprits: tuple[str, ...], groups: list[Group]) -> str:
     if not culprits:
-        return f"Every row has {outcome(groups[0][0])}."
-    if len(culprits) == 1 and all(
-        places := [_place(glm, guilty[0], culprits[0], rows) for _, rows in groups]
-    ):
+        return f"Every row has {groups[0][0]}."
+    selection, used = margins.design.selection, margins.owners(margins.counted)
+    if len(culprits) == 1 and 0 < len(groups) <= MOST_GROUPS:
+        places = [place(selection, guilty[0], rows, used & ~rows) for _, rows in groups]
         clauses = [
-            f"{'the one row' if rows.sum() == 1 else f'all {rows.sum():,} rows'} with {place} "
-            f"{'has' if rows.sum() == 1 else 'have'} {outcome(way)}"
-            for (way, rows), place in zip(groups, places, strict=True)
+            f"the one row with {where} has {outcome}"
+            if rows.sum() == 1
+            else f"all {rows.sum():,} rows with {where} have {outcome}"
+            for (outcome, rows), where in zip(groups, places, strict=True)
         ]
-        sentence = ", and ".join(clauses)
-        return f"{sentence[0].upper()}{sentence[1:]}."
-    share = "every row" if improved.all() else f"{improved.sum():,} of the {len(improved):,} rows"
-    for term in glm.design.terms:
-        if term.categorical and len(term.columns) == 1 and term.columns[0] in culprits:
-            names, codes = glm.design.selection.levels(term.columns[0])
-            if len(present := np.unique(codes[improved])) < min(len(names), 5):
-                share += f", all with {term.columns[0]} = {' or '.join(names[code] for code in present)}"
-    verb = agree(culprits, "predicts", "predict")
-    return f"{listed(culprits)} {verb} {response.name} perfectly in {share}."
+        if all(places):
+            sentence = ", and ".join(clauses)
+            return f"{sentence[0].upper()}{sentence[1:]}."
+    return margins.summary(culprits, groups)
 
 
-def _place(glm: Glm, term: Term, column: str, rows: Mask) -> str | None:
-    """What sets those rows apart, if a threshold or a few levels do."""
-    if not term.categorical:
-        values = glm.design.selection.numbers(column)
-        inside, outside = values[rows], values[~rows]
-        if inside.min() == inside.max() and inside[0] not in outside:
-            return f"{column} = {figure(inside[0], 6)}"
-        if inside.min() > outside.max():
-            return f"{column} of {figure(inside.min(), 6)} or more"
-        return f"{column} of {figure(inside.max(), 6)} or less" if inside.max() < outside.min() else None
-    names, codes = glm.design.selection.levels(column)
-    present = np.flatnonzero(np.bincount(codes[rows]))
-    if np.isin(codes[~rows], present).any() or len(present) > 6:
+def place(selection: Selection, term: Term, rows: Mask, others: Mask) -> str | None:
+    """What sets those rows apart from the others, if a range or a few levels of the term's column do."""
+    column = term.columns[0]
+    if not others.any():
         return None
-    return f"{column} = {' or '.join(names[code] for code in present)}"
+    if term.categorical or selection.kind(column) == "O":
+        names, codes = selection.levels(column)
+        present = np.flatnonzero(np.bincount(codes[rows]))
+        if np.isin(codes[others], present).any() or len(present) > 6:
+            return None
+        return f"{column} = {' or '.join(names[code] for code in present)}"
+    values = selection.numbers(column)
+    low, high, outside = values[rows].min(), values[rows].max(), values[others]
+    if ((outside >= low) & (outside <= high)).any():
+        return None
+    if low == high:
+        return f"{column} = {figure(low, 6)}"
+    if low > outside.max():
+        return f"{column} of {figure(low, 6)} or more"
+    if high < outside.min():
+        return f"{column} of {figure(high, 6)} or less"
+    return f"{column} from {figure(low, 6)} to {figure(high, 6)}"
 
 
-def _dropping(glm: Glm, guilty: list[Term]) -> tuple[Idea, ...]:
+def formula_without(glm: Glm, names: list[str]) -> str:
     from ...formulas import without
 
-    spec = glm.spec
-    if not guilty or len(guilty) == len(glm.design.terms):
+    formula = glm.spec.formula
+    for name in names:
+        formula = without(formula, name, glm.design.selection.table_columns)
+    return formula
+
+
+def _dropping(margins: Margins, guilty: list[Term]) -> tuple[Idea, ...]:
+    if not guilty or len(guilty) == len(margins.terms):
         return ()
-    ideas = []
-    for terms in [[term] for term in guilty[:3]] + [guilty] * (len(guilty) > 1):
-        formula = spec.formula
-        for term in terms:
-            formula = without(formula, term.name, glm.design.selection.table_columns)
-        ideas.append(
-            Idea(
-                f"Drop {listed(term.name for term in terms)}",
-                replace(spec, formula=formula),
-                last_resort=True,
-            )
+    return tuple(
+        Idea(
+            f"Drop {listed(term.name for term in terms)}",
+            replace(margins.objective.spec, formula=margins.without(terms)),
+            last_resort=True,
         )
-    return tuple(ideas)
+        for terms in [[term] for term in guilty[:3]] + [guilty] * (len(guilty) > 1)
+    )

@@ -4,6 +4,7 @@ turns that into a loss l, and the objective is their weighted sum. By the chain 
     gradient = J' l'(eta)        curvature = J' diag(l''(eta)) J + sum of l'(eta) d2 eta / d b2
 
 The expected curvature replaces l'' by its expectation, and drops the last term.
+A row may have several outputs, along a first axis: see `solvers.models.vector`.
 """
 
 from abc import ABC, abstractmethod
@@ -26,6 +27,9 @@ Terms = tuple[Array, Any, Any]  # Each row's loss, its slope, and its exact or e
 Chain = Callable[[Array, Any], tuple[Array, Array | None]]  # From the last two to gradient and curvature.
 CAREFUL_BATCH = 64  # Larger batches are searches and maps, which can do without the last digits.
 ILL_CONDITIONED = 1e-9  # With an eigenvalue below this, J'J has lost digits that J still has.
+UNDER_RIDGE = (
+    "Standard errors are withheld: a ridge penalty shrinks the estimates, which they would not allow for."
+)
 
 
 class Predictor(ABC):

@@ -1,27 +1,21 @@
 """The probabilities of a column's levels, by maximum likelihood on the simplex."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from ..core.charts import Bars, Chart, Points
-from ..core.errors import InputError
-from ..core.findings import Check, Evidence, Finding
-from ..core.phrases import agree, listed, rows_named
-from ..core.spec import Spec
-from ..geometry import Geometry
-from ..numerics.arrays import Array, Index, dot
-from ..numerics.derivatives import Curvature, Derivatives
-from ..problem import Checks, Objective, Problem, Report, Sampling
-from .parts.model import WEIGHTS, Columns, Model, Request
-from .parts.rows import on_rows, read_weights, weight_columns
-from .parts.shares import EvenShares
-from .parts.ties import uniqueness
-
-if TYPE_CHECKING:
-    pass
+from ...core.charts import Bars, Chart, Points
+from ...core.errors import InputError
+from ...core.findings import Check, Evidence, Finding
+from ...core.phrases import agree, listed, rows_named
+from ...core.spec import Spec
+from ...geometry import Geometry
+from ...numerics.arrays import Array, Index, dot
+from ...numerics.derivatives import Curvature, Derivatives
+from ...problem import Checks, Objective, Problem, Report, Sampling
+from ..parts.model import Request
+from ..parts.rows import on_rows, read_weights, weight_columns
+from ..parts.shares import EvenShares
+from ..parts.ties import uniqueness
+from .levels import arranged
 
 
 class Multinomial(Objective):
@@ -109,31 +103,15 @@ class MultinomialReport(Report[Multinomial]):
         return (Chart("level", "probability", layers, x_names=model.names),)
 
 
-def _build(request: Request) -> Problem:
-    from ..formulas import levels
+def shares_problem(request: Request) -> Problem:
+    from ...formulas import levels
 
     spec = request.spec
-    names, codes, selection = levels(
+    if request.options["ridge"]:
+        raise InputError("A ridge penalty needs terms to shrink, as in color ~ x.")
+    labels, codes, selection = levels(
         spec.formula, request.frame, also=weight_columns(request), exclude=request.exclude
     )
-    if len(names) < 2:
-        raise InputError(
-            f"Every row used is '{names[0]}', which leaves nothing to estimate. Choose another column."
-        )
-    model = Multinomial(spec, names, codes, selection.rows, read_weights(request, selection))
+    found = arranged(labels, codes, request.options["levels"])
+    model = Multinomial(spec, found.names, found.codes, selection.rows, read_weights(request, selection))
     return on_rows(selection, (), model, EvenShares, MultinomialChecks(model), MultinomialReport(model))
-
-
-def _propose(columns: Columns) -> str | None:
-    return next((f"~ {name}" for name in (*columns.categories, *columns.binary, *columns.counts)), None)
-
-
-MULTINOMIAL = Model(
-    "multinomial",
-    "Multinomial",
-    "The probability of each level of a column. They are at least zero, and sum to one.",
-    "~ color",
-    _build,
-    _propose,
-    (WEIGHTS,),
-)

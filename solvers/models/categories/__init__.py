@@ -1,0 +1,95 @@
+"""Models for a column of levels: their plain shares, and multinomial and ordinal regression."""
+
+import numpy as np
+
+from ...core.charts import Chart, Line, Points, shown_rows
+from ...numerics.arrays import Array
+from ...problem import Problem
+from ..linear import RIDGE
+from ..linear.parts import lone_predictor
+from ..parts.model import WEIGHTS, Columns, Model, Option, Question, Request
+from ..vector import VectorReport, vector_problem
+from .checks import CategoryChecks, CategoryMargins
+from .levels import LEVELS
+from .objective import CategoryModel, Nominal, NominalStarts, Ordinal, OrdinalStarts
+from .shares import shares_problem
+
+BINS = 8
+MOST_SHOWN = 12  # Levels.
+
+
+class CategoryReport(VectorReport[CategoryModel]):
+    def charts(self, point: Array) -> tuple[Chart, ...]:
+        """Each level's share in groups of like rows: along the one predictor, or by their fitted chance."""
+        model, shown, layers = self.objective, shown_rows(self.objective.cost), list[Points | Line]()
+        chances, weights = model.chances(point, shown), model.likelihood.weigh(np.ones(len(shown)), shown)
+        codes, name, selection = (
+            model.levels.codes[shown],
+            lone_predictor(model.design),
+            model.design.selection,
+        )
+        for code, level in enumerate(model.levels.names[:MOST_SHOWN]):
+            x = selection.numbers(name)[shown] if name else np.nan_to_num(chances[code])
+            bins = np.searchsorted(np.quantile(x, np.arange(1, BINS) / BINS), x)
+            sums = np.array([np.bincount(bins, weights * part) for part in (1.0, x, codes == code)])
+            middles, shares = sums[1:, sums[0] > 0] / sums[0, sums[0] > 0]
+            layers.append(Points(middles, shares, group=level))
+            if name:
+                layers.append(Line(np.sort(x), chances[code, x.argsort()], group=level))
+        if not name:
+            layers.append(Line(np.arange(2.0), np.arange(2.0), "observed = fitted", "guide"))
+        own = Points(shown + 1.0, chances[codes, np.arange(len(shown))], rows=selection.rows[shown])
+        return (
+            Chart(name or "fitted chance", f"share of {model.response}", tuple(layers)),
+            Chart("row used", "chance of its level", (own,), minor=True),
+        )
+
+
+def _multinomial(request: Request) -> Problem:
+    from ...formulas import split
+
+    if not split(request.spec.formula)[0]:
+        return shares_problem(request)
+    return vector_problem(NominalStarts, CategoryChecks(Nominal(request), CategoryMargins), CategoryReport)
+
+
+def _ordinal(request: Request) -> Problem:
+    return vector_problem(OrdinalStarts, CategoryChecks(Ordinal(request), CategoryMargins), CategoryReport)
+
+
+def _propose_multinomial(columns: Columns) -> str | None:
+    several = tuple(name for name in columns.categories if name not in columns.binary)
+    if several and len(columns.usable) > 1:
+        return columns.regression(several)
+    return next((f"~ {name}" for name in (*columns.categories, *columns.binary, *columns.counts)), None)
+
+
+MULTINOMIAL = Model(
+    "multinomial",
+    "Multinomial",
+    "The probability of each level of a column, alone (~ color) or as it follows other columns.",
+    "color ~ x + group",
+    _multinomial,
+    _propose_multinomial,
+    (LEVELS, WEIGHTS, RIDGE),
+    question=Question.OUTCOME,
+)
+ORDINAL = Model(
+    "ordinal",
+    "Ordinal regression",
+    "Levels in order, such as grades, as thresholds on one hidden scale.",
+    "grade ~ x + group",
+    _ordinal,
+    lambda columns: columns.regression(
+        tuple(name for name in columns.categories if name not in columns.binary) or columns.counts
+    ),
+    (
+        LEVELS,
+        Option(
+            "link", "Link", "the distribution on the hidden scale", "choice", "logit", ("logit", "probit")
+        ),
+        WEIGHTS,
+        RIDGE,
+    ),
+    question=Question.OUTCOME,
+)

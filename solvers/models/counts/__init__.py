@@ -1,0 +1,134 @@
+"""Negative binomial and zero-inflated regression."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...core.charts import Bars, Chart, Points, shown_rows
+from ...core.errors import InputError
+from ...numerics.arrays import Array
+from ...problem import Problem
+from ..families.exponential import Binomial, Poisson
+from ..families.links import LINKS
+from ..families.response import observe
+from ..linear import RIDGE
+from ..parts.charts import regression_charts
+from ..parts.model import WEIGHTS, Model, Option, Question, Request
+from ..parts.rows import read_weights
+from ..vector import Part, VectorReport, read_part, vector_problem
+from .checks import CountChecks, CountMargins
+from .likelihoods import Counts, ZeroInflated
+from .objective import CountModel, CountStarts
+
+if TYPE_CHECKING:
+    from ...formulas import Design
+
+MOST_BARS = 30
+
+
+class CountReport(VectorReport[CountModel]):
+    def charts(self, point: Array) -> tuple[Chart, ...]:
+        """How often each count occurs is what tells these models apart, so that comes first."""
+        model, shown = self.objective, shown_rows(self.objective.cost)
+        assert model.design.response is not None
+        eta, seen = model.eta(point[None], shown), model.likelihood.keep(shown)
+        weights, y = seen.weigh(np.ones(len(shown))), seen.response
+        values = np.arange(min(y.max(), MOST_BARS) + 1)
+        expected = []
+        for value in values:
+            alike = Counts(0 * y + value, None, model.dispersed)
+            loss = (ZeroInflated(alike) if model.inflated else alike).loss(eta, slice(None))
+            expected.append(np.exp(-loss[0] - alike.constant / len(y)) @ weights)
+        layers = (
+            Bars(values, (y.round() == values[:, None]) @ weights / weights.sum(), 0.8, "observed"),
+            Points(values, np.array(expected) / weights.sum(), "fitted", "fit"),
+        )
+        name, rows = model.design.response.name, model.design.selection.rows[shown]
+        return Chart(name, "share of rows", layers), regression_charts(name, y, seen.mean(eta)[0], rows)[0]
+
+
+def sides(formula: str) -> tuple[str, str]:
+    """Those of the bar in `y ~ x | z`, which need not be there. Blanks keep each place where it was."""
+    from ...formulas import split
+    from ...formulas.tokens import tokenize
+
+    depth, (_, right, offset) = 0, split(formula)
+    for token in tokenize(right, offset):
+        depth += (token.kind == "(") - (token.kind == ")")
+        if token.kind == "|" and not depth:
+            if not formula[token.end :].strip():
+                raise InputError("After '|' come the terms for extra zeros, or 1 for none.", token.span)
+            return formula[: token.start].rstrip(), formula[:offset].ljust(token.end) + formula[token.end :]
+    return formula, formula
+
+
+def _joined(counts: str, zeros: str) -> str:
+    from ...formulas import split
+
+    return f"{counts} | {split(zeros)[1]}"
+
+
+def _problem(request: Request, formulas: tuple[str, ...], designs: list[Design], dispersed: bool) -> Problem:
+    weights = read_weights(request, designs[0].selection)
+    poisson = observe(Poisson, LINKS["log"], designs[0], weights)
+    counts, size = Part.plain(formulas[0], designs[0], poisson), len(designs[0].names)
+    parts = [Part(counts, np.arange(size)[None])]
+    if len(designs) > 1:
+        chance = Binomial(LINKS["logit"], 1.0 * (poisson.response == 0), weights)
+        zeros = Part.plain(formulas[1], designs[1], chance)
+        after = size + np.arange(len(zeros.names))[None]
+        parts = [
+            Part(counts, parts[0].places, lambda whole, own: _joined(own, sides(whole)[1])),
+            Part(zeros, after, lambda whole, own: _joined(sides(whole)[0], own), "zero."),
+        ]
+    model = CountModel(request, parts, Counts(poisson.response, weights, dispersed))
+    # A sample of the rows may lack the extra spread or zeros that the whole has, so starts use them all.
+    return vector_problem(
+        lambda _, known: CountStarts(model, known), CountChecks(model, CountMargins), CountReport
+    )
+
+
+def _negative_binomial(request: Request) -> Problem:
+    formula = request.spec.formula
+    return _problem(request, (formula,), [read_part(request, formula)], dispersed=True)
+
+
+def _zero_inflated(request: Request) -> Problem:
+    formulas = sides(request.spec.formula)
+    designs = [read_part(request, formula) for formula in formulas]
+    columns = [design.selection.columns for design in designs]
+    for side in (0, 1):  # A row that lacks a value for one part leaves both.
+        if others := [name for name in columns[1 - side] if name not in columns[side]]:
+            designs[side] = read_part(request, formulas[side], others)
+    designs[1].notices[:] = [x for x in designs[1].notices if x not in designs[1].selection.notices]
+    return _problem(request, formulas, designs, request.options["family"] != "poisson")
+
+
+NEGATIVE_BINOMIAL = Model(
+    "negative-binomial",
+    "Negative binomial regression",
+    "Counts that vary more than a Poisson model allows.",
+    "count ~ x + offset(log(exposure))",
+    _negative_binomial,
+    lambda columns: columns.regression(columns.counts),
+    (WEIGHTS, RIDGE),
+    question=Question.OUTCOME,
+)
+ZERO_INFLATED = Model(
+    "zero-inflated",
+    "Zero-inflated regression",
+    "Counts with extra zeros, whose chance follows the terms after the bar.",
+    "count ~ x | z",
+    _zero_inflated,
+    lambda columns: (formula := columns.regression(columns.counts)) and f"{formula} | 1",
+    (
+        Option(
+            "family", "Family", "that of the counts", "choice", "poisson", ("poisson", "negative-binomial")
+        ),
+        WEIGHTS,
+        RIDGE,
+    ),
+    question=Question.OUTCOME,
+)

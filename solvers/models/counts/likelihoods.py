@@ -1,0 +1,126 @@
+"""Counts with more spread, or more zeros, than a Poisson distribution has."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ...numerics.arrays import Array, Index, edited
+from ...numerics.derivatives import Curvature
+from ..families.links import sigmoid
+from ..parts.regression import Rows, Terms
+from ..vector import Bends, VectorLikelihood
+
+SLIGHT = 1e-3  # Below this, v - log(1 + v) needs its series.
+
+
+class Counts(VectorLikelihood):
+    """Poisson counts, whose mean is exp(eta[0]). With theta as a second output they are negative binomial:
+
+        loss = theta log((theta + mean)/(theta + y)) + y log(y (theta + mean)/(mean (theta + y))) + g(y, theta)
+
+    where g is what Stirling's formula leaves of the gamma functions (after Loader, 2000). No term grows with
+    theta, so the digits last all the way to the Poisson limit.
+    """
+
+    def __init__(self, response: Array, weights: Array | None, dispersed: bool) -> None:
+        super().__init__(response, weights)
+        values, codes = self._distinct
+        some = np.maximum(values, values == 0)
+        rest = (np.log(2 * np.pi * some) / 2 + _stirling(some, 0)) * (values > 0)
+        self.dispersed, self.constant = dispersed, float(self.weigh(rest[codes]).sum())
+
+    @cached_property
+    def _distinct(self) -> tuple[Array, Index]:
+        return np.unique(self.response, return_inverse=True)
+
+    @property
+    def cancelled(self) -> float:
+        return float(self.constant + self.weigh(1 + np.sqrt(self.response)).sum())
+
+    def mean(self, eta: Array) -> Array:
+        return np.asarray(np.exp(eta[0]))
+
+    def recession(self) -> Array:
+        return np.array([-1.0 * (self.response == 0), *[np.nan * self.response] * self.dispersed])
+
+    def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
+        y, mean = self.response[rows], np.exp(eta[0])
+        excess = mean - y
+        gap, sign, least = np.abs(excess), np.sign(excess), np.minimum(mean, y)
+        # Each logarithm of a ratio is taken as log1p(difference / the smaller), which is exact both ways.
+        if not self.dispersed:
+            loss = excess - sign * y * np.log1p(gap / (least + (y == 0)))
+            return loss, excess[None], iter([(0, 0, mean)])
+        theta = np.where(eta[1, :, :1] > 0, eta[1, :, :1], np.nan)
+        ratio = np.log1p(gap / (theta + least))
+        cross = np.log1p(theta * gap / (theta * least + y * mean + (y == 0)))
+        loss = sign * (theta * ratio - y * cross) + self._gammas(theta, rows, 0)
+        v, share = -excess / (theta + mean), mean / (theta + mean)
+        series = v * v * (1 / 2 - v * (1 / 3 - v * (1 / 4 - v * (1 / 5 - v / 6))))
+        in_theta = np.where(np.abs(v) < SLIGHT, series, v + sign * ratio) + self._gammas(theta, rows, 1)
+
+        def bends() -> Bends:
+            yield 0, 0, share * (theta + y) * (theta / (theta + mean))
+            yield 0, 1, -v * share
+            yield 1, 1, self._gammas(theta, rows, 2) - v * v / (theta + y)
+
+        return loss, np.stack([-theta * v, in_theta]), bends()
+
+    def _gammas(self, theta: Array, rows: Rows, order: int) -> Array:
+        """g, or that derivative of it in theta. It is worked out once for each distinct count."""
+        y, codes = self._distinct[0], self._distinct[1][rows]
+        if not (few := len(y) < len(codes)):
+            y = y[codes]
+        step = y / theta / (theta + y)
+        logs = (np.log1p(y / theta), -step, step * (1 / theta + 1 / (theta + y)))[order]
+        values: Array = logs / 2 + _stirling(theta, order) - _stirling(theta + y, order)
+        return values[:, codes] if few else values
+
+
+class ZeroInflated(VectorLikelihood):
+    """A row is an extra zero with the chance sigmoid(eta[-1]), and otherwise a count of the other outputs."""
+
+    def __init__(self, counts: Counts) -> None:
+        super().__init__(counts.response, counts.weights)
+        self.counts, self.constant = counts, counts.constant
+
+    @property
+    def cancelled(self) -> float:
+        return self.counts.cancelled
+
+    def keep(self, positions: Index) -> Self:
+        return edited(super().keep(positions), counts=self.counts.keep(positions))
+
+    def mean(self, eta: Array) -> Array:
+        return self.counts.mean(eta) * sigmoid(-eta[-1])
+
+    def recession(self) -> Array:
+        return np.vstack([self.counts.recession(), np.where(self.response == 0, 1.0, -1.0)])
+
+    def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
+        inner, slopes, inner_bends = self.counts.terms(eta[:-1], rows, curvature)
+        zero, odds, last = self.response[rows] == 0, eta[-1], len(slopes)
+        chance, rest = sigmoid(odds), sigmoid(-odds)
+        # Given what was seen, the chances that the row is an extra zero and that it is a count.
+        extra, count = zero * sigmoid(odds + inner), np.where(zero, sigmoid(-odds - inner), 1.0)
+        as_extra, as_count = np.logaddexp(0, -odds), np.logaddexp(0, odds) + inner
+        loss = np.where(zero, -np.logaddexp(-as_extra, -as_count), as_count)
+        in_odds = np.where(zero, extra * rest * np.expm1(-inner), chance)
+
+        def bends() -> Bends:
+            doubt = extra * count
+            for j, k, bend in inner_bends:
+                yield j, k, count * bend - doubt * slopes[j] * slopes[k]
+            for j, slope in enumerate(slopes):
+                yield j, last, -doubt * slope
+            yield last, last, chance * rest - doubt
+
+        return loss, np.concatenate([count * slopes, in_odds[None]]), bends()
+
+
+def _stirling(x: Array, order: int) -> Array:
+    """log gamma(x) less Stirling's formula, or that derivative of it."""
+    from ...formulas.calculus.kernels import kernel
+
+    return kernel("stirling" + "'0" * order)(x)

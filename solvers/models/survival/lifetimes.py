@@ -1,0 +1,118 @@
+"""What `Surv(time, event) ~ x + strata(g)` asks of a table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.phrases import figure
+from ...numerics.arrays import Array, Index, Mask
+from ..parts.model import Request
+from ..parts.rows import numeric_response, read_weights
+from ..vector import read_part
+
+if TYPE_CHECKING:
+    from ...formulas import Design, Expression
+
+Span = tuple[int, int]
+
+
+class Lifetimes(NamedTuple):
+    design: Design  # Its response is the time.
+    formula: str  # Of the design.
+    time: Array
+    event: Mask  # False where the row is censored.
+    weights: Array | None
+    strata: Index
+    labels: tuple[str, ...]  # Of the strata; none if the formula has none.
+    left: str
+    outcome: Expression | None  # The event, as typed.
+    stratifying: tuple[str, ...]  # Columns.
+
+    def written(self, _: str, own: str) -> str:
+        """The whole formula, with the terms of that one."""
+        from ...formulas import quote, split
+
+        strata = f" + strata({', '.join(map(quote, self.stratifying))})" if self.stratifying else ""
+        return f"{self.left} ~ {split(own)[1]}{strata}"
+
+
+def read_lifetimes(request: Request) -> Lifetimes:
+    """The design's formula has blanks for all but the time and the terms, so places in it are still right."""
+    from ...formulas import parse, split
+    from ...formulas.tokens import Columns, scan
+
+    text, known = request.spec.formula, Columns(request.frame.columns)
+    left, right, offset = split(text)
+    calls = list(_calls(left, 0, "surv"))
+    if (
+        len(calls) != 1
+        or left[: calls[0][0][0]].strip()
+        or calls[0][0][1] < len(left)
+        or len(calls[0][1]) > 2
+    ):
+        raise InputError(
+            "The left side must be Surv(time, event), where event is 1 if it was seen and 0 if the row is "
+            "censored. Start times and intervals are not supported.",
+            (0, len(left)),
+        )
+    (begin, end), *event = calls[0][1]
+    outcome = (
+        parse(text[slice(*event[0])], known.names, offset=event[0][0], data_only=True) if event else None
+    )
+    formula, stratifying = text[begin:end].rjust(end).ljust(len(left)) + text[len(left) :], []
+    for (first, last), arguments in _calls(right, offset, "strata"):
+        words = [list(scan(text[slice(*span)])) for span in arguments]
+        alone = text[:first].rstrip()[-1] in "~∼+" and text[last:].lstrip()[:1] in "+-"
+        if not alone or any(len(tokens) != 1 for tokens in words):
+            raise InputError(
+                "strata takes columns, and is a term of its own: x + strata(a, b).", (first, last)
+            )
+        stratifying += [known.require(tokens[0].text, (first, last)) for tokens in words]
+        formula = formula[:first] + "1".ljust(last - first) + formula[last:]
+    design = read_part(request, formula, [*stratifying, *(outcome.columns if outcome else ())])
+    selection, time = design.selection, numeric_response(design)
+    weights = read_weights(request, selection)
+    seen = events(outcome.numbers(selection), outcome.text, selection.rows) if outcome else np.isfinite(time)
+    if not (seen if weights is None else seen & (weights > 0)).any():
+        raise InputError(
+            "Every row is censored, which leaves nothing to fit. Check the event.", (0, len(left))
+        )
+    strata, labels = np.zeros(len(time), np.intp), [""]
+    for names, codes in map(selection.levels, stratifying):
+        present, strata = np.unique(strata * len(names) + codes, return_inverse=True)
+        labels = [f"{labels[key // len(names)]}:{names[key % len(names)]}" for key in present.tolist()]
+    named = tuple(label[1:] for label in labels if label)
+    return Lifetimes(design, formula, time, seen, weights, strata, named, left, outcome, tuple(stratifying))
+
+
+def events(values: Array, name: str, rows: Index) -> Mask:
+    """As R reads them: 0 and 1, or 1 and 2, of which the higher is the event."""
+    seen = 2 if values.max() == 2 and values.min() == 1 else 1
+    if (wrong := (values != seen) & (values != seen - 1)).any():
+        raise InputError(
+            f"The event must be 1 if it was seen and 0 if the row is censored, but {name.strip()} has "
+            f"{figure(values[wrong][0])} in row {rows[wrong][0] + 1}. Write a condition, such as "
+            f"{name.strip()} == {figure(values.max())}."
+        )
+    return np.asarray(values == seen)
+
+
+def _calls(text: str, offset: int, function: str) -> Iterator[tuple[Span, list[Span]]]:
+    """Where each call of that function is, and where its arguments are."""
+    from ...formulas.tokens import tokenize
+
+    tokens = tokenize(text, offset)
+    for at, call in enumerate(tokens):
+        if call.kind == "function" and call.text.casefold() == function:
+            depth, begin, arguments = 0, tokens[at + 1].end, []
+            for token in tokens[at + 2 :]:
+                if token.kind in (",", ")") and not depth:
+                    arguments.append((begin, token.start))
+                    begin = token.end
+                if (depth := depth + (token.kind == "(") - (token.kind == ")")) < 0:
+                    break
+            yield (call.start, begin), arguments

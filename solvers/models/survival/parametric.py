@@ -1,0 +1,120 @@
+"""Accelerated failure times: log(time) = eta + scale * z, where z has a standard distribution."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.phrases import figure
+from ...numerics.arrays import Array
+from ...numerics.derivatives import Curvature
+from ..families.exponential import least_squares
+from ..families.links import LINKS, Jet
+from ..linear.predictor import Linear
+from ..parts.model import Request
+from ..parts.regression import Rows, Terms
+from ..parts.rows import require_size
+from ..vector import Bends, Output, Part, VectorGlm, VectorLikelihood, VectorStarts, refitted
+from .lifetimes import Lifetimes
+
+# From z and the event to minus the logarithm of the density or, if censored, of the chance to last longer.
+Standard = Callable[[Array, Array], Jet]
+
+
+def _extreme(z: Array, event: Array) -> Jet:
+    hazard = np.exp(z)
+    return hazard - event * z, hazard - event, hazard
+
+
+def _logistic(z: Array, event: Array) -> Jet:
+    log, slope, bend = LINKS["logit"].log_mean(-z)
+    return -(1 + event) * log - event * z, (1 + event) * slope - event, -(1 + event) * bend
+
+
+def _normal(z: Array, event: Array) -> Jet:
+    log, slope, bend = LINKS["probit"].log_mean(-z)
+    seen = (z * z + np.log(2 * np.pi)) / 2
+    return np.where(event, seen, -log), np.where(event, z, slope), np.where(event, 1.0, -bend)
+
+
+STANDARDS: dict[str, Standard] = {
+    "weibull": _extreme,
+    "lognormal": _normal,
+    "loglogistic": _logistic,
+    "exponential": _extreme,
+}
+
+
+class Accelerated(VectorLikelihood):
+    """The response is each row's log time and event. The scale is a second output, or else 1."""
+
+    def __init__(self, response: Array, weights: Array | None, standard: Standard, scales: int) -> None:
+        super().__init__(response, weights)
+        # With one scale it is convex in eta/scale and 1/scale, and so has one optimum at most.
+        self.standard, self.scaled, self.convex = standard, scales > 0, scales < 2
+        self.constant = float(self.weigh(response.prod(axis=1)).sum())
+
+    @property
+    def cancelled(self) -> float:
+        return float(self.weigh(1 + np.abs(self.response[:, 0])).sum())
+
+    def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
+        log_time, event = self.response[rows].T
+        if not self.scaled:
+            loss, slope, bend = self.standard(log_time - eta[0], event)
+            return loss, -slope[None], iter([(0, 0, bend)])
+        scale = np.where(eta[1] > 0, eta[1], np.nan)
+        loss, slope, bend = self.standard(z := (log_time - eta[0]) / scale, event)
+
+        def bends() -> Bends:
+            yield 0, 0, bend / scale**2
+            yield 0, 1, (slope + bend * z) / scale**2
+            yield 1, 1, (z * (2 * slope + bend * z) - event) / scale**2
+
+        return loss + event * np.log(scale), np.stack([-slope, event - slope * z]) / scale, bends()
+
+    def recession(self) -> Array:
+        censored = 1 - self.response[:, 1]
+        return np.array([censored, *[np.nan * censored] * self.scaled])
+
+
+class Parametric(VectorGlm):
+    """As in R's survreg, each stratum has its own scale."""
+
+    likelihood: Accelerated
+
+    def __init__(self, request: Request, data: Lifetimes) -> None:
+        design, family, self.data = data.design, request.options["family"], data
+        assert design.response is not None
+        if len(wrong := np.flatnonzero(data.time <= 0)):
+            raise InputError(
+                f"A {family} time must be above zero, but {design.response.name} has "
+                f"{figure(data.time[wrong[0]])} in row {design.selection.rows[wrong[0]] + 1}. Correct or "
+                "exclude that row, or choose the cox family."
+            )
+        if data.labels and family == "exponential":
+            raise InputError("Strata have their own scales, but an exponential has none. Choose weibull.")
+        scales = [f"scale[{label}]" for label in data.labels] or ["scale"] * (family != "exponential")
+        require_size(len(design.names) + len(scales), "With a scale for each stratum, this model")
+        log_time, size = np.log(data.time), len(design.names)
+        plain = Part.plain(data.formula, design, least_squares(log_time, data.weights))
+        part = Part(plain, np.arange(size)[None], data.written)
+        indicators = Linear(1.0 * (data.strata[:, None] == np.arange(len(scales))))
+        outputs = part.outputs + [Output(indicators, size + np.arange(len(scales)))] * bool(scales)
+        response = np.column_stack([log_time, data.event])
+        likelihood = Accelerated(response, data.weights, STANDARDS[family], len(scales))
+        super().__init__(request, [*design.names, *scales], [part], outputs, likelihood)
+
+
+class ParametricStarts(VectorStarts[Parametric]):
+    def level(self) -> Array:
+        """Least squares on the log times, as if none were censored."""
+        model, point = self.objective, super().level()
+        plain, at = model.parts[0].glm, model.parts[0].places[0]
+        if (face := plain.geometry.holding(~self.free[at])).dimension:
+            point[at] = refitted(plain, point[None, at], face, 1)[0][0]
+        misses = plain.likelihood.response - plain.eta(point[None, at])[0]
+        point[model.positive] = max(
+            misses.std(), np.abs(misses).max() / 5, plain.likelihood.response.std() / 10
+        )
+        return np.where(model.positive & (point == 0), 1.0, point)
