@@ -21,7 +21,8 @@ class Levels(NamedTuple):
 
 def arranged(labels: tuple[str, ...], codes: Index, typed: str | None) -> Levels:
     """A level that is typed may be one that no row has."""
-    names, members = labels, tuple((label,) for label in labels)
+    names = labels
+    members: tuple[tuple[str, ...], ...] = tuple((label,) for label in labels)
     if typed and typed.strip():
         known = {label.strip(): label for label in labels}
         names = tuple(_pieces(typed, ",", known))

@@ -59,7 +59,8 @@ class Ordered(VectorLikelihood):
 
     def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
         first, last = self.response[rows] == 0, self.response[rows] == self.last
-        # F is symmetric, so the difference is taken in the lower tail, where the logarithms keep their digits.
+        # F is symmetric, so the difference is taken in the lower tail, where the logarithms keep their
+        # digits.
         flipped = first | (~last & (eta[0] + eta[1] > 0))
         (a, b), (da, db), (dda, ddb) = self.link.log_mean(np.where(flipped, -eta[::-1], eta))
         gap = np.where(first | last, np.inf, a - b)

@@ -20,7 +20,7 @@ CLEAR = 1e-7  # Of the largest change in an output.
 
 
 class CategoryModel(VectorGlm):
-    """The design is used once for each level but the first: as its log odds, or with the threshold below it."""
+    """Each level but the first uses the design once: for its log odds, or with the threshold below it."""
 
     def _read(self, request: Request, formula: str) -> tuple[Array, Array | None]:
         """Sets the levels and the plain regression, and gives the response and the weights."""

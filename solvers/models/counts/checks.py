@@ -49,7 +49,7 @@ class CountChecks(VectorChecks[CountModel]):
         return Finding("no-optimum", message, "runaway", ("theta",), evidence, (check,))
 
     def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
-        """With extra zeros there may be several optima, so a limit is named only once a descent reaches it."""
+        """Extra zeros allow several optima, so a limit is named only once a descent has reached it."""
         model = self.objective
         if not (level and model.inflated):
             return None
@@ -122,7 +122,7 @@ class CountChecks(VectorChecks[CountModel]):
         moved = np.abs(design @ moves) > 1e-6 * sizes.max()
 
         def described(rows: Mask) -> str:
-            lone = len(terms) == 1 and place(glm.design.selection, terms[0], rows, used & ~rows)
+            lone = place(glm.design.selection, terms, rows, used & ~rows)
             return (
                 f"the {counted(int(rows.sum()), 'row')} with {lone}" if lone else counted(rows.sum(), "row")
             )

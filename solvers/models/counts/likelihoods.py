@@ -17,7 +17,7 @@ SLIGHT = 1e-3  # Below this, v - log(1 + v) needs its series.
 class Counts(VectorLikelihood):
     """Poisson counts, whose mean is exp(eta[0]). With theta as a second output they are negative binomial:
 
-        loss = theta log((theta + mean)/(theta + y)) + y log(y (theta + mean)/(mean (theta + y))) + g(y, theta)
+    loss = theta log((theta + mean)/(theta + y)) + y log(y (theta + mean)/(mean (theta + y))) + g(y, theta)
 
     where g is what Stirling's formula leaves of the gamma functions (after Loader, 2000). No term grows with
     theta, so the digits last all the way to the Poisson limit.

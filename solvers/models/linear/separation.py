@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 NAME = "Outcomes overlap"
 OVERLAP = Check(NAME, True, 0, 0, "no row is separated")
 MOST_SUBSETS = 60
-MOST_GROUPS = 4  # That one sentence describes.
+MOST_GROUPS, MOST_LEVELS = 4, 6  # That one sentence names.
 
 
 class GlmMargins(Margins):
@@ -155,8 +155,8 @@ def _story(margins: Margins, guilty: list[Term], culprits: tuple[str, ...], grou
     if not culprits:
         return f"Every row has {groups[0][0]}."
     selection, used = margins.design.selection, margins.owners(margins.counted)
-    if len(culprits) == 1 and 0 < len(groups) <= MOST_GROUPS:
-        places = [place(selection, guilty[0], rows, used & ~rows) for _, rows in groups]
+    if 0 < len(groups) <= MOST_GROUPS:
+        places = [place(selection, guilty, rows, used & ~rows) for _, rows in groups]
         clauses = [
             f"the one row with {where} has {outcome}"
             if rows.sum() == 1
@@ -169,28 +169,29 @@ def _story(margins: Margins, guilty: list[Term], culprits: tuple[str, ...], grou
     return margins.summary(culprits, groups)
 
 
-def place(selection: Selection, term: Term, rows: Mask, others: Mask) -> str | None:
-    """What sets those rows apart from the others, if a range or a few levels of the term's column do."""
-    column = term.columns[0]
-    if not others.any():
-        return None
-    if term.categorical or selection.kind(column) == "O":
-        names, codes = selection.levels(column)
-        present = np.flatnonzero(np.bincount(codes[rows]))
-        if np.isin(codes[others], present).any() or len(present) > 6:
-            return None
-        return f"{column} = {' or '.join(names[code] for code in present)}"
-    values = selection.numbers(column)
-    low, high, outside = values[rows].min(), values[rows].max(), values[others]
-    if ((outside >= low) & (outside <= high)).any():
-        return None
-    if low == high:
-        return f"{column} = {figure(low, 6)}"
-    if low > outside.max():
-        return f"{column} of {figure(low, 6)} or more"
-    if high < outside.min():
-        return f"{column} of {figure(high, 6)} or less"
-    return f"{column} from {figure(low, 6)} to {figure(high, 6)}"
+def place(selection: Selection, terms: list[Term], rows: Mask, others: Mask) -> str | None:
+    """What sets those rows apart from the others: a range of the terms' one column, or a few levels."""
+    columns, clauses = {column: term for term in terms for column in term.columns}, []
+    for column, term in columns.items():
+        if selection.kind(column) == "O" or (term.categorical and len(term.columns) == 1):
+            names, codes = selection.levels(column)
+            present = np.flatnonzero(np.bincount(codes[rows]))
+            alike = np.isin(codes, present) | (len(present) > MOST_LEVELS)
+            words = f"= {' or '.join(names[code] for code in present)}"
+        else:
+            values = selection.numbers(column)
+            low, high = values[rows].min(), values[rows].max()
+            alike = ((values >= low) & (values <= high)) | (low < high and len(columns) > 1)
+            if low == high:
+                words = f"= {figure(low, 6)}"
+            elif (values[others] > high).any() and (values[others] < low).any():
+                words = f"from {figure(low, 6)} to {figure(high, 6)}"
+            else:
+                above = (values[others] < low).any()
+                words = f"of {figure(low, 6)} or more" if above else f"of {figure(high, 6)} or less"
+        if (others & ~alike).any():
+            others, clauses = others & alike, [*clauses, f"{column} {words}"]
+    return None if others.any() else listed(clauses)
 
 
 def formula_without(glm: Glm, names: list[str]) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import InputError
-from ...numerics.arrays import Array, Index
+from ...numerics.arrays import Array, Index, Mask
 from ...numerics.derivatives import Curvature, Derivatives
 from ...numerics.passes import summed
 from ..families.exponential import least_squares
@@ -30,11 +30,11 @@ LARGEST = 1e12  # Beyond this, eta has too few digits after the point to compare
 class RiskSets:
     """Rows by stratum, then latest first. At one time the censored come first, being still at risk."""
 
-    def __init__(self, time: Array, event: Array, strata: Array, weights: Array) -> None:
+    def __init__(self, time: Array, event: Mask, strata: Index, weights: Array) -> None:
         distinct, ranks = np.unique(time, return_inverse=True)
         ranks = np.cumsum(np.diff(distinct, prepend=-np.inf) > TIED * np.median(np.abs(distinct)))[ranks]
         # A row that leaves before its stratum's first event is never compared with any.
-        strata, event = strata.astype(np.intp), (event > 0) & (weights > 0)
+        event = event & (weights > 0)
         earliest = np.full(strata.max() + 1, np.iinfo(np.intp).max)
         np.minimum.at(earliest, strata[event], ranks[event])
         rows = np.flatnonzero((weights > 0) & (ranks >= earliest[strata]))
@@ -98,7 +98,7 @@ class Partial(VectorLikelihood):
     @cached_property
     def sets(self) -> RiskSets:
         time, event, strata = self.response.T
-        return RiskSets(time, event, strata, self.weigh(np.ones(len(time))))
+        return RiskSets(time, event > 0, strata.astype(np.intp), self.weigh(np.ones(len(time))))
 
     @property
     def cancelled(self) -> float:

@@ -37,7 +37,7 @@ class VectorMargins(Margins):
             output, row = np.divmod(flat, self.model.cost)
             for index, (linear, at) in enumerate(self.model.predictor.each):
                 rows[np.ix_(output == index, at)] += sign * linear.matrix[row[output == index]]
-        return rows @ self.geometry.dual
+        return np.asarray(rows @ self.geometry.dual)
 
     def change(self, direction: Array) -> Array:
         outputs = np.append(self.model.change(direction[None]), 0.0)

@@ -99,7 +99,7 @@ class VectorChecks(Checks[Own]):
             yield Idea("Add a ridge penalty", self.objective.spec.with_options(ridge=1.0))
 
     def _plain(self, part: Part) -> Glm:
-        held = self.objective.geometry.held[part.places].all(axis=0)
+        held = np.asarray(self.objective.geometry.held[part.places].all(axis=0))
         return part.glm.edited(geometry=part.glm.geometry.holding(held))
 
     @cached_property

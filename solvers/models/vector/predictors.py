@@ -27,7 +27,7 @@ class VectorLikelihood(Likelihood):
     """
 
     def rivals(self) -> Index | None:
-        """If `recession` is of differences: what each output is less, by its flat position; -1 for nothing."""
+        """If `recession` is of differences: the flat position of the output taken from each, or -1."""
         return None
 
     def weigh(self, values: Any, rows: Rows = slice(None)) -> Any:
