@@ -38,7 +38,9 @@ class CategoryReport(VectorReport[CategoryModel]):
                 layers.append(Line(np.sort(x), chances[code, x.argsort()], group=level))
         if not name:
             layers.append(Line(np.arange(2.0), np.arange(2.0), "observed = fitted", "guide"))
-        own = Points(shown.astype(float) + 1, chances[codes, np.arange(len(shown))], rows=selection.rows[shown])
+        own = Points(
+            shown.astype(float) + 1, chances[codes, np.arange(len(shown))], rows=selection.rows[shown]
+        )
         return (
             Chart(name or "fitted chance", f"share of {model.response}", tuple(layers)),
             Chart("row used", "chance of its level", (own,), minor=True),

@@ -171,7 +171,7 @@ def _story(margins: Margins, guilty: list[Term], culprits: tuple[str, ...], grou
 
 def place(selection: Selection, terms: list[Term], rows: Mask, others: Mask) -> str | None:
     """What sets those rows apart from the others: a range of the terms' one column, or a few levels."""
-    columns, clauses = {column: term for term in terms for column in term.columns}, []
+    columns, clauses = {column: term for term in terms for column in term.columns}, list[str]()
     for column, term in columns.items():
         if selection.kind(column) == "O" or (term.categorical and len(term.columns) == 1):
             names, codes = selection.levels(column)

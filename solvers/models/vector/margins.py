@@ -41,7 +41,7 @@ class VectorMargins(Margins):
 
     def change(self, direction: Array) -> Array:
         outputs = np.append(self.model.change(direction[None]), 0.0)
-        return outputs[:-1] - outputs[self.rivals]
+        return np.asarray(outputs[:-1] - outputs[self.rivals])
 
     def pull(self, weights: Array) -> Array:
         net = weights - np.bincount(self.rivals + 1, weights, len(weights) + 1)[1:]
