@@ -6,7 +6,7 @@
     headers     the line of names above a block
     rows        all the rows of that block, parsed by pandas
     summaries   the rows that their numbers prove to be totals or statistics
-    columns     numbers, dates or labels; or the reason that a column cannot be trusted
+    columns     numbers, dates or labels; or the reason that a column cannot be trusted   (codes: 01, -9999)
 
 `cells` says what a single cell means. Whatever is skipped or assumed becomes a notice. Whatever could be read
 in two ways becomes a question: an error if it concerns the rows, and the column's fault if it concerns one.

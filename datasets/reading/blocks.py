@@ -15,7 +15,20 @@ from itertools import groupby, takewhile
 from ..errors import FileError, check_shape, name_lines, quote
 from ..overrides import Reading
 from .headers import Header, HeaderFinder
-from .lines import GAP, KEY, ONE_COLUMN, VALUE, WORD, Line, Shape, Span, Text, find_spans, split_line
+from .lines import (
+    GAP,
+    KEY,
+    ONE_COLUMN,
+    VALUE,
+    WORD,
+    Line,
+    Shape,
+    Span,
+    Text,
+    find_spans,
+    roles_of,
+    split_line,
+)
 
 # How much each separator's reading counts. Cells seldom hold the first three, and often hold the others.
 _SEPARATORS = {"\t": 1.5, ";": 1.5, "|": 1.5, ",": 1.0, " ": 0.9, ONE_COLUMN: 0.8}
@@ -95,19 +108,19 @@ class Layout:
         above = [line for line in filled if line.number < (header.line or lines.start)]
         between = [line for line in filled if 0 < header.line < line.number < lines.start]
         below = [line for line in filled if line.number >= lines.stop]
-        places = {
-            "above the table": above,
-            "under the header, as units or notes": between,
-            "below the table": below,
-        }
-        for where, skipped in places.items():
+        places = ("above the table", "under the header, as units or notes", "below the table")
+        for where, skipped in zip(places, (above, between, below), strict=True):
             if skipped:
                 first, last = skipped[0].number, skipped[-1].last
                 which = name_lines([first]) if first == last else f"lines {first} to {last}"
                 notices.append(f"Skipped {which} {where}: {quote(skipped[0].text)}.")
-        return notices + ["There is no header, so the columns are named V1, V2 and so on."] * (
-            not header.line
-        )
+        if not header.line:
+            notices.append("There is no header, so the columns are named V1, V2 and so on.")
+        elif WORD not in (roles := roles_of(header.names)) and VALUE in roles:
+            notices.append(
+                f"The numbers on line {header.line} are read as names; --header-row 0 makes them data."
+            )
+        return notices
 
 
 def find_layout(text: Text, reading: Reading) -> Layout:
@@ -121,9 +134,9 @@ def find_layout(text: Text, reading: Reading) -> Layout:
     for _ in range(_MOST_LOOKS):
         layout = _best_layout(list(text.records(text.sample(near))), replace(reading, block=None))
         if reading.block is not None:
-            layout = replace(
-                layout, block=_overruled(_numbered(layout.blocks, reading.block), layout, reading)
-            )
+            if reading.block > (count := len(layout.blocks)):
+                raise FileError(f"There is no block {reading.block}: the file has {count}. Check --block.")
+            layout = replace(layout, block=_overruled(layout.blocks[reading.block - 1], layout, reading))
         seen = [number for line in layout.looked_at for number in (line.number, line.last)]
         start, stop = layout.block.lines.start, layout.block.lines.stop
         before = max((number for number in seen if number < start), default=0)
@@ -133,12 +146,6 @@ def find_layout(text: Text, reading: Reading) -> Layout:
         near += [(before + start) // 2, (stop + after) // 2]
     check_shape(len(layout.block.lines), len(layout.names))
     return layout
-
-
-def _numbered(blocks: Sequence[Block], number: int) -> Block:
-    if number > len(blocks):
-        raise FileError(f"There is no block {number}: the file has {len(blocks)}. Check --block.")
-    return blocks[number - 1]
 
 
 def _best_layout(records: Sequence[tuple[int, str]], reading: Reading) -> Layout:
@@ -184,11 +191,8 @@ def _layout(
     blocks = _find_blocks(lines, "\t" if spans else separator)
     labels = _block_of_labels(lines, separator)
     is_numeric = any(block.is_table and (block.header.line or len(block.lines) > 9) for block in blocks)
-    if (
-        labels
-        and not is_numeric
-        and 2 * max((len(block.lines) for block in blocks), default=0) < len(labels.lines)
-    ):
+    longest = max((len(block.lines) for block in blocks), default=0)
+    if labels and not is_numeric and 2 * longest < len(labels.lines):
         blocks = [labels]
     start = reading.first_line or (reading.header_row or 0) + 1
     blocks_below = [block for block in blocks if block.lines.stop > start]
@@ -214,9 +218,7 @@ def _overruled(block: Block, layout: Layout, reading: Reading) -> Block:
     elif reading.header_row and reading.header_row != header.line:
         given = next((line for line in lines if line.number == reading.header_row and line.used), None)
         if given is None:
-            raise FileError(
-                f"Line {reading.header_row} is blank, so it cannot be the header. Check --header-row."
-            )
+            raise FileError(f"Line {reading.header_row} is blank, so it is no header. Check --header-row.")
         rows = [row for row in block.sample if row.number > given.number and block.shape.fits(row)]
         below = [line for line in lines if rows and given.number < line.number < rows[0].number]
         finder = HeaderFinder(block.shape, "\t" if layout.spans else layout.separator, rows or block.sample)
@@ -302,10 +304,8 @@ def _grow(lines: Sequence[Line], seed: int, separator: str) -> Block:
 def _parts(lines: Sequence[Line], upper: int, lower: int, finder: HeaderFinder) -> bool:
     """Whether a new block begins between two rows: after a heading that is set apart, or other lines."""
     shape, between = finder.shape, lines[upper + 1 : lower]
-    if (
-        not between or between[0].number != lines[upper].last + 1
-    ):  # Unseen lines may end in half a quoted cell.
-        return False
+    if not between or between[0].number != lines[upper].last + 1:
+        return False  # Unseen lines may end in half a quoted cell.
     others = [line for line in between if not line.is_void]
     if len(others) == 1 and any(line.text == others[0].text for line in lines[:upper]):
         return False  # The header again.
@@ -328,12 +328,8 @@ def _is_footnote(lines: Sequence[Line], i: int, seed: Line) -> bool:
     for line in lines[i::-1]:
         if not line.used:
             return True
-        if (
-            line.roles[0] not in (WORD, KEY)
-            or len(line.filled) > 2
-            or len(seed.filled) <= 2
-            or line.cells[0] == seed.cells[0]
-        ):
+        is_setting = line.roles[0] in (WORD, KEY) and len(line.filled) <= 2 < len(seed.filled)
+        if not is_setting or line.cells[0] == seed.cells[0]:
             break
     return False
 
@@ -346,10 +342,8 @@ def _block_of_labels(lines: Sequence[Line], separator: str) -> Block | None:
         return None
     width, count = widths.most_common(1)[0]
     rows = [line for line in filled if len(line.cells) == width]
-    if (
-        count < len(filled) * (1 if separator == " " else 0.6)
-        or 2 * sum(VALUE in row.roles for row in rows) > count
-    ):
+    is_even = count >= len(filled) * (1 if separator == " " else 0.6)
+    if not is_even or 2 * sum(VALUE in row.roles for row in rows) > count:
         return None
     header = next((row for row in rows if len(row.filled) >= min(2, width)), rows[0])
     span = range(header.last + 1, rows[-1].last + 1)

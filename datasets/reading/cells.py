@@ -7,30 +7,10 @@ from decimal import Decimal
 
 # Among labels only these exact spellings mean missing: "Na", "None" and "-" are fair names for a level.
 _SPREADSHEET_ERRORS = {"#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
-MISSING_LABELS = {
-    "",
-    ".",
-    "NA",
-    "N/A",
-    "n/a",
-    "NaN",
-    "nan",
-    "NULL",
-    "null",
-    "<NA>",
-    "\\N",
-} | _SPREADSHEET_ERRORS
-_MISSING_VALUES = {
-    "n.a.",
-    "-nan",
-    "-1.#ind",
-    "1.#qnan",
-    "none",
-    "nil",
-    "missing",
-    "nat",
-    *map(str.lower, MISSING_LABELS),
-}
+MISSING_LABELS = {"", ".", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N"}
+MISSING_LABELS |= _SPREADSHEET_ERRORS
+_MISSING_VALUES = {"n.a.", "-nan", "-1.#ind", "1.#qnan", "none", "nil", "missing", "nat"}
+_MISSING_VALUES |= {label.lower() for label in MISSING_LABELS}
 
 _FULL_WIDTH = {0xFEE0 + code: code for code in range(ord("%"), ord(":"))}
 _PLAIN = _FULL_WIDTH | str.maketrans("−–—‐‑‒\u00a0\u202f\u2009’", "------   '", "\u200b\u200e\u200f\ufeff")
@@ -54,7 +34,7 @@ _MONTHS = "january february march april may june july august september october n
 _MONTH_NUMBERS = {name[:end]: i for i, name in enumerate(_MONTHS.split(), 1) for end in (3, 4, None)}
 _CLOCK = (
     r"(?:(?:,?[ T]+|[:_])(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?P<half>[ap]m)?"
-    r" ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
+    r" ?(?:Z|UTC|GMT)?(?P<zone>[-+]\d\d?(?::?\d\d)?)?)?"
 )
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)"
 _NAME = rf"(?P<month>{'|'.join(_MONTH_NUMBERS)})\.?"
@@ -174,5 +154,4 @@ def to_iso(cell: str, order: str, century_from: int) -> str:
     hour = int(part["hour"])
     if part["half"]:
         hour = hour % 12 + 12 * (part["half"].lower() == "pm")
-    zone = "" if part["zone"].isalpha() else part["zone"]
-    return f"{date}T{hour:02}{part['rest'].replace(',', '.')[:13]}{zone}"
+    return f"{date}T{hour:02}{part['rest'].replace(',', '.')[:13]}{part['zone']}"

@@ -3,7 +3,6 @@
 import datetime
 import difflib
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import compress
 from typing import Any
@@ -31,17 +30,14 @@ from .cells import (
     to_number,
     unit_of,
 )
+from .codes import code_among, stand_in_among
 from .rows import Plan, Rows, Texts, parse_iso
 from .source import Source
 
 _SLICE = 20_000  # Cells converted between two chances to cancel.
 _POSIX_CENTURY = 1969
-_NO_VALUE_CODE = re.compile(r"-99\.9+|-?9{3,7}\.[09]+|-99\.0|-32768\.0|9\.91?e\+37")
-_FAR = 5  # A code lies this many times the range of the other values away from them.
 _MANY_LEVELS = 20_000  # More can only be identifiers, and sorting them would freeze the window.
-_MEASURE = re.compile(
-    r"[-+]?\d[\d.,]* ?[^\d\s.,]{1,8}|\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?|\d\d?/\d\d?|.*\d ?±.*"
-)
+_SURELY_A_TIME = re.compile(r":0|:.*[:.,]|^0|^1\d:")
 
 
 class ColumnReader:
@@ -62,9 +58,7 @@ class ColumnReader:
         ]
         # A workbook's true numbers have points, whatever the custom of whoever typed the rest.
         found = find_decimal(cell for i in layout.block.shape.values[:50] for cell in self.samples[i][:30])
-        self.decimal = reading.decimal or (
-            None if source.doubts_points else found
-        )  # None if nothing settles it.
+        self.decimal = reading.decimal or (None if source.doubts_points else found)  # None if unsettled.
         # Among semicolons, 1.250 is as likely to be 1250.
         self.doubts_points = self.decimal is None and (layout.separator == ";" or source.doubts_points)
 
@@ -96,7 +90,7 @@ class ColumnReader:
                 kind in ("category", "date")
                 or (cells and (i not in values or not is_number(cells[0])))
                 or (self.doubts_points and any("." in cell for cell in cells))
-                or _code_among(cells)
+                or code_among(self.names[i], cells)
             ):
                 plan[i] = "category" if 2 * len(set(cells)) <= len(cells) else "object"
         return plan
@@ -119,9 +113,8 @@ class ColumnReader:
             return True
         if i == 0 and not isinstance(cells, Texts) and cells.dtype.kind != "M":
             is_from_r = all(re.match(r'"\d+"', row.text) for row in self.layout.block.sample)
-            if (cells[0] in (0, 1) and (np.diff(cells) == 1).all()) or (
-                is_from_r and pd.Index(cells).is_unique
-            ):
+            is_count = cells[0] in (0, 1) and (np.diff(cells) == 1).all()
+            if is_count or (is_from_r and pd.Index(cells).is_unique):
                 self.notices.append("Skipped the first column, which has no name and only numbers the rows.")
                 return False
         self.notices.append(f"Column {i + 1} has no name in the header, so it is called {self.names[i]}.")
@@ -147,8 +140,8 @@ class ColumnReader:
             if values is not None or name in self.faults:
                 return values
         times = [cell for cell in sample if not np.isnan(to_elapsed(cell))]
-        # 1:10 and 1:20 may be dilutions, but 1:05 and 1:10:20 are times.
-        if 2 * len(times) > len(sample) and (kind or any(re.search(r":0|:.*[:.,]", cell) for cell in times)):
+        # 1:10 and 1:20 may be dilutions, but 1:05, 10:15 and 1:10:20 are times.
+        if 2 * len(times) > len(sample) and (kind or any(map(_SURELY_A_TIME.search, times))):
             return self._elapsed(name, cells, times)
         is_empty = all(cell in MISSING_LABELS for cell in cells.levels)
         return self._numbers(name, cells) if kind or is_empty or any(map(is_number, sample)) else None
@@ -162,15 +155,13 @@ class ColumnReader:
 
     def _holds_codes(self, name: str, cells: Texts) -> bool:
         """Whether numbers would lose the cells' spelling. Groups such as 01 need no question."""
-        if _code_among(self.samples[self.names.index(name)]) is None:
+        if code_among(name, self.samples[self.names.index(name)]) is None:
             return False
         filled = [cells.levels[code] for code in cells.codes[:_SLICE].tolist()]
-        if (code := _code_among([cell for cell in filled if not is_missing(cell)])) is None:
+        if (code := code_among(name, [cell for cell in filled if not is_missing(cell)])) is None:
             return False
         if code.isdigit() and 2 * len(cells.levels) <= len(cells.codes):
-            self.notices.append(
-                f"Column {quote(name)} is read as labels, to keep {code} as typed; see --type."
-            )
+            self.notices.append(f"Column {quote(name)} is read as labels, to keep {code}; see --type.")
         else:
             self.faults[name] = (
                 f"{self._where(name, cells, cells.levels.index(code))}, which could be a code or a "
@@ -183,19 +174,15 @@ class ColumnReader:
         if self.reading.missing:
             codes = [to_number(code, ".") for code in self.reading.missing]
             values = np.where(np.isin(values, codes), np.nan, values)
-        for code in () if name in self.types else (np.fmin.reduce(values), np.fmax.reduce(values)):
-            if not _NO_VALUE_CODE.fullmatch(repr(float(code))):
-                continue
-            rest = values[np.isfinite(values) & (values != code)].astype(float)
-            if rest.size > 2 and (code < 0 <= rest.min() or np.abs(rest - code).min() > _FAR * np.ptp(rest)):
-                places, distinct = pd.factorize(values)
-                fault = (
-                    f"On line {self.lines[np.argmax(values == code)]}, column {quote(name)} has "
-                    f"{code:.15g}, which looks like a code for no value. Say so in the Data tab or with "
-                    f'--missing={code:.15g}, or keep it as a number with --type "{name}=number".'
-                )
-                return labels(places, [repr(value).removesuffix(".0") for value in distinct.tolist()], fault)
-        return _whole_if_possible(values)
+        if name in self.types or (code := stand_in_among(values)) is None:
+            return _whole_if_possible(values)
+        places, distinct = pd.factorize(values)
+        fault = (
+            f"On line {self.lines[np.argmax(values == code)]}, column {quote(name)} has {code:.15g}, which "
+            f"looks like a code for no value. Say so in the Data tab or with --missing={code:.15g}, "
+            f'or keep it as a number with --type "{name}=number".'
+        )
+        return labels(places, [repr(value).removesuffix(".0") for value in distinct.tolist()], fault)
 
     def _elapsed(self, name: str, cells: Texts, times: Sequence[str]) -> NDArray[Any] | None:
         values = self._each(lambda some: [to_elapsed(cell) for cell in some], cells.levels)
@@ -283,12 +270,8 @@ class ColumnReader:
 
     def _dates_in(self, order: str, cells: Texts) -> NDArray[Any]:
         century = self.reading.century_from or _POSIX_CENTURY
-        return self._each(
-            lambda some: parse_iso(
-                np.array([to_iso(cell, order, century) for cell in some], object), "coerce"
-            ),
-            cells.levels,
-        )
+        spell = np.frompyfunc(lambda cell: to_iso(cell, order, century), 1, 1)
+        return self._each(lambda some: parse_iso(spell(np.array(some, object)), "coerce"), cells.levels)
 
     def _accept(self, name: str, cells: Texts, unread: NDArray[np.bool_], kind: str) -> bool:
         """Whether the column is of this kind. If it is but for a few cells, that is a fault."""
@@ -300,9 +283,7 @@ class ColumnReader:
         where = self._where(name, cells, cells.codes[rows[0]])
         if name in self.types:
             lines = name_lines(self.lines[rows].tolist())
-            self.notices.append(
-                f"{where}, which is not a {kind}. Such cells are read as missing, on {lines}."
-            )
+            self.notices.append(f"{where}, which is not a {kind}. Such cells count as missing, on {lines}.")
             return True
         is_most = (~unread)[cells.codes].sum() >= rows.size or (~unread).sum() > stray.sum()
         is_alike = is_date if kind == "date" else is_number
@@ -360,20 +341,18 @@ class ColumnReader:
                 break
 
     def _question_measures(self, name: str, cells: Texts, kept: Sequence[int]) -> None:
-        """Labels such as "5 mg" may be groups. With decimals, and nearly one to a row, they are not."""
-        if not kept or not all(_MEASURE.fullmatch(cells.levels[i]) for i in kept):
+        """Labels such as "5 mg" may be groups, but hardly with decimals or seconds, and one to a row."""
+        if not kept or not all(re.match(r"[-+]?\d", cells.levels[i]) for i in kept):
             return
-        fraction = next((i for i in kept if re.search(r"\d[.,]\d", cells.levels[i])), None)
+        fraction = next((i for i in kept if re.search(r"\d[.,]\d|:\d\d:", cells.levels[i])), None)
         if fraction is not None and 2 * len(cells.levels) > len(cells.codes):
             self.faults[name] = (
-                f"{self._where(name, cells, fraction)}, which is more than a number. Keep only the number in "
+                f"{self._where(name, cells, fraction)}, which is more than a number or a date. Keep one in "
                 f'each cell, or read all as labels in the Data tab or with --type "{name}=category".'
             )
         else:
-            example = quote(cells.levels[kept[0]])
-            self.notices.append(
-                f"Column {quote(name)} is read as labels, since {example} is no plain number."
-            )
+            label = quote(cells.levels[kept[0]])
+            self.notices.append(f"Column {quote(name)} is read as labels, since {label} is no plain number.")
 
 
 def _main_unit(units: NDArray[np.str_]) -> str:
@@ -383,22 +362,11 @@ def _main_unit(units: NDArray[np.str_]) -> str:
     return "" if commonest == "%" and counts.max() < units.size else commonest
 
 
-def _code_among(cells: Sequence[str]) -> str | None:
-    """A cell that is more than its number: 01, a long identifier, or 1.10 among groups that include 1.1."""
-    if all(map(str.isdigit, cells)):
-        is_long = min(map(len, cells), default=0) > 15
-        return next((cell for cell in cells if is_long or (cell[0] == "0" and len(cell) > 1)), None)
-    counts = Counter(cells)
-    if min(counts.values()) < 2 or not all(re.fullmatch(r"\d+(?:\.\d+)?", cell) for cell in counts):
-        return None
-    return next((cell for cell in counts if "." in cell and cell.endswith("0") and cell[:-1] in counts), None)
-
-
 def _column(wanted: str, names: Sequence[str]) -> str:
     """The column that a --type flag means."""
-    matches = (
-        [wanted] if wanted in names else [name for name in names if name.casefold() == wanted.casefold()]
-    )
+    if wanted in names:
+        return wanted
+    matches = [name for name in names if name.casefold() == wanted.casefold()]
     if len(matches) != 1:
         nearest = difflib.get_close_matches(wanted, names, 1, 0)[0]
         raise FileError(

@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from string import digits
 
 from ..errors import quote
-from .cells import to_number
+from .cells import is_date, to_number
 from .lines import KEY, ONE_COLUMN, VALUE, WORD, Line, Shape, roles_of, split
 
 _SYMBOL = (
     r"(?:[kcdmµμunpfMGT]?(?:m|g|s|l|L|M|mol|V|A|W|J|N|Pa|Hz|K|bar|eV|S|Ω|[Oo]hms?|rad|sec|Da)|°[CF]?|[%$€£#1]"
     r"|(?i:units?|counts?|min|h|hrs?|d|yrs?|(?:second|minute|hour|day|week|month|year|degree|volt|amp|meter)s"
     r"|second|volt|deg ?[cf]?|c|f|pp[mb]|rpm|[cd]p[ms]|m?a\.?u\.?|od|rfu|iu|lbs?|in|ft|mph|psi|mmhg|kcal|dbm?"
-    r"|usd|eur|gbp|percent))(?:\^?-\d|\^?[23]|[²³])?"
+    r"|arb\.? units?|usd|eur|gbp|percent))(?:\^?-\d|\^?[23]|[²³])?"
 )
 _UNIT = re.compile(rf"[(\[<].*[)\]>]|-+|{_SYMBOL}(?:[ /*·.]{_SYMBOL})*")
 _RULE = re.compile(r"[\s,;|#%]*[-=+:*_~][-=+:*_~\s,;|#%]*")
@@ -52,10 +53,8 @@ class HeaderFinder:
         is_setting = self.shape.used <= 2 and any(line.roles[0] == WORD for line in lead)
         if stack and not (is_setting and self._ends_settings(stack[-1], above)):
             return self._under(self._choose(stack, above), [*above, *odd])
-        opens_file = len(odd) == 1 and not any(line.used for line in above)
-        if (
-            opens_file and self.shape.used > 2 and not self.shape.starts_like(odd[0])
-        ):  # Such as "time,5,1,20".
+        opens_file = len(odd) == 1 and KEY not in odd[0].roles and not any(line.used for line in above)
+        if opens_file and self.shape.used > 2 and not self.shape.starts_like(odd[0]):  # "time,5,1,20"
             return Header(odd[0].number, self._names(odd[0]) or odd[0].cells), odd[0].last + 1
         first = next(line for line in lead if self.shape.starts_like(line) and self.shape.count(line)[0])
         return Header(problem=self._mismatch(above)), first.number
@@ -76,32 +75,38 @@ class HeaderFinder:
 
     def is_numbered(self, line: Line) -> bool:
         """Whether the numbers in a line are names, such as years, wavelengths or the columns of a plate."""
-        cells = [line.cells[i] for i in self.shape.values if line.roles[i : i + 1] == VALUE]
-        below = [row for row in self.rows if row.number > line.number][:10]
+        cells, below = self._values(line), [row for row in self.rows if row.number > line.number][:10]
         steps, is_wide = _steps(cells), self.shape.used - 1 <= line.used <= self.shape.width
-        if not below or not steps or not is_wide or self._shares_a_label(line):
+        if not below or not steps or not all(steps) or not is_wide or self._shares_a_label(line):
             return False
-        if not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
-            return False
+        rows, is_sorted = [self._values(row) for row in below], min(steps) > 0 or max(steps) < 0
+        columns = [
+            [row.cells[i] for row in below] for i in self.shape.values if line.roles[i : i + 1] == VALUE
+        ]
+        apart = [_kind(cell) > max(map(_kind, rest)) for cell, rest in zip(cells, columns, strict=True)]
+        if all(apart) and line.roles[0] == WORD and (len(rows) > 2 or _kind(cells[0]) > 1):
+            return True
         corner = not line.cells[0] and all(row.cells[0] for row in below)
         if corner or self.shape.count(line)[1]:
-            return line.roles[0] != KEY and (corner or len(cells) > 2 or line.number == 1 or steps == [1])
-        rows = [[row.cells[i] for i in self.shape.values if row.roles[i : i + 1] == VALUE] for row in below]
-        if not _is_even(steps) or 2 * sum(_is_even(_steps(row)) and len(row) > 2 for row in rows) >= len(
-            rows
-        ):
+            is_likely = corner or len(cells) > 2 or line.number == 1 or steps == [1]
+            return is_sorted and is_likely and line.roles[0] != KEY
+        if not _is_even(steps) or 2 * sum(_is_even(_steps(r)) and len(r) > 2 for r in rows) >= len(rows):
             return False
-        years = [all(re.fullmatch(r"(19|20)\d\d", cell) for cell in row) for row in (cells, *rows)]
         if line.roles[0] == WORD:
-            return (years[0] and not any(years[1:])) or len(cells) > 3
-        counts = cells == [str(i) for i in range(len(cells))]  # As pandas names columns that have no names.
-        return counts and self.separator != " " and not any(cell.isdigit() for row in rows for cell in row)
+            return sum(apart) > 1 or len(cells) > 3
+        is_counted = len(cells) > 2 or cells == ["0", "1"]  # As pandas names columns that have no names.
+        return (len(cells) > 4 and len(rows) > 2) or (all(apart) and is_counted and self.separator != " ")
+
+    def _values(self, line: Line) -> list[str]:
+        return [line.cells[i] for i in self.shape.values if line.roles[i : i + 1] == VALUE]
 
     def _shares_a_label(self, line: Line) -> bool:
+        """Whether a row has one of its labels, but for the digits: S1 and S2."""
         labels = [i for i, role in enumerate(line.roles) if role == WORD and i not in self.shape.values]
-        return any(
-            row.cells[i : i + 1] == [line.cells[i]] for row in self.rows if row is not line for i in labels
+        pairs = (
+            (line.cells[i], c) for i in labels for r in self.rows if r is not line for c in r.cells[i : i + 1]
         )
+        return any(a.rstrip(digits) == b.rstrip(digits) for a, b in pairs)
 
     def _names(self, line: Line) -> list[str]:
         """A name for each column, if the line has them. They may be parted otherwise than the cells are."""
@@ -135,8 +140,9 @@ class HeaderFinder:
         words = roles.count(WORD) + roles.count(KEY)
         if words <= roles.count(VALUE) or _RULE.fullmatch(line.text) or (roles[0] == KEY and WORD in roles):
             return False
-        if self.separator in (" ", ONE_COLUMN) and re.fullmatch(r"[a-z]{4,}[.:]|.* .* .*[.:]", filled[-1]):
-            return False  # A sentence.
+        is_prose = KEY in roles[1:-1] or re.fullmatch(r"[a-z]{4,}[.:]|.* .* .*[.:]", filled[-1])
+        if is_prose and self.separator in (" ", ONE_COLUMN):
+            return False
         columns = max(len(row.filled) for row in self.rows)
         return len(filled) >= max(min(2, columns - (not names[0])), columns / 4)
 
@@ -150,7 +156,7 @@ class HeaderFinder:
         stack: list[Line] = []
         passed = False  # A comment that is no header.
         for line in reversed(above):
-            settled = any(self._units(names) < 1 for names in stack)
+            settled = any(self._units(names) < (0.5 if "/" in names.text else 1) for names in stack)
             if not re.search(r"\w", line.text):
                 if settled:
                     break
@@ -204,17 +210,9 @@ class HeaderFinder:
         names = list(self._names(line))
         below = [other for other in others if other.number > line.number]
         end = max((i + 1 for i, other in enumerate(below) if self._describes(other)), default=0)
-        if (
-            end
-            and end < len(below)
-            and below[end].used == 1
-            and names
-            and not self.shape.starts_like(below[end])
-        ):
-            names[0], end = (
-                below[end].cells[0],
-                end + 1,
-            )  # pandas puts the name of the index on a line of its own.
+        # pandas puts the name of the index on a line of its own.
+        if names and 0 < end < len(below) and below[end].used == 1 and not self.shape.starts_like(below[end]):
+            names[0], end = below[end].cells[0], end + 1
         while end < len(below) and (below[end].is_void or (end and self._is_wordy(below[end]))):
             end += 1
         return Header(line.number, names), (below[end - 1] if end else line).last + 1
@@ -227,7 +225,7 @@ class HeaderFinder:
         if line.is_void or self.shape.count(line)[0] or self._shares_a_label(line):
             return False
         words = {line.cells[i] for i in self.shape.values if line.roles[i : i + 1] in (WORD, KEY)}
-        is_units = self._units(line) >= 0.5 or any(_UNIT.fullmatch(word) for word in words)
+        is_units = self._units(line) >= 0.5 or any(map(_UNIT.fullmatch, words)) or not line.cells[0]
         is_marker = not self.shape.is_wide_as(line) and line.roles[0] != VALUE
         return len(words) > 1 or (is_units and bool(words)) or is_marker or bool(_RULE.fullmatch(line.text))
 
@@ -243,6 +241,11 @@ class HeaderFinder:
             f"--header-row {line.number} if the last columns have no names, "
             "or --header-row 0 if that line is a title."
         )
+
+
+def _kind(cell: str) -> int:
+    """0 for a measurement, 1 for a whole number, 2 for a year and 3 for a date: ever more like a name."""
+    return 3 if is_date(cell) else cell.lstrip("-").isdigit() + bool(re.fullmatch(r"(19|20)\d\d", cell))
 
 
 def _steps(cells: Sequence[str]) -> list[float]:

@@ -34,8 +34,9 @@ _CLASSES = bytes(
 _ONES = str.maketrans("023456789", "1" * 9)
 _COMMENT = re.compile(r" *(?:#(?! of )(?:\s|$)|##|//)")
 _OPEN_QUOTE = re.compile(r'(?:^|[,;|\s])"(?:[^"]|"")*+$')
+_UNDETECTED = r"n\.d\.?|(?-i:ND|nd)|b[dq]l|[blu]?lo[dq]"  # As laboratories write it in place of a number.
 _OTHER_VALUE = re.compile(
-    r"(?i)-?(?:1+[. ](?:days?,? )?)?1+(?::11)+(?:[.,]1+)?(?: ?[ap]m)?|1111[-/]11|n\.d\.?|lo[dq]"
+    rf"(?i)-?(?:1+[. ](?:days?,? )?)?1+(?::11)+(?:[.,]1+)?(?: ?[ap]m)?|1111[-/]11|{_UNDETECTED}"
 )
 
 

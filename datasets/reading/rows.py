@@ -28,9 +28,7 @@ Plan = Mapping[int, Literal["category", "object", "date"]]
 """The columns not to try as numbers: labels that repeat, other text, and ISO dates."""
 
 CHUNK_BYTES = 1 << 22  # Parsed too quickly to freeze the window.
-ONE_CALL = range(
-    1 << 23, 1 << 28
-)  # A smaller file is quick anyway, and a larger one must be open to cancelling.
+ONE_CALL = range(1 << 23, 1 << 28)  # A smaller file is quick anyway; a larger one must allow cancelling.
 _MAX_PADDED_CELLS = 20_000_000
 _THREADS = min(os.cpu_count() or 1, 4)
 # Where rows start with a number, any line that starts with "#" is a comment, bar a spreadsheet's errors.
@@ -40,11 +38,8 @@ _COMMENTS = {
 }
 # Only a short cut: a column with any other spelling of "missing" is read as text and converted later.
 _COMMON_GAPS = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", ".", "-", "?"]
-_BLANK, _COMMENT, _SHORT = (
-    "Skipped blank {}.",
-    "Skipped the comment on {}.",
-    "Too few cells on {}; the rest are missing.",
-)
+_BLANK, _COMMENT = "Skipped blank {}.", "Skipped the comment on {}."
+_SHORT = "Too few cells on {}; the rest are missing."
 
 
 @dataclass(frozen=True)
@@ -108,10 +103,8 @@ def _check_header(layout: Layout) -> None:
         raise FileError(header.problem)
     cells = [layout.names[0], *(row.cells[0] for row in layout.block.sample)]
     # A spreadsheet that opens a file with the wrong separator saves each line in quotation marks.
-    if (
-        layout.separator == ONE_COLUMN
-        and len({len(re.findall("[,;]", cell)) or -i for i, cell in enumerate(cells)}) == 1
-    ):
+    counts = {len(re.findall("[,;]", cell)) for cell in cells}
+    if layout.separator == ONE_COLUMN and len(counts) == 1 and 0 not in counts:
         raise FileError(
             f"Line {header.line} is one cell, {quote(cells[0])}, as is every line below it. Remove the "
             "quotation marks round each line, or use the spreadsheet's Text to Columns and save again."
@@ -198,11 +191,8 @@ class _Parser:
         if b"#" in data or (b"/" in data and b"\n//" in data):
             data = _COMMENTS[0 in shape.values].sub(b" ", data)
         if self.layout.spans:
-            rows = (
-                aligned_cells(line, self.layout.spans)
-                for line in data.decode().removesuffix("\n").split("\n")
-            )
-            data = "".join("\t".join(row) + "\n" for row in rows).encode()
+            texts, spans = data.decode().removesuffix("\n").split("\n"), self.layout.spans
+            data = "".join("\t".join(aligned_cells(line, spans)) + "\n" for line in texts).encode()
         try:
             # Skipping blanks after the separator costs a third of the speed, so only padded files do.
             frame = self._frame(data, skipinitialspace=self.separator.encode() + b" " in data[: 1 << 16])
@@ -276,11 +266,8 @@ class _Parser:
         """Drop blank rows and comments, and find the rows that pandas padded without a word."""
         separator, count = self.separator, len(starts)
         suspects = np.flatnonzero(pd.isna(columns[-1]))
-        if (
-            suspects.size
-            and separator != " "
-            and data.count(separator.encode()) == count * (len(columns) - 1)
-        ):
+        marks = count * (len(columns) - 1)
+        if suspects.size and separator != " " and data.count(separator.encode()) == marks:
             suspects = suspects[pd.isna(columns[0][suspects])]  # No row is short, but some may be blank.
         if not suspects.size:
             return _Chunk(columns, starts, [])

@@ -24,6 +24,7 @@ from .cells import find_decimal
 Bytes = bytes | memoryview
 _PIECE = 1 << 24
 _ZIP, _GZIP, _OLD_EXCEL = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
+_NOTES = re.compile(r"(?i)read_?me|licen[cs]e|metadata|\.(?:pdf|docx?|html?|xml|json|md|png|jpg)$")
 _STATISTICS_PACKAGES = {
     "stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
     "sas7bdat": rb"\0{12}\xc2\xea\x81\x60",
@@ -42,6 +43,7 @@ _OTHER_FORMATS = {
     "an R data file": rb"RD[XA][23]\n|X\n\0\0\0",
     "a MATLAB file": rb"MATLAB \d\.\d MAT",
     "an HDF5 or NetCDF file": rb"\x89HDF|CDF[\x01\x02\x05]",
+    "a JCAMP-DX spectrum with several points to a line": rb"(?s)##TITLE.*\(X\+\+",
     "a NumPy file": rb"\x93NUMPY",
     "a tar archive": rb"(?s).{257}ustar[ \0]",
     "a bzip2, xz, Zstandard, 7z or RAR archive": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a",
@@ -104,7 +106,7 @@ def _convert(data: Bytes, reading: Reading, progress: Progress) -> Source:
         return _from_workbook(bytes(data), reading, progress)
     for package, signature in _STATISTICS_PACKAGES.items():
         if re.match(signature, data):
-            return _from_statistics_package(bytes(data), package)
+            return _from_statistics_package(io.BytesIO(data), package)
     return _text(data, reading.encoding)
 
 
@@ -124,7 +126,7 @@ def _text(data: Bytes, encoding: str | None) -> Source:
     import numpy as np
 
     for what, signature in _OTHER_FORMATS.items():
-        if re.match(signature, bytes(data[:1000]).removeprefix(BOM_UTF8)):
+        if re.match(signature, bytes(data[:10_000]).removeprefix(BOM_UTF8)):
             raise _not_a_table(what)
     if encoding or np.frombuffer(data, np.uint8).max(initial=0) > 127:  # ASCII is UTF-8 already.
         text, encoding = _decode(bytes(data), encoding)
@@ -165,7 +167,7 @@ def _is_workbook(data: Bytes) -> bool:
 
 
 def _from_zip(archive: zipfile.ZipFile, reading: Reading, progress: Progress) -> Source:
-    """The files are chosen like sheets. The largest is the data, beside its notes and licence."""
+    """The files are chosen like sheets. The data are in the largest that is no note or licence."""
     sizes = {
         m.filename: m.file_size for m in archive.infolist() if m.file_size and "__MACOSX" not in m.filename
     }
@@ -173,7 +175,7 @@ def _from_zip(archive: zipfile.ZipFile, reading: Reading, progress: Progress) ->
         raise _not_a_table("an empty archive")
     if "project.json" in sizes:
         raise FileError("This is a Newtonscope project, not a table. Give it the ending .nscope.")
-    names, name = tuple(sizes), max(sizes, key=sizes.__getitem__)
+    names, name = tuple(sizes), max(sizes, key=lambda name: (not _NOTES.search(name), sizes[name]))
     if len(names) > 1 and reading.sheet is not None:
         name, reading = _find_sheet(reading.sheet, names), replace(reading, sheet=None)
     check_size(sizes[name], "Unpacked, the file")
@@ -231,7 +233,7 @@ def _from_workbook(data: bytes, reading: Reading, progress: Progress) -> Source:
     return Source(text, None, None, sheet, sheets, tuple(notices), Reading("\t"), doubts_points=doubts_points)
 
 
-def _from_statistics_package(data: bytes, package: str) -> Source:
+def _from_statistics_package(file: io.BytesIO, package: str) -> Source:
     """Such a file declares its names, its types and the order of its levels."""
     import pandas as pd
 
@@ -239,12 +241,11 @@ def _from_statistics_package(data: bytes, package: str) -> Source:
     try:
         with warnings.catch_warnings(action="ignore"):
             if package == "stata":
-                frame = pd.read_stata(io.BytesIO(data))
+                frame = pd.read_stata(file)
+            elif package == "xport":  # pandas reads a zero as the smallest number of that format.
+                frame = pd.read_sas(file, format="xport", encoding="latin-1").replace(16.0**-65, 0.0)
             else:
-                sas: Any = package
-                frame = pd.read_sas(
-                    io.BytesIO(data), format=sas, encoding="infer" if sas != "xport" else "latin-1"
-                )
+                frame = pd.read_sas(file, format="sas7bdat", encoding="infer")
     except Exception as error:  # pandas has no one error for a damaged file.
         raise _not_a_table(f"a Stata or SAS file that cannot be read ({quote(str(error))})") from error
     types = {name: "category" for name, dtype in frame.dtypes.items() if dtype.kind == "O"}

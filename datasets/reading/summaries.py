@@ -15,16 +15,17 @@ from .cells import to_number
 from .rows import Rows, Texts
 
 Statistic = Callable[[NDArray[Any]], list[Any]]
+Slack = Callable[
+    [float, NDArray[Any]], float
+]  # How far a summary may lie from the statistic of these values.
 _TOTAL = r"(?:.* )?(?:sub-?)?(?:totals?|totale|totaal|sum|summe|somme|suma|gesamt)(?: .*)?"
+_DEVIATION = r"s\.?d|std?\.? ?(?:dev)?|standard ?(?:deviation|abweichung)|stabw|[eé]cart.type"
 # The words for each statistic, and what a row with that label may hold.
 _STATISTICS: dict[str, Statistic] = {
     _TOTAL + "|all|overall": lambda x: [x.sum(), x.mean()],
     r"mean|average|avg|mittel(?:wert)?|mw|moyenne|m[eé]dia|promedio|gemiddelde": lambda x: [x.mean()],
     r"m[eé]dian[ae]?": lambda x: [np.median(x)],
-    r"s\.?d|std?\.? ?(?:dev)?|standard ?(?:deviation|abweichung)|stabw|[eé]cart.type": lambda x: [
-        x.std(ddof=1),
-        x.std(),
-    ],
+    _DEVIATION: lambda x: [x.std(ddof=1), x.std()],
     r"s\.?e\.?m?|(?:std\.?|standard) ?err(?:or)?": lambda x: [x.std(ddof=1) / np.sqrt(x.size)],
     r"var(?:iance)?": lambda x: [x.var(ddof=1), x.var()],
     r"%? ?(?:cv|rsd)": lambda x: [scale * x.std(ddof=1) / x.mean() for scale in (1, 100)],
@@ -33,7 +34,7 @@ _STATISTICS: dict[str, Statistic] = {
     r"n|count|anzahl": lambda x: [x.size],
 }
 _LABEL = re.compile(rf"(?:{'|'.join(f'({words})' for words in _STATISTICS)})\W*", re.IGNORECASE)
-_ROUNDING = 5e-3  # A summary is typed with three digits or more.
+_CLOSE = 5e-3  # The rounding of a number with three digits.
 _FOOT = 10  # Rows at the end, where a summary may have no label.
 _MANY_LEVELS = 20_000
 
@@ -92,6 +93,20 @@ def _labelled(rows: Rows) -> Iterator[tuple[str, NDArray[np.intp]]]:
                     yield label, np.flatnonzero(cells.codes == code)
 
 
+def _last_digit(values: Any) -> float:
+    return next((10.0**-places for places in range(-9, 12) if np.all(np.round(values, places) == values)), 0)
+
+
+def _rounding(summary: float, values: NDArray[Any]) -> float:
+    """Half of its last digit, taking it to have two or three."""
+    return max(_CLOSE * abs(summary), min(_last_digit(summary) / 2, 10 * _CLOSE * abs(summary)))
+
+
+def _rounding_of_terms(total: float, terms: NDArray[Any]) -> float:
+    """Two standard deviations of the sum of their rounding errors."""
+    return float(min(_CLOSE * abs(total), _last_digit(terms[:100]) * np.sqrt(terms.size / 3)))
+
+
 @dataclass(frozen=True)
 class _Proof:
     rows: Rows
@@ -112,17 +127,18 @@ class _Proof:
         """Whether each row with this label summarises the rows just above it, or all the others."""
         match, count = _LABEL.fullmatch(label), len(self.rows.lines)
         statistic = list(_STATISTICS.values())[((match and match.lastindex) or 1) - 1]
+        is_total = bool(match and match.lastindex == 1)
+        slack = _rounding_of_terms if is_total else _rounding
         data = np.delete(np.arange(count), np.concatenate(list(labelled.values())))
         starts = np.append(0, np.flatnonzero(np.diff(data) > 1) + 1)  # Of the runs of data between summaries.
         for row in labelled[label].tolist():
             end = int(np.searchsorted(data, row))
             start = starts[max(int(np.searchsorted(starts, end)) - 1, 0)]
-            # One number may match by chance, unless the row is a total or stands at the foot.
-            least = (
-                1 if end == len(data) or re.fullmatch(_TOTAL, label, re.I) or len(labelled[label]) > 1 else 2
-            )
-            tallies = (self._tally(row, group, statistic, _ROUNDING) for group in (data[start:end], data))
-            if not any(agreeing >= max(least, differing) for agreeing, differing in tallies):
+            # One number may match by chance, unless the row is a total, is one of several, or is at the foot.
+            least = 1 if is_total or len(labelled[label]) > 1 or end == len(data) else 2
+            tallies = (self._tally(row, group, statistic, slack) for group in (data[start:end], data))
+            # A total's rates and ratios are no sums, so half of its numbers will do.
+            if not any(agreeing >= least and agreeing + is_total > other for agreeing, other in tallies):
                 return False
         return True
 
@@ -135,24 +151,19 @@ class _Proof:
             stands_out = lost_label or steps[-1] > steps[:-1].max()
             if self._has_label(row) or not (stands_out or row == count - 1 > 4):
                 continue
-            totals = self._tally(row, slice(row), lambda x: [x.sum()], 1e-9, strict=True)
+            totals = self._tally(row, slice(row), lambda x: [x.sum()], lambda *_: 0, strict=True)
             # The centre point of a design is a mean too, but it does not stand out.
-            means = (
-                self._tally(row, slice(row), lambda x: [x.mean()], _ROUNDING, strict=True)
-                if stands_out
-                else (0, 0)
+            means = self._tally(
+                row, slice(row), lambda x: [x.mean()], lambda v, _: _CLOSE * abs(v), strict=True
             )
-            if (totals[0] >= 2 - lost_label and not totals[1]) or (means[0] >= 2 and not means[1]):
-                later = range(row + 1, count)
-                return [
-                    row,
-                    *(
-                        i
-                        for i in later
-                        if any(not self._tally(i, slice(row), f, _ROUNDING)[1] for f in _STATISTICS.values())
-                    ),
-                ]
+            if (totals[0] >= 2 - lost_label and not totals[1]) or (
+                means[0] >= 2 and not means[1] and stands_out
+            ):
+                return [row, *(later for later in range(row + 1, count) if self._is_statistic(later, row))]
         return []
+
+    def _is_statistic(self, row: int, count: int) -> bool:
+        return any(not self._tally(row, slice(count), each, _rounding)[1] for each in _STATISTICS.values())
 
     def _has_label(self, row: int) -> bool:
         return any(
@@ -162,7 +173,7 @@ class _Proof:
         )
 
     def _tally(
-        self, row: int, group: Any, statistic: Statistic, tolerance: float, strict: bool = False
+        self, row: int, group: Any, statistic: Statistic, slack: Slack, strict: bool = False
     ) -> tuple[int, int]:
         """In how many columns the row's number is that statistic of the group, and in how many it is not."""
         agreeing = differing = 0
@@ -171,7 +182,8 @@ class _Proof:
                 values = cells[group].astype(float, copy=False)
                 with np.errstate(all="ignore"):
                     values = values if np.isfinite(values.sum()) else values[np.isfinite(values)]
-                    if values.size < 2 or not np.isclose(cells[row], statistic(values), tolerance, 0).any():
+                    misses = np.abs(cells[row] - np.array(statistic(values) if values.size > 1 else []))
+                    if not (misses <= 1e-9 * abs(cells[row]) + slack(cells[row], values)).any():
                         differing += 1
                     else:  # A column that is constant, or nearly all zeros, proves nothing.
                         agreeing += bool(np.count_nonzero(values) > 1 and (values != cells[row]).any())

@@ -23,6 +23,7 @@ import python_calamine as calamine
 
 _SPARE_MEMORY, _MEMORY_PER_BYTE = 500_000_000, 20  # A cell takes 6 bytes or more in a file, and 100 here.
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")  # Or three decimals.
+_DURATION = re.compile(r"PT(\d+)H(\d\d)M([\d.]+)S")  # As calamine leaves a day or more in .ods.
 _SAMPLE_ROWS = 200
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 Merges = dict[tuple[int, int], int]
@@ -121,6 +122,8 @@ def _spell(cell: object, decimal: str) -> str:
         return (text + "0" if _THOUSANDS.fullmatch(text) else text).replace(".", decimal)
     if isinstance(cell, datetime.timedelta) and cell.days < 0:
         return f"-{-cell}"
+    if isinstance(cell, str) and (duration := _DURATION.fullmatch(cell)):
+        return duration.expand(r"\1:\2:\3")
     return str(cell).upper() if isinstance(cell, bool) else " ".join(str(cell).splitlines())
 
 

@@ -136,6 +136,15 @@ def test_the_ends_of_a_block_are_found_far_inside_a_large_file(load):
         ("Second plate assay\nx\ty\tz\n1\t2\t4\n3\t5\t9\n", ["x", "y", "z"]),
         (",1,2\nA,0.5,0.7,450\nB,0.4,0.1,450\n", ["V1", "1", "2", "V4"]),
         ("X,CH1,Start,Step,\nSequence,Volt,-6e-3,1e-5\n0,0.5,\n1,0.7,\n", ["X", "CH1", "Start", "Step"]),
+        ("land,1990,2000,2015\nChad,12,7,31\nPeru,18,25,9\n", ["land", "1990", "2000", "2015"]),
+        ("land,lat,1/22/20,1/23/20\nChad,1.5,7,31\nPeru,2.5,25,9\n", ["land", "lat", "1/22/20", "1/23/20"]),
+        ("900,902,904\n.5,.7,.2\n.4,.9,.3\n", ["900", "902", "904"]),
+        ("Read at 25 C\n\n<>,1,2,3\nA,.5,.7,2\nB,.4,.9,7\n", ["<>", "1", "2", "3"]),
+        ("#YY MM WSPD WVHT\n#yr mo m/s m\n2020 01 4.5 1.2\n2020 02 3.5 1.9\n", ["YY", "MM", "WSPD", "WVHT"]),
+        ("Table of results\nh d y\n1 2 4\n3 5 9\n", ["h", "d", "y"]),
+        ("! Date: 2021 export\n1 2 4 1\n3 5 9 2\n", ["V1", "V2", "V3", "V4"]),
+        (";Mann;Frau\n;Anzahl;Anzahl\n2010;12;7\n2011;9;8\n", ["V1", "Mann", "Frau"]),
+        ("Angle,Intensity\n2theta,arb. units\n10,4\n20,5\n", ["Angle", "Intensity"]),
         (",1,2\nA,0.5,0.7\nB,0.4,0.1\n", ["V1", "1", "2"]),
         ("Price,Open,Close\nTicker,Q,Q\nDay,,\n2024-01-05,1,2\n2024-01-06,4,3\n", ["Day", "Open", "Close"]),
     ],
@@ -143,6 +152,32 @@ def test_the_ends_of_a_block_are_found_far_inside_a_large_file(load):
 def test_the_header_is_the_line_of_names(load, text, names):
     frame = load(text).frame
     assert (frame.columns.tolist(), len(frame)) == (names, 2)
+
+
+def test_whole_numbers_over_fractions_are_names_unless_their_label_is_like_the_others(load):
+    rows = "S2,.5,.7,.2\nS3,.4,.9,.3\nS4,.1,.6,.8\n"
+    assert load("well,260,280,230\n" + rows).frame.columns.tolist() == ["well", "260", "280", "230"]
+    assert load("S1,1,2,4\n" + rows).frame["V2"].tolist() == [1, 0.5, 0.4, 0.1]
+
+
+@pytest.mark.parametrize("first", ["S1,absent,trace", "A,ND,BDL"])
+def test_a_first_row_below_detection_is_not_taken_for_units(load, first):
+    table = load(f"sample,lead,zinc\n{first}\nS2,1.5,7\nS3,2.5,4\nS4,0.5,9\n")
+    assert len(table.frame) == 4 and list(table.faults) == ["lead", "zinc"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "is_kept"),
+    [
+        ("Ana,300\nBo,410\nCy,292\nSum,1000", True),
+        ("N,1204000\nS,998000\nE,2310000\nTotal,4513000", False),
+        ("Ana,160,55\nBo,171,70\nCy,182,77\nMax,182,81", True),
+        ("a,0.112\nb,0.134\nc,0.171\nMean,0.14", False),
+        ("a,0.112\nb,0.134\nc,0.171\nMean,0.15", True),
+    ],
+)
+def test_a_summary_must_be_right_to_within_its_rounding(load, rows, is_kept):
+    assert len(load(rows, header_row=0).frame) == 3 + is_kept
 
 
 def test_rows_longer_than_the_header_are_asked_about(load):

@@ -214,3 +214,26 @@ def test_a_fault_follows_its_column(column):
     frame.attrs = {}
     with pytest.raises(InputError, match="--date-order"):
         fit(frame, "linear", "i ~ day")
+
+
+@pytest.mark.parametrize("name", ["month", "DD", "start_hour"])
+def test_padded_parts_of_a_date_are_numbers(load, name):
+    assert load(f"{name},y\n08,1\n09,4\n10,2\n").frame[name].tolist() == [8, 9, 10]
+
+
+def test_one_code_for_no_value_does_not_hide_another(column):
+    cells = (-9999, -2.1, 3.2, 4.4, -8888, 6, 7.5, 8)
+    assert "-9999" in column(*cells).faults["v"]
+    assert "-8888" in column(*cells, missing=[-9999]).faults["v"]
+
+
+@pytest.mark.parametrize(
+    "cells", [("23.4-0.4", "24.1-0.8"), ("2021-03-28 01:30:00 CET", "2021-03-28 03:30:00 CEST")]
+)
+def test_more_than_a_number_or_a_date_is_asked_about(column, cells):
+    assert "more than a number or a date" in column(*cells).faults["v"]
+
+
+def test_times_of_day_and_named_offsets(column):
+    assert column("10:15", "11:30").frame["v"].tolist() == [10.25, 11.5]
+    assert column("2021/03/28 1:30:00 PM GMT+1").frame["v"][0] == pd.Timestamp("2021-03-28 12:30")

@@ -4,6 +4,7 @@ import argparse
 import datetime
 import gzip
 import random
+import struct
 import subprocess
 import sys
 import zipfile
@@ -258,6 +259,7 @@ def test_compressed_files_open(load, tmp_path):
     with zipfile.ZipFile(path := tmp_path / "portal.zip", "w") as archive:
         archive.writestr("about.csv", "a,b\n1,2\n")
         archive.writestr("data.csv", "x,y\n1,2\n3,5\n")
+        archive.writestr("LICENSE.txt", "You may use these data, with credit.")
     assert read_table(path).columns.tolist() == ["x", "y"]
     assert read_table(path, sheet="about.csv").columns.tolist() == ["a", "b"]
 
@@ -269,6 +271,31 @@ def test_a_stata_file_keeps_its_types_and_the_order_of_its_levels(tmp_path):
     frame = read_table(tmp_path / "survey.dta")
     assert frame.to_dict("list") == saved.to_dict("list")
     assert frame["grade"].cat.categories.tolist() == ["low", "high"]
+
+
+def test_a_zero_in_a_sas_transport_file_is_zero(load):
+    def header(name, counts="0" * 30):
+        return f"HEADER RECORD*******{name:8}HEADER RECORD!!!!!!!{counts}  "
+
+    day = "04MAR21:10:11:12"
+    head = header("LIBRARY") + f"{'SAS     SAS     SASLIB':64}{day}{day:80}"
+    head += header("MEMBER", "000000000000000001600000000140") + header("DSCRPTR")
+    head += f"{'SAS     DEMO    SASDATA':64}{day}{day:80}" + header("NAMESTR", f"{1:010}{0:020}")
+    variable = struct.pack(">4h8s", 1, 0, 8, 1, b"DOSE    ").ljust(160, b"\0")
+    zero_and_one = bytes(8) + b"\x41\x10" + bytes(6)
+    table = load(head.encode() + variable + header("OBS").encode() + zero_and_one.ljust(80))
+    assert table.frame["DOSE"].tolist() == [0, 1]
+
+
+def test_a_day_or_more_in_an_open_document_is_an_elapsed_time(tmp_path):
+    time = '<table:table-cell office:value-type="time" office:time-value="PT{}H30M00S"/>'
+    rows = [time.format(hours) + cell(hours) for hours in ("00", "12", "36")]
+    assert read_table(open_document(tmp_path / "t.ods", rows))["V1"].tolist() == [0.5, 12.5, 36.5]
+
+
+def test_a_packed_spectrum_is_refused_by_name(load):
+    with pytest.raises(FileError, match="JCAMP-DX"):
+        load("##TITLE=a\n##XYDATA=(X++(Y..Y))\n400 11 13 17\n403 30 28 20\n##END=\n")
 
 
 def test_a_damaged_workbook_gives_a_table_or_a_clear_error(workbook):
