@@ -1,6 +1,7 @@
 """The main window: where each panel goes, and what is remembered of that."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -13,7 +14,7 @@ from PySide6.QtCore import QByteArray, QEvent, QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QPaintEvent
 from PySide6.QtWidgets import QLayout, QMainWindow, QSplitter, QVBoxLayout, QWidget
 
-from datasets import Table, replicates
+from datasets import Reading, Table, preview, replicates
 
 from ..panels.bars.activity import ActivityPanel
 from ..panels.bars.transport import TransportPanel
@@ -157,6 +158,7 @@ class MainWindow(QMainWindow):
         space.theme.changed.connect(self._restyle)
         self.files.changed.connect(self._show_state)
         self.files.opened.connect(self._welcome)
+        self.files.opened.connect(self._mention_guess)
         self.files.unreadable.connect(self._offer_reading)
         self.verdict.help_wanted.connect(partial(self.manual.open_page, "verdicts.md"))
         self.menus.find_start.triggered.connect(self.starts.find_start)
@@ -224,14 +226,33 @@ class MainWindow(QMainWindow):
             text = "These columns look like replicates side by side. Stacked, they can be fitted together."
             self.banner.tell(text, {"Stack them": stack}, "accent")
 
-    def _offer_reading(self, reason: str, request: Request) -> None:
-        def open_dialog() -> None:
-            origin = request.file or request.pasted or ""
-            dialog = ReadingDialog(self, self.workspace, origin, request.reading, reason)
-            dialog.settled.connect(lambda reading: self.files.open(replace(request, reading=reading)))
-            dialog.open()
+    def _mention_guess(self) -> None:
+        document = self.workspace.document
+        table, is_new = document.table, not (self.files.project or document.example)
+        origin = table and (table.path or document.pasted)
+        if table and origin and table.notices and is_new and self.banner.isHidden():
+            show = partial(self._show_reading, origin, table.reading, table.notices[0], self.files.reread)
+            self.banner.tell(table.notices[0], {"Show the reading…": show}, "accent")
 
-        self.banner.tell(reason, {"Show the reading…": open_dialog})
+    def _offer_reading(self, reason: str, request: Request) -> None:
+        """The lines are shown at once, if there are any: a PDF or a damaged workbook has none."""
+        origin, reading = request.file or request.pasted or "", request.reading
+
+        def retry(corrected: Reading) -> None:
+            self.files.open(replace(request, reading=corrected))
+
+        show = partial(self._show_reading, origin, reading, reason, retry)
+        self.banner.tell(reason, {"Show the reading…": show})
+        self.workspace.jobs.submit(
+            "load", lambda job: preview(origin, reading, job.report), lambda _: show(), failed=lambda _: None
+        )
+
+    def _show_reading(
+        self, origin: Path | str, reading: Reading, reason: str, then: Callable[[Reading], None]
+    ) -> None:
+        dialog = ReadingDialog(self, self.workspace, origin, reading, reason)
+        dialog.settled.connect(then)
+        dialog.open()
 
     # What is remembered
 

@@ -19,7 +19,7 @@ from .opening import Request, open_document, read_again, with_table
 from .workspace import Workspace
 
 RECENT_FILES = 10
-TABLES = "*.csv *.tsv *.txt *.dat *.xlsx *.xlsm *.xls *.ods"
+TABLES = "*.csv *.tsv *.txt *.dat *.xlsx *.xlsm *.xls *.ods *.gz *.zip *.dta *.sas7bdat *.xpt"
 Then = Callable[[], object]
 Stamp = tuple[int, int, int] | None
 

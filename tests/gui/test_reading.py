@@ -33,6 +33,7 @@ def roles(dialog):
 
 def test_a_click_chooses_another_block_and_a_code_is_declared_missing(user, tmp_path):
     open_text(user, tmp_path / "two.csv", TWO)
+    user.click("Dismiss")
     form = user.tab("Data").form
     dialog = show_reading(user)
     assert roles(dialog) == ["skipped", "header", *["data"] * 4, *["skipped"] * 3, *["block 2"] * 3]
@@ -48,9 +49,28 @@ def test_a_click_chooses_another_block_and_a_code_is_declared_missing(user, tmp_
 
 def test_a_refused_file_is_read_once_its_last_line_is_clicked(user, tmp_path):
     open_text(user, tmp_path / "long.csv", "x,y\n1,2\n3,5\n4,9\n7,7,7\n")
-    dialog = show_reading(user)
+    dialog = user.window.findChild(ReadingDialog)
+    assert dialog.isVisible() and "Line 5 has 3 cells" in dialog.status.text()
     click(user, dialog, "last_line", 4)
     assert roles(dialog) == ["header", "data", "data", "data", "skipped"]
     dialog.accept()
     user.wait()
     assert user.space.frame["y"].tolist() == [2, 5, 9]
+
+
+def test_a_file_without_lines_is_only_refused(user, tmp_path):
+    open_text(user, tmp_path / "paper.csv", "%PDF-1.4")
+    assert "PDF" in user.window.banner.text.text() and not user.window.findChild(ReadingDialog)
+
+
+def test_a_guess_is_mentioned_until_another_table_opens(user, tmp_path, doses):
+    open_text(user, tmp_path / "two.csv", TWO)
+    assert "2 blocks" in user.window.banner.text.text()
+    dialog = show_reading(user)
+    click(user, dialog, "last_line", 5)
+    dialog.accept()
+    user.wait()
+    assert user.space.frame["y"].tolist() == [5, 7, 8]
+    open_text(user, tmp_path / "two.csv", TWO)
+    user.open(doses)
+    assert user.window.banner.isHidden()
