@@ -167,7 +167,7 @@ def window_size(text: str) -> tuple[int, int]:
 
 def edited(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None) -> Spec:
     """The flags laid over an example's or project's spec, or over a proposal for the table."""
-    from solvers import MODELS, InputError, Spec, named_curve, propose, pruned
+    from solvers import MODELS, InputError, Spec, propose, pruned, with_curve
     from solvers.models import model_named
 
     def pairs(name: str, form: str) -> dict[str, Any]:
@@ -180,9 +180,9 @@ def edited(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None
         raise InputError("--exclude names rows of a table, but there is none. Leave it out.")
     model, formula = flags.model and model_named(flags.model).name, flags.formula
     if flags.curve:
-        columns = flags.formula or (spec or propose(frame, "nonlinear")).formula
-        model, formula = model or "nonlinear", named_curve(flags.curve, columns, frame)
-    if spec is None and formula is None:
+        spec = spec if spec and spec.model == "nonlinear" else propose(frame, "nonlinear")
+        spec = with_curve(replace(spec, formula=formula or spec.formula), flags.curve, frame)
+    elif spec is None and formula is None:
         spec = propose(frame, model)
     elif spec is None:
         if not model and frame is not None:

@@ -26,7 +26,7 @@ from .core.spec import Spec
 from .fitting import fit, fit_spec
 from .formulas import groupings, regrouped
 from .landscape import basins, surface
-from .models import CURVES, MODELS, build, named_curve, propose, pruned
+from .models import CURVES, MODELS, build, named_curve, propose, pruned, with_curve
 from .numerics.cancellation import Cancelled, cancel_when
 from .optimize.methods import METHODS, unsuitable
 from .probes import find_start
@@ -60,4 +60,5 @@ __all__ = [
     "surface",
     "try_remedies",
     "unsuitable",
+    "with_curve",
 ]

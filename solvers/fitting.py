@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .core.spec import Spec
 from .formulas import as_pandas
-from .models import build, named_curve
+from .models import build, with_curve
 from .remedies import try_remedies
 from .result import Result, diagnose
 from .run import Run
@@ -27,7 +27,8 @@ def fit(
     """
     given = {name: value for name, value in settings.items() if value is not None}
     if curve := given.pop("curve", None):
-        formula = named_curve(curve, formula, as_pandas(frame))
+        named = with_curve(Spec(model, formula), curve, as_pandas(frame))
+        formula, given["bound"] = named.formula, {**named.bound, **given.get("bound", {})}
     general = {entry.name: given.pop(entry.name) for entry in fields(Spec) if entry.name in given}
     options = general.pop("options", {}) | given
     return fit_spec(

@@ -10,7 +10,18 @@ from ..widgets import message_box, row
 
 PAGES = Path(__file__).parents[2] / "docs"
 ORDER = (
-    *("tutorial", "window", "bench", "views", "verdicts", "models", "methods", "formulas", "files"),
+    *(
+        "tutorial",
+        "window",
+        "answers",
+        "bench",
+        "views",
+        "verdicts",
+        "models",
+        "methods",
+        "formulas",
+        "files",
+    ),
     *("command-line", "python", "scripts", "landscape", "project-format", "performance", "architecture"),
 )
 PICTURE_WIDTH = 730

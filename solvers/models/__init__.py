@@ -25,12 +25,12 @@ from .parts.rows import left_out
 from .portfolio import PORTFOLIO
 from .sigmoid import SIGMOID
 from .survival import SURVIVAL
-from .typed import CURVES, FUNCTION, LOSS, NONLINEAR, named_curve
+from .typed import CURVES, FUNCTION, LOSS, NONLINEAR, named_curve, with_curve
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-__all__ = ["CURVES", "MODELS", "build", "model_named", "named_curve", "propose", "pruned"]
+__all__ = ["CURVES", "MODELS", "build", "model_named", "named_curve", "propose", "pruned", "with_curve"]
 
 MODELS = {
     model.name: model
@@ -100,7 +100,11 @@ def pruned(spec: Spec, frame: DataFrame | None) -> Spec:
 def propose(frame: DataFrame | None, model: str | None = None) -> Spec:
     """A sensible formula for that model; with no model given, a sensible model too."""
     if frame is not None and model in (None, "nonlinear") and (formula := dose_response(frame)):
-        return Spec("nonlinear", named_curve("dose-response", formula, frame))
+        line = build(frame, Spec("linear", formula)).report.forecast
+        assert line is not None
+        order = np.array_split(line.observed[line.selection.coded(line.columns[0]).argsort()], 2)
+        falls = order[0].mean() > order[1].mean()
+        return with_curve(Spec("nonlinear", formula), "inhibition" if falls else "dose-response", frame)
     columns = survey(frame)
     if model is None:
         response = columns.numbers[-1:]

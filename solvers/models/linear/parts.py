@@ -17,6 +17,7 @@ from ..families.cumulant import Cumulant
 from ..families.exponential import Binomial, Family, Poisson, Squares
 from ..parts import adequacy
 from ..parts.charts import curve_grid, regression_charts
+from ..parts.forecasts import design_forecast
 from ..parts.regression import Likelihood
 from ..parts.rows import on_rows
 from . import collinearity, separation
@@ -31,8 +32,9 @@ PERFECT = 1e4  # A deviance within this many times its rounding is a perfect fit
 
 
 def linear_problem(glm: Glm) -> Problem:
-    design = glm.design
-    return on_rows(design.selection, design.notices, glm, LinearStarts, LinearChecks(glm), LinearReport(glm))
+    design, report = glm.design, LinearReport(glm)
+    report.forecast = design_forecast(design, glm.likelihood.response, glm.likelihood.mean)
+    return on_rows(design.selection, design.notices, glm, LinearStarts, LinearChecks(glm), report)
 
 
 def takes_ridge(likelihood: Likelihood) -> bool:

@@ -2,6 +2,6 @@
 
 from .curve import NONLINEAR
 from .function import FUNCTION, LOSS
-from .library import CURVES, named_curve
+from .library import CURVES, named_curve, with_curve
 
-__all__ = ["CURVES", "FUNCTION", "LOSS", "NONLINEAR", "named_curve"]
+__all__ = ["CURVES", "FUNCTION", "LOSS", "NONLINEAR", "named_curve", "with_curve"]

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...core.errors import InputError, near_miss
-from ...core.spec import whole
+from ...core.spec import Spec, whole
 from ...numerics.arrays import Array
 from ..parts.proposals import fill_template_for
 
@@ -32,6 +32,7 @@ class NamedCurve:
     span: Sequence[float]
     term: str = ""
     derived: Sequence[str] = ()
+    positive: Sequence[str] = ()
 
     @property
     def repeats(self) -> bool:
@@ -78,3 +79,11 @@ def named_curve(name: str, formula: str, frame: DataFrame | None, count: int = 1
         raise InputError(f"The curve {name} has {'one term' if most == 1 else f'from 1 to {most} terms'}.")
     main = re.match(r"(?:`[^`]*`|[^;\n])*", formula.strip())
     return fill_template_for(frame, main[0] if main else "", CURVES[name].template(count))
+
+
+def with_curve(spec: Spec, name: str, frame: DataFrame | None, count: int = 1) -> Spec:
+    """The spec with that curve and its bounds, in place of its own formula, starts and limits."""
+    formula = named_curve(name, spec.formula, frame, count)
+    renamed = () if frame is None else frame.columns
+    bound = {x + "_fit" * (x in renamed): (0.0, None) for x in CURVES[name.partition(":")[0]].positive}
+    return replace(spec, model="nonlinear", formula=formula, start={}, fix={}, bound=bound)
