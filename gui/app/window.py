@@ -119,7 +119,8 @@ class MainWindow(QMainWindow):
 
     def _plot(self, module: str) -> QWidget:
         make = getattr(_view_module(module), f"{module.title()}Panel")
-        panel: QWidget = make(self.workspace)
+        beside = [_view_module("fit").FitPanel(self.workspace)] if module == "surface" else []
+        panel: QWidget = make(self.workspace, *beside)
         return panel
 
     def _arrange(self) -> None:
@@ -210,8 +211,6 @@ class MainWindow(QMainWindow):
         document = self.workspace.document
         if document.example and not self.view_is_chosen:
             self.show_view(document.example.view)
-        elif document.spec.model == "nonlinear" and not (self.view_is_chosen or self.files.project):
-            self.show_view("fit")
         if document.table and not (document.example or self.files.project):
             self._offer_stacking(document.table)
         self.view_is_chosen = False
@@ -258,7 +257,7 @@ class MainWindow(QMainWindow):
 
     def reset_layout(self) -> None:
         scale = self.workspace.theme.text_scale
-        side = min(round(285 * scale**0.7), self.width() // 4)
+        side = min(round(268 * scale**0.7), self.width() // 4)
         self._splitters["columns"].setSizes([side, self.width() - side])
         self._splitters["above"].setSizes([self.width() - 2 * side - 30, side + 20])
         self._splitters["rows"].setSizes([7200, 2800])

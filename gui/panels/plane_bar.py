@@ -1,11 +1,14 @@
 """The controls that choose a plane: its two axes, and what becomes of the other parameters."""
 
+from functools import partial
+
 import numpy as np
-from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLabel, QSizePolicy, QWidget
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLabel, QMenu, QSizePolicy, QWidget
 
 from solvers.landscape import Plane
 
+from ..plots.landscape.ridge import RidgePlane
 from ..plots.landscape.viewpoint import Others, Viewpoint
 from ..widgets.controls import Choice, button, checkbox
 
@@ -38,13 +41,32 @@ class PlaneBar(QWidget):
         self.others = self._menu("others", "What becomes of the parameters that are not on an axis")
         self._row.addStretch(1)
         self.reset = button("Reset view", viewpoint.reframe, NAVIGATION, "link")
+        self._options = QMenu(self)
+        self.logs = [self.add_option(f"Logarithmic {name} axis") for name in "xy"]
+        for axis, action in enumerate(self.logs):
+            action.triggered.connect(partial(viewpoint.set_logarithmic, axis))
+        self._options.addSeparator()
+        self.more = button("Show ▾", self._open_options, "Logarithmic axes, and more to draw", "link")
+        self._row.addWidget(self.more)
+        self._row.addSpacing(6)
         self._row.addWidget(self.reset)
+
+    def add_option(self, text: str, keys: str = "") -> QAction:
+        """A switch in the menu."""
+        action = self._options.addAction(text)
+        action.setCheckable(True)
+        action.setShortcut(QKeySequence(keys))
+        self.addAction(action)
+        return action
+
+    def _open_options(self) -> None:
+        self._options.popup(self.more.mapToGlobal(self.more.rect().bottomLeft()))
 
     def add_switch(self, text: str, tip: str, keys: str) -> QCheckBox:
         switch = checkbox(text)
         switch.setShortcut(QKeySequence(keys))
         switch.setToolTip(f"{tip} ({switch.shortcut().toString(QKeySequence.SequenceFormat.NativeText)})")
-        self._row.insertWidget(self._row.count() - 1, switch)
+        self._row.insertWidget(self._row.indexOf(self.more), switch)
         return switch
 
     def show_plane(self, plane: Plane) -> None:
@@ -58,12 +80,16 @@ class PlaneBar(QWidget):
         self.across.setCurrentIndex(self.across.findData(axes[0]))
         self.up.setCurrentIndex(self.up.findData(axes[1] if len(axes) > 1 else NONE))
         self._offer_others()
+        free_axes = plane.axes if problem.geometry.adjustable and not isinstance(plane, RidgePlane) else None
+        for action, axis in zip(self.logs, (*(free_axes or ()), None, None), strict=False):
+            action.setEnabled(axis is not None and bool(plane.anchor[axis] > 0))
+            action.setChecked(axis in plane.logs)
         for menu, label in self._labels.items():
             if menu is self.others:
                 useful = len(free) > len(axes) or plane.axes is None
             else:
                 useful = len(free) > 1 and plane.axes is not None
-            menu.setMaximumWidth(self.fontMetrics().height() * (11 if menu is self.others else 9))
+            menu.setMaximumWidth(self.fontMetrics().height() * (10 if menu is self.others else 11))
             menu.setVisible(useful)
             label.setVisible(useful)
 

@@ -30,7 +30,7 @@ class PlotPanel(Panel):
         self.workspace, self._figure, self._bar = workspace, figure, bar
         self._requests: dict[str, object] = {}
         self._seen_before = False
-        layout = QVBoxLayout(self)
+        self._column = layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         if bar is not None:
@@ -38,6 +38,10 @@ class PlotPanel(Panel):
         layout.addWidget(figure, 1)
         workspace.problem_changed.connect(self._let_go)
         workspace.state_changed.connect(self._follow_state)
+
+    def hide_bar(self) -> None:
+        if self._bar is not None:
+            self._bar.hide()
 
     def show_scene(self, scene: Scene) -> None:
         raise NotImplementedError

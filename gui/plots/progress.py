@@ -15,10 +15,11 @@ from .drawing.canvas import Canvas, Style
 from .drawing.figure import Figure
 from .drawing.plot import Plot, line_up
 from .drawing.scales import Logarithmic, Scale, padded, typeset
-from .scene import Scene, run_style
+from .scene import Scene
 
 BUCKETS = 300
 MOST_MARKERS = 30
+LONGEST = 4  # Times the typical run.
 
 
 def envelope(values: Array) -> Array:
@@ -73,7 +74,9 @@ class MeasurePlot(Plot):
             scale = Logarithmic.holding(y) if self._column else objective_scale(y)
             self._curves = [np.column_stack([curve[:, 0], scale.place(curve[:, 1])]) for curve in curves]
             self.set_axes("", "", (Scale(whole=True), scale))
-            self.show_spans(padded(np.append(x, 1.0), 0.05), padded(scale.place(y), 0.14))
+            # One very long run among the pinned ones would squeeze the rest into the margin.
+            last = max(len(run.trace) - 1, LONGEST * np.median([len(trace) for trace in traces]))
+            self.show_spans(padded(np.append(np.minimum(x, last), 1.0), 0.05), padded(scale.place(y), 0.14))
             self.redraw()
         self.marks.update()
         self.side.update()
@@ -100,16 +103,17 @@ class MeasurePlot(Plot):
     def _draw_runs(self, canvas: Canvas) -> None:
         if self.scene is None:
             return
-        for curve, pin in zip(self._curves[1:], self.scene.pins, strict=True):
-            self._draw_curve(canvas, curve, run_style(canvas.colours, pin.colour))
-        self._draw_curve(canvas, self._curves[0], replace(run_style(canvas.colours, 0), opacity=0.25))
+        own, *pinned = self.scene.keys(canvas.colours)
+        for curve, key in zip(self._curves[1:], pinned, strict=True):
+            self._draw_curve(canvas, curve, key.style)
+        self._draw_curve(canvas, self._curves[0], replace(own.style, opacity=0.25))
         if not any(np.isfinite(curve[:, 1]).any() for curve in self._curves):
             canvas.text(canvas.area, "none", colour=canvas.colours.muted)
 
     def _draw_cursor(self, canvas: Canvas) -> None:
         if self.scene is None:
             return
-        cursor, curve, style = self.scene.cursor, self._curves[0], run_style(canvas.colours, 0)
+        cursor, curve, style = self.scene.cursor, self._curves[0], self.scene.keys(canvas.colours)[0].style
         canvas.line([(cursor, y) for y in canvas.y], Style(canvas.colours.muted, 1, opacity=0.5))
         self._draw_curve(canvas, curve[curve[:, 0] <= cursor], style)
         height = self.scales[1].place(self.scene.run.trace.table[cursor, self._column, None])[0]

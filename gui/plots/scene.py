@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from solvers.core.phrases import counted
 
-from ..state.document import short_name
+from ..state.document import series, short_name
 from ..widgets.theme import Colours
 from .drawing.canvas import DASHED, SHAPES, SOLID, Style
 from .drawing.legend import Key
@@ -74,9 +75,13 @@ class Scene:
     def keys(self, colours: Colours) -> list[Key]:
         """For this run, and then each pinned one."""
         own = self._ending(self.result.verdict, self.run.trace) if self.result and self.at_end else ""
-        runs = [(self.run.method.label, own, 0)]
-        runs += [(pin.label, self._ending(pin.verdict, pin.trace), pin.colour) for pin in self.pins]
-        return [Key(short_name(label) + end, run_style(colours, index)) for label, end, index in runs]
+        runs = [(self.run.method.label, own)]
+        runs += [(pin.label, self._ending(pin.verdict, pin.trace)) for pin in self.pins]
+        styles = map(partial(run_style, colours), series(self.run.method.label, self.pins))
+        first, *rest = (
+            Key(short_name(label) + end, style) for (label, end), style in zip(runs, styles, strict=True)
+        )
+        return [first._replace(style=replace(first.style, width=2.0, dash=SOLID, size=7.5)), *rest]
 
     def _ending(self, verdict: str, trace: Trace) -> str:
         """Between runs that converge, what tells is how soon."""
@@ -84,9 +89,8 @@ class Scene:
 
 
 def run_style(colours: Colours, index: int) -> Style:
-    """Pinned runs differ from the current one, and from each other, in shape as well as colour."""
+    """Runs differ in shape as well as colour."""
     shape = SHAPES[index and 1 + (index - 1) % (len(SHAPES) - 1)]
-    dash = DASHED if index and index % 2 == 0 else SOLID
     return Style(
-        colours.of_series(index), 1.5 if index else 2.0, dash, shape, 6.5 if index else 7.5, halo=True
+        colours.of_series(index), 1.5, DASHED if index > len(SHAPES) else SOLID, shape, 6.5, halo=True
     )

@@ -6,7 +6,7 @@ Nothing here loads Qt: the command line opens and saves the same documents.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
@@ -16,7 +16,7 @@ import numpy as np
 
 import datasets
 from datasets import Example, FileError, Project, Table
-from solvers import Result, Spec
+from solvers import METHODS, Result, Spec
 from solvers.core.trace import MEASURES, Trace
 
 from .look import Look
@@ -78,6 +78,17 @@ class PastRun:
         raise FileError(f"{project.name} has a damaged pinned run. Open a backup, or load the data again.")
 
 
+def series(label: str, pins: Sequence[PastRun]) -> list[int]:
+    """The colours of the current run, by the method with this label, and of the pinned ones.
+
+    Where methods are compared each has its own, whichever is the current one.
+    """
+    labels, known = [label, *(pin.label for pin in pins)], [method.label for method in METHODS.values()]
+    if pins and len(set(labels) & set(known)) == len(labels):
+        return [known.index(each) for each in labels]
+    return [0, *(pin.colour for pin in pins)]
+
+
 @dataclass(frozen=True)
 class Document:
     table: Table | None
@@ -101,6 +112,10 @@ class Document:
     @property
     def specs(self) -> list[Spec]:
         return [self.spec, *(pin.spec for pin in self.pins)]
+
+    def logarithmic(self, name: str, automatic: bool) -> bool:
+        """Whether this parameter's axis and slider are."""
+        return bool(self.view.get(f"logarithmic {name}", automatic))
 
     def pinning(self, run: PastRun) -> Document:
         """The run takes the place, and so the colour, of any pinned run that it repeats."""

@@ -182,6 +182,9 @@ class Workspace(QObject):
         """Change fields of the `Look`, as one step to undo. A faulty value raises InputError."""
         self.commit(self.document.restyled(**settings))
 
+    def set_logarithmic(self, name: str, wanted: bool) -> None:
+        self.commit(replace(self.document, view={**self.document.view, f"logarithmic {name}": wanted}))
+
     def pin(self, run: PastRun) -> None:
         self.commit(self.document.pinning(run))
 

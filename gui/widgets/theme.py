@@ -23,7 +23,7 @@ class Colours:
     warning: str
     bad: str
     highlight: str  # Evidence: lit rows, a flat direction.
-    series: tuple[str, ...]  # From Okabe and Ito's colour-blind-safe set. The current run has the first.
+    series: tuple[str, ...]  # The first eight follow Okabe and Ito's colour-blind-safe set.
 
     def of_series(self, index: int) -> str:
         """The first colour is kept for index 0; the others repeat."""
@@ -42,7 +42,10 @@ LIGHT = Colours(
     warning="#8f5a00",
     bad="#b23a0a",
     highlight="#e69f00",
-    series=("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#555555"),
+    series=(
+        *("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#555555"),
+        *("#aa2255", "#8a8a00", "#8844dd", "#7a4a1a"),
+    ),
 )
 DARK = Colours(
     dark=True,
@@ -56,7 +59,10 @@ DARK = Colours(
     warning="#f0c05a",
     bad="#ff9466",
     highlight="#f0e442",
-    series=("#ff8a3d", "#56b4e9", "#2fd0a0", "#e79cc6", "#f0e442", "#8c9eff", "#e69f00", "#cccccc"),
+    series=(
+        *("#ff8a3d", "#56b4e9", "#2fd0a0", "#e79cc6", "#f0e442", "#8c9eff", "#e69f00", "#cccccc"),
+        *("#ff6b8b", "#b5d94c", "#c58cff", "#c9a27e"),
+    ),
 )
 
 

@@ -10,7 +10,7 @@ Points are (..., parameters) in the user's own parameters; coordinates are (...,
 Objectives carry the sign that users see. Long work stops at `cancellation.checkpoint`.
 """
 
-from .framing import best_axes, best_point, frame, positive_scales, search, slider_range
+from .framing import best_axes, best_point, frame, positive_scales, search, slider_range, widened
 from .maps.basin_maps import Basin, Basins, basin_maps
 from .maps.grids import basins, surface
 from .maps.surfaces import Surface, surfaces, wrong_curvature
@@ -47,5 +47,6 @@ __all__ = [
     "step_note",
     "surface",
     "surfaces",
+    "widened",
     "wrong_curvature",
 ]

@@ -90,13 +90,14 @@ def positive_scales(problem: Problem, start: Array, best: Array) -> tuple[int, .
 
 @np.errstate(all="ignore")
 def search(problem: Problem, seed: int) -> Array:
-    """The other starts that were tried, and where each led, as (count, 2, parameters). The best come last."""
+    """The other starts that were tried, and where each led, as (count, 2, parameters)."""
     starts, found = Probes(problem, seed).on_sample(problem.objective.fixed)
     first = first_round(starts, np.random.default_rng(seed))
     origins, ends = (
         starts.canonical(points) if len(points) else points for points in (first.origin, first.point)
     )
-    return np.stack([np.vstack([found.origin, origins]), np.vstack([found.point, ends])], axis=1)[::-1]
+    runs = np.stack([np.vstack([found.origin, origins]), np.vstack([found.point, ends])], axis=1)
+    return runs[np.unique(runs[:, 0], axis=0, return_index=True)[1]]
 
 
 def frame(plane: Plane, path: Array, result: Result | None = None) -> Window:
@@ -133,6 +134,14 @@ def frame(plane: Plane, path: Array, result: Result | None = None) -> Window:
         beyond = 0.06 * (inside[1] - inside[0])
         low, high = np.maximum(low, inside[0] - beyond), np.minimum(high, inside[1] + beyond)
     return Window(*zip(low.tolist(), high.tolist(), strict=True))
+
+
+def widened(plane: Plane, window: Window, points: Array) -> Window:
+    """So that it also holds all but the most outlying of these points."""
+    places = plane.project(np.clip(points, -HUGE, HUGE))
+    places = np.where(plane.logarithmic & (places <= -DECADES), np.mean(window.spans, axis=1), places)
+    ends = np.vstack([np.quantile(places, [0.15, 0.85], axis=0), np.transpose(window.spans)])
+    return Window(*zip(ends.min(axis=0).tolist(), ends.max(axis=0).tolist(), strict=True))
 
 
 def slider_range(

@@ -16,6 +16,7 @@ from ..problem import Problem
 Span = tuple[float, float]
 
 REFIT_COST = 20  # Passes over the data, for each parameter that is re-optimised.
+REFIT_ITERATIONS = 50  # A refit that needs more is running off, and has little left to gain.
 RAYS = 720
 DECADES = 300  # To each side of 1. A logarithmic axis puts whatever is not positive at its far left.
 
@@ -188,7 +189,7 @@ class Plane:
 
     @cached_property
     def _profile(self) -> Profile:
-        return Profile(self.problem.objective, self.axes or (), self.anchor)
+        return Profile(self.problem.objective, self.axes or (), self.anchor, REFIT_ITERATIONS)
 
     def _last_allowed(self, inside: Array, outside: Array) -> Array:
         """By bisection, on the way from one point to each of several."""

@@ -50,7 +50,7 @@ def test_a_remedy_shows_the_option_that_it_set(separated):
     separated.click("Apply")
     firth = separated.window.model.controls["firth"]
     assert separated.verdict == "Converged" and firth.isChecked() and firth.isVisible()
-    assert separated.tab("Surface").bar.others.currentText() == "held at best fit"
+    assert separated.tab("Surface").bar.others.currentText() == "re-optimised"
 
 
 def test_a_dilution_series_opens_on_its_curve(new_user, tmp_path):
@@ -60,7 +60,7 @@ def test_a_dilution_series_opens_on_its_curve(new_user, tmp_path):
     user = new_user(plots=True)
     user.open(tmp_path / "assay.csv")
     assert user.space.current_result.estimates["EC50"] == pytest.approx(4)
-    items = user.window.views.page().findChild(GraphicsView).items()
+    items = user.window.views.page().fit.findChild(GraphicsView).items()
     labels = {item.orientation: item.labelText for item in items if isinstance(item, AxisItem)}
     assert labels["left"] == "OD 450"
     panel = user.tab("Estimates")

@@ -4,17 +4,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from solvers import InputError, Run, Spec
 from solvers.core.phrases import counted
-from solvers.landscape import best_point, slider_range
+from solvers.landscape import best_point, positive_scales, slider_range
 
 from ...state.jobs import Job
 from ...state.preparation import with_found_start
 from ...state.workspace import Workspace
 from ...widgets import (
-    Elided,
     Field,
     Slider,
     Text,
@@ -45,13 +46,17 @@ class StartRow(QWidget):
         self._span = (0.0, 1.0)
         self._value = 0.0
         self.name = ""
-        self.label, self.field, self.slider = Elided(), Field(""), Slider("")
+        self.label, self.field, self.slider = Text(), Field(""), Slider("")
         self.low, self.high = Field("", "no lower bound"), Field("", "no upper bound")
         self.fixed = checkbox("fix")
         self.fault = Text(tone="bad")
         self.bounds = QWidget()
         self.bounds.setLayout(row(self.low, self.high))
         self.slider.setRange(0, NOTCHES)
+        self.log = self.slider.addAction("Logarithmic")
+        self.log.setCheckable(True)
+        self.log.triggered.connect(lambda wanted: workspace.set_logarithmic(self.name, wanted))
+        self.slider.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         top = row(self.label, self.field, self.fixed)
         top.setStretch(0, 5)
         top.setStretch(1, 4)
@@ -97,21 +102,25 @@ class StartRow(QWidget):
     def holds_value(self) -> bool:
         return self._span[0] <= self._value <= self._span[1]
 
-    def set_span(self, low: float, high: float) -> None:
+    def set_span(self, low: float, high: float, log: bool) -> None:
         if not self.slider.isSliderDown():
             self._span = (low, high)
-            explain(self.slider, f"From {low:g} to {high:g}")
+            self.log.setChecked(log := bool(log and low > 0))
+            explain(self.slider, f"From {low:g} to {high:g}{', by ratios' * log}. Right-click for the scale.")
             self._place_slider()
 
     def _place_slider(self) -> None:
-        low, high = self._span
-        share = (self._value / 2 - low / 2) / (high / 2 - low / 2) if high > low else 0.5
-        self.slider.setValue(round(NOTCHES * min(max(share, 0), 1)))
+        places = np.array([*self._span, np.clip(self._value, *self._span)])
+        low, high, value = np.log(places) if self.log.isChecked() else places / 2
+        self.slider.setValue(round(NOTCHES * ((value - low) / (high - low) if high > low else 0.5)))
 
     def _slide(self, notch: int) -> None:
         space, (low, high), share = self._workspace, self._span, notch / NOTCHES
-        value = float(f"{low * (1 - share) + high * share:.12g}")
-        value = 0.0 if abs(value) < 1e-9 * (high / 2 - low / 2) else value
+        if self.log.isChecked():
+            value = min(max(float(f"{low ** (1 - share) * high**share:.3g}"), low), high)
+        else:
+            value = float(f"{low * (1 - share) + high * share:.12g}")
+            value = 0.0 if abs(value) < 1e-9 * (high / 2 - low / 2) else value
         if self.name in space.spec.fix:
             space.drag(replace(space.spec, fix={**space.spec.fix, self.name: value}))
         else:
@@ -160,7 +169,7 @@ class StartRow(QWidget):
 class StartsPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(
-            workspace.jobs, workspace.spec_changed, workspace.run_changed, workspace.result_changed
+            workspace.jobs, workspace.document_changed, workspace.run_changed, workspace.result_changed
         )
         self._workspace = workspace
         self._limit = PAGE
@@ -211,18 +220,22 @@ class StartsPanel(Panel):
         space, result = self._workspace, self._workspace.result
         if space.dragging or not space.current:
             return
-        subject = (run.problem, count)
+        subject = (run.problem, (count, space.document.view))
         settled = self._spanned[:2] == subject and (self._spanned[3] or result is None)
         if settled and (self._spanned[2] is run or all(each.holds_value() for each in self._rows[:count])):
             return
         self._spanned = (*subject, run, result is not None)
 
-        def work(job: Job) -> list[tuple[float, float]]:
+        logarithmic, names = space.document.logarithmic, run.problem.names
+
+        def work(job: Job) -> list[tuple[float, float, bool]]:
             job.give_way()
             best = best_point(run, result)
-            return [slider_range(run.problem, index, run.start, best) for index in range(count)]
+            scales = positive_scales(run.problem, run.start, best)
+            logs = [logarithmic(names[index], index in scales) for index in range(count)]
+            return [(*slider_range(run.problem, i, run.start, best, log), log) for i, log in enumerate(logs)]
 
-        def done(spans: list[tuple[float, float]]) -> None:
+        def done(spans: list[tuple[float, float, bool]]) -> None:
             for each, span in zip(self._rows, spans, strict=False):
                 each.set_span(*span)
 

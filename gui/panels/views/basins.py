@@ -11,6 +11,7 @@ from solvers.numerics.arrays import Array
 from ...plots.drawing.plot import Plot
 from ...plots.landscape.basins import BasinsFigure
 from ...plots.landscape.ridge import RidgePlane
+from ...plots.landscape.surface import start_under
 from ...plots.landscape.viewpoint import Viewpoint
 from ...plots.scene import Scene
 from ...state.jobs import Job
@@ -62,7 +63,9 @@ class BasinsPanel(PlotPanel):
         if shared is not self._shared or self._plane is None:
             self._shared = self._plane = shared
             if shared.axes and (shared.profiled or isinstance(shared, RidgePlane)):  # A click holds the rest.
-                self._plane = landscape.axis_plane(shared.problem, shared.axes, shared.anchor)
+                self._plane = landscape.axis_plane(
+                    shared.problem, shared.axes, shared.anchor, logs=shared.logs
+                )
         plane, spec = self._plane, replace(scene.run.spec, start={}, method=scene.run.method.name)
         self.bar.show_plane(plane)
         self.figure.show_plane(plane, window)
@@ -95,5 +98,4 @@ class BasinsPanel(PlotPanel):
     def _start_at(self, point: Array, dragging: bool = False) -> None:
         """The other parameters start where the map had them, so that the run ends as its pixel says."""
         if self._plane is not None:
-            coordinates = self.figure.plot.rounded(point)[: len(self._plane.labels)]
-            self.viewpoint.start_from(self._plane.start_at(coordinates), dragging)
+            self.viewpoint.start_from(start_under(self.figure.plot, self._plane, point), dragging)

@@ -3,13 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
+from PySide6.QtWidgets import QSplitter
 
-from solvers import Result, landscape
+from solvers import Problem, Result, landscape
+from solvers.core.phrases import counted
 from solvers.landscape import Plane, ProfileCurve, Window
 from solvers.numerics.arrays import Array, Mask
 
 from ...plots.landscape.shading import Shading, shade
-from ...plots.landscape.surface import SurfaceFigure
+from ...plots.landscape.surface import SurfaceFigure, start_under
 from ...plots.landscape.viewpoint import Viewpoint
 from ...plots.scene import Scene
 from ...state.jobs import Job
@@ -18,6 +20,7 @@ from ..plane_bar import PlaneBar
 from ..plot_panel import PlotPanel
 
 MAP_SIZE, CURVE_SIZE = 256, 768
+REFIT_SIZE = 64  # Where each point is a fit.
 SETTLE_MS = 60  # A pan or zoom is still going on until it has rested this long.
 NUDGE = 3  # Pixels that the pointer may slip in a click.
 
@@ -25,18 +28,30 @@ NUDGE = 3  # Pixels that the pointer may slip in a click.
 class SurfacePanel(PlotPanel):
     shows_landscape = True
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, fit: PlotPanel) -> None:
+        """`fit` goes beside the surface, for a model that has a picture."""
         self.viewpoint = Viewpoint.of(workspace)
         self.figure, self.bar = SurfaceFigure(workspace.theme), PlaneBar(self.viewpoint)
         super().__init__(workspace, self.figure, self.bar)
         self.anatomy = self.bar.add_switch(
             "Anatomy", "Show what the step from this iterate saw and did", "Ctrl+Shift+A"
         )
-        self.confidence = self.bar.add_switch(
-            "Confidence", "Show confidence regions round a converged fit", "Ctrl+Shift+I"
-        )
-        self.anatomy.toggled.connect(self.refresh)
-        self.confidence.toggled.connect(self.refresh)
+        self.beside = self.bar.add_option("The fit, beside the surface")
+        self.confidence = self.bar.add_option("Confidence regions", "Ctrl+Shift+I")
+        self.search = self.bar.add_option("The search: other starts, and where they led", "Ctrl+Shift+H")
+        self.beside.setChecked(True)
+        self.anatomy.toggled.connect(self._rewind)
+        self.search.toggled.connect(self.viewpoint.reframe)
+        for switch in (self.anatomy, self.beside, self.confidence):
+            switch.toggled.connect(self.refresh)
+        self.fit, halves = fit, QSplitter(childrenCollapsible=False)
+        self._column.addWidget(halves, 1)
+        halves.addWidget(self.figure)
+        halves.addWidget(fit)
+        halves.setSizes([5800, 4200])
+        fit.hide()
+        fit.hide_bar()
+        self._pictured: tuple[Problem | None, bool] = (None, False)
         self._pressed_at: Array | None = None
         self._navigating = False
         plot = self.figure.plot
@@ -49,6 +64,7 @@ class SurfacePanel(PlotPanel):
 
     def clear(self) -> None:
         self.figure.clear()
+        self._pictured = (None, False)
 
     def show_scene(self, scene: Scene) -> None:
         plane, window = self.viewpoint.look(scene)
@@ -60,13 +76,47 @@ class SurfacePanel(PlotPanel):
         self._ask_for_curvature(plane, window)
         if scene.result is not None:  # Until the next verdict, the last one's intervals stay.
             self._ask_for_intervals(plane, scene.result)
+        self._ask_for_search(plane, scene)
         self._write_caption(plane, scene)
+        self._show_fit(scene)
+
+    def _show_fit(self, scene: Scene) -> None:
+        """It gives its room to the anatomy of a step, and to the small maps of a comparison."""
+        problem = scene.run.problem
+        if self._pictured[0] is not problem:
+            self._pictured = problem, problem.rows is not None or bool(problem.report.charts(scene.run.start))
+        self.beside.setEnabled(self._pictured[1] and not self.anatomy.isChecked() and len(scene.pins) < 2)
+        self.fit.setVisible(self.beside.isEnabled() and self.beside.isChecked())
+
+    def _rewind(self, dissecting: bool) -> None:
+        """No step leaves the last iterate."""
+        if dissecting and self.workspace.playback.at_end:
+            self.workspace.playback.seek(0)
+
+    def _ask_for_search(self, plane: Plane, scene: Scene) -> None:
+        problem, seed = plane.problem, scene.run.spec.seed
+        self.search.setEnabled(not problem.objective.convex)
+        wanted = self.search.isEnabled() and self.search.isChecked()
+        if self.wants("search", (plane.axes, plane.logs, seed) if wanted else None):
+            self.workspace.jobs.submit(
+                "search", lambda job: landscape.search(problem, seed), self._searched, label="Searching"
+            )
+        elif not wanted and self.figure.extras.search is not None:
+            self.figure.show_extras(replace(self.figure.extras, search=None))
+
+    def _searched(self, runs: Array) -> None:
+        self.figure.show_extras(replace(self.figure.extras, search=runs))
+        if (paths := self.figure.paths) is not None and len(runs):
+            spans = Window(*self.figure.plot.spans[: len(paths.plane.labels)])
+            self.viewpoint.navigate(landscape.widened(paths.plane, spans, runs[:, 0]))
 
     def _ask_for_surface(self, plane: Plane, window: Window) -> None:
         if self.figure.shading is None and self.workspace.jobs.busy("surface"):
             return  # A young run keeps moving the frame, and starting afresh each time would show nothing.
         if self.wants("surface", (plane, window)):
             size = CURVE_SIZE if window.y is None and not plane.profiled else MAP_SIZE
+            if plane.profiled and window.y:
+                size = min(size, REFIT_SIZE)
             first = self.figure.shading is None
 
             def work(job: Job) -> Shading:
@@ -111,7 +161,7 @@ class SurfacePanel(PlotPanel):
     def _ask_for_intervals(self, plane: Plane, result: Result) -> None:
         on_line, jobs = len(plane.labels) == 1, self.workspace.jobs
         offered = result.inference.covariance is not None
-        self.confidence.setVisible(offered and not (on_line and plane.profiled))
+        self.confidence.setEnabled(offered and not (on_line and plane.profiled))
         shown = offered and self.confidence.isChecked()
         if self.wants("confidence", result.run if shown else None):
             jobs.submit("confidence", lambda job: landscape.confidence_levels(result), self._show_confidence)
@@ -130,11 +180,15 @@ class SurfacePanel(PlotPanel):
 
     def _profiled(self, profile: ProfileCurve) -> None:
         self.figure.show_extras(replace(self.figure.extras, profile=profile))
-        self.viewpoint.navigate(Window((float(profile.x[0]), float(profile.x[-1]))))
+        ends = self.figure.plot.scales[0].place(profile.x)
+        ends = ends[np.isfinite(ends)]
+        self.viewpoint.navigate(Window((float(ends[0]), float(ends[-1]))))
 
     def _write_caption(self, plane: Plane, scene: Scene) -> None:
         step, profile = self.figure.step, self.figure.extras.profile
         sentences = [profile.summary if profile else plane.caption]
+        if (runs := self.figure.extras.search) is not None:
+            sentences.append(f"The search ran briefly from these {counted(len(runs), 'start')}.")
         if self.anatomy.isChecked() and step is not None:
             rate = landscape.convergence_rate(scene.run.trace, scene.cursor)
             sentences = [step.sentence, rate.sentence if rate else "", *sentences]
@@ -162,6 +216,5 @@ class SurfacePanel(PlotPanel):
     def _start_at(self, point: Array, dragging: bool) -> None:
         run, paths = self.workspace.run, self.figure.paths
         if run is not None and paths is not None:
-            coordinates = self.figure.plot.rounded(point)[: len(paths.plane.labels)]
             others = None if paths.plane.axes is None else run.start
-            self.viewpoint.start_from(paths.plane.start_at(coordinates, others), dragging)
+            self.viewpoint.start_from(start_under(self.figure.plot, paths.plane, point, others), dragging)

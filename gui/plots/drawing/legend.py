@@ -62,14 +62,15 @@ def _best_place(canvas: Canvas, keys: Sequence[Key], avoid: Array) -> tuple[QRec
     width = min(words + SAMPLE * canvas.unit + 3 * MARGIN, 0.75 * canvas.size[0])
     height = len(keys) * _pitch(canvas) + MARGIN
     right, bottom = canvas.size - (width + MARGIN, height + MARGIN)
-    x, y = canvas.pixels(avoid).T
+    x, y = np.concatenate([canvas.pixels(avoid), *canvas.inked]).T
 
     def hidden(corner: tuple[float, float]) -> int:
         across, down = np.abs(x - corner[0] - width / 2), np.abs(y - corner[1] - height / 2)
         return int(((across < width / 2 + 12) & (down < height / 2 + 12)).sum())
 
     corner = min(
-        ((left, top) for top in (MARGIN, bottom, bottom / 2) for left in (right, MARGIN)), key=hidden
+        ((left, top) for top in (MARGIN, bottom, bottom / 2) for left in (right, MARGIN, right / 2)),
+        key=hidden,
     )
     return QRectF(*corner, width, height), hidden(corner)
 

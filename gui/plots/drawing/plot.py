@@ -58,6 +58,7 @@ class Layer(QGraphicsWidget):
 class Plot(QWidget):
     navigated = Signal()  # The user panned or zoomed.
     reset_wanted = Signal()
+    hovered = Signal(object)  # The point under the pointer, or None.
     # While `picking`, the left button gives coordinates instead of panning.
     pressed = Signal(object)
     dragged = Signal(object)
@@ -292,6 +293,7 @@ class Plot(QWidget):
         if event.type() == QEvent.Type.Leave:
             self._pointer = None
             self._readout.update()
+            self.hovered.emit(None)
         return False
 
     def _mouse(self, event: QMouseEvent) -> bool:
@@ -304,6 +306,7 @@ class Plot(QWidget):
         held = self._held
         if held == Button.NoButton:  # In a drag it is repainted with what moves.
             self._readout.update()
+            self.hovered.emit(self._pointer)
         if event.type() == QEvent.Type.MouseMove:
             if held == Button.LeftButton:
                 self.dragged.emit(point)

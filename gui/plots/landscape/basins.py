@@ -100,8 +100,8 @@ class BasinsFigure(Figure):
             self.paths, self.basins, self.curve = Paths(plane), None, None
             on_line = window.y is None
             across, up = ("", plane.problem.objective.name) if on_line else plane.labels
-            self.plot.set_axes(across, up)
-            self.effort.set_axes(f"start for {plane.labels[0]}", "iterations")
+            self.plot.set_axes(across, up, self.paths.scales)
+            self.effort.set_axes(f"start for {plane.labels[0]}", "iterations", self.paths.scales)
             self.plot.set_navigable(True, not on_line)
             self.effort.setVisible(on_line)
             self._arrange()

@@ -1,6 +1,7 @@
 """Draws runs on a landscape: their paths, where they began, and how they ended."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,10 +12,13 @@ from solvers.numerics.arrays import Array
 from ..drawing.canvas import DASHED, DOTTED, Canvas, Style
 from ..drawing.clipping import distinct, spread
 from ..drawing.legend import Key
-from ..scene import Scene, run_style
+from ..drawing.scales import Logarithmic, Scale
+from ..scene import Scene
 
 MOST_MARKERS = 60
 MOST_ARROWS = 4
+FADED = 0.22  # The opacity of a run that gives way to another.
+BOW = 0.22  # How far an arrow of a cycle bends, as a share of its length.
 ENDINGS = {
     "stalled": "stalled here",
     "wrong-extremum": "not a {goal}",
@@ -33,6 +37,11 @@ class Paths:
         self._tracks: dict[Trace, Array] = {}
         self._notes: list[tuple[Array, str, float]] = []  # A point, its words, and their distance from it.
         self._curve: Array | None = None
+
+    @property
+    def scales(self) -> tuple[Scale, Scale]:
+        across, up, *_ = (Logarithmic() if log else Scale() for log in (*self.plane.logarithmic, False))
+        return across, up
 
     def track(self, trace: Trace) -> Array:
         table = trace.table
@@ -61,29 +70,41 @@ class Paths:
         return np.concatenate(parts)
 
     def draw(
-        self, canvas: Canvas, scene: Scene, curve: Array | None = None, starred: bool = True
+        self,
+        canvas: Canvas,
+        scene: Scene,
+        curve: Array | None = None,
+        starred: bool = True,
+        lit: int | None = None,
     ) -> list[Key]:
-        """Everything but the words, which go on after the legend. `curve` gives heights along a line."""
+        """Everything but the words, which go on after the legend. `curve` gives heights along a line.
+
+        With `lit`, the place of one run in the scene, the other pinned runs fade.
+        """
         colours = canvas.colours
         own, *pinned = self.tracks(scene)
         keys = scene.keys(colours)
         self._notes, self._curve = [], curve
         if curve is not None:
             canvas.inked.append(canvas.pixels(curve))
-        for track, key in zip(pinned, keys[1:], strict=True):
+        for place, (track, key) in enumerate(zip(pinned, keys[1:], strict=True), 1):
             # They keep pace with the cursor, as in a race, and are whole once this run has ended.
-            self._draw_track(canvas, track if scene.at_end else track[: scene.cursor + 1], key.style)
-        style = keys[0].style
+            track = track if scene.at_end else track[: scene.cursor + 1]
+            if lit in (None, place):
+                self._draw_track(canvas, track, replace(key.style, width=2.4) if lit else key.style)
+            else:
+                canvas.line(track, replace(key.style, opacity=FADED, halo=False))
+        style = replace(keys[0].style, opacity=FADED, halo=False) if lit else keys[0].style
         keys += self._draw_evidence(canvas, scene, own[-1])
         self._draw_track(canvas, own[: scene.cursor + 1], style, scene)
-        self._draw_cycle(canvas, scene, own)
+        self._draw_cycle(canvas, scene, own, style)
         canvas.markers(own[0], Style(colours.text, shape="s", size=12, fill=colours.base))
         if not scene.arrived:
             canvas.markers(own[scene.cursor], replace(style, size=13 if scene.cursor else 7))
         if scene.at_end:
-            self._draw_ending(canvas, scene, own[-1])
+            self._draw_ending(canvas, scene, own[-1], style)
         if starred and (optimum := scene.optimum) is not None:
-            star = self._place(optimum)[0]
+            star = self.place(optimum)[0]
             canvas.markers(star, Style(colours.text, shape="star", size=20, halo=True))
             better = scene.result is not None and scene.result.verdict == "local-optimum"
             self._notes.append((star, "better " * better + scene.goal, 11))
@@ -99,7 +120,7 @@ class Paths:
                 canvas.label(point, text + " (drag me)" * (live and text == "start"), gap)
                 written.add(text)
 
-    def _place(self, points: Array) -> Array:
+    def place(self, points: Array) -> Array:
         coordinates = self.plane.project(np.atleast_2d(points))
         if not self.on_line:
             return coordinates
@@ -126,7 +147,7 @@ class Paths:
             )
             self._notes.append((edge, f"iterate {scene.cursor:,} is out of view", 12))
 
-    def _draw_cycle(self, canvas: Canvas, scene: Scene, track: Array) -> None:
+    def _draw_cycle(self, canvas: Canvas, scene: Scene, track: Array, style: Style) -> None:
         """From the moment that the cursor has been once round it."""
         period = scene.result.period if scene.result else None
         if not period or scene.cursor < period:
@@ -134,21 +155,27 @@ class Paths:
         loop = track[scene.cursor - period : scene.cursor + 1]
         if not scene.at_end and np.abs(np.diff(canvas.pixels(loop[[0, -1]]), axis=0)).max() > 2:
             return
-        style = replace(run_style(canvas.colours, 0), width=3.5, size=12)
-        canvas.line(loop, style)
+        style, flat, along = (
+            replace(style, width=2.6, size=12),
+            canvas.in_pixels(),
+            np.linspace(0.08, 0.92, 24),
+        )
+        for tail, head in pairwise(canvas.pixels(loop)):  # Bowed, so that there and back do not coincide.
+            bow = 4 * BOW * np.outer(along * (1 - along), (head - tail)[::-1] * (1, -1))
+            arc = tail + np.outer(along, head - tail) + bow
+            flat.line(arc[:-1], style)
+            flat.arrowhead(arc[-3], arc[-1], style.colour, 15)
         canvas.markers(loop, style)
-        for back in range(min(period, 8)):
-            self._notes.append((loop[-1 - back], f"{scene.cursor - back:,}", 9))
-        self._notes.append(((loop[0] + loop[1]) / 2, f"cycle of {period}", 9))
+        self._notes.append((loop[0] if period > 2 else loop[1], f"cycle of {period}", 12))
 
-    def _draw_ending(self, canvas: Canvas, scene: Scene, end: Array) -> None:
+    def _draw_ending(self, canvas: Canvas, scene: Scene, end: Array, style: Style) -> None:
         if scene.result is None:
             return
         colours, verdict = canvas.colours, scene.result.verdict
         if scene.run.escape is not None:
-            beyond = self._place(scene.run.escape)[0]
+            beyond = self.place(scene.run.escape)[0]
             beyond[1] = end[1] if self.on_line else beyond[1]
-            canvas.arrow(end, beyond, replace(run_style(colours, 0), dash=DASHED))
+            canvas.arrow(end, beyond, replace(style, dash=DASHED))
             canvas.markers(beyond, Style(colours.text, shape="x", size=14, halo=True))
             self._notes.append((beyond if canvas.sees(beyond).all() else end, "next step is undefined", 10))
         elif verdict in ENDINGS or verdict == "undefined":
@@ -165,13 +192,13 @@ class Paths:
         keys = []
         if evidence.points is not None and evidence is not result.evidence:
             ring = Style(colours.highlight, 2.5, shape="o", size=21, fill="")
-            canvas.markers(self._place(evidence.points), ring)
+            canvas.markers(self.place(evidence.points), ring)
             keys.append(Key("evidence", replace(ring, size=11)))
         if evidence.direction is not None and not self.on_line:
             # From the last iterate if that is in view; a runaway may have left long ago.
             origin = scene.run.end if canvas.sees(end).all() else self.plane.anchor
             through = self.plane.project(origin[None])[0]
-            along = np.diff(self.plane.project(np.outer((0, 1), evidence.direction)), axis=0)[0]
+            along = self.plane.dual @ evidence.direction * self.plane.stretch(origin)
             reach = np.abs(along / (np.ptp(canvas.x), np.ptp(canvas.y))).max()
             if reach > 0:
                 style = Style(colours.highlight, 2.5, DOTTED, halo=True)

@@ -18,7 +18,7 @@ FAINT = 1e-3  # Of the largest move along the ridge, relative to each parameter'
 class RidgePlane(Plane):
     @property
     def caption(self) -> str:
-        return "The other parameters move along the ridge. The path is a projection onto this surface."
+        return "The other parameters move along the ridge. The path is a projection."
 
     def lift(self, coordinates: Array, others: Array | None = None) -> Array:
         points = super().lift(coordinates, others)

@@ -1,17 +1,21 @@
 """Draws the anatomy of one step."""
 
 from dataclasses import replace
+from html import escape
 
 import numpy as np
 
-from solvers.landscape import Anatomy, Quadratic, Surface, Window
+from solvers.landscape import Anatomy, Plane, Quadratic, Surface, Window
 from solvers.numerics.arrays import Array
 
 from ..drawing.canvas import DASHED, DOTTED, Canvas, Style
 from ..drawing.legend import Key
+from ..drawing.scales import typeset
 from .shading import contour_lines
 
-GRID = 80
+GRID = 160
+RINGS = (1, 2 / 3, 1 / 3)
+SMALLEST_RING = 70  # Pixels across.
 
 
 def draw_simplex(canvas: Canvas, step: Anatomy) -> list[Key]:
@@ -41,7 +45,7 @@ def draw_parabola(canvas: Canvas, step: Anatomy, curve: Array) -> list[Key]:
     return [Key("this step's parabola", style)]
 
 
-def draw_step(canvas: Canvas, step: Anatomy, curve: Array | None) -> list[Key]:
+def draw_step(canvas: Canvas, step: Anatomy, plane: Plane, curve: Array | None) -> list[Key]:
     """`curve` is the objective along a line, and None on a plane."""
     colours, keys = canvas.colours, []
 
@@ -52,7 +56,7 @@ def draw_step(canvas: Canvas, step: Anatomy, curve: Array | None) -> list[Key]:
         return np.column_stack([x, np.interp(x, curve[:, 0], curve[:, 1], np.nan, np.nan)]).squeeze()
 
     if curve is None and step.model is not None:
-        keys.append(_draw_model(canvas, step, step.model))
+        keys.append(_draw_model(canvas, plane, step.model))
     if step.region is not None:
         style = Style(colours.of_series(3), 2.0, halo=True)
         if curve is None:
@@ -84,15 +88,36 @@ def draw_step(canvas: Canvas, step: Anatomy, curve: Array | None) -> list[Key]:
     return keys
 
 
-def _draw_model(canvas: Canvas, step: Anatomy, model: Quadratic) -> Key:
-    """Contours from the level of this iterate to that of the model's own stationary point."""
-    values = model.over(Window(canvas.x, canvas.y), GRID)
-    style = Style(canvas.colours.text, 1.0, DASHED, opacity=0.65)
-    if np.isfinite(values).all():
-        drop = 0.0 if step.full is None else model(step.full[None])[0] - model.value
-        levels = model.value + drop * (1 - np.array([0.25, 0.5, 0.75, 1]) ** 2)
-        if not abs(drop) > 1e-4 * np.ptp(values):
-            levels = np.array([model.value, *np.quantile(values, [0.1, 0.3, 0.5, 0.7, 0.9])])
+def _draw_model(canvas: Canvas, plane: Plane, model: Quadratic) -> Key:
+    """A bowl is filled up to the level of this iterate, or higher if that is too small to see."""
+    style = Style(canvas.colours.of_series(10), 1.8, halo=True)
+    if ring := model.ring():
+        middle, offsets = ring
+        size = np.ptp(canvas.pixels(plane.placed(middle + offsets)), axis=0).max()
+        for share in RINGS:
+            outline = plane.placed(middle + share * max(SMALLEST_RING / size, 1) * offsets)
+            canvas.polygon(outline, replace(style, opacity=0.2))
+            canvas.line(outline, replace(style, width=1.8 if share == 1 else 1.0, halo=share == 1))
+    elif np.isfinite(values := model.over(Window(canvas.x, canvas.y), GRID)).all():
+        levels = np.array([model.value, *np.quantile(values, [0.1, 0.3, 0.5, 0.7, 0.9])])
         grid = Surface(np.linspace(*canvas.x, GRID), np.linspace(*canvas.y, GRID), values, 1.0)
         canvas.line(contour_lines(grid, values, levels), style)
     return Key("quadratic model", style)
+
+
+def update_markup(step: Anatomy, muted: str) -> str:
+    """The step's formula as a table, with each vector or matrix under its name."""
+    names, cells = "", ""
+    for symbol, numbers in step.update:
+        names += f"<td align=center style='color: {muted}'>{'' if numbers is None else symbol}</td>"
+        if numbers is None:
+            cells += f"<td valign={'top' if symbol == '⁻¹' else 'middle'}>{escape(symbol)}</td>"
+            continue
+        rows = (
+            "".join(f"<td align=right>&nbsp;{typeset(x, 5)}&nbsp;</td>" for x in np.atleast_1d(row))
+            for row in numbers
+        )
+        sides = f"border-left: 1px solid {muted}; border-right: 1px solid {muted}" * (len(numbers) > 1)
+        inner = f"<table cellspacing=3><tr>{'<tr>'.join(rows)}</table>"
+        cells += f"<td align=center style='{sides}'>{inner}</td>"
+    return f"<table align=center cellspacing=4><tr>{names}</tr><tr>{cells}</tr></table>" if cells else ""

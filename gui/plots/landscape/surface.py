@@ -4,19 +4,22 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from solvers import landscape
 from solvers.landscape import Anatomy, Plane, ProfileCurve, Window
 from solvers.numerics.arrays import Array, Mask
 
+from ...widgets import row
 from ...widgets.theme import Colours, Theme
 from ..drawing.canvas import DASHED, DOTTED, SOLID, Canvas, Style
 from ..drawing.clipping import spread
 from ..drawing.figure import Figure
 from ..drawing.legend import Key, draw_legend
 from ..drawing.plot import Plot
-from ..drawing.scales import padded, tamed, typeset, typeset_within
+from ..drawing.scales import Scale, padded, tamed, typeset, typeset_within
 from ..scene import Scene
+from .multiples import Multiples
 from .paths import Paths
 from .shading import (
     Shading,
@@ -29,7 +32,7 @@ from .shading import (
     tinted,
     to_image,
 )
-from .step import draw_parabola, draw_simplex, draw_step
+from .step import draw_parabola, draw_simplex, draw_step, update_markup
 
 EXACT_READOUT = 20_000  # Rows. With more, the read-out comes from the picture and not from the data.
 
@@ -41,6 +44,7 @@ class Extras:
     wrong_curvature: Mask | None = None
     confidence: dict[float, float] = field(default_factory=dict)
     profile: ProfileCurve | None = None
+    search: Array | None = None  # As `landscape.search` gives it.
 
 
 def undefined_style(colours: Colours) -> Style:
@@ -59,19 +63,38 @@ def draw_outline(canvas: Canvas, plane: Plane) -> list[Key]:
 
 
 def same_axes(one: Plane, other: Plane) -> bool:
-    return one is other or (one.problem is other.problem and one.axes is not None and one.axes == other.axes)
+    alike = one.problem is other.problem and (one.axes, one.logs) == (other.axes, other.logs)
+    return one is other or (alike and one.axes is not None)
 
 
 def coordinates_text(plot: Plot, plane: Plane, point: Array) -> str:
-    parts = zip(plane.labels, point, plot.pixel, strict=False)
+    point, pixel = point[: len(plane.labels)], plot.pixel[: len(plane.labels)]
+    steps = np.where(plane.logarithmic, plane.natural(point + pixel) - plane.natural(point), pixel)
+    parts = zip(plane.labels, plane.natural(point), np.maximum(steps, 1e-300), strict=True)
     return ",  ".join(f"{name} = {typeset_within(value, step)}" for name, value, step in parts)
+
+
+def start_under(plot: Plot, plane: Plane, point: Array, others: Array | None = None) -> Array:
+    """The start that a click there asks for, without the digits that are finer than a pixel."""
+    start = plane.start_at(plot.rounded(point)[: len(plane.labels)], others)
+    rounded = [float(f"{value:.4g}") if axis in plane.logs else value for axis, value in enumerate(start)]
+    return np.asarray(plane.problem.geometry.feasible(np.array([rounded]))[0] if plane.logs else start)
 
 
 class SurfaceFigure(Figure):
     def __init__(self, theme: Theme) -> None:
         super().__init__(theme)
         self.plot = Plot(theme, "Objective surface", picking=True)
-        self.body.addWidget(self.plot, 3)
+        self.multiples = Multiples(theme, self.plot, self._draw_ground)
+        self.formula = QLabel(textFormat=Qt.TextFormat.RichText)
+        self.formula.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        maps = row(self.plot, self.multiples, spacing=0)
+        maps.setStretch(0, 11)
+        maps.setStretch(1, 10)
+        self.body.addLayout(maps, 1)
+        self.body.addWidget(self.formula)
+        self.multiples.chosen.connect(self._light)
+        self._lit: int | None = None
         self.paths: Paths | None = None
         self.scene: Scene | None = None
         self.shading: Shading | None = None
@@ -92,7 +115,9 @@ class SurfaceFigure(Figure):
             self.shading, self.extras = None, Extras()
         if self.paths is None or self.paths.plane is not plane:
             self.paths = Paths(plane)
-            self.plot.set_axes(plane.labels[0], (*plane.labels, plane.problem.objective.name)[1])
+            self.plot.set_axes(
+                plane.labels[0], (*plane.labels, plane.problem.objective.name)[1], self.paths.scales
+            )
             self.plot.set_navigable(True, window.y is not None)
             self.plot.grid = window.y is None
             self.plot.redraw()
@@ -104,6 +129,7 @@ class SurfaceFigure(Figure):
         self._fit_side()
         self._fit_height()
         self.plot.redraw()
+        self.multiples.redraw()
 
     def show_extras(self, extras: Extras) -> None:
         self.extras = extras
@@ -117,8 +143,22 @@ class SurfaceFigure(Figure):
         wanted = dissected or self.paths.on_line or scene.run.method.name == "nelder-mead"
         self.step = landscape.anatomy(scene.run, scene.cursor, self.paths.plane) if wanted else None
         self.plot.marks.update()
+        self.formula.setText(
+            update_markup(self.step, self.theme.colours.muted) if self.step and dissected else ""
+        )
+        self.formula.setVisible(dissected)
+        self.formula.setFixedHeight(self.fontMetrics().height() * (3 if self.paths.on_line else 5))
+        tracks = [track if scene.at_end else track[: scene.cursor + 1] for track in self.paths.tracks(scene)]
+        self.multiples.show_tracks(scene, tracks)
+        self.multiples.setVisible(len(scene.pins) > 1)
+
+    def _light(self, place: int | None) -> None:
+        if place != self._lit:
+            self._lit = place
+            self.plot.marks.update()
 
     def clear(self) -> None:
+        self.multiples.show_tracks(None, [])
         self.paths = self.scene = self.shading = self.step = None
         self.extras = Extras()
 
@@ -151,6 +191,14 @@ class SurfaceFigure(Figure):
         if self.shading is not None:
             draw_colour_bar(canvas, self.shading)
 
+    def _draw_ground(self, canvas: Canvas) -> None:
+        if (curve := self._curve) is not None:
+            canvas.line(curve, Style(canvas.colours.accent, 2.4))
+        elif (shading := self.shading) is not None and shading.surface.y is not None:
+            rgba = tinted(shading.tones, canvas.colours)
+            rgba[~shading.allowed & np.isnan(shading.tones)] = channels(canvas.colours.line)
+            canvas.image(to_image(rgba), shading.surface.x, shading.surface.y)
+
     def _draw_backdrop(self, canvas: Canvas) -> None:
         shading, colours = self.shading, canvas.colours
         keys = self._backdrop_keys = []
@@ -164,20 +212,15 @@ class SurfaceFigure(Figure):
                 draw_mask(canvas, shading.undefined, surface, hatching)
             else:
                 canvas.box((surface.x[0], surface.x[-1]), (surface.y[0], surface.y[-1]), hatching)
-        if surface.y is not None:
-            rgba = tinted(shading.tones, colours)
-            rgba[~shading.allowed & np.isnan(shading.tones)] = channels(colours.line)
-            canvas.image(to_image(rgba), surface.x, surface.y)
-            canvas.line(shading.lines, Style(colours.text, 1.0, opacity=0.22))
-        elif (curve := self._curve) is not None:
-            canvas.line(curve, Style(colours.accent, 2.4))
+        self._draw_ground(canvas)
+        canvas.line(shading.lines, Style(colours.text, 1.0, opacity=0.22))
         veil = Style(colours.muted, opacity=0.15) if surface.y is None else Style(colours.base, opacity=0.62)
         draw_mask(canvas, ~shading.allowed, surface, veil)
         keys += draw_outline(canvas, self.paths.plane)
         if (wrong := self.extras.wrong_curvature) is not None and wrong.any():
             keys.append(self._draw_wrong_curvature(canvas, shading, wrong))
         if self.extras.profile is not None:
-            keys += _draw_profile(canvas, self.extras.profile)
+            keys += _draw_profile(canvas, self.extras.profile, self.plot.scales[0])
         elif surface.y is not None:
             keys += self._draw_confidence(canvas, shading)
 
@@ -206,11 +249,16 @@ class SurfaceFigure(Figure):
             crowd.append(curve[spread(len(curve), 60)])
             if step is not None and self.extras.profile is None and not paths.plane.profiled:
                 step_keys += draw_parabola(canvas, step, curve)
-        keys = paths.draw(canvas, scene, curve)
+        if self.extras.search is not None:
+            step_keys += _draw_search(canvas, paths, self.extras.search)
+        several = len(scene.pins) > 1  # Then the small maps name the runs.
+        keys = paths.draw(canvas, scene, curve, lit=(self._lit or 0) if several else None)
+        if several or (self.plot.live and not scene.pins):  # The card says how a lone run ended.
+            keys = keys[1 + len(scene.pins) :]
         if step is not None:
             step_keys += draw_simplex(canvas, step)
             if self._dissected and (curve is not None or not paths.on_line):
-                step_keys += draw_step(canvas, step, curve)
+                step_keys += draw_step(canvas, step, paths.plane, curve)
             if self._dissected and not paths.on_line:
                 marks = [mark for mark in (step.here, step.taken, step.full) if mark is not None]
                 crowd.append(np.repeat(marks, 50, axis=0))
@@ -231,24 +279,33 @@ class SurfaceFigure(Figure):
         return f"{text},  {name} ≈ {typeset(shading.surface.values[cell], 5)}"
 
 
-def _draw_profile(canvas: Canvas, profile: ProfileCurve) -> list[Key]:
+def _draw_search(canvas: Canvas, paths: Paths, runs: Array) -> list[Key]:
+    origins, ends = paths.place(runs[:, 0]), paths.place(runs[:, 1])
+    begun = Style(canvas.colours.text, 1.0, shape="o", size=6, fill="", opacity=0.75)
+    ended = Style(canvas.colours.of_series(8), 0, shape="d", size=8, halo=True)
+    canvas.line(np.stack([origins, ends, ends * np.nan], axis=1), replace(begun, opacity=0.2))
+    canvas.markers(origins, begun)
+    canvas.markers(ends, ended)
+    return [Key("other starts", begun), Key("where they led", ended)]
+
+
+def _draw_profile(canvas: Canvas, profile: ProfileCurve, scale: Scale) -> list[Key]:
     colours = canvas.colours
     keys = [Key("profile", Style(colours.accent, 2.4))]
     if profile.wald is not None:
         style = Style(colours.muted, 1.4, DASHED)
-        canvas.line(np.column_stack([profile.x, profile.wald]), style)
+        canvas.line(np.column_stack([scale.place(profile.x), profile.wald]), style)
         keys.append(Key("what the standard error assumes", style))
     if profile.cutoff is not None:
         style = Style(colours.good, 1.4, DOTTED)
-        low, high = (
-            edge if end is None else end for end, edge in zip(profile.interval, canvas.x, strict=True)
-        )
+        ends = scale.place(np.array(profile.interval, float))
+        low, high = np.where(np.isfinite(ends), ends, canvas.x)
         band = replace(style, width=0, opacity=0.13)
         canvas.box((low, high), canvas.y, band)
         canvas.line([(x, profile.cutoff) for x in canvas.x], style)
-        for end in profile.interval:
+        for place, end in zip(ends, profile.interval, strict=True):
             if end is not None:
-                canvas.markers((end, profile.cutoff), Style(colours.good, shape="d", size=10))
-                canvas.label((end, profile.cutoff), typeset(end))
+                canvas.markers((place, profile.cutoff), Style(colours.good, shape="d", size=10))
+                canvas.label((place, profile.cutoff), typeset(end))
         keys.append(Key("95% likelihood interval", band))
     return keys

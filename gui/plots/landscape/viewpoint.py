@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ...state.workspace import Workspace
 
 Others = Literal["best", "iterate", "profiled", "ridge", "path"]
+AFFORDABLE = 50_000  # Rows times parameters squared, up to which a surface is re-optimised unasked.
 SNUG = 0.4  # A window stays while what must be seen fills this much of it each way.
 
 
@@ -31,6 +32,7 @@ class Advice(NamedTuple):
     scene: Scene
     axes: tuple[int, ...]
     anchor: Array
+    logs: tuple[int, ...]  # The parameters that suit a logarithmic axis.
 
     @classmethod
     def on(cls, scene: Scene) -> Advice:
@@ -39,24 +41,29 @@ class Advice(NamedTuple):
             result = replace(result, evidence=scene.evidence)
         with np.errstate(all="ignore"):
             anchor = landscape.best_point(run, result) if optimum is None else optimum
-            return cls(scene, landscape.best_axes(run, result), anchor)
+            logs = () if result is None else landscape.positive_scales(run.problem, run.start, anchor)
+            return cls(scene, landscape.best_axes(run, result), anchor, logs)
 
     @property
     def others(self) -> Others:
-        """Re-optimised if the model is best understood so, and that is quick enough to do unasked."""
+        """Re-optimised if that is quick, since a slice would put the path where it never was."""
         problem = self.scene.run.problem
-        quick = problem.objective.cost < LARGE
-        return "profiled" if quick and self.axes == problem.report.focus(self.anchor) else "best"
+        objective, size = problem.objective, problem.geometry.dimension
+        if self.axes == problem.report.focus(self.anchor):
+            return "profiled" if objective.cost < LARGE else "best"
+        quick = "derivatives" in objective.offers and objective.cost * size**2 <= AFFORDABLE
+        return "profiled" if quick and size > 2 and self.scene.optimum is not None else "best"
 
     def plane(self, axes: tuple[int, ...]) -> Plane:
         """The other parameters are held, unless the verdict's ridge moves them."""
-        return along_ridge(landscape.axis_plane(self.scene.run.problem, axes, self.anchor), self.scene.result)
+        held = landscape.axis_plane(self.scene.run.problem, axes, self.anchor, logs=self.logs)
+        return along_ridge(held, self.scene.result)
 
     def window(self, plane: Plane) -> Window:
         """Round the run and the pinned ones. It serves wherever the other parameters are held."""
         scene = self.scene
         if plane.axes is not None:
-            plane = landscape.axis_plane(plane.problem, plane.axes, self.anchor, plane.profiled)
+            plane = landscape.axis_plane(plane.problem, plane.axes, self.anchor, plane.profiled, plane.logs)
         windows = [landscape.frame(plane, scene.run.trace.points, scene.result)]
         windows += [landscape.frame(plane, pin.trace.points) for pin in scene.pins]
         spans = np.array([window.spans for window in windows])
@@ -83,7 +90,10 @@ class Viewpoint(QObject):
         self._axes_chosen = self._window_chosen = self._judged = False
         self._picked: Array | None = None  # The start last set in a plot; its run must not move the frame.
         self._anchored = False  # On a checked optimum.
+        self._logs: set[int] = set()  # Once advised they stay, so that a better start does not undo them.
+        self._switches = workspace.document.view
         workspace.problem_changed.connect(self._forget)
+        workspace.document_changed.connect(self._follow_switches)
 
     @classmethod
     def of(cls, workspace: Workspace) -> Viewpoint:
@@ -111,6 +121,15 @@ class Viewpoint(QObject):
     def reframe(self) -> None:
         self._view, self._seen, self._picked, self._window_chosen = None, (), None, False
         self.changed.emit()
+
+    def set_logarithmic(self, axis: int, wanted: bool) -> None:
+        if self._problem is not None:
+            self._workspace.set_logarithmic(self._problem.names[self.axes[axis]], wanted)
+
+    def _follow_switches(self) -> None:
+        if self._switches != (switches := self._workspace.document.view):
+            self._switches = switches
+            self.reframe()
 
     def start_from(self, point: Array, dragging: bool) -> None:
         """Run from a point that the user picked in a plot."""
@@ -160,6 +179,7 @@ class Viewpoint(QObject):
         alike, self._subject, self._problem = subject == self._subject, subject, problem
         if not alike or problem.geometry.held[list(self.axes)].any():
             self.axes, self.others, self._axes_chosen = (), "best", False
+            self._logs = set()
         self._view, self._picked = None, None
         self._window_chosen = self._judged = self._anchored = False
 
@@ -178,8 +198,10 @@ class Viewpoint(QObject):
         self._anchored = scene.optimum is not None
         if self.others == "ridge" or (telling and not self._axes_chosen):
             self.others = "ridge" if self.has_ridge else "best" if self._axes_chosen else advice.others
+        if not (picked or self._window_chosen):
+            self._logs |= set(advice.logs)
         plane = self._plane(advice, cursor)
-        if before is None or before[0].axes != plane.axes:
+        if before is None or (before[0].axes, before[0].logs) != (plane.axes, plane.logs):
             return plane, advice.window(plane)
         held = self._window_chosen or picked
         window = before[1] if held else _steadied(before[1], advice.window(plane))
@@ -187,13 +209,14 @@ class Viewpoint(QObject):
 
     def _plane(self, advice: Advice, cursor: int) -> Plane:
         run = advice.scene.run
-        if self.others == "iterate":
-            return landscape.axis_plane(run.problem, self.axes, run.trace.points[cursor])
         if self.others == "ridge":
             return advice.plane(self.axes)
         if self.others == "path":
             return landscape.path_plane(run.problem, run.trace.points, advice.anchor)
-        return landscape.axis_plane(run.problem, self.axes, advice.anchor, self.others == "profiled")
+        names, logarithmic = run.problem.names, self._workspace.document.logarithmic
+        logs = [axis for axis in self.axes if logarithmic(names[axis], axis in self._logs)]
+        anchor = run.trace.points[cursor] if self.others == "iterate" else advice.anchor
+        return landscape.axis_plane(run.problem, self.axes, anchor, self.others == "profiled", logs)
 
 
 def _steadied(old: Window, new: Window) -> Window:
