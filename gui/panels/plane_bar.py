@@ -44,7 +44,7 @@ class PlaneBar(QWidget):
         self._options = QMenu(self)
         self.logs = [self.add_option(f"Logarithmic {name} axis") for name in "xy"]
         for axis, action in enumerate(self.logs):
-            action.triggered.connect(partial(viewpoint.set_logarithmic, axis))
+            action.triggered.connect(partial(self._switch_scale, axis))
         self._options.addSeparator()
         self.more = button("Show ▾", self._open_options, "Logarithmic axes, and more to draw", "link")
         self._row.addWidget(self.more)
@@ -58,6 +58,9 @@ class PlaneBar(QWidget):
         action.setShortcut(QKeySequence(keys))
         self.addAction(action)
         return action
+
+    def _switch_scale(self, axis: int) -> None:
+        self._viewpoint.set_logarithmic(axis, self.logs[axis].isChecked())
 
     def _open_options(self) -> None:
         self._options.popup(self.more.mapToGlobal(self.more.rect().bottomLeft()))

@@ -5,6 +5,8 @@ import pytest
 
 from gui.plots.scene import Scene
 from gui.state.comparison import compare_methods
+from gui.state.document import Document
+from solvers import Spec
 from solvers.core.charts import Line
 
 
@@ -33,7 +35,8 @@ def test_an_automatic_start_travels_and_its_curve_moves_beside_it(user, binding)
     start, *_, end = binding.figure.paths.track(user.space.trace)
     assert np.hypot(*((end - start) / binding.figure.plot.pixel)) > 60
     assert binding.bar.others.currentText() == "re-optimised"
-    user.example("cycle")
+    user.space.open(Document(None, Spec("function", "x^2")))
+    user.wait()
     assert not binding.fit.isVisible()
 
 
