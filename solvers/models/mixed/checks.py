@@ -22,7 +22,7 @@ from .objective import Mixed
 from .simpler import SINGULAR, crossing, simpler, without
 
 FEW_LEVELS = 5  # For each effect. With fewer, a fit is often singular although the truth is not.
-COLLAPSED = 1e-3  # A residual deviation below this share of a plain regression's may be on its way to zero.
+COLLAPSED = 0.01  # Of a plain regression's noise. Less is none, if the effects can reproduce every row.
 CURVED = 1e-4  # The least curvature, in natural units, that the error of its differences could not feign.
 
 
@@ -45,6 +45,11 @@ class MixedChecks(Checks[Mixed]):
             told += [f"With only {count} levels of {x}, that is often chance." for x, count in scarce.items()]
             ideas = tuple(simpler(mixed, point, singular))
             yield Caution(f"This is a singular fit. {' '.join(told)}", ideas, SINGULAR)
+        if self._effects + mixed.fixed_count >= (rows := mixed.columns.count) and self._saturated:
+            yield Caution(
+                f"{rows:,} rows are too few for {self._effects:,} random effects, which could reproduce them "
+                "all. Do not lean on how the variation is split between the effects and sd(residual)."
+            )
         sizes = mixed.sizes(point[None])[0] / mixed.columns.root_weights.mean()  # In log odds.
         for term, size in zip(mixed.terms, sizes, strict=False):
             wide = isinstance(mixed.columns.family, Binomial) and term in free and size > collinearity.WIDE
@@ -107,16 +112,22 @@ class MixedChecks(Checks[Mixed]):
                 return Finding("no-optimum", message, "separation", (name,), evidence)
         return None
 
+    @property
+    def _effects(self) -> int:
+        return sum(term.count * len(term.names) for term in self.objective.terms)
+
+    @property
+    def _saturated(self) -> bool:
+        return isinstance(normal := self.objective.likelihood, Normal) and normal.saturated
+
     def _collapse(self, point: Array) -> Finding | None:
-        """If the effects can reproduce every row, tenfold deviations leave a hundredth of each residual."""
-        mixed, normal, columns = self.objective, self.objective.likelihood, self.objective.columns
-        if not isinstance(normal, Normal) or mixed.covariances[-1] not in mixed.geometry.rooted:
+        mixed, columns = self.objective, self.objective.columns
+        if not mixed.gaussian or mixed.covariances[-1] not in mixed.geometry.rooted:
             return None
-        if needed := columns.plain.variance * columns.count > PERFECT * columns.family.floor:
-            small = point[-1] < COLLAPSED * np.sqrt(columns.plain.variance)
-            if not (small and normal.unexplained(1e5) < normal.unexplained(1e4) / 1e3):
-                return None
-        response, count = mixed.glm.design.response, sum(x.count * len(x.names) for x in mixed.terms)
+        needed = columns.plain.variance * columns.count > PERFECT * columns.family.floor
+        if needed and not (point[-1] < COLLAPSED * np.sqrt(columns.plain.variance) and self._saturated):
+            return None
+        response, count = mixed.glm.design.response, self._effects
         assert response is not None
         message = (
             f"The fixed terms{f' and {count:,} random effects' * needed} reproduce {response.name} exactly "

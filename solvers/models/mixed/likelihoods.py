@@ -5,17 +5,20 @@ the gradient in L as the stretch L' df/dL, which keeps its digits however large 
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ...numerics.arrays import Array, Index, dot
+from ...numerics.arrays import Array, Index, dot, norm
 from ..families.exponential import Binomial
 from .columns import INDEPENDENT, Standardised
 from .effects import Effects, Precision, inverted, tally
 
 SETTLED = 1e-10  # A change in every row's predictor, below which the effects are at their mode.
 USUAL_STEPS, MOST_STEPS = 6, 100
+UNSHRUNK = 1e4  # Effects this many times the noise are as good as fixed.
+EXACT = 1e-11  # A smaller share of a column is rounding.
 REACH = 5.0  # How far one step may carry a predictor of zero.
 
 
@@ -74,14 +77,15 @@ class Normal:
         squares /= variance[:, None, None]
         return Evaluation(value, own, -squares[:, :-1, -1], stretch, squares[:, :-1, :-1])
 
-    def unexplained(self, ratio: float) -> float:
-        """The sum of squared residuals, if every effect's deviation is that many times sigma."""
-        precision = Precision(self.effects, ratio * self.effects.values[None])
-        modes = precision.solve(precision.gather(self.data[None]))
-        rest = self.data - precision.spread(modes)[0]
-        both = np.hstack([rest, modes[0]])
-        residuals = rest[-1] - np.linalg.lstsq(both[:-1].T, both[-1])[0] @ rest[:-1]
-        return float(residuals @ residuals)
+    @cached_property
+    def saturated(self) -> bool:
+        """Whether some effects and coefficients reproduce y exactly, so that nothing is sure to be noise."""
+        precision, rest = Precision(self.effects, UNSHRUNK * self.effects.values[None]), self.data[None]
+        for _ in range(USUAL_STEPS):  # Each pass removes nearly all that Z can still explain.
+            rest = rest - precision.spread(precision.solve(precision.gather(rest)))
+        _, lengths, axes = np.linalg.svd(rest[0, :-1], full_matrices=False)
+        axes = axes[lengths > EXACT * norm(self.data[0])]
+        return bool(norm(rest[0, -1] - axes @ rest[0, -1] @ axes) <= EXACT * norm(self.data[-1]))
 
 
 class Laplace:

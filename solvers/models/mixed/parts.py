@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.charts import Chart, Line, Points, shown_rows
-from ...numerics.arrays import EPS, Array
+from ...numerics.arrays import EPS, Array, norm
 from ...problem import LARGE, Report, Sampling, Starts
 from ..parts.charts import regression_charts
 from .bars import RandomTerm
@@ -12,37 +12,62 @@ from .objective import Mixed
 
 SCATTERED = 8  # Further starts. With few groups there may be an optimum on the boundary and another inside.
 LEAST = 0.01  # Of the noise's variance: no term starts on the boundary.
+WIDEST = 2.0  # Nor with a larger deviation, on the scale of the link.
+ALIKE = 0.5  # Columns are much the same if less than this share of one is its own.
 MOST_CHARTS = 2  # Of random terms.
 
 
 class MixedStarts(Starts[Mixed]):
     def guess(self, random: np.random.Generator) -> Array:
-        mixed = self.objective
-        points = np.tile(mixed.without_effects, (1 + SCATTERED * (mixed.cost < LARGE), 1))
-        total = mixed.columns.plain.variance
-        left = total
+        """The method of moments, in one or two ways; then, for a small table, points scattered round that."""
+        mixed, total = self.objective, self.objective.columns.plain.variance
+        points, left = np.tile(mixed.without_effects, (2 + SCATTERED, 1)), total
         for term, each in mixed.terms.items():
-            values, axes = np.linalg.eigh(self._moments(term))
-            values = np.clip(
-                values, LEAST * total, total if mixed.gaussian else np.mean(mixed.columns.root_weights**2) * 4
+            first, second = self._roots(term)
+            left -= (first**2).sum()
+            spread = np.abs(first).max() * np.exp(random.normal(size=(SCATTERED, 1)))
+            scattered = spread * random.normal(size=(SCATTERED, len(term.parameters)))
+            points[:, each.at] = each.parameters(
+                np.vstack([each.packed(np.array([first, second])), scattered])
             )
-            root, left = axes * np.sqrt(values) @ axes.T, left - values.sum()
-            spread = np.sqrt(values.max()) * np.exp(random.normal(size=(len(points), 1)))
-            roots = spread * random.normal(size=(len(points), len(term.parameters)))
-            roots[0] = each.packed(root)
-            points[:, each.at] = each.parameters(roots)
         if mixed.gaussian:
             points[:, -1] = np.sqrt(max(left, total / (5 * len(mixed.terms))))
-        return mixed.geometry.feasible(np.where(self.free, points, self.known))
+        wanted = np.append([True, (points[0] != points[1]).any()], [mixed.cost < LARGE] * SCATTERED)
+        return mixed.geometry.feasible(np.where(self.free, points[wanted], self.known))
 
-    def _moments(self, term: RandomTerm) -> Array:
-        """A covariance from how much more the groups' summed residuals vary than chance allows."""
+    def _roots(self, term: RandomTerm) -> tuple[Array, Array]:
+        """Two guesses at S. They differ if another term on the same groups has much the same columns.
+
+        With x far from zero, (x || g) can let the slopes vary only by making both its deviations huge. That
+        is a separate optimum, which shows in the part of each column that the other term lacks.
+        """
         columns = self.objective.columns
-        own, plain = columns.random[columns.covariances[term].columns], columns.plain
+        ours = columns.covariances[term].columns
+        own, weights = columns.random[ours], columns.root_weights
+        first = self._moments(term, own)
+        others = [
+            x
+            for x, codes in enumerate(columns.groups)
+            if codes is term.codes and not ours.start <= x < ours.stop
+        ]
+        if not others:
+            return first, first
+        theirs = columns.random[others]
+        own = own - np.linalg.lstsq((theirs * weights).T, (own * weights).T)[0].T @ theirs
+        lengths = np.sqrt(np.mean((own * weights) ** 2, axis=1, keepdims=True))
+        if not np.sqrt(EPS) < lengths.min() < ALIKE:
+            return first, first
+        return first, np.diag(norm(self._moments(term, own / lengths) / lengths))
+
+    def _moments(self, term: RandomTerm, own: Array) -> Array:
+        """S, from how much more the groups' summed residuals vary along those columns than chance allows."""
+        columns, plain = self.objective.columns, self.objective.columns.plain
         sums, sizes = (tally(x, term.codes, term.count) for x in (own * plain.misses, own**2 * plain.weights))
         sums, shares = sums / (sizes + 1), sizes / (sizes + 1)
         chance = plain.variance * np.diag((shares / (sizes + 1)).sum(axis=1))
-        return np.asarray((sums @ sums.T - chance) / (shares @ shares.T + EPS))
+        values, axes = np.linalg.eigh((sums @ sums.T - chance) / (shares @ shares.T + EPS))
+        most = plain.variance if columns.gaussian else WIDEST**2 * np.mean(columns.root_weights**2)
+        return np.asarray(axes * np.sqrt(values.clip(LEAST * plain.variance, most)) @ axes.T)
 
 
 class MixedReport(Report[Mixed]):
