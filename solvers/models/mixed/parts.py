@@ -5,6 +5,7 @@ import numpy as np
 from ...core.charts import Chart, Line, Points, shown_rows
 from ...numerics.arrays import EPS, Array, norm
 from ...problem import LARGE, Report, Sampling, Starts
+from ..linear.parts import lone_predictor
 from ..parts.charts import regression_charts
 from .bars import RandomTerm
 from .effects import tally
@@ -14,6 +15,7 @@ SCATTERED = 8  # Further starts. With few groups there may be an optimum on the 
 LEAST = 0.01  # Of the noise's variance: no term starts on the boundary.
 WIDEST = 2.0  # Nor with a larger deviation, on the scale of the link.
 ALIKE = 0.5  # Columns are much the same if less than this share of one is its own.
+MOST_LINES = 60  # Levels that each get a curve.
 MOST_CHARTS = 2  # Of random terms.
 
 
@@ -99,12 +101,25 @@ class MixedReport(Report[Mixed]):
         mixed, design = self.objective, self.objective.glm.design
         assert design.response is not None
         shown, effects = shown_rows(len(design.selection.rows)), mixed.effects(point)
-        eta = mixed.glm.eta(point[None, : mixed.fixed_count], shown)[0]
+        eta = average = mixed.glm.eta(point[None, : mixed.fixed_count], shown)[0]
         for term, own in zip(mixed.terms, effects, strict=True):
-            eta += (term.values[:, shown] * own[:, term.codes[shown]]).sum(axis=0)
-        observed, rows = mixed.columns.family.response[shown], design.selection.rows[shown]
-        fit = regression_charts(design.response.name, observed, mixed.columns.family.mean(eta), rows)
-        return (*fit, *map(_effects_chart, mixed.terms, effects[:MOST_CHARTS]))
+            eta = eta + (term.values[:, shown] * own[:, term.codes[shown]]).sum(axis=0)
+        family, first = mixed.columns.family, next(iter(mixed.terms))
+        observed, rows, fitted = family.response[shown], design.selection.rows[shown], family.mean(eta)
+        fit, residuals = regression_charts(design.response.name, observed, fitted, rows)
+        alike = all(term.codes is first.codes for term in mixed.terms) and first.count <= MOST_LINES
+        name = lone_predictor(design)
+        if name and alike and all(x.expression.columns == (name,) for bar in mixed.bars for x in bar.factors):
+            x, codes = design.selection.coded(name)[shown], first.codes[shown]
+            order, along = np.lexsort((x, codes)), np.argsort(x)
+            gaps = np.flatnonzero(np.diff(codes[order])) + 1
+            across, up = (np.insert(values[order], gaps, np.nan) for values in (x, fitted))
+            each = Line(across, up, f"each {first.bar.group}", "part")
+            typical = Line(x[along], family.mean(average)[along], "typical")
+            fit = Chart(name, design.response.name, (Points(x, observed, "data", rows=rows), each, typical))
+            zero = Line(x[along[[0, -1]]], np.zeros(2), role="guide")
+            residuals = Chart(name, "residual", (Points(x, observed - fitted, rows=rows), zero), minor=True)
+        return (fit, residuals, *map(_effects_chart, mixed.terms, effects[:MOST_CHARTS]))
 
 
 def _effects_chart(term: RandomTerm, effects: Array) -> Chart:
