@@ -10,7 +10,6 @@ objective     all of those together; checks, simpler and parts make it a whole p
 from dataclasses import replace
 
 from ...core.errors import InputError
-from ...core.parameters import position
 from ...problem import Problem
 from ..families.exponential import FAMILIES, default_link
 from ..families.response import observe
@@ -37,12 +36,10 @@ def _build(request: Request) -> Problem:
         if repeated := outcome.intersection(bar.columns):
             raise InputError(f"{repeated.pop()} is the response, so it cannot also be in {bar}.", bar.span)
     terms = random_terms(bars, fixed.selection)
-    names = (*fixed.names, *(name for term in terms for name in term.parameters), "sd(residual)")
-    require_size(len(names) - (kind.name != "gaussian"), "This mixed model")
+    count = len(fixed.names) + sum(len(term.parameters) for term in terms) + (kind.name == "gaussian")
+    require_size(count, "This mixed model")
     family = observe(kind, default_link(kind), fixed, read_weights(request, fixed.selection))
-    fix = {name: value for name, value in spec.fix.items() if position(names, name) < len(fixed.names)}
-    bound = {name: sides for name, sides in spec.bound.items() if position(names, name) < len(fixed.names)}
-    glm = Glm(replace(spec, formula=formula, fix=fix, bound=bound), fixed, family)
+    glm = Glm(replace(spec, formula=formula, fix={}, bound={}), fixed, family)
     mixed = Mixed(spec, glm, terms, not request.options["ml"])
     return on_rows(fixed.selection, fixed.notices, mixed, MixedStarts, MixedChecks(mixed), MixedReport(mixed))
 

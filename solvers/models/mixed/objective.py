@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.errors import InputError
 from ...core.spec import Spec
 from ...geometry import Geometry
 from ...numerics.arrays import EPS, Array, Mask
@@ -32,7 +33,7 @@ class Mixed(Objective):
 
     def __init__(self, spec: Spec, glm: Glm, terms: Sequence[RandomTerm], restricted: bool) -> None:
         """`glm` is the model without its random terms."""
-        self.glm, self.columns = glm, (columns := Standardised(glm, terms))
+        self.columns = columns = Standardised(glm, terms)
         self.terms, self.gaussian, self.fixed_count = columns.covariances, columns.gaussian, len(glm.names)
         self.bars = list(dict.fromkeys(term.bar for term in terms))
         self.covariances = (*self.terms.values(), *columns.residual)
@@ -46,6 +47,15 @@ class Mixed(Objective):
         basis[: self.fixed_count, : self.fixed_count] = columns.basis
         geometry = Roots(basis, self.covariances, self.gaussian)
         super().__init__(spec, tuple(names), geometry, self.likelihood.cost)
+        limits = {x: getattr(self.geometry, x)[: self.fixed_count] for x in ("held", "lower", "upper")}
+        self.glm = glm.edited(geometry=glm.geometry.edited(**limits))
+        for each in self.terms.values():
+            fixed, (rows, others) = self.fixed[each.at], each.entries
+            if (idle := np.isnan(fixed) & ((fixed[rows] == 0) | (fixed[others] == 0))).any():
+                name = self.names[each.at][idle.argmax()]
+                raise InputError(
+                    f"{name} means nothing with a deviation fixed at 0. Fix it too, or drop that effect."
+                )
         self.rooted: tuple[Covariance, ...] = ()  # Those whose derivatives are in S.
         self._twins: dict[tuple[Covariance, ...], Objective] = {}
 

@@ -100,11 +100,13 @@ def _size(mixed: Mixed, bar: Bar) -> int:
 
 def _idea(mixed: Mixed, structure: Structure, reason: str = "") -> Idea:
     bars = [new for bar in mixed.bars for new in structure.get(bar, [bar])]
-    old, new, fixed = list(map(str, mixed.bars)), list(map(str, bars)), mixed.glm.spec
+    old, new, fixed = list(map(str, mixed.bars)), list(map(str, bars)), mixed.glm.spec.formula
     if not bars:
-        options = {name: value for name, value in fixed.options.items() if name not in ("family", "ml")}
-        plain = replace(fixed, model=REGRESSIONS[mixed.columns.family.name], options=options)
+        options = {name: value for name, value in mixed.spec.options.items() if name not in ("family", "ml")}
+        plain = replace(
+            mixed.spec, model=REGRESSIONS[mixed.columns.family.name], formula=fixed, options=options
+        )
         return Idea(f"Drop {listed(old)} for a plain regression{reason}", plain)
     gone, come = listed(x for x in old if x not in new), listed(x for x in new if x not in old)
     description = f"Replace {gone} by {come}{reason}" if come else f"Drop {gone}{reason}"
-    return Idea(description, replace(mixed.spec, formula=written(fixed.formula, bars)))
+    return Idea(description, replace(mixed.spec, formula=written(fixed, bars)))

@@ -136,6 +136,62 @@ def test_a_correlation_fixed_at_zero_is_the_double_bar():
     )
 
 
+def test_every_coefficient_may_be_fixed():
+    frame = table("cbpp")
+    result = fit(
+        frame, "mixed", "cbind(incidence, well) ~ (1 | herd)", family="binomial", fix={"Intercept": -2}
+    )
+    assert (result.verdict, result.estimates["Intercept"]) == ("converged", -2)
+
+
+def test_a_deviation_fixed_at_zero_cannot_keep_a_free_correlation():
+    with pytest.raises(InputError, match="means nothing"):
+        fit(table("sleepstudy"), "mixed", SLOPES, fix={"sd(Days|Subject)": 0})
+
+
+def test_uncorrelated_slopes_far_from_zero_reach_their_distant_optimum():
+    frame = simulated(rows=300).eval("y = y + 3*sin(g)*x\nyear = x + 200")
+    result = fit(frame, "mixed", "y ~ year + (year || g)")
+    near = fit(frame, "mixed", "y ~ year + (1 | g)")
+    assert result.verdict == "converged"
+    assert result.objective > near.objective + 50
+
+
+def test_more_effects_than_rows_are_named():
+    result = fit(
+        simulated(seed=1, rows=12, groups=4), "mixed", "y ~ x + (x | g) + (z | h)", ml=True, remedies=False
+    )
+    assert "12 rows are too few for" in " ".join(result.notices)
+
+
+def test_groups_that_nearly_separate_get_a_caution():
+    frame = simulated(rows=160, groups=40).eval("yes = (g % 2 == 1) != (row == 0)")
+    result = fit(frame, "mixed", "yes ~ 1 + (1 | g)", family="binomial")
+    assert "every outcome is the same" in result.caution
+
+
+def test_a_perfect_correlation_that_matters_becomes_one_slope_about_the_crossing():
+    frame = simulated(seed=5, rows=200).eval("y = 3*sin(g)*(x - 1.5) + 0.3*z")
+    result = fit(frame, "mixed", "y ~ x + (x | g)")
+    assert "lines cross at x = 1.5" in result.caution
+    [remedy] = result.remedies
+    assert remedy.spec.formula.startswith("y ~ x + (0 + I(x - 1.5")
+    assert remedy.objective == pytest.approx(result.objective, abs=0.1)
+
+
+def test_the_pictures_show_each_level_and_the_boundary():
+    result = fit(table("orange"), "mixed", "circumference ~ age + (age | Tree)", remedies=False)
+    report, end = result.run.problem.report, result.run.end
+    assert [result.run.problem.names[i] for i in report.focus(end)] == [
+        "sd(age|Tree)",
+        "cor(Intercept,age|Tree)",
+    ]
+    lines, _, effects = report.charts(end)
+    assert np.isnan(lines.layers[1].y).sum() == 4  # The gaps between five trees.
+    assert np.corrcoef(effects.layers[0].x, effects.layers[0].y)[0, 1] == pytest.approx(-1)
+    assert np.abs(effects.layers[0].y).max() == pytest.approx(9.937, rel=1e-3)  # From lme4's ranef.
+
+
 def test_rows_of_no_weight_or_with_gaps_are_left_out():
     frame = simulated().assign(
         w=lambda f: (f.g != 11) * (f.row > 3) * 1.0, h=lambda f: f.h.where(f.row != 50)
