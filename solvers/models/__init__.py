@@ -15,6 +15,7 @@ from .categories import MULTINOMIAL, ORDINAL
 from .counts import NEGATIVE_BINOMIAL, ZERO_INFLATED
 from .directions import ICA, PCA
 from .lasso import LASSO
+from .likelihood import LIKELIHOOD
 from .linear import GLM, LINEAR, LOGISTIC, POISSON
 from .mixed import MIXED
 from .mixture import MIXTURE
@@ -53,6 +54,7 @@ MODELS = {
         PORTFOLIO,
         NETWORK,
         SURVIVAL,
+        LIKELIHOOD,
         MIXTURE,
         PCA,
         ICA,

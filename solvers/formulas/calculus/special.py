@@ -100,7 +100,7 @@ def _log_t_tail(log_df: Array, t: Array) -> Array:
     """The log of the chance that Student's t lies below t."""
     logit = log_df - 2 * np.log(np.abs(t))
     half = _log_beta_tail(log_df - np.log(2), np.log(np.array(0.5)), logit) - np.log(2)
-    return np.where(t < 0, half, np.log1p(-np.exp(half)))
+    return np.asarray(np.where(t < 0, half, np.log1p(-np.exp(half))))
 
 
 def _differenced(name: str, positions: list[int], *operands: Array) -> Array:

@@ -10,12 +10,14 @@ from ..languages import Language
 from ..script import Script
 from ..source import Source
 from . import kinked, typed, unsupervised
+from .distributions import likelihood
 from .mixed import mixed
 from .regression import regression
 
 RECIPES: dict[str, Callable[[Script], None]] = {
     "function": typed.objective,
     "loss": typed.objective,
+    "likelihood": likelihood,
     "nonlinear": typed.nonlinear,
     "linear": partial(regression, name="gaussian"),
     "logistic": partial(regression, name="binomial"),

@@ -1,5 +1,7 @@
 """Scripts for the models whose expression the user types."""
 
+from typing import Any
+
 from ...formulas import Formula, parse, read_formula
 from ..languages import identifiers
 from ..script import Script
@@ -10,7 +12,7 @@ def objective(script: Script) -> None:
     """A function, or a loss summed over the rows."""
     has_data = script.model.needs_data
     if has_data:
-        [expression] = _load(script, response=False).expressions
+        [expression] = load(script, response=False).expressions
     else:
         expression = parse(script.spec.formula)
         script.variables = identifiers(expression.parameters)
@@ -27,15 +29,15 @@ def objective(script: Script) -> None:
         value = f"-{value}"
     scope = "c(data, parameters)" if has_data else "as.list(parameters)"
     script.add(f"objective <- function(parameters) with({scope}, {value})", "")
-    _define(script, "objective", value)
+    define(script, "objective", value)
     minimize(script, smooth=expression.smooth)
 
 
 def nonlinear(script: Script) -> None:
-    formula = _load(script, response=True)
+    formula = load(script, response=True)
     [curve], response = formula.expressions, parse(formula.response, script.frame.columns, data_only=True)
     height = script.code(curve.tree, bare=True)
-    _define(script, "curve", height)
+    define(script, "curve", height)
     least_squares(
         script,
         script.code(response.tree, bare=True),
@@ -44,14 +46,14 @@ def nonlinear(script: Script) -> None:
     )
 
 
-def _load(script: Script, *, response: bool) -> Formula:
+def load(script: Script, **how: Any) -> Formula:
     spec, frame = script.spec, script.frame
-    formula = read_formula(spec.formula, frame, response=response, also=script.also, exclude=script.exclude)
+    formula = read_formula(spec.formula, frame, also=script.also, exclude=script.exclude, **how)
     script.load(formula.selection, formula.parameters)
     return formula
 
 
-def _define(script: Script, function: str, value: str) -> None:
+def define(script: Script, function: str, value: str) -> None:
     """A Python function of the free parameters."""
     free = [script.variables[name] for name in script.by_name(script.route.start)]
     targets = ", ".join(free) if len(free) > 1 else f"[{free[0]}]"

@@ -1,0 +1,44 @@
+"""Maximum likelihood for a named distribution whose arguments are typed expressions.
+
+distributions.py   densities and tails, written in the terms of algebra.py
+objective.py       one typed formula for each row, which brings exact derivatives and an error bound with it
+starts.py, checks.py (with limits.py) and report.py   the other parts of the problem
+"""
+
+from ...problem import Problem
+from ..parts.model import WEIGHTS, Columns, Model, Question, Request
+from ..parts.rows import on_rows, read_clauses, read_weights
+
+
+def _build(request: Request) -> Problem:
+    from ..typed.formula import slips
+    from .checks import DensityChecks  # These need the formula language, and so pandas.
+    from .distributions import SIGNATURES
+    from .objective import Density
+    from .report import DensityReport
+    from .starts import DensityStarts
+
+    clauses = read_clauses(request, distributions=SIGNATURES)
+    density = Density(request.spec, clauses, read_weights(request, clauses.selection))
+    notices = slips(density.formula.expression, request.frame.columns, clauses.selection.columns)
+    return on_rows(
+        clauses.selection, notices, density, DensityStarts, DensityChecks(density), DensityReport(density)
+    )
+
+
+def _propose(columns: Columns) -> str | None:
+    measured = [name for name in columns.numbers if name not in columns.binary]
+    return f"{measured[-1]} ~ normal(mu, sigma)" if measured else None
+
+
+LIKELIHOOD = Model(
+    "likelihood",
+    "Named distribution",
+    "Fit normal, gamma, weibull, gev, beta, poisson and more. Their arguments are any expressions.",
+    "y ~ weibull(shape, scale)",
+    _build,
+    _propose,
+    (WEIGHTS,),
+    typed=True,
+    question=Question.DISTRIBUTION,
+)

@@ -1,0 +1,264 @@
+"""A distribution's failures, in terms of the data."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ...core.findings import Cause, Caution, Check, Evidence, Fate, Finding, Idea
+from ...core.phrases import agree, figure, listed, rows_named, settings
+from ...core.spec import Bound
+from ...formulas import mentions
+from ...numerics.arrays import Array, Index, Mask
+from ..typed.checks import TypedChecks
+from ..typed.function import LossChecks
+from .limits import ENDS, LIMITS, TAME, WITHOUT_END
+from .objective import Density, Seen
+
+HUGE = 100  # Beyond this an argument may be on its way to a limit; the likelihood there decides.
+TOUCHING = 1e-6  # A row this many scales from the distribution's end is at it.
+MARGIN = 100  # Errors, by which two log-likelihoods must differ.
+
+
+class DensityChecks(LossChecks):
+    objective: Density
+    rows: Index
+
+    def __init__(self, density: Density) -> None:
+        clauses = density.clauses
+        super().__init__(density, density.formula, clauses.selection.rows)
+        self.function, self.response = clauses.function, clauses.response
+        self.quantity = clauses.expressions[0].typed(clauses.main.left[0])
+        whole = len(density.expressions) == len(density.distribution.arguments)
+        self.limit, self.end = (LIMITS.get(self.function), ENDS.get(self.function)) if whole else (None, None)
+
+    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        density = self.objective
+        if (impossible := density.seen(Seen.IMPOSSIBLE)).any():
+            rows, values = self.rows[impossible], np.unique(density.y[impossible])
+            message = (
+                f"Under {self.function}(), {self.quantity} must be {density.support.words}, but it is "
+                f"{listed(map(figure, values[:5]), 4)} in {rows_named(rows)}. No parameters can make "
+                f"{agree(rows.tolist(), 'that row', 'those rows')} possible."
+            )
+            spec = replace(density.spec, exclude=(*density.spec.exclude, *(rows + 1).tolist()))
+            ideas = (*self._as_censored(values), Idea(f"Leave out {rows_named(rows)}", spec))
+            return Finding("undefined", message, "data", evidence=Evidence(rows), ideas=ideas)
+        for checks in self._of_arguments:
+            if isinstance(found := checks.examine(point), Finding):
+                return found
+        if isinstance(found := super().examine(point), Finding) and found.evidence:
+            rows = np.asarray(found.evidence.rows)
+            why = self._out_of_range(point, np.isin(self.rows, rows)).message
+            return replace(found, message=f"Whatever the parameters, {rows_named(rows)} cannot occur. {why}")
+        return found
+
+    def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
+        return self._at_end(point) or self._at_limit(point) or super().interpret(point, start, level)
+
+    def excuses(self, better: Array, unbounded: bool | None, optimum: Array) -> str:
+        if self._at_end(better):
+            return (
+                "Elsewhere the likelihood can be made as large as one likes, by ending the distribution on "
+                "one row. That is a known flaw of this distribution, and this regular optimum is the "
+                "estimate to use."
+            )
+        return "" if self._at_limit(better) else super().excuses(better, unbounded, optimum)
+
+    def explain_undefined(self, point: Array) -> Finding | None:
+        own = next(filter(None, (checks.explain_undefined(point) for checks in self._of_arguments)), None)
+        undefined = ~np.isfinite(self.formula.outputs(point[None], slice(None))[0])
+        return own or (self._out_of_range(point, undefined) if undefined.any() else None)
+
+    def explain_level(self, point: Array, idle: tuple[str, ...]) -> str:
+        return next(filter(None, (checks.explain_level(point, idle) for checks in self._of_arguments)), "")
+
+    def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
+        if self.end and covariance is not None:
+            shape = self.objective.at(point)["shape"]
+            if (irregular := self.end.irregular(shape)).any() and self._movers(point, irregular):
+                yield Caution(
+                    f"With a shape of {figure(shape[irregular][0], 3)}, the distribution ends so "
+                    "abruptly that "
+                    "the usual theory fails: take the standard errors and intervals as rough."
+                )
+
+    def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
+        density, limit = self.objective, self.limit
+        if finding.cause not in ("runaway", "unbounded"):
+            return
+        if limit and finding.cause == "runaway" and (density.at(point)[limit.argument] > HUGE).any():
+            yield from self._simpler(f"{limit.name} that it tends to", limit.formula)
+        if self.end and self.function == "weibull" and finding.cause == "unbounded":
+            yield from self._bounded(dict(self._short_of_the_rows(point)))
+        if self.function in TAME and finding.cause == "unbounded":
+            argument, bound = TAME[self.function]
+            yield from self._bounded({density.names[index]: bound for index in density.direct(argument)})
+        if self.end:
+            yield from self._simpler(*WITHOUT_END[self.function])
+
+    @cached_property
+    def _of_arguments(self) -> list[TypedChecks]:
+        return [TypedChecks(self.objective, typed, self.rows) for typed in self.objective.arguments.values()]
+
+    def _at_work(self, argument: str, point: Array, rows: Mask) -> tuple[str, ...]:
+        """The free parameters that move that argument in those rows."""
+        density = self.objective
+        slopes = (
+            density.arguments[argument].keep(np.flatnonzero(rows)[:HUGE]).jacobian(point[None], slice(None))
+        )
+        moving = slopes.matrix[0].any(axis=1) & ~density.geometry.held
+        return tuple(name for name, moves in zip(density.names, moving, strict=True) if moves)
+
+    def _movers(self, point: Array, rows: Mask) -> tuple[str, ...]:
+        """Those that set where the distribution ends."""
+        arguments = self.objective.expressions
+        own = [name for name in ("threshold", "trials") if name in arguments] or arguments
+        return tuple(dict.fromkeys(name for each in own for name in self._at_work(each, point, rows)))
+
+    def _out_of_range(self, point: Array, undefined: Mask) -> Finding:
+        density = self.objective
+        for argument, values in density.at(point).items():
+            allowed = density.distribution.arguments[argument]
+            if (wrong := undefined & ~allowed.holds(values)).any():
+                culprits = self._at_work(argument, point, wrong)
+                where = "" if wrong.all() else f" in {rows_named(self.rows[wrong])}"
+                fault = (
+                    f"the {argument} of {self.function}() is {figure(values[wrong][0])}{where}, but it must "
+                    f"be {allowed.words}."
+                )
+                break
+        else:
+            wrong, first = undefined, undefined.argmax()
+            culprits, arguments = self._movers(point, wrong), density.at(point)
+            shown = ", ".join(figure(values[first]) for values in arguments.values())
+            fault = (
+                f"{self.function}({shown}) gives no chance to {self.quantity} = {figure(density.y[first])}"
+                f"{' or its like' * bool(wrong.sum() > 1)}, in {rows_named(self.rows[wrong])}."
+            )
+        opening = f"With {settings(density.names, point, culprits)}, " if culprits else "Here "
+        return Finding("undefined", opening + fault, culprits=culprits, evidence=Evidence(self.rows[wrong]))
+
+    def _at_limit(self, point: Array) -> Finding | None:
+        """An argument has grown huge, and the simpler distribution at its limit fits no worse."""
+        density, limit = self.objective, self.limit
+        if not limit or not (huge := density.at(point)[limit.argument] > HUGE).any():
+            return None
+        culprits = self._at_work(limit.argument, point, huge)
+        if self.end:
+            culprits = (*culprits, *self._at_work("scale", point, huge), *self._movers(point, huge))
+        ours, theirs = (
+            typed.outputs(point[None], slice(None))[0][huge] @ density.weights[huge]
+            for typed in (self.formula, density.composed(limit.law))
+        )
+        error = density.error(point[None], density.value(point[None]))[0]
+        if not culprits or self._is_bounded(culprits) or not theirs >= ours - MARGIN * error:
+            return None
+        where = "" if huge.all() else f" in {rows_named(self.rows[huge])}"
+        message = (
+            f"{self.quantity} {limit.reason}{where}. So the log-likelihood keeps improving as the "
+            f"{limit.argument} goes to infinity, where {self.function}() becomes the {limit.name}, and no "
+            f"finite {agree(culprits, 'value', 'values')} of {listed(culprits)} "
+            f"{agree(culprits, 'is', 'are')} best."
+        )
+        held = {culprits[0]: float(figure(min(point[density.names.index(culprits[0])], HUGE**3), 1))}
+        idea = Idea(
+            f"Fix {listed(held)} at {figure(held[culprits[0]])}", density.spec.fixing(held), last_resort=True
+        )
+        evidence = Evidence(None if huge.all() else self.rows[huge], point * np.isin(density.names, culprits))
+        return _no_optimum(message, "runaway", culprits, evidence, *[idea] * (not huge.all()))
+
+    def _at_end(self, point: Array) -> Finding | None:
+        """The distribution's end has closed in on a row, with a shape that makes the density infinite."""
+        density, end = self.objective, self.end
+        if not end:
+            return None
+        arguments = density.at(point)
+        touching = (end.room(density.y, **arguments) < TOUCHING) & density.seen(Seen.EXACT)
+        touching &= end.infinite(arguments["shape"])
+        if not touching.any() or not (culprits := self._movers(point, touching)):
+            return None
+        first, threshold = touching.argmax(), "threshold" in arguments
+        if threshold and any(
+            density.geometry.upper[density.names.index(x)] < density.y[first] for x in culprits
+        ):
+            return None
+        shape = arguments["shape"][first]
+        side, which = ("lower", "smallest") if shape > 0 else ("upper", "largest")
+        message = (
+            f"The {'threshold' if threshold else f'{side} end of the distribution'} closes in on the {which} "
+            f"{self.quantity}, {figure(density.y[first], 6)} in {rows_named(self.rows[touching])}. "
+            "With a shape "
+            f"of {figure(shape, 3)} the density peaks ever more sharply there, so the log-likelihood rises "
+            "without limit and has no maximum."
+        )
+        return _no_optimum(message, "unbounded", culprits, Evidence(self.rows[touching]))
+
+    def _is_bounded(self, names: tuple[str, ...]) -> bool:
+        geometry, among = self.objective.geometry, np.isin(self.objective.names, names)
+        return bool(np.isfinite(geometry.upper[among]).any())
+
+    def _short_of_the_rows(self, point: Array) -> Iterator[tuple[str, Bound]]:
+        """Each threshold stays as far below its smallest y as that is below the next."""
+        density = self.objective
+        for index in density.direct("threshold"):
+            own = density.arguments["threshold"].slopes(point[None], [index])[0, 0] != 0
+            if len(values := np.unique(density.y[own & density.seen(Seen.EXACT)])) > 1:
+                gap = values[1] - values[0]
+                yield density.names[index], (None, round(values[0] - gap, 1 - int(np.floor(np.log10(gap)))))
+
+    def _bounded(self, bounds: dict[str, Bound]) -> Iterator[Idea]:
+        spec = self.objective.spec
+        words = [
+            f"{name} "
+            + (
+                f"at most {high:.12g}"
+                if low is None
+                else f"at least {low:g}"
+                if high is None
+                else f"from {low:g} to {high:g}"
+            )
+            for name, (low, high) in bounds.items()
+        ]
+        if bounds:
+            yield Idea(f"Keep {listed(words)}", replace(spec, bound={**spec.bound, **bounds}))
+
+    def _as_censored(self, impossible: Array) -> Iterator[Idea]:
+        """Zeros among positive values are often readings below a detection limit."""
+        density = self.objective
+        if impossible.tolist() == [0] and not density.clauses.censoring:
+            least = repr(float(density.y[density.y > 0].min()))
+            formula = density.spec.formula.replace(
+                self.response, f"censored({self.response}, {least}, inf)", 1
+            )
+            yield Idea(f"Take the zeros to mean {least} or less", replace(density.spec, formula=formula))
+
+    def _simpler(self, name: str, template: str) -> Iterator[Idea]:
+        """The formula with another distribution, and without the clauses that it no longer needs."""
+        density, clauses = self.objective, self.objective.clauses
+        typed = dict(
+            zip(density.expressions, map(clauses.expressions[0].typed, clauses.main.arguments), strict=True)
+        )
+        kept = [template.format(y=self.response, **typed)]
+        others = [part.strip() for part in re.split("[;\n]", density.spec.formula)]
+        while True:
+            text = "; ".join(kept)
+            used = {
+                text[a:b] for a, b, kind in mentions(text, clauses.selection.columns) if kind == "parameter"
+            }
+            if not (
+                needed := [x for x in others if re.split("[=~]", x)[0].strip() in used and x not in kept]
+            ):
+                break
+            kept += needed
+        names = tuple(x for x, parameter in clauses.parameters.items() if parameter.family in used)
+        yield Idea(f"Fit the {name}, {kept[0]}", replace(density.spec.only(names), formula=text))
+
+
+def _no_optimum(
+    message: str, cause: Cause, culprits: tuple[str, ...], evidence: Evidence, *ideas: Idea
+) -> Finding:
+    check = Check("The best fit is reached", False, None, None, f"not in {listed(culprits, 3)}", evidence)
+    return Finding("no-optimum", message, cause, culprits, evidence, (check,), ideas=ideas)

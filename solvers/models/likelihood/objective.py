@@ -1,0 +1,154 @@
+"""The log-likelihood: a distribution, its typed arguments and the censoring, composed into one formula."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.phrases import figure, rows_named
+from ...core.spec import Spec
+from ...formulas import Formula
+from ...geometry import Geometry, limited
+from ...numerics.arrays import Array, Mask
+from ..parts.regression import drawn_rows
+from ..typed.formula import Typed
+from ..typed.function import Total
+from .algebra import Term, column, require, term, when
+from .distributions import DISTRIBUTIONS, REAL, Law, Range
+
+VALUE, SEEN = "\0value", "\0seen"  # Columns of our own, under names that no table has.
+
+
+class Seen(IntEnum):
+    """What a row tells of y."""
+
+    EXACT = 0
+    AT_MOST = 1
+    ABOVE = 2
+    NOTHING = 3  # Such as that a lifetime is above zero.
+    IMPOSSIBLE = 4
+
+
+class Density(Total):
+    def __init__(self, spec: Spec, clauses: Formula, weights: Array | None) -> None:
+        self.clauses, self.distribution = clauses, DISTRIBUTIONS[clauses.function]
+        self.expressions = dict(zip(self.distribution.arguments, clauses.expressions, strict=False))
+        self.support = REAL if self.distribution.optional in self.expressions else self.distribution.support
+        values, seen = _observations(clauses, self.support)
+        self.data = {**clauses.data, VALUE: values, SEEN: seen}
+        super().__init__(spec, self.composed(self.distribution.law), weights, maximize=True)
+        self.smooth = all(expression.smooth for expression in clauses.expressions)
+        self.method = "trust-region" if self.smooth else "nelder-mead"
+        self.geometry = limited(self._closed_ranges(), self.names, spec)
+
+    @property
+    def y(self) -> Array:
+        """In a censored row, the limit."""
+        return self.data[VALUE]
+
+    def seen(self, kind: Seen) -> Mask:
+        return np.asarray(self.data[SEEN] == kind)
+
+    def typed(self, whole: Term, data: dict[str, Array] | None = None) -> Typed:
+        data = self.data if data is None else data
+        return Typed(replace(self.clauses.expressions[0], tree=whole.node), data, len(data[VALUE]))
+
+    def law(self, y: Term, law: Callable[..., Law] | None = None) -> Law:
+        return (law or self.distribution.law)(y, *(Term(x.tree) for x in self.expressions.values()))
+
+    def composed(self, law: Callable[..., Law]) -> Typed:
+        """Each row's log-likelihood. It is undefined wherever an argument leaves its range."""
+        whole, y, seen = term(0), column(VALUE), column(SEEN)
+        for name, expression in self.expressions.items():
+            allowed, argument = self.distribution.arguments[name], Term(expression.tree)
+            whole += require(argument - allowed.low) if np.isfinite(allowed.low) else 0
+            whole += require(allowed.high - argument) if np.isfinite(allowed.high) else 0
+        if self.seen(Seen.EXACT).all():
+            return self.typed(whole + self.law(y, law).density)
+        for kind in (Seen.EXACT, Seen.AT_MOST, Seen.ABOVE):
+            if self.seen(kind).any():
+                own = seen.equals(kind)  # y is NaN in the other rows, which the slow functions then skip.
+                whole += when(own, self.law(y + require(own - 1), law)[kind])
+        return self.typed(whole + require(Seen.NOTHING - seen))
+
+    @cached_property
+    def arguments(self) -> dict[str, Typed]:
+        data = {name: self.data[name] for name in self.clauses.data}
+        return {name: Typed(expression, data, self.cost) for name, expression in self.expressions.items()}
+
+    def at(self, point: Array) -> dict[str, Array]:
+        """Each argument in each row."""
+        return {name: typed.outputs(point[None], slice(None))[0] for name, typed in self.arguments.items()}
+
+    def sample(self, rows: int) -> Self:
+        """The least and the greatest y are kept, since they limit where the distribution may end."""
+        if self.cost <= 2 * rows:
+            return self
+        exact = np.flatnonzero(self.seen(Seen.EXACT))
+        ends = exact[[self.y[exact].argmin(), self.y[exact].argmax()]] if len(exact) else exact
+        kept = np.union1d(drawn_rows(self.cost, rows), ends)
+        formula = self.formula.keep(kept)
+        return self.edited(formula=formula, data=formula.data, weights=self.weights[kept], cost=len(kept))
+
+    def _closed_ranges(self) -> Geometry:
+        """A mean count or a chance can be best at the very end of its range, so there the end is a bound."""
+        geometry = Geometry(len(self.names))
+        for name in self.expressions:
+            if (allowed := self.distribution.arguments[name]).closed:
+                geometry.lower[self.direct(name)], geometry.upper[self.direct(name)] = (
+                    allowed.low,
+                    allowed.high,
+                )
+        return geometry
+
+    def direct(self, argument: str) -> list[int]:
+        """The parameters that are that argument itself, in all rows or in those of one level."""
+        tree, parameters = self.expressions[argument].tree, self.clauses.parameters
+        names = tree.names("parameter")
+        levels = tree.kind == "sum" and tree.name and all(parameters[x].level is not None for x in names)
+        return [self.names.index(name) for name in names] if levels or tree.kind == "parameter" else []
+
+
+def _observations(clauses: Formula, support: Range) -> tuple[Array, Array]:
+    """Each row's value or limit, and what is `Seen` of it."""
+    y, *rest = clauses.observed
+    seen = np.zeros(len(y))
+    if clauses.censoring == "Surv":
+        seen[~_events(clauses)] = Seen.ABOVE
+    elif clauses.censoring:
+        low, high = rest
+        if (crossed := low >= high).any():
+            raise InputError(
+                f"In {clauses.response}, the low limit must be below the high one, but it is not in "
+                f"{rows_named(clauses.selection.rows[crossed])}. For no limit, write -inf or inf."
+            )
+        seen[y <= low], seen[y >= high] = Seen.AT_MOST, Seen.ABOVE
+        y = np.where(y >= high, np.ceil(high) - 1 if support.whole else high, np.maximum(y, low))
+    y = np.where(seen == Seen.EXACT, y, np.floor(y)) if support.whole else y
+    under, over = (y < support.low) | ((y == support.low) & (not support.whole)), y >= support.high
+    at_most, above = seen == Seen.AT_MOST, seen == Seen.ABOVE
+    seen[(above & under) | (at_most & over)] = Seen.NOTHING
+    seen[(above & over) | (at_most & under) | ((seen == Seen.EXACT) & ~support.holds(y))] = Seen.IMPOSSIBLE
+    if (seen == Seen.IMPOSSIBLE).all():
+        raise InputError(
+            f"Under {clauses.function}(), {clauses.response} must be {support.words}, but it is not in any "
+            f"row: the first has {figure(y[0])}. Choose another distribution."
+        )
+    return y, seen
+
+
+def _events(clauses: Formula) -> Mask:
+    """As in R: 1 or true is an event, but where there are only 1 and 2, it is 2."""
+    codes = clauses.observed[1]
+    if np.isin(codes, (0, 1)).all() or np.isin(codes, (1, 2)).all():
+        return np.asarray(codes == max(codes.max(), 1))
+    raise InputError(
+        f"In {clauses.response}, the event must be 0 and 1, or 1 and 2, with the larger for an event. "
+        "To choose among other codes, write a condition, as in Surv(time, status == 2)."
+    )

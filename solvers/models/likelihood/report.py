@@ -1,0 +1,157 @@
+"""Standard errors, predictions, and the fitted distribution drawn over the data."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...core.charts import Bars, Chart, Line, Points, shown_rows
+from ...core.phrases import figure
+from ...numerics.arrays import Array, Index, Mask
+from ...problem import Report, Sampling
+from ...problem.forecast import Forecast, Outputs
+from ..parts.charts import regression_charts
+from ..parts.forecasts import Sweep, categories_among, sweep
+from ..typed.formula import Typed
+from .algebra import column
+from .objective import VALUE, Density, Seen
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+MOST_GROUPS = 8  # With more distinct settings of the columns than this, the mean is drawn instead.
+MOST_BARS = 60
+GRID = 300
+
+
+class DensityReport(Report[Density]):
+    profiled = True
+    forecast: Forecast
+
+    def __init__(self, density: Density) -> None:
+        super().__init__(density)
+        clauses = self.clauses = density.clauses
+        self.derived, self.law = clauses.derived, density.law(column(VALUE))
+        self.label = clauses.expressions[0].typed(clauses.main.left[0])
+        keys = [x.key.tree.name for x in clauses.categories if x.key.tree.kind == "column"]
+        categories = categories_among(clauses.data, clauses.selection, keys)
+        self.forecast = Forecast(
+            self.label, density.y, clauses.selection, tuple(clauses.data), categories, self._on
+        )
+
+    def sampling(self, point: Array) -> Sampling | str:
+        density = self.objective
+        if not density.smooth:
+            return (
+                "Standard errors are withheld: the formula has kinks, so its curvature does not measure them."
+            )
+        value, count = float(density.local(point[None], "exact").value[0]), density.geometry.dimension
+        statistics = {"log-likelihood": -value, "AIC": 2 * (count + value)}
+        if censored := int((~density.seen(Seen.EXACT)).sum()):
+            statistics["censored rows"] = censored
+        # An argument that cannot be zero has no test of being zero.
+        ranges = density.distribution.arguments
+        positive = [i for name in density.expressions if ranges[name].low == 0 for i in density.direct(name)]
+        return Sampling("exact", statistics=statistics, nuisance=tuple(positive))
+
+    def charts(self, point: Array) -> tuple[Chart, ...]:
+        if not self._groups or (len(self._groups) > 1 and not self.forecast.categories):
+            return self._means(point)
+        if len(self._groups) > 1 or not self.objective.seen(Seen.EXACT).all():
+            return (self._survival(point),)
+        return self._histogram(point), self._survival(point)
+
+    def _on(self, frame: DataFrame) -> tuple[Index, Outputs]:
+        data, rows = self.clauses.on(frame)
+        mean = self.objective.typed(self.law.mean, {**data, VALUE: np.zeros(len(rows))})
+        return rows, partial(mean.outputs, rows=slice(None))
+
+    def _means(self, point: Array) -> tuple[Chart, ...]:
+        density, shown = self.objective, shown_rows(self.objective.cost)
+        observed, fitted = density.y[shown], self._mean.outputs(point[None], shown)[0]
+        if self._along is None:
+            return regression_charts(self.label, observed, fitted, self.clauses.selection.rows[shown])
+        along, outputs = self._along
+        return along.charts(self.forecast, outputs(point[None])[0], observed - fitted)
+
+    @cached_property
+    def _mean(self) -> Typed:
+        return self.objective.typed(self.law.mean)
+
+    @cached_property
+    def _along(self) -> tuple[Sweep, Outputs] | None:
+        along = sweep(self.forecast)
+        return None if along is None or along.held else (along, self._on(along.rows)[1])
+
+    @cached_property
+    def _groups(self) -> list[tuple[str, Line, Typed]]:
+        """For each setting of the columns: its name, the share of its rows above each y, and the model's."""
+        density, selection, codes = self.objective, self.clauses.selection, np.zeros(self.objective.cost, int)
+        for values in self.clauses.data.values():
+            codes = np.unique(
+                codes * len(values) + np.unique(values, return_inverse=True)[1], return_inverse=True
+            )[1]
+            if codes.max() >= MOST_GROUPS:
+                return []
+        groups = []
+        for code in range(codes.max() + 1):
+            rows = np.flatnonzero(codes == code)
+            label = ", ".join(
+                selection.labels(name)[rows[0]]
+                if selection.kind(name) == "O"
+                else f"{name} = {figure(x[rows[0]])}"
+                for name, x in self.clauses.data.items()
+            )
+            steps = _kaplan_meier(
+                density.y[rows],
+                density.seen(Seen.ABOVE)[rows] | density.seen(Seen.NOTHING)[rows],
+                density.weights[rows],
+            )
+            data = {name: np.full(len(self._grid), x[rows[0]]) for name, x in self.clauses.data.items()}
+            above = density.typed(self.law.above, {**data, VALUE: self._grid})
+            groups.append((label, Line(*steps, label or "data", "data", label), above))
+        return groups
+
+    @cached_property
+    def _grid(self) -> Array:
+        grid = np.linspace(self.objective.y.min(), self.objective.y.max(), GRID)
+        return np.unique(grid.round()) if self.objective.support.whole else grid
+
+    def _survival(self, point: Array) -> Chart:
+        layers = []
+        for label, steps, above in self._groups:
+            x, y = self._grid, np.exp(above.outputs(point[None], slice(None))[0])
+            if self.objective.support.whole:
+                x, y = np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
+            layers += [steps, Line(x, y, label or "fit", group=label)]
+        return Chart(self.label, "share of rows above", tuple(layers))
+
+    def _histogram(self, point: Array) -> Chart:
+        bars, density = self._bars
+        heights = np.exp(density.outputs(point[None], slice(None))[0])
+        dots = self.objective.support.whole and bars.width == 1
+        curve = Points(self._grid, heights, "fit", "fit") if dots else Line(self._grid, heights, "fit")
+        return Chart(self.label, "probability" if self.objective.support.whole else "density", (bars, curve))
+
+    @cached_property
+    def _bars(self) -> tuple[Bars, Typed]:
+        density, y = self.objective, self.objective.y
+        edges = np.histogram_bin_edges(y, int(np.clip(1.5 * np.sqrt(len(y)), 5, MOST_BARS)))
+        if density.support.whole:
+            width = np.ceil((np.ptp(y) + 1) / MOST_BARS)
+            edges = y.min() - 0.5 + width * np.arange(np.ptp(y) // width + 2)
+        heights = np.histogram(y, edges, weights=density.weights, density=True)[0]
+        data = {name: np.full(len(self._grid), x[0]) for name, x in self.clauses.data.items()}
+        bars = Bars((edges[1:] + edges[:-1]) / 2, heights, float(edges[1] - edges[0]), "data")
+        return bars, density.typed(self.law.density, {**data, VALUE: self._grid})
+
+
+def _kaplan_meier(y: Array, censored: Mask, weights: Array) -> tuple[Array, Array]:
+    """The corners of the steps."""
+    values, places = np.unique(y, return_inverse=True)
+    at_risk = np.bincount(places, weights)[::-1].cumsum()[::-1]
+    shares = np.cumprod(1 - np.bincount(places, weights * ~censored) / at_risk.clip(1e-300))
+    shown = shown_rows(len(values))
+    return np.repeat(values[shown], 2), np.repeat(np.append(1, shares[shown]), 2)[1:-1]
