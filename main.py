@@ -287,7 +287,7 @@ def fit(flags: argparse.Namespace) -> int:
 def open_window(flags: argparse.Namespace) -> int:
     from gui.app.launch import has_display, start_qt
 
-    if not (flags.example or flags.file or flags.formula or flags.model == "function"):
+    if not (flags.example or flags.file or flags.formula or flags.model in ("function", "equation")):
         flags.example = "crabs"
     request = requested(flags)
     start_qt(offscreen=bool(flags.screenshot) and not (flags.view == "3d" and has_display()))

@@ -80,7 +80,7 @@ class Result:
 
     @property
     def title(self) -> str:
-        return TITLES[self.verdict] + (f", period {self.period}" if self.period else "")
+        return self.finding.title or TITLES[self.verdict] + f", period {self.period}" * bool(self.period)
 
     @property
     def blame(self) -> str:

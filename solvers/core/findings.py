@@ -100,6 +100,7 @@ class Finding:
     period: int | None = None
     at_bound: bool = False
     ideas: tuple[Idea, ...] = ()
+    title: str = ""  # In place of the verdict's usual one.
 
 
 @dataclass(frozen=True)

@@ -30,12 +30,13 @@ def describe(fact: facts.Fact, case: Case) -> Finding:
             heading = _fate(case, best.landing, fate)
             ours, theirs = apart(history.trace.objective[-1], case.objective.sign * best.landing.best.value)
             there = f"a proper {_extremum(case)}" if best.landing.attained else "a better point"
-            message = (
-                f"The run is drifting off along a valley, with {listed(heading.culprits)} running "
-                "away and the "
-                f"{name} near {ours}. Elsewhere there is {there}, at {theirs}."
+            drift = (
+                f"The run is drifting off along a valley, with {listed(heading.culprits)} running away and "
+                f"the {name} near {ours}. Elsewhere there is {there}, at {theirs}."
             )
-            return replace(heading, verdict="stalled", cause="start", message=message)
+            rest = f"{heading.message} At {_where(case, best.landing.best.point)} the {name} is {theirs}."
+            message = drift if heading.culprits else rest
+            return replace(heading, verdict="stalled", cause="start", message=message, title="")
         case facts.Swamped():
             message = f"At {where} the parameters are so far out that rounding hides any further progress."
             return replace(_stalled(case, message), cause="start")

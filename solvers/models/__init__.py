@@ -14,6 +14,7 @@ from .absolute import ABSOLUTE
 from .categories import MULTINOMIAL, ORDINAL
 from .counts import NEGATIVE_BINOMIAL, ZERO_INFLATED
 from .directions import ICA, PCA
+from .equation import EQUATION
 from .lasso import LASSO
 from .likelihood import LIKELIHOOD
 from .linear import GLM, LINEAR, LOGISTIC, POISSON
@@ -37,6 +38,7 @@ MODELS = {
     model.name: model
     for model in (
         FUNCTION,
+        EQUATION,
         LINEAR,
         LOGISTIC,
         POISSON,

@@ -11,7 +11,7 @@ from ..geometry import Geometry, limited
 from ..numerics.arrays import EPS, Array, Mask, edited
 from ..numerics.derivatives import Curvature, Derivatives
 
-Need = Literal["values", "derivatives", "expected curvature", "linear terms", "em", "mm"]
+Need = Literal["values", "derivatives", "expected curvature", "linear terms", "em", "mm", "roots"]
 LARGE = 50_000  # The cost beyond which evaluations are worth sparing.
 REMEMBERED = 16  # Single points. The checks and the inference ask again about a run's iterates.
 

@@ -12,7 +12,7 @@ def test_an_example_is_described_credited_and_loads(example):
     assert len(re.findall(r"\.(?: |$)", example.description)) == 2
     assert example.view in ("surface", "basins", "fit", "data")
     table = example.load()
-    assert (table is None) == (example.spec["model"] == "function")
+    assert (table is None) == (example.spec["model"] in ("function", "equation"))
     if table:
         assert example.credit
         assert table.frame.attrs == {"notices": [], "summary_rows": 0}

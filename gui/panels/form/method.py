@@ -3,6 +3,7 @@
 from functools import partial
 
 import solvers
+from solvers.optimize.methods import FOR_ROOTS
 
 from ...state.document import short_name
 from ...state.workspace import Workspace
@@ -50,6 +51,8 @@ class MethodPanel(Panel):
                 self.picker.describe(index, each.label, each.summary, reason)
         self.picker.display(spec.method.casefold())
         method = solvers.METHODS.get(spec.method.casefold(), usual)
+        if method and problem and "roots" in problem.objective.offers:
+            method = FOR_ROOTS.get(method.name, method)
         summary = method.summary if method else AUTOMATIC
         self.summary.say(summary if self._workspace.theme.roomy else "")
         explain(self.picker, summary)

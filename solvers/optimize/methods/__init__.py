@@ -1,7 +1,7 @@
 """The catalogue of methods, and which suit a objective."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -17,6 +17,7 @@ from .state import State, Status, Step, Stepper
 from .surrogate import Surrogate
 
 __all__ = [
+    "FOR_ROOTS",
     "METHODS",
     "Method",
     "State",
@@ -164,6 +165,15 @@ METHODS = {
     )
 }
 
+# For equations, Newton's method follows their tangents. That is Gauss-Newton on the sum of their squares.
+FOR_ROOTS = {
+    "newton": replace(
+        METHODS["newton"],
+        summary="Jumps to where the tangent is zero, with no safeguard.",
+        on=partial(Newton, source=EXPECTED),
+    ),
+    "damped-newton": replace(METHODS["damped-newton"], on=partial(LineSearch, source=EXPECTED)),
+}
 
 LACKING: dict[Need, str] = {
     "values": "its simplex cannot follow this model's constraint or land on its exact zeros",
@@ -203,4 +213,4 @@ def choose(name: str, objective: Objective) -> Method:
     if reason := unsuitable(name, objective):
         others = ", ".join(other for other in METHODS if not unsuitable(other, objective))
         raise InputError(f"The method {name} does not suit this model: {reason}. Choose from auto, {others}.")
-    return METHODS[name]
+    return FOR_ROOTS.get(name, METHODS[name]) if "roots" in objective.offers else METHODS[name]

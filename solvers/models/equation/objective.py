@@ -1,0 +1,82 @@
+"""Equations f(x) = 0, as the sum of the squares of f.
+
+Newton's step for roots goes to where every tangent is zero, J s = -f. That is also the step to the bottom of
+the quadratic |f + J s|^2, whose curvature 2 J'J is the "expected" one here.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...core.spec import Spec
+from ...numerics.arrays import EPS, Array, Mask, apply, dot
+from ...numerics.derivatives import Curvature, Derivatives
+from ..typed.formula import Typed
+from ..typed.function import Total
+
+if TYPE_CHECKING:
+    from ...formulas import Expression
+
+ROUNDINGS = 1e4  # An equation holds if its sides differ by no more than this many.
+
+
+class System(Total):
+    offers = Total.offers | {"expected curvature", "roots"}
+    bounded_below = True
+
+    def __init__(self, spec: Spec, equations: tuple[Expression, ...]) -> None:
+        from ...formulas.syntax import chained
+
+        squares = [chained("product", [x.tree, x.tree], x.tree.span) for x in equations]
+        whole = replace(equations[0], tree=chained("sum", squares, (0, len(spec.formula))))
+        super().__init__(spec, Typed(whole, {}), None, maximize=False)
+        self.equations = [Typed(equation, {}) for equation in equations]
+        self.labels = [equation.typed(equation.tree) for equation in equations]
+        self.name, self.method = "squared residual", "levenberg-marquardt"
+
+    def residuals(self, points: Array) -> Array:
+        """Each left side less its right, as (batch, equations)."""
+        return np.hstack([equation.outputs(points, slice(None)) for equation in self.equations])
+
+    def tangents(self, points: Array) -> tuple[Array, Array]:
+        """The residuals, and their Jacobian (batch, equations, unknowns)."""
+        values, slopes, _ = zip(*(x.jacobian(points, slice(None)) for x in self.equations), strict=True)
+        return np.hstack(values), np.concatenate(slopes, axis=2).swapaxes(1, 2)
+
+    def derivatives(self, points: Array, curvature: Curvature) -> Derivatives:
+        if curvature != "expected":
+            return super().derivatives(points, curvature)
+        residuals, jacobian = self.tangents(points)
+        missing = np.zeros((len(points), max(len(self.names) - len(self.equations), 0), len(self.names)))
+        root, turned = np.sqrt(2) * np.concatenate([jacobian, missing], axis=1), jacobian.swapaxes(1, 2)
+        gradient, matrix = 2 * apply(turned, residuals), 2 * turned @ jacobian
+        return Derivatives(dot(residuals, residuals), gradient, matrix, root if len(self.names) > 1 else None)
+
+    def error(self, points: Array, values: Array) -> Array:
+        residuals, errors = self._bounded(points)
+        return np.asarray(dot(2 * np.abs(residuals) + errors, errors) + EPS * values)
+
+    def step(self, point: Array) -> Array:
+        """Newton's, or the least-squares one if the tangents have no one common zero."""
+        [residuals], [jacobian] = self.tangents(point[None])
+        if not np.isfinite(jacobian * residuals[:, None]).all():
+            return np.nan * point
+        jacobian = jacobian * ~self.geometry.held
+        units = np.abs(jacobian).max(axis=1) + 1e-300 if len(residuals) <= len(point) else 1 + 0 * residuals
+        return np.asarray(-np.linalg.lstsq(jacobian / units[:, None], residuals / units)[0])
+
+    def slack(self, point: Array) -> Array:
+        """For each equation, by how much rounding can part its sides: its own, or that of the unknowns."""
+        [errors], [jacobian] = self._bounded(point[None])[1], self.tangents(point[None])[1]
+        slopes = np.abs(np.nan_to_num(jacobian, posinf=0, neginf=0)).sum(axis=1)
+        return np.asarray(ROUNDINGS * (errors + EPS * slopes * np.abs(point).max()))
+
+    def holds(self, point: Array) -> Mask:
+        return np.asarray(np.abs(self.residuals(point[None])[0]) <= self.slack(point))
+
+    def _bounded(self, points: Array) -> tuple[Array, Array]:
+        _, residuals, errors = zip(*(equation.bounded(points) for equation in self.equations), strict=True)
+        return np.hstack(residuals), np.hstack(errors)

@@ -1,0 +1,91 @@
+"""Newton's method for roots, and what counts as one."""
+
+import numpy as np
+import pytest
+
+from solvers import InputError, fit
+
+CUBE_ROOTS = "x^3 - 3*x*y^2 = 1; 3*x^2*y - y^3 = 0"
+
+
+def solve(formula, method="auto", **start):
+    return fit(None, "equation", formula, method=method, start=start)
+
+
+def layers(result, iterate):
+    [chart] = result.run.problem.report.charts(result.run.trace.points[iterate])
+    return {layer.label: layer for layer in chart.layers}
+
+
+def test_newtons_iterates_for_a_square_root_are_herons():
+    result = solve("x^2 = 2", "newton", x=1)
+    assert result.verdict == "converged"
+    assert result.run.trace.points[:4, 0] == pytest.approx([1, 3 / 2, 17 / 12, 577 / 408], rel=1e-14)
+
+
+def test_newtons_iterates_for_a_system_are_those_of_the_complex_cube_root():
+    result, z = solve(CUBE_ROOTS, "newton", x=-1, y=0.3), -1 + 0.3j
+    for point in result.run.trace.points:
+        assert complex(*point) == pytest.approx(z, rel=1e-12)
+        z -= (z**3 - 1) / (3 * z**2)
+    assert (result.verdict, z**3) == ("converged", pytest.approx(1))
+
+
+@pytest.mark.parametrize(
+    ("formula", "root"),
+    [
+        ("cos(x) = x", [0.7390851332]),
+        ("(x - 1)^3", [1]),
+        ("sqrt(x) = 0", [0]),
+        ("x = 0.1; 3*x = 0.3", [0.1]),
+        ("x*y = 1e-14; x - y = 1e-3; sqrt(x)^2 = x", [1.00000001e-3, 9.9999999e-12]),
+        ("1e9*(x^3 - 2) = 0; y^3 = 8", [2 ** (1 / 3), 2]),
+    ],
+)
+def test_a_root_is_found_with_no_start(formula, root):
+    result = solve(formula)
+    assert result.verdict == "converged"
+    assert list(result.estimates.values()) == pytest.approx(root, rel=1e-6, abs=1e-30)
+
+
+@pytest.mark.parametrize("method", ["auto", "newton", "bfgs", "nelder-mead"])
+@pytest.mark.parametrize(
+    "formula", ["x^2 + 1e-12", "abs(x) + 1", "sqrt(x) + 1", "exp(x)", "sin(x) = 2", "x = 1; x = 2"]
+)
+def test_a_least_squares_point_is_no_root(formula, method):
+    assert solve(formula, method, x=0.7).verdict not in ("converged", "local-optimum")
+
+
+def test_no_root_is_said_so():
+    result = solve("x^2 + 1 = 0", x=3)
+    assert (result.verdict, result.title) == ("no-optimum", "No root was found")
+    assert "still differ by 1." in result.message
+
+
+def test_a_valley_beside_a_root_is_the_starts_fault():
+    result = solve("x^3 - 2*x + 2", x=1)
+    assert (result.verdict, result.cause) == ("stalled", "start")
+    assert result.remedies[0].estimates["x"] == pytest.approx(-1.769292354)
+
+
+def test_an_equation_hidden_by_anothers_rounding_is_not_converged():
+    result = solve("1e20*(x^2 - 2) = 0; y^2 = -4", x=1, y=1)
+    assert result.verdict != "converged"
+
+
+def test_the_tangent_meets_zero_at_the_next_iterate():
+    drawn = layers(solve("x^2 = 2", "newton", x=4), 0)
+    assert drawn["full step"].x == pytest.approx([2.25])
+    assert np.interp(0, drawn["tangent"].y, drawn["tangent"].x) == pytest.approx(2.25)
+
+
+def test_each_equation_holds_along_its_curve():
+    circle = layers(solve("x^2 + y^2 = 4; y = exp(x)", "newton", x=1, y=1), 0)["x^2 + y^2 = 4"]
+    radii = np.hypot(circle.x, circle.y)
+    assert len(radii) > 50
+    assert radii[np.isfinite(radii)] == pytest.approx(2, rel=1e-3)
+
+
+def test_an_equation_needs_an_unknown():
+    with pytest.raises(InputError, match="no unknown"):
+        solve("1 = 2")
