@@ -1,6 +1,6 @@
 """The one loop that every run goes through, alone or in a batch of thousands."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -34,7 +34,7 @@ class Ends(NamedTuple):
     iterations: Index
 
 
-def iterate(stepper: Stepper, starts: Array, limit: int) -> Iterator[Iteration]:
+def iterate(stepper: Stepper, starts: Array, limit: int, trials: float = np.inf) -> Iterator[Iteration]:
     """The starts, then the outcome of each trial. A row appears last with the status that stopped it."""
     with np.errstate(all="ignore"):
         state = stepper.begin(starts)
@@ -42,7 +42,7 @@ def iterate(stepper: Stepper, starts: Array, limit: int) -> Iterator[Iteration]:
     floor, detector, count = None, None, 0
     while True:
         with np.errstate(all="ignore"):
-            stops = [(iterations >= limit, Status.LIMIT)] if count >= limit else []
+            stops = [((iterations >= limit) | (count >= trials), Status.LIMIT)] if count >= limit else []
             if floor is not None:
                 stops.append((state.value < floor, Status.ESCAPED))
             if detector is not None:
@@ -76,10 +76,16 @@ def solve(
     starts: Array,
     *,
     limit: int | None = None,
+    trials: float = np.inf,
     tol: float | None = None,
     geometry: Geometry | None = None,
+    enough: Callable[[Ends, Iteration], bool] | None = None,
 ) -> Ends:
-    """Run from every start, and keep only where each stopped."""
+    """Run from every start, and keep only where each stopped.
+
+    `trials` limits rejected steps too. `enough` sees the runs that have ended and those still going, and may
+    stop them all.
+    """
     geometry, count = geometry or objective.geometry, len(starts)
     value, error = np.full((2, count), np.nan)
     ends = Ends(starts.copy(), value, error, np.full(count, Status.SETTLED), np.zeros(count, np.intp))
@@ -91,18 +97,24 @@ def solve(
             return ends._replace(value=value, error=objective.error(starts, value))
     if count >= CROWD and (shares := threads()) > 1:
         # Neighbouring starts take similar numbers of iterations, so interleave them to balance the threads.
-        run = partial(solve, objective, method, limit=limit, tol=tol, geometry=geometry)
+        run = partial(solve, objective, method, limit=limit, trials=trials, tol=tol, geometry=geometry)
         parts = [slice(first, None, shares) for first in range(shares)]
         for part, solved in zip(parts, together(run, [starts[part] for part in parts]), strict=True):
             for end, field in zip(ends, solved, strict=True):
                 end[part] = field
         return ends
     stepper = method.on(objective, geometry, tol)
-    for rows, state, status, iterations in iterate(stepper, starts, method.limit if limit is None else limit):
+    limit = method.limit if limit is None else limit
+    for iteration in iterate(stepper, starts, limit, trials):
+        rows, state, status, iterations = iteration
+        if cut_short := enough is not None and enough(ends, iteration):
+            status = np.where(status, status, Status.LIMIT)
         if some(status):
             done = np.flatnonzero(status)
             with np.errstate(all="ignore"):
                 fields = state.point, state.value, stepper.error(state), status, iterations
             for end, field in zip(ends, fields, strict=True):
                 end[rows[done]] = field[done]
+        if cut_short:
+            break
     return ends

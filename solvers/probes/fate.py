@@ -89,16 +89,18 @@ class _Survey:
             return Landing(here, fate)
         if not objective.geometry.flat:
             return Landing(here, Optimum(probed=True) if level and not self._falls() else None)
-        if not level and len(self.point) > SUSPECTS and affordable(objective) < LEVEL:
-            return Landing(here, None)
+        many = len(self.point) > SUSPECTS and not (objective.smooth and affordable(objective) > LEVEL)
+        if not level and (many or (not objective.smooth and self._nearby.beats(here, PLAINLY))):
+            return Landing(here if objective.smooth else self._nearby, None)  # It is too soon for profiles.
 
         profiles = self._sides(suspects, ITERATIONS)
         sides = [side for pair in profiles for side in pair]
         if found := self._unbounded(sides):
             return found
         lowest = min((side.lowest for side in (*sides, *edges)), key=lambda sample: sample.at_worst)
+        movable = [outward.index for outward, _ in profiles if len(outward.samples) > 1]
         if running := [side for pair in profiles if (side := self._running(*pair))]:
-            return Landing(lowest, self._runaway(running))
+            return Landing(lowest, self._runaway(running, movable))
         if lowest.beats(here._replace(error=here.error + self._drift * (self.here.kind != Kind.FLAT))):
             return Landing(lowest, None)
         if np.abs(self.point).max() > OVERFLOWING:
@@ -142,7 +144,7 @@ class _Survey:
         endless = [
             side for side in sides if side.open and side.keeps_pace and not self.objective.bounded_below
         ]
-        return Landing(endless[0].lowest, self._runaway(endless, True)) if endless else None
+        return Landing(endless[0].lowest, self._runaway(endless, [], True)) if endless else None
 
     def _running(self, outward: Side, inward: Side) -> Side | None:
         """The side on which a parameter can go ever further at no cost, although it cannot come back."""
@@ -163,7 +165,7 @@ class _Survey:
             side.samples.append(there)
         return bool(reached)
 
-    def _runaway(self, sides: list[Side], unbounded: bool = False) -> Runaway:
+    def _runaway(self, sides: list[Side], movable: list[int], unbounded: bool = False) -> Runaway:
         limits, leader = (
             {side.index: side.limit for side in sides},
             max(sides, key=lambda side: len(side.samples)),
@@ -173,7 +175,11 @@ class _Survey:
             before, last = np.diff(
                 [sample.point for sample in leader.samples[: len(OUTWARD) + 1][-3:]], axis=0
             )
-            steady = (last / before > 0.95) & (last / self.point > NEAR_EDGE)
+            steady = (
+                (last / before > 0.95)
+                & (last / self.point > NEAR_EDGE)
+                & np.isin(np.arange(len(last)), movable)
+            )
             limits = {
                 index: np.copysign(np.inf, last[index]) for index in np.flatnonzero(steady).tolist()
             } | limits
@@ -187,6 +193,10 @@ class _Survey:
             stops = [sample.point for sample in (*outward.samples, *inward.samples[:4])]
             furthest = max(stops, key=lambda stop: abs(stop[index] - self.point[index]))
             stretch = abs(furthest[index] - self.point[index]) / self.sizes[index]
+            if objective.smooth and all(
+                0 < side.rise < MATTERS * abs(self.sample.value) for side in (outward, inward)
+            ):
+                continue  # It rises gently on both sides, from a very flat bottom.
             if (wide := stretch > WIDE or (outward.open and inward.open)) or stretch > VANISHING:
                 local = objective.local(furthest[None], curvature)
                 scale = natural_scale(local)
@@ -252,4 +262,6 @@ class _Survey:
             ):  # A method can take it from here.
                 break
         found = found._replace(error=objective.error(found.point[None], np.array([found.value]))[0])
-        return found if found.beats(blurred, DIGITS / REAL) else here
+        return (
+            found if found.beats(blurred, (DIGITS if self.problem.rows is None else MATTERS) / REAL) else here
+        )

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..numerics.arrays import Array, norm, take
-from ..optimize.loop import solve
+from ..numerics.arrays import Array, every, norm, take
+from ..optimize.loop import Ends, Iteration, solve
 from ..optimize.methods import Status, safe_method
 from ..problem import Objective, Starts
 from .tolerances import LEVEL, MATTERS, PLAINLY, REAL, Sample, affordable
@@ -13,6 +13,7 @@ from .tolerances import LEVEL, MATTERS, PLAINLY, REAL, Sample, affordable
 ROWS = 400  # The search runs on a sample of about this many.
 BRIEF, THOROUGH = 25, 300  # Iterations of a run in a round, and of one at the end.
 ROUGH_TOLERANCE = 1e-5
+HEAD_START, PACE = 4, 3  # A run drops out if thrice what it gained in its last four trials would not do.
 KEPT = 4
 ROUNDS = 16
 PATIENCE = 3  # Rounds without a gain, at most.
@@ -37,12 +38,16 @@ def multistart(starts: Starts[Any], seed: int) -> Found:
     random, searched = np.random.default_rng(seed), starts.searched
     found = first_round(starts, random)
     patience = min(PATIENCE, max(1, searched.geometry.holding(~starts.free).dimension - 1))
+    if (
+        np.isclose(found.value, found.value[:1], MATTERS, 0).sum() > KEPT
+    ):  # So wide a basin seldom has a rival.
+        patience = 1
     quiet = 0
     for _ in range(ROUNDS if len(found.value) and affordable(searched) > REAL * BRIEF else 0):
         best, varied = found.value[0], starts.vary(_leaders(found).point[:KEPT], random)
         if not len(varied):
             break
-        found = _ranked(found, _run(starts, searched, varied))
+        found = _ranked(found, _run(starts, searched, varied, best=best))
         quiet = 0 if found.value[0] < best - PLAINLY * abs(best) else quiet + 1
         if quiet >= patience:
             break
@@ -73,7 +78,13 @@ def contenders(found: Found) -> Found:
     return take(found, found.value <= found.value[:1] + 2 / np.sqrt(ROWS) * np.abs(found.value[:1]))
 
 
-def _run(starts: Starts[Any], objective: Objective, points: Array, origins: Array | None = None) -> Found:
+def _run(
+    starts: Starts[Any],
+    objective: Objective,
+    points: Array,
+    origins: Array | None = None,
+    best: float = np.inf,
+) -> Found:
     """Briefly, unless the points already have origins."""
     method, budget = safe_method(objective), affordable(objective)
     points = points[: max(1, budget // BRIEF)]
@@ -83,13 +94,30 @@ def _run(starts: Starts[Any], objective: Objective, points: Array, origins: Arra
         method,
         points,
         limit=limit * (REAL if method.many_steps else 1),
+        trials=2 * limit * (REAL if method.many_steps else 1),
         tol=ROUGH_TOLERANCE if origins is None else None,
         geometry=objective.geometry.holding(~starts.free),
+        enough=None if method.many_steps else _Race(len(points), best),
     )
     origins = points if origins is None else origins[: len(points)]
     found = Found(ends.point, ends.value, ends.error, ends.status, origins, np.zeros(len(points)))
     found = take(found, np.isfinite(found.value))
     return _ranked(found._replace(handicap=starts.handicap(found.point)) if len(found.value) else found)
+
+
+class _Race:
+    """Ends a round once no run that is still going could overtake the best at its recent pace."""
+
+    def __init__(self, count: int, best: float) -> None:
+        self.best, self.recent, self.turn = best, np.full((HEAD_START, count), np.inf), 0
+
+    def __call__(self, ends: Ends, iteration: Iteration) -> bool:
+        rows, values, earlier = iteration.rows, iteration.state.value, self.recent[self.turn % HEAD_START]
+        self.best = values.min(initial=self.best, where=iteration.status == Status.SETTLED)
+        with np.errstate(all="ignore"):
+            hopeless = values - PACE * (earlier[rows] - values) > self.best + MATTERS * abs(self.best)
+        earlier[rows], self.turn = values, self.turn + 1
+        return every(hopeless | (iteration.status != Status.RUNNING))
 
 
 def _ranked(*parts: Found) -> Found:
@@ -105,10 +133,11 @@ def _ranked(*parts: Found) -> Found:
 
 
 def _leaders(found: Found) -> Found:
-    """The best few; and the best few that settled, since the others may all be on the way to some limit."""
+    """The best few, which may all be bound for one limit; the best few that settled; and the plainest."""
     found = _distinct(found)
     settled = np.flatnonzero(found.status == Status.SETTLED)[:KEPT]
-    return take(found, np.union1d(np.arange(min(KEPT, len(found.value))), settled).astype(np.intp))
+    plainest = np.argsort(found.handicap, kind="stable")[:1]
+    return take(found, np.unique([*range(min(KEPT, len(found.value))), *settled, *plainest]).astype(np.intp))
 
 
 def _distinct(found: Found) -> Found:

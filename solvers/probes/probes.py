@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..core.findings import Check, Finding, Runaway
+from ..core.findings import Check, Finding, Optimum, Runaway
 from ..core.parameters import extent
 from ..numerics.arrays import Array, take
 from ..optimize.loop import solve
@@ -91,7 +91,7 @@ class Probes:
         limit = min(method.limit, max(3 * REAL, affordable(objective)))
         for restart in range(RESTARTS):
             if restart or not moved:
-                point = solve(objective, method, point[None], limit=limit).point[0]
+                point = solve(objective, method, point[None], limit=limit, trials=limit + 10 * REAL).point[0]
             here = self.stationarity(point, start)
             found = self.landing(here, start)
             if found.fate or not (found.best.beats(here.sample) or (moved and not restart)):
@@ -195,6 +195,8 @@ class Probes:
                 return limit
             best, fate = limit.landing
             if best.beats(sound.landing.best, self.matters):
+                if isinstance(sound.landing.fate, Optimum) and sound.landing.fate.edge:  # It is not regular.
+                    return limit
                 unbounded = fate.unbounded if isinstance(fate, Runaway) else None
                 if not (
                     excuse := self.problem.checks.excuses(best.point, unbounded, sound.landing.best.point)

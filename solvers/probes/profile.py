@@ -72,7 +72,9 @@ class Profile:
         if method.needs in ("em", "mm"):  # Its steps move every parameter, so it cannot hold any.
             method = METHODS["trust-region" if "derivatives" in objective.offers else "nelder-mead"]
         limit = self.iterations * (5 * self.geometry.size if method.many_steps else 1)
-        return solve(objective, method, starts, limit=limit, tol=TOLERANCE, geometry=self.geometry)
+        return solve(
+            objective, method, starts, limit=limit, trials=2 * limit, tol=TOLERANCE, geometry=self.geometry
+        )
 
     def _leg(self, goals: Array, bases: Array, earlier: Sequence[Array]) -> tuple[Array, Array]:
         """Starts as far from base to goal as the objective is defined, and the share of the way that is."""

@@ -9,7 +9,7 @@ import numpy as np
 from ..numerics.arrays import Array
 from ..problem import Objective
 from .profile import Profile
-from .tolerances import MATTERS, PLAINLY, REAL, Sample
+from .tolerances import LEVEL, MATTERS, PLAINLY, REAL, Sample
 
 OUTWARD = np.array([1.02, 1.3, 2, 4, 8, 16])  # Multiples of the parameter,
 FURTHER = 16.0 ** np.arange(2, 8)  # and more of them for as long as the gains keep their pace.
@@ -106,7 +106,10 @@ def walk(profile: Profile, samples: list[Sample], stops: Iterable[float], limit:
 
 def _outward(profile: Profile, here: Sample, stops: Array, size: float) -> Side:
     side = walk(profile, [here], stops, np.copysign(np.inf, stops[0]))
-    far, level = abs(side.samples[-1].point[side.index]) >= 2 * size, not side.lowest.beats(here)
+    far, level = (
+        abs(side.samples[-1].point[side.index]) >= OUTWARD[1] * size * (1 - MATTERS),
+        not side.lowest.beats(here),
+    )
     if far and level and profile.objective.smooth and side.rise > PLAINLY * abs(here.value) > 0:
         # What is smooth cannot be level for so long and then leap: the refit has met an overflow.
         geometry = profile.objective.geometry
@@ -117,11 +120,10 @@ def _outward(profile: Profile, here: Sample, stops: Array, size: float) -> Side:
         )
     for stop in stops[-1] / OUTWARD[-1] * FURTHER:
         count = len(side.samples)
-        if (
-            profile.objective.bounded_below
-            or not (side.open and side.keeps_pace)
-            or side.samples[-1].value == -np.inf
-        ):
+        # Go on while the gains keep their pace, or while the error clears and may yet uncover a rise.
+        gaining = side.keeps_pace and not profile.objective.bounded_below
+        clearing = REAL * side.samples[-1].error < here.error > MATTERS * abs(here.value) / LEVEL
+        if not (side.open and (gaining or clearing)) or side.samples[-1].value == -np.inf:
             break
         if len((side := walk(profile, side.samples, [stop], side.limit)).samples) == count:
             break

@@ -8,7 +8,7 @@ from ..core.parameters import vector
 from ..core.spec import Spec
 from ..numerics.arrays import Array, dot, scattered
 from ..numerics.spectrum import natural_scale
-from ..optimize.loop import solve
+from ..optimize.loop import Ends, Iteration, solve
 from ..optimize.methods import Method, Status, choose, own_curvature, safe_method
 from ..optimize.methods.curvature import Bfgs, Secant
 from ..problem import LARGE, Objective, Problem
@@ -117,15 +117,23 @@ def _searched(probes: Probes, known: Array, method: Method) -> Array:
         return np.asarray(goal)
     # Where there is no optimum the best point is far out, and the way there says more.
     if endless:
-        drawn = np.vstack([starts.canonical(starts.guess(np.random.default_rng(probes.seed))[:REAL]), origin])
-        guesses = _rounded(drawn, drawn / 10)
+        drawn = np.vstack([starts.canonical(starts.guess(np.random.default_rng(probes.seed))), origin])
+        mildest = np.argsort(np.abs(np.log(np.abs(drawn) + (drawn == 0))).sum(axis=1))
+        guesses = _rounded(drawn, drawn / 10)[mildest]
     else:
         guesses = _guesses(sample, goal, origin)
     guesses = objective.geometry.feasible(np.where(np.isnan(known), guesses, known))
     geometry = objective.geometry if fate else objective.geometry.holding(~np.isnan(known))
     for runner in dict.fromkeys([method, safe_method(objective)]):
         limit = APPROACH * (12 if runner.many_steps else 5 if endless else 1)
-        ends = solve(sample, runner, np.vstack([guesses, goal]), limit=limit, geometry=geometry)
+        ends = solve(
+            sample,
+            runner,
+            np.vstack([guesses, goal]),
+            limit=limit,
+            geometry=geometry,
+            enough=None if endless else _some_arrived,
+        )
         lowest = np.fmin(ends.value[-1], sample.value(goal[None])[0])
         slack = PLAINLY / REAL * abs(lowest) if endless else DIGITS * abs(lowest) + LEVEL * ends.error[-1]
         arrives = ends.value[:-1] <= lowest + slack
@@ -138,6 +146,14 @@ def _searched(probes: Probes, known: Array, method: Method) -> Array:
             if not doubt or probes.landing(probes.stationarity(end, guess), guess).attained:
                 return np.asarray(guess)
     return np.asarray(goal)
+
+
+def _some_arrived(ends: Ends, iteration: Iteration) -> bool:
+    """Of runs from guesses and, last, from their goal. A guess that needs many more steps is a poor one."""
+    arrived = np.isclose(ends.value[:-1], ends.value[-1], DIGITS, 0)
+    return bool(
+        arrived.any() and iteration.iterations.max() > min(REAL, ends.iterations[:-1][arrived].max() + 3)
+    )
 
 
 def _guesses(objective: Objective, goal: Array, origin: Array) -> Array:

@@ -66,7 +66,10 @@ class TypedChecks(Checks[Objective]):
         factors = 10 ** (random.uniform(-1, 0.3, shape) * random.choice([0.05, 0.3, 3, 10], shape))
         around = np.where(np.arange(LOOKED_AT)[:, None] % 3 == 0, start, point)
         others = np.where(held, point, np.where(around == 0, 1.0, around) * factors)
-        ridges = list(self._ridges(self.objective.geometry.feasible(np.vstack([point, others]))))
+        drawn = Draws(self.formula, self.objective.geometry, random).changed(
+            np.array([point, start]), ~held, LOOKED_AT
+        )
+        ridges = list(self._ridges(self.objective.geometry.feasible(np.vstack([point, others, drawn]))))
         narrowest = min(ridges, key=lambda ridge: ridge.directions.shape[1], default=None)
         return narrowest if narrowest and narrowest.culprits else self._switched_off(point, extent(start))
 

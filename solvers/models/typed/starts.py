@@ -84,7 +84,8 @@ class CurveStarts(Starts[Curve]):
         roughness = np.nan_to_num(self._roughness(points), nan=np.inf).clip(max=2 * ROUGH)
         plainness = np.round(100 * roughness) + (points[:, self.nonlinear & ~self.phases] < 0).sum(axis=1)
         unused = np.abs(points[:, self.searched.solved]) <= SAME * np.abs(points).max(axis=1, keepdims=True)
-        plainness += 10 * unused.sum(axis=1)
+        extreme = np.abs(np.log10(np.abs(points) + (points == 0))).max(axis=1) // 12
+        plainness += 10 * (unused.sum(axis=1) + np.nan_to_num(extreme))
         return np.asarray(ROUGH_MARGIN * (roughness > ROUGH) + TIE_BREAK * plainness)
 
     def _completed(self, points: Array) -> Array:

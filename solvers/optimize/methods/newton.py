@@ -47,7 +47,8 @@ class Memory(NamedTuple):
     model: Spectrum
     full: Array  # The full step, along the model's axes,
     target: Array  # and where it lands.
-    error: Array  # Of the value.
+    error: Array  # Of the value;
+    sound: Array  # and that error when the gain last stood clear of it.
     origin: Array  # A step this small is nothing, even on the way to a parameter of zero.
     opening: Array  # The gain promised at the start,
     least: Array  # the smallest yet promised,
@@ -121,6 +122,7 @@ class Newton(Stepper):
         error, grain = local.last_bits(magnitude)
         error += self.objective.error(points, local.value)
         origin = self.tol**2 * np.minimum(np.abs(points), 1) if before is None else before.origin
+        sound = error if before is None else np.where(gain > error, error, before.sound)
         opening = gain if before is None else before.opening
         least = gain if before is None else np.minimum(gain, before.least)
         idle = np.zeros(len(points))
@@ -154,6 +156,7 @@ class Newton(Stepper):
             full,
             target,
             error,
+            sound,
             origin,
             opening,
             least,
@@ -223,7 +226,7 @@ class Guarded(Newton):
             gained = np.where(hidden, measured, gained)
         achieved, unusable = gained / np.abs(promised), there.status == int(Status.UNDEFINED)
         # Where the error has outgrown the gain, a lower value is only luck.
-        unusable |= there.memory.error > UNRESOLVED * memory.error + np.abs(promised)
+        unusable |= there.memory.error > 4 * memory.sound + np.maximum(np.abs(promised), gained)
         if self.source.wanted == "expected" and not self.objective.convex:
             unusable |= self.loses_sensitivity(state, there)
         achieved[unusable] = -np.inf

@@ -1,7 +1,7 @@
 """Kinds of random problem whose answer is known without asking the solver.
 
-Each takes a random generator, and gives a table, the keywords of `fit`, and a judge of the result that returns
-what is wrong with it, if anything. `python -m tests.solvers.oracles.kinds FIRST_SEED COUNT [NAME ...]` scores them.
+Each takes a random generator, and gives a table, the keywords of `fit`, and a judge that says what is wrong
+with a result, if anything. To score them: python -m tests.solvers.oracles.kinds FIRST_SEED COUNT [KIND ...]
 """
 
 import sys
@@ -27,7 +27,7 @@ def expect(wanted, result):
 
 
 def planted(name, formula, truth, grid="even", rows=(60, 200), shift=0):
-    """A noisy curve in arbitrary units X and Y. With no start, the fit must be as good as one from the truth."""
+    """A noisy curve in arbitrary units X and Y. With no start, the fit must equal one from the truth."""
 
     def make(random):
         units = dict(zip("XY", 10 ** random.uniform(-4, 4, 2), strict=True))
@@ -48,7 +48,9 @@ def planted(name, formula, truth, grid="even", rows=(60, 200), shift=0):
 
         y = curve(0 * values)
         y = y + random.normal(0, random.uniform(0.004, 0.02) * np.ptp(y), count)
-        best = optimize.least_squares(lambda p: (curve(p) - y) / np.ptp(y), 0 * values, xtol=1e-13, ftol=1e-13)
+        best = optimize.least_squares(
+            lambda p: (curve(p) - y) / np.ptp(y), 0 * values, xtol=1e-13, ftol=1e-13
+        )
         rss = 2 * best.cost * np.ptp(y) ** 2
 
         def judge(result):
@@ -81,7 +83,9 @@ planted(
     "random",
 )
 planted("chirp", "a*sin(w*x + v*x^2 + p)", "a=Y, w=u(8,30)/X, v=u(5,25)/X**2, p=u(1,5)")
-planted("three-decays", each("a#*exp(-x/t#)", 3), each("a#=u(1,2)*Y, t#=u(1,2)*X*20.**(#-2.7)", 3, ","), "decades")
+planted(
+    "three-decays", each("a#*exp(-x/t#)", 3), each("a#=u(1,2)*Y, t#=u(1,2)*X*20.**(#-2.7)", 3, ","), "decades"
+)
 planted(
     "biphasic",
     "c + a/(1 + (e/x)^h) + b/(1 + (f/x)^g)",
@@ -96,8 +100,16 @@ planted(
     "decades",
     (30, 60),
 )
-planted("oral-dose", "D/V*ka/(ka - ke)*(exp(-ke*x) - exp(-ka*x))".replace("D/", "1/"), "V=1/Y, ka=u(10,30)/X, ke=u(1,4)/X", "random", (12, 30))
-planted("gompertz", "top*exp(-exp(-r*(x - m)))", "top=Y, r=u(6,15)/X, m=O+u(.3,.6)*X", shift=100, rows=(15, 40))
+planted(
+    "oral-dose",
+    "ka/(V*(ka - ke))*(exp(-ke*x) - exp(-ka*x))",
+    "V=1/Y, ka=u(10,30)/X, ke=u(1,4)/X",
+    "random",
+    (12, 30),
+)
+planted(
+    "gompertz", "top*exp(-exp(-r*(x - m)))", "top=Y, r=u(6,15)/X, m=O+u(.3,.6)*X", shift=100, rows=(15, 40)
+)
 planted("delayed-rise", "c + (x > d)*a*(1 - exp(-(x - d)/t))", "c=.3*Y, d=u(.1,.4)*X, a=Y, t=u(.05,.2)*X")
 planted("stretched", "c + a*exp(-(x/t)^b)", "c=.2*Y, a=Y, t=u(.1,2)*X, b=u(.4,1.5)", "decades", (25, 60))
 planted(
@@ -113,7 +125,12 @@ planted(
     rows=(150, 400),
 )
 planted("inhibition", "v*x/(k + x + x^2/i)", "v=Y, k=u(.01,.1)*X, i=u(1,10)*X", "decades", (12, 30))
-planted("fano", "c + a*(q + (x - m)/g)^2/(1 + ((x - m)/g)^2)", "c=Y, a=Y, q=u(.5,3), m=O+u(.3,.7)*X, g=u(.02,.08)*X", shift=50)
+planted(
+    "fano",
+    "c + a*(q + (x - m)/g)^2/(1 + ((x - m)/g)^2)",
+    "c=Y, a=Y, q=u(.5,3), m=O+u(.3,.7)*X, g=u(.02,.08)*X",
+    shift=50,
+)
 planted(
     "three-breaks",
     "a + b*x + " + each("c#*max(x - k#, 0)", 3),
@@ -149,9 +166,28 @@ def coin(random, eta):
 twin("typed-linear", "linear", "(y - ETA)^2", lambda random, eta: random.normal(eta))
 twin("typed-logit", "logistic", "-y*log(sigmoid(ETA)) - (1 - y)*log(1 - sigmoid(ETA))", coin)
 twin("typed-probit", "glm", "-log(pnorm((2*y - 1)*ETA))", coin, family="binomial", link="probit")
-twin("typed-poisson", "poisson", "exp(ETA) - y*ETA + lgamma(y + 1)", lambda r, eta: r.poisson(np.exp(eta.clip(-9, 3))))
-twin("typed-gamma", "glm", "ETA + y*exp(-ETA)", lambda r, eta: r.gamma(3, np.exp(eta)), family="gamma", link="log")
-twin("typed-cloglog", "glm", "(1 - y)*exp(ETA) - y*log(1 - exp(-exp(ETA)))", coin, family="binomial", link="cloglog")
+twin(
+    "typed-poisson",
+    "poisson",
+    "exp(ETA) - y*ETA + lgamma(y + 1)",
+    lambda r, eta: r.poisson(np.exp(eta.clip(-9, 3))),
+)
+twin(
+    "typed-gamma",
+    "glm",
+    "ETA + y*exp(-ETA)",
+    lambda r, eta: r.gamma(3, np.exp(eta)),
+    family="gamma",
+    link="log",
+)
+twin(
+    "typed-cloglog",
+    "glm",
+    "(1 - y)*exp(ETA) - y*log(1 - exp(-exp(ETA)))",
+    coin,
+    family="binomial",
+    link="cloglog",
+)
 
 
 def respelt(name, model, formula, sample):
@@ -252,7 +288,9 @@ def exact(name, loss, sample):
         y, estimates = sample(random, 10 ** random.uniform(-3, 3), 2 * random.integers(6, 40) + 1)
 
         def judge(result):
-            same = np.allclose([result.estimates[name] for name in estimates], list(estimates.values()), rtol=1e-4)
+            same = np.allclose(
+                [result.estimates[name] for name in estimates], list(estimates.values()), rtol=1e-4
+            )
             return expect("converged", result) or (None if same else "false success")
 
         return pd.DataFrame({"y": y}), {"model": "loss", "formula": loss}, judge
