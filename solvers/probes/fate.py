@@ -77,6 +77,12 @@ class _Survey:
 
     def landing(self) -> Landing:
         objective, here = self.objective, self.sample
+        level = self.here.kind == Kind.FLAT or (not objective.smooth and self._nearby is here)
+        fate = self.problem.checks.interpret(self.point, self.start, level and not self._falls())
+        if fate and not isinstance(
+            fate, Ridge
+        ):  # A ridge, on the other hand, may run along a bottomless pit.
+            return Landing(here, fate)
         suspects = self._suspects() if objective.geometry.flat else []
         sliced = suspects if objective.geometry.simplex is None else []
         edges = [
@@ -84,8 +90,7 @@ class _Survey:
         ]
         if found := self._unbounded([*edges, *(side for pair in self._sides(sliced, 0) for side in pair)]):
             return found
-        level = self.here.kind == Kind.FLAT or (not objective.smooth and self._nearby is here)
-        if fate := self.problem.checks.interpret(self.point, self.start, level and not self._falls()):
+        if fate:
             return Landing(here, fate)
         if not objective.geometry.flat:
             return Landing(here, Optimum(probed=True) if level and not self._falls() else None)

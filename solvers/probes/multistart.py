@@ -7,7 +7,8 @@ import numpy as np
 from ..numerics.arrays import Array, every, norm, take
 from ..optimize.loop import Ends, Iteration, solve
 from ..optimize.methods import Status, safe_method
-from ..problem import Objective, Starts
+from ..problem import Objective, Problem, Starts
+from .profile import Profile
 from .tolerances import LEVEL, MATTERS, PLAINLY, REAL, Sample, affordable
 
 ROWS = 400  # The search runs on a sample of about this many.
@@ -15,6 +16,7 @@ BRIEF, THOROUGH = 25, 300  # Iterations of a run in a round, and of one at the e
 ROUGH_TOLERANCE = 1e-5
 HEAD_START, PACE = 4, 3  # A run drops out if thrice what it gained in its last four trials would not do.
 KEPT = 4
+AGREEMENT = 8  # Starts that end at one value.
 ROUNDS = 16
 PATIENCE = 3  # Rounds without a gain, at most.
 
@@ -33,24 +35,29 @@ class Found(NamedTuple):
         return list(map(Sample, self.point, self.value.tolist(), self.error.tolist()))
 
 
-def multistart(starts: Starts[Any], seed: int) -> Found:
+def multistart(starts: Starts[Any], guesses: Array, seed: int) -> Found:
     """The points are of `starts.objective`. Equally good ones are all kept if they are equally plain."""
-    random, searched = np.random.default_rng(seed), starts.searched
-    found = first_round(starts, random)
-    patience = min(PATIENCE, max(1, searched.geometry.holding(~starts.free).dimension - 1))
-    if (
-        np.isclose(found.value, found.value[:1], MATTERS, 0).sum() > KEPT
-    ):  # So wide a basin seldom has a rival.
-        patience = 1
-    quiet = 0
+    random, searched = np.random.default_rng([seed, 1]), starts.searched
+    found = first_round(starts, guesses)
+    dimension, quiet = searched.geometry.holding(~starts.free).dimension, 0
+    patience = PATIENCE
+    # The more starts agree, the less likely is an optimum that none has found (Boender and Rinnooy Kan,
+    # 1987).
+    alike = np.isclose(found.value, found.value[:1], MATTERS, 0)
+    if alike.any() and found.handicap[0] < MATTERS:
+        points = np.where(searched.geometry.held, 1.0, found.point[alike])
+        agreeing = np.count_nonzero(~differ(points, points[0]))
+        if agreeing > 1 and dimension <= 2:
+            patience = int(agreeing < AGREEMENT)
+        patience = max(min(patience, 1), patience - agreeing // (2 * dimension or 1))
     for _ in range(ROUNDS if len(found.value) and affordable(searched) > REAL * BRIEF else 0):
+        if quiet >= patience:
+            break
         best, varied = found.value[0], starts.vary(_leaders(found).point[:KEPT], random)
         if not len(varied):
             break
         found = _ranked(found, _run(starts, searched, varied, best=best))
         quiet = 0 if found.value[0] < best - PLAINLY * abs(best) else quiet + 1
-        if quiet >= patience:
-            break
     finalists = _leaders(found)
     found = _run(starts, searched, finalists.point, finalists.origin)
     if not len(found.value):
@@ -62,9 +69,9 @@ def multistart(starts: Starts[Any], seed: int) -> Found:
     return _distinct(_ranked(found._replace(point=points, origin=origins, handicap=starts.handicap(points))))
 
 
-def first_round(starts: Starts[Any], random: np.random.Generator) -> Found:
+def first_round(starts: Starts[Any], guesses: Array) -> Found:
     """A brief run from each of the model's guesses."""
-    return _run(starts, starts.searched, starts.guess(random))
+    return _run(starts, starts.searched, guesses)
 
 
 def on_all_rows(objective: Objective, starts: Starts[Any], found: Found) -> Found:
@@ -117,6 +124,8 @@ class _Race:
         with np.errstate(all="ignore"):
             hopeless = values - PACE * (earlier[rows] - values) > self.best + MATTERS * abs(self.best)
         earlier[rows], self.turn = values, self.turn + 1
+        agreed = np.count_nonzero(np.abs(ends.value - self.best) <= MATTERS * abs(self.best)) >= AGREEMENT
+        hopeless |= agreed & (values > self.best + abs(self.best))
         return every(hopeless | (iteration.status != Status.RUNNING))
 
 
@@ -159,3 +168,24 @@ def differ(points: Array, point: Array) -> Any:
     """By more than signs and the order of the parameters."""
     ours, theirs = np.sort(np.abs(point)), np.sort(np.abs(points), axis=1)
     return norm((theirs - ours) / (theirs + ours + MATTERS * ours[-1])) > REAL * PLAINLY
+
+
+def by_continuation(problem: Problem, objective: Objective, seed: int) -> Array:
+    """Guesses for a model with a fixed parameter: fit it free, then follow its profile to the fixed value.
+
+    That value can put the optimum far along a curved valley, where no draw would land.
+    """
+    geometry, held = objective.geometry, np.flatnonzero(objective.geometry.held)
+    if len(held) != 1 or not geometry.plain:
+        return np.empty((0, geometry.size))
+    unknown, index = np.full(geometry.size, np.nan), int(held[0])
+    freed = objective.edited(geometry=geometry.edited(held=np.zeros(geometry.size, bool)), fixed=unknown)
+    starts, goal, guesses = problem.starts(freed, unknown), objective.fixed[index], []
+    for point in multistart(starts, starts.guess(np.random.default_rng(seed)), seed).point[:2]:
+        profile, spaced = (
+            Profile(freed, [index], point, BRIEF),
+            np.geomspace if point[index] * goal > 0 else np.linspace,
+        )
+        *_, last = (profile.at(place) for place in [*spaced(point[index], goal, AGREEMENT)[1:-1], goal])
+        guesses += [last.point] * bool(np.isfinite(last.value))
+    return np.reshape(guesses, (-1, geometry.size))

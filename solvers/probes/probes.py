@@ -13,7 +13,7 @@ from ..optimize.loop import solve
 from ..optimize.methods import Status, safe_method
 from ..problem import Problem, Starts
 from .fate import Landing, landing
-from .multistart import ROWS, Found, contenders, differ, multistart, on_all_rows
+from .multistart import ROWS, Found, by_continuation, contenders, differ, multistart, on_all_rows
 from .stationarity import Kind, Stationarity, in_bowl, stationarity
 from .tolerances import MATTERS, PLAINLY, REAL, VANISHING, Sample, affordable
 
@@ -31,7 +31,8 @@ class Best(NamedTuple):
 class _Results:
     examined: dict[bytes, Finding | tuple[Check, ...]] = field(default_factory=dict)
     landings: dict[bytes, Landing] = field(default_factory=dict)
-    sampled: dict[tuple[bytes, int], tuple[Starts[Any], Found]] = field(default_factory=dict)
+    guesses: dict[tuple[bytes, int], tuple[Starts[Any], Array]] = field(default_factory=dict)
+    sampled: dict[tuple[bytes, int], Found] = field(default_factory=dict)
     found: dict[tuple[bytes, int], Found] = field(default_factory=dict)
     starts: dict[tuple[bytes, int, str], Array] = field(default_factory=dict)
 
@@ -100,12 +101,21 @@ class Probes:
         assert found is not None
         return found
 
-    def on_sample(self, known: Array) -> tuple[Starts[Any], Found]:
-        """The multistart, which keeps the values that are not NaN in `known`."""
-        if (key := (known.tobytes(), self.seed)) not in self.results.sampled:
+    def guesses(self, known: Array) -> tuple[Starts[Any], Array]:
+        """The model's, on a sample of the rows. They keep the values that are not NaN in `known`."""
+        if (key := (known.tobytes(), self.seed)) not in self.results.guesses:
             starts = self.problem.starts(self.objective.sample(max(ROWS, REAL * len(known))), known)
-            self.results.sampled[key] = starts, multistart(starts, self.seed)
-        return self.results.sampled[key]
+            guesses = starts.guess(np.random.default_rng(self.seed))
+            if len(guesses) > 1 and np.array_equal(known, self.objective.fixed, equal_nan=True):
+                guesses = np.vstack([guesses, by_continuation(self.problem, starts.objective, self.seed)])
+            self.results.guesses[key] = starts, guesses
+        return self.results.guesses[key]
+
+    def on_sample(self, known: Array) -> tuple[Starts[Any], Found]:
+        starts, guesses = self.guesses(known)
+        if (key := (known.tobytes(), self.seed)) not in self.results.sampled:
+            self.results.sampled[key] = multistart(starts, guesses, self.seed)
+        return starts, self.results.sampled[key]
 
     def multistart(self, known: Array) -> Found:
         starts, found = self.on_sample(known)

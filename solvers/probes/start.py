@@ -90,18 +90,12 @@ def _guessed(probes: Probes, known: Array) -> Array:
 
 def _searched(probes: Probes, known: Array, method: Method) -> Array:
     """A guess in round numbers, as far from the best optimum as the method can still find its way."""
-    objective = probes.objective
-    if objective.sample(ROWS) is objective:
-        guesses = probes.problem.starts(objective, known).guess(np.random.default_rng(probes.seed))
+    objective, (starts, drawn) = probes.objective, probes.guesses(known)
+    if starts.objective is objective and len(drawn):
         # A long search from one guess would only do the run's work, and under separation none can succeed.
-        if len(guesses) == 1 and objective.cost >= LARGE:
-            return np.asarray(guesses[0])
-        if (
-            len(guesses)
-            and isinstance(own := probes.examine(guesses[0]), Finding)
-            and own.cause == "separation"
-        ):
-            return np.asarray(guesses[0])
+        own = probes.examine(drawn[0]) if len(drawn) > 1 or objective.cost < LARGE else None
+        if own is None or (isinstance(own, Finding) and own.cause == "separation"):
+            return np.asarray(drawn[0])
     starts, found = probes.on_sample(known)
     if not len(found.value):
         return _first_guess(probes, known)
@@ -117,7 +111,7 @@ def _searched(probes: Probes, known: Array, method: Method) -> Array:
         return np.asarray(goal)
     # Where there is no optimum the best point is far out, and the way there says more.
     if endless:
-        drawn = np.vstack([starts.canonical(starts.guess(np.random.default_rng(probes.seed))), origin])
+        drawn = np.vstack([starts.canonical(drawn), origin])
         mildest = np.argsort(np.abs(np.log(np.abs(drawn) + (drawn == 0))).sum(axis=1))
         guesses = _rounded(drawn, drawn / 10)[mildest]
     else:
@@ -166,6 +160,7 @@ def _guesses(objective: Objective, goal: Array, origin: Array) -> Array:
     moves = np.vstack([origin - goal, SHARES * signs * goal, np.nan_to_num(moves)])
     guesses = geometry.feasible(np.where(geometry.held, goal, _rounded(goal + moves, moves)))
     values = objective.value(guesses)
+    values[(guesses == goal).all(axis=1)] = np.nan
     return guesses[np.argsort(-values)[: np.isfinite(values).sum()]]
 
 

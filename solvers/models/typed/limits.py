@@ -1,4 +1,4 @@
-"""The simpler curve that a runaway tends to, as a saturation curve tends to a straight line."""
+"""Other curves to suggest: the simpler one that a runaway tends to, and a baseline that a fit lacks."""
 
 from collections.abc import Callable
 
@@ -38,3 +38,12 @@ def limit_curve(x: Array, fitted: Array, observed: Array) -> tuple[str, str] | N
 
 def _growth(x: Array, rate: Array) -> Array:
     return np.asarray(np.exp(rate * (x - x.min()) / np.ptp(x)))
+
+
+def missing_baseline(x: Array, jacobian: Array, residuals: Array) -> str | None:
+    """The simplest baseline that would remove most of the residuals, to first order: a score test."""
+    for name, terms in (("constant", [x**0]), ("sloping", [x**0, x - x.mean()])):
+        left = regress(np.vstack([jacobian, *terms])[None], residuals[None])[1][0]
+        if left @ left < residuals @ residuals / 2:
+            return name
+    return None

@@ -35,7 +35,10 @@ class CurveStarts(Starts[Curve]):
             return curve.geometry.feasible(base[None])
         draws = Draws(curve.predictor, curve.geometry, random, curve.likelihood.response)
         self.search = search = TermSearch(curve, self.free, draws)
-        drawn = draws.best(self._score, base, self.nonlinear, DRAWS)
+        size = (
+            self.nonlinear.sum() + 2 * curve.predictor.frequencies.sum()
+        )  # A frequency has many narrow valleys.
+        drawn = draws.best(self._score, base, self.nonlinear, min(DRAWS, DRAWS * size**2 // 9))
         # The very best draws mostly lie in one valley, so some come from further down the list.
         starts = list(drawn[spread(len(drawn), random)])
         if len(search.terms) > 1:

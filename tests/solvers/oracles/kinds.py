@@ -318,10 +318,10 @@ exact("shifted-exponential", "log(s) + (y - m)/s - log(y >= m)", _shifted)
 exact("power-law-top", "a*log(top) - log(a) - (a - 1)*log(y) - log(y <= top)", _power)
 
 
-def attempt(kind, seed, **settings):
+def attempt(kind, draw, **settings):
     """The result, and what is wrong with it."""
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-        frame, spec, judge = KINDS[kind](np.random.default_rng([seed, *kind.encode()]))
+        frame, spec, judge = KINDS[kind](np.random.default_rng([draw, *kind.encode()]))
     result = fit(frame, **spec, remedies=False, **settings)
     return result, judge(result)
 
