@@ -18,6 +18,7 @@ from .result import Result
 from .run import Run
 
 ALTERNATIVES = ("damped-newton", "trust-region", "levenberg-marquardt", "em", "mm")
+SCALES = np.outer([1, -1], np.outer([1, 2, 5], 10.0 ** np.arange(-12, 13))).reshape(-1, 1)
 NEGLIGIBLE = 0.05  # Of a log-likelihood. No test would notice a fit that is this much worse.
 
 
@@ -67,6 +68,13 @@ def _reruns(result: Result) -> Iterator[Idea]:
                 yield Idea(description, replace(tried, start=start), "start")
             else:
                 yield Idea(f"{description}, with {safe.title}", replace(tried, start=start), "any")
+    if isinstance(result.fact, facts.Plateau):
+        point = run.end
+        for name in result.fact.idle:  # Each in turn is tried at every scale, to bring it off its plateau.
+            scan = objective.geometry.feasible(np.where(np.array(objective.names) == name, SCALES, point))
+            point = scan[np.nan_to_num(objective.value(scan), nan=np.inf).argmin()]
+        description = f"Carry on with {settings(objective.names, point, result.fact.idle)}"
+        yield Idea(description, replace(spec, start=_free(run, point)), "any")
     best = None if objective.convex else Probes(run.problem, spec.seed).best()
     if best and best.landing.attained:
         there = replace(spec, start=_free(run, best.landing.best.point), method="auto")

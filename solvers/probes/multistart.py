@@ -46,7 +46,7 @@ def multistart(starts: Starts[Any], guesses: Array, seed: int) -> Found:
     alike = np.isclose(found.value, found.value[:1], MATTERS, 0)
     if alike.any() and found.handicap[0] < MATTERS:
         points = np.where(searched.geometry.held, 1.0, found.point[alike])
-        agreeing = np.count_nonzero(~differ(points, points[0]))
+        agreeing = int(np.count_nonzero(~differ(points, points[0])))
         if agreeing > 1 and dimension <= 2:
             patience = int(agreeing < AGREEMENT)
         patience = max(min(patience, 1), patience - agreeing // (2 * dimension or 1))

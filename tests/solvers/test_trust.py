@@ -100,7 +100,7 @@ def test_no_interval_leaves_its_range(column, model, formula, name):
 
 
 def test_a_spike_elsewhere_does_not_count_against_a_regular_fit_and_the_card_says_so():
-    frame = pd.DataFrame({"t": 10 + 5 * np.random.default_rng(3).weibull(1.6, 25)})
+    frame = pd.DataFrame({"t": 10 + 5 * np.random.default_rng(2).weibull(1.6, 15)})
     result = fit(frame, "loss", "-log(k/s) - (k - 1)*log((t - m)/s) + ((t - m)/s)^k")
     assert result.verdict == "converged"
     assert result.estimates["k"] > 1

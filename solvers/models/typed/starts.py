@@ -55,7 +55,9 @@ class CurveStarts(Starts[Curve]):
             some = [terms[index] for index in random.permutation(len(terms))[: max(2, len(terms) // 2)]]
             starts.append(search.rebuilt(random.choice(best), some))
         if self.nonlinear.sum() > 1:
-            changed = search.draws.changed(best, self.nonlinear, DRAWS // 2)
+            changed = search.draws.changed(
+                np.vstack([best, *self._exchanged(best[0])]), self.nonlinear, DRAWS // 2
+            )
             scores = self._score(changed)
             changed = ranked(
                 changed, np.where(np.isclose(scores, self._score(best[:1]), SAME, 0), np.inf, scores)
@@ -108,10 +110,7 @@ class CurveStarts(Starts[Curve]):
     def _rivals(self, point: Array) -> Iterator[Array]:
         """Starts that may fit as well: two rates exchanged, or a frequency folded below Nyquist's."""
         formula, geometry = self.objective.predictor, self.objective.geometry
-        for pair in combinations(np.flatnonzero(self.nonlinear), 2) if self.nonlinear.sum() <= 4 else ():
-            swapped = point.copy()
-            swapped[list(pair)] = point[list(pair[::-1])]
-            yield geometry.feasible(swapped[None])[0]
+        yield from self._exchanged(point)
         steps = np.diff(np.unique(next(iter(formula.data.values()))))
         for index in np.flatnonzero(formula.frequencies & self.nonlinear) if len(steps) else ():
             for turn, power in (
@@ -124,6 +123,15 @@ class CurveStarts(Starts[Curve]):
                 if frequency > band / 2:
                     folded = abs((frequency + band / 2) % band - band / 2) ** power
                     yield geometry.feasible(np.where(np.arange(len(point)) == index, folded, point)[None])[0]
+
+    def _exchanged(self, point: Array) -> Iterator[Array]:
+        """With two parameters swapped: any two of a few, or else two places along one column."""
+        places, few = self.objective.predictor.places, self.nonlinear.sum() <= 4
+        pairs = combinations(np.flatnonzero(self.nonlinear).tolist(), 2)
+        for first, second in [(a, b) for a, b in pairs if few or places.get(a, a) == places.get(b, b)][:6]:
+            swapped = point.copy()
+            swapped[[first, second]] = point[[second, first]]
+            yield self.objective.geometry.feasible(swapped[None])[0]
 
     def _mirrors(self, points: Array) -> Iterator[Array]:
         """Changes that would leave the curve as it is, if the formula has that symmetry."""
