@@ -92,7 +92,7 @@ def positive_scales(problem: Problem, start: Array, best: Array) -> tuple[int, .
 def search(problem: Problem, seed: int) -> Array:
     """The other starts that were tried, and where each led, as (count, 2, parameters)."""
     starts, found = Probes(problem, seed).on_sample(problem.objective.fixed)
-    first = first_round(starts, np.random.default_rng(seed))
+    first = first_round(*Probes(problem, seed).guesses(problem.objective.fixed))
     origins, ends = (
         starts.canonical(points) if len(points) else points for points in (first.origin, first.point)
     )
