@@ -75,6 +75,7 @@ def spare_cores() -> None:
 def parse(words: list[str], window: bool) -> argparse.Namespace:
     from datasets import add_reading_flags
     from solvers import METHODS, MODELS
+    from solvers.answers import TABLES
     from solvers.core.spec import flag
 
     parser = Parser(
@@ -107,6 +108,13 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
     add("--tol", help="stop when the next step is this small, relative to the fit, such as 1e-10")
     add("--seed", metavar="N", help="of the search for starts")
 
+    add = parser.add_argument_group("further answers").add_argument
+    add("--by", metavar="COLUMN", help="a separate fit for each level")
+    add("--against", metavar="FORMULA", help="compare with this model, on the same rows")
+    add("--predict", type=Path, metavar="TABLE", help="the response at these rows")
+    add("--invert", type=Path, metavar="TABLE", help="the x at which the curve gives each of these responses")
+    add("--robust", action="store_true", default=None, help="standard errors that allow for unequal scatter")
+
     add = parser.add_argument_group("options of some models").add_argument
     for option in {
         option.name: option for model in reversed(MODELS.values()) for option in model.options
@@ -132,6 +140,14 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
     else:
         add("--json", action="store_true", help="print the result as JSON")
         add("--trace", type=Path, metavar="OUT.csv", help="write one row per iterate")
+        add(
+            "--csv",
+            action="append",
+            default=[],
+            type=csv_output,
+            metavar="WHAT=OUT.csv",
+            help=f"write a table: {', '.join(TABLES)}",
+        )
         add("--save", type=Path, metavar="OUT.nscope", help="write the project")
         add("--report", type=Path, metavar="OUT.html", help="write a self-contained report")
         add("--figure", type=Path, metavar="OUT.pdf", help="write a figure for a paper: .pdf, .svg or .png")
@@ -145,19 +161,30 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
 
     # argparse would take a formula such as -x^2 for a flag.
     for index in reversed(range(len(words) - 1)):
-        if words[index] in ("--formula", "--cumulant") and not words[index + 1].startswith("--"):
+        if words[index] in ("--formula", "--against", "--cumulant") and not words[index + 1].startswith("--"):
             words[index : index + 2] = ["=".join(words[index : index + 2])]
     flags = parser.parse_args(words)
     if flags.file and flags.example:
         parser.error("give a file or --example, not both")
-    outputs = [
-        path.resolve()
-        for name in ("trace", "save", "report", "figure")
-        if (path := getattr(flags, name, None))
-    ]
+    outputs = [path.resolve() for path in (*outputs_of(flags), getattr(flags, "save", None)) if path]
     if len(set(outputs)) < len(outputs):
         parser.error("two outputs name the same file; give each its own")
     return flags
+
+
+def outputs_of(flags: argparse.Namespace) -> list[Path]:
+    """All but a saved project, which may replace the one that was read."""
+    named = (getattr(flags, name, None) for name in ("trace", "report", "figure"))
+    return [*filter(None, named), *(path for _, path in getattr(flags, "csv", ()))]
+
+
+def csv_output(text: str) -> tuple[str, Path]:
+    from solvers.answers import TABLES
+
+    what, _, path = text.partition("=")
+    if what not in TABLES or not path:
+        raise argparse.ArgumentTypeError(f"write WHAT=OUT.csv, where WHAT is one of {', '.join(TABLES)}")
+    return what, Path(path)
 
 
 def window_size(text: str) -> tuple[int, int]:
@@ -167,7 +194,9 @@ def window_size(text: str) -> tuple[int, int]:
 
 def edited(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None) -> Spec:
     """The flags laid over an example's or project's spec, or over a proposal for the table."""
+    from datasets import read_table
     from solvers import MODELS, InputError, Spec, propose, pruned, with_curve
+    from solvers.core.spec import TEXTS
     from solvers.models import model_named
 
     def pairs(name: str, form: str) -> dict[str, Any]:
@@ -204,7 +233,12 @@ def edited(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None
     given = {name: value for name, value in vars(flags).items() if value is not None}
     return Spec.from_dict(
         spec.to_dict()
-        | {name: given[name] for name in ("method", "max_iter", "tol", "seed", "where") if name in given}
+        | {
+            name: given[name]
+            for name in ("method", "max_iter", "tol", "seed", *TEXTS, "robust")
+            if name in given
+        }
+        | {name: read_table(given[name]) for name in ("predict", "invert") if name in given}
         | {
             "options": {**spec.options, **{name: given[name] for name in sorted(names & given.keys())}},
             "start": {**spec.start, **pairs("start", "NAME=VALUE")},
@@ -222,8 +256,9 @@ def requested(flags: argparse.Namespace) -> Request:
     def edit(spec: Spec | None, frame: DataFrame | None) -> Spec:
         return edited(flags, None if flags.fresh else spec, frame)
 
+    new_rows = tuple(path.absolute() for path in (flags.predict, flags.invert) if path)
     example = flags.example and example_named(flags.example).name
-    return Request(flags.file, example, reading=Reading.from_flags(flags), edit=edit)
+    return Request(flags.file, example, reading=Reading.from_flags(flags), edit=edit, also_read=new_rows)
 
 
 def table_arguments(request: Request) -> list[str]:
@@ -257,9 +292,7 @@ def fit(flags: argparse.Namespace) -> int:
     request = requested(flags)
     document = open_document(request).restyled(**dict(map(look_setting, flags.look)))
     inputs = document.inputs(request.project)
-    for path in filter(
-        None, (flags.trace, flags.report, flags.figure)
-    ):  # Before the fit, and before any is written.
+    for path in outputs_of(flags):  # Before the fit, and before any is written.
         check_output(path, inputs)
     if flags.report or flags.figure:
         start_qt(offscreen=True)
@@ -270,10 +303,13 @@ def fit(flags: argparse.Namespace) -> int:
     result = fit_spec(
         document.frame, document.spec, source=table_arguments(request) if document.table else []
     )
+    tables = [(path, as_csv(what, result)) for what, path in flags.csv]
     if flags.save:
         replace(document, spec=result.run.spec).save(flags.save, request.project)
     if flags.trace:
         write_file(flags.trace, as_csv("iterates", result), inputs)
+    for path, table in tables:
+        write_file(path, table, inputs)
     if flags.report:
         from gui.export.report import report
 

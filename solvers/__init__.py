@@ -11,6 +11,7 @@
 Each of these imports only those listed after it:
 
     landscape, scripts   the mathematics behind the plots; a fit repeated in R or Python
+    answers              predictions, comparisons, and a fit for each level
     fitting ... run      from a spec to a result with its remedies
     inference            standard errors and intervals
     diagnosis            rules that judge a history of iterates
@@ -21,6 +22,7 @@ Each of these imports only those listed after it:
     core, numerics       plain data; arrays and quadratic models
 """
 
+from .answers import answered, compare, curves, fit_levels, invert, predict
 from .core.errors import InputError
 from .core.spec import Spec
 from .fitting import fit, fit_spec
@@ -45,15 +47,21 @@ __all__ = [
     "Result",
     "Run",
     "Spec",
+    "answered",
     "basins",
     "build",
     "cancel_when",
+    "compare",
+    "curves",
     "diagnose",
     "find_start",
     "fit",
+    "fit_levels",
     "fit_spec",
     "groupings",
+    "invert",
     "named_curve",
+    "predict",
     "propose",
     "pruned",
     "regrouped",

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+from .answers import answered, fit_by
 from .core.spec import Spec
 from .formulas import as_pandas
 from .models import build, with_curve
@@ -23,7 +24,7 @@ def fit(
     """Fit a model, and say how it went. `frame` is None for a function.
 
     The keywords are the command line's options: method, start, fix, bound, exclude, max_iter, tol, seed,
-    and the model's own, such as family or maximize. Bad input raises `InputError`.
+    where, by, against, predict, invert, robust, curve, and the model's own, such as family or maximize. Bad input raises `InputError`.
     """
     given = {name: value for name, value in settings.items() if value is not None}
     if curve := given.pop("curve", None):
@@ -40,5 +41,7 @@ def fit_spec(
     frame: DataFrame | None, spec: Spec, remedies: bool = True, source: Sequence[str] = ()
 ) -> Result:
     frame = as_pandas(frame)
-    result = diagnose(Run(build(frame, spec), spec).finish())
+    if spec.by:
+        return fit_by(frame, spec, source if remedies else None)
+    result = answered(diagnose(Run(build(frame, spec), spec).finish()), frame)
     return try_remedies(result, frame, source) if remedies else result

@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from . import summary
+from .core.answers import Comparison, Inverted, Prediction
+from .core.charts import Chart
 from .core.findings import Cause, Caution, Check, Evidence, Finding, Idea, Remedy, Verdict, barely_determined
 from .core.parameters import named
 from .core.phrases import counted, figure, settings
+from .core.spec import Spec
 from .diagnosis import Case, facts, general_checks, judge
-from .inference import Inference, infer, one_sided
+from .inference import Estimate, Inference, infer, one_sided
 from .optimize.methods import Status
 from .run import Run
 
@@ -44,6 +47,7 @@ KEYS = (
     *("verdict", "cause", "culprits", "message", "period", "checks", "method", "iterations", "objective"),
     *("estimates", "rows_used", "rows_dropped", "std_errors", "at_bound", "remedies", "notices"),
     *("more_iterations_help", "start", "intervals", "p_values", "statistics", "tried"),
+    *("derived", "predictions", "inverted", "comparison", "groups"),
 )
 
 
@@ -72,6 +76,10 @@ class Result:
     finding: Finding = field(repr=False)  # and its words for that.
     remedies: list[Remedy] = field(default_factory=list)
     tried: list[str] = field(default_factory=list)  # Remedies that did not work.
+    predictions: list[Prediction] | None = field(default=None, repr=False)
+    inverted: list[Inverted] | None = field(default=None, repr=False)
+    comparison: Comparison | None = None
+    groups: dict[str, Level] | None = field(default=None, repr=False)
 
     @property
     def caution(self) -> str:
@@ -113,11 +121,28 @@ class Result:
     def statistics(self) -> dict[str, float]:
         return self.inference.statistics
 
+    @property
+    def table(self) -> list[Estimate]:
+        """The parameters with their final intervals, then the derived quantities. Slow when first asked for."""
+        return self.inference.table
+
+    @property
+    def derived(self) -> dict[str, dict[str, Any]]:
+        return {
+            row.name: {"estimate": row.value, "std_error": row.std_error, "interval": row.interval}
+            for row in self.table[len(self.inference.estimates) :]
+        }
+
     def to_dict(self) -> dict[str, Any]:
         """Ready for strict JSON: None for anything that is not finite."""
         return {key: _plain(getattr(self, key)) for key in KEYS}
 
     def __str__(self) -> str:
+        if self.groups is not None:
+            notes = [summary.wrapped(f"Note: {notice}") for notice in self.notices]
+            return summary.joined(
+                [self.title.upper(), summary.wrapped(self.message)], notes, *summary.levels(self.groups)
+            )
         objective = self.run.problem.objective
         run = [
             self.run.method.label,
@@ -133,12 +158,46 @@ class Result:
             [summary.wrapped("; ".join(run))],
             [
                 *summary.estimates(self.inference),
-                summary.wrapped(self.inference.withheld * (self.rows_used is not None)),
+                summary.wrapped(
+                    self.inference.withheld * (self.rows_used is not None) or self.inference.explanation
+                ),
             ],
             [summary.wrapped(statistics * (self.verdict == "converged"))],
+            *summary.answers(self.predictions, self.inverted, self.comparison),
             summary.checks(self.checks),
             summary.remedies(self.remedies, self.tried),
         )
+
+
+@dataclass(frozen=True)
+class Level:
+    """One of the fits that `by` makes. It has every attribute of its result."""
+
+    spec: Spec  # Fit this for the level alone.
+    result: Result | None
+    refusal: str = ""  # Why there is no result.
+
+    @np.errstate(all="ignore")
+    def sketch(self) -> Chart | None:
+        """The points and the curve."""
+        charts = self.result.run.problem.report.charts(self.result.run.end) if self.result else ()
+        return next((chart for chart in charts if chart.x_label), None)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if self.result is not None:
+            return getattr(self.result, name)
+        said = {
+            "verdict": "refused",
+            "title": "Not fitted",
+            "message": self.refusal,
+            "caution": "",
+            "estimates": {},
+        }
+        if name not in (*KEYS, *said):
+            raise AttributeError(f"This level has no {name}. {self.refusal}")
+        return said.get(name)
 
 
 @np.errstate(all="ignore")
@@ -148,7 +207,7 @@ def diagnose(run: Run) -> Result:
     fact, finding = judge(case)
     converged, inference = (
         finding.verdict == "converged",
-        infer(problem, end, _withheld(run, finding), finding.at_bound),
+        infer(problem, end, _withheld(run, finding), finding.at_bound, run.spec.robust),
     )
     own = () if run.status == Status.STOPPED else case.probes.examine(end)
     general = general_checks(case)[: None if "derivatives" in problem.objective.offers else 1]
@@ -227,8 +286,10 @@ def _withheld(run: Run, finding: Finding) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Check | Remedy):
-        value = {key: item for key, item in vars(value).items() if key not in ("evidence", "spec")}
+    if isinstance(value, Level):
+        value = {key: getattr(value, key) for key in KEYS}
+    if isinstance(value, Check | Remedy | Prediction | Inverted | Comparison):
+        value = {key: item for key, item in vars(value).items() if key not in ("evidence", "spec", "other")}
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -1,10 +1,14 @@
 """The parts of a result as text for a terminal."""
 
+import math
 import shlex
 import textwrap
+from collections.abc import Iterator, Mapping
+from typing import Any
 
+from .core.answers import Comparison, Inverted, Prediction
 from .core.findings import Check, Remedy
-from .core.phrases import figure
+from .core.phrases import figure, to_error
 from .inference import LEVEL, Estimate, Inference
 
 WIDTH = 100
@@ -28,12 +32,67 @@ def estimates(inference: Inference) -> list[str]:
             figure(row.std_error),
             "" if row.statistic is None else figure(row.statistic),
             "" if row.p_value is None else figure(row.p_value, 3),
-            *map(figure, row.interval),
+            *_ends(row.interval, row.std_error),
         )
         return [row.name, figure(row.value, 8), *numbers]
 
     more = ["std. error", inference.statistic_name, "p", f"{LEVEL:.0%} from", "to"] if tested else [""]
-    return _table([["", "estimate", *more], *map(cells, inference.estimates)], 1)
+    return _table([["", "estimate", *more], *map(cells, inference.table)], 1)
+
+
+def answers(
+    predictions: list[Prediction] | None, inverted: list[Inverted] | None, comparison: Comparison | None
+) -> Iterator[list[str]]:
+    interval = [f"{LEVEL:.0%} from", "to"]
+    if predictions:
+        rows = [
+            [str(number), _rounded(p.estimate, p.std_error), _rounded(p.std_error, p.std_error)]
+            + [*_ends(p.interval, p.std_error), *_ends(p.prediction_interval, p.std_error)]
+            for number, p in enumerate(predictions, 1)
+        ]
+        yield [
+            "Predictions",
+            *_table([["row", "estimate", "std. error", *interval, "one new value from", "to"], *rows], 1),
+        ]
+    if inverted:
+        rows = [
+            [
+                _rounded(x.response, None),
+                "out of range" if x.estimate is None else figure(x.estimate),
+                *_ends(x.interval, None),
+            ]
+            for x in inverted
+        ]
+        yield ["Read off the curve", *_table([["response", "estimate", *interval], *rows], 0)]
+    if comparison:
+        yield [wrapped(f"Against {comparison.other.run.spec.formula}"), wrapped(comparison.conclusion)]
+
+
+def levels(groups: Mapping[str, Any]) -> Iterator[list[str]]:
+    """A row for each level, and then whatever more there is to say of each."""
+    names = list(dict.fromkeys(name for level in groups.values() for name in level.estimates))
+
+    def cell(level: Any, name: str) -> str:
+        error = (level.std_errors or {}).get(name)
+        return _rounded(level.estimates.get(name), error) + (f" ± {_rounded(error, error)}" if error else "")
+
+    rows = ([label, level.verdict, *(cell(level, name) for name in names)] for label, level in groups.items())
+    yield _table([["", "verdict", *names], *rows], 2)
+    for label, level in groups.items():
+        if trouble := level.caution if level.verdict == "converged" else level.message:
+            yield [wrapped(f"{label}: {trouble}")]
+        for title, *lines in answers(level.predictions, level.inverted, level.comparison):
+            yield [f"{label}: {title}", *lines]
+
+
+def _rounded(value: float | None, error: float | None) -> str:
+    return "" if value is None else to_error(value, error, 3) if error else figure(value)
+
+
+def _ends(interval: tuple[float, float] | None, error: float | None) -> list[str]:
+    return (
+        [_rounded(end, error) if math.isfinite(end) else "open" for end in interval] if interval else ["", ""]
+    )
 
 
 def remedies(worked: list[Remedy], tried: list[str]) -> list[str]:

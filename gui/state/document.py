@@ -97,6 +97,7 @@ class Document:
     view: Mapping[str, Any] = field(default_factory=dict)  # How the fit is shown, as JSON.
     example: Example | None = None  # The one that it began as.
     pasted: str | None = None  # The text of a table that has no file.
+    also_read: tuple[Path, ...] = ()  # The files of the spec's new rows.
 
     @property
     def frame(self) -> DataFrame | None:
@@ -127,7 +128,7 @@ class Document:
 
     def inputs(self, project: Path | None) -> list[Path]:
         """The files that no output may replace, given the project that this came from, if any."""
-        files = [project, self.table and self.table.path]
+        files = [project, self.table and self.table.path, *self.also_read]
         if project and self.table:  # The project may have been moved, together with its table.
             files.append(project.parent / self.table.name)
         return [file for file in files if file]

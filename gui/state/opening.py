@@ -41,6 +41,7 @@ class Request:
     reading: Reading = field(default_factory=Reading)
     # Given the example's or project's spec, or None for a plain table, it gives the spec to run.
     edit: Callable[[Spec | None, DataFrame | None], Spec] = as_found
+    also_read: tuple[Path, ...] = ()  # Files that `edit` reads.
 
     @property
     def project(self) -> Path | None:
@@ -56,6 +57,10 @@ def example_named(name: str) -> Example:
 
 
 def open_document(request: Request, progress: Progress | None = None) -> Document:
+    return replace(_opened(request, progress), also_read=request.also_read)
+
+
+def _opened(request: Request, progress: Progress | None) -> Document:
     if request.example:
         example = example_named(request.example)
         stored = Document(example.load(), Spec.from_dict(example.spec), example=example)

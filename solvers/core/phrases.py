@@ -1,5 +1,6 @@
 """Small pieces of English that many messages need."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from ..numerics.arrays import Array, Index
@@ -31,6 +32,18 @@ def rows_named(positions: Index) -> str:
 
 def figure(value: float, digits: int = 4) -> str:
     return f"{value + 0.0:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+
+
+def to_error(value: float, error: float | None, digits: int = 2) -> str:
+    """As far as that many digits of its standard error, and to at least so many digits of its own."""
+    if not error or not value or not math.isfinite(value + error):
+        return figure(value, 7)
+    size = math.floor(math.log10(abs(value)))
+    kept = min(max(digits + size - math.floor(math.log10(error)), digits), 15)
+    if -5 < size < 7:
+        return f"{round(value, kept - 1 - size):.{max(kept - 1 - size, 0)}f}"
+    mantissa, power = f"{value:.{kept - 1}e}".split("e")
+    return f"{mantissa}e{int(power)}"
 
 
 def apart(first: float, second: float) -> tuple[str, str]:

@@ -1,5 +1,7 @@
 """Profile-likelihood intervals: the values that a likelihood-ratio test would not reject."""
 
+from functools import cache
+
 import numpy as np
 
 from ..numerics.arrays import Array
@@ -8,6 +10,18 @@ from ..problem import Objective, Sampling
 
 LEVEL = 0.95
 STRIDES = 40  # To each side, at most.
+
+
+@cache
+def quantile(degrees: int | None) -> float:
+    """The standard errors from an estimate to the end of its Wald interval."""
+    if degrees is None:
+        from statistics import NormalDist
+
+        return NormalDist().inv_cdf((1 + LEVEL) / 2)
+    from scipy.special import stdtrit
+
+    return float(stdtrit(degrees, (1 + LEVEL) / 2))
 
 
 def threshold(sampling: Sampling, dimensions: int = 1, level: float = LEVEL) -> float:

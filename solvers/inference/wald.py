@@ -1,41 +1,23 @@
 """Standard errors, intervals and p-values at an optimum; score and information anywhere."""
 
 import math
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Container
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..core.errors import InputError
 from ..numerics.arrays import Array
 from ..numerics.derivatives import Curvature
 from ..numerics.spectrum import Spectrum, natural_scale
 from ..probes import Profile
 from ..problem import Objective, Problem, Sampling
-from .intervals import LEVEL, crossing, ranges, threshold
+from .estimates import Estimate, Inference
+from .intervals import crossing, quantile, ranges, threshold
+from .table import can_profile, tables
 
-
-@dataclass(frozen=True)
-class Estimate:
-    name: str
-    value: float
-    std_error: float | None = None
-    statistic: float | None = None
-    p_value: float | None = None
-    interval: tuple[float, float] | None = None  # At `LEVEL`. A side that is never reached is infinite.
-    note: str = ""  # Such as "fixed" or "at its bound".
-
-
-@dataclass(frozen=True)
-class Inference:
-    estimates: list[Estimate]
-    withheld: str = ""  # Why there are no standard errors, if there are none.
-    statistic_name: str = "z"
-    statistics: dict[str, float] = field(default_factory=dict)
-    covariance: Array | None = None
-    sampling: Sampling | None = None
-
-    def column(self, part: str) -> dict[str, Any] | None:
-        return None if self.withheld else {row.name: getattr(row, part) for row in self.estimates}
+PROBED = 12  # Parameters, of different names, for which it is checked that zero is a hypothesis.
+SINGULAR = 1e-12
 
 
 @dataclass(frozen=True)
@@ -47,8 +29,17 @@ class Information:
     correlations: Array  # NaN where the information is singular.
 
 
-def infer(problem: Problem, point: Array, withheld: str = "", at_bound: bool = False) -> Inference:
+def infer(
+    problem: Problem, point: Array, withheld: str = "", at_bound: bool = False, robust: bool = False
+) -> Inference:
     """Inference at an optimum, or just the estimates if there is a reason to withhold it."""
+    wald = _wald(problem, point, withheld, at_bound, robust)
+    return replace(
+        wald, refine=lambda: tables(problem.objective, point[None], [wald], problem.report.derived)[0]
+    )
+
+
+def _wald(problem: Problem, point: Array, withheld: str, at_bound: bool, robust: bool) -> Inference:
     objective, geometry = problem.objective, problem.geometry
     on_bound = (point <= geometry.lower) | (point >= geometry.upper)
     notes = np.where(geometry.held, "fixed", np.where(on_bound, "at its bound", ""))
@@ -63,19 +54,24 @@ def infer(problem: Problem, point: Array, withheld: str = "", at_bound: bool = F
             )
         if isinstance(sampling, str):
             return Inference(rows, withheld or sampling)
+        if robust and sampling.scatter is None:
+            sampling = _robust(objective, point, sampling)
         if not withheld and not math.isfinite(sampling.dispersion):
             withheld = "Standard errors are withheld: no rows are left over to measure the noise."
         covariance = None if withheld else _covariance(objective, point, sampling)
         if covariance is None or not np.isfinite(covariance).all():
             withheld = withheld or "Standard errors are withheld: the objective is flat at this point."
             return Inference(rows, withheld, statistics=sampling.statistics)
-        tested = _tested(rows, np.sqrt(covariance.diagonal()), sampling.degrees)
+        untested = {*sampling.nuisance, *(() if geometry.simplex is None else geometry.simplex.tolist())}
+        untested.update(untestable(objective, point) if problem.report.profiled else ())
+        tested = with_tests(rows, np.sqrt(covariance.diagonal()), sampling.degrees, untested)
         for index in sampling.nuisance * at_bound:
             tested[index] = rows[index]
-        rows = _in_range(objective, point, sampling, tested)
-    for index in sampling.nuisance if geometry.simplex is None else geometry.simplex:
-        rows[index] = replace(rows[index], statistic=None, p_value=None)  # Zero is no hypothesis for these.
-    return Inference(rows, "", "t" if sampling.degrees else "z", sampling.statistics, covariance, sampling)
+        profiled = problem.report.profiled and can_profile(objective, sampling)
+        rows = tested if profiled else _in_range(objective, point, sampling, tested)
+    return Inference(
+        rows, "", "t" if sampling.degrees else "z", sampling.statistics, covariance, sampling, profiled
+    )
 
 
 def information(problem: Problem, point: Array) -> Information:
@@ -89,6 +85,33 @@ def information(problem: Problem, point: Array) -> Information:
         spread = np.sqrt(inverse.diagonal())
         score = objective.sign * local.gradient[0] @ dual
         return Information(score, dual.T @ local.curvature[0] @ dual, inverse / np.outer(spread, spread))
+
+
+def untestable(objective: Objective, point: Array) -> list[int]:
+    """Parameters that cannot be zero, or that at zero would leave some other one undetermined."""
+    geometry, small = objective.geometry, objective.sample(500)
+    families = np.array([name.partition("[")[0] for name in objective.names])
+    firsts = np.sort(np.unique(families, return_index=True)[1])[:PROBED]
+    zeroed = np.where(np.arange(len(point)) == firsts[:, None], 0.0, point)
+    broken = ~np.isfinite(small.value(zeroed))
+    if "expected curvature" in objective.offers and not objective.convex:
+        matrices = np.asarray(small.local(np.vstack([zeroed, point]), "expected").curvature)
+        sizes = np.sqrt(matrices.diagonal(0, 1, 2))
+        scaled = np.nan_to_num(matrices / sizes[:, None] / sizes[:, :, None], posinf=0, neginf=0)
+        ranks = (np.linalg.eigvalsh(scaled) > SINGULAR).sum(axis=1)
+        broken |= ranks[:-1] < ranks[-1]
+    outside = (geometry.lower >= 0) | (geometry.upper <= 0)
+    found: list[int] = np.flatnonzero(outside | np.isin(families, families[firsts[broken]])).tolist()
+    return found
+
+
+def _robust(objective: Objective, point: Array, sampling: Sampling) -> Sampling:
+    if (scatter := objective.scatter(point)) is None:
+        raise InputError(
+            f"The {objective.spec.model} model has no robust standard errors. Leave out --robust."
+        )
+    notice = "The standard errors are robust (HC1): they assume only that the rows are independent."
+    return replace(sampling, scatter=scatter, notice=notice)
 
 
 def _covariance(objective: Objective, point: Array, sampling: Sampling) -> Array:
@@ -110,6 +133,10 @@ def _in_range(objective: Objective, point: Array, sampling: Sampling, rows: list
         tried = np.where(np.eye(len(point), dtype=bool)[doubtful], ends[0], point)
         outside[doubtful] = np.isnan(objective.sample(2_000).value(tried)) if len(doubtful) else False
     for index in np.flatnonzero(outside).tolist():
+        if index in sampling.nuisance:  # Its profile can meet a curved boundary, and take minutes.
+            low, high = ends[:, index].clip(lower[index], upper[index]).tolist()
+            rows[index] = replace(rows[index], interval=(low, high))
+            continue
         error, profile = rows[index].std_error or 0.0, Profile(objective, [index], point)
         # A sandwich rescales the threshold as it does the variance.
         rise = threshold(sampling) * error**2 / _inverse(objective, point, sampling.curvature)[index, index]
@@ -118,38 +145,35 @@ def _in_range(objective: Objective, point: Array, sampling: Sampling, rows: list
     return rows
 
 
-def _inverse(objective: Objective, point: Array, curvature: Curvature) -> Array:
+def inverses(objective: Objective, points: Array, curvature: Curvature) -> Array:
     """The inverse curvature in the user's parameters; NaN unless it is positive in every direction."""
-    local = objective.local(point[None], curvature)
+    local = objective.local(points, curvature)
     spectrum = Spectrum.of(local, natural_scale(local))
-    values = np.where(spectrum.values[0] > 0, spectrum.values[0], np.nan)
-    root = objective.geometry.frame_at(point) @ spectrum.axes[0] / np.sqrt(values)
-    inverse: Array = root @ root.T
-    return inverse
+    values = np.where(spectrum.values > 0, spectrum.values, np.nan)
+    root = objective.geometry.frame(points) @ spectrum.axes / np.sqrt(values)[:, None]
+    return np.asarray(root @ root.swapaxes(1, 2))
 
 
-def _tested(rows: list[Estimate], errors: Array, degrees: int | None) -> list[Estimate]:
-    statistics = np.array([row.value for row in rows]) / errors
+def _inverse(objective: Objective, point: Array, curvature: Curvature) -> Array:
+    return np.asarray(inverses(objective, point[None], curvature)[0])
+
+
+def with_tests(
+    rows: list[Estimate], errors: Array, degrees: int | None, untested: Container[int]
+) -> list[Estimate]:
+    """With Wald's intervals, and tests of zero for all but the `untested`."""
+    statistics, reach = np.array([row.value for row in rows]) / errors, quantile(degrees)
     if degrees is None:
-        from statistics import NormalDist
-
         tails = [math.erfc(abs(statistic) / math.sqrt(2)) for statistic in statistics]
-        quantile = NormalDist().inv_cdf((1 + LEVEL) / 2)
     else:
-        from scipy.special import stdtr, stdtrit
+        from scipy.special import stdtr
 
         tails = (2 * stdtr(degrees, -np.abs(statistics))).tolist()
-        quantile = float(stdtrit(degrees, (1 + LEVEL) / 2))
-    return [
-        row
-        if row.note
-        else Estimate(
-            row.name,
-            row.value,
-            error,
-            statistic,
-            tail,
-            (row.value - quantile * error, row.value + quantile * error),
-        )
-        for row, error, statistic, tail in zip(rows, errors.tolist(), statistics.tolist(), tails, strict=True)
-    ]
+    tested = []
+    for index, (row, error, *test) in enumerate(
+        zip(rows, errors.tolist(), statistics.tolist(), tails, strict=True)
+    ):
+        statistic, tail = (None, None) if index in untested else test
+        interval = row.value - reach * error, row.value + reach * error
+        tested.append(row if row.note else Estimate(row.name, row.value, error, statistic, tail, interval))
+    return tested

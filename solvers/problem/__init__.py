@@ -9,6 +9,6 @@ Only the objective is required.
 """
 
 from .objective import LARGE, Need, Objective
-from .parts import Checks, Problem, Report, Sampling, Starts
+from .parts import Checks, Plate, Problem, Report, Sampling, Starts
 
-__all__ = ["LARGE", "Checks", "Need", "Objective", "Problem", "Report", "Sampling", "Starts"]
+__all__ = ["LARGE", "Checks", "Need", "Objective", "Plate", "Problem", "Report", "Sampling", "Starts"]

@@ -28,15 +28,22 @@ class Forecast:
     errors: Array | None = None  # The known standard deviation of each observation.
     parts: Callable[[DataFrame, Array], list[Array]] = lambda rows, point: []  # The terms of a sum of peaks.
 
+    def cells(self, name: str, numbers: Array) -> Any:
+        """Numbers as that column holds them: dates count in days."""
+        import pandas as pd
+
+        return pd.to_datetime(numbers, unit="D") if self.selection.kind(name) == "M" else numbers
+
     def table(self, positions: Index | slice = slice(None), changed: Mapping[str, Array] = {}) -> DataFrame:
         """Those of the rows fitted, as new rows, with other numbers in the `changed` columns."""
         import pandas as pd
 
-        def cells(name: str) -> Any:
+        def column(name: str) -> Any:
             if self.selection.has_labels(name) and name in self.categories:
                 return self.selection.labels(name)[positions]
-            numbers = changed[name] if name in changed else self.selection.coded(name)[positions]
-            return pd.to_datetime(numbers, unit="D") if self.selection.kind(name) == "M" else numbers
+            return self.cells(
+                name, changed[name] if name in changed else self.selection.coded(name)[positions]
+            )
 
         index = range(len(self.selection.rows[positions]))
-        return pd.DataFrame({name: cells(name) for name in self.columns}, index)
+        return pd.DataFrame({name: column(name) for name in self.columns}, index)

@@ -59,6 +59,10 @@ class Objective(ABC):
         """One with the same values throughout the box that holds these points, and perhaps cheaper."""
         return self
 
+    def scatter(self, point: Array) -> Array | None:
+        """For robust standard errors: the sum of g g' over the rows' own gradients g, in the basis."""
+        return None
+
     def minimize_surrogate(self, points: Array) -> Array:
         """For "em" or "mm": the minimum of a function that touches the objective here, and lies above it."""
         raise NotImplementedError

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
@@ -13,7 +14,7 @@ from ..core.charts import Chart
 from ..core.findings import Caution, Check, Fate, Finding, Idea
 from ..core.spec import Spec
 from ..geometry import Geometry
-from ..numerics.arrays import Array, Index
+from ..numerics.arrays import Array, Index, Mask
 from ..numerics.derivatives import Curvature
 from .forecast import Forecast
 from .objective import Objective
@@ -98,6 +99,7 @@ class Sampling:
     degrees: int | None = None  # Of Student's t; None for the normal distribution.
     statistics: dict[str, float] = field(default_factory=dict)  # Log-likelihood, deviance, AIC, ...
     notice: str = ""  # What users should know of how the standard errors were made.
+    variance: float | None = None  # Of a new observation of weight 1, if the noise is the same everywhere.
     # Such as variances. They get no test, and may lie on a boundary without spoiling the others' errors.
     nuisance: tuple[int, ...] = ()
 
@@ -123,6 +125,33 @@ class Report(Generic[Own]):
         return ()
 
 
+class Plate(ABC):
+    """Many small problems of one form, such as the curves of a plate, as a single objective.
+
+    Each point ends in one more parameter, which is held: the number of the problem that it is for.
+    So one batch of points can hold a point for every problem, and methods and probes need know nothing of it.
+    """
+
+    objective: Objective
+    searched: Objective  # What starts are run on. It may be an easier equivalent.
+    nonlinear: Mask  # The parameters whose profiles can be far from a parabola.
+
+    @abstractmethod
+    def guess(self, random: np.random.Generator) -> Array:
+        """Starts that suit some of the problems."""
+
+    @abstractmethod
+    def canonical(self, points: Array) -> Array:
+        """The plainest of the equivalent points, as points of `objective`."""
+
+    @abstractmethod
+    def fits_well(self, points: Array) -> Mask:
+        """Whether each leaves too little unexplained for any caution, or for a much better optimum."""
+
+    @abstractmethod
+    def sampling(self, number: int, value: float) -> Sampling: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     objective: Objective
@@ -132,6 +161,7 @@ class Problem:
     rows: Index | None = None  # Positions in the table of the rows used.
     rows_dropped: int = 0
     notices: tuple[str, ...] = ()
+    plate: Callable[[Index], Plate] | None = None  # From sets of its rows, padded with -1.
 
     @property
     def spec(self) -> Spec:

@@ -17,8 +17,9 @@ from ..linear.objective import Glm
 from ..linear.parts import LinearReport
 from ..linear.predictor import weighted_gram
 from ..linear.starts import LinearStarts
+from ..parts.forecasts import design_forecast
 from ..parts.model import WEIGHTS, Model, Request
-from ..parts.rows import on_rows, read_design, read_weights
+from ..parts.rows import numeric_response, on_rows, read_design, read_weights
 from ..parts.ties import uniqueness
 from .loss import MANY_ROWS, AbsoluteLoss
 from .optimum import Optimum, gap, optimum_near
@@ -150,6 +151,7 @@ def _build(request: Request) -> Problem:
     design = read_design(request)
     absolute = Absolute(request.spec, design, read_weights(request, design.selection))
     checks, report = AbsoluteChecks(absolute), AbsoluteReport(absolute)
+    report.forecast = design_forecast(design, numeric_response(design))
     return on_rows(design.selection, design.notices, absolute, AbsoluteStarts, checks, report)
 
 

@@ -126,7 +126,7 @@ class Squares(Gaussian):
             "log-likelihood": log_likelihood,
             "AIC": 2 * (parameters + 1 - log_likelihood),
         }
-        return Sampling("expected", 2 * variance, degrees=degrees, statistics=statistics)
+        return Sampling("expected", 2 * variance, degrees=degrees, statistics=statistics, variance=variance)
 
 
 def least_squares(response: Array, weights: Array | None) -> Squares:

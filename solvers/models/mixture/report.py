@@ -12,6 +12,8 @@ from .objective import Mixture
 
 
 class MixtureReport(Report[Mixture]):
+    profiled = True
+
     def sampling(self, point: Array) -> Sampling | str:
         mixture = self.objective
         value, free = float(mixture.local(point[None], "exact").value[0]), mixture.geometry.dimension

@@ -217,6 +217,19 @@ class Regression(Objective, Generic[Kind]):
             return sums._replace(root=self._root(predictor, coefficients))
         return sums
 
+    def scatter(self, point: Array) -> Array | None:
+        """Enlarged by n/(n - p) for the parameters fitted: MacKinnon and White's (1985) HC1."""
+        likelihood, coefficients = self.likelihood, self.coefficients(point[None])
+
+        def squares(coefficients: Array, rows: slice) -> Array:
+            eta, chain = self.predictor.linearized(coefficients, rows, False)
+            slopes = likelihood.weigh(likelihood.terms(eta, rows, "none")[1], rows)
+            return np.asarray(chain(slopes, slopes**2)[1])
+
+        slope, count = likelihood.objective(self.total(point[None]))[1], likelihood.count
+        total = summed(squares, coefficients, self.cost, self.predictor.block)[0]
+        return np.asarray(total * slope**2 * count / max(count - self.geometry.dimension, 1))
+
     def sample(self, rows: int) -> Self:
         return self if self.cost <= 2 * rows else self.keep(drawn_rows(self.cost, rows))
 

@@ -29,6 +29,7 @@ from .checks import TypedChecks
 from .formula import Typed, slips
 from .groups import GroupedStarts
 from .limits import limit_curve
+from .plate import CurvePlate
 from .separable import Curve
 from .starts import CurveStarts
 
@@ -155,6 +156,7 @@ class KnownErrors(Squares):
             "expected",
             2.0,
             statistics=statistics,
+            variance=1.0,
             notice=notice * bool(chdtrc(degrees, value) < UNLIKELY < degrees),
         )
 
@@ -174,7 +176,10 @@ def _build(request: Request) -> Problem:
     grouped = any(name != parameter.family for name, parameter in formula.parameters.items())
     starts = partial(GroupedStarts, formula) if grouped else CurveStarts
     checks, report = CurveChecks(objective, selection.rows, request), CurveReport(objective, formula, errors)
-    return on_rows(selection, notices, objective, starts, checks, report)
+    problem = on_rows(selection, notices, objective, starts, checks, report)
+    return (
+        problem if grouped or not objective.smooth else replace(problem, plate=partial(CurvePlate, objective))
+    )
 
 
 def _propose(columns: Columns) -> str | None:

@@ -139,11 +139,10 @@ class LossReport(Report[Total]):
             )
         if robust := sandwich(loss, loss.formula, loss.weights, point):
             return robust
-        if loss.sign > 0:
-            return Sampling("exact", notice="Standard errors take the loss to be a negative log-likelihood.")
         value = float(loss.local(point[None], "exact").value[0])
-        aic = 2 * (loss.geometry.dimension + value)
-        return Sampling("exact", statistics={"log-likelihood": -value, "AIC": aic})
+        statistics = {"log-likelihood": -value, "AIC": 2 * (loss.geometry.dimension + value)}
+        notice = "Standard errors take the loss to be a negative log-likelihood." * (loss.sign > 0)
+        return Sampling("exact", statistics=statistics, notice=notice)
 
     def charts(self, point: Array) -> tuple[Chart, ...]:
         loss, shown = self.objective, shown_rows(len(self.rows))

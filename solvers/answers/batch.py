@@ -1,0 +1,224 @@
+"""The fits of many levels in one batch. Only those that are plainly sound are kept: the rest need a diagnosis.
+
+Plainly sound means that two different starts reached the same bowl and none did better, that the bowl is
+inside the bounds and determines every parameter, and that the model has no doubt about the fit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..core.findings import Check, Finding, Optimum
+from ..core.parameters import named
+from ..core.phrases import counted, figure
+from ..core.spec import Spec
+from ..diagnosis import facts
+from ..diagnosis.wording import NOTHING_BETTER
+from ..inference import Estimate, Inference
+from ..inference.intervals import threshold
+from ..inference.table import tables
+from ..inference.wald import inverses, untestable, with_tests
+from ..inference.weakness import ERRORS, LOOSE
+from ..models import build
+from ..numerics.arrays import Array, Index, Mask, take
+from ..optimize.loop import Ends, solve
+from ..optimize.methods import Status, safe_method
+from ..probes import Landing
+from ..probes.stationarity import Kind, stationarity
+from ..probes.tolerances import MATTERS, Sample
+from ..problem import Plate, Problem, Sampling
+from ..result import Result
+from ..run import Run
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FEW_LEVELS = 8  # Up to so many, each may as well have the full search.
+MOST_ROWS = 1_000  # In one level. Above this, numpy and not Python takes the time.
+CELLS = 100_000  # Rows in one batch.
+TRIES = (2, 6)  # Starts for each level; and more for those whose best optimum was reached only once.
+BRIEF, ROUGH = 25, 1e-4  # The iterations and tolerance of those runs.
+CHECKS = (
+    Check("No slope is left", True, None, None, "as with every level fitted in one batch"),
+    Check(NOTHING_BETTER, True, None, None, "two starts agree, and the fit is close"),
+)
+
+
+class Deferred(Run):
+    """A run that is made only when somebody looks at it. If its `end` is known, it starts there."""
+
+    def __init__(self, make: Callable[[], Problem], spec: Spec, end: Array | None = None) -> None:
+        self.spec, self._make, self._end = spec, make, end
+
+    @property
+    def end(self) -> Array:
+        return super().end if self._end is None else self._end
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or "trace" in vars(self):
+            raise AttributeError(name)
+        if name == "problem":
+            self.problem = self._make()
+        else:
+            start = self.spec.start if self._end is None else named(self.problem.names, self._end)
+            vars(self).update(
+                vars(Run(self.problem, replace(self.spec, start=start)).finish()), spec=self.spec
+            )
+        return getattr(self, name)
+
+
+@np.errstate(all="ignore")
+def fit_together(
+    frame: DataFrame, problem: Problem, spec: Spec, codes: Index, specs: list[Spec], given: Index
+) -> dict[int, Result]:
+    """By level. `codes` has the level of each of the problem's rows, or -1; `given` counts each level's rows."""
+    automatic = (spec.method, spec.start, spec.max_iter, spec.tol, spec.robust) == (
+        "auto",
+        {},
+        None,
+        None,
+        False,
+    )
+    if problem.plate is None or not automatic or len(specs) <= FEW_LEVELS:
+        return {}
+    order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes + 1, minlength=len(specs) + 1)
+    firsts, sizes = sizes.cumsum()[:-1], sizes[1:]
+    usable = (sizes > problem.geometry.dimension + 1) & (sizes <= min(MOST_ROWS, 4 * np.median(sizes)))
+    results, chosen = {}, np.flatnonzero(usable)
+    for levels in (
+        np.array_split(chosen, 1 + len(chosen) * sizes[usable].max() // CELLS) if len(chosen) else ()
+    ):
+        places = np.arange(sizes[levels].max())
+        sets = np.where(
+            places < sizes[levels, None], order.take(firsts[levels, None] + places, mode="clip"), -1
+        )
+        plate = problem.plate(sets)
+        for ends, start, inference in _sound(problem, plate, len(sets), spec.seed):
+            level = int(levels[int(ends.point[-1])])
+            run = Deferred(partial(build, frame, specs[level]), specs[level], ends.point[:-1])
+            rows = int(sizes[level]), int(given[level] - sizes[level])
+            results[level] = _result(problem, run, ends, start, inference, *rows)
+    return results
+
+
+def _search(plate: Plate, count: int, seed: int) -> tuple[Ends, Array]:
+    """For the levels where two starts agree on the best optimum: the run that reached it, and its start."""
+    searched, random = plate.searched, np.random.default_rng(seed)
+    guesses, waiting, found = plate.guess(random), np.arange(count), []
+    lowest = np.full(count, np.inf)
+    for tries in TRIES:
+        starts = np.tile(guesses, (len(waiting), 1, 1))
+        starts[:, :, -1] = waiting[:, None]
+        scores = searched.value(starts.reshape(-1, starts.shape[2])).reshape(starts.shape[:2])
+        starts = np.take_along_axis(starts, scores.argsort(axis=1)[:, :tries, None], 1)
+        flat = starts.reshape(-1, starts.shape[2])
+        ends = solve(searched, safe_method(searched), flat, limit=BRIEF, tol=ROUGH)
+        values = np.nan_to_num(ends.value, nan=np.inf).reshape(starts.shape[:2])
+        lowest[waiting] = np.fmin(lowest[waiting], values.min(axis=1))
+        agreed = (values <= lowest[waiting, None] * (1 + 100 * MATTERS)).sum(axis=1) >= min(2, len(guesses))
+        best = (np.arange(len(waiting)) * values.shape[1] + values.argmin(axis=1))[agreed]
+        found.append((*take(ends, best), flat[best]))
+        if not len(waiting := waiting[~agreed]):
+            break
+        # The other levels' optima are the best guide to the rest.
+        guesses = np.vstack([guesses, random.permutation(ends.point[best])[: 4 * len(guesses)]])
+    *fields, origins = map(np.concatenate, zip(*found, strict=True))
+    return Ends(*fields), origins
+
+
+def _sound(problem: Problem, plate: Plate, count: int, seed: int) -> Iterator[tuple[Ends, Array, Inference]]:
+    objective, (rough, origins) = plate.objective, _search(plate, count, seed)
+    if not len(origins):
+        return
+    ends = solve(objective, safe_method(objective), plate.canonical(rough.point), limit=BRIEF)
+    here = stationarity(objective, ends.point)
+    kept = (
+        (here.kind == Kind.OPTIMUM)
+        & ~here.at_bound
+        & (ends.status == Status.SETTLED)
+        & plate.fits_well(ends.point)
+    )
+    if not kept.any():
+        return
+    ends, origins = take(ends._replace(iterations=ends.iterations + rough.iterations), kept), origins[kept]
+    samplings = list(map(plate.sampling, ends.point[:, -1].astype(int).tolist(), ends.value.tolist()))
+    covariances = inverses(objective, ends.point, samplings[0].curvature)
+    covariances *= np.array([sampling.dispersion for sampling in samplings])[:, None, None]
+    errors = np.sqrt(covariances.diagonal(0, 1, 2))
+    kept = np.flatnonzero(np.isfinite(errors).all(axis=1) & ~_weak(plate, ends, covariances, samplings))
+
+    notes = ["fixed" * held for held in problem.geometry.held.tolist()]
+    untested, walds = untestable(objective, ends.point[0]), []
+    for row in kept.tolist():
+        rows, sampling = list(map(_estimate, problem.names, ends.point[row].tolist(), notes)), samplings[row]
+        rows = with_tests(rows, errors[row, :-1], sampling.degrees, untested)
+        name = "t" if sampling.degrees else "z"
+        walds.append(
+            Inference(
+                rows,
+                "",
+                name,
+                sampling.statistics,
+                covariances[row, :-1, :-1],
+                sampling,
+                problem.report.profiled,
+            )
+        )
+    refined = cache(lambda: tables(objective, ends.point[kept], walds, problem.report.derived))
+    starts = objective.solve_linear(origins, objective.geometry.held)
+    for place, (row, wald) in enumerate(zip(kept.tolist(), walds, strict=True)):
+        yield (
+            take(ends, row),
+            starts[row, :-1],
+            replace(wald, refine=partial(lambda at: refined()[at], place)),
+        )
+
+
+def _estimate(name: str, value: float, note: str) -> Estimate:
+    return Estimate(name, value, note=note)
+
+
+def _weak(plate: Plate, ends: Ends, covariances: Array, samplings: list[Sampling]) -> Mask:
+    """Whether `one_sided` might find a parameter that the data barely determine."""
+    objective, points = plate.objective, ends.point
+    spreads, weak = np.sqrt(covariances.diagonal(0, 1, 2)) / np.abs(points), np.zeros(len(points), bool)
+    for index in np.flatnonzero(plate.nonlinear).tolist():
+        rows, geometry = (
+            np.flatnonzero(spreads[:, index] > LOOSE),
+            objective.geometry.holding(np.arange(points.shape[1]) == index),
+        )
+        allowed = ends.value[rows] + [threshold(samplings[row]) for row in rows]
+        trial = points[rows]
+        for errors in ERRORS[1:]:
+            trial[:, index] = points[rows, index] * np.exp(errors * spreads[rows, index].clip(max=10))
+            found = solve(
+                objective,
+                safe_method(objective),
+                geometry.feasible(trial),
+                limit=BRIEF,
+                tol=ROUGH,
+                geometry=geometry,
+            )
+            within = ~((found.value > allowed) & (found.status == Status.SETTLED))
+            rows, allowed, trial = rows[within], allowed[within], found.point[within]
+        weak[rows] = True
+    return weak
+
+
+def _result(
+    problem: Problem, run: Deferred, ends: Ends, start: Array, inference: Inference, used: int, dropped: int
+) -> Result:
+    objective, value, iterations = problem.objective, float(ends.value), int(ends.iterations)
+    message = f"The {objective.name} reached its minimum, {figure(value, 7)}, after {counted(iterations, 'iteration')}."
+    fact = facts.Arrived(Landing(Sample(run.end, value, float(ends.error)), Optimum()), Optimum())
+    notice = inference.sampling.notice if inference.sampling else ""
+    return Result(
+        "converged", None, [], message, None, list(CHECKS), safe_method(objective).name, iterations, value,
+        named(problem.names, run.end), named(problem.names, start), used, dropped, False, [notice] * bool(notice),
+        [], None, inference, run, fact, Finding("converged", message),
+    )  # fmt: skip

@@ -1,0 +1,154 @@
+"""A separate fit for each level of a column, and one result that stands for them all."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..core.errors import InputError
+from ..core.findings import Finding
+from ..core.phrases import counted, listed
+from ..core.spec import Cells, Spec
+from ..formulas import Selection, quantity, quote, select
+from ..inference import Estimate, Inference
+from ..models import build
+from ..models.parts.rows import blamed_on, left_out
+from ..numerics.arrays import edited
+from ..numerics.cancellation import checkpoint
+from ..problem import Problem
+from ..remedies import try_remedies
+from ..result import Level, Result, diagnose
+from ..run import Run
+from .asked import with_answers
+from .batch import Deferred, fit_together
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+MOST_LEVELS = 10_000
+CURED = 3  # Failing levels for which remedies are tried. Any other gets its own when it is fitted alone.
+Progress = Callable[[float], object] | None
+
+
+def answered(result: Result, frame: DataFrame | None, progress: Progress = None) -> Result:
+    """With all that its spec asks for. Under `by`, the levels' verdicts and estimates replace its own."""
+    run = result.run
+    if not run.spec.by:
+        return with_answers(result, frame, run.spec)
+    return _gathered(run, fit_levels(frame, run.spec, progress, run.problem))
+
+
+def fit_by(frame: DataFrame | None, spec: Spec, source: Sequence[str] | None) -> Result:
+    """The same, without first fitting all the rows together. With no `source`, no remedies are tried."""
+    problem = build(frame, spec)
+    levels = fit_levels(frame, spec, None, problem)
+    failing = [label for label, level in levels.items() if level.result and level.verdict != "converged"]
+    for label in failing[: CURED * (source is not None)]:
+        if result := levels[label].result:
+            levels[label] = replace(levels[label], result=try_remedies(result, frame, source or ()))
+    return _gathered(Deferred(lambda: problem, spec), levels)
+
+
+def fit_levels(
+    frame: DataFrame | None, spec: Spec, progress: Progress = None, problem: Problem | None = None
+) -> dict[str, Level]:
+    """`problem` is that of all the rows together, if it has been built."""
+    problem = problem or build(frame, spec)
+    if frame is None or problem.rows is None:
+        raise InputError("--by splits the rows of a table, but there is none. Leave it out.")
+    with blamed_on("--by"):
+        if (tree := quantity(spec.by, frame.columns).tree).kind != "column":
+            raise InputError(f"{spec.by} is not a column. Name one.")
+        selection = select(frame, [tree.name], left_out(frame, spec))
+    labels, codes = selection.levels(tree.name)
+    if len(labels) > MOST_LEVELS:
+        raise InputError(f"{tree.name} has {len(labels):,} levels; the limit is {MOST_LEVELS:,}.")
+    specs = [_alone(spec, selection, tree.name, label) for label in labels]
+    level_of = np.full(len(frame), -1)
+    level_of[selection.rows] = codes
+    sound = fit_together(frame, problem, spec, level_of[problem.rows], specs, np.bincount(codes))
+
+    levels = {}
+    for code, (label, own) in enumerate(zip(labels, specs, strict=True)):
+        try:
+            checkpoint()
+            if progress:
+                progress(code / len(labels))
+            result = sound.get(code) or diagnose(Run(build(frame, own), own).finish())
+        except InputError as error:
+            levels[label] = Level(own, None, str(error))
+        else:
+            levels[label] = Level(own, with_answers(result, frame, own))
+    if not any(level.result for level in levels.values()):
+        raise InputError(
+            f"No level of {tree.name} can be fitted. For {labels[0]}: {levels[labels[0]].refusal}"
+        )
+    return levels
+
+
+def _alone(spec: Spec, selection: Selection, column: str, label: str) -> Spec:
+    """The spec for one level. A table of new rows that has the column keeps only that level's."""
+    if selection.has_labels(column) or selection.kind(column) == "M":
+        mark = "'" if '"' in label else '"'
+        condition = f"{quote(column)} == {mark}{label}{mark}"
+    else:
+        condition = f"{quote(column)} == {label}"
+
+    def own(cells: Cells) -> Cells:
+        if column not in cells:
+            return cells
+        kept = [
+            row
+            for row, cell in enumerate(cells[column])
+            if label in (str(cell), str(cell).removesuffix(".0"))
+        ]
+        return {name: tuple(values[row] for row in kept) for name, values in cells.items() if kept}
+
+    where = f"({spec.where}) & {condition}" if spec.where.strip() else condition
+    return edited(spec, by="", where=where, predict=own(spec.predict), invert=own(spec.invert))
+
+
+def _gathered(run: Run, levels: dict[str, Level]) -> Result:
+    """It has the first failure's verdict, and every level's estimates, as `K[level]`."""
+    fits = {label: level.result for label, level in levels.items() if level.result}
+    failed = [label for label, level in levels.items() if level.verdict != "converged"]
+    doubtful = [label for label, fit in fits.items() if fit.cautions]
+    first = next((fits[label] for label in failed if label in fits), next(iter(fits.values())))
+    total = f"{counted(len(levels), 'level')} of {run.spec.by}"
+    message = f"Each of the {total} has its own fit, and all converged."
+    if failed:
+        message = (
+            f"Of the {total}, {listed(failed)} did not converge. For {failed[0]}: {levels[failed[0]].message}"
+        )
+    refused = bool(failed) and first.verdict == "converged"
+    finding = Finding("undefined", message, "data") if refused else replace(first.finding, message=message)
+
+    def merged(part: Callable[[Result], list[Estimate]]) -> list[Estimate]:
+        return [edited(row, name=f"{row.name}[{label}]") for label, fit in fits.items() for row in part(fit)]
+
+    def named(part: str) -> dict[str, Any]:
+        return {
+            f"{name}[{label}]": x for label, fit in fits.items() for name, x in getattr(fit, part).items()
+        }
+
+    tested = next((fit for fit in fits.values() if not fit.inference.withheld), first).inference
+    inference = Inference(
+        merged(lambda fit: fit.inference.estimates),
+        tested.withheld,
+        tested.statistic_name,
+        profiled=tested.profiled,
+        refine=lambda: sorted(merged(lambda fit: fit.table), key=lambda row: row.note == "derived"),
+    )
+    used = sum(fit.rows_used or 0 for fit in fits.values())
+    dropped = run.problem.rows_dropped + len(np.asarray(run.problem.rows)) - used
+    notices = [f"The fits of {listed(doubtful)} need care: see their own notes."] * bool(doubtful)
+    return Result(
+        finding.verdict, finding.cause, [f"{name}[{label}]" for label in fits if label in failed for name in fits[label].culprits],
+        message, finding.period, [], first.method, max(fit.iterations for fit in fits.values()),
+        sum(fit.objective for fit in fits.values()), named("estimates"), named("start"), used, dropped,
+        any(fit.at_bound for fit in fits.values()), [*notices, *run.problem.notices], [], None, inference, run, first.fact, finding,
+        groups=levels,
+    )  # fmt: skip

@@ -1,0 +1,181 @@
+"""The response at new rows, and the reverse: the x at which a curve gives a response."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..core.answers import Inverted, Prediction
+from ..core.errors import InputError
+from ..core.phrases import listed
+from ..formulas import quantity, quote, select
+from ..inference import quantile
+from ..models.parts.charts import curve_grid
+from ..models.parts.forecasts import sweep
+from ..models.parts.rows import blamed_on, weighting
+from ..numerics.arrays import Array, Index
+from ..numerics.cancellation import checkpoint
+from ..problem.forecast import Forecast
+from ..result import Result
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+NUDGE = 1e-4  # Standard errors, for the differences that give the delta method its slopes.
+CELLS = 1_000_000  # Outputs at a time.
+SPACING = 4  # A response is looked for between every so many points of the drawn curve.
+
+
+class Bands(NamedTuple):
+    """For each row of a table; NaN where it lacks a value, or there is no inference."""
+
+    fit: Array
+    std_error: Array
+    confidence: Array  # (2, rows)
+    prediction: Array
+
+
+def forecast_of(result: Result, purpose: str) -> Forecast:
+    if (forecast := result.run.problem.report.forecast) is None:
+        raise InputError(
+            f"The {result.run.spec.model} model predicts no response, so there is nothing to {purpose}."
+        )
+    return forecast
+
+
+@np.errstate(all="ignore")
+def bands(result: Result, frame: DataFrame) -> Bands:
+    """By the delta method, on the scale of the model's outputs: so a probability's band stays within 0 and 1."""
+    forecast, point, inference = forecast_of(result, "predict"), result.run.end, result.inference
+    rows, outputs = forecast.on(frame)
+    found = np.full((6, len(frame)), np.nan)
+    centre = outputs(point[None])[0]
+    fit = found[0, rows] = forecast.mean(centre)
+    if inference.covariance is not None and inference.sampling:
+        sizes = np.sqrt(inference.covariance.diagonal()) + 1e-300
+        values, axes = np.linalg.eigh(inference.covariance / sizes / sizes[:, None])
+        moves = NUDGE * (axes * np.sqrt(values.clip(0))).T * sizes
+        spread = np.zeros(len(rows))
+        for some in np.array_split(moves, min(len(moves), 1 + len(moves) * len(rows) // CELLS)):
+            spread += (((outputs(point + some) - outputs(point - some)) / (2 * NUDGE)) ** 2).sum(axis=0)
+        spread, sides = np.sqrt(spread), np.array([[-1.0], [1.0]])
+        reach = sides * quantile(inference.sampling.degrees)
+        error = np.abs(forecast.mean(centre + NUDGE * spread) - forecast.mean(centre - NUDGE * spread)) / (
+            2 * NUDGE
+        )
+        found[1, rows], found[2:4, rows] = error, np.sort(forecast.mean(centre + reach * spread), axis=0)
+        if (variance := inference.sampling.variance) is not None:
+            noise = variance / _weights(result, forecast, frame, found[0])[rows]
+            found[4:, rows] = fit + reach * np.sqrt(error**2 + noise)
+    return Bands(found[0], found[1], found[2:4], found[4:])
+
+
+def predict(result: Result, frame: DataFrame) -> list[Prediction]:
+    with blamed_on("--predict"):
+        fit, errors, confidence, prediction = bands(result, frame)
+    rows = zip(fit.tolist(), errors.tolist(), confidence.T.tolist(), prediction.T.tolist(), strict=True)
+    return [
+        Prediction(_known(value), _known(error), _pair(inner), _pair(outer))
+        for value, error, inner, outer in rows
+    ]
+
+
+def invert(result: Result, frame: DataFrame) -> list[Inverted]:
+    """Within the range of x that was fitted. The interval is every x whose prediction band holds the response."""
+    forecast = forecast_of(result, "invert")
+    with blamed_on("--invert"):
+        if (along := sweep(forecast)) is None:
+            raise InputError("The model has no curve along a column of numbers.")
+        if lacking := [
+            name for name in forecast.columns if name != along.column and name not in frame.columns
+        ]:
+            raise InputError(
+                f"The table also needs {listed(lacking)}, to say which curve each row is read from."
+            )
+        response = quantity(forecast.response, frame.columns)
+        given = select(frame, dict.fromkeys([*response.columns, *set(forecast.columns) - {along.column}]))
+        responses = np.full(len(frame), np.nan)
+        responses[given.rows] = response.numbers(given)
+        grid = np.union1d(curve_grid(along.x, along.log_x)[0][::SPACING], along.x.max())
+        found = np.full((3, len(frame)), np.nan)
+        for rows in np.array_split(given.rows, 1 + len(given.rows) * len(grid) * 10 // CELLS):
+            checkpoint()
+            found[:, rows] = _read_off(result, frame.iloc[rows], along.column, grid, responses[rows])
+    return [
+        Inverted(_known(y), _known(x), _pair([low, high]))
+        for y, (x, low, high) in zip(responses.tolist(), found.T.tolist(), strict=True)
+    ]
+
+
+def _read_off(result: Result, frame: DataFrame, column: str, grid: Array, responses: Array) -> Array:
+    """The x for each response, then the ends of its interval. NaN unless the curve crosses it just once."""
+    from scipy.optimize.elementwise import find_root
+
+    forecast, each = forecast_of(result, "invert"), np.arange(len(frame))
+
+    def excess(x: Array, rows: Index) -> Array:
+        """Of the curve over the response, and then of the response's distance from it over the band's."""
+        found = bands(result, frame.iloc[rows].assign(**{column: forecast.cells(column, x)}))
+        low, high = (
+            found.prediction
+            if result.inference.sampling and result.inference.sampling.variance is not None
+            else found.confidence
+        )
+        return np.array(
+            [found.fit - responses[rows], np.maximum(low - responses[rows], responses[rows] - high)]
+        )
+
+    def root(part: int, wanted: Any, left: Array, right: Array, otherwise: float) -> Array:
+        places = np.full(len(frame), otherwise)
+        if wanted.any():
+            bracket = np.minimum(left, right)[wanted], np.maximum(left, right)[wanted]
+            solved = find_root(
+                lambda x, rows: excess(x, rows)[part],
+                bracket,
+                args=(each[wanted],),
+                tolerances={"xrtol": 1e-9},
+            )
+            places[wanted] = solved.x
+        return places
+
+    curve, outside = excess(np.tile(grid, len(frame)), each.repeat(len(grid))).reshape(2, len(frame), -1)
+    crosses = (curve[:, :-1] * curve[:, 1:] < 0) | (curve[:, 1:] == 0)
+    once, at = crosses.sum(axis=1) == 1, crosses.argmax(axis=1)
+    x = root(0, once, grid[at], grid[at + 1], np.nan)
+    ends = []
+    for side in (-1, 1):  # From the far end of the grid, the first knot that is inside the band or past x.
+        knots, beyond = grid[::-side], ((outside > 0) & (side * (grid - x[:, None]) > 0))[:, ::-side]
+        first = beyond.argmin(axis=1)
+        inner = np.where(side * (knots[first] - x) > 0, knots[first], x)
+        ends.append(root(1, first > 0, knots[first - 1], inner, side * np.inf))
+    return np.array([x, *np.where(once & np.isfinite(outside[each, at + 1]), ends, np.nan)])
+
+
+def _weights(result: Result, forecast: Forecast, frame: DataFrame, fit: Array) -> Array:
+    """Those of new rows; NaN if the table cannot tell. The fit stands in for a response that it lacks."""
+    expression = weighting(result.run.spec.options, forecast.selection.table_columns)
+    weights = np.full(len(frame), 1.0 if expression is None else np.nan)
+    if expression is not None:
+        known = frame.assign(
+            **{
+                name: fit
+                for name in expression.columns
+                if quote(name) == forecast.response and name not in frame
+            }
+        )
+        with suppress(InputError):
+            given = select(known, expression.columns)
+            data = {name: given.coded(name) for name in expression.columns}
+            weights[given.rows] = expression.resolved(given).bind(data)(np.empty((1, 0))).value[0]
+    return np.where(weights > 0, weights, np.nan)
+
+
+def _known(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def _pair(ends: list[float]) -> tuple[float, float] | None:
+    return None if math.isnan(ends[0]) or math.isnan(ends[1]) else (ends[0], ends[1])

@@ -1,0 +1,33 @@
+"""Answers that go beyond the estimates, as plain data. In an interval, a side never reached is infinite."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Prediction:
+    estimate: float | None
+    std_error: float | None
+    interval: tuple[float, float] | None  # For the mean,
+    prediction_interval: tuple[float, float] | None  # and for one new observation.
+
+
+@dataclass(frozen=True)
+class Inverted:
+    response: float | None
+    estimate: float | None  # None unless the curve gives the response just once, within the data's range.
+    interval: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    test: Literal["F", "likelihood-ratio"] | None  # None if neither model is a special case of the other.
+    statistic: float | None
+    p: float | None
+    degrees: int | None  # The extra parameters of the larger model.
+    aic: float
+    other_aic: float
+    aicc: float
+    other_aicc: float
+    conclusion: str
+    other: Any = field(repr=False)  # Its result.
