@@ -24,7 +24,8 @@ def fit(
     """Fit a model, and say how it went. `frame` is None for a function.
 
     The keywords are the command line's options: method, start, fix, bound, exclude, max_iter, tol, seed,
-    where, by, against, predict, invert, robust, curve, and the model's own, such as family or maximize. Bad input raises `InputError`.
+    where, by, against, predict, invert, robust, curve, and the model's own, such as family or maximize.
+    Bad input raises `InputError`.
     """
     given = {name: value for name, value in settings.items() if value is not None}
     if curve := given.pop("curve", None):

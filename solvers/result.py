@@ -123,7 +123,7 @@ class Result:
 
     @property
     def table(self) -> list[Estimate]:
-        """The parameters with their final intervals, then the derived quantities. Slow when first asked for."""
+        """The parameters with their final intervals, then the derived quantities. Slow at first asking."""
         return self.inference.table
 
     @property

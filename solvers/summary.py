@@ -46,8 +46,12 @@ def answers(
     interval = [f"{LEVEL:.0%} from", "to"]
     if predictions:
         rows = [
-            [str(number), _rounded(p.estimate, p.std_error), _rounded(p.std_error, p.std_error)]
-            + [*_ends(p.interval, p.std_error), *_ends(p.prediction_interval, p.std_error)]
+            [
+                str(number),
+                *(_rounded(value, p.std_error) for value in (p.estimate, p.std_error)),
+                *_ends(p.interval, p.std_error),
+                *_ends(p.prediction_interval, p.std_error),
+            ]
             for number, p in enumerate(predictions, 1)
         ]
         yield [

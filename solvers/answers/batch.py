@@ -1,4 +1,4 @@
-"""The fits of many levels in one batch. Only those that are plainly sound are kept: the rest need a diagnosis.
+"""The fits of many levels in one batch. Those that are plainly sound are kept; the rest need a diagnosis.
 
 Plainly sound means that two different starts reached the same bowl and none did better, that the bowl is
 inside the bounds and determines every parameter, and that the model has no doubt about the fit.
@@ -76,7 +76,7 @@ class Deferred(Run):
 def fit_together(
     frame: DataFrame, problem: Problem, spec: Spec, codes: Index, specs: list[Spec], given: Index
 ) -> dict[int, Result]:
-    """By level. `codes` has the level of each of the problem's rows, or -1; `given` counts each level's rows."""
+    """`codes` has the level of each of the problem's rows, or -1. `given` counts each level's rows."""
     automatic = (spec.method, spec.start, spec.max_iter, spec.tol, spec.robust) == (
         "auto",
         {},
@@ -121,8 +121,8 @@ def _search(plate: Plate, count: int, seed: int) -> tuple[Ends, Array]:
         values = np.nan_to_num(ends.value, nan=np.inf).reshape(starts.shape[:2])
         lowest[waiting] = np.fmin(lowest[waiting], values.min(axis=1))
         agreed = (values <= lowest[waiting, None] * (1 + 100 * MATTERS)).sum(axis=1) >= min(2, len(guesses))
-        best = (np.arange(len(waiting)) * values.shape[1] + values.argmin(axis=1))[agreed]
-        found.append((*take(ends, best), flat[best]))
+        best = (np.arange(len(waiting)) * starts.shape[1] + values.argmin(axis=1))[agreed]
+        found.append([field[best] for field in (*ends, flat)])
         if not len(waiting := waiting[~agreed]):
             break
         # The other levels' optima are the best guide to the rest.
@@ -214,11 +214,14 @@ def _result(
     problem: Problem, run: Deferred, ends: Ends, start: Array, inference: Inference, used: int, dropped: int
 ) -> Result:
     objective, value, iterations = problem.objective, float(ends.value), int(ends.iterations)
-    message = f"The {objective.name} reached its minimum, {figure(value, 7)}, after {counted(iterations, 'iteration')}."
+    steps = counted(iterations, "iteration")
+    message = f"The {objective.name} reached its minimum, {figure(value, 7)}, after {steps}."
     fact = facts.Arrived(Landing(Sample(run.end, value, float(ends.error)), Optimum()), Optimum())
     notice = inference.sampling.notice if inference.sampling else ""
     return Result(
-        "converged", None, [], message, None, list(CHECKS), safe_method(objective).name, iterations, value,
-        named(problem.names, run.end), named(problem.names, start), used, dropped, False, [notice] * bool(notice),
-        [], None, inference, run, fact, Finding("converged", message),
+        verdict="converged", cause=None, culprits=[], message=message, period=None, checks=list(CHECKS),
+        method=safe_method(objective).name, iterations=iterations, objective=value,
+        estimates=named(problem.names, run.end), start=named(problem.names, start), rows_used=used,
+        rows_dropped=dropped, at_bound=False, notices=[notice] * bool(notice), cautions=[], evidence=None,
+        inference=inference, run=run, fact=fact, finding=Finding("converged", message),
     )  # fmt: skip

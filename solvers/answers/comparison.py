@@ -1,4 +1,4 @@
-"""Which of two fits to the same rows is better: by a test if one is a special case of the other, else by AICc."""
+"""Which of two fits to the same rows is better: by a test if one extends the other, and else by AICc."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def compare(result: Result, other: Result) -> Comparison:
         if fit.verdict != "converged":
             return replace(
                 untested,
-                conclusion=f"{name} model has no sound fit ({fit.title.lower()}), so neither can be preferred.",
+                conclusion=f"{name} model has no sound fit ({fit.title.lower()}), so none is preferred.",
             )
     small, large = sorted((result, other), key=lambda fit: fit.run.problem.geometry.dimension)
     extra = large.run.problem.geometry.dimension - small.run.problem.geometry.dimension
@@ -65,10 +65,11 @@ def compare(result: Result, other: Result) -> Comparison:
         shown = f"likelihood-ratio chi-square({extra})"
     assert found.p is not None
     larger, smaller = ("this", "the other") if large is result else ("the other", "this")
+    extras = counted(extra, "extra parameter")
     verdict = (
-        f"The data need {larger} model's {counted(extra, 'extra parameter')}"
+        f"The data need {larger} model's {extras}"
         if found.p < 1 - LEVEL
-        else f"The data show no need for {larger} model's {counted(extra, 'extra parameter')}, so {smaller} one will do"
+        else f"The data show no need for {larger} model's {extras}, so {smaller} one will do"
     )
     return replace(
         found,

@@ -143,7 +143,7 @@ def _levels(result: Result) -> Columns:
             name: [row and row.value for row in rows],
             f"{name}_std_error": [row and row.std_error for row in rows],
         }
-        made |= _ends(f"{name}_", (row and row.interval for row in rows))
+        made |= _ends(f"{name}_", (row.interval if row else None for row in rows))
     said = {
         key: [getattr(level, key) for level in levels]
         for key in ("verdict", "rows_used", "objective", "message", "caution")
@@ -161,14 +161,13 @@ def _apart(given: Columns, made: Columns) -> Columns:
     return {name + "_given" * (name in made): cells for name, cells in given.items()}
 
 
-def _by_level(table: Callable[[Result], Columns]) -> Callable[[Result], Columns]:
-    """With `by`, the levels' tables follow one another."""
+def _by_level(table: Callable[[Result], Columns], asked: str = "verdict") -> Callable[[Result], Columns]:
+    """With `by`, the levels' tables follow one another, for those levels that have the `asked` part."""
 
     def stacked(result: Result) -> Columns:
         import pandas as pd
 
         fits = {label: level.result for label, level in (result.groups or {}).items() if level.result}
-        asked = {_predictions: "predictions", _inverted: "inverted"}.get(table, "verdict")
         parts = {label: pd.DataFrame(table(fit)) for label, fit in fits.items() if getattr(fit, asked)}
         if not parts:
             return table(result)
@@ -183,7 +182,7 @@ TABLES = {
     "estimates": _by_level(_estimates),
     "fitted": _by_level(_fitted),
     "curve": _by_level(_curve),
-    "predictions": _by_level(_predictions),
-    "inverted": _by_level(_inverted),
+    "predictions": _by_level(_predictions, "predictions"),
+    "inverted": _by_level(_inverted, "inverted"),
     "levels": _levels,
 }

@@ -13,6 +13,7 @@ from ..core.findings import Finding
 from ..core.phrases import counted, listed
 from ..core.spec import Cells, Spec
 from ..formulas import Selection, quantity, quote, select
+from ..formulas.tokens import Columns
 from ..inference import Estimate, Inference
 from ..models import build
 from ..models.parts.rows import blamed_on, left_out
@@ -100,15 +101,17 @@ def _alone(spec: Spec, selection: Selection, column: str, label: str) -> Spec:
     def own(cells: Cells) -> Cells:
         if column not in cells:
             return cells
-        kept = [
-            row
-            for row, cell in enumerate(cells[column])
-            if label in (str(cell), str(cell).removesuffix(".0"))
-        ]
+        kept = [row for row, cell in enumerate(cells[column]) if _label(cell) == label]
         return {name: tuple(values[row] for row in kept) for name, values in cells.items() if kept}
 
     where = f"({spec.where}) & {condition}" if spec.where.strip() else condition
     return edited(spec, by="", where=where, predict=own(spec.predict), invert=own(spec.invert))
+
+
+def _label(cell: object) -> str:
+    return str(
+        int(cell) if isinstance(cell, bool) or (isinstance(cell, float) and cell.is_integer()) else cell
+    )
 
 
 def _gathered(run: Run, levels: dict[str, Level]) -> Result:
@@ -134,6 +137,12 @@ def _gathered(run: Run, levels: dict[str, Level]) -> Result:
             f"{name}[{label}]": x for label, fit in fits.items() for name, x in getattr(fit, part).items()
         }
 
+    def in_order(part: str, cells: Cells) -> list[Any] | None:
+        """For new rows that each name their level."""
+        answers = {label: iter(getattr(fit, part) or ()) for label, fit in fits.items()}
+        column = cells.get(Columns(cells).find(run.spec.by.strip("`"), any_case=True) or "")
+        return [next(answers.get(_label(cell), iter(())), None) for cell in column] if column else None
+
     tested = next((fit for fit in fits.values() if not fit.inference.withheld), first).inference
     inference = Inference(
         merged(lambda fit: fit.inference.estimates),
@@ -145,10 +154,14 @@ def _gathered(run: Run, levels: dict[str, Level]) -> Result:
     used = sum(fit.rows_used or 0 for fit in fits.values())
     dropped = run.problem.rows_dropped + len(np.asarray(run.problem.rows)) - used
     notices = [f"The fits of {listed(doubtful)} need care: see their own notes."] * bool(doubtful)
-    return Result(
-        finding.verdict, finding.cause, [f"{name}[{label}]" for label in fits if label in failed for name in fits[label].culprits],
-        message, finding.period, [], first.method, max(fit.iterations for fit in fits.values()),
-        sum(fit.objective for fit in fits.values()), named("estimates"), named("start"), used, dropped,
-        any(fit.at_bound for fit in fits.values()), [*notices, *run.problem.notices], [], None, inference, run, first.fact, finding,
-        groups=levels,
+    culprits = [f"{name}[{label}]" for label in failed if label in fits for name in fits[label].culprits]
+    return replace(
+        first, verdict=finding.verdict, cause=finding.cause, culprits=culprits, message=message, checks=[],
+        iterations=max(fit.iterations for fit in fits.values()),
+        objective=sum(fit.objective for fit in fits.values()), estimates=named("estimates"),
+        start=named("start"), rows_used=used, rows_dropped=dropped,
+        at_bound=any(fit.at_bound for fit in fits.values()), notices=[*notices, *run.problem.notices],
+        cautions=[], evidence=None, inference=inference, run=run, finding=finding, remedies=[], tried=[],
+        predictions=in_order("predictions", run.spec.predict), inverted=in_order("inverted", run.spec.invert),
+        comparison=None, groups=levels,
     )  # fmt: skip

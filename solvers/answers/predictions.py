@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -48,7 +48,7 @@ def forecast_of(result: Result, purpose: str) -> Forecast:
 
 @np.errstate(all="ignore")
 def bands(result: Result, frame: DataFrame) -> Bands:
-    """By the delta method, on the scale of the model's outputs: so a probability's band stays within 0 and 1."""
+    """By the delta method on the model's outputs, so that a probability's band stays within 0 and 1."""
     forecast, point, inference = forecast_of(result, "predict"), result.run.end, result.inference
     rows, outputs = forecast.on(frame)
     found = np.full((6, len(frame)), np.nan)
@@ -84,7 +84,7 @@ def predict(result: Result, frame: DataFrame) -> list[Prediction]:
 
 
 def invert(result: Result, frame: DataFrame) -> list[Inverted]:
-    """Within the range of x that was fitted. The interval is every x whose prediction band holds the response."""
+    """Within the range of x fitted. An interval is every x whose prediction band holds the response."""
     forecast = forecast_of(result, "invert")
     with blamed_on("--invert"):
         if (along := sweep(forecast)) is None:
@@ -132,7 +132,7 @@ def _read_off(result: Result, frame: DataFrame, column: str, grid: Array, respon
         places = np.full(len(frame), otherwise)
         if wanted.any():
             bracket = np.minimum(left, right)[wanted], np.maximum(left, right)[wanted]
-            solved = find_root(
+            solved = cast(Any, find_root)(
                 lambda x, rows: excess(x, rows)[part],
                 bracket,
                 args=(each[wanted],),

@@ -18,6 +18,7 @@ from .table import can_profile, tables
 
 PROBED = 12  # Parameters, of different names, for which it is checked that zero is a hypothesis.
 SINGULAR = 1e-12
+TINY = np.finfo(float).tiny
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,9 @@ def _wald(problem: Problem, point: Array, withheld: str, at_bound: bool, robust:
         covariance = None if withheld else _covariance(objective, point, sampling)
         if covariance is None or not np.isfinite(covariance).all():
             withheld = withheld or "Standard errors are withheld: the objective is flat at this point."
+            return Inference(rows, withheld, statistics=sampling.statistics)
+        if sampling.dispersion and not at_bound and (covariance.diagonal()[notes == ""] < TINY).any():
+            withheld = "Standard errors are withheld: they are too small to compute. Rescale the columns."
             return Inference(rows, withheld, statistics=sampling.statistics)
         untested = {*sampling.nuisance, *(() if geometry.simplex is None else geometry.simplex.tolist())}
         untested.update(untestable(objective, point) if problem.report.profiled else ())
@@ -106,7 +110,7 @@ def untestable(objective: Objective, point: Array) -> list[int]:
 
 
 def _robust(objective: Objective, point: Array, sampling: Sampling) -> Sampling:
-    if (scatter := objective.scatter(point)) is None:
+    if (scatter := objective.score_scatter(point)) is None:
         raise InputError(
             f"The {objective.spec.model} model has no robust standard errors. Leave out --robust."
         )

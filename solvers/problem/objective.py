@@ -59,7 +59,7 @@ class Objective(ABC):
         """One with the same values throughout the box that holds these points, and perhaps cheaper."""
         return self
 
-    def scatter(self, point: Array) -> Array | None:
+    def score_scatter(self, point: Array) -> Array | None:
         """For robust standard errors: the sum of g g' over the rows' own gradients g, in the basis."""
         return None
 

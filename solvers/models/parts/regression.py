@@ -217,7 +217,7 @@ class Regression(Objective, Generic[Kind]):
             return sums._replace(root=self._root(predictor, coefficients))
         return sums
 
-    def scatter(self, point: Array) -> Array | None:
+    def score_scatter(self, point: Array) -> Array | None:
         """Enlarged by n/(n - p) for the parameters fitted: MacKinnon and White's (1985) HC1."""
         likelihood, coefficients = self.likelihood, self.coefficients(point[None])
 

@@ -40,7 +40,8 @@ class Residuals(Typed):
         return (scale * (_flat(self.evaluator(coefficients, 0, own).value) - response))[:, rows]
 
     def jacobian(self, coefficients: Array, rows: slice, second: bool = False) -> Jacobian:
-        own, response, scale = (part[:, rows] for part in self.of(coefficients))
+        own, response, scale = self.of(coefficients)
+        own, response, scale = own[:, rows], response[:, rows], scale[:, rows]
         jet, matrix = (
             self.evaluator(coefficients, 2 if second else 1, own),
             np.zeros((*coefficients.shape, own.shape[1])),
