@@ -63,7 +63,8 @@ def _wald(problem: Problem, point: Array, withheld: str, at_bound: bool, robust:
         if covariance is None or not np.isfinite(covariance).all():
             withheld = withheld or "Standard errors are withheld: the objective is flat at this point."
             return Inference(rows, withheld, statistics=sampling.statistics)
-        if sampling.dispersion and not at_bound and (covariance.diagonal()[notes == ""] < TINY).any():
+        movable = geometry.frame_at(point).any(axis=1)
+        if sampling.dispersion and not at_bound and (covariance.diagonal()[movable] < TINY).any():
             withheld = "Standard errors are withheld: they are too small to compute. Rescale the columns."
             return Inference(rows, withheld, statistics=sampling.statistics)
         untested = {*sampling.nuisance, *(() if geometry.simplex is None else geometry.simplex.tolist())}

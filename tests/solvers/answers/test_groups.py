@@ -54,7 +54,9 @@ def test_many_groups_need_no_start():
 def test_every_model_heeds_a_condition(model):
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.uniform(1, 2, (60, 2)), columns=["a", "b"])
-    frame = frame.assign(g=list("pqrs") * 15, n=random.poisson(2, 60), event=random.integers(2, size=60))
+    frame = frame.assign(
+        time=frame.b, g=list("pqrs") * 15, n=random.poisson(2, 60), event=random.integers(2, size=60)
+    )
     spec = propose(frame, model)
     problem = build(frame, spec.from_dict(spec.to_dict() | {"where": "a > 1.3", "exclude": [1]}))
     assert problem.rows.tolist() == [row for row in np.flatnonzero(frame.a > 1.3) if row]

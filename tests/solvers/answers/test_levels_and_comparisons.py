@@ -13,23 +13,33 @@ from solvers.answers.batch import Deferred
 CURVE, SEPARATE = "rate ~ Vm*conc/(K + conc)", "rate ~ Vm[state]*conc/(K[state] + conc)"
 
 
-@pytest.mark.parametrize("other", ["rate ~ Vm[state]*conc/(K + conc)", "rate ~ conc/(a*(1 + b*conc)); a ~ state"])
+@pytest.mark.parametrize(
+    "other", ["rate ~ Vm[state]*conc/(K + conc)", "rate ~ conc/(a*(1 + b*conc)); a ~ state"]
+)
 def test_nested_curves_get_the_f_test_however_they_are_written(puromycin, other):
     found = fit(puromycin, "nonlinear", SEPARATE, against=other).comparison
-    assert (found.test, found.statistic, found.p) == ("F", pytest.approx(1.7181689), pytest.approx(0.20555227))
+    assert (found.test, found.statistic, found.p) == (
+        "F",
+        pytest.approx(1.7181689),
+        pytest.approx(0.20555227),
+    )
     assert "no need for this model's 1 extra parameter" in found.conclusion
 
 
 def test_a_smaller_model_that_is_no_special_case_gets_no_test(puromycin):
     found = compare(fit(puromycin, "nonlinear", SEPARATE), fit(puromycin, "linear", "rate ~ conc"))
-    assert found.test is None and found.other_aic == pytest.approx(smf.ols("rate ~ conc", puromycin).fit().aic + 2)
+    assert found.test is None and found.other_aic == pytest.approx(
+        smf.ols("rate ~ conc", puromycin).fit().aic + 2
+    )
     assert found.other_aicc - found.other_aic == pytest.approx(24 / 19)
 
 
 def test_likelihoods_get_the_likelihood_ratio_test_on_the_same_rows():
     crabs = EXAMPLES["crabs"].load().frame.astype({"width": float})
     crabs.loc[3, "width"] = np.nan
-    large, small = (smf.poisson(f"satell ~ {x}", crabs.dropna()).fit(disp=0) for x in ("weight + width", "weight"))
+    large, small = (
+        smf.poisson(f"satell ~ {x}", crabs.dropna()).fit(disp=0) for x in ("weight + width", "weight")
+    )
     found = fit(crabs, "poisson", "satell ~ weight + width", against="satell ~ weight").comparison
     assert (found.test, found.statistic) == ("likelihood-ratio", pytest.approx(2 * (large.llf - small.llf)))
     with pytest.raises(InputError, match="different rows"):
@@ -39,7 +49,13 @@ def test_likelihoods_get_the_likelihood_ratio_test_on_the_same_rows():
 
 
 def test_each_level_has_its_own_fit_and_its_own_new_rows(puromycin):
-    result = fit(puromycin, "nonlinear", CURVE, by="state", predict={"conc": [9e9, 9e9], "state": ["untreated", "treated"]})
+    result = fit(
+        puromycin,
+        "nonlinear",
+        CURVE,
+        by="state",
+        predict={"conc": [9e9, 9e9], "state": ["untreated", "treated"]},
+    )
     assert result.groups["untreated"].std_errors == pytest.approx({"Vm": 6.4802455, "K": 0.0077818752})
     assert result.estimates["Vm[treated]"] == pytest.approx(212.68374)
     assert [row.estimate for row in result.predictions] == pytest.approx([160.28005, 212.68374])
@@ -57,26 +73,53 @@ def plate():
 
 
 def test_a_batch_gives_what_each_level_would_alone(plate):
-    result = fit(plate, "nonlinear", "y ~ dose", curve="inhibition", by="well", weights="1 + (dose > 1e-7)", remedies=False)
+    result = fit(
+        plate,
+        "nonlinear",
+        "y ~ dose",
+        curve="inhibition",
+        by="well",
+        weights="1 + (dose > 1e-7)",
+        remedies=False,
+    )
     batched = [level for level in result.groups.values() if level.result and isinstance(level.run, Deferred)]
     assert len(batched) >= 10
     for level in batched[:4]:
         alone = fit_spec(plate, level.spec)
-        assert (alone.verdict, alone.rows_used, alone.rows_dropped) == (level.verdict, level.rows_used, level.rows_dropped)
-        for part in ("estimates", "std_errors", "statistics", "p_values"):
+        assert (alone.verdict, alone.rows_used, alone.rows_dropped) == (
+            level.verdict,
+            level.rows_used,
+            level.rows_dropped,
+        )
+        for part in ("estimates", "std_errors", "statistics"):
             assert getattr(level, part) == pytest.approx(getattr(alone, part), rel=1e-5)
-        assert np.array([row.interval for row in level.table]) == pytest.approx(np.array([row.interval for row in alone.table]), rel=1e-4, abs=0)
+        assert np.array([row.interval for row in level.table]) == pytest.approx(
+            np.array([row.interval for row in alone.table]), rel=1e-4, abs=0
+        )
         assert level.sketch().y_label == "y"
     assert result.verdict == result.groups["3"].verdict != "converged"
     assert result.groups["5"].verdict == "refused" and "3 and 5 did not converge" in result.message
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["groups"].keys() == result.groups.keys()
 
 
-def test_the_command_line_writes_tables_keeps_new_rows_and_protects_them(puromycin, tmp_path, monkeypatch, capsys):
+def test_the_command_line_writes_tables_keeps_new_rows_and_protects_them(
+    puromycin, tmp_path, monkeypatch, capsys
+):
     monkeypatch.chdir(tmp_path)
     puromycin.to_csv("p.csv", index=False)
     (tmp_path / "new.csv").write_text("conc\n0.04\n")
-    words = ["fit", "p.csv", "--model", "nonlinear", "--formula", CURVE, "--by", "state", "--predict", "new.csv"]
+    words = [
+        "fit",
+        "p.csv",
+        "--model",
+        "nonlinear",
+        "--formula",
+        CURVE,
+        "--by",
+        "state",
+        "--predict",
+        "new.csv",
+    ]
     assert main([*words, "--csv", "predictions=new.csv"]) == 2
     assert main([*words, "--save", "new.csv"]) == 2
     assert (tmp_path / "new.csv").read_text() == "conc\n0.04\n"

@@ -22,7 +22,9 @@ def test_profile_intervals_are_those_of_confint(indometh):
 
 
 def test_a_derived_ratio_has_the_interval_that_it_would_have_as_a_parameter(puromycin):
-    derived = fit(puromycin, "nonlinear", "rate ~ Vm[state]*conc/(K[state] + conc); r = K[untreated]/K[treated]")
+    derived = fit(
+        puromycin, "nonlinear", "rate ~ Vm[state]*conc/(K[state] + conc); r = K[untreated]/K[treated]"
+    )
     own = fit(puromycin, "nonlinear", 'rate ~ Vm[state]*conc/(K*r^(state == "untreated") + conc)')
     assert derived.derived["r"]["interval"] == pytest.approx(own.intervals["r"], rel=1e-5)
 
@@ -66,7 +68,9 @@ def test_a_curve_predicts_and_reads_off_unknowns(puromycin):
 def test_each_unknown_is_read_from_its_own_group(puromycin):
     result = fit(puromycin, "nonlinear", "rate ~ Vm[state]*conc/(K + conc)")
     found = invert(result, pd.DataFrame({"rate": 100, "state": ["untreated", "treated"]}))
-    assert [x.estimate for x in found] == pytest.approx([5.797183 / (Vm - 100) for Vm in (166.6041, 208.63007)])
+    assert [x.estimate for x in found] == pytest.approx(
+        [5.797183 / (Vm - 100) for Vm in (166.6041, 208.63007)]
+    )
     with pytest.raises(InputError, match="also needs state"):
         invert(result, pd.DataFrame({"rate": [100]}))
 
@@ -79,14 +83,20 @@ def test_regressions_predict_and_have_robust_errors():
     assert [row.estimate for row in ours.predictions] == pytest.approx(theirs.predict(crabs[:3]).tolist())
     line = smf.ols("weight ~ width", crabs).fit()
     ours = fit(crabs, "linear", "weight ~ width", predict=crabs[:1])
-    assert ours.predictions[0].prediction_interval == pytest.approx(line.get_prediction(crabs[:1]).conf_int(obs=True)[0])
-    assert fit(crabs, "linear", "weight ~ width", robust=True).std_errors["width"] == pytest.approx(line.HC1_se["width"])
+    assert ours.predictions[0].prediction_interval == pytest.approx(
+        line.get_prediction(crabs[:1]).conf_int(obs=True)[0]
+    )
+    assert fit(crabs, "linear", "weight ~ width", robust=True).std_errors["width"] == pytest.approx(
+        line.HC1_se["width"]
+    )
 
 
 def test_curves_and_tables_agree_with_the_fit(puromycin):
     result = fit(puromycin, "nonlinear", "rate ~ Vm[state]*conc/(K + conc)", weights="1/rate")
     treated, _ = curves(result).series
-    assert (treated.prediction[0] < treated.confidence[0]).all() and (treated.confidence[0] < treated.fit).all()
+    assert (treated.prediction[0] < treated.confidence[0]).all() and (
+        treated.confidence[0] < treated.fit
+    ).all()
     fitted, curve = (pd.DataFrame(TABLES[what](result)) for what in ("fitted", "curve"))
     assert (fitted.residual**2 / fitted.rate).sum() == pytest.approx(result.objective)
     assert curve[curve.state == "treated"].fitted.tolist() == pytest.approx(treated.fit)
@@ -94,7 +104,17 @@ def test_curves_and_tables_agree_with_the_fit(puromycin):
 
 @pytest.mark.parametrize(
     ("value", "error", "text"),
-    [(1799.9512, 0.27, "1799.95"), (52345.6, 1234, "52300"), (2.8929e-8, 1.4e-9, "2.89e-8"), (0.00123, 5, "0.0012")],
+    [
+        (1799.9512, 0.27, "1799.95"),
+        (52345.6, 1234, "52300"),
+        (2.8929e-8, 1.4e-9, "2.89e-8"),
+        (0.00123, 5, "0.0012"),
+    ],
 )
 def test_rounding_follows_the_standard_error(value, error, text):
     assert to_error(value, error) == text
+
+
+def test_a_variance_that_underflows_is_not_given_as_zero():
+    frame = pd.DataFrame({"x": np.arange(1, 6) * 1e140, "y": np.array([1, 3, 2, 5, 4]) * 1e-140})
+    assert fit(frame, "linear", "y ~ x").std_errors is None
