@@ -76,7 +76,7 @@ def follow_rows(rows: Collection[int], old: Table, new: Table) -> dict[int, int]
     """The new number of each of these rows that is still there with the same values. Rows count from 1.
 
     Among identical rows, the k-th stays the k-th. Rows that only look identical, because a column has gone
-    or changed its type, are followed only if no row has moved.
+    or changed its type or unit, are followed only if no row has moved.
     """
     rows = [row for row in rows if row <= len(old.frame)]
     if not rows or (_only_types_differ(old.reading, new.reading) and len(old.frame) == len(new.frame)):
@@ -100,7 +100,19 @@ def _comparable_columns(old: Table, new: Table) -> Mapping[str, str]:
     by_place = zip(old.summary, new.summary, strict=False)
     pairs = {was: now for was, now in by_place if now not in old.summary}
     pairs |= {name: name for name in old.summary if name in new.summary}
-    return {was: now for was, now in pairs.items() if old.summary[was].kind == new.summary[now].kind}
+    alike = {was: now for was, now in pairs.items() if old.summary[was].kind == new.summary[now].kind}
+    return {was: now for was, now in alike.items() if not _is_rescaled(old.frame[was], new.frame[now])}
+
+
+def _is_rescaled(old: pd.Series, new: pd.Series) -> bool:
+    """Whether a column holds the same measurements in another unit, as when 50 becomes 0.5."""
+    import numpy as np
+
+    if old.dtype.kind not in "if" or len(old) != len(new) or old.count() < 3:
+        return False
+    with np.errstate(all="ignore"):
+        is_changed = (old != new)[old.notna()].mean() > 0.5
+        return bool(is_changed and old.corr(new, min_periods=3) > 1 - 1e-12)
 
 
 def _row_hashes(table: Table, columns: Collection[str]) -> pd.Series:

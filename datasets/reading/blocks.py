@@ -310,7 +310,9 @@ def _parts(lines: Sequence[Line], upper: int, lower: int, finder: HeaderFinder) 
     if len(others) == 1 and any(line.text == others[0].text for line in lines[:upper]):
         return False  # The header again.
     foreign = sum(not shape.admits(line) for line in others)
-    if all(line.used for line in between) and foreign < 2:
+    is_top = not (upper and shape.fits(lines[upper - 1]))
+    is_over_names = is_top and not lines[upper].cells[0]  # As ",2019,2020" is over "Age,Men,Women".
+    if all(line.used for line in between) and foreign < 2 and not is_over_names:
         return False
     labels = {row.cells[0] for row in finder.rows} - {""}
 
@@ -318,9 +320,8 @@ def _parts(lines: Sequence[Line], upper: int, lower: int, finder: HeaderFinder) 
         values, words = shape.count(line)
         return bool(words) and not values and line.roles[0] != VALUE and line.cells[0] not in labels
 
-    return (
-        foreign > 2 or any(map(is_heading, others)) or any(map(finder.is_numbered, [*others, lines[lower]]))
-    )
+    is_headed = any(map(is_heading, others)) or any(map(finder.is_numbered, [*others, lines[lower]]))
+    return foreign > 2 or is_headed
 
 
 def _is_footnote(lines: Sequence[Line], i: int, seed: Line) -> bool:

@@ -225,7 +225,8 @@ class HeaderFinder:
         if line.is_void or self.shape.count(line)[0] or self._shares_a_label(line):
             return False
         words = {line.cells[i] for i in self.shape.values if line.roles[i : i + 1] in (WORD, KEY)}
-        is_units = self._units(line) >= 0.5 or any(map(_UNIT.fullmatch, words)) or not line.cells[0]
+        is_unlabelled = self.shape.count(line)[1] > 1 and (0 in self.shape.values or not line.cells[0])
+        is_units = self._units(line) >= 0.5 or any(map(_UNIT.fullmatch, words)) or is_unlabelled
         is_marker = not self.shape.is_wide_as(line) and line.roles[0] != VALUE
         return len(words) > 1 or (is_units and bool(words)) or is_marker or bool(_RULE.fullmatch(line.text))
 

@@ -144,6 +144,8 @@ def test_the_ends_of_a_block_are_found_far_inside_a_large_file(load):
         ("Table of results\nh d y\n1 2 4\n3 5 9\n", ["h", "d", "y"]),
         ("! Date: 2021 export\n1 2 4 1\n3 5 9 2\n", ["V1", "V2", "V3", "V4"]),
         (";Mann;Frau\n;Anzahl;Anzahl\n2010;12;7\n2011;9;8\n", ["V1", "Mann", "Frau"]),
+        (",2019,2020\nAge,Men,Women\n0,12,7\n5,9,8\n", ["Age", "Men", "Women"]),
+        ("Time,Force\nRun #1,Run #1\n0,1.5\n5,2.5\n", ["Time", "Force"]),
         ("Angle,Intensity\n2theta,arb. units\n10,4\n20,5\n", ["Angle", "Intensity"]),
         (",1,2\nA,0.5,0.7\nB,0.4,0.1\n", ["V1", "1", "2"]),
         ("Price,Open,Close\nTicker,Q,Q\nDay,,\n2024-01-05,1,2\n2024-01-06,4,3\n", ["Day", "Open", "Close"]),

@@ -33,3 +33,9 @@ def test_stored_rows_are_retyped_when_their_file_has_gone(tmp_path):
     assert new.frame["g"].tolist() == ["1", "2", "1"] and new.path == path
     assert new.frame.drop(columns="g").equals(old.frame.drop(columns="g")) and new.summary["c"].fault
     assert reread(new, Reading()).frame.equals(old.frame)
+
+
+def test_a_row_is_followed_through_a_change_of_unit_but_not_into_another_experiment(load):
+    old = load("dose,alive\n1,90\n2,70\n4,95\n8,10\n")
+    assert follow_rows([3], old, load("dose,alive\n1,90%\n2,70%\n4,95%\n8,10%\n")) == {3: 3}
+    assert follow_rows([3], old, load("dose,alive\n1,91\n2,72\n4,40\n8,12\n")) == {}
