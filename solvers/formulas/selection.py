@@ -215,6 +215,7 @@ class Selection:
 
 def as_pandas(table: Any) -> Any:
     """A table from polars or pyarrow, as a DataFrame. Anything else is returned as it is."""
+    table = table.collect() if hasattr(type(table), "collect") else table  # A lazy frame.
     try:
         return table.to_pandas() if hasattr(type(table), "to_pandas") else table
     except ImportError as error:

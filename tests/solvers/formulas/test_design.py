@@ -263,7 +263,12 @@ def test_a_table_from_another_library_is_converted(frame):
         def to_pandas(self):
             return frame
 
-    assert fit(Foreign(), "linear", "y ~ g").estimates == fit(frame, "linear", "y ~ g").estimates
+    class Lazy:
+        def collect(self):
+            return Foreign()
+
+    for table in (Foreign(), Lazy()):
+        assert fit(table, "linear", "y ~ g").estimates == fit(frame, "linear", "y ~ g").estimates
 
 
 def test_no_code_runs(frame, tmp_path):
