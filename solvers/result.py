@@ -87,6 +87,13 @@ class Result:
         return " ".join(caution.text for caution in self.cautions)
 
     @property
+    def assurance(self) -> str:
+        """What was checked of a converged run, in ordinary words."""
+        said = (c.name[0].lower() + c.name[1:] if c.meaning is None else c.meaning for c in self.checks)
+        words = "; ".join(dict.fromkeys(filter(None, said)))
+        return f"Checked: {words}." if words and self.verdict == "converged" else ""
+
+    @property
     def title(self) -> str:
         return self.finding.title or TITLES[self.verdict] + f", period {self.period}" * bool(self.period)
 
@@ -164,7 +171,7 @@ class Result:
             ],
             [summary.wrapped(statistics * (self.verdict == "converged"))],
             *summary.answers(self.predictions, self.inverted, self.comparison),
-            summary.checks(self.checks),
+            [summary.wrapped(self.assurance)] if self.assurance else summary.checks(self.checks),
             summary.remedies(self.remedies, self.tried),
         )
 
@@ -289,7 +296,11 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Level):
         value = {key: getattr(value, key) for key in KEYS}
     if isinstance(value, Check | Remedy | Prediction | Inverted | Comparison):
-        value = {key: item for key, item in vars(value).items() if key not in ("evidence", "spec", "other")}
+        value = {
+            key: item
+            for key, item in vars(value).items()
+            if key not in ("evidence", "meaning", "spec", "other")
+        }
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -104,6 +104,14 @@ class Document:
         return None if self.table is None else self.table.frame
 
     @property
+    def lesson(self) -> Example | None:
+        """The example, for as long as its title and description are about this model and formula."""
+        own = self.example and Spec.from_dict(self.example.spec)
+        return (
+            self.example if own and (own.model, own.formula) == (self.spec.model, self.spec.formula) else None
+        )
+
+    @property
     def look(self) -> Look:
         return Look.of(self.view)
 

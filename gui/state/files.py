@@ -52,8 +52,8 @@ class Files(QObject):
         document = self._workspace.document
         if self.project:
             return self.project.name
-        if document.example:
-            return document.example.title
+        if lesson := document.lesson:
+            return lesson.title
         return document.table.name if document.table else ""
 
     @property

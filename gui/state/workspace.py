@@ -275,7 +275,8 @@ class Workspace(QObject):
     def _started_at(self, values: Mapping[str, float]) -> Spec:
         shown = {} if self.run is None else dict(zip(self.run.problem.names, self.run.start, strict=True))
         start = {**shown, **self.spec.start, **values}
-        return replace(self.spec, start={name: start[name] for name in start if name not in self.spec.fix})
+        free = [name for name in start if self.spec.fix.keys().isdisjoint((name, name.partition("[")[0]))]
+        return replace(self.spec, start={name: start[name] for name in free})
 
     def _remember(self) -> None:
         """The oldest steps are forgotten when they are too many, or their tables too large."""

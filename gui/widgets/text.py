@@ -8,7 +8,8 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QLabel, QMessageBox, QSizePolicy, QWidget
 
-LONG_WORD = re.compile(r"\S{24}(?=\S)")
+LONG_WORD = re.compile(r"\S{15,}")
+JOINT = re.compile(r".{4,14}(?:[_:.](?=\D)|(?=[\[(]))|.{14}(?=.{4})")  # Where a long name may break.
 
 
 class Text(QLabel):
@@ -27,7 +28,7 @@ class Text(QLabel):
             return
         self._said = text
         # A label breaks lines only between words, so very long names get invisible breaks.
-        self.setText(LONG_WORD.sub("\\g<0>\u200b", text))
+        self.setText(LONG_WORD.sub(lambda word: JOINT.sub("\\g<0>\u200b", word[0]), text))
         if self.parent() or not text:  # Without a parent, showing it would open a window.
             self.setVisible(bool(text))
 

@@ -41,6 +41,11 @@ class Check:
     threshold: float | None
     detail: str  # Value and threshold in a few words.
     evidence: Evidence | None = None
+    meaning: str | None = None  # Of a pass, in ordinary words. None if the name says it; "" if it is trivial.
+
+
+class Subject(str):
+    """A notice that says what the model is about, and so belongs beside the verdict."""
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,16 @@ def general_checks(case: Case) -> list[Check]:
     """Those that every run gets at its last iterate."""
     here, shown = case.here, case.objective.sign * float(case.here.value)
     finite = bool(np.isfinite(shown))
-    checks = [Check("Objective is finite", finite, shown, None, figure(shown, 7) if finite else "undefined")]
+    checks = [
+        Check(
+            "Objective is finite",
+            finite,
+            shown,
+            None,
+            figure(shown, 7) if finite else "undefined",
+            meaning="",
+        )
+    ]
     if not np.isnan(here.gain):
         gain, allowed = float(here.gain), max(LEVEL * here.error, here.gain * (here.kind != Kind.SLOPE))
         detail = f"{figure(gain, 2)} still to gain; rounding is {figure(allowed, 2)}"
@@ -130,6 +139,7 @@ def general_checks(case: Case) -> list[Check]:
                 float(allowed),
                 detail,
                 Evidence(points=here.point[None]),
+                "another step would gain nothing",
             )
         )
     if here.curving >= 0 and here.dimension:
@@ -139,7 +149,17 @@ def general_checks(case: Case) -> list[Check]:
             f"{curving} of {dimension} directions",
         )
         evidence = None if here.kind == Kind.OPTIMUM else Evidence(direction=here.direction)
-        checks.append(Check(name, curving == dimension, curving, dimension, detail, evidence))
+        checks.append(
+            Check(
+                name,
+                curving == dimension,
+                curving,
+                dimension,
+                detail,
+                evidence,
+                "every nearby point is worse",
+            )
+        )
     return checks
 
 
@@ -147,7 +167,14 @@ def _fate(case: Case, landing: Landing, fate: Fate) -> Finding:
     match fate:
         case Optimum(probed, edge):
             checks = (
-                Check("Worse on every side", True, None, None, "by probing, as slopes cannot tell here"),
+                Check(
+                    "Worse on every side",
+                    True,
+                    None,
+                    None,
+                    "by probing, as slopes cannot tell here",
+                    meaning="every nearby point is worse",
+                ),
             )
             where = (
                 " It lies on the very edge of where the formula is defined, with "
@@ -183,7 +210,8 @@ def _announced(case: Case, finding: Finding, excuse: str) -> Finding:
             else "It lies on the edge of what the model allows."
         )
     detail = "there can be no other" if case.objective.convex else "by a search from other starts"
-    checks = (*finding.checks, Check(NOTHING_BETTER, True, None, None, detail))
+    meaning = "there can be no better answer" if case.objective.convex else "no other start did better"
+    checks = (*finding.checks, Check(NOTHING_BETTER, True, None, None, detail, meaning=meaning))
     return replace(finding, message=f"{message.strip()} {excuse}".strip(), checks=checks)
 
 
@@ -319,8 +347,24 @@ def _cycle(case: Case, period: int) -> Finding:
         f"The run jumps {'between' if period == 2 else 'round'} {names[widest]} = {listed(stops)} for ever: "
         f"after {period} full steps it is back where it was."
     )
+    if period == 2 and case.problem.geometry.flat and "roots" not in case.objective.offers:
+        (_, first), (_, second) = sorted(zip(lap[:, widest], _misses(case, lap), strict=True))
+        both = f" Each step {first}."
+        message += (
+            both if first == second else f" The step from {stops[0]} {first}; that from {stops[1]} {second}."
+        )
     culprits = _named(case, tuple(np.flatnonzero(swings > VANISHING * swings.max()).tolist()))
     return Finding("cycling", message, culprits=culprits, evidence=evidence, checks=(check,), period=period)
+
+
+def _misses(case: Case, pair: Array) -> list[str]:
+    """How the step from each of two points to the other goes wrong, by the slopes at its two ends."""
+    gradients, move = case.objective.local(pair, "none").gradient, pair[1] - pair[0]
+    slopes = [case.problem.geometry.user_gradient(*each) @ move for each in zip(pair, gradients, strict=True)]
+    return [
+        "goes the wrong way" if leaving > 0 else "falls short" if arriving < 0 else "overshoots"
+        for leaving, arriving in (slopes, (-slopes[1], -slopes[0]))
+    ]
 
 
 def _wandering(case: Case) -> Finding:

@@ -16,7 +16,7 @@ from .maps.grids import basins, surface
 from .maps.surfaces import Surface, surfaces, wrong_curvature
 from .plane import Plane, Window, axis_plane, path_plane
 from .profiles import ProfileCurve, confidence_levels, profile
-from .steps.anatomy import Anatomy, Quadratic, anatomy
+from .steps.anatomy import Anatomy, Quadratic, anatomy, derivatives
 from .steps.narration import step_note
 from .steps.rate import Rate, convergence_rate
 
@@ -38,6 +38,7 @@ __all__ = [
     "best_point",
     "confidence_levels",
     "convergence_rate",
+    "derivatives",
     "frame",
     "path_plane",
     "positive_scales",

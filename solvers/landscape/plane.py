@@ -87,11 +87,19 @@ class Plane:
         if self.axes is None:
             return "The plane that best contains the path. The path is a projection onto it."
         fate = "re-optimised at every point" if self.profiled else "held"
-        if self.profiled and "derivatives" not in self.problem.objective.offers:
+        if self.coarse:
             fate = "re-optimised on a coarse grid, which rounds off kinks"
         if not self.profiled and self._tied:
             fate = "held in proportion, to keep the constraint"
         return f"The other parameters are {fate}. The path is a projection."
+
+    @property
+    def coarse(self) -> bool:
+        """Whether the refits are too slow, and the profile too kinked, to make one for each pixel."""
+        problem = self.problem
+        return self.profiled and bool(
+            "derivatives" not in problem.objective.offers or problem.report.focus(self.anchor)
+        )
 
     @property
     def work(self) -> int:

@@ -13,9 +13,8 @@ class LessonPanel(Panel):
         self.setLayout(column(self.heading, self.text, self.credit, spacing=3))
 
     def refresh(self) -> None:
-        example = self._workspace.document.example
-        if example and example.spec["model"] != self._workspace.spec.model:
-            example = None
+        example = self._workspace.document.lesson
         self.heading.setVisible(example is not None)
         self.text.say(example.description if example else "")
-        self.credit.say(f"Data: {example.credit}." if example and example.credit else "")
+        source = self._workspace.document.example  # The data keep their credit under any formula.
+        self.credit.say(f"Data: {source.credit}." if source and source.credit else "")

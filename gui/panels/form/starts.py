@@ -1,6 +1,6 @@
 """Start values: for each parameter a field, a slider, a box that fixes it, and its bounds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from solvers import InputError, Run, Spec
+from solvers.core.parameters import among, spread
 from solvers.core.phrases import counted
 from solvers.landscape import best_point, positive_scales, slider_range
 
@@ -39,6 +40,11 @@ def _exact(value: float | None) -> str:
     return "" if value is None else repr(value).removesuffix(".0")
 
 
+def _by_name(names: tuple[str, ...], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """What is said of `K` is then said of each `K[level]`."""
+    return {names[index]: value for index, value in spread(names, among(names, settings)).items()}
+
+
 class StartRow(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -46,6 +52,7 @@ class StartRow(QWidget):
         self._span = (0.0, 1.0)
         self._value = 0.0
         self.name = ""
+        self._names: tuple[str, ...] = ()
         self.label, self.field, self.slider = Text(), Field(""), Slider("")
         self.low, self.high = Field("", "no lower bound"), Field("", "no upper bound")
         self.fixed = checkbox("fix")
@@ -73,21 +80,27 @@ class StartRow(QWidget):
         self.slider.sliderReleased.connect(workspace.end_drag)
 
     def display(self, run: Run, index: int, bounds: bool) -> None:
-        spec, problem = self._workspace.spec, run.problem
+        problem, self._names = run.problem, run.problem.names
         if self.name != problem.names[index]:
             self._rename(problem.names[index])
-        given = spec.fix.get(self.name, spec.start.get(self.name))
+        start, fix, bound = (self._settings(part).get(self.name) for part in ("start", "fix", "bound"))
+        given = start if fix is None else fix
         self._value = float(run.start[index]) if given is None else given
         self.field.display("" if given is None else format_number(given, 7))
         self.field.setPlaceholderText(format_number(self._value, 5) if given is None else "automatic")
-        self.fixed.setChecked(self.name in spec.fix)
-        self.fixed.setVisible(problem.geometry.adjustable or self.name in spec.fix)
-        self.bounds.setVisible(bounds)
-        for field, side in zip((self.low, self.high), spec.bound.get(self.name, (None, None)), strict=True):
+        self.fixed.setChecked(fix is not None)
+        self.fixed.setVisible(problem.geometry.adjustable or fix is not None)
+        self.bounds.setVisible(bounds or bound is not None)
+        for field, side in zip((self.low, self.high), bound or (None, None), strict=True):
             field.display(_exact(side))
         self._clear_fault()
         if not self.slider.isSliderDown():
             self._place_slider()
+
+    def _settings(self, part: str) -> dict[str, Any]:
+        settings: dict[str, Any] = dict(getattr(self._workspace.spec, part))
+        shared = self.name not in settings and self.name.partition("[")[0] in settings
+        return _by_name(self._names, settings) if shared else settings
 
     def _rename(self, name: str) -> None:
         self.name = name
@@ -121,23 +134,22 @@ class StartRow(QWidget):
         else:
             value = float(f"{low * (1 - share) + high * share:.12g}")
             value = 0.0 if abs(value) < 1e-9 * (high / 2 - low / 2) else value
-        if self.name in space.spec.fix:
-            space.drag(replace(space.spec, fix={**space.spec.fix, self.name: value}))
+        if self.fixed.isChecked():
+            space.drag(self._placed(value, fixed=True))
         else:
             space.drag_start({self.name: value})
         if not self.slider.isSliderDown():
             space.end_drag()
 
     def _typed(self, text: str) -> Spec:
-        spec = self._workspace.spec
-        return self._placed(text or None, fixed=self.name in spec.fix)
+        return self._placed(text or None, self.fixed.isChecked())
 
     def _toggle_fixed(self) -> None:
         self._workspace.apply(self._placed(self._value, self.fixed.isChecked()))
 
     def _placed(self, value: float | str | None, fixed: bool) -> Spec:
         spec = self._workspace.spec
-        parts: dict[str, Any] = {"start": dict(spec.start), "fix": dict(spec.fix)}
+        parts: dict[str, Any] = {part: self._settings(part) for part in ("start", "fix")}
         for part in parts.values():
             part.pop(self.name, None)
         if value is not None:
@@ -146,7 +158,9 @@ class StartRow(QWidget):
 
     def _bounded(self) -> Spec:
         spec, sides = self._workspace.spec, (self.low.text().strip(), self.high.text().strip())
-        bound: dict[str, Any] = {name: old for name, old in spec.bound.items() if name != self.name}
+        bound: dict[str, Any] = {
+            name: old for name, old in self._settings("bound").items() if name != self.name
+        }
         if any(sides):
             bound[self.name] = sides
         return replace(spec, bound=bound)
@@ -194,7 +208,7 @@ class StartsPanel(Panel):
         self._workspace.derive(lambda: with_found_start(frame, spec, problem), "Finding a start")
 
     def refresh(self) -> None:
-        run, bounded = self._workspace.run, bool(self._workspace.spec.bound)
+        run = self._workspace.run
         total = len(run.start) if run else 0
         wanted = min(total, self._limit)
         for _ in range(min(wanted - len(self._rows), BATCH)):
@@ -203,8 +217,8 @@ class StartsPanel(Panel):
         if len(self._rows) < wanted:
             self.refresh_soon()
         adjustable = run is not None and run.problem.geometry.adjustable
-        self.bounds.setEnabled(adjustable and not bounded)
-        self.bounds.setChecked(bounded or (adjustable and self.bounds.isChecked()))
+        self.bounds.setEnabled(adjustable)
+        self.bounds.setChecked(adjustable and self.bounds.isChecked())
         for index, each in enumerate(self._rows):
             if run and index < wanted:
                 each.display(run, index, self.bounds.isChecked())

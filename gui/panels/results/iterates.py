@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from PySide6.QtCore import QModelIndex, QTimer
 
-from solvers.landscape import step_note
+from solvers.landscape import derivatives, step_note
 
 from ...state.workspace import Workspace
 from ...widgets import Grid, column, format_number
@@ -54,6 +54,11 @@ class IteratesPanel(Panel):
         # With few parameters they are what one looks for; with many, they would hide the rest.
         early = len(names) <= 2
         measures = {run.problem.objective.name: (0, 8), "gradient": (1, 3), "step": (2, 3)}
+        if (
+            len(names) == 1 and run.step(0).model is not None and "roots" not in run.problem.objective.offers
+        ):  # Their signs explain the step.
+            second = "f″" if run.method.name in ("newton", "damped-newton", "trust-region") else "f″ assumed"
+            measures = {run.problem.objective.name: (0, 8), "f′": (-2, 4), second: (-1, 4), "step": (2, 3)}
         parameters = [(name, (3 + index, 7)) for index, name in enumerate(names)]
         notes = [("note", None)]
         shown = (
@@ -65,7 +70,9 @@ class IteratesPanel(Panel):
             if column == 0:
                 return str(row)
             place = shown[column - 1][1]
-            return step_note(run, row) if place is None else format_number(table[row, place[0]], place[1])
+            if place is None:
+                return step_note(run, row)
+            return format_number((derivatives(run, row) if place[0] < 0 else table[row])[place[0]], place[1])
 
         headers = ["#", *(title for title, _ in shown)]
         self.grid.fill(headers, self._workspace.playback.count, text, words={1 + shown.index(notes[0])})

@@ -8,13 +8,13 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
 
 from solvers import Result, Spec
-from solvers.core.findings import Check, Remedy
-from solvers.core.phrases import counted
+from solvers.core.findings import Check, Remedy, Subject
+from solvers.core.phrases import counted, to_error
 
 from ...state.workspace import Workspace
 from ...widgets import (
     Card,
-    Elided,
+    Fold,
     Text,
     button,
     clear,
@@ -36,7 +36,7 @@ LOOKS = {
     "local-optimum": ("⚠", "warning"),
     "not-unique": ("⚠", "warning"),
 }
-ESTIMATES_SHOWN = 6
+ESTIMATES_SHOWN = 10
 
 
 class CheckRow(QPushButton):
@@ -111,20 +111,20 @@ class VerdictPanel(Panel):
         self.starting = False  # The window is up, and has yet to load what it was asked for.
         self._applied: Spec | None = None
         self.card, self.title = Card(), Text(kind="title")
-        self.message, self.blame, self.caution = (
-            Text(),
-            Text(kind="strong"),
-            Text(kind="strong", tone="warning"),
-        )
+        self.message, self.blame, self.assurance = Text(), Text(kind="strong"), Text(tone="muted")
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.help = button("What does this mean?", self._ask_help, kind="link")
         self.undo = button("", workspace.undo, kind="link")
-        parts = (self.title, self.message, self.caution, self.blame, self.help, self.undo)
+        parts = (self.title, self.message, self.blame, self.assurance, self.help, self.undo)
         self.card.setLayout(column(*parts, margin=11))
         self.card.setAccessibleName("Verdict")
         self.remedies, self.checks = Section(self._remedies), Section(self._checks)
         self.estimates, self.notices = Section(_estimates), Section(_notices)
-        self.setLayout(column(self.card, self.remedies, self.estimates, self.notices, self.checks))
+        self.cautions, self.passes = Section(self._cautions), Section(partial(self._checks, passed=True))
+        self.details = Fold("Checks passed, in numbers")
+        self.details.body.setLayout(column(self.passes))
+        sections = (self.cautions, self.remedies, self.estimates, self.notices, self.checks, self.details)
+        self.setLayout(column(self.card, *sections))
         workspace.result_changed.connect(self._show_card)  # Ahead of all else that is to be redrawn.
 
     def _show_card(self) -> None:
@@ -133,7 +133,7 @@ class VerdictPanel(Panel):
         title, tone, message = _headline(result) if result else self._meanwhile()
         self.title.say(title)
         self.message.say(message)
-        self.caution.say(result.caution if result else "")
+        self.assurance.say(result.assurance if result else "")
         self.blame.say(f"{result.blame} {result.outlook}".strip() if result else "")
         set_tone(self.card, tone)
         set_tone(self.title, tone)
@@ -147,15 +147,19 @@ class VerdictPanel(Panel):
         space = self._workspace
         result = space.current_result
         self._show_card()
-        self.remedies.display(result, id(result), space.jobs.busy("diagnosis"))
+        for section in (self.cautions, self.remedies):
+            section.display(result, id(result), space.jobs.busy("diagnosis"))
         for section in (self.estimates, self.notices):
             section.display(result)
         space.jobs.soon(self._show_checks)
 
     def _show_checks(self) -> None:
         """In a turn of their own, since they take as long to make as all the rest."""
-        self.checks.display(self._workspace.current_result)
-        for each in self.checks.findChildren(CheckRow):
+        result = self._workspace.current_result
+        self.checks.display(result)
+        self.passes.display(result)
+        self.details.setVisible(result is not None and any(check.passed for check in result.checks))
+        for each in self.findChildren(CheckRow):
             each.setChecked(each.check.evidence is self._workspace.evidence)
 
     def _meanwhile(self) -> tuple[str, str, str]:
@@ -178,8 +182,22 @@ class VerdictPanel(Panel):
             return "Checking…", "muted", "The run has ended. Its last point is being examined."
         return "Stopped", "muted", "There is no verdict. Press Run to start again."
 
+    def _cautions(self, result: Result) -> Iterator[QWidget]:
+        """Each in a box of its own, with those of its ideas that worked."""
+        for caution in result.cautions:
+            ideas = [idea.description for idea in caution.ideas]
+            cures = [self._remedy(remedy) for remedy in result.remedies if remedy.description in ideas]
+            vain = [
+                Text(f"Tried. {line}", tone="muted") for line in result.tried if line.startswith(tuple(ideas))
+            ]
+            card = Card("warning")
+            card.setLayout(column(Text(f"⚠ {caution.text}"), *cures, *vain, margin=8))
+            yield card
+
     def _remedies(self, result: Result) -> Iterator[QWidget]:
-        trying = self._workspace.jobs.busy("diagnosis") and result.verdict != "converged"
+        if result.verdict == "converged":
+            return
+        trying = self._workspace.jobs.busy("diagnosis")
         if result.remedies or result.tried or trying:
             yield heading("Remedies, already tried")
         for remedy in result.remedies:
@@ -201,10 +219,11 @@ class VerdictPanel(Panel):
         card.setLayout(column(Text(remedy.description, "strong"), outcome, warning, margin=8, spacing=2))
         return card
 
-    def _checks(self, result: Result) -> Iterator[QWidget]:
-        if result.checks:
-            yield heading("Checks at the last iterate")
-        for check in sorted(result.checks, key=lambda check: check.passed):
+    def _checks(self, result: Result, passed: bool = False) -> Iterator[QWidget]:
+        checks = [check for check in result.checks if check.passed == passed]
+        if checks and not passed:
+            yield heading("Checks failed")
+        for check in checks:
             line = CheckRow(check)
             line.toggled.connect(partial(self._select, check))
             yield line
@@ -225,7 +244,8 @@ class VerdictPanel(Panel):
 
 def _headline(result: Result) -> tuple[str, str, str]:
     mark, tone = LOOKS.get(result.verdict, ("✗", "bad"))
-    return f"{mark} {result.title}", "warning" if result.caution else tone, result.message
+    subjects = (notice for notice in result.notices if isinstance(notice, Subject))
+    return f"{mark} {result.title}", tone, " ".join([result.message, *subjects])
 
 
 def _estimates(result: Result) -> Iterator[QWidget]:
@@ -234,16 +254,17 @@ def _estimates(result: Result) -> Iterator[QWidget]:
     estimates = result.inference.estimates
     yield heading("Estimates" if result.inference.withheld else "Estimates ± standard error")
     for estimate in estimates[:ESTIMATES_SHOWN]:
-        error = f" ± {format_number(estimate.std_error, 3)}" if estimate.std_error is not None else ""
-        line = QWidget()
-        value = format_number(estimate.value, 7) + (f" ({estimate.note})" if estimate.note else error)
-        line.setLayout(row(Elided(estimate.name), QLabel(value)))
+        error, line = estimate.std_error, QWidget()
+        spread = f" ({estimate.note})" if estimate.note else f" ± {to_error(error, error)}" if error else ""
+        line.setLayout(parts := row(Text(estimate.name), QLabel(to_error(estimate.value, error) + spread)))
+        parts.setStretch(0, 1)
         yield line
     if len(estimates) > ESTIMATES_SHOWN:
         yield Text(f"The Estimates tab has all {counted(len(estimates), 'parameter')}.", tone="muted")
 
 
 def _notices(result: Result) -> Iterator[QWidget]:
-    if notices := [notice for notice in result.notices if notice not in result.caution]:
+    told = result.notices
+    if notices := [each for each in told if each not in result.caution and not isinstance(each, Subject)]:
         yield heading("Notices")
         yield from (Text(notice, tone="warning") for notice in notices)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyqtgraph.opengl as gl
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QResizeEvent, QVector3D
 from scipy.ndimage import map_coordinates
 
@@ -15,29 +15,33 @@ from ...widgets.theme import Theme
 from ..drawing.canvas import Canvas, Style
 from ..drawing.clipping import clip, drawn_in, spread
 from ..drawing.legend import draw_legend
-from ..drawing.scales import LARGEST, Scale
+from ..drawing.scales import LARGEST, apart
 from ..scene import Scene
 from .paths import Paths
-from .shading import Shading, channels, tinted
+from .shading import Shading, channels, level_names, tinted
 from .turntable import FINEST, Turntable
 
 HEIGHT = 0.85  # The floor is 2 by 2.
 LIGHT = np.array([-0.35, -0.45, 0.82])
-CAMERA = {"distance": 8.0, "elevation": 40}
-RADIUS = 1.4  # Of what must fit in the height of the view.
+DISTANCE = 8.0
+AZIMUTHS = (-62, -118, -28, -152, 62, 118, 28, 152)  # The first is the usual one.
+INTO_VALLEY, AT_HILL = 36, 17  # Degrees above the horizon. From higher, a far slope would seem the top.
+RADIUS = 1.35  # Of what must fit in the height of the view.
 MOST_STEPS = 400
 DRAPE = 24  # Points along each step, so that it follows the ground.
 
 
-def heights_of(shading: Shading) -> Array:
+def heights_of(shading: Shading, values: Array) -> Array:
     """From 0 to `HEIGHT`. Values far from the best are compressed, or one steep corner would flatten all."""
     sign = shading.plane.problem.objective.sign
     levels = sign * shading.levels
-    gaps = np.clip(sign * shading.surface.values, -LARGEST, LARGEST) - levels[0]
-    knee, top = levels[len(levels) // 2] - levels[0], levels[max(len(levels) - 2, 1)] - levels[0]
+    knee, top = levels[max(len(levels) // 4, 1)] - levels[0], levels[max(len(levels) - 2, 1)] - levels[0]
     with np.errstate(all="ignore"):
-        heights = np.arcsinh(np.minimum(gaps, 8 * top) / knee)
-    heights /= max(np.nanmax(heights, initial=0.0), 1e-300)
+        heights, ground = (
+            np.arcsinh(np.minimum(np.clip(sign * each, -LARGEST, LARGEST) - levels[0], 8 * top) / knee)
+            for each in (values, shading.surface.values)
+        )
+    heights /= max(np.nanmax(ground, initial=0.0), 1e-300)
     result: Array = HEIGHT * (heights if sign > 0 else 1 - heights)
     return result
 
@@ -64,19 +68,27 @@ class Relief(Turntable):
         theme.changed.connect(self._build)
 
     def reset_camera(self) -> None:
-        """From the usual corner, unless a valley is much better seen over the lower wall of another."""
-        heights, half = np.nan_to_num(self._heights), len(self._heights) // 2
-        sides = {-62: heights[:half, half:], -118: heights[:half, :half], 62: heights[half:, half:]}
-        walls = {azimuth: np.quantile(side, 0.9) + 0.15 * (azimuth != -62) for azimuth, side in sides.items()}
-        valley = self.shading is not None and self.shading.plane.problem.objective.sign > 0
-        azimuth = min(walls, key=walls.__getitem__) if valley else -62
-        self.view.setCameraPosition(pos=QVector3D(0, 0, 0.2 * HEIGHT), azimuth=azimuth, **CAMERA)
+        """Into a valley over its lowest wall; at a hill from where nothing seems higher than its top."""
+        heights = np.nan_to_num(self._heights)
+        x, y = np.meshgrid(*[np.linspace(-1, 1, len(heights))] * 2)
+        valley = self.shading is None or self.shading.plane.problem.objective.sign > 0
+        elevation = INTO_VALLEY if valley else AT_HILL
+
+        def flaw(azimuth: int) -> float:
+            nearness = x * np.cos(np.radians(azimuth)) + y * np.sin(np.radians(azimuth))
+            if valley:
+                return float(np.quantile(heights[nearness > 0.3], 0.9) + 0.15 * (azimuth != AZIMUTHS[0]))
+            seen = heights - nearness * np.tan(np.radians(elevation))
+            return float(seen.max() - seen.flat[heights.argmax()] + 0.01 * (azimuth != AZIMUTHS[0]))
+
+        middle, azimuth = QVector3D(0, 0, 0.3 * HEIGHT), min(AZIMUTHS, key=flaw)
+        self.view.setCameraPosition(pos=middle, distance=DISTANCE, elevation=elevation, azimuth=azimuth)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """pyqtgraph's field of view is the horizontal one."""
         super().resizeEvent(event)
         reach = RADIUS * max(self.width() / max(self.height(), 1), 1.35)
-        self.view.opts["fov"] = 2 * np.degrees(np.arctan(reach / CAMERA["distance"]))
+        self.view.opts["fov"] = 2 * np.degrees(np.arctan(reach / DISTANCE))
 
     def show_shading(self, shading: Shading | None) -> None:
         first, self.shading = self.shading is None, shading
@@ -95,7 +107,7 @@ class Relief(Turntable):
             item.setVisible(shading is not None)
         if shading is None:
             return
-        heights = self._heights = heights_of(shading)
+        heights = self._heights = heights_of(shading, shading.surface.values)
         size = len(heights)
         flat = np.nan_to_num(heights)
         x, y = np.meshgrid(*[np.linspace(-1, 1, size)] * 2)
@@ -139,6 +151,7 @@ class Relief(Turntable):
             return self.on_screen(self._on_ground(_unit(shading.surface, np.atleast_2d(coordinates))))
 
         self._draw_axes(canvas, shading)
+        self._draw_height_axis(canvas, shading)
         own, *pinned = Paths(shading.plane).tracks(scene)
         for track, key in reversed(list(zip([own[: scene.cursor + 1], *pinned], keys, strict=True))):
             track = np.concatenate([track[:MOST_STEPS], track[MOST_STEPS:][spread(len(track), MOST_STEPS)]])
@@ -165,7 +178,8 @@ class Relief(Turntable):
         for axis, grid in enumerate((shading.surface.x, shading.surface.y)):
             assert grid is not None
             span = (float(grid[0]), float(grid[-1]))
-            words = [(np.interp(at, span, (-1, 1)), 1.13, text) for at, text in Scale().ticks(span, 5)]
+            ticks = Paths(shading.plane).scales[axis].ticks(span, 5)
+            words = [(np.interp(at, span, (-1, 1)), 1.13, text) for at, text in ticks]
             for along, out, text in (*words, (0.0, 1.5, shading.plane.labels[axis])):
                 place = np.array([[*(along, near[axis] * out)[:: 1 - 2 * axis], 0.0]])
                 x, y = self.on_screen(place)[0]
@@ -175,6 +189,22 @@ class Relief(Turntable):
                     text,
                     colour=colour,
                 )
+
+    def _draw_height_axis(self, canvas: Canvas, shading: Shading) -> None:
+        """Upright on the corner of the floor that is furthest left, with the values of the contours."""
+        corners = np.array([(x, y, 0.0) for x in (-1, 1) for y in (-1, 1)])
+        foot, line = corners[np.nan_to_num(self.on_screen(corners)[:, 0]).argmin()], canvas.metrics.height()
+        heights = np.append([0, HEIGHT], heights_of(shading, shading.levels[1:-1]))
+        low, high, *ticks = self.on_screen(foot + np.outer(heights, (0, 0, 1)))
+        style, right = Style(canvas.colours.muted, 1), Qt.AlignmentFlag.AlignRight
+        canvas.line([low, high], style)
+        canvas.label(high - (0, line), shading.plane.problem.objective.name, gap=0)
+        for y, name in apart(
+            list(zip([y for _, y in ticks], level_names(shading.levels), strict=True)), line
+        ):
+            x = float(np.interp(y, (high[1], low[1]), (high[0], low[0])))
+            canvas.line([(x - 4, y), (x, y)], style)
+            canvas.text(QRectF(x - 7 * line - 6, y - line / 2, 7 * line, line), name, right, style.colour)
 
 
 def _unit(surface: Surface, coordinates: Array) -> Array:

@@ -19,7 +19,7 @@ CHUNK = 16_000_000
 ROUGH_ROWS = 2_000
 MARKS = 8  # True values that correct a picture made from a sample.
 DOME_SIZE = 256  # Angles to a side: enough for a cubic spline to add no error that counts.
-SIMPLEX_SIZE = 32  # Refits without derivatives are slow and cannot be interpolated, so there are fewer.
+COARSE_SIZE = 48  # Refits to a side, where they are slow and have kinks that no polynomial follows.
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,16 @@ def surfaces(plane: Plane, window: Window, size: int = 256, rough: bool = True) 
     """Ever better pictures of the objective, a few a second at most. Without `rough`, only the last."""
     x, y = window.ticks(size)
     shape = (size,) * len(plane.labels)
-    if plane.profiled and "derivatives" not in plane.problem.objective.offers and size > SIMPLEX_SIZE:
-        for stage in surfaces(plane, window, SIMPLEX_SIZE, rough):
-            yield Surface(x, y, _enlarge(stage.values, size), stage.progress)
+    if plane.coarse and size > COARSE_SIZE:
+        geometry = plane.problem.geometry  # The coarse grid ends on the bounds, so that they stay sharp.
+        inside = np.clip(
+            window.spans, *(plane.project(side)[:, None] for side in (geometry.lower, geometry.upper))
+        )
+        shares = [
+            (ticks - low) / (high - low or 1) for ticks, (low, high) in zip((x, y), inside, strict=False)
+        ]
+        for stage in surfaces(plane, Window(*map(tuple, inside)), COARSE_SIZE, rough):
+            yield Surface(x, y, _resampled(stage.values, shares), stage.progress)
         return
     if plane.work * math.prod(shape) > OUTRIGHT and not plane.profiled:
         if size > DOME_SIZE // 4 and (dome := dome_of(plane, window)):
@@ -62,7 +69,7 @@ def surfaces(plane: Plane, window: Window, size: int = 256, rough: bool = True) 
     )
     work = mosaic.fill(outright=cost <= (INSTANT if convex else OUTRIGHT))
     if rough and cost > INSTANT:
-        sketch = _enlarge(_sketch(plane, window), size)
+        sketch = _resampled(_sketch(plane, window), [np.linspace(0, 1, size)] * len(shape))
         yield Surface(x, y, sketch, 0.0)
         for progress in paced(work):
             values = np.where(mosaic.done, problem.objective.sign * mosaic.values, sketch)
@@ -136,10 +143,11 @@ def _sketch(plane: Plane, window: Window) -> Array:
     return np.where(np.isfinite(corrected), corrected, np.nan)
 
 
-def _enlarge(values: Array, size: int) -> Array:
-    """Linear interpolation along each axis."""
-    for _ in range(values.ndim):
-        places = np.linspace(0, values.shape[-1] - 1, size)
+def _resampled(values: Array, shares: list[Array]) -> Array:
+    """Linear interpolation at those shares of the way along each axis; NaN beyond the ends."""
+    for share in shares:
+        places = share.clip(0, 1) * (values.shape[-1] - 1)
         below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
-        values = (values[..., below] * (1 - places + below) + values[..., above] * (places - below)).T
+        values = values[..., below] * (1 - places + below) + values[..., above] * (places - below)
+        values = np.where((share >= 0) & (share <= 1), values, np.nan).T
     return values

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...models.equation.objective import System
 from ...numerics.arrays import Array, dot, norm
 from ...numerics.spectrum import Spectrum
 from ...run import Run
 from ..plane import Plane, Window
 from .narration import bends_wrongly, sentence
+
+Term = tuple[str, Array]  # Named numbers,
+Sign = tuple[str, None]  # and an operator between them.
 
 ANGLES = np.linspace(0, 2 * np.pi, 257)
 CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
@@ -62,7 +66,7 @@ class Anatomy:
     simplex: Array | None  # Nelder-Mead's vertices.
     wrong_way: Array | None  # A direction from `here` in which the curvature has the wrong sign.
     sentence: str
-    update: tuple[tuple[str, Array | None], ...]  # The step's formula: symbols, and the numbers of each.
+    update: tuple[Term | Sign, ...]  # The step's formula.
 
 
 def anatomy(run: Run, iterate: int, plane: Plane) -> Anatomy:
@@ -91,21 +95,46 @@ def anatomy(run: Run, iterate: int, plane: Plane) -> Anatomy:
             None if step.simplex is None else plane.project(step.simplex),
             wrong_way,
             sentence(run, iterate),
-            () if there is None else _update(here, there, model, step.share or 1.0),
+            ()
+            if there is None
+            else _update(here, there, _tangent(run, iterate, plane) or _bowl(model), step.share or 1.0),
         )
 
 
+def derivatives(run: Run, iterate: int) -> Array:
+    """With one parameter: the slope and the curvature that the method saw there; NaN if they are not kept."""
+    model, frame = run.step(iterate).model, run.problem.geometry.frame_at(run.trace.points[iterate])
+    if model is None or not model.values.size:
+        return np.full(2, np.nan)
+    unit = (frame @ model.axes).item()
+    with np.errstate(all="ignore"):
+        return run.problem.objective.sign * np.append(model.slopes / unit, model.values / unit / unit)
+
+
+def _bowl(model: Quadratic | None) -> tuple[Term, Term] | None:
+    return None if model is None else (("slope", model.gradient), ("curvature", model.curvature))
+
+
+def _tangent(run: Run, iterate: int, plane: Plane) -> tuple[Term, Term] | None:
+    """For as many equations as there are axes."""
+    if not isinstance(equations := run.problem.objective, System):
+        return None
+    values, slopes = (part[0] for part in equations.tangents(run.trace.points[iterate, None]))
+    square = slopes.shape == (len(plane.labels),) * 2
+    return (("value", values), ("slope", plane.linear.project(slopes))) if square else None
+
+
 def _update(
-    here: Array, there: Array, model: Quadratic | None, share: float
-) -> tuple[tuple[str, Array | None], ...]:
+    here: Array, there: Array, terms: tuple[Term, Term] | None, share: float
+) -> tuple[Term | Sign, ...]:
     """Newton's formula if it gives this step; a trust region, a bound or a safeguard may choose another."""
-    middle: tuple[tuple[str, Array | None], ...] = (("+", None), ("step", there - here))
-    if model is not None:
-        newton = share * np.linalg.lstsq(model.curvature, model.gradient, rcond=0)[0]
+    middle: tuple[Term | Sign, ...] = (("+", None), ("step", there - here))
+    if terms and np.isfinite(terms[1][1]).all():
+        vector, matrix = terms
+        newton = share * np.linalg.lstsq(matrix[1], vector[1], rcond=0)[0]
         if np.allclose(here - there, newton, rtol=1e-4, atol=1e-12 * np.abs(here).max()):
-            slope, curvature = ("slope", model.gradient), ("curvature", model.curvature)
-            terms = (slope, ("÷", None), curvature) if len(here) == 1 else (curvature, ("⁻¹", None), slope)
-            middle = (("−" if share == 1 else f"− {share:.3g} ×", None), *terms)
+            ratio = (vector, ("÷", None), matrix) if len(here) == 1 else (matrix, ("⁻¹", None), vector)
+            middle = (("−" if share == 1 else f"− {share:.3g} ×", None), *ratio)
     return (("here", here), *middle, ("=", None), ("next", there))
 
 

@@ -6,7 +6,7 @@ from ...core.charts import Chart, Line, Points, shown_rows
 from ...numerics.arrays import Array
 from ...problem import Problem
 from ..linear import RIDGE
-from ..linear.parts import lone_predictor
+from ..linear.charts import lone_predictor
 from ..parts.model import WEIGHTS, Columns, Model, Option, Question, Request
 from ..vector import VectorReport, vector_problem
 from .checks import CategoryChecks, CategoryMargins

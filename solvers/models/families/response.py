@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.findings import Subject
 from ...core.phrases import figure, listed
 from ...numerics.arrays import Array, Mask
 from ..parts.rows import numeric_response
@@ -55,7 +56,7 @@ def _binomial(link: Link, design: Design, weights: Array | None) -> Family:
         )
     if response.levels or not {low, high} <= {0, 1}:
         success = response.levels[int(high)] if response.levels else figure(high)
-        design.notices.append(f"The model is for the probability that {response.name} is {success}.")
+        design.notices.append(Subject(f"The model is for the probability that {response.name} is {success}."))
         values = (values == high).astype(float)
     return Binomial(link, values, weights)
 

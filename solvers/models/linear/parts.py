@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import cached_property
 
 import numpy as np
 
@@ -16,17 +16,14 @@ from ...problem import Checks, Problem, Report, Sampling
 from ..families.cumulant import Cumulant
 from ..families.exponential import Binomial, Family, Poisson, Squares
 from ..parts import adequacy
-from ..parts.charts import curve_grid, regression_charts
 from ..parts.forecasts import design_forecast
 from ..parts.regression import Likelihood
 from ..parts.rows import on_rows
 from . import collinearity, separation
+from .charts import GlmCharts, lone_predictor
 from .firth import Firth
 from .objective import Glm
 from .starts import LinearStarts
-
-if TYPE_CHECKING:
-    from ...formulas import Design
 
 PERFECT = 1e4  # A deviance within this many times its rounding is a perfect fit.
 
@@ -106,9 +103,8 @@ class LinearChecks(Checks[Glm]):
         if isinstance(family, Poisson | Binomial):
             degrees = int(np.count_nonzero(weights)) - glm.geometry.dimension
             spread = np.sum(2 + 1 / (weights * variance), where=weights * variance > 0)
-            counts = replace(
-                spec, model="negative-binomial", options={"weights": spec.options.get("weights") or False}
-            )
+            shared = {name: value for name, value in spec.options.items() if name == "weights"}
+            counts = replace(spec, model="negative-binomial", options=shared)
             ideas = [Idea("Use the negative binomial model", counts)] * isinstance(family, Poisson)
             yield from adequacy.overdispersed(float(residuals @ residuals), float(spread), degrees, *ideas)
         elif name := lone_predictor(glm.design):
@@ -145,21 +141,9 @@ class LinearReport(Report[Glm]):
         return glm.likelihood.sampling(value, parameters, lambda: glm.eta(point[None])[0])
 
     def charts(self, point: Array) -> tuple[Chart, ...]:
-        glm, design, likelihood = self.objective, self.objective.design, self.objective.likelihood
-        assert design.response is not None
-        shown, curve = shown_rows(glm.cost), None
-        eta = glm.eta(point[None], shown)[0]
-        if name := lone_predictor(design):
-            x = design.selection.numbers(name)[shown]
-            knots, first = np.unique(x, return_index=True)
-            grid, log_x = curve_grid(x)  # Between the data, eta is close to straight.
-            curve = (name, x, grid, likelihood.mean(np.interp(grid, knots, eta[first])), log_x)
-        observed, rows = likelihood.response[shown], design.selection.rows[shown]
-        return regression_charts(design.response.name, observed, likelihood.mean(eta), rows, curve)
+        return self._charts.at(point)
 
-
-def lone_predictor(design: Design) -> str | None:
-    """The one numeric column on which every term depends, if there is one."""
-    columns = {column for term in design.terms for column in term.columns}
-    plain = design.offset is None and not any(term.categorical for term in design.terms)
-    return columns.pop() if plain and len(columns) == 1 else None
+    @cached_property
+    def _charts(self) -> GlmCharts:
+        assert self.forecast is not None
+        return GlmCharts(self.objective, self.forecast)

@@ -5,7 +5,7 @@ import numpy as np
 from ...core.charts import Chart, Line, Points, shown_rows
 from ...numerics.arrays import EPS, Array, norm
 from ...problem import LARGE, Report, Sampling, Starts
-from ..linear.parts import lone_predictor
+from ..linear.charts import lone_predictor
 from ..parts.charts import regression_charts
 from .bars import RandomTerm
 from .effects import tally
