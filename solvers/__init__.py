@@ -28,7 +28,7 @@ from .core.spec import Spec
 from .fitting import fit, fit_spec
 from .formulas import groupings, regrouped
 from .landscape import basins, surface
-from .models import CURVES, MODELS, build, named_curve, propose, pruned, with_curve
+from .models import CURVES, MODELS, build, named_curve, propose, pruned, suggest, with_curve
 from .numerics.cancellation import Cancelled, cancel_when
 from .optimize.methods import METHODS, unsuitable
 from .probes import find_start
@@ -65,6 +65,7 @@ __all__ = [
     "propose",
     "pruned",
     "regrouped",
+    "suggest",
     "surface",
     "try_remedies",
     "unsuitable",

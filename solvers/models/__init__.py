@@ -22,7 +22,7 @@ from .mixed import MIXED
 from .mixture import MIXTURE
 from .network import NETWORK
 from .parts.model import Model, Request
-from .parts.proposals import dose_response, survey
+from .parts.proposals import dose_response, fitting_models, survey
 from .parts.rows import left_out
 from .portfolio import PORTFOLIO
 from .sigmoid import SIGMOID
@@ -32,8 +32,19 @@ from .typed import CURVES, FUNCTION, LOSS, NONLINEAR, named_curve, with_curve
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-__all__ = ["CURVES", "MODELS", "build", "model_named", "named_curve", "propose", "pruned", "with_curve"]
+__all__ = [
+    "CURVES",
+    "MODELS",
+    "build",
+    "model_named",
+    "named_curve",
+    "propose",
+    "pruned",
+    "suggest",
+    "with_curve",
+]
 
+SUGGESTED = 4
 MODELS = {
     model.name: model
     for model in (
@@ -99,6 +110,11 @@ def build(frame: DataFrame | None, spec: Spec) -> Problem:
 def pruned(spec: Spec, frame: DataFrame | None) -> Spec:
     """Without the starts and limits of parameters that a new formula no longer has."""
     return spec.only(build(frame, replace(spec, start={}, fix={}, bound={})).names)
+
+
+def suggest(frame: DataFrame) -> list[Spec]:
+    """The few models that suit the table, each with its formula."""
+    return [spec for name in fitting_models(frame) if (spec := propose(frame, name)).formula][:SUGGESTED]
 
 
 def propose(frame: DataFrame | None, model: str | None = None) -> Spec:

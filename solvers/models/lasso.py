@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..core.charts import Chart, Line, Points, shown_rows
+from ..core.charts import Band, Chart, Line, Points, shown_rows
 from ..core.errors import InputError
 from ..core.findings import Check, Evidence, Finding, Idea
 from ..core.phrases import counted, figure, listed
@@ -30,6 +31,11 @@ CAREFUL_POINTS = 8  # More at once are a map or a surface, which can do without 
 UNRESOLVED = 1e-13  # Correlations with an eigenvalue below this have lost it to rounding.
 MOST_PATHS = 30  # Drawn, of those that enter first;
 MOST_NAMED = 10  # and named in the legend.
+FOLDS, PENALTIES, FEWEST_ROWS = 10, 100, 4  # For cross-validation.
+RULES = {
+    "min": "the one that predicts best",
+    "1se": "the largest that predicts within a standard error of the best",
+}
 
 
 class Lasso(Objective):
@@ -77,9 +83,9 @@ class Lasso(Objective):
         units = dual.diagonal()
         self.gram = moments[:-1, :-1] / np.outer(units, units)
         self.cross, self.variance = moments[-1, :-1] / units, float(moments[-1, -1])
+        self.emptying = (np.abs(moments[-1, :-1]) / prices)[prices > 0].max()  # The penalty for no slopes.
         if penalty is None and bound is None:
-            emptying = (np.abs(moments[-1, :-1]) / prices)[prices > 0].max()
-            penalty = float(f"{emptying / 10:.2g}") or 1.0
+            penalty = float(f"{self.emptying / 10:.2g}") or 1.0
             design.notices.append(
                 f"With no penalty or bound given, the penalty is {figure(penalty)}: "
                 "about a tenth of the least that sets every slope to zero."
@@ -222,21 +228,67 @@ class LassoChecks(Checks[Lasso]):
         return True
 
 
+@np.errstate(all="ignore")
+def _corners(lasso: Lasso) -> tuple[Array, Array]:
+    """The penalty and the optimum at each corner of its path, from no slopes to least squares."""
+    start = lasso.geometry.feasible(LassoStarts(lasso, lasso.fixed).guess(np.random.default_rng(0)))
+    local = lasso.local(start, "exact")
+    assert local.curvature is not None
+    penalties, points = zip(
+        *lasso.geometry.path(start[0], local.gradient[0], local.curvature[0]), strict=True
+    )
+    return np.array(penalties), np.array(points)
+
+
+class Validation(NamedTuple):
+    """How well each penalty, largest first, predicts rows that its fit did not see."""
+
+    penalties: Array
+    errors: Array  # Mean squared.
+    spreads: Array  # Their standard errors, from fold to fold.
+    folds: int
+
+    def chosen(self, rule: str) -> float:
+        best = self.errors.argmin()
+        allowed = self.errors[best] + self.spreads[best] * (rule == "1se")
+        return float(self.penalties[(self.errors <= allowed).argmax()])
+
+
+def _cross_validate(whole: Lasso) -> Validation:
+    """As in glmnet, each fit is standardised by its own rows. Between corners its path is a straight line."""
+    weights = np.ones(len(whole.rows)) if whole.weights is None else whole.weights
+    if len(counted_rows := np.flatnonzero(weights)) < FEWEST_ROWS:
+        raise InputError(f"Cross-validation needs at least {FEWEST_ROWS} rows. Give a penalty instead.")
+    folds = np.array_split(np.random.default_rng(0).permutation(counted_rows), min(FOLDS, len(counted_rows)))
+    least = 1e-2 if len(counted_rows) < len(whole.names) else 1e-4
+    grid = (whole.emptying or 1.0) * np.geomspace(1.01, least, PENALTIES)
+    penalties, errors = np.array([float(figure(penalty, 3)) for penalty in grid]), []
+    for fold in folds:
+        rest = weights.copy()
+        rest[fold] = 0
+        design = replace(whole.design, notices=[])
+        corners, points = _corners(Lasso(whole.spec, design, rest, whole.standardize, 1.0, None))
+        fits = np.array([np.interp(-penalties, -corners, coefficient) for coefficient in points.T])
+        blocks = (fold[rows] for _, rows in pieces(1, len(fold)))
+        squares = sum(weights[x] @ (design.matrix[x] @ fits - whole.response[x, None]) ** 2 for x in blocks)
+        errors.append(squares / weights[fold].sum())
+    masses = [weights[fold].sum() for fold in folds]
+    mean = np.average(errors, 0, masses)
+    spreads = np.sqrt(np.average((errors - mean) ** 2, 0, masses) / (len(folds) - 1))
+    return Validation(penalties, mean, spreads, len(folds))
+
+
 class LassoReport(Report[Lasso]):
+    def __init__(self, lasso: Lasso, validation: Validation | None) -> None:
+        super().__init__(lasso)
+        self.validation = validation
+
     def sampling(self, point: Array) -> str:
         return "The lasso shrinks its estimates and selects among them, so standard errors would mislead."
 
     @cached_property
     def path(self) -> Array:
-        """The optimum at each corner of its path, from no slopes to least squares."""
-        lasso = self.objective
-        with np.errstate(all="ignore"):
-            start = lasso.geometry.feasible(LassoStarts(lasso, lasso.fixed).guess(np.random.default_rng(0)))
-            local = lasso.local(start, "exact")
-            assert local.curvature is not None
-            return np.array(
-                [end for _, end in lasso.geometry.path(start[0], local.gradient[0], local.curvature[0])]
-            )
+        return _corners(self.objective)[1]
 
     def charts(self, point: Array) -> tuple[Chart, ...]:
         lasso = self.objective
@@ -256,18 +308,31 @@ class LassoReport(Report[Lasso]):
         chosen = np.count_nonzero(point * geometry.weights)
         title = f"{chosen} of {np.count_nonzero(geometry.weights)} are not zero"
         fitted = lasso.design.matrix[shown] @ point + lasso.observed[shown] - lasso.response[shown]
+        observed = regression_charts(
+            lasso.design.response.name, lasso.observed[shown], fitted, lasso.rows[shown]
+        )
         return (
             Chart(f"sum of absolute {what}s", what, (*lines, marker, dots), title),
-            regression_charts(lasso.design.response.name, lasso.observed[shown], fitted, lasso.rows[shown])[
-                0
-            ],
+            self._validated(self.validation) if self.validation else observed[0],
         )
+
+    def _validated(self, validation: Validation) -> Chart:
+        penalties, errors, spreads, folds = validation
+        span = np.array([(errors - spreads).min(), (errors + spreads).max()])
+        layers = (
+            Band(penalties, errors - spreads, errors + spreads, "one standard error", "data"),
+            Line(penalties, errors, role="data"),
+            Line(np.full(2, self.objective.geometry.strength), span, "chosen"),
+        )
+        return Chart("penalty", "mean squared error", layers, f"{folds}-fold cross-validation", log_x=True)
 
 
 def _build(request: Request) -> Problem:
     penalty, bound = request.options["penalty"], request.options["l1_bound"]
     if penalty is not None and bound is not None:
         raise InputError("Give the lasso a penalty (--penalty) or a bound (--l1-bound), not both. Clear one.")
+    if (rule := request.options["cross_validate"]) and (penalty, bound) != (None, None):
+        raise InputError("Cross-validation chooses the penalty itself. Clear the penalty or the bound.")
     if (given := penalty or bound or 0) < 0:
         raise InputError(
             f"The lasso's {'penalty' if penalty else 'L1 bound'} must be zero or more, not {given:g}."
@@ -276,10 +341,15 @@ def _build(request: Request) -> Problem:
     if len(design.names) == design.has_intercept:
         raise InputError("The lasso needs at least one predictor to shrink. Add a term, as in y ~ x.")
     weights = read_weights(request, design.selection)
-    lasso = Lasso(request.spec, design, weights, not request.options["no_standardize"], penalty, bound)
-    return on_rows(
-        design.selection, design.notices, lasso, LassoStarts, LassoChecks(lasso), LassoReport(lasso)
-    )
+    make = partial(Lasso, request.spec, design, weights, not request.options["no_standardize"])
+    if validation := _cross_validate(make(1.0, None)) if rule else None:
+        penalty = validation.chosen(rule)
+        design.notices.append(
+            f"By {validation.folds}-fold cross-validation the penalty is {figure(penalty)}: {RULES[rule]}."
+        )
+    lasso = make(penalty, bound)
+    report = LassoReport(lasso, validation)
+    return on_rows(design.selection, design.notices, lasso, LassoStarts, LassoChecks(lasso), report)
 
 
 def _propose(columns: Columns) -> str | None:
@@ -296,6 +366,13 @@ LASSO = Model(
     (
         Option("l1_bound", "L1 bound", "the most that the absolute coefficients may sum to", "number"),
         Option("penalty", "Penalty", "the price of that sum, added to RSS/2n; instead of a bound", "number"),
+        Option(
+            "cross_validate",
+            "Cross-validate",
+            "choose the penalty that predicts best (min), or the largest within a standard error of it (1se)",
+            "choice",
+            choices=tuple(RULES),
+        ),
         Option(
             "no_standardize",
             "Keep the data's units",

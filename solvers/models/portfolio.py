@@ -16,7 +16,7 @@ from ..geometry import Simplex
 from ..numerics.arrays import Array, Index, dot
 from ..numerics.derivatives import Curvature, Derivatives
 from ..problem import Checks, Objective, Problem, Report
-from .parts.model import Columns, Model, Option, Request
+from .parts.model import Columns, Model, Option, Question, Request
 from .parts.rows import on_rows, read_design
 from .parts.shares import EvenShares
 from .parts.ties import TIED, balance, free_moves, uniqueness
@@ -228,4 +228,5 @@ PORTFOLIO = Model(
         Option("risk_aversion", "Risk aversion", "the price of variance, in mean return", "number", 5.0),
         Option("returns", "Columns are returns", "the columns hold returns, not prices", "switch", False),
     ),
+    question=Question.STRUCTURE,
 )

@@ -21,7 +21,7 @@ from .linear.collinearity import nearly_collinear
 from .linear.objective import Glm
 from .linear.parts import LinearChecks, linear_problem
 from .linear.starts import LinearStarts
-from .parts.model import WEIGHTS, Model, Request
+from .parts.model import WEIGHTS, Model, Question, Request
 from .parts.rows import read_design, read_weights
 
 SCATTERED = 7
@@ -103,4 +103,5 @@ SIGMOID = Model(
     _build,
     lambda columns: columns.regression(columns.binary or columns.numbers),
     (WEIGHTS,),
+    question=Question.CURVE,
 )

@@ -29,6 +29,7 @@ from ...widgets.formula import FormulaField
 from ...widgets.icons import symbol
 from ..library import LibraryDialog
 from ..panel import Panel
+from .picker import ModelPicker
 
 LIST_LENGTH = 60
 Control = QCheckBox | Choice | Field
@@ -42,7 +43,8 @@ class ModelPanel(Panel):
         self._workspace = workspace
         self._built_for: object = None
         self._in_use: set[str] = set()  # Of the options behind "More options".
-        self.picker = Choice("Model", ((model.label, name) for name, model in solvers.MODELS.items()))
+        self.picker = ModelPicker()
+        self._listed_for: object = None
         self.curves = button(
             "Choose a curve…",
             lambda: LibraryDialog(self, workspace).open(),
@@ -85,9 +87,14 @@ class ModelPanel(Panel):
 
     def _rebuild(self, model: Model | None) -> None:
         table = self._workspace.table
-        for index, each in enumerate(solvers.MODELS.values()):
-            reason = "open a table first" if each.needs_data and table is None else None
-            self.picker.describe(index, each.label, each.summary, reason)
+        if table is not self._listed_for:
+            self._listed_for = table
+            self.picker.fill(table is not None)
+            self._workspace.jobs.submit(
+                "suggestions",
+                lambda job: solvers.suggest(table.frame) if table else [],
+                partial(self.picker.fill, table is not None),
+            )
         clear(self._usual)
         clear(self._advanced)
         self.controls = {}

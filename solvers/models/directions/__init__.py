@@ -1,6 +1,6 @@
 """Principal and independent components: the best direction through a cloud of points."""
 
-from ..parts.model import Columns, Model, Option
+from ..parts.model import Columns, Model, Option, Question
 from . import ica, pca
 
 COMPONENT = Option("component", "Component", "which one to find; the earlier ones are taken out", "whole", 1)
@@ -19,7 +19,18 @@ PCA = Model(
     "~ a + b + c",
     pca.build,
     _propose,
-    (COMPONENT, Option("standardize", "Standardise", "give every column an sd of 1 first", "switch", False)),
+    (
+        COMPONENT,
+        Option("standardize", "Standardise", "give every column an sd of 1 first", "switch", False),
+        Option(
+            "all_components",
+            "List all components",
+            "report the variance and loadings of each",
+            "switch",
+            False,
+        ),
+    ),
+    question=Question.STRUCTURE,
 )
 ICA = Model(
     "ica",
@@ -29,4 +40,5 @@ ICA = Model(
     ica.build,
     _propose,
     (COMPONENT,),
+    question=Question.STRUCTURE,
 )

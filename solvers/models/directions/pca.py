@@ -1,10 +1,14 @@
 """A principal component: the unit loadings that give the greatest variance."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.charts import Chart
+from ...core.charts import Bars, Chart, Line, Points, shown_rows
 from ...core.errors import InputError
 from ...core.findings import Caution, Check, Evidence, Finding, Idea
 from ...core.phrases import figure, listed
@@ -16,10 +20,14 @@ from ..parts.model import Request
 from ..parts.rows import on_rows
 from .cloud import Cloud, CloudStarts
 
+if TYPE_CHECKING:
+    from ...formulas import Expression
+
 NAME = "The component stands apart"
 TIED = 1e-9  # Variances that agree to this share are equal.
 NOTHING = 1e-12  # So small an sd, against those of the columns involved, is only rounding.
 TILT = 0.45
+MOST_BARS, MOST_ARROWS, MOST_LOADINGS = 30, 10, 2_500
 
 
 class Pca(Cloud):
@@ -131,15 +139,61 @@ class PcaChecks(Checks[Pca]):
 
 
 class PcaReport(Report[Pca]):
+    def __init__(self, pca: Pca, every: bool) -> None:
+        super().__init__(pca)
+        self.shares = pca.variances / pca.variances.sum()
+        self.derived = self._all_components() if every else {}
+
     def sampling(self, point: Array) -> Sampling | str:
         return "Loadings have no standard errors here: the variance is not a likelihood."
 
     def charts(self, point: Array) -> tuple[Chart, ...]:
         pca = self.objective
         sd = np.sqrt(-pca.value(point[None])[0])
-        return pca.scatter(sd * point * pca.units), pca.bars(point, "loading")
+        return pca.scatter(sd * point * pca.units), pca.bars(point, "loading"), *self._overview
+
+    @cached_property
+    def _overview(self) -> tuple[Chart, ...]:
+        """The scree plot; and a biplot of this component and its neighbour."""
+        pca, shown, percent = (
+            self.objective,
+            shown_rows(len(self.objective.rows)),
+            100 * self.shares[:MOST_BARS],
+        )
+        places, own = np.arange(len(percent), dtype=float), pca.component - 1
+        layers = (
+            Bars(places, percent, 0.7),
+            Bars(places[own : own + 1], percent[own : own + 1], 0.7, "this run", "fit"),
+            Line(places, percent.cumsum(), "cumulative", "part"),
+        )
+        names = tuple(str(k + 1) for k in range(len(percent)))
+        scree = Chart("component", "share of the variance (%)", layers, x_names=names)
+        pair = [max(own - 1, 0), max(own, 1)]
+        x, y = pca.axes[pair] @ (pca.centred[shown] / pca.units).T
+        tips = pca.axes[pair] * 3 * np.sqrt(pca.variances[pair, None])
+        arrows = (
+            Line(tips[0, index] * np.arange(2), tips[1, index] * np.arange(2), pca.names[index], "part")
+            for index in np.argsort(-norm(tips.T))[:MOST_ARROWS]
+        )
+        x_label, y_label = (f"component {k + 1} ({self.shares[k]:.0%})" for k in pair)
+        scores = Chart(x_label, y_label, (Points(x, y, rows=pca.rows[shown]), *arrows), page="Biplot")
+        return scree, scores
+
+    def _all_components(self) -> dict[str, Expression]:
+        """They are reported as quantities that do not depend on the run."""
+        from ...formulas import Expression, Node
+
+        pca, values = self.objective, {}
+        for k, variance in enumerate(pca.variances[: len(pca.rows) - 1]):
+            values |= {f"PC{k + 1} variance": variance, f"PC{k + 1} share": self.shares[k]}
+            if (k + 1) * len(pca.names) <= MOST_LOADINGS:
+                values |= {f"PC{k + 1}.{name}": x for name, x in zip(pca.names, pca.axes[k], strict=True)}
+        return {
+            name: Expression("", Node("number", (0, 0), value=x), pca.names) for name, x in values.items()
+        }
 
 
 def build(request: Request) -> Problem:
     pca = Pca(request)
-    return on_rows(pca.design.selection, pca.design.notices, pca, PcaStarts, PcaChecks(pca), PcaReport(pca))
+    report = PcaReport(pca, request.options["all_components"])
+    return on_rows(pca.design.selection, pca.design.notices, pca, PcaStarts, PcaChecks(pca), report)

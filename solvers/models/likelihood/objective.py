@@ -17,6 +17,7 @@ from ...formulas import Formula
 from ...geometry import Geometry, limited
 from ...numerics.arrays import Array, Mask
 from ..parts.regression import drawn_rows
+from ..survival.lifetimes import events
 from ..typed.formula import Typed
 from ..typed.function import Total
 from .algebra import Term, column, require, term, when
@@ -120,7 +121,8 @@ def _observations(clauses: Formula, support: Range) -> tuple[Array, Array]:
     y, *rest = clauses.observed
     seen = np.zeros(len(y))
     if clauses.censoring == "Surv":
-        seen[~_events(clauses)] = Seen.ABOVE
+        name = clauses.expressions[0].typed(clauses.main.left[1])
+        seen[~events(rest[0], name, clauses.selection.rows)] = Seen.ABOVE
     elif clauses.censoring:
         low, high = rest
         if (crossed := low >= high).any():
@@ -141,14 +143,3 @@ def _observations(clauses: Formula, support: Range) -> tuple[Array, Array]:
             f"row: the first has {figure(y[0])}. Choose another distribution."
         )
     return y, seen
-
-
-def _events(clauses: Formula) -> Mask:
-    """As in R: 1 or true is an event, but where there are only 1 and 2, it is 2."""
-    codes = clauses.observed[1]
-    if np.isin(codes, (0, 1)).all() or np.isin(codes, (1, 2)).all():
-        return np.asarray(codes == max(codes.max(), 1))
-    raise InputError(
-        f"In {clauses.response}, the event must be 0 and 1, or 1 and 2, with the larger for an event. "
-        "To choose among other codes, write a condition, as in Surv(time, status == 2)."
-    )

@@ -9,7 +9,7 @@ from ..families.cumulant import Cumulant
 from ..families.exponential import FAMILIES, Binomial, Family, Poisson, Squares, default_link
 from ..families.links import LINKS
 from ..families.response import observe
-from ..parts.model import WEIGHTS, Model, Option, Request
+from ..parts.model import WEIGHTS, Model, Option, Question, Request
 from ..parts.rows import numeric_response, read_design, read_weights
 from .firth import Firth
 from .objective import Glm
@@ -75,6 +75,7 @@ LOGISTIC = Model(
     partial(_build, Binomial),
     lambda columns: columns.regression(columns.binary),
     (WEIGHTS, FIRTH, RIDGE),
+    question=Question.OUTCOME,
 )
 POISSON = Model(
     "poisson",
@@ -84,6 +85,7 @@ POISSON = Model(
     partial(_build, Poisson),
     lambda columns: columns.regression(columns.counts),
     (WEIGHTS, FIRTH, RIDGE),
+    question=Question.OUTCOME,
 )
 GLM = Model(
     "glm",

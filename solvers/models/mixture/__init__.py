@@ -7,7 +7,7 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.phrases import counted
 from ...problem import Problem
-from ..parts.model import WEIGHTS, Columns, Model, Option, Request
+from ..parts.model import WEIGHTS, Columns, Model, Option, Question, Request
 from ..parts.rows import on_rows, read_design, read_weights, require_size
 from .checks import MixtureChecks
 from .objective import Mixture
@@ -53,4 +53,5 @@ MIXTURE = Model(
         Option("components", "Components", "how many normal distributions to mix", "whole", 2),
         replace(WEIGHTS, help="a column that says how many times each row counts"),
     ),
+    question=Question.DISTRIBUTION,
 )

@@ -9,7 +9,7 @@ from ...core.spec import whole
 from ...problem import Problem
 from ..families.exponential import least_squares
 from ..linear.collinearity import examine_design
-from ..parts.model import WEIGHTS, Model, Option, Request
+from ..parts.model import WEIGHTS, Model, Option, Question, Request
 from ..parts.rows import numeric_response, on_rows, read_design, read_weights, require_size
 from .layers import ACTIVATIONS, Layers
 from .objective import Network
@@ -90,4 +90,5 @@ NETWORK = Model(
         ),
         WEIGHTS,
     ),
+    question=Question.CURVE,
 )

@@ -23,6 +23,7 @@ LABEL_NAME = re.compile(r"(^|[ _.])(id|index|row)$", re.IGNORECASE)
 LAYOUT_NAME = re.compile(r"(plate|batch|block|run|well|rep|replicate)[ _.]?(no\.?|number)?", re.IGNORECASE)
 DOSE_NAME = re.compile(r"(?<![a-z])(dos[eia]|[ck]on[cz])", re.IGNORECASE)
 DILUTIONS, DILUTION_RANGE = 5, 60  # The least number of doses, and ratio of highest to lowest, for a curve.
+GROUPS, MANY = 5, 8  # Levels that make a column a grouping, and predictors that are worth selecting among.
 ANSWERS = ({"yes", "no"}, {"true", "false"})
 
 
@@ -61,6 +62,36 @@ def survey(frame: DataFrame | None) -> Columns:
         for kind in filter(holds.__getitem__, holds):
             kinds[kind].append(quote(str(name)))
     return Columns(**{kind: tuple(names) for kind, names in kinds.items()})
+
+
+def fitting_models(frame: DataFrame) -> list[str]:
+    """The models that the likeliest response and the table's shape call for, plainest first."""
+    from ...formulas import quote
+
+    columns, sample = survey(frame), frame.iloc[:: max(1, len(frame) // LOOKED_AT)]
+    if not columns.usable:
+        return []
+    cells = {quote(str(name)): column.dropna() for name, column in sample.items()}
+    response, predictors = columns.usable[-1], len(columns.usable) - 1
+    y, measured = cells[response], [name for name in columns.numbers if name not in columns.binary]
+    graded = response in measured
+    counts = response in columns.counts and y.min() <= 1  # Large whole numbers are mostly measurements.
+    suits = {
+        "survival": True,  # It proposes nothing unless there are times and events.
+        "logistic": predictors and response in columns.binary,
+        "multinomial": response in columns.categories and response not in columns.binary,
+        "poisson": predictors and counts,
+        "negative-binomial": predictors and counts and y.var() > 1.5 * y.mean(),
+        "zero-inflated": predictors and counts and (y == 0).mean() > 0.1 + np.exp(-y.mean()),
+        "linear": predictors and graded and not counts,
+        "nonlinear": (graded and len(measured) == 2 and not counts) or dose_response(frame),
+        "mixed": graded and not counts and any(cells[x].nunique() >= GROUPS for x in columns.categories),
+        "lasso": graded and predictors >= MANY,
+        "pca": len(measured) >= MANY / 2 and not RESPONSE_NAME.search(response),
+        "likelihood": graded and not predictors,
+        "mixture": graded and not predictors,
+    }
+    return [name for name, suited in suits.items() if suited]
 
 
 def dose_response(frame: DataFrame) -> str | None:

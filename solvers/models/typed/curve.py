@@ -22,7 +22,7 @@ from ..families.links import LINKS
 from ..parts import adequacy
 from ..parts.charts import regression_charts
 from ..parts.forecasts import Sweep, categories_among, sweep
-from ..parts.model import ERRORS, WEIGHTS, Columns, Model, Request
+from ..parts.model import ERRORS, WEIGHTS, Columns, Model, Question, Request
 from ..parts.proposals import fill_template_for
 from ..parts.rows import on_rows, read_clauses, read_errors, read_weights
 from .checks import TypedChecks
@@ -197,4 +197,5 @@ NONLINEAR = Model(
     _propose,
     (WEIGHTS, ERRORS),
     typed=True,
+    question=Question.CURVE,
 )

@@ -16,7 +16,7 @@ from ...numerics.arrays import EPS, Array, Index
 from ...numerics.derivatives import Curvature, Derivatives
 from ...numerics.passes import summed
 from ...problem import Objective, Problem, Report, Sampling, Starts
-from ..parts.model import MAXIMIZE, WEIGHTS, Columns, Model, Request
+from ..parts.model import MAXIMIZE, WEIGHTS, Columns, Model, Question, Request
 from ..parts.regression import drawn_rows
 from ..parts.rows import on_rows, read_clauses, read_weights
 from .checks import TypedChecks
@@ -203,6 +203,7 @@ FUNCTION = Model(
     (MAXIMIZE,),
     needs_data=False,
     typed=True,
+    question=Question.MATHEMATICS,
 )
 LOSS = Model(
     "loss",
@@ -213,4 +214,5 @@ LOSS = Model(
     _propose_loss,
     (MAXIMIZE, WEIGHTS),
     typed=True,
+    question=Question.MATHEMATICS,
 )

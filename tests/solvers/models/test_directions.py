@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
 
+from datasets import EXAMPLES
 from solvers import fit
 
 RANDOM = np.random.default_rng(0)
@@ -78,3 +79,15 @@ def test_ica_names_collinear_columns():
     result = fit(MIXED.assign(total=MIXED.a + MIXED.b), "ica", "~ .")
     assert (result.verdict, result.cause, result.culprits) == ("not-unique", "collinear", ["a", "b", "total"])
     assert result.remedies[0].description == "Drop total"
+
+
+def test_all_components_are_those_of_prcomp():
+    frame = EXAMPLES["pca"].load().frame
+    formula = "~ Murder + Assault + UrbanPop + Rape"
+    result = fit(frame, "pca", formula, standardize=True, all_components=True)
+    listed = {name: entry["estimate"] for name, entry in result.derived.items()}
+    sds = [listed[f"PC{k} variance"] ** 0.5 for k in range(1, 5)]
+    assert sds == pytest.approx([1.5748783, 0.9948694, 0.5971291, 0.4164494])
+    assert (listed["PC2.UrbanPop"], listed["PC3.Rape"]) == pytest.approx((0.8728062, 0.8177779))
+    scree = result.run.problem.report.charts(result.run.end)[2]
+    assert scree.layers[0].y == pytest.approx([62.006, 24.744, 8.914, 4.336], abs=1e-3)

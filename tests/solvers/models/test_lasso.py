@@ -177,3 +177,25 @@ def test_healthy_fits_raise_no_alarm_in_any_units(seed):
     result = lasso((frame + 100) * units, penalty=penalty * units[-1])
     assert (result.verdict, result.notices) == ("converged", [])
     np.testing.assert_allclose(slopes(result) * units[:-1] / units[-1], reference(frame, penalty), rtol=1e-5)
+
+
+@pytest.mark.parametrize("rule", ["min", "1se"])
+def test_cross_validation_chooses_as_scikit_learn_does_on_the_same_folds(rule):
+    from sklearn.linear_model import LassoCV
+
+    random = np.random.default_rng(4)
+    x = random.normal(size=(60, 12))
+    frame = pd.DataFrame(x).add_prefix("x").assign(y=x[:, 0] - 0.5 * x[:, 1] + random.normal(size=60))
+    result = fit(frame, "lasso", "y ~ .", cross_validate=rule, no_standardize=True)
+    ours, folds = result.run.problem.report.validation, np.split(np.random.default_rng(0).permutation(60), 10)
+    splits = [(np.setdiff1d(np.arange(60), fold), fold) for fold in folds]
+    errors = LassoCV(alphas=ours.penalties, cv=splits, tol=1e-12).fit(x, frame.y).mse_path_
+    mean, spread = errors.mean(axis=1), errors.std(axis=1, ddof=1) / np.sqrt(10)
+    assert ours.errors == pytest.approx(mean, rel=1e-6)
+    penalty = ours.penalties[mean <= mean.min() + spread[mean.argmin()] * (rule == "1se")].max()
+    assert result.estimates == fit(frame, "lasso", "y ~ .", penalty=penalty, no_standardize=True).estimates
+
+
+def test_cross_validation_and_a_penalty_are_refused_together():
+    with pytest.raises(InputError, match="chooses the penalty itself"):
+        fit(pd.DataFrame({"x": range(9), "y": range(9)}), "lasso", "y ~ x", cross_validate="min", penalty=1)

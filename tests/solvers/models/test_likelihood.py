@@ -200,7 +200,7 @@ def test_a_start_out_of_range_says_which_argument():
     ("formula", "words"),
     [
         ("y ~ beta(a, b)", "above 0 and below 1"),
-        ("Surv(y, y) ~ weibull(a, b)", "0 and 1, or 1 and 2"),
+        ("Surv(y, y) ~ weibull(a, b)", "The event must be 1"),
         ("censored(y, 5, 2) ~ normal(a, b)", "below the high one"),
         ("y ~ normal(0, 1)", "no parameter"),
     ],

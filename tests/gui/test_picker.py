@@ -1,0 +1,27 @@
+"""The model picker's groups, and what it suggests for a table."""
+
+import pytest
+
+from datasets import EXAMPLES
+from gui.panels.form.picker import SUGGESTED
+from solvers import MODELS, build, suggest
+from solvers.models.parts.model import Question
+
+
+@pytest.mark.parametrize(
+    ("example", "wanted"),
+    [("likelihood", "likelihood"), ("lasso", "lasso"), ("pca", "pca"), ("survival", "survival")],
+)
+def test_a_table_suggests_its_own_model_among_some_that_build(example, wanted):
+    frame = EXAMPLES[example].load().frame
+    specs = suggest(frame)
+    assert wanted in [spec.model for spec in specs]
+    assert all(build(frame, spec).names for spec in specs)
+
+
+def test_every_model_is_under_a_heading_that_cannot_be_chosen(fitted):
+    picker = fitted.window.model.picker
+    items = [picker.model().item(index) for index in range(picker.count())]
+    assert [item.text() for item in items if not item.isEnabled()] == [SUGGESTED, *Question]
+    assert {picker.itemData(item.row()) for item in items if item.isEnabled()} == set(MODELS)
+    assert picker.currentData() == "linear"
