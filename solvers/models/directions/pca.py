@@ -183,7 +183,7 @@ class PcaReport(Report[Pca]):
         """They are reported as quantities that do not depend on the run."""
         from ...formulas import Expression, Node
 
-        pca, values = self.objective, {}
+        pca, values = self.objective, dict[str, float]()
         for k, variance in enumerate(pca.variances[: len(pca.rows) - 1]):
             values |= {f"PC{k + 1} variance": variance, f"PC{k + 1} share": self.shares[k]}
             if (k + 1) * len(pca.names) <= MOST_LOADINGS:

@@ -14,11 +14,12 @@ from ...formulas import mentions
 from ...numerics.arrays import Array, Index, Mask
 from ..typed.checks import TypedChecks
 from ..typed.function import LossChecks
-from .limits import ENDS, LIMITS, TAME, WITHOUT_END
+from .limits import TAME, WITHOUT_SPIKE
 from .objective import Density, Seen
 
 HUGE = 100  # Beyond this an argument may be on its way to a limit; the likelihood there decides.
 TOUCHING = 1e-6  # A row this many scales from the distribution's end is at it.
+VANISHED = 1e-13  # A scale below this share of y is only rounding.
 MARGIN = 100  # Errors, by which two log-likelihoods must differ.
 
 
@@ -31,8 +32,7 @@ class DensityChecks(LossChecks):
         super().__init__(density, density.formula, clauses.selection.rows)
         self.function, self.response = clauses.function, clauses.response
         self.quantity = clauses.expressions[0].typed(clauses.main.left[0])
-        whole = len(density.expressions) == len(density.distribution.arguments)
-        self.limit, self.end = (LIMITS.get(self.function), ENDS.get(self.function)) if whole else (None, None)
+        self.limit, self.end = density.limit, density.end
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         density = self.objective
@@ -46,8 +46,8 @@ class DensityChecks(LossChecks):
             spec = replace(density.spec, exclude=(*density.spec.exclude, *(rows + 1).tolist()))
             ideas = (*self._as_censored(values), Idea(f"Leave out {rows_named(rows)}", spec))
             return Finding("undefined", message, "data", evidence=Evidence(rows), ideas=ideas)
-        for checks in self._of_arguments:
-            if isinstance(found := checks.examine(point), Finding):
+        for checks in self._of_arguments:  # Not at zero, where a*log(0) would pass.
+            if isinstance(found := checks.examine(np.where(point == 0, TOUCHING, point)), Finding):
                 return found
         if isinstance(found := super().examine(point), Finding) and found.evidence:
             rows = np.asarray(found.evidence.rows)
@@ -56,7 +56,8 @@ class DensityChecks(LossChecks):
         return found
 
     def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
-        return self._at_end(point) or self._at_limit(point) or super().interpret(point, start, level)
+        own = self._at_end(point) or self._collapsed(point) or self._at_limit(point)
+        return own or super().interpret(point, start, level)
 
     def excuses(self, better: Array, unbounded: bool | None, optimum: Array) -> str:
         if self._at_end(better):
@@ -78,7 +79,7 @@ class DensityChecks(LossChecks):
     def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
         if self.end and covariance is not None:
             shape = self.objective.at(point)["shape"]
-            if (irregular := self.end.irregular(shape)).any() and self._movers(point, irregular):
+            if (irregular := shape <= self.end.regular).any() and self._movers(point, irregular):
                 yield Caution(
                     f"With a shape of {figure(shape[irregular][0], 3)}, the distribution ends so "
                     "abruptly that "
@@ -96,8 +97,8 @@ class DensityChecks(LossChecks):
         if self.function in TAME and finding.cause == "unbounded":
             argument, bound = TAME[self.function]
             yield from self._bounded({density.names[index]: bound for index in density.direct(argument)})
-        if self.end:
-            yield from self._simpler(*WITHOUT_END[self.function])
+        if self.end or (self.function == "student_t" and finding.cause == "unbounded"):
+            yield from self._simpler(*WITHOUT_SPIKE[self.function])
 
     @cached_property
     def _of_arguments(self) -> list[TypedChecks]:
@@ -160,7 +161,7 @@ class DensityChecks(LossChecks):
         message = (
             f"{self.quantity} {limit.reason}{where}. So the log-likelihood keeps improving as the "
             f"{limit.argument} goes to infinity, where {self.function}() becomes the {limit.name}, and no "
-            f"finite {agree(culprits, 'value', 'values')} of {listed(culprits)} "
+            f"{agree(culprits, 'value', 'values')} of {listed(culprits)} "
             f"{agree(culprits, 'is', 'are')} best."
         )
         held = {culprits[0]: float(figure(min(point[density.names.index(culprits[0])], HUGE**3), 1))}
@@ -177,7 +178,8 @@ class DensityChecks(LossChecks):
             return None
         arguments = density.at(point)
         touching = (end.room(density.y, **arguments) < TOUCHING) & density.seen(Seen.EXACT)
-        touching &= end.infinite(arguments["shape"])
+        # A very heavy upper tail makes a spike of the lower end, too.
+        touching &= (arguments["shape"] < end.turn) | ((self.function == "gev") & (arguments["shape"] > 1))
         if not touching.any() or not (culprits := self._movers(point, touching)):
             return None
         first, threshold = touching.argmax(), "threshold" in arguments
@@ -185,7 +187,7 @@ class DensityChecks(LossChecks):
             density.geometry.upper[density.names.index(x)] < density.y[first] for x in culprits
         ):
             return None
-        shape = arguments["shape"][first]
+        shape, touching = arguments["shape"][first], touching & (density.y == density.y[first])
         side, which = ("lower", "smallest") if shape > 0 else ("upper", "largest")
         message = (
             f"The {'threshold' if threshold else f'{side} end of the distribution'} closes in on the {which} "
@@ -195,6 +197,26 @@ class DensityChecks(LossChecks):
             "without limit and has no maximum."
         )
         return _no_optimum(message, "unbounded", culprits, Evidence(self.rows[touching]))
+
+    def _collapsed(self, point: Array) -> Finding | None:
+        """The distribution has shrunk onto rows that its location matches exactly."""
+        density, arguments = self.objective, self.objective.at(point)
+        location, scale = ("mean", "sd") if self.function == "normal" else ("location", "scale")
+        if not {location, scale} <= set(arguments):
+            return None
+        nothing = VANISHED * (np.abs(density.y).max() or 1)
+        matched = (arguments[scale] < nothing) & (np.abs(density.y - arguments[location]) < nothing)
+        if not (matched := matched & density.seen(Seen.EXACT)).any():
+            return None
+        if not (culprits := self._at_work(scale, point, matched)):
+            return None
+        message = (
+            f"The {location} matches {self.quantity} exactly in {rows_named(self.rows[matched])}, and the "
+            f"distribution shrinks onto {agree(self.rows[matched].tolist(), 'it', 'them')}: the "
+            "log-likelihood rises without limit as "
+            f"the {scale} goes to zero, so it has no maximum."
+        )
+        return _no_optimum(message, "unbounded", culprits, Evidence(self.rows[matched]))
 
     def _is_bounded(self, names: tuple[str, ...]) -> bool:
         geometry, among = self.objective.geometry, np.isin(self.objective.names, names)

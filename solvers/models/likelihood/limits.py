@@ -3,10 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from ...core.spec import Bound
-from ...numerics.arrays import Array, Mask
+from ...numerics.arrays import Array
 from .algebra import Term
 from .distributions import DISTRIBUTIONS, Law
 
@@ -25,8 +23,8 @@ class End(NamedTuple):
     """An end of the support that the arguments move, and at which the density can be infinite."""
 
     room: Callable[..., Array]  # From y and the arguments: how far each row is from it, in scales.
-    infinite: Callable[[Array], Mask]  # From the shape.
-    irregular: Callable[[Array], Mask]  # Where standard errors fail (Smith, 1985, Biometrika 72).
+    turn: float  # Below this shape the density is infinite there, so that no point is a regular optimum.
+    regular: float  # Only above this one do standard errors hold (Smith, 1985, Biometrika 72).
 
 
 def _smallest_extreme(y: Term, shape: Term, scale: Term, threshold: Term) -> Law:
@@ -58,18 +56,13 @@ LIMITS = {
     ),
 }
 ENDS = {
-    "weibull": End(
-        lambda y, shape, scale, threshold: (y - threshold) / scale, lambda k: k < 1, lambda k: k <= 2
-    ),
-    "gev": End(
-        lambda y, location, scale, shape: 1 + shape * (y - location) / scale,
-        lambda shape: np.abs(shape) > 1,
-        lambda shape: shape <= -0.5,
-    ),
-    "gpd": End(lambda y, scale, shape: 1 + shape * y / scale, lambda xi: xi < -1, lambda xi: xi <= -0.5),
+    "weibull": End(lambda y, shape, scale, threshold: (y - threshold) / scale, 1, 2),
+    "gev": End(lambda y, location, scale, shape: 1 + shape * (y - location) / scale, -1, -0.5),
+    "gpd": End(lambda y, scale, shape: 1 + shape * y / scale, -1, -0.5),
 }
-# Special cases that have no such end, and ranges of a shape that keep the density finite.
-WITHOUT_END = {
+# Special cases whose density stays finite, and ranges of a shape that keep it so.
+WITHOUT_SPIKE = {
+    "student_t": ("normal distribution", LIMITS["student_t"].formula),
     "weibull": ("Weibull distribution with no threshold", "{y} ~ weibull({shape}, {scale})"),
     "gev": ("Gumbel distribution, which has no end", "{y} ~ gumbel({location}, {scale})"),
     "gpd": ("exponential distribution, which has no end", "{y} ~ exponential(1/({scale}))"),

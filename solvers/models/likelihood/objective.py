@@ -22,6 +22,7 @@ from ..typed.formula import Typed
 from ..typed.function import Total
 from .algebra import Term, column, require, term, when
 from .distributions import DISTRIBUTIONS, REAL, Law, Range
+from .limits import ENDS, LIMITS
 
 VALUE, SEEN = "\0value", "\0seen"  # Columns of our own, under names that no table has.
 
@@ -41,6 +42,10 @@ class Density(Total):
         self.clauses, self.distribution = clauses, DISTRIBUTIONS[clauses.function]
         self.expressions = dict(zip(self.distribution.arguments, clauses.expressions, strict=False))
         self.support = REAL if self.distribution.optional in self.expressions else self.distribution.support
+        whole = len(self.expressions) == len(self.distribution.arguments)
+        self.limit, self.end = (
+            (LIMITS.get(clauses.function), ENDS.get(clauses.function)) if whole else (None, None)
+        )
         values, seen = _observations(clauses, self.support)
         self.data = {**clauses.data, VALUE: values, SEEN: seen}
         super().__init__(spec, self.composed(self.distribution.law), weights, maximize=True)

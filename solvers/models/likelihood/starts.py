@@ -70,6 +70,21 @@ class DensityStarts(TotalStarts):
         curves = self._round_curves(self.curve.vary(best, random)) if self.curve else ()
         return self.objective.geometry.feasible(np.vstack([*curves, super().vary(best, random)]))
 
+    def canonical(self, points: Array) -> Array:
+        return (
+            np.where(self.curve.phases, (points + np.pi) % (2 * np.pi) - np.pi, points)
+            if self.curve
+            else points
+        )
+
+    def handicap(self, points: Array) -> Array:
+        """Starts that make for an infinite density must not crowd out the slower ones."""
+        density, plain = self.objective, super().handicap(points)
+        if not density.end:
+            return plain
+        shapes = density.arguments["shape"].outputs(points, slice(None))
+        return np.where((shapes < density.end.turn).any(axis=1), np.inf, plain)
+
     def _named(self, guess: Guess, y: Array) -> dict[str, Array]:
         density = self.objective
         named = {name: x + np.zeros(len(y)) for name, x in zip(density.expressions, guess, strict=False)}

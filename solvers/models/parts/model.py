@@ -63,6 +63,7 @@ class Columns:
     binary: tuple[str, ...] = ()
     counts: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()  # Such as the subject, who has several rows. These are not among the usable.
 
     def regression(self, responses: tuple[str, ...], most: int = 4) -> str | None:
         """The last of `responses` on the first few other columns."""

@@ -21,6 +21,7 @@ RESPONSE_NAME = re.compile(
 )
 LABEL_NAME = re.compile(r"(^|[ _.])(id|index|row)$", re.IGNORECASE)
 LAYOUT_NAME = re.compile(r"(plate|batch|block|run|well|rep|replicate)[ _.]?(no\.?|number)?", re.IGNORECASE)
+UNIT_NAME = re.compile(r"subject|patient|participant|person|animal|tree|herd|school|site", re.IGNORECASE)
 DOSE_NAME = re.compile(r"(?<![a-z])(dos[eia]|[ck]on[cz])", re.IGNORECASE)
 DILUTIONS, DILUTION_RANGE = 5, 60  # The least number of doses, and ratio of highest to lowest, for a curve.
 GROUPS, MANY = 5, 8  # Levels that make a column a grouping, and predictors that are worth selecting among.
@@ -31,7 +32,7 @@ def survey(frame: DataFrame | None) -> Columns:
     from ...formulas import fault_of, quote
 
     kinds: dict[str, list[str]] = {
-        kind: [] for kind in ("usable", "numbers", "binary", "counts", "categories")
+        kind: [] for kind in ("usable", "numbers", "binary", "counts", "categories", "groups")
     }
     if frame is None:
         return Columns()
@@ -46,6 +47,10 @@ def survey(frame: DataFrame | None) -> Columns:
     for name, column in sorted(sample.items(), key=promise):
         present = column.dropna()
         distinct = present.nunique()
+        unit = UNIT_NAME.fullmatch(str(name)) or LABEL_NAME.search(str(name))
+        if unit and GROUPS <= distinct <= len(present) / 2:
+            kinds["groups"].append(quote(str(name)))
+            continue
         if distinct < 2 or LABEL_NAME.search(str(name)) or fault_of(column):
             continue
         numeric = column.dtype.kind in "fiub"
@@ -74,7 +79,7 @@ def fitting_models(frame: DataFrame) -> list[str]:
     cells = {quote(str(name)): column.dropna() for name, column in sample.items()}
     response, predictors = columns.usable[-1], len(columns.usable) - 1
     y, measured = cells[response], [name for name in columns.numbers if name not in columns.binary]
-    graded = response in measured
+    graded, grouping = response in measured, columns.groups + columns.categories
     counts = response in columns.counts and y.min() <= 1  # Large whole numbers are mostly measurements.
     suits = {
         "survival": True,  # It proposes nothing unless there are times and events.
@@ -85,7 +90,7 @@ def fitting_models(frame: DataFrame) -> list[str]:
         "zero-inflated": predictors and counts and (y == 0).mean() > 0.1 + np.exp(-y.mean()),
         "linear": predictors and graded and not counts,
         "nonlinear": (graded and len(measured) == 2 and not counts) or dose_response(frame),
-        "mixed": graded and not counts and any(cells[x].nunique() >= GROUPS for x in columns.categories),
+        "mixed": graded and not counts and any(cells[x].nunique() >= GROUPS for x in grouping),
         "lasso": graded and predictors >= MANY,
         "pca": len(measured) >= MANY / 2 and not RESPONSE_NAME.search(response),
         "likelihood": graded and not predictors,

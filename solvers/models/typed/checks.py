@@ -43,8 +43,9 @@ class TypedChecks(Checks[Objective]):
 
         draws = Draws(some, objective.geometry, np.random.default_rng(0))
         points = draws.best(failures, point, ~objective.geometry.held, TRIED)
+        points = points[(points != 0).all(axis=1, where=~objective.geometry.held)]  # 0*log(0) would pass.
         hopeless = ~np.isfinite(some.outputs(points, slice(None))).any(axis=0)
-        if not 0 < hopeless.sum() == int(failures(points[:1])[0]) < some.size:
+        if not len(points) or not 0 < hopeless.sum() == int(failures(points[:1])[0]) < some.size:
             return ()
         fault = formula.evaluator.fault(points[0])
         assert fault is not None

@@ -174,7 +174,30 @@ def test_a_limit_is_named_and_fitted(formula, y, culprit, simpler):
 def test_an_end_that_meets_a_row_is_unbounded_and_a_bound_cures_it(formula, y):
     result = likelihood(formula, y=y)
     assert (result.verdict, result.cause) == ("no-optimum", "unbounded")
+    assert "closes in on" in result.message
     assert result.remedies[0].spec.bound
+
+
+def test_a_regular_optimum_is_preferred_to_the_spike():
+    y = stats.weibull_min.ppf(np.arange(1, 11) / 11, 2.5, 7)
+    result = likelihood("y ~ weibull(k, s, t)", y=y)
+    shape, threshold, scale = stats.weibull_min.fit(y, 2.5, loc=7, scale=1)
+    assert result.estimates == pytest.approx({"k": shape, "s": scale, "t": threshold}, rel=1e-3)
+    spiked = fit(
+        pd.DataFrame({"y": y}), "likelihood", "y ~ weibull(k, s, t)", start={"k": 0.4, "t": y[0] - 1e-4}
+    )
+    assert (result.verdict, spiked.cause) == ("converged", "start")
+
+
+def test_heavy_tails_collapse_onto_tied_rows():
+    result = likelihood("y ~ student_t(nu, m, s)", y=[0] * 12 + list(range(-5, 7)))
+    assert (result.verdict, result.cause, result.culprits) == ("no-optimum", "unbounded", ["s"])
+    assert result.remedies[0].spec.bound == {"nu": (2, None)}
+
+
+def test_a_coefficient_of_zero_does_not_hide_an_undefined_row():
+    result = likelihood("y ~ normal(a*log(x), s)", y=[1, 2, 4, 3], x=[0, 2, 3, 4])
+    assert (result.cause, result.remedies[0].spec.exclude) == ("data", (1,))
 
 
 def test_rows_outside_the_support_are_named():
