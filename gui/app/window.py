@@ -219,7 +219,8 @@ class MainWindow(QMainWindow):
     def _offer_stacking(self, table: Table) -> None:
         def stack() -> None:
             self.files.reread(replace(table.reading, stack=x))
-            self.show_view("fit")
+            for title in ("Fit", "Estimates"):
+                self._show_tab(title)
 
         if x := replicates(table.frame):
             text = "These columns look like replicates side by side. Stacked, they can be fitted together."

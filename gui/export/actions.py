@@ -90,7 +90,7 @@ class Exports(QObject):
         write, look = self._files.exporter(path), workspace.document.look
 
         def work(job: Job) -> Material:
-            searched = result.remedies or result.tried
+            searched = result.remedies or result.tried or result.groups
             return gather(result if searched else solvers.try_remedies(result, frame), look)
 
         def illustrate(material: Material, pictures: Iterator[Picture], drawn: list[Picture]) -> None:

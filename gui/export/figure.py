@@ -51,7 +51,9 @@ def _svg(charts: Sequence[Chart], look: Look) -> bytes:
 
 def _draw(device: QPaintDevice, charts: Sequence[Chart], look: Look) -> None:
     if not charts:
-        raise InputError("This model has no data to draw, so it has no figure.")
+        raise InputError(
+            "There is no figure: the model has no data to draw, or too many levels for one plot."
+        )
     with QPainter(device) as painter:
         draw_page(painter, charts, look)
 

@@ -19,7 +19,7 @@ from .figure import FORMATS, image, writer_for
 
 USUAL = ("x", "points", "band", "x_title", "y_title", "x_scale", "y_scale", "width", "height", "residuals")
 PREVIEW_PIXELS = 1500
-Preview = tuple[QImage, str, list[str]]
+Preview = tuple[QImage, str]
 
 
 class Page(QWidget):
@@ -86,7 +86,11 @@ class FigureDialog(QDialog):
                 control.setChecked(value)
             elif isinstance(control, Field):
                 control.display(f"{value:.12g}" if isinstance(value, float) else value or "")
-            elif name != "x":
+            else:
+                if name == "x":
+                    columns = x_columns(result) if result else []
+                    control.offer([("automatic", ""), *((each, each) for each in columns)])
+                    self._usual.setRowVisible(control, len(columns) > 1 or bool(value))
                 control.display(value)
         if result is None:
             space.jobs.cancel("figure")
@@ -98,25 +102,21 @@ class FigureDialog(QDialog):
             dpi = min(PREVIEW_PIXELS * MM_PER_INCH / max(look.width, look.height), 600)
             doubt = f"{result.title}: this curve is not a best fit. " * (result.verdict != "converged")
             note = doubt + omissions(charts, result.rows_used)
-            return image(charts, replace(look, dpi=dpi)), note, x_columns(result)
+            return image(charts, replace(look, dpi=dpi)), note
 
         space.jobs.submit("figure", work, self._show, failed=self._withhold)
 
     def _show(self, preview: Preview, tone: str = "warning") -> None:
-        self.page.picture, note, columns = preview
+        self.page.picture, note = preview
         self.page.update()
         self._say(note, tone)
         for each in self.savers:
             each.setEnabled(not self.page.picture.isNull())
-        if isinstance(x := self.controls["x"], Choice):
-            x.offer([("automatic", ""), *((name, name) for name in columns)])
-            x.display(self._workspace.document.look.x)
-            self._usual.setRowVisible(x, len(columns) > 1)
 
     def _withhold(self, error: Exception) -> None:
         if not isinstance(error, InputError):
             raise error
-        self._show((QImage(), str(error), []), "bad")
+        self._show((QImage(), str(error)), "bad")
 
     def _say(self, text: str, tone: str) -> None:
         self.note.say(text)

@@ -13,6 +13,8 @@ from solvers import Result, Spec
 from solvers.core.findings import Evidence
 
 from ..plots.drawing.scales import typeset
+from ..state.bench import sheets
+from ..state.bench.sheets import Sheet
 from .pictures import png
 
 Picture = tuple[str, QImage]  # With its caption.
@@ -53,7 +55,11 @@ def page(result: Result, table: Table | None, images: Iterable[Picture]) -> str:
     parts = {
         "Problem": _problem(result, table),
         "Remedies, already tried": _remedies(result, table),
+        "Levels": _levels(result),
         "Estimates": _estimates(result),
+        "Comparison": _sheet(sheets.comparison(result)),
+        "Unknowns": _sheet(sheets.unknowns(result)),
+        "Predictions": _sheet(sheets.predictions(result)),
         "Pictures": (_picture(*entry) for entry in images),
         "Checks at the last iterate": _checks(result),
         "Evidence": _evidence(result, table),
@@ -97,6 +103,11 @@ def _problem(result: Result, table: Table | None) -> Iterator[Markup]:
         rows.append(
             ("Data", f"{table.name}: {result.rows_used:,} rows used, {result.rows_dropped or 0:,} dropped")
         )
+    rows += [
+        (title, text)
+        for title, text in (("Only rows where", spec.where), ("A fit for each", spec.by))
+        if text
+    ]
     if spec.exclude:
         rows.append(("Excluded rows", ", ".join(map(str, spec.exclude))))
     for name, (low, high) in spec.bound.items():
@@ -112,19 +123,33 @@ def _command(spec: Spec, table: Table | None) -> Markup:
     return tag("pre", shlex.join(["newtonscope", "fit", *source, *spec.arguments()]))
 
 
+def _sheet(sheet: Sheet) -> Iterator[Markup]:
+    if sheet.rows:
+        yield grid(
+            [header[:1].upper() + header[1:] if len(header) > 1 else header for header in sheet.headers],
+            sheet.rows,
+        )
+        yield tag("p", sheet.note)
+
+
+def _levels(result: Result) -> Iterator[Markup]:
+    if result.groups:
+        rows = [
+            (name, level.title, level.caution if level.verdict == "converged" else level.message)
+            for name, level in sorted(
+                result.groups.items(), key=lambda entry: entry[1].verdict == "converged"
+            )
+        ]
+        yield grid([result.run.spec.by, "Verdict", ""], rows)
+
+
 def _estimates(result: Result) -> Iterator[Markup]:
-    inference = result.inference
-    header = ["Parameter", "Start", "Estimate" if result.verdict == "converged" else "Last iterate"]
-    header += [] if inference.withheld else ["Std. error", inference.statistic_name, "p", "95% interval"]
-    rows = []
-    for row in inference.estimates:
-        interval = " to ".join(_number(end, 5) for end in row.interval or ())
-        tests = [_number(row.std_error, 4), _number(row.statistic, 3), _number(row.p_value, 3), interval]
-        cells = [row.name, _number(result.start[row.name]), _number(row.value, 7), *tests]
-        rows.append([*cells[: len(header)], row.note])
-    yield grid([*header, ""], rows)
-    if inference.withheld:
-        yield tag("p", inference.withheld)
+    if result.verdict != "converged" and not result.groups:
+        rows = [(name, _number(result.start[name]), _number(x, 7)) for name, x in result.estimates.items()]
+        yield grid(["Parameter", "Start", "Last iterate"], rows)
+        yield tag("p", result.inference.withheld)
+    else:
+        yield from _sheet(sheets.estimates(result))
     if statistics := result.statistics.items():
         yield tag("p", "; ".join(f"{name.replace('_', ' ')} {_number(value)}" for name, value in statistics))
 

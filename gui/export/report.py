@@ -1,7 +1,7 @@
 """The report's pictures, and making a report with no window."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -52,7 +52,9 @@ def gather(result: Result, look: Look) -> Material:
         plane = advice.plane(advice.axes)
         window = advice.window(plane)
         *_, surface = landscape.surfaces(plane, window)
-        return Material(result, window, Shading.of(plane, surface), finished(result, look))
+        return Material(
+            result, window, Shading.of(plane, surface), finished(result, replace(look, compared=True))
+        )
 
 
 def draw(material: Material) -> Iterator[Picture]:

@@ -1,12 +1,13 @@
 """Taking a fit elsewhere: its numbers as CSV, and the fit itself as a command or a script."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import datasets
 from datasets import revision
-from solvers import Result
+from solvers import Result, answers
 
 from ..state.document import Document
 
@@ -19,29 +20,23 @@ def _iterates(result: Result) -> dict[str, Any]:
     return columns | {"iteration": columns["iteration"].astype(int)}
 
 
-def _estimates(result: Result) -> dict[str, Any]:
-    rows = result.inference.estimates
-    return {
-        "parameter": [row.name for row in rows],
-        "estimate": [row.value for row in rows],
-        "std_error": [row.std_error for row in rows],
-        "lower": [row.interval and row.interval[0] for row in rows],
-        "upper": [row.interval and row.interval[1] for row in rows],
-        result.inference.statistic_name: [row.statistic for row in rows],
-        "p_value": [row.p_value for row in rows],
-        "note": [row.note for row in rows],
-        "verdict": result.verdict,
-    }
-
-
-TABLES = {"iterates": _iterates, "estimates": _estimates}
+# By title: how to make each table, and whether a result has one.
+TABLES: dict[str, tuple[Callable[[Result], dict[str, Any]], Callable[[Result], object]]] = {
+    "iterates": (_iterates, bool),
+    "estimates": (answers.TABLES["estimates"], bool),
+    "fitted values": (answers.TABLES["fitted"], lambda result: result.run.problem.report.forecast),
+    "curve": (answers.TABLES["curve"], lambda result: result.run.problem.report.forecast),
+    "unknowns": (answers.TABLES["inverted"], lambda result: result.run.spec.invert),
+    "predictions": (answers.TABLES["predictions"], lambda result: result.run.spec.predict),
+    "levels": (answers.TABLES["levels"], lambda result: result.groups),
+}
 SCRIPTS = {"a Command": "command", "R Code": "r_script", "Python Code": "python_script"}
 
 
 def as_csv(what: str, result: Result) -> bytes:
     from pandas import DataFrame
 
-    return datasets.delimited(DataFrame(TABLES[what](result))).encode()
+    return datasets.delimited(DataFrame(TABLES[what][0](result))).encode()
 
 
 def source_of(document: Document, project: Path | None) -> "Source":

@@ -12,7 +12,7 @@ import solvers
 from solvers.formulas import mentions, quote, split
 from solvers.models.typed.library import MOST_TERMS, NamedCurve
 
-from ..state import bench
+from ..state.bench import edits
 from ..state.workspace import Workspace
 from ..widgets import Choice, Text, column, explain, row, scrolling
 from ..widgets.theme import Colours
@@ -89,9 +89,9 @@ class LibraryDialog(QDialog):
 
     def _choose(self, curve: NamedCurve) -> None:
         space, columns = self._workspace, f"{self.response.currentData()} ~ {self.along.currentData()}"
-        formula = solvers.named_curve(
-            curve.name, columns, space.frame, self.count.value() if curve.repeats else 1
-        )
-        space.commit(bench.with_curve(space.document, formula))
-        space.tab_wanted.emit("Levels" if space.spec.by else "Fit")
+        count = self.count.value() if curve.repeats else 1
+        named = solvers.with_curve(solvers.Spec("nonlinear", columns), curve.name, space.frame, count)
+        space.commit(edits.with_curve(space.document, named))
+        space.tab_wanted.emit("Fit")
+        space.tab_wanted.emit("Estimates")
         self.accept()

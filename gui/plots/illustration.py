@@ -4,22 +4,78 @@ from dataclasses import replace
 
 import numpy as np
 
-from solvers import Result
+import solvers
+from solvers import InputError, Result
+from solvers.answers import Curves
 from solvers.core.charts import MOST_POINTS, Band, Chart, Layer, Line, Points, on_page
+from solvers.core.phrases import listed
 
-from ..state.look import Look
+from ..state.look import BANDS, Look
 
 Charts = tuple[Chart, ...]
-
-
-def illustrate(result: Result, look: Look) -> Charts:
-    """Those of a run that has ended."""
-    with np.errstate(all="ignore"):
-        return result.run.problem.report.charts(result.run.end)
+CURVE = "Curve"
 
 
 def x_columns(result: Result) -> list[str]:
-    return []
+    forecast = result.run.problem.report.forecast
+    return [name for name in forecast.columns if name not in forecast.categories] if forecast else []
+
+
+@np.errstate(all="ignore")
+def illustrate(result: Result, look: Look) -> Charts:
+    """Those of a run that has ended: the model's own, and its curves with their bands."""
+    spec, x = result.run.spec, look.x if look.x in x_columns(result) else None
+    own = () if result.groups else result.run.problem.report.charts(result.run.end)
+    log_x = {"log": True, "linear": False}.get(look.x_scale)
+    if (found := solvers.curves(result, x, log_x)) is None:
+        return own
+    main, strip = _curve_charts(found, look.band)
+    other = result.comparison.other if result.comparison and look.compared else None
+    if (
+        other
+        and found.x_label in x_columns(other)
+        and (theirs := solvers.curves(other, found.x_label, found.log_x))
+    ):
+        lines = (Line(one.grid, one.fit, "the other model", "guide", one.label) for one in theirs.series)
+        main = replace(main, layers=(*main.layers, *lines))
+    same = bool(own) and own[0].x_label == main.x_label
+    if x or result.groups or solvers.MODELS[spec.model.casefold()].typed:
+        kept = [replace(chart, page=chart.page or "Observed and fitted") for chart in own]
+        return (main, strip, *(chart for chart in kept if not (same and chart.page == kept[0].page)))
+    if (
+        same and own[0].y_label == main.y_label
+    ):  # A regression's chart keeps its own points, which may be binned.
+        added = (
+            layer for layer in main.layers if isinstance(layer, Band) or getattr(layer, "role", "") == "guide"
+        )
+        bare = (layer for layer in own[0].layers if not isinstance(layer, Band))
+        return (replace(own[0], layers=(*bare, *added)), *own[1:])
+    return own
+
+
+def _curve_charts(found: Curves, band: str) -> tuple[Chart, Chart]:
+    above: list[Layer] = []
+    below: list[Layer] = []
+    stride = -(-sum(len(one.x) for one in found.series) // MOST_POINTS)
+    for one in found.series:
+        group, x, rows = one.label, one.x[::stride], one.rows[::stride]
+        errors = None if one.errors is None else one.errors[::stride]
+        above.append(Points(x, one.y[::stride], group or "data", rows=rows, errors=errors, group=group))
+        for number, part in enumerate(one.parts, 1):
+            above.append(Line(one.grid, part, "" if group else f"part {number}", "part", group))
+        above.append(
+            Line(one.grid, np.where(np.isfinite(one.fit), one.fit, np.nan), group or "fit", group=group)
+        )
+        if (edges := {"confidence": one.confidence, "prediction": one.prediction}.get(band)) is not None:
+            above.append(Band(one.grid, edges[0], edges[1], BANDS[band], group=group))
+        below.append(Points(x, one.residuals[::stride], rows=rows, group=group))
+    ends = np.concatenate([one.grid[[0, -1]] for one in found.series])
+    below.append(Line(np.array([ends.min(), ends.max()]), np.zeros(2), role="guide"))
+    title = f"At the median of {listed(found.held)}" if found.held else ""
+    return (
+        Chart(found.x_label, found.y_label, tuple(above), title, log_x=found.log_x, page=CURVE),
+        Chart(found.x_label, "residual", tuple(below), log_x=found.log_x, minor=True, page=CURVE),
+    )
 
 
 def dressed(charts: Charts, look: Look, rows: int | None) -> Charts:
@@ -66,6 +122,8 @@ def for_paper(result: Result, look: Look) -> Charts:
             return replace(layer, label="")
         return layer
 
+    if look.x and look.x not in (columns := x_columns(result)):
+        raise InputError(f"The model has no curve along {look.x}. Choose {listed(columns) or 'no x column'}.")
     charts = (chart for chart in finished(result, look) if look.residuals or not chart.minor)
     return tuple(replace(chart, layers=tuple(map(plain, chart.layers))) for chart in charts)
 

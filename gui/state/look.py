@@ -38,6 +38,7 @@ class Look:
     points: str = _setting("all", "Data", choices=POINTS)
     band: str = _setting("confidence", "Band", choices=BANDS)
     residuals: bool = _setting(False, "Residuals")
+    compared: bool = _setting(False, "Compared model")
     legend: bool = _setting(True, "Legend")
     width: float = _setting(89.0, "Width in mm", within=(30, 500))  # One column of most journals.
     height: float = _setting(67.0, "Height in mm", within=(30, 500))

@@ -15,7 +15,7 @@ from datasets import EXAMPLES, Example, Reading, Table, revision
 from solvers import InputError, Spec
 from solvers.core.errors import near_miss
 
-from . import bench
+from .bench import edits
 from .document import PROJECT_SUFFIX, Document, PastRun
 from .preparation import completed, proposal
 
@@ -117,4 +117,4 @@ def with_table(document: Document, table: Table) -> Document:
     if restacked or (other_columns and document.spec == proposal(old.frame)):
         spec = proposal(table.frame)  # The formula was only a proposal, for columns that are now gone.
     after = replace(document, table=table, spec=spec, pins=tuple(map(repeated, document.pins)))
-    return bench.by_stacked_group(after) if restacked else after
+    return edits.by_stacked_group(after) if restacked else after

@@ -22,6 +22,7 @@ from solvers.core.errors import InputError
 from solvers.core.spec import Spec
 
 from ..widgets.theme import Theme
+from .bench.answers import answer
 from .document import Document, PastRun
 from .jobs import Job, Jobs
 from .playback import Playback
@@ -78,6 +79,7 @@ class Workspace(QObject):
         self.redo_stack: list[Document] = []
         self._recent: list[PastRun] = []  # On this table.
         self._latest: Run | None = None  # The worker's, which becomes `run` once it has something to show.
+        self._plate: Result | None = None  # The last with a fit for each level, to come back to from one.
         self._next_look = 0.0
         self._animate = True
         self.jobs.ticked.connect(self._watch)
@@ -301,10 +303,14 @@ class Workspace(QObject):
         before, self.document = self.document, document
         if other_table := opening or document.table is not before.table:
             self.jobs.cancel("run", "compare")
-            self._recent, self.error = [], None
+            self._recent, self.error, self._plate = [], None, None
             self._show(None)
             self.table_changed.emit()
-        if other_table or document.spec != before.spec:
+        if (
+            other_table
+            or document.spec != before.spec
+            or document.view.get("rival") != before.view.get("rival")
+        ):
             self.jobs.cancel("spec")
             self._launch(animate, forgiving=not opening)
             self.spec_changed.emit()
@@ -405,27 +411,31 @@ class Workspace(QObject):
             raise error
 
     def _diagnose(self) -> None:
-        run, frame = self.run, self.frame
+        run, document, plate = self.run, self.document, self._plate
         assert run is not None
 
         def work(job: Job) -> Result:
-            result = solvers.diagnose(run)
+            if plate and plate.run.spec == run.spec:
+                return replace(plate, run=run)
+            job.label = "Fitting each level" if run.spec.by else job.label
+            result = answer(solvers.diagnose(run), document, job.report)
             job.post(result)
             job.label = "Trying remedies"
-            return solvers.try_remedies(result, frame)
+            return result if result.groups else solvers.try_remedies(result, document.frame)
 
         self.jobs.submit(
             "diagnosis",
             work,
             self._judged,
             partial=self._judged,
+            failed=self._refused,
             label="Checking the result",
             delay_ms=REST_MS if self.dragging else 0,
         )
 
     def _judged(self, result: Result) -> None:
         first = self.result is None
-        self.result = result
+        self.result, self._plate = result, result if result.groups else self._plate
         if first:
             self.jobs.release()
             self.evidence = result.evidence

@@ -185,7 +185,8 @@ def test_a_copied_table_is_whole_quoted_and_defused(user, tmp_path):
 
 def test_copied_estimates_keep_their_minus_signs(user):
     user.example("crabs")
-    assert copied(user, user.tab("Estimates").grid)[1][:2] == ["Intercept", "-0.4284053"]
+    name, estimate, error = copied(user, user.tab("Estimates").grid)[1][:3]
+    assert (name, estimate[:10], error[:6]) == ("Intercept", "-0.4284053", "0.1789")
 
 
 def test_a_copy_past_the_limit_is_refused_aloud(fitted, monkeypatch):

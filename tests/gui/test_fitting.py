@@ -40,8 +40,8 @@ def test_the_crabs_reach_the_published_estimates(new_user):
     assert user.verdict == "Converged"
     rows = user.read(user.tab("Estimates").grid)
     assert [(row["estimate"], row["std. error"]) for row in rows[:2]] == [
-        ("-0.4284053", "0.1789"),
-        ("0.5893041", "0.06502"),
+        ("-0.43", "0.18"),
+        ("0.589", "0.065"),
     ]
     assert user.space.spec.start == {"Intercept": 0, "weight": 0}
 

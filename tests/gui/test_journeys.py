@@ -64,7 +64,7 @@ def test_a_dilution_series_opens_on_its_curve(new_user, tmp_path):
     labels = {item.orientation: item.labelText for item in items if isinstance(item, AxisItem)}
     assert labels["left"] == "OD 450"
     panel = user.tab("Estimates")
-    assert [row["parameter"] for row in user.read(panel.grid)] == ["bottom", "top", "EC50", "hill"]
+    assert [row["parameter"] for row in user.read(panel.grid)] == ["bottom", "top", "EC50", "hill", "EC90"]
     user.choose(panel.view, "statistics")
     assert {"measure": "degrees of freedom", "value": "12"} in user.read(panel.grid)
 

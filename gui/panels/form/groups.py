@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from ...state import bench
+from ...state.bench import edits
 from ...state.document import Document
 from ...state.workspace import Workspace
 from ...widgets import Choice, Elided, button, checkbox, clear, column, explain, form, row
@@ -40,22 +40,21 @@ class GroupsPanel(Panel):
         explain(
             self.apart, "Fit each level on its own, as for the wells of a plate, with a verdict for each."
         )
-        self.back = button("◂ Back to all levels", self._close_level, kind="link")
         self._chooser, self._list, self._body = form(), column(spacing=0), QWidget()
         self._chooser.addRow("Groups", self.column)
-        self._body.setLayout(column(self._chooser, self._list, self.apart, self.back, spacing=3))
+        self._body.setLayout(column(self._chooser, self._list, self.apart, spacing=3))
         self.setLayout(column(self._body))
         self._body.hide()
         self.column.chosen.connect(
-            lambda name: self._group(name, self._levels.get(name, 0) > bench.MOST_TOGETHER)
+            lambda name: self._group(name, self._levels.get(name, 0) > edits.MOST_TOGETHER)
         )
         self.apart.clicked.connect(lambda checked: self._group(self.column.currentData(), checked))
 
     def refresh(self) -> None:
         space, document = self._workspace, self._workspace.document
         if document.table is not self._table:
-            self._table, self._levels = document.table, bench.grouping_columns(document)
-        chosen, plate, parameters = bench.group(document), bench.plate(document), bench.parameters(document)
+            self._table, self._levels = document.table, edits.grouping_columns(document)
+        chosen, plate, parameters = edits.group(document), edits.plate(document), edits.parameters(document)
         forecast = space.problem.report.forecast if space.problem else None
         used = (*forecast.columns, forecast.response) if forecast else ()
         names = dict.fromkeys([*(name for name in self._levels if name not in used), *filter(None, [chosen])])
@@ -66,7 +65,6 @@ class GroupsPanel(Panel):
         self.apart.setVisible(bool(chosen))
         self.apart.setEnabled(bool(parameters))
         self.apart.setChecked(plate is not None)
-        self.back.setVisible(plate is not None and not document.spec.by)
         listed = list(parameters)[:MOST_LISTED] if chosen and not plate else []
         if listed != list(self.rows):
             clear(self._list)
@@ -81,18 +79,17 @@ class GroupsPanel(Panel):
 
     def _commit(self, document: Document) -> None:
         self._workspace.commit(document, animate=False)
-        self._workspace.tab_wanted.emit("Levels" if document.spec.by else "Fit")
+        self._workspace.tab_wanted.emit("Fit")
+        if not document.spec.by:
+            self._workspace.tab_wanted.emit("Estimates")
 
     def _group(self, name: str, apart: bool) -> None:
-        self._commit(bench.grouped(self._workspace.document, name, apart))
+        self._commit(edits.grouped(self._workspace.document, name, apart))
 
     def _toggle(self, name: str) -> None:
-        if name in bench.parameters(document := self._workspace.document):
-            self._commit(bench.toggling(document, name))
+        if name in edits.parameters(document := self._workspace.document):
+            self._commit(edits.toggling(document, name))
 
     def _test(self, name: str) -> None:
-        if name in bench.parameters(document := self._workspace.document):
-            self._commit(bench.testing(document, name))
-
-    def _close_level(self) -> None:
-        self._commit(bench.closing(self._workspace.document))
+        if name in edits.parameters(document := self._workspace.document):
+            self._commit(edits.testing(document, name))

@@ -1,17 +1,59 @@
-"""Estimates with their standard errors; and the score, information and correlations at the cursor."""
+"""Estimates, a comparison, unknowns and predictions; and the score and information at the cursor."""
 
-from solvers.inference import LEVEL, Estimate, Information, information
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
+from PySide6.QtWidgets import QFileDialog
+
+import datasets
+import solvers
+from solvers import InputError, Result, Spec
+from solvers.inference import Information, information
+
+from ...state.bench import edits, sheets
+from ...state.bench.sheets import Sheet
+from ...state.files import TABLES
 from ...state.workspace import Workspace
-from ...widgets import Choice, Elided, Grid, Text, column, format_number, row
-from ..clipboard import enable_copying
+from ...widgets import (
+    Choice,
+    Elided,
+    Field,
+    Grid,
+    button,
+    checkbox,
+    column,
+    explain,
+    format_number,
+    row,
+    set_tone,
+)
+from ..clipboard import Rows, as_shown, enable_copying
 from ..panel import Panel
 
 VIEWS = {
     "Estimates": "estimates",
     "Goodness of fit": "statistics",
+    "Comparison": "comparison",
+    "Unknowns": "invert",
+    "Predictions": "predict",
     "Score and information": "information",
     "Correlations": "correlations",
+}
+SHEETS: dict[str, Callable[[Result], Sheet]] = {
+    "estimates": sheets.estimates,
+    "statistics": sheets.statistics,
+    "comparison": sheets.comparison,
+    "invert": sheets.unknowns,
+    "predict": sheets.predictions,
+}
+TABLES_OF = {"estimates": "estimates", "invert": "inverted", "predict": "predictions"}
+PROMPTS = {
+    "estimates": "Derive, as in half_life = log(2)/k",
+    "comparison": "A formula to compare with",
+    "invert": "Type or paste responses",
+    "predict": "Type or paste values of x",
 }
 
 
@@ -22,30 +64,38 @@ class EstimatesPanel(Panel):
         )
         self._workspace = workspace
         self._shown: tuple[object, ...] | None = None
-        self.view = Choice("What to show", VIEWS.items())
+        self.view, self.entry = Choice("What to show", VIEWS.items()), Field("")
         self.view.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
-        self.where, self.note = Elided(tone="muted"), Text(tone="muted")
+        self.where, self.note, self.robust = Elided(tone="muted"), Elided(tone="muted"), checkbox("Robust")
+        explain(self.robust, "Sandwich standard errors, which hold even if the scatter is uneven.")
+        self.opener = button("From a file…", self._open_rows, "A table with the model's own column names")
         self.grid = Grid("Estimates")
-        enable_copying(workspace, self.grid)
-        self.setLayout(column(row(self.view, self.where), self.grid, self.note, margin=4, spacing=2))
+        enable_copying(workspace, self.grid, self._in_full)
+        top = row(self.view, self.where, self.entry, self.opener, self.robust)
+        top.setStretch(2, 1)
+        self.setLayout(column(top, self.grid, self.note, margin=4, spacing=2))
         workspace.table_changed.connect(self.refresh)  # Even out of sight, to let go of the old run.
         self.view.chosen.connect(self.refresh)
+        self.entry.entered.connect(self._enter)
+        self.robust.clicked.connect(
+            lambda checked: workspace.apply(replace(workspace.spec, robust=checked), False)
+        )
 
     def refresh(self) -> None:
         space, view = self._workspace, self.view.currentData()
-        run = space.run if space.current else None
-        final = view in ("estimates", "statistics")
-        subject = (view, run, id(space.current_result) if final else space.cursor)
+        run, result = space.run if space.current else None, space.current_result
+        subject = (view, run, id(result) if view in SHEETS else space.cursor)
         if subject == self._shown:
             return
         if self._shown is None or self._shown[:2] != subject[:2]:
-            space.jobs.cancel("information")
-            self._fill([], [], "", "")
+            space.jobs.cancel("information", "sheet")
+            self._fill(Sheet())
         self._shown = subject
-        if final:
-            self._show_result(view)
+        self._show_controls(view)
+        if view in SHEETS:
+            self._show_answers(view, result)
         elif run is not None and "derivatives" not in run.problem.objective.offers:
-            self._fill([], [], "", "This objective has kinks, so it has no score or information.")
+            self._fill(Sheet(note="This objective has kinks, so it has no score or information."))
         elif run is not None:
             cursor = space.cursor
             space.jobs.submit(
@@ -55,19 +105,37 @@ class EstimatesPanel(Panel):
                 queue=True,
             )
 
-    def _show_result(self, view: str) -> None:
-        if (result := self._workspace.current_result) is None:
-            self._fill([], [], "", "The estimates appear when a run has ended.")
-            return
-        inference = result.inference
-        where = "at the optimum" if result.verdict == "converged" else "at the last iterate"
-        if view == "statistics":
-            rows = [[name, format_number(value, 7)] for name, value in inference.statistics.items()]
-            self._fill(["measure", "value"], rows, where, "" if rows else "This model has no such measures.")
-            return
-        tests = ["std. error", f"{LEVEL:.0%} interval", inference.statistic_name, "p"]
-        headers = ["parameter", "estimate", *([""] if inference.withheld else tests)]
-        self._fill(headers, [_cells(estimate) for estimate in inference.estimates], where, inference.withheld)
+    def _show_controls(self, view: str) -> None:
+        space = self._workspace
+        spec, forecast = space.spec, space.problem.report.forecast if space.problem else None
+        typed, takes_rows = (
+            bool(edits.parameters(space.document)),
+            view in ("invert", "predict") and bool(forecast),
+        )
+        self.entry.setVisible(takes_rows or view == "comparison" or (view == "estimates" and typed))
+        self.entry.setPlaceholderText(PROMPTS.get(view, ""))
+        self.entry.setAccessibleName(PROMPTS.get(view, ""))
+        values = getattr(spec, view).get(self._typed_column(view), ()) if takes_rows else ()
+        listed = " ".join(format_number(x, 15) for x in dict.fromkeys(values[:500]) if isinstance(x, float))
+        self.entry.display(spec.against if view == "comparison" else listed)
+        self.opener.setVisible(takes_rows)
+        self.robust.setVisible(view == "estimates" and (spec.robust or (bool(forecast) and not typed)))
+        self.robust.setChecked(spec.robust)
+
+    def _show_answers(self, view: str, result: Result | None) -> None:
+        space = self._workspace
+        if result is None:
+            self._fill(Sheet(note="The estimates appear when a run has ended."))
+        elif result.groups and view not in TABLES_OF:
+            self._fill(Sheet(note="Each level has its own. Open one from the Fit tab."))
+        else:
+            where = "at the last iterate" * (result.verdict != "converged" and not result.groups)
+            space.jobs.submit(
+                "sheet",
+                lambda job: SHEETS[view](result),
+                lambda sheet: self._fill(sheet, where),
+                label="Finding intervals",
+            )
 
     def _show_information(self, names: tuple[str, ...], found: Information, cursor: int) -> None:
         scored = self.view.currentData() == "information"
@@ -82,20 +150,54 @@ class EstimatesPanel(Panel):
         self.grid.fill(["", *(["score"] if scored else []), *names], len(names), text, words={0})
         self.where.say(f"at iterate {cursor:,}")
 
-    def _fill(self, headers: list[str], rows: list[list[str]], where: str, note: str) -> None:
-        self.grid.fill_with(headers, rows, words={0})
+    def _fill(self, sheet: Sheet, where: str = "") -> None:
+        words = {0, *(place for place, header in enumerate(sheet.headers) if header in ("", "parameter"))}
+        self.grid.fill_with(sheet.headers, sheet.rows, words)
         self.where.say(where)
+        self._say(sheet.note, "muted")
+
+    def _say(self, note: str, tone: str) -> None:
         self.note.say(note)
+        set_tone(self.note, tone)
+
+    def _in_full(self, grid: Grid) -> Rows:
+        """Answers are rounded for the eye, and copied with every digit."""
+        from pandas import DataFrame
+
+        result, name = self._workspace.current_result, TABLES_OF.get(self.view.currentData())
+        if result is None or name is None:
+            return as_shown(grid)
+        return lambda places: DataFrame(solvers.answers.TABLES[name](result)).iloc[places]
+
+    def _typed_column(self, view: str) -> str:
+        problem = self._workspace.problem
+        if not (forecast := problem and problem.report.forecast):
+            return ""
+        numbers = (name for name in forecast.columns if name not in forecast.categories)
+        return forecast.response.strip("`") if view == "invert" else next(numbers, "")
+
+    def _enter(self, text: str) -> None:
+        space, view = self._workspace, self.view.currentData()
+        spec, document = space.spec, edits.comparing(space.document, None)
+        try:
+            if view == "comparison":
+                space.commit(replace(document, spec=replace(spec, against=text)), animate=False)
+            elif view == "estimates" and text:
+                self.entry.clear()
+                space.apply(replace(spec, formula=f"{spec.formula}; {text}"), animate=False)
+            elif view != "estimates" and space.problem:
+                rows = edits.typed_rows(text, self._typed_column(view), document, space.problem)
+                space.apply(_asking(spec, view, rows), animate=False)
+        except InputError as error:
+            self._say(str(error), "bad")
+
+    def _open_rows(self) -> None:
+        space, view = self._workspace, self.view.currentData()
+        name, _ = QFileDialog.getOpenFileName(self, "Open new rows", "", f"Tables ({TABLES});;All files (*)")
+        if name:
+            spec, label = space.spec, "Reading the rows"
+            space.derive(lambda: _asking(spec, view, datasets.load_table(Path(name)).frame), label)
 
 
-def _cells(estimate: Estimate) -> list[str]:
-    interval = " to ".join(format_number(end, 4) for end in estimate.interval or ())
-    tiny = estimate.p_value is not None and estimate.p_value < 2e-16
-    return [
-        estimate.name,
-        format_number(estimate.value, 7),
-        estimate.note or format_number(estimate.std_error, 4),
-        interval,
-        format_number(estimate.statistic, 3),
-        "<2e-16" if tiny else format_number(estimate.p_value, 2),
-    ]
+def _asking(spec: Spec, view: str, rows: Any) -> Spec:
+    return replace(spec, invert=rows) if view == "invert" else replace(spec, predict=rows)

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QColor
 
+from ...state.bench import edits
 from ...state.comparison import compare_methods
 from ...state.document import PastRun, short_name
 from ...state.workspace import Workspace
@@ -24,14 +25,19 @@ class RunsPanel(Panel):
         self.grid.cells.extras[Qt.ItemDataRole.ForegroundRole.value] = self._colour
         self.pin = button("Pin", self._toggle_pin, "Keep the selected run, and draw it on every plot.")
         self.restore = button("Restore", self._restore, "Go back to the selected run's model and settings.")
+        self.versus = button(
+            "Compare",
+            self._compare_models,
+            "Which fits better: the selected run's model, or the present one?",
+        )
         self.unpin = button("Unpin all", workspace.unpin_all)
         self.compare = button(
             "Compare methods",
             lambda: compare_methods(workspace),
             "Run every suitable method from this start.",
         )
-        buttons = row(self.compare, None, self.pin, self.restore, self.unpin, spacing=4)
-        for each in (self.pin, self.restore, self.unpin):
+        buttons = row(self.compare, None, self.versus, self.pin, self.restore, self.unpin, spacing=4)
+        for each in (self.versus, self.pin, self.restore, self.unpin):
             each.setMinimumWidth(40)
         self.setLayout(column(buttons, self.grid, margin=4, spacing=2))
         self.grid.clicked.connect(self._clicked)
@@ -60,6 +66,8 @@ class RunsPanel(Panel):
         self.pin.setEnabled(selected is not None)
         self.pin.setText("Unpin" if selected and selected.pinned else "Pin")
         self.restore.setEnabled(selected is not None and selected.spec != self._workspace.spec)
+        spec = self._workspace.spec
+        self.versus.setEnabled(selected is not None and not (spec.by or selected.spec.same_problem(spec)))
         self.unpin.setEnabled(bool(self._workspace.pins))
         self.compare.setEnabled(self._workspace.current)
 
@@ -79,6 +87,11 @@ class RunsPanel(Panel):
     def _toggle_pin(self) -> None:
         if run := self._selected:
             (self._workspace.unpin if run.pinned else self._workspace.pin)(run)
+
+    def _compare_models(self) -> None:
+        if run := self._selected:
+            self._workspace.commit(edits.comparing(self._workspace.document, run.spec), animate=False)
+            self._workspace.tab_wanted.emit("Fit")
 
     def _restore(self) -> None:
         if run := self._selected:

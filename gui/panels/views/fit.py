@@ -6,22 +6,25 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from itertools import takewhile
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 import solvers
 from solvers.core.charts import MOST_POINTS, Chart, Points, on_page
+from solvers.core.phrases import listed
+from solvers.formulas import quote
 
 from ...plots.charts import ChartsFigure
 from ...plots.illustration import Charts, dressed, illustrate, omissions
 from ...plots.scene import Scene
-from ...state import bench
+from ...state.bench import edits
 from ...state.jobs import Job
 from ...state.look import Look
 from ...state.workspace import Workspace
-from ...widgets import Choice, Elided, button, row
+from ...widgets import Choice, Elided, Text, button, column, row
+from ..levels import LevelsPanel
 from ..plot_panel import PlotPanel
 
 if TYPE_CHECKING:
@@ -66,9 +69,8 @@ def pictures(scene: Scene, whole: Problem | None, look: Look) -> Pictures:
     """Bands belong to the answer, so they come with the last iterate."""
     problem, point = scene.run.problem, scene.run.trace.points[scene.cursor]
     with np.errstate(all="ignore"):
-        plain = (
-            illustrate(scene.result, look) if scene.result and scene.at_end else problem.report.charts(point)
-        )
+        final = scene.result if scene.at_end else None
+        plain = illustrate(final, replace(look, compared=True)) if final else problem.report.charts(point)
         every = dressed(plain, look, _row_count(problem))
         others = dressed(whole.report.charts(point), replace(look, points="all"), None) if whole else ()
     charts, twins = on_page(every, look.page), {(twin.x_label, twin.y_label): twin for twin in others}
@@ -92,7 +94,25 @@ class FitPanel(PlotPanel):
         reset = button("Reset view", self.figure.reframe, "Frame the data again (0)", "link")
         tip = "Axes, titles, bands and means; and saving as PDF, SVG or PNG"
         design = button("Figure…", workspace.figure_wanted.emit, tip)
-        bar.setLayout(row(self.pages, self.status, self.restore, reset, design, margin=4, spacing=10))
+        self.back = button("◂ All levels", lambda: workspace.commit(edits.closing(workspace.document), False))
+        self._controls, self.conclusion = QWidget(), Text(kind="strong")
+        self._controls.setLayout(
+            row(self.back, self.pages, self.status, self.restore, reset, design, margin=4, spacing=10)
+        )
+        bar.setLayout(column(self._controls))
+        self.levels = LevelsPanel(workspace)
+        self._compared = QWidget()
+        stop = button(
+            "Stop comparing",
+            lambda: workspace.commit(edits.comparing(workspace.document, None), False),
+            kind="link",
+        )
+        self._compared.setLayout(line := row(self.conclusion, stop, margin=6))
+        line.setStretch(0, 1)
+        for part, stretch in ((self._compared, 0), (self.levels, 1)):
+            cast(QVBoxLayout, self.layout()).addWidget(part, stretch)
+        for part in (self._compared, self.levels, self.back):
+            part.hide()
         self.pages.hide()
         self.pages.chosen.connect(lambda page: workspace.restyle(page=page))
         workspace.document_changed.connect(self.refresh_soon)
@@ -104,7 +124,25 @@ class FitPanel(PlotPanel):
         self._pictures: Pictures | None = None
         self._lit: Evidence | None = None
 
+    @property
+    def _is_companion(self) -> bool:
+        """Whether it stands beside the surface, which hides its bar."""
+        return self._bar is not None and self._bar.isHidden()
+
+    def refresh(self) -> None:
+        """With a fit for each level, their grid takes the place of the one fit."""
+        many = bool(self.workspace.spec.by) and not self._is_companion
+        self.levels.setVisible(many)
+        for part in (self._controls, self.figure):
+            part.setVisible(not many)
+        if many:
+            self.withdraw()
+            self.clear()
+        else:
+            super().refresh()
+
     def clear(self) -> None:
+        self._compared.hide()
         self._problem, self._pictures, self._whole = None, None, lambda: None
         self.figure.show_charts(())
         self.status.clear()
@@ -134,7 +172,7 @@ class FitPanel(PlotPanel):
         if self._pictures is None:
             return
         charts, excluded, pages, _ = self._pictures
-        if self._bar is not None and self._bar.isHidden():  # Beside the surface there is room for only one.
+        if self._is_companion:  # There is room for only one.
             charts = (*charts[:1], *takewhile(lambda chart: chart.minor, charts[1:]))
         if self.figure.make_room(len(charts)):
             self.workspace.jobs.soon(self._show_pictures)
@@ -150,31 +188,33 @@ class FitPanel(PlotPanel):
         self.pages.display(charts and charts[0].page)
         self.pages.setVisible(len(pages) > 1)
 
-    def _write_status(self, charts: tuple[Chart, ...]) -> None:
-        cursor, rows = self.workspace.cursor, self._problem.spec.exclude if self._problem else ()
-        text = f"At iterate {cursor:,}." if cursor else "At the start."
+    def _write_status(self, charts: Charts) -> None:
+        space, rows = self.workspace, self._problem.spec.exclude if self._problem else ()
+        ended = space.run is not None and 0 < space.cursor == len(space.run.trace) - 1
+        sentences = ["" if ended else f"At iterate {space.cursor:,}." if space.cursor else "At the start."]
         layers = (layer for chart in charts for layer in chart.layers)
-        if rows:
-            listed = ", ".join(map(str, rows[:MOST_LISTED])) + ", …" * (len(rows) > MOST_LISTED)
-            text += (
-                f" Row {listed} is excluded."
-                if len(rows) == 1
-                else f" {len(rows):,} rows are excluded: {listed}."
-            )
+        if len(rows) == 1:
+            sentences.append(f"Row {rows[0]} is excluded.")
+        elif rows:
+            sentences.append(f"{len(rows):,} rows are excluded: {listed(rows, MOST_LISTED)}.")
         elif any(isinstance(layer, Points) and layer.rows is not None for layer in layers):
-            text += (
-                " Click a point to exclude it"
-                + ", or drag across a range to fit" * bool(self._x_column())
-                + "."
+            sentences.append(
+                "Click a point to exclude it." + " Drag across a range to fit." * bool(self._x_column())
             )
-        missing = omissions(charts, _row_count(self._problem))
-        self.status.say(f"{text} {missing}".strip() if charts else "")
-        self.restore.setVisible(
-            bool(rows) or bench.unranged(self.workspace.document).spec != self.workspace.spec
+        sentences.append(omissions(charts, _row_count(self._problem)))
+        self.status.say(" ".join(filter(None, sentences)) if charts else "")
+        self.restore.setVisible(bool(rows) or edits.unranged(space.document).spec != space.spec)
+        self.back.setVisible(edits.plate(space.document) is not None)
+        comparison = space.current_result.comparison if space.current_result else None
+        self.conclusion.say(
+            comparison.conclusion if comparison else "There is no comparison yet. Any notice says why."
+        )
+        self._compared.setVisible(
+            bool(space.spec.against or edits.rival(space.document)) and not self._is_companion
         )
 
     def _take_all_back(self) -> None:
-        document = bench.unranged(self.workspace.document)
+        document = edits.unranged(self.workspace.document)
         self.workspace.commit(replace(document, spec=replace(document.spec, exclude=())), animate=False)
 
     def _x_column(self) -> str:
@@ -183,8 +223,6 @@ class FitPanel(PlotPanel):
         return name if table and name in table.summary and table.summary[name].kind == "number" else ""
 
     def _keep_range(self, low: float, high: float) -> None:
-        from solvers.formulas import quote
-
         if name := self._x_column():
             condition = f"{quote(name)} >= {low:.15g} & {quote(name)} <= {high:.15g}"
-            self.workspace.commit(bench.ranged(self.workspace.document, condition), animate=False)
+            self.workspace.commit(edits.ranged(self.workspace.document, condition), animate=False)

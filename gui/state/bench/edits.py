@@ -7,13 +7,15 @@ and `plate`, the way back from one level to them all.
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import Any
 
 import solvers
-from solvers import Spec
+from solvers import Problem, Spec
+from solvers.core.spec import number
 
-from .document import Document
+from ..document import Document
 
 MOST_TOGETHER = 12  # Levels that are fitted as one model at first. More get a fit each.
 LOOKED_AT = 20_000
@@ -87,11 +89,11 @@ def toggling(document: Document, name: str) -> Document:
     return testing(after, asked) if asked else after
 
 
-def with_curve(document: Document, formula: str) -> Document:
+def with_curve(document: Document, curve: Spec) -> Document:
     """Another curve, on the same rows and groups."""
     old = document.spec
     options = {name: value for name, value in old.options.items() if name in ("weights", "errors")}
-    spec = Spec("nonlinear", formula, options, exclude=old.exclude, where=old.where, by=old.by)
+    spec = replace(curve, options=options, exclude=old.exclude, where=old.where, by=old.by)
     if old.model == "nonlinear":
         spec = replace(spec, method=old.method, robust=old.robust, predict=old.predict, invert=old.invert)
     after, column = replace(document, spec=spec), group(document)
@@ -166,3 +168,17 @@ def opening(document: Document, level: Spec) -> Document:
 
 def closing(document: Document) -> Document:
     return _with(document, plate(document) or document.spec, plate=None, range=None)
+
+
+# New rows
+
+
+def typed_rows(text: str, column: str, document: Document, problem: Problem) -> dict[str, list[Any]]:
+    """Numbers for that column, as typed or pasted, once for each group."""
+    values = [number(word, "Each value") for word in re.split(r"[,;]?\s+|;", text.strip(" ,;\n")) if word]
+    forecast, frame = problem.report.forecast, document.frame
+    if not (values and forecast and frame is not None and problem.rows is not None):
+        return {}
+    groups = frame.iloc[problem.rows][list(forecast.categories)].drop_duplicates()
+    rows = {str(name): cells.repeat(len(values)).tolist() for name, cells in groups.items()}
+    return rows | {column: values * (len(groups) if rows else 1)}

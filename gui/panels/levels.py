@@ -1,0 +1,202 @@
+"""A fit for each level: a grid of small plots and a table, failures first. A click opens one in full."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from html import escape
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QModelIndex, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QListView, QStackedWidget, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from solvers.core.charts import Chart
+from solvers.core.phrases import to_error
+
+from ..plots.drawing.canvas import Canvas, Print, guarded
+from ..plots.marks import Marks
+from ..state.bench import edits
+from ..state.jobs import Job
+from ..state.workspace import Workspace
+from ..widgets import Choice, Elided, Grid, column, format_number, row
+from ..widgets.grid import TIP, Place
+from .clipboard import enable_copying
+from .panel import Panel
+
+if TYPE_CHECKING:
+    from solvers.result import Level
+
+BATCH = 40  # Plots that are made between two paints.
+NO_LEVELS: dict[str, Level] = {}
+MARKS = (("✗", "bad"), ("!", "warning"), ("✓", "good"))
+
+
+def standing(level: Level) -> int:
+    """An index into MARKS: failed, converged with a caution, or converged."""
+    return 0 if level.verdict != "converged" else 1 if level.caution else 2
+
+
+class Sketcher(QStyledItemDelegate):
+    def __init__(self, panel: LevelsPanel) -> None:
+        super().__init__(panel)
+        self._panel = panel
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Place) -> QSize:
+        return QSize(9, 7) * self._panel.fontMetrics().height()
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Place) -> None:
+        panel, theme = self._panel, self._panel.workspace.theme
+        name, level = panel.listed[index.row()]
+        (mark, tone), line = MARKS[standing(level)], panel.fontMetrics().height()
+        colour, frame = (
+            getattr(theme.colours, tone),
+            QRectF(0, 0, option.rect.width() - 5, option.rect.height() - 5),
+        )
+        chosen = option.state & (QStyle.StateFlag.State_MouseOver | QStyle.StateFlag.State_HasFocus)
+        painter.save()
+        painter.translate(option.rect.left() + 2.5, option.rect.top() + 2.5)
+        with guarded():
+            card = Canvas(painter, frame, (0, 1), (0, 1), theme)
+            painter.setPen(
+                QColor(theme.colours.accent if chosen else theme.colours.line if tone == "good" else colour)
+            )
+            painter.drawRoundedRect(frame, 4, 4)
+            title = f"{mark} {name}" + f": {level.title}" * (tone == "bad")
+            heading = QRectF(5, 2, frame.width() - 10, line)
+            title = card.metrics.elidedText(title, Qt.TextElideMode.ElideRight, heading.width())
+            card.text(heading, title, Qt.AlignmentFlag.AlignLeft, "" if tone == "good" else colour)
+            if chart := panel.sketches.get(name):
+                marks, area = Marks(chart), QRectF(0, 0, frame.width() - 8, frame.height() - line - 6)
+                painter.translate(4, line + 3)
+                painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
+                small = Print(theme.colours, 0.5 * theme.text_scale)
+                across, (low, high) = marks.spans(marks.scales)
+                up = min(low, panel.usual[0]), max(high, panel.usual[1])
+                marks.draw(Canvas(painter, area, across, up, small), marks.scales, legend=False)
+        painter.restore()
+
+
+class LevelsPanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.jobs, workspace.state_changed, workspace.result_changed)
+        self.workspace = workspace
+        self.listed: list[tuple[str, Level]] = []
+        self.sketches: dict[str, Chart | None] = {}
+        self.usual = (0.0, 1.0)  # Every plot spans at least this, so that a flat response looks flat.
+        self._levels: dict[str, Level] = {}
+        self._names: list[str] = []
+        self.summary, self.view = Elided(), Choice("Show the levels as", (("Plots", 0), ("Table", 1)))
+        self.grid, self.plots = Grid("Levels"), QListView(uniformItemSizes=True, isWrapping=True)
+        self.grid.cells.extras[TIP] = self._tip
+        self.plots.setAccessibleName("Plots of the levels")
+        self.plots.setFlow(QListView.Flow.LeftToRight)
+        self.plots.setResizeMode(QListView.ResizeMode.Adjust)
+        self.plots.setFrameShape(QListView.Shape.NoFrame)
+        self.plots.viewport().setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.plots.setModel(self.grid.cells)
+        self.plots.setItemDelegate(Sketcher(self))
+        self._header, pages = self.grid.horizontalHeader(), QStackedWidget()
+        self._header.setSortIndicatorShown(True)
+        self._header.setSortIndicator(1, Qt.SortOrder.AscendingOrder)
+        self._header.sortIndicatorChanged.connect(self._sort)
+        for each in (self.plots, self.grid):
+            pages.addWidget(each)
+            each.clicked.connect(self._open)
+            each.activated.connect(self._open)
+        self.view.chosen.connect(pages.setCurrentIndex)
+        enable_copying(workspace, self.grid)
+        self.setLayout(column(row(self.summary, self.view), pages, margin=4))
+
+    def refresh(self) -> None:
+        space = self.workspace
+        result = space.current_result
+        levels = (result.groups if result else None) or NO_LEVELS
+        counts = Counter(map(standing, levels.values()))
+        told = zip(
+            ("failed", "converged with a caution", "converged"), map(counts.get, range(3)), strict=True
+        )
+        tally = ", ".join(f"{count:,} {words}" for words, count in told if count)
+        waiting = (
+            "Fitting each level…"
+            if space.running or space.jobs.busy("diagnosis")
+            else "Press Run to fit each level."
+        )
+        self.summary.say(f"{tally}. Click one to open it." if levels else str(space.error or waiting))
+        if levels is self._levels:
+            return
+        self._levels, self.sketches = levels, {}
+        self._names = list(dict.fromkeys(name for level in levels.values() for name in level.estimates))
+        self._sort()
+        order = list(self.listed)
+
+        def work(job: Job) -> dict[str, Chart | None]:
+            sketches = {}
+            for done, (name, level) in enumerate(order):
+                job.report(done / len(order))
+                sketches[name] = level.sketch()
+                if done % BATCH == BATCH - 1:
+                    job.post(dict(sketches))
+            return sketches
+
+        space.jobs.submit("sketches", work, self._sketched, partial=self._sketched)
+
+    def _sketched(self, sketches: dict[str, Chart | None]) -> None:
+        self.sketches = sketches
+        if some := [Marks(chart) for chart in sketches.values() if chart][:BATCH]:
+            self.usual = tuple(np.median([marks.spans(marks.scales)[1] for marks in some], axis=0))
+        self.plots.viewport().update()
+
+    def _sort(self) -> None:
+        """A level that lacks the value goes last, whichever way the others run."""
+        column, names = self._header.sortIndicatorSection(), self._names
+        way = 1 if self._header.sortIndicatorOrder() == Qt.SortOrder.AscendingOrder else -1
+
+        def key(entry: tuple[int, tuple[str, Level]]) -> float:
+            place, (_, level) = entry
+            values = [
+                place,
+                standing(level),
+                *(x for name in names for x in _numbers(level, name)),
+                level.rows_used,
+            ]
+            value = values[column] if column < len(values) else place
+            return math.inf if value is None or math.isnan(value) else way * value
+
+        listed = self.listed = [entry for _, entry in sorted(enumerate(self._levels.items()), key=key)]
+        headers = [
+            self.workspace.spec.by,
+            "verdict",
+            *(text for name in names for text in (name, "±")),
+            "rows",
+        ]
+        self.grid.fill(headers, len(listed), lambda row, column: _text(*listed[row], names, column), {0, 1})
+        self.plots.viewport().update()
+
+    def _tip(self, row: int, column: int) -> str:
+        level = self.listed[row][1]
+        return f"<p>{escape(f'{level.message} {level.caution}')}</p>"
+
+    def _open(self, index: QModelIndex) -> None:
+        if self.workspace.spec.by:
+            level = self.listed[index.row()][1]
+            self.workspace.commit(edits.opening(self.workspace.document, level.spec), animate=False)
+
+
+def _numbers(level: Level, name: str) -> tuple[float | None, float | None]:
+    """The last iterate of a failed run is no estimate."""
+    if level.verdict != "converged":
+        return None, None
+    return level.estimates.get(name), (level.std_errors or {}).get(name)
+
+
+def _text(label: str, level: Level, names: list[str], column: int) -> str:
+    if column < 2:
+        return f"{MARKS[standing(level)][0]} {level.title}" if column else label
+    index, is_error = divmod(column - 2, 2)
+    if index == len(names):
+        return format_number(level.rows_used, 12)
+    value, error = _numbers(level, names[index])
+    shown = error if is_error else value
+    return "" if shown is None else to_error(shown, error)

@@ -1,0 +1,1 @@
+"""From a fit to its answers: the edits that ask for them, the job that finds them, and their tables."""

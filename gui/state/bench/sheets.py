@@ -1,0 +1,149 @@
+"""A result's answers as small tables of text, for the window and the report. They may be slow."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from solvers import Result, Spec
+from solvers.core.phrases import figure, to_error
+from solvers.core.spec import Cells
+from solvers.inference import LEVEL
+
+INTERVAL = f"{LEVEL:.0%} interval"
+
+
+class Sheet(NamedTuple):
+    headers: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
+    note: str = ""
+
+
+def estimates(result: Result) -> Sheet:
+    """In place of a standard error there may be the reason for having none."""
+    inference = result.inference
+    headers = [
+        *_level(result),
+        "parameter",
+        "estimate",
+        "std. error",
+        INTERVAL,
+        inference.statistic_name,
+        "p",
+    ]
+    rows = [
+        [
+            *level,
+            row.name,
+            _value(row.value, row.std_error),
+            fit.title
+            if level and fit.verdict != "converged"
+            else _value(row.std_error, row.std_error) or row.note,
+            _interval(row.interval, row.std_error),
+            "" if row.statistic is None else figure(row.statistic, 3),
+            _p(row.p_value),
+        ]
+        for _, fit, level in _fits(result)
+        for row in fit.table
+    ]
+    return _filled(headers, rows, inference.withheld or inference.explanation)
+
+
+def statistics(result: Result) -> Sheet:
+    rows = [[name, figure(value, 7)] for name, value in result.statistics.items()]
+    return Sheet(["measure", "value"], rows, "" if rows else "This model has no such measures.")
+
+
+def comparison(result: Result) -> Sheet:
+    if (found := result.comparison) is None:
+        return _unasked(
+            result, result.run.spec.against, "Type another formula, or choose Compare in the Runs tab."
+        )
+    rows = [
+        [
+            name,
+            str(fit.run.problem.geometry.dimension),
+            figure(fit.objective, 7),
+            f"{aicc:.1f}",
+            fit.run.spec.formula,
+        ]
+        for name, fit, aicc in (("this", result, found.aicc), ("the other", found.other, found.other_aicc))
+    ]
+    return Sheet(["model", "parameters", "objective", "AICc", ""], rows, found.conclusion)
+
+
+def unknowns(result: Result) -> Sheet:
+    headers = [*_level(result), *result.run.spec.invert, "read off the curve", INTERVAL]
+    rows = []
+    for spec, fit, level in _fits(result):
+        for given, row in zip(_given(spec.invert), fit.inverted or (), strict=False):
+            low, high = row.interval or (0, math.inf)
+            error = min((high - low) / 4, abs(row.estimate or 0) / 10)  # It only decides the rounding.
+            found = _value(row.estimate, error) or "out of range"
+            rows.append([*level, *given, found, _interval(row.interval, error)])
+    if not rows:
+        return _unasked(
+            result, result.run.spec.invert, "Give the responses of your unknowns, to read them off the curve."
+        )
+    return _filled(
+        headers, rows, "Each interval allows for the scatter of one reading, and for doubt about the curve."
+    )
+
+
+def predictions(result: Result) -> Sheet:
+    ours = ["prediction", "std. error", INTERVAL, "for one new value"]
+    headers = [*_level(result), *result.run.spec.predict, *ours]
+    rows = []
+    for spec, fit, level in _fits(result):
+        for given, row in zip(_given(spec.predict), fit.predictions or (), strict=False):
+            values = (_value(value, row.std_error) for value in (row.estimate, row.std_error))
+            ends = (_interval(pair, row.std_error) for pair in (row.interval, row.prediction_interval))
+            rows.append([*level, *given, *values, *ends])
+    if not rows:
+        return _unasked(result, result.run.spec.predict, "Give new rows, to predict the response at each.")
+    return _filled(
+        headers, rows, "The first interval is for the mean response, and the second for one measurement."
+    )
+
+
+def _fits(result: Result) -> list[tuple[Spec, Result, list[str]]]:
+    """The result itself, or each level's with that level's name."""
+    if result.groups is None:
+        return [(result.run.spec, result, [])]
+    return [(level.spec, level.result, [name]) for name, level in result.groups.items() if level.result]
+
+
+def _level(result: Result) -> list[str]:
+    return [result.run.spec.by] if result.groups else []
+
+
+def _given(cells: Cells) -> Iterator[list[str]]:
+    for row in zip(*cells.values(), strict=True):
+        yield [
+            figure(cell, 12) if isinstance(cell, float) else "" if cell is None else str(cell) for cell in row
+        ]
+
+
+def _unasked(result: Result, question: object, invitation: str) -> Sheet:
+    """If a question went unanswered, the first notice says why."""
+    return Sheet(note=result.notices[0] if question and result.notices else invitation)
+
+
+def _filled(headers: Sequence[str], rows: Sequence[Sequence[str]], note: str) -> Sheet:
+    """Without the columns that no row has anything for."""
+    used = [place for place in range(len(headers)) if any(row[place] for row in rows)]
+    kept = [[row[place] for place in used] for row in (headers, *rows)]
+    return Sheet(kept[0], kept[1:], note)
+
+
+def _value(value: float | None, error: float | None) -> str:
+    return "" if value is None or math.isnan(value) else to_error(value, error)
+
+
+def _interval(ends: tuple[float, float] | None, error: float | None) -> str:
+    return " to ".join(to_error(end, error) if math.isfinite(end) else "no limit" for end in ends or ())
+
+
+def _p(value: float | None) -> str:
+    return "" if value is None else "<2e-16" if value < 2e-16 else figure(value, 2)
