@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...core.charts import Bars, Chart, Points, shown_rows
 from ...core.errors import InputError
-from ...numerics.arrays import Array
+from ...numerics.arrays import Array, Index
 from ...problem import Problem
+from ...problem.forecast import Forecast, Outputs
 from ..families.exponential import Binomial, Poisson
 from ..families.links import LINKS
 from ..families.response import observe
 from ..linear import RIDGE
 from ..parts.charts import regression_charts
+from ..parts.forecasts import design_forecast
 from ..parts.model import WEIGHTS, Model, Option, Question, Request
 from ..parts.rows import read_weights
 from ..vector import Part, VectorReport, read_part, vector_problem
@@ -23,12 +26,21 @@ from .likelihoods import Counts, ZeroInflated
 from .objective import CountModel, CountStarts
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from ...formulas import Design
 
 MOST_BARS = 30
 
 
 class CountReport(VectorReport[CountModel]):
+    def __init__(self, model: CountModel) -> None:
+        super().__init__(model)
+        counts, *zeros = (
+            design_forecast(x.glm.design, model.likelihood.response, np.exp) for x in model.parts
+        )
+        self.forecast = _thinned(counts, zeros[0], len(model.design.names)) if zeros else counts
+
     def charts(self, point: Array) -> tuple[Chart, ...]:
         """How often each count occurs is what tells these models apart, so that comes first."""
         model, shown = self.objective, shown_rows(self.objective.cost)
@@ -47,6 +59,19 @@ class CountReport(VectorReport[CountModel]):
         )
         name, rows = model.design.response.name, model.design.selection.rows[shown]
         return Chart(name, "share of rows", layers), regression_charts(name, y, seen.mean(eta)[0], rows)[0]
+
+
+def _thinned(counts: Forecast, zeros: Forecast, first: int) -> Forecast:
+    """The mean of the counts, less the extra zeros, whose coefficients begin at `first`."""
+
+    def on(frame: DataFrame) -> tuple[Index, Outputs]:
+        (some, log_mean), (others, odds) = counts.on(frame), zeros.on(frame)
+        rows, here, there = np.intersect1d(some, others, return_indices=True)
+        return rows, lambda x: log_mean(x)[:, here] - np.logaddexp(0, odds(x[:, first:])[:, there])
+
+    columns = tuple(dict.fromkeys(counts.columns + zeros.columns))
+    categories = tuple(name for name in columns if name in counts.categories + zeros.categories)
+    return replace(counts, columns=columns, categories=categories, on=on)
 
 
 def sides(formula: str) -> tuple[str, str]:

@@ -6,12 +6,13 @@ import numpy as np
 
 from ...core.charts import Chart, Line, shown_rows
 from ...numerics.arrays import Array, Mask
-from ...problem import Problem
-from ..linear import RIDGE
+from ...problem import Problem, Sampling
+from ..linear import FIRTH, RIDGE
+from ..parts.forecasts import design_forecast
 from ..parts.model import WEIGHTS, Columns, Model, Option, Question, Request
 from ..vector import VectorReport, VectorStarts, vector_problem
-from .checks import CoxChecks, CoxMargins, ParametricChecks, ParametricMargins
-from .cox import Cox
+from .checks import CoxChecks, ParametricChecks
+from .cox import Cox, FirthCox
 from .lifetimes import read_lifetimes
 from .parametric import STANDARDS, Parametric, ParametricStarts
 
@@ -21,6 +22,14 @@ RISKS = {1: ["all rows"], 2: ["low risk", "high risk"], 3: ["low risk", "middlin
 
 
 class SurvivalReport(VectorReport[Cox | Parametric]):
+    def __init__(self, model: Cox | Parametric) -> None:
+        super().__init__(model)
+        if isinstance(model, Parametric):
+            self.forecast = design_forecast(model.design, model.data.time, np.exp)
+
+    def sampling(self, point: Array) -> Sampling | str:
+        return Sampling("expected") if isinstance(self.objective, FirthCox) else super().sampling(point)
+
     def charts(self, point: Array) -> tuple[Chart, ...]:
         """Kaplan and Meier's curve beside the model's, for each third of the rows by fitted risk."""
         model, shown, layers = self.objective, shown_rows(self.objective.cost), []
@@ -63,11 +72,15 @@ def _hazards(time: Array, event: Mask, weights: Array, risk: Array | float) -> t
 
 
 def _build(request: Request) -> Problem:
-    data = read_lifetimes(request)
-    if request.options["family"] == "cox":
-        return vector_problem(VectorStarts, CoxChecks(Cox(request, data), CoxMargins), SurvivalReport)
-    checks = ParametricChecks(Parametric(request, data), ParametricMargins)
-    return vector_problem(ParametricStarts, checks, SurvivalReport)
+    data, options = read_lifetimes(request), request.options
+    if options["firth"] and (options["family"] != "cox" or options["ridge"]):
+        raise InputError(
+            "Firth's correction is for the cox family, and cannot be combined with a ridge penalty."
+        )
+    if options["family"] != "cox":
+        return vector_problem(ParametricStarts, ParametricChecks(Parametric(request, data)), SurvivalReport)
+    model = (FirthCox if options["firth"] else Cox)(request, data)
+    return vector_problem(VectorStarts, CoxChecks(model), SurvivalReport)
 
 
 def _propose(columns: Columns) -> str | None:
@@ -97,6 +110,7 @@ SURVIVAL = Model(
             ("cox", *STANDARDS),
         ),
         WEIGHTS,
+        FIRTH,
         RIDGE,
     ),
     question=Question.DISTRIBUTION,

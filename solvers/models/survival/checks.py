@@ -1,18 +1,20 @@
 """Groups with no events, columns that order the events, and times that a model can fit exactly."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from ...core.findings import Check, Fate, Finding
-from ...core.phrases import agree, listed
+from ...core.findings import Check, Evidence, Finding, Idea
+from ...core.phrases import agree, counted, listed
 from ...numerics.arrays import Array, Mask
 from ..linear.cone import CLEAR, Group
 from ..vector import VectorChecks, VectorMargins
-from .cox import Cox
+from .cox import Cox, FirthCox
 from .parametric import Parametric
 
-COLLAPSED = 1e-6  # A scale this small puts every event within a millionth of its fitted time.
+EXACT = 1e-10  # A miss in log time that is only rounding.
 
 
 class ParametricMargins(VectorMargins):
@@ -25,13 +27,12 @@ class CoxMargins(VectorMargins):
 
     def groups(self, direction: Array, improved: Mask) -> list[Group]:
         """If the events all keep level, the rows that fall behind them had none."""
-        change, event = self.model.change(direction[None])[0, 0], self.model.data.event
-        if (improved & event).any():
+        change, data = self.model.change(direction[None])[0, 0], self.model.data
+        if (improved & data.event).any():
             return []
-        lowest = np.full(self.model.data.strata.max() + 1, np.inf)
-        np.minimum.at(lowest, self.model.data.strata[event], change[event])
-        behind = change < lowest[self.model.data.strata] - CLEAR
-        return [("no event", improved | (behind & np.isfinite(lowest[self.model.data.strata])))]
+        lowest = np.full(data.strata.max() + 1, np.nan)
+        np.fmin.at(lowest, data.strata[data.event], change[data.event])
+        return [("no event", improved | (change < lowest[data.strata] - CLEAR))]
 
     def owners(self, chosen: Mask) -> Mask:
         """Both rows of each comparison."""
@@ -47,6 +48,9 @@ class CoxMargins(VectorMargins):
 
 
 class CoxChecks(VectorChecks[Cox]):
+    def __init__(self, model: Cox) -> None:
+        super().__init__(model, None if isinstance(model, FirthCox) else CoxMargins)
+
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         found = super().examine(point)
         if not isinstance(found, Finding) or found.cause != "collinear":
@@ -54,7 +58,65 @@ class CoxChecks(VectorChecks[Cox]):
         opening = "Among rows at risk together, and up to a constant,"
         return replace(found, message=found.message.replace("In every row,", opening))
 
+    def explain_undefined(self, point: Array) -> Finding | None:
+        return Finding("undefined", "The rows' risks are too far apart to compare.")
+
+    def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
+        if finding.cause == "separation":
+            yield Idea("Use Firth's correction", self.objective.spec.with_options(firth=True))
+        yield from super().ideas(finding, point)
+
 
 class ParametricChecks(VectorChecks[Parametric]):
-    def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
+    def __init__(self, model: Parametric) -> None:
+        super().__init__(model, ParametricMargins)
+
+    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        return self._collapse or super().examine(point)
+
+    @cached_property
+    def _collapse(self) -> Finding | None:
+        """If the terms can meet each event of a stratum exactly, and outlast its censored rows, then the
+        density of those events grows without limit as the scale shrinks.
+        """
+        model, geometry, data = self.objective, self.objective.geometry, self.objective.data
+        plain, limited = model.parts[0].glm, geometry.held | np.isfinite(geometry.upper)
+        if (limited | np.isfinite(geometry.lower))[~model.positive].any():
+            return None
+        used, matrix = plain.likelihood.weigh(np.ones(model.cost)) > 0, plain.predictor.matrix
+        target = plain.likelihood.response - (0 if data.design.offset is None else data.design.offset)
+        for stratum, index in enumerate(np.flatnonzero(model.positive)):
+            rows = used & (data.strata == stratum)
+            free = not (geometry.held[index] or geometry.lower[index] > 0)
+            if free and _met(matrix, target, rows & data.event, rows & ~data.event):
+                name, events = model.names[index], rows & data.event
+                where = f" in the stratum {data.labels[stratum]}" if data.labels else ""
+                message = (
+                    f"The terms can fit the {counted(int(events.sum()), 'event time')}{where} exactly. The "
+                    f"likelihood then grows without limit as {name} shrinks to zero, so no estimate is best."
+                )
+                evidence = Evidence(data.design.selection.rows[events], -np.eye(len(model.names))[index])
+                return Finding("no-optimum", message, "collapse", (name,), evidence)
         return None
+
+    def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
+        yield from super().ideas(finding, point)
+        model, data = self.objective, self.objective.data
+        if set(finding.culprits) & set(np.array(model.names)[model.positive]):
+            pooled = replace(model.spec, formula=data._replace(stratifying=()).written("", data.formula))
+            if data.labels:
+                yield Idea("Use one scale for all strata", pooled)
+            yield Idea("Use the exponential family", pooled.with_options(family="exponential"))
+
+
+def _met(matrix: Array, target: Array, exactly: Mask, at_least: Mask) -> bool:
+    """Whether some coefficients give the target in the first rows, and no less than it in the others."""
+    if not exactly.any():
+        return False
+    misses = matrix[exactly] @ np.linalg.lstsq(matrix[exactly], target[exactly])[0] - target[exactly]
+    if np.abs(misses).max() > EXACT:
+        return False
+    from scipy.optimize import linprog
+
+    sides = -matrix[at_least], -target[at_least], matrix[exactly], target[exactly]
+    return bool(linprog(np.zeros(matrix.shape[1]), *sides, bounds=(None, None)).success)

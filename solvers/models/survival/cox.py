@@ -1,93 +1,31 @@
-"""Cox's (1972) partial likelihood, with Efron's (1977) allowance for ties.
+"""Cox's (1972) partial likelihood. Each event adds to the loss
 
-Each event adds log(sum of exp(eta) over the rows still at risk) - its own eta to the loss. With a stratum's
-rows in order of falling time, those sums are running totals, so one pass gives them all.
+log(sum of exp(eta) over the rows still at risk) - its own eta
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from ...core.errors import InputError
-from ...numerics.arrays import Array, Index, Mask
+from ...geometry import Geometry
+from ...numerics.arrays import Array, Index, apply, diagonal
 from ...numerics.derivatives import Curvature, Derivatives
 from ...numerics.passes import summed
 from ..families.exponential import least_squares
+from ..linear.objective import Glm
 from ..linear.predictor import Linear, weighted_gram
 from ..parts.model import Request
 from ..parts.regression import Rows, Terms
 from ..vector import Part, VectorGlm, VectorLikelihood
 from .lifetimes import Lifetimes
+from .risk_sets import RiskSets, Totals
 
-TIED = 1e-11  # Times this close, as a share of the typical one, differ only by rounding.
-LARGEST = 1e12  # Beyond this, eta has too few digits after the point to compare rows by.
-
-
-class RiskSets:
-    """Rows by stratum, then latest first. At one time the censored come first, being still at risk."""
-
-    def __init__(self, time: Array, event: Mask, strata: Index, weights: Array) -> None:
-        distinct, ranks = np.unique(time, return_inverse=True)
-        ranks = np.cumsum(np.diff(distinct, prepend=-np.inf) > TIED * np.median(np.abs(distinct)))[ranks]
-        # A row that leaves before its stratum's first event is never compared with any.
-        event = event & (weights > 0)
-        earliest = np.full(strata.max() + 1, np.iinfo(np.intp).max)
-        np.minimum.at(earliest, strata[event], ranks[event])
-        rows = np.flatnonzero((weights > 0) & (ranks >= earliest[strata]))
-        keys = 2 * (strata * (len(distinct) + 1) - ranks) + event
-        self.order: Index = rows[np.argsort(keys[rows], kind="stable")]
-        self.strata, self.weights = strata[self.order], weights[self.order]
-        self.continues = np.diff(self.strata, prepend=-1) == 0  # Its stratum has a row before it.
-        self.events = events = np.flatnonzero(event[self.order])
-        opens = np.diff(keys[self.order[events]], prepend=np.iinfo(np.int32).min) != 0
-        self.firsts, tie = np.flatnonzero(opens), np.cumsum(opens) - 1  # Of each set of tied events.
-        sizes = np.bincount(tie)
-        self.before, self.last = events[self.firsts][tie] - 1, (events[self.firsts] + sizes - 1)[tie]
-        # The k-th of d tied events has at risk the rows before them all, and k/d of each of them.
-        self.share = (events - self.before) / sizes[tie]
-        self.counts = (np.bincount(tie, self.weights[events]) / sizes)[tie]
-
-    def totals(self, eta: Array, columns: Array) -> tuple[Array, Array, Any]:
-        """For eta in this order: the loss; each event's mean of the columns over its rows at risk; and a
-        function that gives each row's expected number of events.
-
-        Each running total is kept relative to its largest term so far, so that none overflows or vanishes.
-        """
-        usable = np.abs(eta).max(axis=1, keepdims=True) < LARGEST
-        eta = np.where(usable, eta, 0.0)
-        lift = np.ptp(eta, axis=1, keepdims=True) * np.cumsum(~self.continues)
-        top = np.maximum.accumulate(eta + lift, axis=1) - lift
-        risk = np.exp(eta - top) * self.weights
-        kept = np.exp(np.minimum(-np.diff(top, prepend=top[:, :1]), 1.0)) * self.continues
-        running = _running(kept, np.concatenate([risk[None], risk * columns[:, None]]))
-        scale, before = top.take(self.last, -1), self.before
-        carried = np.exp(np.minimum(top.take(before, -1) - scale, 1.0))
-        carried *= (1 - self.share) * self.continues[before + 1]
-        sums = running.take(self.last, -1) * self.share + running.take(before, -1) * carried
-        loss = np.log(sums[0]) @ self.counts + (scale - eta[:, self.events]) @ self.weights[self.events]
-
-        def expected() -> Array:
-            hazards, steps = self.counts / sums[0], np.zeros_like(eta)
-            for places, shares in ((self.last, self.share), (before, carried)):
-                steps[:, places[self.firsts]] += np.add.reduceat(hazards * shares, self.firsts, axis=1)
-            return np.asarray(risk * _running(kept, steps[None], backwards=True)[0])
-
-        return np.where(usable[:, 0], loss, np.nan), sums[1:] / sums[0], expected
-
-
-def _running(kept: Array, terms: Array, backwards: bool = False) -> Array:
-    """total[i] = terms[i] + kept[i] * total[i - 1], which is a triangular system with one band."""
-    from scipy.linalg.lapack import dtbtrs
-
-    bands = np.ones((kept.size, 2))
-    bands[:-1, 1] = -kept.ravel()[1:]
-    sides = terms.reshape(len(terms), -1).T
-    totals = dtbtrs(bands.T, sides, uplo="L", trans="T" if backwards else "N", diag="U", overwrite_b=True)[0]
-    return np.asarray(totals.T.reshape(terms.shape))
+ONE = np.ones((1, 1, 1))
+NUDGE = 1e-4  # Of a standard error, for differences of the gradient.
 
 
 class Partial(VectorLikelihood):
@@ -127,68 +65,121 @@ class Cox(VectorGlm):
 
     def __init__(self, request: Request, data: Lifetimes) -> None:
         likelihood = Partial(np.column_stack([data.time, data.event, data.strata]), data.weights)
-        design, skipped, order = data.design, int(data.design.has_intercept), likelihood.sets.order
-        if len(design.names) == skipped:
+        if len(data.design.names) == 1:
             raise InputError("A Cox model has no intercept, so this leaves nothing to estimate. Add a term.")
-        # Only differences within a stratum matter. Taken from a middling row, those of a constant are exact.
-        matrix, compared = design.matrix[:, skipped:], np.zeros(len(data.time))
-        compared[order] = 1.0
-        for column in matrix.T:
-            column -= _middling(column[order], data.strata[order], data.strata.max() + 1)[data.strata]
-        terms = [replace(x, indices=tuple(i - skipped for i in x.indices)) for x in design.terms[skipped:]]
-        design = replace(
-            design, names=design.names[skipped:], matrix=matrix, terms=tuple(terms), has_intercept=False
-        )
-        plain = Part.plain(data.formula, design, least_squares(0 * compared, compared))
-        plain.predictor = Linear(plain.predictor.matrix, design.offset)  # Its indicators are 0 and 1 no more.
-        part, self.data = Part(plain, np.arange(len(design.names))[None], data.written), data
-        super().__init__(request, design.names, [part], part.outputs, likelihood)
+        plain, self.data = _differences(data, likelihood.sets.order), data
+        part = Part(plain, np.arange(len(plain.names))[None], data.written)
+        super().__init__(request, plain.names, [part], part.outputs, likelihood)
 
     def sample(self, rows: int) -> Cox:
         """With few events, a sample might have none."""
         return self if self.data.event.sum() * rows < 50 * self.cost else super().sample(rows)
 
     def total(self, points: Array) -> Array:
-        return summed(
-            lambda some, _: self._pass(some, "none", False).value, self.coefficients(points), *self._whole
-        )
+        def loss(coefficients: Array, _: slice) -> Array:
+            return self._totals(coefficients, means=False).loss
+
+        return summed(loss, self.coefficients(points), self.cost, block=self.cost)
 
     def sums(self, coefficients: Array, curvature: Curvature) -> Derivatives:
-        return summed(lambda some, _: self._pass(some, curvature, True), coefficients, *self._whole)
+        return summed(lambda some, _: self._pass(some, curvature), coefficients, self.cost, block=self.cost)
 
-    @property
-    def _whole(self) -> tuple[int, int]:
-        """For `summed`: all the rows as one block."""
-        return self.cost, self.cost
+    def score_scatter(self, point: Array) -> Array | None:
+        """From each row's share of the score, as an event and as a row at risk (Lin and Wei, 1989)."""
+        sets, columns = self.likelihood.sets, self._ordered.matrix.T
+        _, means, shared = self._totals(self.coefficients(point[None]), means=True)
+        scores = shared(means)[:, 0] - shared(ONE)[0] * columns
+        centres = (np.add.reduceat(means[:, 0], sets.firsts, axis=1) / np.bincount(sets.tie))[:, sets.tie]
+        scores[:, sets.events] += sets.weights[sets.events] * (columns[:, sets.events] - centres)
+        count = self.likelihood.count
+        return np.asarray(scores @ scores.T * count / max(count - self.geometry.dimension, 1))
 
     @cached_property
     def _ordered(self) -> Linear:
         return self.predictor.each[0].linear.keep(self.likelihood.sets.order)
-
-    def _pass(self, coefficients: Array, curvature: Curvature, slopes: bool) -> Derivatives:
-        sets, matrix = self.likelihood.sets, self._ordered.matrix
-        eta = self._ordered.outputs(coefficients, slice(None))
-        loss, means, expectation = sets.totals(eta, matrix.T[: 0 if curvature == "none" else None])
-        if not slopes:
-            return Derivatives(loss, coefficients)
-        expected = expectation()
-        gradient = expected @ matrix - self._observed
-        if curvature == "none":
-            return Derivatives(loss, gradient)
-        means = means.swapaxes(0, 1)
-        return Derivatives(loss, gradient, weighted_gram(matrix, expected) - means * sets.counts @ means.mT)
 
     @cached_property
     def _observed(self) -> Array:
         sets = self.likelihood.sets
         return sets.weights[sets.events] @ self._ordered.matrix[sets.events]
 
+    def _totals(self, coefficients: Array, means: bool) -> Totals:
+        eta = self._ordered.outputs(coefficients, slice(None))
+        return self.likelihood.sets.totals(eta, self._ordered.matrix.T[: None if means else 0])
 
-def _middling(values: Array, strata: Index, count: int) -> Array:
-    """For each stratum, the one of its values that is nearest their mean."""
-    means = np.bincount(strata, values, count) / np.maximum(np.bincount(strata, minlength=count), 1)
-    gaps, least = np.abs(values - means[strata]), np.full(count, np.inf)
-    np.minimum.at(least, strata, gaps)
-    nearest = gaps == least[strata]
-    means[strata[nearest]] = values[nearest]
-    return np.asarray(means)
+    def _pass(self, coefficients: Array, curvature: Curvature) -> Derivatives:
+        """The curvature is the sum of the columns' covariances over each event's rows at risk."""
+        (loss, means, shared), matrix = self._totals(coefficients, curvature != "none"), self._ordered.matrix
+        expected, means = shared(ONE)[0], means.swapaxes(0, 1)
+        gradient = expected @ matrix - self._observed
+        if curvature == "none":
+            return Derivatives(loss, gradient)
+        squares = means * self.likelihood.sets.counts @ means.mT
+        return Derivatives(loss, gradient, weighted_gram(matrix, expected) - squares)
+
+
+class FirthCox(Cox):
+    """Adds half the log-determinant of the information to the log-likelihood (Heinze and Schemper, 2001)."""
+
+    method = "levenberg-marquardt"  # The information is its expected curvature.
+
+    def __init__(self, request: Request, data: Lifetimes) -> None:
+        super().__init__(request, data)
+        self.name = f"penalised {self.name}"
+
+    def total(self, points: Array) -> Array:
+        return self.sums(self.coefficients(points), "none").value
+
+    def _pass(self, coefficients: Array, curvature: Curvature) -> Derivatives:
+        local, size = self._penalised(coefficients), coefficients.shape[1]
+        if curvature != "exact":
+            return local if curvature == "expected" else local._replace(curvature=None)
+        steps = NUDGE / np.sqrt(diagonal(np.asarray(local.curvature)) + (self.units == 0))
+        changes = [
+            self._penalised(coefficients + steps * axis).gradient
+            - self._penalised(coefficients - steps * axis).gradient
+            for axis in np.eye(size)
+        ]
+        bends = np.stack(changes, axis=1) / (2 * steps[:, :, None])
+        return local._replace(curvature=(bends + bends.mT) / 2)
+
+    def _penalised(self, coefficients: Array) -> Derivatives:
+        """With A the inverse information, the penalty's slope is half the sum over the events of the
+        covariance between x and (x - mean)'A(x - mean).
+        """
+        loss, gradient, information = super()._pass(coefficients, "exact")[:3]
+        whole = np.nan_to_num(information) + np.diag(self.units == 0)  # Columns that repeat others are zero.
+        sign, size = np.linalg.slogdet(whole)
+        inverse = np.linalg.inv(np.where(sign[:, None, None] > 0, whole, np.eye(len(self.units))))
+        (_, means, shared), x = self._totals(coefficients, means=True), self._ordered.matrix.T
+        expected, centres, means = shared(ONE)[0], shared(means).swapaxes(0, 1), means.swapaxes(0, 1)
+        scaled = inverse @ x
+        lengths, crossed = (scaled * x).sum(axis=1), (scaled * centres).sum(axis=1)
+        own = (inverse @ means * means).sum(axis=1) * self.likelihood.sets.counts
+        slope = (expected * lengths - 2 * crossed) @ x.T - apply(centres, lengths) + 2 * apply(means, own)
+        size += 2 * np.log(np.abs(self.geometry.dual.diagonal())).sum()  # In the user's units.
+        return Derivatives(np.where(sign > 0, loss - size / 2, np.nan), gradient - slope / 2, information)
+
+
+def _differences(data: Lifetimes, compared: Index) -> Glm:
+    """Only differences within a stratum matter. So the strata are moved onto each other, where the intercept
+    shows up any column that is constant in each; and then the intercept is left out.
+    """
+    design, used = data.design, np.bincount(compared, minlength=len(data.time)).astype(float)
+    if data.labels:
+        anchors = np.zeros(len(data.labels), np.intp)
+        anchors[data.strata[compared]] = compared
+        for column in design.matrix.T:
+            column[:] = column - column[anchors][data.strata] + column[compared[0]]
+    whole = Part.plain(data.formula, design, least_squares(0 * used, used))
+    matrix, basis, dual = whole.predictor.matrix[:, 1:], whole.geometry.basis, whole.geometry.dual
+    matrix -= used @ matrix / len(compared)
+    terms = tuple(replace(x, indices=tuple(index - 1 for index in x.indices)) for x in design.terms[1:])
+    return whole.edited(
+        names=design.names[1:],
+        design=replace(design, names=design.names[1:], matrix=matrix, terms=terms, has_intercept=False),
+        predictor=Linear(matrix, design.offset),
+        geometry=Geometry(len(matrix.T), basis[1:, 1:], dual=dual[1:, 1:]),
+        gram=whole.gram[1:, 1:],
+        relations=whole.relations[1:],
+    )

@@ -37,7 +37,7 @@ class Lifetimes(NamedTuple):
         from ...formulas import quote, split
 
         strata = f" + strata({', '.join(map(quote, self.stratifying))})" if self.stratifying else ""
-        return f"{self.left} ~ {split(own)[1]}{strata}"
+        return f"{self.left} ~ {split(own)[1].rstrip()}{strata}"
 
 
 def read_lifetimes(request: Request) -> Lifetimes:
@@ -72,8 +72,11 @@ def read_lifetimes(request: Request) -> Lifetimes:
                 "strata takes columns, and is a term of its own: x + strata(a, b).", (first, last)
             )
         stratifying += [known.require(tokens[0].text, (first, last)) for tokens in words]
-        formula = formula[:first] + "1".ljust(last - first) + formula[last:]
-    design = read_part(request, formula, [*stratifying, *(outcome.columns if outcome else ())])
+        sign = len(text[:first].rstrip()) - 1 if first > offset else first
+        formula = formula[:sign] + ("1" if sign == first else "").ljust(last - sign) + formula[last:]
+    design = read_part(request, formula, also := [*stratifying, *(outcome.columns if outcome else ())])
+    if request.options["family"] == "cox" and not design.has_intercept:  # The baseline hazard is one anyway.
+        design = read_part(request, formula := f"{formula} + 1", also)
     selection, time = design.selection, numeric_response(design)
     weights = read_weights(request, selection)
     seen = events(outcome.numbers(selection), outcome.text, selection.rows) if outcome else np.isfinite(time)
@@ -91,7 +94,7 @@ def read_lifetimes(request: Request) -> Lifetimes:
 
 def events(values: Array, name: str, rows: Index) -> Mask:
     """As R reads them: 0 and 1, or 1 and 2, of which the higher is the event."""
-    seen = 2 if values.max() == 2 and values.min() == 1 else 1
+    seen = 2 if values.max() == 2 and values.min() >= 1 else 1
     if (wrong := (values != seen) & (values != seen - 1)).any():
         raise InputError(
             f"The event must be 1 if it was seen and 0 if the row is censored, but {name.strip()} has "

@@ -47,21 +47,18 @@ class VectorStarts(Starts[Own]):
 
 
 class VectorChecks(Checks[Own]):
-    def __init__(self, model: Own, margins: Callable[[Own], VectorMargins]) -> None:
+    def __init__(self, model: Own, margins: Callable[[Own], VectorMargins] | None) -> None:
+        """With no `margins`, the model cannot be separated."""
         super().__init__(model)
         self.margins = margins
-        self._overlap: Finding | Check | None = None
+        self._overlap: Finding | tuple[Check, ...] | None = None
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
-        model = self.objective
         if self._overlap is None:
-            overlaps = separation.fit_proves_overlap(model, point, model.units, model.change)
-            self._overlap = (
-                None if overlaps else separation.prove(self.margins(model))
-            ) or separation.OVERLAP
+            self._overlap = self._separation(point)
         if isinstance(self._overlap, Finding):
             return self._overlap
-        return found if isinstance(found := self._independence, Finding) else (self._overlap, *found)
+        return found if isinstance(found := self._independence, Finding) else (*self._overlap, *found)
 
     def certifies(self, point: Array) -> bool:
         """Only a positive parameter could still run off, once `examine` has passed."""
@@ -97,6 +94,13 @@ class VectorChecks(Checks[Own]):
     def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
         if finding.cause in ("separation", "collinear") and not self.objective.ridge:
             yield Idea("Add a ridge penalty", self.objective.spec.with_options(ridge=1.0))
+
+    def _separation(self, point: Array) -> Finding | tuple[Check, ...]:
+        model = self.objective
+        if self.margins is None:
+            return ()
+        overlaps = separation.fit_proves_overlap(model, point, model.units, model.change)
+        return (None if overlaps else separation.prove(self.margins(model))) or (separation.OVERLAP,)
 
     def _plain(self, part: Part) -> Glm:
         held = np.asarray(self.objective.geometry.held[part.places].all(axis=0))
@@ -140,6 +144,6 @@ class VectorReport(Report[Own]):
         value = float(model.local(point[None], "exact").value[0])
         return Sampling(
             "exact",
-            statistics={model.name: -value, "AIC": 2 * (model.geometry.dimension + value)},
+            statistics={"log-likelihood": -value, "AIC": 2 * (model.geometry.dimension + value)},
             nuisance=tuple(np.flatnonzero(model.positive).tolist()),
         )

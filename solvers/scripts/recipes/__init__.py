@@ -9,7 +9,7 @@ from ...result import Result
 from ..languages import Language
 from ..script import Script
 from ..source import Source
-from . import kinked, typed, unsupervised
+from . import kinked, typed, unsupervised, vector
 from .distributions import likelihood
 from .mixed import mixed
 from .regression import regression
@@ -24,11 +24,15 @@ RECIPES: dict[str, Callable[[Script], None]] = {
     "poisson": partial(regression, name="poisson"),
     "sigmoid": partial(regression, name="gaussian", link="logit"),
     "glm": regression,
+    "negative-binomial": vector.counts,
+    "zero-inflated": vector.counts,
+    "ordinal": vector.categories,
+    "survival": vector.survival,
     "mixed": mixed,
     "absolute": kinked.absolute,
     "lasso": kinked.lasso,
     "mixture": unsupervised.mixture,
-    "multinomial": unsupervised.multinomial,
+    "multinomial": vector.categories,
     "pca": unsupervised.pca,
     "portfolio": unsupervised.portfolio,
 }
