@@ -93,6 +93,10 @@ class Likelihood(ABC):
     def loss(self, eta: Array, rows: Rows) -> Array:
         return self.terms(eta, rows, "none")[0]
 
+    def squares(self, slopes: Array) -> Any:
+        """Each row's slope times itself, in the form that its curvature has."""
+        return slopes**2
+
     def objective(self, total: Array) -> tuple[Array, Any]:
         """From the weighted sum of losses to the value, and the slope of that map."""
         return total + self.constant, 1.0
@@ -224,7 +228,7 @@ class Regression(Objective, Generic[Kind]):
         def squares(coefficients: Array, rows: slice) -> Array:
             eta, chain = self.predictor.linearized(coefficients, rows, False)
             slopes = likelihood.weigh(likelihood.terms(eta, rows, "none")[1], rows)
-            return np.asarray(chain(slopes, slopes**2)[1])
+            return np.asarray(chain(slopes, likelihood.squares(slopes))[1])
 
         slope, count = likelihood.objective(self.total(point[None]))[1], likelihood.count
         total = summed(squares, coefficients, self.cost, self.predictor.block)[0]

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from ...core.charts import Chart, Line, shown_rows
+from ...core.errors import InputError
 from ...numerics.arrays import Array, Mask
 from ...problem import Problem, Sampling
 from ..linear import FIRTH, RIDGE

@@ -16,6 +16,7 @@ from ...numerics.arrays import Array, Index, apply, diagonal
 from ...numerics.derivatives import Curvature, Derivatives
 from ...numerics.passes import summed
 from ..families.exponential import least_squares
+from ..linear.collinearity import column_lengths
 from ..linear.objective import Glm
 from ..linear.predictor import Linear, weighted_gram
 from ..parts.model import Request
@@ -25,6 +26,7 @@ from .lifetimes import Lifetimes
 from .risk_sets import RiskSets, Totals
 
 ONE = np.ones((1, 1, 1))
+ROUNDING = 1e-13  # A column with this share of a relation among columns is no part of it.
 NUDGE = 1e-4  # Of a standard error, for differences of the gradient.
 
 
@@ -148,7 +150,7 @@ class FirthCox(Cox):
         covariance between x and (x - mean)'A(x - mean).
         """
         loss, gradient, information = super()._pass(coefficients, "exact")[:3]
-        whole = np.nan_to_num(information) + np.diag(self.units == 0)  # Columns that repeat others are zero.
+        whole = np.nan_to_num(np.asarray(information)) + np.diag(self.units == 0)  # Columns that repeat others are zero.
         sign, size = np.linalg.slogdet(whole)
         inverse = np.linalg.inv(np.where(sign[:, None, None] > 0, whole, np.eye(len(self.units))))
         (_, means, shared), x = self._totals(coefficients, means=True), self._ordered.matrix.T
@@ -172,6 +174,7 @@ def _differences(data: Lifetimes, compared: Index) -> Glm:
         for column in design.matrix.T:
             column[:] = column - column[anchors][data.strata] + column[compared[0]]
     whole = Part.plain(data.formula, design, least_squares(0 * used, used))
+    sizes = np.abs(whole.relations) * column_lengths(whole)[:, None]
     matrix, basis, dual = whole.predictor.matrix[:, 1:], whole.geometry.basis, whole.geometry.dual
     matrix -= used @ matrix / len(compared)
     terms = tuple(replace(x, indices=tuple(index - 1 for index in x.indices)) for x in design.terms[1:])
@@ -181,5 +184,5 @@ def _differences(data: Lifetimes, compared: Index) -> Glm:
         predictor=Linear(matrix, design.offset),
         geometry=Geometry(len(matrix.T), basis[1:, 1:], dual=dual[1:, 1:]),
         gram=whole.gram[1:, 1:],
-        relations=whole.relations[1:],
+        relations=(whole.relations * (sizes > ROUNDING * sizes.max(axis=0)))[1:],
     )

@@ -4,6 +4,7 @@ gradient_j = X_j' dl/d eta_j        curvature_jk = X_j' diag(d2l / d eta_j d eta
 """
 
 from collections.abc import Iterator
+from itertools import combinations_with_replacement
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -29,6 +30,9 @@ class VectorLikelihood(Likelihood):
     def rivals(self) -> Index | None:
         """If `recession` is of differences: the flat position of the output taken from each, or -1."""
         return None
+
+    def squares(self, slopes: Array) -> Bends:
+        return ((j, k, slopes[j] * slopes[k]) for j, k in combinations_with_replacement(range(len(slopes)), 2))
 
     def weigh(self, values: Any, rows: Rows = slice(None)) -> Any:
         if self.weights is not None and isinstance(values, Iterator):
