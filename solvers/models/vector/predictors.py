@@ -32,7 +32,9 @@ class VectorLikelihood(Likelihood):
         return None
 
     def squares(self, slopes: Array) -> Bends:
-        return ((j, k, slopes[j] * slopes[k]) for j, k in combinations_with_replacement(range(len(slopes)), 2))
+        return (
+            (j, k, slopes[j] * slopes[k]) for j, k in combinations_with_replacement(range(len(slopes)), 2)
+        )
 
     def weigh(self, values: Any, rows: Rows = slice(None)) -> Any:
         if self.weights is not None and isinstance(values, Iterator):
