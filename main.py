@@ -303,7 +303,7 @@ def fit(flags: argparse.Namespace) -> int:
     result = fit_spec(
         document.frame, document.spec, source=table_arguments(request) if document.table else []
     )
-    tables = [(path, table_csv(what, result)) for what, path in flags.csv]
+    tables = [(path, as_csv(what, result)) for what, path in flags.csv]
     if flags.save:
         replace(document, spec=result.run.spec).save(flags.save, request.project)
     if flags.trace:
@@ -318,15 +318,6 @@ def fit(flags: argparse.Namespace) -> int:
         write_file(flags.figure, draw(result, document.look), inputs)
     print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if flags.json else result, flush=True)
     return int(result.verdict != "converged")
-
-
-def table_csv(what: str, result: Any) -> bytes:
-    from pandas import DataFrame
-
-    from datasets import delimited
-    from solvers.answers import TABLES
-
-    return delimited(DataFrame(TABLES[what](result))).encode()
 
 
 def open_window(flags: argparse.Namespace) -> int:

@@ -8,6 +8,9 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[1]
 ENZYME = ["datasets/examples/data/puromycin_treated.csv", "--model", "nonlinear"]
+DOSES = ["datasets/examples/data/synthetic_dose_response.csv", "--stack", "Dose (nM)", "--model", "nonlinear"]
+DOSES += ["--formula", "response ~ bottom + (top - bottom)/(1 + (EC50[group]/`Dose (nM)`)^hill[group])"]
+DOSES += ["--bound", "hill=0:"]
 PICTURES = {
     "crabs": ["--example", "crabs"],
     "cycle": ["--example", "cycle"],
@@ -30,3 +33,5 @@ if __name__ == "__main__":
     folder.mkdir(exist_ok=True)
     for name, arguments in PICTURES.items():
         photograph(arguments, folder / f"{name}.png")
+    figure = ["--look", "points=sd", "--look", "dpi=170", "--figure", str(folder / "figure.png")]
+    subprocess.run([sys.executable, "main.py", "fit", *DOSES, *figure], cwd=ROOT, check=True)

@@ -120,7 +120,8 @@ class Menus(QObject):
         self._export = menu.addMenu("&Export")
         for what in sharing.TABLES:
             export = partial(self._export_table, what)
-            self._add(self._export, f"{what.title()} as CSV…", export, when=partial(self._has_table, what))
+            title = sharing.TITLES.get(what, what.title())
+            self._add(self._export, f"{title} as CSV…", export, when=partial(self._has_table, what))
         menu.addSeparator()
         self._add(menu, "&Quit", self._window.close, Key.Quit, "Ctrl+Q").setMenuRole(
             QAction.MenuRole.QuitRole
@@ -128,11 +129,11 @@ class Menus(QObject):
 
     def _has_table(self, what: str) -> object:
         result = self._workspace.current_result
-        return result and sharing.TABLES[what][1](result)
+        return result and sharing.has_table(what, result)
 
     def _export_table(self, what: str) -> None:
         result = self._workspace.current_result
-        if result and (path := self._files.ask_where(f"Export {what}", "CSV", ".csv", f"-{what.split()[0]}")):
+        if result and (path := self._files.ask_where(f"Export {what}", "CSV", ".csv", f"-{what}")):
             self._files.exporter(path)(partial(sharing.as_csv, what, result))
 
     def _list_recent(self) -> None:

@@ -1,6 +1,5 @@
 """Taking a fit elsewhere: its numbers as CSV, and the fit itself as a command or a script."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,23 +19,21 @@ def _iterates(result: Result) -> dict[str, Any]:
     return columns | {"iteration": columns["iteration"].astype(int)}
 
 
-# By title: how to make each table, and whether a result has one.
-TABLES: dict[str, tuple[Callable[[Result], dict[str, Any]], Callable[[Result], object]]] = {
-    "iterates": (_iterates, bool),
-    "estimates": (answers.TABLES["estimates"], bool),
-    "fitted values": (answers.TABLES["fitted"], lambda result: result.run.problem.report.forecast),
-    "curve": (answers.TABLES["curve"], lambda result: result.run.problem.report.forecast),
-    "unknowns": (answers.TABLES["inverted"], lambda result: result.run.spec.invert),
-    "predictions": (answers.TABLES["predictions"], lambda result: result.run.spec.predict),
-    "levels": (answers.TABLES["levels"], lambda result: result.groups),
-}
+TABLES = {"iterates": _iterates, **answers.TABLES}
+TITLES = {"fitted": "Fitted Values", "inverted": "Unknowns"}  # In the menu, where the name will not do.
 SCRIPTS = {"a Command": "command", "R Code": "r_script", "Python Code": "python_script"}
+
+
+def has_table(what: str, result: Result) -> bool:
+    spec, forecast = result.run.spec, result.run.problem.report.forecast
+    needs = {"fitted": forecast, "curve": forecast, "predictions": spec.predict, "inverted": spec.invert}
+    return bool((needs | {"levels": spec.by}).get(what, True))
 
 
 def as_csv(what: str, result: Result) -> bytes:
     from pandas import DataFrame
 
-    return datasets.delimited(DataFrame(TABLES[what][0](result))).encode()
+    return datasets.delimited(DataFrame(TABLES[what](result))).encode()
 
 
 def source_of(document: Document, project: Path | None) -> "Source":

@@ -15,6 +15,7 @@ from solvers.inference import Information, information
 from ...state.bench import edits, sheets
 from ...state.bench.sheets import Sheet
 from ...state.files import TABLES
+from ...state.jobs import Job
 from ...state.workspace import Workspace
 from ...widgets import (
     Choice,
@@ -69,9 +70,12 @@ class EstimatesPanel(Panel):
         self.where, self.note, self.robust = Elided(tone="muted"), Elided(tone="muted"), checkbox("Robust")
         explain(self.robust, "Sandwich standard errors, which hold even if the scatter is uneven.")
         self.opener = button("From a file…", self._open_rows, "A table with the model's own column names")
+        self.blanks = button(
+            "Rows with no x", self._take_blanks, "Read off the rows that have only a response"
+        )
         self.grid = Grid("Estimates")
         enable_copying(workspace, self.grid, self._in_full)
-        top = row(self.view, self.where, self.entry, self.opener, self.robust)
+        top = row(self.view, self.where, self.entry, self.blanks, self.opener, self.robust)
         top.setStretch(2, 1)
         self.setLayout(column(top, self.grid, self.note, margin=4, spacing=2))
         workspace.table_changed.connect(self.refresh)  # Even out of sight, to let go of the old run.
@@ -119,6 +123,8 @@ class EstimatesPanel(Panel):
         listed = " ".join(format_number(x, 15) for x in dict.fromkeys(values[:500]) if isinstance(x, float))
         self.entry.display(spec.against if view == "comparison" else listed)
         self.opener.setVisible(takes_rows)
+        about = space.table and space.table.summary.get(self._typed_column("predict"))
+        self.blanks.setVisible(takes_rows and view == "invert" and bool(about and about.missing))
         self.robust.setVisible(view == "estimates" and (spec.robust or (bool(forecast) and not typed)))
         self.robust.setChecked(spec.robust)
 
@@ -191,12 +197,27 @@ class EstimatesPanel(Panel):
         except InputError as error:
             self._say(str(error), "bad")
 
+    def _take_blanks(self) -> None:
+        space, x = self._workspace, self._typed_column("predict")
+        if space.current and (problem := space.problem):
+            document = space.document
+            space.derive(
+                lambda: _asking(document.spec, "invert", edits.rows_without(x, document, problem)), ""
+            )
+
     def _open_rows(self) -> None:
         space, view = self._workspace, self.view.currentData()
         name, _ = QFileDialog.getOpenFileName(self, "Open new rows", "", f"Tables ({TABLES});;All files (*)")
+
+        def read(job: Job) -> Spec:
+            return _asking(space.spec, view, datasets.load_table(Path(name)).frame)
+
+        def take(spec: Spec) -> None:
+            spared = (*space.document.also_read, Path(name))  # No export may replace it.
+            space.commit(replace(space.document, spec=spec, also_read=spared), animate=False)
+
         if name:
-            spec, label = space.spec, "Reading the rows"
-            space.derive(lambda: _asking(spec, view, datasets.load_table(Path(name)).frame), label)
+            space.jobs.submit("spec", read, take, failed=space.complain, label="Reading the rows")
 
 
 def _asking(spec: Spec, view: str, rows: Any) -> Spec:

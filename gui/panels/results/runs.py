@@ -26,7 +26,7 @@ class RunsPanel(Panel):
         self.pin = button("Pin", self._toggle_pin, "Keep the selected run, and draw it on every plot.")
         self.restore = button("Restore", self._restore, "Go back to the selected run's model and settings.")
         self.versus = button(
-            "Compare",
+            "Compare models",
             self._compare_models,
             "Which fits better: the selected run's model, or the present one?",
         )
@@ -37,7 +37,7 @@ class RunsPanel(Panel):
             "Run every suitable method from this start.",
         )
         buttons = row(self.compare, None, self.versus, self.pin, self.restore, self.unpin, spacing=4)
-        for each in (self.versus, self.pin, self.restore, self.unpin):
+        for each in (self.pin, self.restore, self.unpin):
             each.setMinimumWidth(40)
         self.setLayout(column(buttons, self.grid, margin=4, spacing=2))
         self.grid.clicked.connect(self._clicked)
@@ -55,7 +55,10 @@ class RunsPanel(Panel):
         if [run.serial for run in runs] != [run.serial for run in self._runs]:
             selected = next((run for run in runs if run.spec == space.spec), selected)
         self._runs = runs
-        self.grid.fill(HEADERS, len(runs), lambda row, column: _text(runs[row], column), {0, 1, 2, 6, 7})
+        order = [0, 7, *range(1, 7)] if len({run.spec.formula for run in runs}) > 1 else range(8)
+        words = {column for column, at in enumerate(order) if at in (0, 1, 2, 6, 7)}
+        headers = [HEADERS[at] for at in order]  # Where formulas differ, they come first.
+        self.grid.fill(headers, len(runs), lambda row, column: _text(runs[row], order[column]), words)
         for place, run in enumerate(runs):
             if selected and run.serial == selected.serial:
                 self.grid.go_to(place)

@@ -9,13 +9,17 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import solvers
-from solvers import Problem, Spec
+from solvers import InputError, Problem, Spec
 from solvers.core.spec import number
+from solvers.formulas import quantity, where
 
 from ..document import Document
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 MOST_TOGETHER = 12  # Levels that are fitted as one model at first. More get a fit each.
 LOOKED_AT = 20_000
@@ -182,3 +186,16 @@ def typed_rows(text: str, column: str, document: Document, problem: Problem) -> 
     groups = frame.iloc[problem.rows][list(forecast.categories)].drop_duplicates()
     rows = {str(name): cells.repeat(len(values)).tolist() for name, cells in groups.items()}
     return rows | {column: values * (len(groups) if rows else 1)}
+
+
+def rows_without(column: str, document: Document, problem: Problem) -> DataFrame:
+    """Those that have a reading but no x, which is how a lab lists its unknowns under its standards."""
+    frame, forecast = document.frame, problem.report.forecast
+    assert frame is not None and forecast is not None
+    readings = list(quantity(forecast.response, frame.columns).columns)
+    blank = frame[column].isna() & frame[readings].notna().all(axis=1)
+    if blank.any() and (condition := unranged(document).spec.where.strip()):
+        blank &= where(condition, frame)
+    if not blank.any():
+        raise InputError(f"No row has a response but no {column}. Type the responses instead.")
+    return frame[blank].dropna(axis=1, how="all")

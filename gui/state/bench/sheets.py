@@ -58,7 +58,7 @@ def statistics(result: Result) -> Sheet:
 def comparison(result: Result) -> Sheet:
     if (found := result.comparison) is None:
         return _unasked(
-            result, result.run.spec.against, "Type another formula, or choose Compare in the Runs tab."
+            result, result.run.spec.against, "Type another formula, or choose Compare models in the Runs tab."
         )
     rows = [
         [

@@ -120,13 +120,24 @@ def test_unknowns_predictions_and_a_derived_quantity(user, tmp_path, monkeypatch
     assert fitted.residual.to_numpy() == pytest.approx(y - line.intercept - line.slope * x)
 
 
+def test_rows_with_no_x_are_read_off_the_curve(user, tmp_path):
+    x, y = [1, 2, 3, 4, 5, None, None], [2.1, 3.9, 6.1, 7.9, 10, 5, None]
+    open_table(user, tmp_path, sample=list("abcdefg"), x=x, y=y)
+    panel = user.tab("Estimates")
+    user.choose(panel.view, "invert")
+    user.click("Rows with no x")
+    [row], line = user.read(panel.grid), stats.linregress(x[:5], y[:5])
+    assert row["sample"] == "f"
+    assert float(row["read off the curve"]) == pytest.approx((5 - line.intercept) / line.slope, abs=0.005)
+
+
 def test_an_earlier_run_is_compared_and_overlaid(user, tmp_path):
     y = hill(DOSES, 5, 95, 0, 1.6) + np.random.default_rng(1).normal(0, 3, len(DOSES))
     open_table(user, tmp_path, dose=DOSES, response=y)
     user.space.edit(fix={"hill": 1})
     runs = user.tab("Runs")
     runs.grid.go_to(1)
-    user.click("Compare")
+    user.click("Compare models")
     _, free = least_squares(lambda *point: hill(DOSES, *point), y, [5, 95, 0, 1])
     _, fixed = least_squares(lambda *point: hill(DOSES, *point, 1), y, [5, 95, 0])
     panel = user.tab("Fit")
