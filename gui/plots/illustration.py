@@ -1,6 +1,7 @@
 """The charts of a fit, as the user's `Look` asks for them. This is work for a worker, and loads no Qt."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -91,6 +92,8 @@ def dressed(charts: Charts, look: Look, rows: int | None) -> Charts:
             else layer
             for layer in layers
         )
+    if not all(isinstance(layer, Points | Line | Band) for layer in layers):  # Bars have no logarithm.
+        look = replace(look, x_scale="auto", y_scale="auto")
     main = replace(
         first,
         layers=tuple(layer for layer in layers if look.band != "none" or not isinstance(layer, Band)),
@@ -114,6 +117,11 @@ def finished(result: Result, look: Look) -> Charts:
     return on_page(dressed(illustrate(result, look), look, result.rows_used), look.page)
 
 
+def leading(charts: Charts) -> Charts:
+    """The first, with the strips under it."""
+    return *charts[:1], *takewhile(lambda chart: chart.minor, charts[1:])
+
+
 def for_paper(result: Result, look: Look) -> Charts:
     """A legend there names only what differs: a caption says what points, curves and bands are."""
 
@@ -124,7 +132,7 @@ def for_paper(result: Result, look: Look) -> Charts:
 
     if look.x and look.x not in (columns := x_columns(result)):
         raise InputError(f"The model has no curve along {look.x}. Choose {listed(columns) or 'no x column'}.")
-    charts = (chart for chart in finished(result, look) if look.residuals or not chart.minor)
+    charts = leading(finished(result, look))[: None if look.residuals else 1]
     return tuple(replace(chart, layers=tuple(map(plain, chart.layers))) for chart in charts)
 
 

@@ -104,7 +104,9 @@ class Marks:
                 notes.append((points[-1], layer.label, style.colour))
             elif group and isinstance(layer, Points):
                 keys[group] = replace(style, width=2, size=max(style.size, 6), opacity=1)
-            elif (label := layer.label) and not (group and isinstance(layer, Line) and layer.role == "fit"):
+            elif group and isinstance(layer, Line) and layer.role == "fit":
+                keys.setdefault(group, style)
+            elif label := layer.label:
                 seen = len(canvas.segments(points).tails) or canvas.sees(points).any()
                 label += " (out of view)" * (layer.role == "fit" and not seen)
                 style = replace(style, colour=colours.muted) if group else style
@@ -123,7 +125,9 @@ class Marks:
             crowd.append(placed(self.excluded, scales))
         if legend and not self.chart.minor:
             entries = sorted(keys.items(), key=lambda entry: not (entry[1].width or entry[1].shape))
-            draw_legend(canvas, [Key(*entry) for entry in entries][-MOST_KEYS:], np.concatenate(crowd))
+            if not any(map(group_of, self.layers)):  # The legend itself says how many groups it leaves out.
+                entries = entries[-MOST_KEYS:]
+            draw_legend(canvas, [Key(*entry) for entry in entries], np.concatenate(crowd))
 
     @property
     def _framing(self) -> list[Drawn]:

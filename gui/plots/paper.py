@@ -25,7 +25,7 @@ TYPEFACES = ("Arial", "Helvetica", "Liberation Sans")  # What journals ask for.
 
 
 def draw_page(painter: QPainter, charts: Sequence[Chart], look: Look) -> None:
-    """Over the whole device: charts side by side, each with its minor ones underneath."""
+    """Over the whole device: a chart, with its minor ones underneath."""
     device, units = painter.device(), EM / look.text_size * 72 / MM_PER_INCH
     width, height = look.width * units, look.height * units
     painter.scale(device.width() / width, device.height() / height)
@@ -34,22 +34,14 @@ def draw_page(painter: QPainter, charts: Sequence[Chart], look: Look) -> None:
     font.setPointSizeF(EM * 72 / device.logicalDpiY())
     font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
     painter.setFont(font)
-    stacks: list[list[Marks]] = []
-    for chart in charts:
-        if not (chart.minor and stacks):
-            stacks.append([])
-        stacks[-1].append(Marks(chart))
     page = Canvas(painter, QRectF(0, 0, width, height), (0, width), (height, 0), PAPER)
     with np.errstate(all="ignore"):
-        for index, stack in enumerate(stacks):
-            _draw_stack(
-                page, QRectF(index * width / len(stacks), 0, width / len(stacks), height), stack, look
-            )
+        _draw_stack(page, [Marks(chart) for chart in charts], look)
 
 
-def _draw_stack(page: Canvas, place: QRectF, stack: list[Marks], look: Look) -> None:
+def _draw_stack(page: Canvas, stack: list[Marks], look: Look) -> None:
     """A minor chart with the x of the one above it shares that axis, which is then numbered only once."""
-    line, top = page.metrics.height(), stack[0]
+    line, top, place = page.metrics.height(), stack[0], page.area
     follows = [marks.chart.x_label == top.chart.x_label for marks in stack]
     scales = [
         ((top if same else marks).scales[0], marks.scales[1])
@@ -65,11 +57,11 @@ def _draw_stack(page: Canvas, place: QRectF, stack: list[Marks], look: Look) -> 
     if heights.min() < line or place.width() < 8 * line:
         raise InputError("The figure is too small for its text. Make it larger, or the text smaller.")
     ups = [
-        apart(pair[1].ticks(up, max(rows / 1.5, 3)), 0.9 * (up[1] - up[0]) / rows)
+        apart(pair[1].ticks(up, max(rows / 1.9, 3)), 0.9 * (up[1] - up[0]) / rows)
         for pair, (_, up), rows in zip(scales, spans, heights / line, strict=True)
     ]
     widest = max((page.metrics.horizontalAdvance(text) for ticks in ups for _, text in ticks), default=0)
-    left, right = place.left() + line + widest + TICK + 3 * GAP, place.right() - line
+    left, right = line + widest + TICK + 3 * GAP, place.right() - line
     page.text(QRectF(left, GAP, right - left, line), top.chart.title)
     for index, marks in enumerate(stack):
         box = QRectF(left, y, right - left, heights[index])
@@ -77,7 +69,7 @@ def _draw_stack(page: Canvas, place: QRectF, stack: list[Marks], look: Look) -> 
         page.painter.translate(box.topLeft())
         plot = Canvas(page.painter, QRectF(0, 0, box.width(), box.height()), *spans[index], PAPER)
         if marks.layers:
-            _draw_axes(plot, marks, scales[index], ups[index], numbered[index], place.left() - left)
+            _draw_axes(plot, marks, scales[index], ups[index], numbered[index], -left)
         page.painter.setClipRect(plot.area)
         marks.draw(plot, scales[index], look.legend)
         page.painter.restore()

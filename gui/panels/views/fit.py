@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
@@ -17,7 +16,7 @@ from solvers.core.phrases import listed
 from solvers.formulas import quote
 
 from ...plots.charts import ChartsFigure
-from ...plots.illustration import Charts, dressed, illustrate, omissions
+from ...plots.illustration import Charts, dressed, illustrate, leading, omissions
 from ...plots.scene import Scene
 from ...state.bench import edits
 from ...state.jobs import Job
@@ -173,7 +172,7 @@ class FitPanel(PlotPanel):
             return
         charts, excluded, pages, _ = self._pictures
         if self._is_companion:  # There is room for only one.
-            charts = (*charts[:1], *takewhile(lambda chart: chart.minor, charts[1:]))
+            charts = leading(charts)
         if self.figure.make_room(len(charts)):
             self.workspace.jobs.soon(self._show_pictures)
             return

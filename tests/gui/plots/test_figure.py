@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import solvers
+from datasets import EXAMPLES
 from gui.export.figure import FORMATS
 from gui.export.figure_dialog import FigureDialog
 from gui.plots.illustration import for_paper, omissions
@@ -95,3 +96,13 @@ def test_settings_reach_the_fit_tab_the_file_and_the_project_and_can_be_undone(u
     assert Document.load(tmp_path / "work.nscope").look == Look(y_title="Signal", x_scale="log")
     user.command("Undo")
     assert (plot.chart.y_label, plot.chart.log_x) == ("Signal", False)
+
+
+@pytest.mark.parametrize("name", ["network", "mixture", "survival"])
+def test_any_model_has_a_figure_on_any_scale_with_its_groups_named(qapp, name):
+    example = EXAMPLES[name]
+    result = solvers.fit(example.load().frame, **example.spec, remedies=False)
+    look = Look(x_scale="log", y_scale="log", points="sd", residuals=True, title="All of it")
+    charts = for_paper(result, look)
+    groups = {getattr(layer, "group", "") for layer in charts[0].layers} - {""}
+    assert {"All of it", *groups} <= set(texts(FORMATS["svg"](charts, look)))
