@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -22,16 +22,16 @@ from ..diagnosis.wording import NOTHING_BETTER
 from ..inference import Estimate, Inference
 from ..inference.intervals import threshold
 from ..inference.table import tables
-from ..inference.wald import inverses, untestable, with_tests
+from ..inference.wald import inverses, untestable, wald_rows
 from ..inference.weakness import ERRORS, LOOSE
 from ..models import build
 from ..numerics.arrays import Array, Index, Mask, take
 from ..optimize.loop import Ends, solve
-from ..optimize.methods import Status, safe_method
+from ..optimize.methods import METHODS, Status
 from ..probes import Landing
 from ..probes.stationarity import Kind, stationarity
 from ..probes.tolerances import MATTERS, Sample
-from ..problem import Plate, Problem, Sampling
+from ..problem import Objective, Plate, Problem, Sampling
 from ..result import Result
 from ..run import Run
 
@@ -43,10 +43,22 @@ MOST_ROWS = 1_000  # In one level. Above this, numpy and not Python takes the ti
 CELLS = 100_000  # Rows in one batch.
 TRIES = (2, 6)  # Starts for each level; and more for those whose best optimum was reached only once.
 BRIEF, ROUGH = 25, 1e-4  # The iterations and tolerance of those runs.
+METHOD = "levenberg-marquardt"
+TANGLED = 10  # A variance that the other parameters inflate this much owes its size to them.
 CHECKS = (
     Check("No slope is left", True, None, None, "as with every level fitted in one batch"),
     Check(NOTHING_BETTER, True, None, None, "two starts agree, and the fit is close"),
 )
+
+
+class Sound(NamedTuple):
+    point: Array
+    start: Array
+    inference: Inference
+    number: int  # In the plate.
+    value: float
+    error: float
+    iterations: int
 
 
 class Deferred(Run):
@@ -97,27 +109,25 @@ def fit_together(
         sets = np.where(
             places < sizes[levels, None], order.take(firsts[levels, None] + places, mode="clip"), -1
         )
-        plate = problem.plate(sets)
-        for ends, start, inference in _sound(problem, plate, len(sets), spec.seed):
-            level = int(levels[int(ends.point[-1])])
-            run = Deferred(partial(build, frame, specs[level]), specs[level], ends.point[:-1])
-            rows = int(sizes[level]), int(given[level] - sizes[level])
-            results[level] = _result(problem, run, ends, start, inference, *rows)
+        for fit in _sound(problem, problem.plate(sets), len(sets), spec.seed):
+            level = int(levels[fit.number])
+            run = Deferred(partial(build, frame, specs[level]), specs[level], fit.point)
+            results[level] = _result(problem, run, fit, int(sizes[level]), int(given[level] - sizes[level]))
     return results
 
 
-def _search(plate: Plate, count: int, seed: int) -> tuple[Ends, Array]:
+def _search(
+    searched: Objective, guesses: Array, count: int, random: np.random.Generator
+) -> tuple[Ends, Array]:
     """For the levels where two starts agree on the best optimum: the run that reached it, and its start."""
-    searched, random = plate.searched, np.random.default_rng(seed)
-    guesses, waiting, found = plate.guess(random), np.arange(count), []
-    lowest = np.full(count, np.inf)
+    waiting, lowest, found = np.arange(count), np.full(count, np.inf), []
     for tries in TRIES:
         starts = np.tile(guesses, (len(waiting), 1, 1))
         starts[:, :, -1] = waiting[:, None]
         scores = searched.value(starts.reshape(-1, starts.shape[2])).reshape(starts.shape[:2])
         starts = np.take_along_axis(starts, scores.argsort(axis=1)[:, :tries, None], 1)
         flat = starts.reshape(-1, starts.shape[2])
-        ends = solve(searched, safe_method(searched), flat, limit=BRIEF, tol=ROUGH)
+        ends = solve(searched, METHODS[METHOD], flat, limit=BRIEF, tol=ROUGH)
         values = np.nan_to_num(ends.value, nan=np.inf).reshape(starts.shape[:2])
         lowest[waiting] = np.fmin(lowest[waiting], values.min(axis=1))
         agreed = (values <= lowest[waiting, None] * (1 + 100 * MATTERS)).sum(axis=1) >= min(2, len(guesses))
@@ -131,11 +141,14 @@ def _search(plate: Plate, count: int, seed: int) -> tuple[Ends, Array]:
     return Ends(*fields), origins
 
 
-def _sound(problem: Problem, plate: Plate, count: int, seed: int) -> Iterator[tuple[Ends, Array, Inference]]:
-    objective, (rough, origins) = plate.objective, _search(plate, count, seed)
+def _sound(problem: Problem, plate: Plate, count: int, seed: int) -> Iterator[Sound]:
+    random = np.random.default_rng(seed)
+    if not len(guesses := plate.guess(random)):
+        return
+    objective, (rough, origins) = plate.objective, _search(plate.searched, guesses, count, random)
     if not len(origins):
         return
-    ends = solve(objective, safe_method(objective), plate.canonical(rough.point), limit=BRIEF)
+    ends = solve(objective, METHODS["trust-region"], plate.canonical(rough.point), limit=BRIEF)
     here = stationarity(objective, ends.point)
     kept = (
         (here.kind == Kind.OPTIMUM)
@@ -152,44 +165,42 @@ def _sound(problem: Problem, plate: Plate, count: int, seed: int) -> Iterator[tu
     errors = np.sqrt(covariances.diagonal(0, 1, 2))
     kept = np.flatnonzero(np.isfinite(errors).all(axis=1) & ~_weak(plate, ends, covariances, samplings))
 
-    notes = ["fixed" * held for held in problem.geometry.held.tolist()]
-    untested, walds = untestable(objective, ends.point[0]), []
-    for row in kept.tolist():
-        rows, sampling = list(map(_estimate, problem.names, ends.point[row].tolist(), notes)), samplings[row]
-        rows = with_tests(rows, errors[row, :-1], sampling.degrees, untested)
-        name = "t" if sampling.degrees else "z"
-        walds.append(
-            Inference(
-                rows,
-                "",
-                name,
-                sampling.statistics,
-                covariances[row, :-1, :-1],
-                sampling,
-                problem.report.profiled,
-            )
-        )
-    refined = cache(lambda: tables(objective, ends.point[kept], walds, problem.report.derived))
-    starts = objective.solve_linear(origins, objective.geometry.held)
-    for place, (row, wald) in enumerate(zip(kept.tolist(), walds, strict=True)):
-        yield (
-            take(ends, row),
-            starts[row, :-1],
-            replace(wald, refine=partial(lambda at: refined()[at], place)),
-        )
+    notes, tested = (
+        ["fixed" * held for held in problem.geometry.held.tolist()],
+        [samplings[row] for row in kept],
+    )
+    points, untested = ends.point[kept], untestable(objective, ends.point[0])
+    rows = wald_rows(problem.names, notes, points[:, :-1], errors[kept, :-1], tested, untested)
+    refined = cache(lambda: tables(objective, points, fits, problem.report.derived))
 
+    def table(place: int) -> list[Estimate]:
+        return refined()[place]
 
-def _estimate(name: str, value: float, note: str) -> Estimate:
-    return Estimate(name, value, note=note)
+    name, profiled = "t" if samplings[0].degrees else "z", problem.report.profiled
+    fits = [
+        Inference(
+            rows[place], "", name, sampling.statistics, covariance, sampling, profiled, partial(table, place)
+        )
+        for place, (sampling, covariance) in enumerate(zip(tested, covariances[kept, :-1, :-1], strict=True))
+    ]
+    starts = objective.solve_linear(origins, objective.geometry.held)[kept, :-1]
+    numbers = (
+        part[kept].tolist()
+        for part in (ends.point[:, -1].astype(int), ends.value, ends.error, ends.iterations)
+    )
+    yield from map(Sound, points[:, :-1], starts, fits, *numbers)
 
 
 def _weak(plate: Plate, ends: Ends, covariances: Array, samplings: list[Sampling]) -> Mask:
     """Whether `one_sided` might find a parameter that the data barely determine."""
     objective, points = plate.objective, ends.point
     spreads, weak = np.sqrt(covariances.diagonal(0, 1, 2)) / np.abs(points), np.zeros(len(points), bool)
-    for index in np.flatnonzero(plate.nonlinear).tolist():
+    curvatures = np.asarray(objective.derivatives(points, samplings[0].curvature).curvature).diagonal(0, 1, 2)
+    inflation = covariances.diagonal(0, 1, 2) * curvatures / [[sampling.dispersion] for sampling in samplings]
+    doubtful = (spreads > LOOSE) & (plate.nonlinear | (inflation > TANGLED))
+    for index in np.flatnonzero(doubtful.any(axis=0)).tolist():
         rows, geometry = (
-            np.flatnonzero(spreads[:, index] > LOOSE),
+            np.flatnonzero(doubtful[:, index]),
             objective.geometry.holding(np.arange(points.shape[1]) == index),
         )
         allowed = ends.value[rows] + [threshold(samplings[row]) for row in rows]
@@ -198,7 +209,7 @@ def _weak(plate: Plate, ends: Ends, covariances: Array, samplings: list[Sampling
             trial[:, index] = points[rows, index] * np.exp(errors * spreads[rows, index].clip(max=10))
             found = solve(
                 objective,
-                safe_method(objective),
+                METHODS[METHOD],
                 geometry.feasible(trial),
                 limit=BRIEF,
                 tol=ROUGH,
@@ -210,18 +221,16 @@ def _weak(plate: Plate, ends: Ends, covariances: Array, samplings: list[Sampling
     return weak
 
 
-def _result(
-    problem: Problem, run: Deferred, ends: Ends, start: Array, inference: Inference, used: int, dropped: int
-) -> Result:
-    objective, value, iterations = problem.objective, float(ends.value), int(ends.iterations)
+def _result(problem: Problem, run: Deferred, fit: Sound, used: int, dropped: int) -> Result:
+    objective, (point, start, inference, _, value, error, iterations) = problem.objective, fit
     steps = counted(iterations, "iteration")
     message = f"The {objective.name} reached its minimum, {figure(value, 7)}, after {steps}."
-    fact = facts.Arrived(Landing(Sample(run.end, value, float(ends.error)), Optimum()), Optimum())
+    fact = facts.Arrived(Landing(Sample(point, value, error), Optimum()), Optimum())
     notice = inference.sampling.notice if inference.sampling else ""
     return Result(
         verdict="converged", cause=None, culprits=[], message=message, period=None, checks=list(CHECKS),
-        method=safe_method(objective).name, iterations=iterations, objective=value,
-        estimates=named(problem.names, run.end), start=named(problem.names, start), rows_used=used,
+        method=METHOD, iterations=iterations, objective=value,
+        estimates=named(problem.names, point), start=named(problem.names, start), rows_used=used,
         rows_dropped=dropped, at_bound=False, notices=[notice] * bool(notice), cautions=[], evidence=None,
         inference=inference, run=run, fact=fact, finding=Finding("converged", message),
     )  # fmt: skip

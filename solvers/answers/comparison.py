@@ -27,6 +27,10 @@ def compare(result: Result, other: Result) -> Comparison:
     from scipy.special import chdtrc, fdtrc
 
     _require_same_data(result, other)
+    if ("log-likelihood" in _sampling(result).statistics) != (
+        "log-likelihood" in _sampling(other).statistics
+    ):
+        raise InputError("A partial likelihood can be compared only with another.")
     (aic, aicc), (other_aic, other_aicc) = _criteria(result), _criteria(other)
     untested = Comparison(None, None, None, None, aic, other_aic, aicc, other_aicc, "", other)
     for fit, name in ((result, "This"), (other, "The other")):
@@ -58,7 +62,7 @@ def compare(result: Result, other: Result) -> Comparison:
         )
         shown = f"F({extra}, {more.degrees})"
     else:
-        statistic = max(2 * (more.statistics["log-likelihood"] - less.statistics["log-likelihood"]), 0.0)
+        statistic = max(2 * (_log_likelihood(more) - _log_likelihood(less)), 0.0)
         found = replace(
             untested, test="likelihood-ratio", statistic=statistic, p=float(chdtrc(extra, statistic))
         )
@@ -98,7 +102,7 @@ def _require_same_data(first: Result, second: Result) -> None:
 
 def _sampling(result: Result) -> Sampling:
     sampling = result.run.problem.report.sampling(result.run.end)
-    if isinstance(sampling, str) or not {"log-likelihood", "AIC"} <= set(sampling.statistics):
+    if isinstance(sampling, str) or math.isnan(_log_likelihood(sampling)):
         advice = " Use --ml." * ("REML" in result.run.problem.objective.name)
         raise InputError(
             f"This {result.run.spec.model} fit has no likelihood by which to compare it.{advice}"
@@ -106,11 +110,18 @@ def _sampling(result: Result) -> Sampling:
     return sampling
 
 
+def _log_likelihood(sampling: Sampling) -> float:
+    """Cox's partial one will do. A restricted or a penalised one depends on the terms, and will not."""
+    return sampling.statistics.get(
+        "log-likelihood", sampling.statistics.get("partial log-likelihood", math.nan)
+    )
+
+
 def _criteria(result: Result) -> tuple[float, float]:
     """AIC, and the same corrected for few rows (Hurvich and Tsai, 1989)."""
-    statistics = _sampling(result).statistics
-    aic = statistics["AIC"]
-    count = float(np.round(aic / 2 + statistics["log-likelihood"]))
+    sampling = _sampling(result)
+    aic = sampling.statistics["AIC"]
+    count = float(np.round(aic / 2 + _log_likelihood(sampling)))
     spare = (result.rows_used or 0) - count - 1
     return aic, aic + 2 * count * (count + 1) / spare if spare > 0 else math.inf
 

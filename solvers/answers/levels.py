@@ -130,7 +130,11 @@ def _gathered(run: Run, levels: dict[str, Level]) -> Result:
     finding = Finding("undefined", message, "data") if refused else replace(first.finding, message=message)
 
     def merged(part: Callable[[Result], list[Estimate]]) -> list[Estimate]:
-        return [edited(row, name=f"{row.name}[{label}]") for label, fit in fits.items() for row in part(fit)]
+        return [
+            Estimate(f"{x.name}[{label}]", x.value, x.std_error, x.statistic, x.p_value, x.interval, x.note)
+            for label, fit in fits.items()
+            for x in part(fit)
+        ]
 
     def named(part: str) -> dict[str, Any]:
         return {

@@ -1,8 +1,9 @@
 """Standard errors, intervals and p-values at an optimum; score and information anywhere."""
 
 import math
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 
 import numpy as np
 
@@ -69,7 +70,8 @@ def _wald(problem: Problem, point: Array, withheld: str, at_bound: bool, robust:
             return Inference(rows, withheld, statistics=sampling.statistics)
         untested = {*sampling.nuisance, *(() if geometry.simplex is None else geometry.simplex.tolist())}
         untested.update(untestable(objective, point) if problem.report.profiled else ())
-        tested = with_tests(rows, np.sqrt(covariance.diagonal()), sampling.degrees, untested)
+        errors = np.sqrt(covariance.diagonal())
+        [tested] = wald_rows(problem.names, notes.tolist(), point[None], errors[None], [sampling], untested)
         for index in sampling.nuisance * at_bound:
             tested[index] = rows[index]
         profiled = problem.report.profiled and can_profile(objective, sampling)
@@ -163,22 +165,35 @@ def _inverse(objective: Objective, point: Array, curvature: Curvature) -> Array:
     return np.asarray(inverses(objective, point[None], curvature)[0])
 
 
-def with_tests(
-    rows: list[Estimate], errors: Array, degrees: int | None, untested: Container[int]
-) -> list[Estimate]:
-    """With Wald's intervals, and tests of zero for all but the `untested`."""
-    statistics, reach = np.array([row.value for row in rows]) / errors, quantile(degrees)
-    if degrees is None:
-        tails = [math.erfc(abs(statistic) / math.sqrt(2)) for statistic in statistics]
+def wald_rows(
+    names: Sequence[str],
+    notes: Sequence[str],
+    points: Array,
+    errors: Array,
+    samplings: Sequence[Sampling],
+    untested: Container[int],
+) -> list[list[Estimate]]:
+    """For a batch of fits: Wald's intervals, and tests of zero. A parameter with a note gets neither."""
+    statistics, degrees = points / errors, [sampling.degrees for sampling in samplings]
+    if None in degrees:
+        tails = np.vectorize(math.erfc, [float])(np.abs(statistics) / math.sqrt(2))
     else:
         from scipy.special import stdtr
 
-        tails = (2 * stdtr(degrees, -np.abs(statistics))).tolist()
-    tested = []
-    for index, (row, error, *test) in enumerate(
-        zip(rows, errors.tolist(), statistics.tolist(), tails, strict=True)
-    ):
-        statistic, tail = (None, None) if index in untested else test
-        interval = row.value - reach * error, row.value + reach * error
-        tested.append(row if row.note else Estimate(row.name, row.value, error, statistic, tail, interval))
-    return tested
+        tails = 2 * stdtr(np.array(degrees, float)[:, None], -np.abs(statistics))
+    reach = errors * np.array(list(map(quantile, degrees)))[:, None]
+    columns = []
+    for index, (name, note) in enumerate(zip(names, notes, strict=True)):
+        values, spreads, *tests, lows, highs = (
+            part[:, index].tolist()
+            for part in (points, errors, statistics, tails, points - reach, points + reach)
+        )
+        if index in untested:
+            tests = [repeat(None)] * 2
+        if note:
+            columns.append([Estimate(name, value, note=note) for value in values])
+        else:
+            columns.append(
+                list(map(Estimate, repeat(name), values, spreads, *tests, zip(lows, highs, strict=True)))
+            )
+    return list(map(list, zip(*columns, strict=True)))

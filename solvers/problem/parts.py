@@ -138,7 +138,7 @@ class Plate(ABC):
 
     @abstractmethod
     def guess(self, random: np.random.Generator) -> Array:
-        """Starts that suit some of the problems."""
+        """Starts that suit some of the problems; none if a few starts are not enough."""
 
     @abstractmethod
     def canonical(self, points: Array) -> Array:

@@ -28,7 +28,7 @@ from ..parts.rows import on_rows, read_clauses, read_errors, read_weights
 from .checks import TypedChecks
 from .formula import Typed, slips
 from .groups import GroupedStarts
-from .limits import limit_curve
+from .limits import limit_curve, missing_baseline
 from .plate import CurvePlate
 from .separable import Curve
 from .starts import CurveStarts
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from ...formulas import Formula
 
 UNLIKELY = 1e-3  # The chance of a chi-square so large, below which the error bars are doubted.
+BASELINES = {"constant": ("a constant", "level0"), "sloping": ("a sloping baseline", "level0 + slope0*{x}")}
 
 
 class CurveChecks(TypedChecks):
@@ -52,12 +53,17 @@ class CurveChecks(TypedChecks):
         curve, shown = self.objective, shown_rows(self.objective.cost)
         observed, fitted = curve.likelihood.response[shown], curve.eta(point[None], shown)[0]
         scale = np.sqrt(curve.likelihood.weigh(np.ones(len(shown)), shown))
-        label, x, ideas = "the fitted values", fitted, []
-        if len(self.formula.data) == 1:
+        label, x, residuals = "the fitted values", fitted, scale * (observed - fitted)
+        if lone := len(self.formula.data) == 1:
             [(label, x)] = ((name, values[shown]) for name, values in self.formula.data.items())
-            for what, terms in (("a constant", "level0"), ("a sloping baseline", "level0 + slope0*{x}")):
-                ideas.append(Idea(f"Add {what}", self._with_curve(terms, extended=True), "baseline"))
-        yield from adequacy.patterned(x, label, scale * observed, scale * (observed - fitted), *ideas)
+        for caution in adequacy.patterned(x, label, scale * observed, residuals):
+            slopes = curve.predictor.keep(shown).jacobian(point[None], slice(None)).matrix[0]
+            if lone and (kind := missing_baseline(x, slopes[~curve.geometry.held], observed - fitted)):
+                what, terms = BASELINES[kind]
+                caution = replace(
+                    caution, ideas=(Idea(f"Add {what}", self._with_curve(terms, extended=True)),)
+                )
+            yield caution
 
     def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
         curve, shown = self.objective, shown_rows(self.objective.cost)[:: 1 + self.objective.cost // 400]
@@ -72,7 +78,7 @@ class CurveChecks(TypedChecks):
     def _with_curve(self, template: str, extended: bool = False) -> Spec:
         """The spec with that curve, in this one's column, added to it or in its place."""
         spec = self.objective.spec
-        filled = fill_template_for(self.frame, spec.formula, f"{{y}} ~ {template}")
+        filled = fill_template_for(self.frame, spec.formula.partition(";")[0], f"{{y}} ~ {template}")
         return replace(
             spec, formula=f"{filled} + {spec.formula.partition('~')[2].strip()}" if extended else filled
         )

@@ -18,8 +18,8 @@ from .separable import Curve
 from .starts import CurveStarts
 
 NUMBER = "#"  # The name of the last parameter, which no formula can have.
-EXAMPLES = 4  # Sets of rows from which starts are drawn,
-EACH = 6  # and starts from each.
+EXAMPLES = 3  # Sets of rows from which starts are drawn,
+EACH = 3  # and starts from each.
 UNEXPLAINED = 0.1  # A curve that leaves more of the variance than this might have missed a feature.
 
 
@@ -90,7 +90,10 @@ class CurvePlate(Plate):
         for rows in random.permutation(self.sets)[:EXAMPLES]:
             own = CurveStarts(self.whole.keep(rows[rows >= 0]), self.whole.fixed)
             guesses.append(own.guess(random)[:EACH])
-            self.starts.search = own.search  # It knows which terms can change places.
+            if (own.search and len(own.search.terms) > 1) or self.residuals.frequencies.any():
+                return np.empty(
+                    0
+                )  # Waves, and sums of peaks or decays, have too many optima for a few starts.
         return np.pad(np.vstack(guesses), ((0, 0), (0, 1)))
 
     def canonical(self, points: Array) -> Array:
