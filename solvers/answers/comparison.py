@@ -13,6 +13,7 @@ from ..core.errors import InputError
 from ..core.phrases import counted, figure
 from ..inference import LEVEL
 from ..numerics.arrays import Array, scattered
+from ..probes.tolerances import Sample
 from ..problem import Sampling
 from ..result import Result
 
@@ -55,8 +56,9 @@ def compare(result: Result, other: Result) -> Comparison:
 
     less, more = _sampling(small), _sampling(large)
     if more.degrees and "deviance" in more.statistics:  # The noise is estimated, as in R's anova.
-        gain = max(less.statistics["deviance"] - more.statistics["deviance"], 0.0)
-        statistic = float(np.divide(gain / extra, more.variance or more.statistics.get("dispersion", 0.0)))
+        gain = less.statistics["deviance"] - more.statistics["deviance"]
+        noise = more.variance or more.statistics.get("dispersion", 0.0)
+        statistic = float(np.divide(gain / extra, noise)) if _lowest(large).beats(_lowest(small)) else 0.0
         found = replace(
             untested, test="F", statistic=statistic, p=float(fdtrc(extra, more.degrees, statistic))
         )
@@ -115,6 +117,12 @@ def _log_likelihood(sampling: Sampling) -> float:
     return sampling.statistics.get(
         "log-likelihood", sampling.statistics.get("partial log-likelihood", math.nan)
     )
+
+
+def _lowest(result: Result) -> Sample:
+    objective, point = result.run.problem.objective, result.run.end[None]
+    value = objective.value(point)
+    return Sample(point[0], float(value[0]), float(objective.error(point, value)[0]))
 
 
 def _criteria(result: Result) -> tuple[float, float]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -13,11 +13,12 @@ from ..core.findings import Finding
 from ..core.phrases import counted, listed
 from ..core.spec import Cells, Spec
 from ..formulas import Selection, quantity, quote, select
+from ..formulas.selection import position
 from ..formulas.tokens import Columns
 from ..inference import Estimate, Inference
 from ..models import build
 from ..models.parts.rows import blamed_on, left_out
-from ..numerics.arrays import edited
+from ..numerics.arrays import Index, edited
 from ..numerics.cancellation import checkpoint
 from ..problem import Problem
 from ..remedies import try_remedies
@@ -67,7 +68,7 @@ def fit_levels(
     labels, codes = selection.levels(tree.name)
     if len(labels) > MOST_LEVELS:
         raise InputError(f"{tree.name} has {len(labels):,} levels; the limit is {MOST_LEVELS:,}.")
-    specs = [_alone(spec, selection, tree.name, label) for label in labels]
+    specs = _alone(spec, selection, tree.name, labels, codes, len(frame))
     level_of = np.full(len(frame), -1)
     level_of[selection.rows] = codes
     sound = fit_together(frame, problem, spec, level_of[problem.rows], specs, np.bincount(codes))
@@ -90,28 +91,46 @@ def fit_levels(
     return levels
 
 
-def _alone(spec: Spec, selection: Selection, column: str, label: str) -> Spec:
-    """The spec for one level. A table of new rows that has the column keeps only that level's."""
-    if selection.has_labels(column) or selection.kind(column) == "M":
-        mark = "'" if '"' in label else '"'
-        condition = f"{quote(column)} == {mark}{label}{mark}"
-    else:
-        condition = f"{quote(column)} == {label}"
+def _alone(
+    spec: Spec, selection: Selection, column: str, labels: Sequence[str], codes: Index, size: int
+) -> list[Spec]:
+    """The spec for each level."""
+    quoted = selection.has_labels(column) or selection.kind(column) == "M"
+    predict, invert = (_dealt(cells, column, labels) for cells in (spec.predict, spec.invert))
+    before, specs = f"({spec.where}) & " * bool(spec.where.strip()) + f"{quote(column)} == ", []
+    for code, label in enumerate(labels):
+        mark = ("'" if '"' in label else '"') * quoted
+        rows: dict[str, Any] = {"where": f"{before}{mark}{label}{mark}"}
+        if quoted and (mark in label or "\n" in label):  # No condition can name it.
+            own = set(selection.rows[codes == code].tolist())
+            rows = {"exclude": tuple(row + 1 for row in range(size) if row not in own)}
+        specs.append(edited(spec, by="", predict=predict[code], invert=invert[code], **rows))
+    return specs
 
-    def own(cells: Cells) -> Cells:
-        if column not in cells:
-            return cells
-        kept = [row for row, cell in enumerate(cells[column]) if _label(cell) == label]
-        return {name: tuple(values[row] for row in kept) for name, values in cells.items() if kept}
 
-    where = f"({spec.where}) & {condition}" if spec.where.strip() else condition
-    return edited(spec, by="", where=where, predict=own(spec.predict), invert=own(spec.invert))
+def _dealt(cells: Cells, column: str, labels: Sequence[str]) -> list[Cells]:
+    """Each level's new rows: those that name it, or all of them if they name none."""
+    if (named := _named_levels(cells, column)) is None:
+        return [cells] * len(labels)
+    rows: dict[str, list[int]] = {label: [] for label in labels}
+    for row, label in enumerate(named):
+        if label is not None:
+            if label not in rows:
+                position(column, labels, label)  # Refuses it, and names the levels.
+            rows[label].append(row)
+    return [
+        {name: tuple(values[row] for row in own) for name, values in cells.items() if own}
+        for own in rows.values()
+    ]
 
 
-def _label(cell: object) -> str:
-    return str(
-        int(cell) if isinstance(cell, bool) or (isinstance(cell, float) and cell.is_integer()) else cell
-    )
+def _named_levels(cells: Cells, column: str) -> list[str | None] | None:
+    def label(cell: object) -> str:
+        whole = isinstance(cell, bool | float) and float(cell).is_integer()
+        return str(int(cast(float, cell)) if whole else cell).removesuffix(" 00:00:00")
+
+    name = Columns(cells).find(column.strip("`"), any_case=True)
+    return None if name is None else [None if cell is None else label(cell) for cell in cells[name]]
 
 
 def _gathered(run: Run, levels: dict[str, Level]) -> Result:
@@ -144,8 +163,8 @@ def _gathered(run: Run, levels: dict[str, Level]) -> Result:
     def in_order(part: str, cells: Cells) -> list[Any] | None:
         """For new rows that each name their level."""
         answers = {label: iter(getattr(fit, part) or ()) for label, fit in fits.items()}
-        column = cells.get(Columns(cells).find(run.spec.by.strip("`"), any_case=True) or "")
-        return [next(answers.get(_label(cell), iter(())), None) for cell in column] if column else None
+        named = _named_levels(cells, run.spec.by)
+        return named and [next(answers.get(label or "", iter(())), None) for label in named]
 
     tested = next((fit for fit in fits.values() if not fit.inference.withheld), first).inference
     inference = Inference(

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 ITERATIONS = 40  # About as many as the two ends of one interval take.
 SECANTS = 7
+FAR = 1e3  # A profile that ends this many strides out, without having risen enough, was ended by rounding.
 CLOSE = 1e-6  # An end is found once the root of the profile's height is right to this share.
 
 
@@ -117,5 +118,9 @@ def _ends(objective: Objective, index: int, points: Array, steps: Array, rises: 
         on = sound & ~done
         rows, last, last_root, trial = rows[on], found.point[on], root[on], (found.point + move)[on]
     for row in np.flatnonzero(np.isnan(ends)).tolist():
-        ends[row] = crossing(Profile(objective, [index], anchors[row]), goals[row], strides[row, index] / 2)
+        profile, stride = Profile(objective, [index], anchors[row]), strides[row, index]
+        ends[row] = end = crossing(profile, goals[row], stride / 2)
+        far = np.isfinite(end) and (end - anchors[row, index]) / stride > FAR
+        if far and profile.at(end).value < lowest[row] + goals[row] * (1 - 1 / FAR):
+            ends[row] = upper if stride > 0 else lower
     return ends.reshape(2, -1).T

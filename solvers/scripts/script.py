@@ -42,6 +42,8 @@ class Script:
             else option.default
             for option in self.model.options
         }
+        if self.spec.by:
+            raise self.refuse("a fit to each level")
         frame = self.frame if self.model.needs_data else None
         self.weights = weighting(self.options, () if frame is None else frame.columns)
         self.exclude = list(map(int, left_out(frame, self.spec)))

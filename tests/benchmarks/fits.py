@@ -116,12 +116,41 @@ def curve():
     return [row, row._replace(work="The same, with the search for a better optimum", ours=whole, memory=None)]
 
 
+def plate():
+    from scipy.optimize import curve_fit
+
+    def hill(dose, bottom, top, ic50, slope):
+        return bottom + (top - bottom) / (1 + (dose / ic50) ** slope)
+
+    random, doses = np.random.default_rng(4), np.tile(np.geomspace(1e-9, 1e-4, 10), 2)
+    bottom, top, power, slope = random.uniform([0, 80, -7.5, 0.7], [10, 120, -5.5, 1.6], (1_000, 4)).T[
+        ..., None
+    ]
+    y = hill(doses, bottom, top, 10**power, slope) + random.normal(0, 3, (1_000, 20))
+    frame = pd.DataFrame({"well": np.arange(1_000).repeat(20), "dose": np.tile(doses, 1_000), "y": y.ravel()})
+
+    def ours():
+        levels = fit(frame, "nonlinear", "y ~ dose", curve="inhibition", by="well").groups.values()
+        assert all(level.verdict == "converged" and level.std_errors for level in levels)
+        return np.array([level.estimates["IC50"] for level in levels])
+
+    @np.errstate(all="ignore")
+    def theirs():
+        return np.array([curve_fit(hill, doses, row, [0, 100, 3e-7, 1])[0][2] for row in y])
+
+    work, peers = (
+        "1,000 dose-response curves of 20 rows, no start",
+        {"a loop of curve_fit from a good start": theirs},
+    )
+    return race(work, ours, peers, lambda a, b: np.allclose(a, b, 1e-4, 0), 5)
+
+
 def measure():
     large = [
         regression(f"{model.title()}, 1,000,000 x 20", model, table(model, 1_000_000))
         for model in ("logistic", "poisson")
     ]
-    return [*large, categories(), *curve()]
+    return [*large, categories(), *curve(), plate()]
 
 
 def scale():

@@ -7,7 +7,7 @@ import statsmodels.formula.api as smf
 
 from datasets import EXAMPLES
 from main import main
-from solvers import InputError, compare, fit, fit_spec
+from solvers import InputError, Spec, build, compare, fit, fit_spec, named_curve
 from solvers.answers.batch import Deferred
 
 CURVE, SEPARATE = "rate ~ Vm*conc/(K + conc)", "rate ~ Vm[state]*conc/(K[state] + conc)"
@@ -126,3 +126,26 @@ def test_the_command_line_writes_tables_keeps_new_rows_and_protects_them(
     assert main([*words, "--save", "p.nscope"]) == 0
     assert main(["fit", "p.nscope", "--csv", "predictions=out.csv"]) == 0
     assert pd.read_csv("out.csv").set_index("level").estimate["treated"] == pytest.approx(81.706156)
+
+
+def test_rounding_is_no_evidence_for_a_larger_model():
+    frame = pd.DataFrame({"x": np.arange(1.0, 9), "y": 3 * np.exp(-0.3 * np.arange(1.0, 9))})
+    assert fit(frame, "nonlinear", "y ~ a*exp(-k*x)", against="y ~ a*exp(-k*x) + c").comparison.p == 1
+
+
+@pytest.mark.parametrize(
+    "levels", [["a\"b'c", "x\ny"], [True, False], [-0.1, 1e-7], pd.date_range("2024-01-01", periods=2)]
+)
+def test_any_kind_of_column_can_split_the_rows(puromycin, levels):
+    frame = puromycin.assign(state=[levels[int(state != "treated")] for state in puromycin.state])
+    result = fit(frame, "nonlinear", CURVE, by="state", predict={"conc": [9e9], "state": [levels[1]]})
+    assert result.predictions[0].estimate == pytest.approx(160.28005)
+
+
+def test_a_sum_of_peaks_is_never_settled_by_the_batch():
+    x = np.tile(np.linspace(0, 10, 30), 9)
+    frame = pd.DataFrame(
+        {"g": np.arange(9).repeat(30), "x": x, "y": np.exp(-((x - 3) ** 2)) + np.exp(-((x - 7) ** 2))}
+    )
+    problem = build(frame, Spec("nonlinear", named_curve("gaussian-peaks:2", "y ~ x", frame)))
+    assert not len(problem.plate(np.arange(270).reshape(9, 30)).guess(np.random.default_rng(0)))

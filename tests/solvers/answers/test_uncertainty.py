@@ -118,3 +118,7 @@ def test_rounding_follows_the_standard_error(value, error, text):
 def test_a_variance_that_underflows_is_not_given_as_zero():
     frame = pd.DataFrame({"x": np.arange(1, 6) * 1e140, "y": np.array([1, 3, 2, 5, 4]) * 1e-140})
     assert fit(frame, "linear", "y ~ x").std_errors is None
+
+
+def test_a_ratio_whose_divisor_could_be_zero_has_an_open_interval(puromycin):
+    assert fit(puromycin, "nonlinear", CURVE + "; s = 1/(Vm - 180)").derived["s"]["interval"][1] == np.inf

@@ -42,6 +42,8 @@ FITS = [
     ("linear", 'y ~ relevel(g, ref = "b")*x + z:I(x > 2) + I(answer == "yes" | k == "9")', {}),
     ("linear", "y ~ x %in% g + I(z > 2):w - 1", {}),
     ("logistic", 'relevel(answer, "yes") ~ x', {}),
+    ("nonlinear", "y ~ a[g]*exp(b*x); double = log(2)/b", {"errors": "w", "where": 'z > 1 & g != "C"'}),
+    ("linear", "y ~ x", {"weights": "1/y^2", "where": "z > 1", "exclude": [2]}),
     ("linear", "y ~ x", {"fix": {"x": -2}}),
     ("linear", "y ~ . - answer", {"ridge": 3}),
     ("linear", "y ~ I(x + 1e7)", {}),
