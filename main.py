@@ -301,7 +301,10 @@ def fit(flags: argparse.Namespace) -> int:
 
         draw = writer_for(flags.figure)
     result = fit_spec(
-        document.frame, document.spec, source=table_arguments(request) if document.table else []
+        document.frame,
+        document.spec,
+        source=table_arguments(request) if document.table else [],
+        progress=show_progress,
     )
     tables = [(path, as_csv(what, result)) for what, path in flags.csv]
     if flags.save:
@@ -318,6 +321,12 @@ def fit(flags: argparse.Namespace) -> int:
         write_file(flags.figure, draw(result, document.look), inputs)
     print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if flags.json else result, flush=True)
     return int(result.verdict != "converged")
+
+
+def show_progress(share: float) -> None:
+    """On a terminal's last line, which the result then overwrites."""
+    if sys.stderr.isatty():
+        print(f"{share:4.0%}", end="\r", file=sys.stderr, flush=True)
 
 
 def open_window(flags: argparse.Namespace) -> int:

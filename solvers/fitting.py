@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
@@ -39,10 +39,15 @@ def fit(
 
 
 def fit_spec(
-    frame: DataFrame | None, spec: Spec, remedies: bool = True, source: Sequence[str] = ()
+    frame: DataFrame | None,
+    spec: Spec,
+    remedies: bool = True,
+    source: Sequence[str] = (),
+    progress: Callable[[float], object] | None = None,
 ) -> Result:
+    """`progress` is told what share of the levels of `by` has been fitted."""
     frame = as_pandas(frame)
     if spec.by:
-        return fit_by(frame, spec, source if remedies else None)
+        return fit_by(frame, spec, source if remedies else None, progress)
     result = answered(diagnose(Run(build(frame, spec), spec).finish()), frame)
     return try_remedies(result, frame, source) if remedies else result

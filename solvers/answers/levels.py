@@ -43,10 +43,10 @@ def answered(result: Result, frame: DataFrame | None, progress: Progress = None)
     return _gathered(run, fit_levels(frame, run.spec, progress, run.problem))
 
 
-def fit_by(frame: DataFrame | None, spec: Spec, source: Sequence[str] | None) -> Result:
+def fit_by(frame: DataFrame | None, spec: Spec, source: Sequence[str] | None, progress: Progress) -> Result:
     """The same, without first fitting all the rows together. With no `source`, no remedies are tried."""
     problem = build(frame, spec)
-    levels = fit_levels(frame, spec, None, problem)
+    levels = fit_levels(frame, spec, progress, problem)
     failing = [label for label, level in levels.items() if level.result and level.verdict != "converged"]
     for label in failing[: CURED * (source is not None)]:
         if result := levels[label].result:

@@ -87,8 +87,8 @@ def invert(result: Result, frame: DataFrame) -> list[Inverted]:
     """Within the range of x fitted. An interval is every x whose prediction band holds the response."""
     forecast = forecast_of(result, "invert")
     with blamed_on("--invert"):
-        if (along := sweep(forecast)) is None:
-            raise InputError("The model has no curve along a column of numbers.")
+        if (along := sweep(forecast)) is None or not np.ptp(along.x):
+            raise InputError("The fit has no curve along a column of numbers that varies.")
         if lacking := [
             name for name in forecast.columns if name != along.column and name not in frame.columns
         ]:

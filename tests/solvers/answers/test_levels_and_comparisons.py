@@ -142,6 +142,7 @@ def test_any_kind_of_column_can_split_the_rows(puromycin, levels):
     assert result.predictions[0].estimate == pytest.approx(160.28005)
 
 
+@np.errstate(all="ignore")
 def test_a_sum_of_peaks_is_never_settled_by_the_batch():
     x = np.tile(np.linspace(0, 10, 30), 9)
     frame = pd.DataFrame(

@@ -73,6 +73,8 @@ def test_each_unknown_is_read_from_its_own_group(puromycin):
     )
     with pytest.raises(InputError, match="also needs state"):
         invert(result, pd.DataFrame({"rate": [100]}))
+    with pytest.raises(InputError, match="that varies"):
+        fit(puromycin, "nonlinear", "rate ~ a*conc", where="conc == 0.02", invert={"rate": [60]})
 
 
 def test_regressions_predict_and_have_robust_errors():
