@@ -222,7 +222,11 @@ class MainWindow(QMainWindow):
             for title in ("Fit", "Estimates"):
                 self._show_tab(title)
 
-        if x := replicates(table.frame):
+        x = replicates(table.frame)
+        # Doses and times run in order. Without that, y, x1, x2 is more likely a regression's table.
+        if x and (
+            table.frame[x].dropna().is_monotonic_increasing or table.frame[x].dropna().is_monotonic_decreasing
+        ):
             text = "These columns look like replicates side by side. Stacked, they can be fitted together."
             self.banner.tell(text, {"Stack them": stack}, "accent")
 

@@ -139,7 +139,7 @@ def rival(document: Document) -> Spec | None:
 def ranged(document: Document, condition: str) -> Document:
     """The condition is added to the filter, in place of the one that the last drag wrote."""
     kept = unranged(document).spec.where
-    kept = f"({kept})" if "|" in kept else kept
+    kept = f"({kept})" if "|" in kept and kept == document.spec.where else kept
     return _with(
         document, replace(document.spec, where=f"{kept} & {condition}".removeprefix(" & ")), range=condition
     )
@@ -157,7 +157,7 @@ def plate(document: Document) -> Spec | None:
     """The spec of all the levels, also while one of them is open."""
     spec = document.spec
     match document.view.get("plate"):
-        case {"by": str(by), "where": str(where), "level": str(level)} if spec.where.startswith(level):
+        case {"by": str(by), "where": str(where), "level": str(level)} if level in spec.where:
             return spec if spec.by else replace(spec, by=by, where=where)
     return spec if spec.by else None
 

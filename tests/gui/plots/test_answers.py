@@ -120,6 +120,11 @@ def test_unknowns_predictions_and_a_derived_quantity(user, tmp_path, monkeypatch
     assert fitted.residual.to_numpy() == pytest.approx(y - line.intercept - line.slope * x)
 
 
+def test_numbered_predictors_are_not_taken_for_replicates(user, tmp_path):
+    open_table(user, tmp_path, y=[3, 1, 4, 1, 5], x1=[1, 2, 3, 4, 5], x2=[2, 7, 1, 8, 2])
+    assert not user.window.banner.isVisible()
+
+
 def test_rows_with_no_x_are_read_off_the_curve(user, tmp_path):
     x, y = [1, 2, 3, 4, 5, None, None], [2.1, 3.9, 6.1, 7.9, 10, 5, None]
     open_table(user, tmp_path, sample=list("abcdefg"), x=x, y=y)

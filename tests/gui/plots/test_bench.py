@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu
 from scipy.optimize import curve_fit
 
+from gui.state.bench import edits
 from solvers.core.charts import Points
 
 PUROMYCIN = {
@@ -70,6 +71,15 @@ def test_a_dragged_range_joins_the_filter_and_replaces_the_last(user, viewer, en
     assert (
         user.space.spec.where == 'state == "treated"' and "11 filtered out" in user.window.source.rows.text()
     )
+
+
+def test_a_range_holds_for_both_sides_of_an_either_or_filter(user, enzyme):
+    user.space.edit(where='state == "treated" | rate > 150')
+    for top in (0.1, 0.3, 0.6):
+        user.space.commit(edits.ranged(user.space.document, f"conc < {top}"))
+    user.wait()
+    assert user.space.spec.where == '(state == "treated" | rate > 150) & conc < 0.6'
+    assert user.space.result.rows_used == 11
 
 
 def test_weights_come_from_a_menu_and_known_errors_are_drawn(user, enzyme):
