@@ -101,7 +101,7 @@ class Run:
         if status == Status.RUNNING and state.moved[0] and iteration.iterations[0] == suspicious:
             with np.errstate(all="ignore"):
                 own = self.problem.checks.examine(state.point[0])
-            if isinstance(own, Finding) and own.verdict == "no-optimum":
+            if isinstance(own, Finding) and own.cause in ("separation", "runaway"):
                 status = Status.POINTLESS
         self.status = status
 

@@ -7,6 +7,7 @@ from ...numerics.arrays import Array
 from ...problem import Problem
 from ..linear import RIDGE
 from ..linear.charts import lone_predictor
+from ..parts.effects import bins_of
 from ..parts.model import WEIGHTS, Columns, Model, Option, Question, Request
 from ..vector import VectorReport, vector_problem
 from .checks import CategoryChecks, CategoryMargins
@@ -14,12 +15,11 @@ from .levels import LEVELS
 from .objective import CategoryModel, Nominal, NominalStarts, Ordinal, OrdinalStarts
 from .shares import shares_problem
 
-BINS = 8
 MOST_SHOWN = 12  # Levels.
 
 
 class CategoryReport(VectorReport[CategoryModel]):
-    def charts(self, point: Array) -> tuple[Chart, ...]:
+    def observed(self, point: Array) -> tuple[Chart, ...]:
         """Each level's share in groups of like rows: along the one predictor, or by their fitted chance."""
         model, shown, layers = self.objective, shown_rows(self.objective.cost), list[Points | Line]()
         chances, weights = model.chances(point, shown), model.likelihood.weigh(np.ones(len(shown)), shown)
@@ -30,10 +30,10 @@ class CategoryReport(VectorReport[CategoryModel]):
         )
         for code, level in enumerate(model.levels.names[:MOST_SHOWN]):
             x = selection.numbers(name)[shown] if name else np.nan_to_num(chances[code])
-            bins = np.searchsorted(np.quantile(x, np.arange(1, BINS) / BINS), x)
+            bins = bins_of(x)
             sums = np.array([np.bincount(bins, weights * part) for part in (1.0, x, codes == code)])
             middles, shares = sums[1:, sums[0] > 0] / sums[0, sums[0] > 0]
-            layers.append(Points(middles, shares, group=level))
+            layers.append(Points(middles, shares, level, group=level))
             if name:
                 layers.append(Line(np.sort(x), chances[code, x.argsort()], group=level))
         if not name:

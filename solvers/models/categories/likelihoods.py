@@ -32,7 +32,8 @@ class Unordered(VectorLikelihood):
         def bends() -> Bends:
             for j, chance in enumerate(chances):
                 yield j, j, chance * np.where(own[j], -slopes[j], 1 - chance)
-                yield from ((j, k, -chance * chances[k]) for k in range(j + 1, len(chances)))
+                if j + 1 < len(chances):
+                    yield j, j + 1, -chance * chances[j + 1 :]
 
         return top + np.log1p(others + np.expm1(-top)), slopes, bends()
 

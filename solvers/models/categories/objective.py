@@ -9,6 +9,7 @@ from ...geometry import Walls
 from ...numerics.arrays import Array, Mask
 from ..families.exponential import Binomial
 from ..families.links import LINKS
+from ..linear.cone import CLEAR
 from ..linear.predictor import Linear
 from ..parts.model import Request
 from ..parts.rows import read_weights, require_size
@@ -16,7 +17,7 @@ from ..vector import Output, Part, VectorGlm, VectorStarts, read_part
 from .levels import arranged
 from .likelihoods import Ordered, Unordered
 
-CLEAR = 1e-7  # Of the largest change in an output.
+FEW_LEVELS = 20
 
 
 class CategoryModel(VectorGlm):
@@ -60,6 +61,11 @@ class Nominal(CategoryModel):
     def __init__(self, request: Request) -> None:
         response, weights = self._read(request, request.spec.formula)
         levels, columns = self.levels.names, self.plain.names
+        if len(levels) > max(FEW_LEVELS, len(response) / 2) and weights is None:
+            raise InputError(
+                f"{self.response} has {len(levels):,} levels in {len(response):,} rows, which leaves too few "
+                "rows in each. For a measurement, choose the linear or the ordinal model."
+            )
         if self.plain.design.offset is not None:
             raise InputError("An offset has no meaning where each level has its own odds. Remove it.")
         names = [f"{level}.{name}" for level in levels[1:] for name in columns]

@@ -41,7 +41,7 @@ class CountReport(VectorReport[CountModel]):
         )
         self.forecast = _thinned(counts, zeros[0], len(model.design.names)) if zeros else counts
 
-    def charts(self, point: Array) -> tuple[Chart, ...]:
+    def observed(self, point: Array) -> tuple[Chart, ...]:
         """How often each count occurs is what tells these models apart, so that comes first."""
         model, shown = self.objective, shown_rows(self.objective.cost)
         assert model.design.response is not None

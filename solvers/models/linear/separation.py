@@ -97,6 +97,8 @@ def fit_proves_overlap(
 
 def prove(margins: Margins) -> Finding | None:
     """Finds a direction of recession, if there is one, and the fewest terms that it needs."""
+    if not margins.ways.any():
+        return None
     cone, names, cost = Cone(margins), margins.objective.names, margins.objective.cost
     terms, size = [term for term in margins.terms if term.columns], len(names)
 
@@ -164,7 +166,7 @@ def _story(margins: Margins, guilty: list[Term], culprits: tuple[str, ...], grou
             for (outcome, rows), where in zip(groups, places, strict=True)
         ]
         if all(places):
-            sentence = ", and ".join(clauses)
+            sentence = ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
             return f"{sentence[0].upper()}{sentence[1:]}."
     return margins.summary(culprits, groups)
 

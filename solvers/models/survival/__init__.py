@@ -19,6 +19,7 @@ from .parametric import STANDARDS, Parametric, ParametricStarts
 
 TIME_NAME = re.compile(r"time|day|week|month|year|hour|duration|surv|follow", re.IGNORECASE)
 EVENT_NAME = re.compile(r"event|status|dead|death|died|fail|relapse|cens", re.IGNORECASE)
+TITLE = "Observed (thin) and fitted, by fitted risk"
 RISKS = {1: ["all rows"], 2: ["low risk", "high risk"], 3: ["low risk", "middling risk", "high risk"]}
 
 
@@ -31,7 +32,7 @@ class SurvivalReport(VectorReport[Cox | Parametric]):
     def sampling(self, point: Array) -> Sampling | str:
         return Sampling("expected") if isinstance(self.objective, FirthCox) else super().sampling(point)
 
-    def charts(self, point: Array) -> tuple[Chart, ...]:
+    def observed(self, point: Array) -> tuple[Chart, ...]:
         """Kaplan and Meier's curve beside the model's, for each third of the rows by fitted risk."""
         model, shown, layers = self.objective, shown_rows(self.objective.cost), []
         assert model.design.response is not None
@@ -61,8 +62,8 @@ class SurvivalReport(VectorReport[Cox | Parametric]):
                 x = np.concatenate([grid[:1], times.repeat(2)])
                 left = np.append(1, np.cumprod(1 - steps)).repeat(2)[:-1]
                 fitted = np.average(np.exp(-hazard[rows]), 0, weights[rows])
-                layers += [Line(x, left, role="data", group=name), Line(grid, fitted, group=name)]
-        return (Chart(model.design.response.name, "share with no event yet", tuple(layers)),)
+                layers += [Line(x, left, name, "data", name), Line(grid, fitted, name, group=name)]
+        return (Chart(model.design.response.name, "share with no event yet", tuple(layers), TITLE),)
 
 
 def _hazards(time: Array, event: Mask, weights: Array, risk: Array | float) -> tuple[Array, Array]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ...formulas import Design, Expression
 
 Span = tuple[int, int]
+KEYWORDS = "time", "event"  # By which R's users may name the arguments of Surv.
 
 
 class Lifetimes(NamedTuple):
@@ -115,6 +116,12 @@ def _calls(text: str, offset: int, function: str) -> Iterator[tuple[Span, list[S
             for token in tokens[at + 2 :]:
                 if token.kind in (",", ")") and not depth:
                     arguments.append((begin, token.start))
+                    begin = token.end
+                elif (
+                    token.kind == "="
+                    and text[begin - offset : token.start - offset].strip()
+                    == (KEYWORDS[min(len(arguments), 1)])
+                ):
                     begin = token.end
                 if (depth := depth + (token.kind == "(") - (token.kind == ")")) < 0:
                     break

@@ -1,12 +1,14 @@
 """The start, checks and report that every vector GLM has."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
+from ...core.charts import Chart
 from ...core.findings import Caution, Check, Evidence, Finding, Idea, barely_determined
 from ...core.phrases import figure, rows_named
 from ...numerics.arrays import Array
@@ -14,6 +16,7 @@ from ...problem import Checks, Problem, Report, Sampling, Starts
 from ..linear import collinearity, separation
 from ..linear.objective import Glm
 from ..linear.starts import LinearStarts
+from ..parts.effects import effects
 from ..parts.regression import UNDER_RIDGE
 from ..parts.rows import on_rows
 from .margins import VectorMargins
@@ -108,31 +111,28 @@ class VectorChecks(Checks[Own]):
 
     @cached_property
     def _independence(self) -> Finding | tuple[Check, ...]:
-        passed: tuple[Check, ...] = ()
-        for part in () if self.objective.ridge else self.objective.parts[::-1]:
-            if isinstance(found := collinearity.examine(self._plain(part)), Finding):
-                return self._widened(found, part)
-            passed = found
-        return passed
-
-    def _widened(self, finding: Finding, part: Part) -> Finding:
-        """A finding about one part's columns, as one about the whole model."""
-        model, spec, own = self.objective, self.objective.spec, part.glm.names
-        assert finding.evidence and finding.evidence.direction is not None
-        direction = np.zeros(len(model.names))
-        direction[part.places] = part.signs * finding.evidence.direction
-        ideas = []
-        for idea in finding.ideas:
-            fix = {model.names[at[own.index(name)]]: 0.0 for name in idea.spec.fix for at in part.places}
-            formula = part.written(spec.formula, idea.spec.formula)
-            ideas.append(replace(idea, spec=replace(spec.fixing(fix), formula=formula)))
+        """The parts' findings about their own columns, as one about the whole model."""
+        model, spec = self.objective, self.objective.spec
+        outcomes = [
+            (part, collinearity.examine(self._plain(part))) for part in model.parts if not model.ridge
+        ]
+        faults = [(part, found) for part, found in outcomes if isinstance(found, Finding)]
+        if not faults:
+            return outcomes[0][1] if outcomes else ()
+        direction, first = np.zeros(len(model.names)), faults[0][1]
+        for part, found in faults:
+            assert found.evidence and found.evidence.direction is not None
+            direction[part.places] = part.signs * found.evidence.direction
+            fewer, own = found.ideas[0].spec, part.glm.names
+            fix = {model.names[at[own.index(name)]]: 0.0 for name in fewer.fix for at in part.places}
+            spec = replace(spec.fixing(fix), formula=part.written(spec.formula, fewer.formula))
         evidence = Evidence(direction=direction)
         return replace(
-            finding,
-            culprits=tuple(part.prefix + name for name in finding.culprits),
+            first,
+            culprits=tuple(part.prefix + name for part, found in faults for name in found.culprits),
             evidence=evidence,
-            checks=tuple(replace(check, evidence=evidence) for check in finding.checks),
-            ideas=tuple(ideas),
+            checks=tuple(replace(check, evidence=evidence) for check in first.checks),
+            ideas=(replace(first.ideas[0], spec=spec),),
         )
 
 
@@ -146,4 +146,19 @@ class VectorReport(Report[Own]):
             "exact",
             statistics={"log-likelihood": -value, "AIC": 2 * (model.geometry.dimension + value)},
             nuisance=tuple(np.flatnonzero(model.positive).tolist()),
+        )
+
+    @np.errstate(all="ignore")
+    def charts(self, point: Array) -> tuple[Chart, ...]:
+        first = (replace(chart, page="Observed and fitted") for chart in self.observed(point))
+        return (*first, *(effect(point, None, 0.0) for effect in self._effects))
+
+    @abstractmethod
+    def observed(self, point: Array) -> tuple[Chart, ...]:
+        """The data beside the fit."""
+
+    @cached_property
+    def _effects(self) -> list[partial[Chart]]:
+        return (
+            [partial(each.chart, self.forecast) for each in effects(self.forecast)] if self.forecast else []
         )

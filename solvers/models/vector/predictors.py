@@ -13,7 +13,9 @@ from ...numerics.arrays import Array, Index, edited
 from ..linear.predictor import Linear
 from ..parts.regression import Chain, Likelihood, Predictor, Rows
 
-Bends = Iterator[tuple[int, int, Array]]  # Second derivatives in outputs j <= k, made only when asked for.
+# Second derivatives in outputs j <= k, made only when asked for. For j < k, a further first axis may
+# hold those in k, k + 1, ... if these share a design.
+Bends = Iterator[tuple[int, int, Array]]
 
 
 class Output(NamedTuple):
@@ -66,11 +68,15 @@ class Several(Predictor):
                 return self.score(slopes, rows), None
             curvature = np.zeros((len(coefficients), self.size, self.size))
             for j, k, weights in bends:
-                (left, down), (right, across) = self.each[j], self.each[k]
+                (left, down), right = self.each[j], self.each[k].linear
+                flat = weights.reshape(-1, weights.shape[-1])
+                across = np.concatenate([at for _, at in self.each[k : k + len(flat) // len(coefficients)]])
                 if left is right:
-                    block = left.information(weights, rows)
+                    block = left.information(flat, rows)
                 else:
-                    block = _crossed(left.matrix[rows], weights, right.matrix[rows])
+                    block = _crossed(left.matrix[rows], flat, right.matrix[rows])
+                block = np.moveaxis(block.reshape(-1, len(coefficients), *block.shape[1:]), 0, 2)
+                block = block.reshape(len(coefficients), len(down), len(across))
                 curvature[:, down[:, None], across] += block
                 if j != k:
                     curvature[:, across[:, None], down] += block.swapaxes(1, 2)

@@ -84,6 +84,11 @@ def test_levels_must_list_each_once(table, levels, words):
         fit(table, "ordinal", "grade ~ x", levels=levels)
 
 
+def test_a_measurement_is_no_multinomial_response(table):
+    with pytest.raises(InputError, match="240 levels in 240 rows"):
+        fit(table, "multinomial", "z ~ x")
+
+
 def test_thresholds_start_in_order_or_the_fault_is_named(table):
     assert fit(table, "ordinal", "grade ~ x", start={"mid|top": 9}).verdict == "converged"
     result = fit(table, "ordinal", "grade ~ x", start={"low|mid": 1, "mid|top": 0})

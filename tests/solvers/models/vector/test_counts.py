@@ -121,6 +121,11 @@ def test_separation_in_either_part(model, formula, b, story, rest):
     assert rest in [remedy.spec.formula for remedy in result.remedies]
 
 
+def test_a_column_that_repeats_another_in_both_parts(table):
+    result = fit(table.assign(twice=2 * table.x), "zero-inflated", "zeros ~ x + twice")
+    assert result.remedies[0].spec.formula == "zeros ~ x | x"
+
+
 def test_a_gap_in_one_part_drops_the_row_from_both(table):
     gappy = table.assign(x=table.x.mask(table.index < 3), z=table.z.mask(table.index > 235))
     result = fit(gappy, "zero-inflated", "zeros ~ x | z")

@@ -18,7 +18,7 @@ from solvers.models import propose
     ],
 )
 def test_agrees_with_r(data, terms, family, objective, name, wanted):
-    for event in ("status", "status + 1"):
+    for event in ("status", "event = status + 1"):
         result = fit(data("survival"), "survival", f"Surv(time, {event}) ~ {terms}", family=family)
         assert result.objective == pytest.approx(objective)
         assert (result.estimates[name], result.std_errors[name]) == pytest.approx(wanted)
@@ -68,6 +68,11 @@ def test_a_column_that_is_constant_in_each_stratum(table):
         ["dose"],
         "Drop dose",
     )
+
+
+def test_events_with_no_other_row_at_risk(table):
+    result = fit(table.assign(own=table.index), "survival", "Surv(time, event) ~ x + strata(own)")
+    assert (result.verdict, result.culprits) == ("not-unique", ["x"])
 
 
 def test_a_relation_among_columns_far_from_zero(table):
