@@ -61,7 +61,7 @@ class Mixed(Objective):
 
     def value(self, points: Array) -> Array:
         values = [self.evaluate(batch).value for batch in self._batches(points)]
-        return np.where(self.geometry.possible(points), np.concatenate(values), np.nan)
+        return np.where(self.geometry.possible(points), np.concatenate([np.empty(0), *values]), np.nan)
 
     def error(self, points: Array, values: Array) -> Array:
         """Effects far larger than the noise cancel, in the data and between groupings."""

@@ -27,14 +27,19 @@ class MixedStarts(Starts[Mixed]):
         for term, each in mixed.terms.items():
             first, second = self._roots(term)
             left -= (first**2).sum()
-            spread = np.abs(first).max() * np.exp(random.normal(size=(SCATTERED, 1)))
+            spread = max(np.abs(first).max(), np.sqrt(total)) * np.exp(random.normal(size=(SCATTERED, 1)))
             scattered = spread * random.normal(size=(SCATTERED, len(term.parameters)))
             points[:, each.at] = each.parameters(
                 np.vstack([each.packed(np.array([first, second])), scattered])
             )
         if mixed.gaussian:
             points[:, -1] = np.sqrt(max(left, total / (5 * len(mixed.terms))))
-        wanted = np.append([True, (points[0] != points[1]).any()], [mixed.cost < LARGE] * SCATTERED)
+            points[-2:, -1] /= 10  # With few rows for each level, another optimum may have far less noise.
+        # With more effects than rows, a search finds only the flaws of Laplace's approximation.
+        search = mixed.cost < LARGE and (
+            mixed.gaussian or mixed.likelihood.effects.size < mixed.columns.count
+        )
+        wanted = np.append([True, (points[0] != points[1]).any()], [search] * SCATTERED)
         return mixed.geometry.feasible(np.where(self.free, points[wanted], self.known))
 
     def _roots(self, term: RandomTerm) -> tuple[Array, Array]:
