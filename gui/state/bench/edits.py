@@ -8,6 +8,7 @@ and `plate`, the way back from one level to them all.
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -154,20 +155,17 @@ def unranged(document: Document) -> Document:
 
 
 def plate(document: Document) -> Spec | None:
-    """The spec of all the levels, also while one of them is open."""
+    """The spec of all the levels, also while one is open. Of what is changed there, only exclusions count."""
     spec = document.spec
     match document.view.get("plate"):
-        case {"by": str(by), "where": str(where), "level": str(level)} if level in spec.where:
-            return spec if spec.by else replace(spec, by=by, where=where)
+        case {"spec": dict(whole), "level": str(level)} if level in spec.where and not spec.by:
+            with suppress(InputError):
+                return replace(Spec.from_dict(whole), exclude=spec.exclude)
     return spec if spec.by else None
 
 
 def opening(document: Document, level: Spec) -> Document:
-    whole = plate(document)
-    assert whole is not None
-    return _with(
-        document, level, plate={"by": whole.by, "where": whole.where, "level": level.where}, range=None
-    )
+    return _with(document, level, plate={"spec": document.spec.to_dict(), "level": level.where}, range=None)
 
 
 def closing(document: Document) -> Document:

@@ -208,6 +208,8 @@ def test_a_plate_lists_failures_first_sorts_and_opens_a_well(user, tmp_path):
         and not levels.isVisible()
     )
     user.space.toggle_row(13 * 16)
+    user.space.edit(fix={"hill": 2})
     user.wait()
     user.click("◂ All levels")
+    assert not user.space.spec.fix
     assert user.space.result.groups["W13"].rows_used == 15 and levels.isVisible()
