@@ -170,7 +170,7 @@ def _mimics(small: Result, large: Result) -> bool:
     from scipy.optimize import least_squares
 
     ours, theirs = small.run.problem.report.forecast, large.run.problem.report.forecast
-    if ours is None or theirs is None:
+    if ours is None or theirs is None or not (ours.complete and theirs.complete):
         return False
     geometry, point = large.run.problem.geometry, large.run.end
     count, free = len(ours.observed), ~geometry.held

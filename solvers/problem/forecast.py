@@ -27,6 +27,7 @@ class Forecast:
     mean: Outputs = lambda outputs: outputs  # Intervals are made for the outputs, then passed through this.
     errors: Array | None = None  # The known standard deviation of each observation.
     parts: Callable[[DataFrame, Array], list[Array]] = lambda rows, point: []  # The terms of a sum of peaks.
+    complete: bool = True  # The columns affect the response only through its mean.
 
     def cells(self, name: str, numbers: Array) -> Any:
         """Numbers as that column holds them: dates count in days."""

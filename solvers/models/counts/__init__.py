@@ -71,7 +71,7 @@ def _thinned(counts: Forecast, zeros: Forecast, first: int) -> Forecast:
 
     columns = tuple(dict.fromkeys(counts.columns + zeros.columns))
     categories = tuple(name for name in columns if name in counts.categories + zeros.categories)
-    return replace(counts, columns=columns, categories=categories, on=on)
+    return replace(counts, columns=columns, categories=categories, on=on, complete=False)
 
 
 def sides(formula: str) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """Times to an event, of which some are censored: Cox's model, and four parametric families."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,7 +28,8 @@ class SurvivalReport(VectorReport[Cox | Parametric]):
     def __init__(self, model: Cox | Parametric) -> None:
         super().__init__(model)
         if isinstance(model, Parametric):
-            self.forecast = design_forecast(model.design, model.data.time, np.exp)
+            forecast = design_forecast(model.design, model.data.time, np.exp)
+            self.forecast = replace(forecast, complete=not model.data.labels)
 
     def sampling(self, point: Array) -> Sampling | str:
         return Sampling("expected") if isinstance(self.objective, FirthCox) else super().sampling(point)

@@ -144,7 +144,7 @@ class VectorReport(Report[Own]):
         value = float(model.local(point[None], "exact").value[0])
         return Sampling(
             "exact",
-            statistics={"log-likelihood": -value, "AIC": 2 * (model.geometry.dimension + value)},
+            statistics={model.name: -value, "AIC": 2 * (model.geometry.dimension + value)},
             nuisance=tuple(np.flatnonzero(model.positive).tolist()),
         )
 

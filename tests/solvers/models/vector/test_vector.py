@@ -146,3 +146,25 @@ def test_a_long_table_gives_the_same_answer(table, model):
     short, long = (fit(frame, model, formula, **family) for frame in (table, pd.concat([table] * 220)))
     assert long.verdict == "converged"
     assert long.estimates == pytest.approx(short.estimates, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("model", "formula", "other", "test"),
+    [
+        *(
+            (model, text.format("x + g"), text.format("x"), "likelihood-ratio")
+            for model, text in PLAIN.items()
+        ),
+        ("zero-inflated", "zeros ~ g + x | 1", "zeros ~ 1 | g", None),  # It can match the means, but no more.
+    ],
+)
+def test_only_nested_models_get_a_test(table, model, formula, other, test):
+    assert fit(table, model, formula, against=other).to_dict()["comparison"]["test"] == test
+
+
+def test_robust_errors_are_those_of_r_times_a_factor_for_few_rows(data):
+    for family, size, wanted in (("cox", 2, 0.160174167834), ("weibull", 4, 0.121409553927)):
+        result = fit(
+            data("survival"), "survival", "Surv(time, status) ~ age + sex", family=family, robust=True
+        )
+        assert result.std_errors["sex"] == pytest.approx(wanted * (228 / (228 - size)) ** 0.5)
