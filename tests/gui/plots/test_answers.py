@@ -213,3 +213,15 @@ def test_a_plate_lists_failures_first_sorts_and_opens_a_well(user, tmp_path):
     user.click("◂ All levels")
     assert not user.space.spec.fix
     assert user.space.result.groups["W13"].rows_used == 15 and levels.isVisible()
+
+
+def test_a_regression_offers_robust_standard_errors(user, tmp_path):
+    x = np.arange(1.0, 21)
+    y = 2 * x + x * np.random.default_rng(4).normal(0, 0.3, 20)
+    open_table(user, tmp_path, x=x, y=y)
+    panel, line = user.tab("Estimates"), stats.linregress(x, y)
+    panel.robust.click()
+    user.wait()
+    centred, residuals = x - x.mean(), y - line.intercept - line.slope * x
+    hc1 = np.sqrt(20 / 18 * (centred**2 * residuals**2).sum()) / (centred**2).sum()
+    assert user.read(panel.grid)[1]["std. error"] == f"{hc1:#.2g}" != f"{line.stderr:#.2g}"
