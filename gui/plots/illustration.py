@@ -47,7 +47,9 @@ def illustrate(result: Result, look: Look) -> Charts:
         same and own[0].y_label == main.y_label
     ):  # A regression's chart keeps its own points, which may be binned.
         added = (
-            layer for layer in main.layers if isinstance(layer, Band) or getattr(layer, "role", "") == "guide"
+            layer
+            for layer in main.layers
+            if isinstance(layer, Band) or (isinstance(layer, Line) and layer.role == "guide")
         )
         bare = (layer for layer in own[0].layers if not isinstance(layer, Band))
         return (replace(own[0], layers=(*bare, *added)), *own[1:])

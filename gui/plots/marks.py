@@ -79,7 +79,7 @@ class Marks:
                 parts += [placed(replace(layer, y=layer.y + way * layer.errors), scales) for way in (-1, 1)]
         x, y = np.concatenate(parts).T
         if self.chart.minor and np.isfinite(y).any():
-            y = np.append(y, 0.0)
+            y = np.append(y, -y if (y < 0).any() and (y > 0).any() else 0.0)  # Residuals centre on zero.
         reaches += [placed(layer, scales)[:, 1] for layer in self.layers if isinstance(layer, Band)]
         y = np.append(y, np.clip(np.concatenate(reaches), *padded(y, 0.2)))
         left, right = padded(x, 0.04)

@@ -217,7 +217,7 @@ def test_a_plate_lists_failures_first_sorts_and_opens_a_well(user, tmp_path):
 
 def test_a_regression_offers_robust_standard_errors(user, tmp_path):
     x = np.arange(1.0, 21)
-    y = 2 * x + x * np.random.default_rng(4).normal(0, 0.3, 20)
+    y = 2 * x + (x - 10) ** 2 * np.random.default_rng(4).normal(0, 0.3, 20)
     open_table(user, tmp_path, x=x, y=y)
     panel, line = user.tab("Estimates"), stats.linregress(x, y)
     panel.robust.click()
