@@ -28,6 +28,7 @@ class Residuals(Typed):
 
     def __init__(self, curve: Curve, sets: Index) -> None:
         formula, likelihood = curve.predictor, curve.likelihood
+        assert isinstance(formula, Typed)
         super().__init__(
             replace(formula.expression, parameters=(*formula.names, NUMBER)), formula.data, sets.shape[1]
         )
