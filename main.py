@@ -89,6 +89,7 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
     parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a table, or a .nscope project")
     add = parser.add_argument_group("the problem").add_argument
     add("--example", metavar="NAME", help="a bundled problem; other options override its settings")
+    add("--python", metavar="FILE.py[:NAME]", help="run that file, and fit the function in it")
     add("--fresh", action="store_true", help="take only the data from the example or project")
     add("--model", help=", ".join(MODELS))
     add("--formula", help='such as "y ~ x + g" or "y ~ a*exp(b*x)"')
@@ -258,11 +259,20 @@ def requested(flags: argparse.Namespace) -> Request:
 
     new_rows = tuple(path.absolute() for path in (flags.predict, flags.invert) if path)
     example = flags.example and example_named(flags.example).name
-    return Request(flags.file, example, reading=Reading.from_flags(flags), edit=edit, also_read=new_rows)
+    return Request(
+        flags.file,
+        example,
+        python=flags.python,
+        reading=Reading.from_flags(flags),
+        edit=edit,
+        also_read=new_rows,
+    )
 
 
 def table_arguments(request: Request) -> list[str]:
     """Those that name the table alone, to which a remedy adds its own."""
+    if request.python:
+        return [f"--python={request.python}"]
     if request.file is None:
         words = ["--example", request.example, "--fresh"] if request.example else []
     else:
@@ -287,10 +297,15 @@ def fit(flags: argparse.Namespace) -> int:
     from gui.state.opening import open_document
     from solvers import InputError, fit_spec
 
-    if not (flags.file or flags.example) and flags.formula is None:
+    if not (flags.file or flags.example or flags.python) and flags.formula is None:
         raise InputError("There is nothing to fit. Give a file, --example NAME, or --formula for a function.")
     request = requested(flags)
     document = open_document(request).restyled(**dict(map(look_setting, flags.look)))
+    if request.project and document.code and not flags.python:
+        raise InputError(
+            f"This project names {document.code}, and never runs code by itself. {document.saved_run} "
+            f"If you trust that file, add --python {document.spec.formula}"
+        )
     inputs = document.inputs(request.project)
     for path in outputs_of(flags):  # Before the fit, and before any is written.
         check_output(path, inputs)
@@ -303,12 +318,12 @@ def fit(flags: argparse.Namespace) -> int:
     result = fit_spec(
         document.frame,
         document.spec,
-        source=table_arguments(request) if document.table else [],
+        source=table_arguments(request) if document.table or flags.python else [],
         progress=show_progress,
     )
     tables = [(path, as_csv(what, result)) for what, path in flags.csv]
     if flags.save:
-        replace(document, spec=result.run.spec).save(flags.save, request.project)
+        replace(document, spec=result.run.spec).save(flags.save, request.project, result)
     if flags.trace:
         write_file(flags.trace, as_csv("iterates", result), inputs)
     for path, table in tables:
@@ -332,7 +347,13 @@ def show_progress(share: float) -> None:
 def open_window(flags: argparse.Namespace) -> int:
     from gui.app.launch import has_display, start_qt
 
-    if not (flags.example or flags.file or flags.formula or flags.model in ("function", "equation")):
+    if not (
+        flags.example
+        or flags.file
+        or flags.python
+        or flags.formula
+        or flags.model in ("function", "equation")
+    ):
         flags.example = "crabs"
     request = requested(flags)
     start_qt(offscreen=bool(flags.screenshot) and not (flags.view == "3d" and has_display()))

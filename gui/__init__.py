@@ -8,8 +8,26 @@ state     the document, the workspace that runs it, and background jobs
 widgets   controls, labels and the theme
 """
 
+from __future__ import annotations
+
 import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from solvers import Result
+
+    from .app.window import MainWindow
+
+if __name__ != "gui":
+    from . import bridge as bridge
 
 # PySide would make each class at its first use, and crashes if two threads do so at once.
 # They would: pyqtgraph, which loads on a worker, touches every class.
 os.environ["PYSIDE6_OPTION_LAZY"] = "0"
+
+
+def show(result: Result, block: bool | None = None) -> MainWindow:
+    """Open the window on a result. A script waits until it is closed; IPython and Jupyter carry on."""
+    from .app import showing
+
+    return showing.show(result, block)

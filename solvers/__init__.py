@@ -11,6 +11,7 @@
 Each of these imports only those listed after it:
 
     landscape, scripts   the mathematics behind the plots; a fit repeated in R or Python
+    functions            `minimize` and `fit_curve`, for the user's own Python function
     answers              predictions, comparisons, and a fit for each level
     fitting ... run      from a spec to a result with its remedies
     inference            standard errors and intervals
@@ -27,6 +28,7 @@ from .core.errors import InputError
 from .core.spec import Spec
 from .fitting import fit, fit_spec
 from .formulas import groupings, regrouped
+from .functions import fit_curve, minimize
 from .landscape import basins, surface
 from .models import CURVES, MODELS, build, named_curve, propose, pruned, suggest, with_curve
 from .numerics.cancellation import Cancelled, cancel_when
@@ -56,10 +58,12 @@ __all__ = [
     "diagnose",
     "find_start",
     "fit",
+    "fit_curve",
     "fit_levels",
     "fit_spec",
     "groupings",
     "invert",
+    "minimize",
     "named_curve",
     "predict",
     "propose",

@@ -10,6 +10,7 @@ from .answers import answered, fit_by
 from .core.spec import Spec
 from .formulas import as_pandas
 from .models import build, with_curve
+from .numerics.budget import Budget
 from .remedies import try_remedies
 from .result import Result, diagnose
 from .run import Run
@@ -49,5 +50,7 @@ def fit_spec(
     frame = as_pandas(frame)
     if spec.by:
         return fit_by(frame, spec, source if remedies else None, progress)
-    result = answered(diagnose(Run(build(frame, spec), spec).finish()), frame)
+    with Budget().active():  # Building a problem from the user's code makes calls too.
+        run = Run(build(frame, spec), spec)
+    result = answered(diagnose(run.finish()), frame)
     return try_remedies(result, frame, source) if remedies else result

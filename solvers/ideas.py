@@ -40,6 +40,8 @@ def ideas(result: Result) -> list[Idea]:
 
 def _afresh(idea: Idea, spec: Spec) -> Idea:
     """Starts that suited the old model may not even name the new one's parameters."""
+    if idea.as_is:
+        return idea
     return replace(
         idea, spec=replace(idea.spec, method="auto", start={}, max_iter=None, tol=None, seed=spec.seed)
     )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from .core.phrases import counted, figure
 from .core.spec import Spec
 from .ideas import ideas
 from .models import build
+from .numerics.budget import Spent
 from .optimize.methods import Status
 from .probes import affordable
 from .result import Result, diagnose
@@ -28,8 +30,17 @@ def try_remedies(result: Result, frame: DataFrame | None, source: Sequence[str] 
     """`source` is the arguments that name the table, with which each remedy's own begin."""
     if result.run.status == Status.STOPPED:
         return result
-    remedies: list[Remedy] = []
-    tried, answered = [], set()
+    result = replace(result, remedies=[], tried=[])
+    with result.run.budget.active(), suppress(Spent):
+        for idea, remedy in _working(result, frame, source):
+            result.remedies.append(remedy)
+            result = replace(result, message=f"{result.message} {idea.reveals}".strip())
+    return result
+
+
+def _working(result: Result, frame: DataFrame | None, source: Sequence[str]) -> Iterator[tuple[Idea, Remedy]]:
+    """Those that fail are noted in `result.tried`."""
+    remedies, tried, answered = result.remedies, result.tried, set()
     topics = {caution.topic for caution in result.cautions} - {""}
     for count, idea in enumerate(sorted(ideas(result), key=lambda idea: idea.last_resort)):
         if len(remedies) >= MOST_OFFERED or (
@@ -49,19 +60,19 @@ def try_remedies(result: Result, frame: DataFrame | None, source: Sequence[str] 
             continue
         answered |= {idea.group, "any"} - {""}
         spec, objective = trial.run.spec, f"{trial.run.problem.objective.name} {figure(trial.objective, 7)}"
-        remedies.append(
+        yield (
+            idea,
             Remedy(
                 idea.description,
-                not spec.same_problem(result.run.spec),
+                not (idea.keeps_model or spec.same_problem(result.run.spec)),
                 trial.verdict,
                 trial.objective,
                 trial.estimates,
                 [*source, *spec.arguments()],
                 f"Converges in {counted(trial.iterations, 'iteration')}, to {objective}.",
                 spec,
-            )
+            ),
         )
-    return replace(result, remedies=remedies, tried=tried)
 
 
 def _trial(result: Result, frame: DataFrame | None, spec: Spec) -> Result:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
+from html import escape
 from typing import Any
 
 import numpy as np
 
-from . import summary
+from . import notebook, summary
+from .accessors import Accessors
 from .core.answers import Comparison, Inverted, Prediction
 from .core.charts import Chart
 from .core.findings import Cause, Caution, Check, Evidence, Finding, Idea, Remedy, Verdict, barely_determined
@@ -17,6 +19,7 @@ from .core.phrases import counted, figure, settings
 from .core.spec import Spec
 from .diagnosis import Case, facts, general_checks, judge
 from .inference import Estimate, Inference, infer, one_sided
+from .numerics.budget import Spent, optional
 from .optimize.methods import Status
 from .run import Run
 
@@ -36,6 +39,8 @@ BLAME: dict[Cause, str] = {
     "start": "The start is at fault, not the data.",
     "method": "The method is at fault, not the data.",
     "data": "The data are at fault, not the method.",
+    "derivative": "The derivative is at fault, not the method.",
+    "noise": "The way the function is computed is at fault, not the method.",
     "separation": "The data are at fault, not the method.",
     "collinear": "The data are at fault, not the method.",
     "collapse": "The model asks too much of these data.",
@@ -51,8 +56,8 @@ KEYS = (
 )
 
 
-@dataclass(frozen=True)
-class Result:
+@dataclass(frozen=True, repr=False)
+class Result(Accessors):
     verdict: Verdict
     cause: Cause | None
     culprits: list[str]
@@ -144,6 +149,25 @@ class Result:
         """Ready for strict JSON: None for anything that is not finite."""
         return {key: _plain(getattr(self, key)) for key in KEYS}
 
+    def _repr_html_(self) -> str:
+        if self.groups is not None:
+            return f"<pre>{escape(str(self))}</pre>"
+        paragraphs = [f"{self.message} {self.blame} {self.outlook}", *self.notices, self.inference.withheld]
+        remedies = [
+            f"{one.description}. {one.outcome} {summary.how(one) * bool(one.keywords)}"
+            for one in self.remedies
+        ]
+        table = self.estimates_table.dropna(axis=1, how="all").to_html(
+            float_format=lambda x: figure(x, 6), na_rep="", max_rows=40
+        )
+        return notebook.card(self.title, self.success, paragraphs, remedies, table, self.run)
+
+    def __repr__(self) -> str:
+        value = f"{self.run.problem.objective.name} {figure(self.objective, 7)}"
+        return (
+            f"<Result: {self.verdict}; {value} at {settings(list(self.estimates), self.x) or 'each level'}>"
+        )
+
     def __str__(self) -> str:
         if self.groups is not None:
             notes = [summary.wrapped(f"Note: {notice}") for notice in self.notices]
@@ -209,6 +233,32 @@ class Level:
 
 @np.errstate(all="ignore")
 def diagnose(run: Run) -> Result:
+    with run.budget.active():
+        try:
+            return _diagnosed(run)
+        except Spent:
+            return _out_of_calls(run)
+
+
+def _out_of_calls(run: Run) -> Result:
+    problem, estimates = run.problem, named(run.problem.names, run.end)
+    when = "during the run" if run.status == Status.LIMIT else "before the end of the run could be judged"
+    message = (
+        f"The budget of {counted(int(run.budget.limit), 'call')} ran out {when}, with the "
+        f"{problem.objective.name} at {figure(run.trace.objective[-1], 7)}. Raise max_evaluations, or start "
+        "from these estimates."
+    )
+    finding, rows = Finding("unfinished", message), None if problem.rows is None else len(problem.rows)
+    inference = Inference([Estimate(*pair) for pair in estimates.items()], _withheld(run, finding))
+    return Result(
+        "unfinished", None, [], message, None, [], run.method.name, len(run.trace) - 1,
+        float(run.trace.objective[-1]), estimates, named(problem.names, run.start), rows,
+        rows and problem.rows_dropped, False, [], [], None, inference, run,
+        facts.Unfinished("limit"), finding,
+    )  # fmt: skip
+
+
+def _diagnosed(run: Run) -> Result:
     problem, end = run.problem, run.end
     case = Case(problem, run.history, run.spec.seed)
     fact, finding = judge(case)
@@ -222,7 +272,9 @@ def diagnose(run: Run) -> Result:
         check.name: check
         for check in (*general, *(own.checks if isinstance(own, Finding) else own), *finding.checks)
     }
-    cautions = _cautions(run, case, inference) if converged else []
+    cautions = []
+    with optional():
+        cautions = _cautions(run, case, inference) if converged else []
     told = [
         *(caution.text for caution in cautions),
         *problem.notices,
@@ -299,7 +351,7 @@ def _plain(value: Any) -> Any:
         value = {
             key: item
             for key, item in vars(value).items()
-            if key not in ("evidence", "meaning", "spec", "other")
+            if key not in ("evidence", "meaning", "spec", "other", "keywords")
         }
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}

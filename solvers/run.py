@@ -4,14 +4,17 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from .core.errors import InputError
 from .core.findings import Finding
 from .core.spec import Spec
 from .core.trace import Trace
 from .numerics.arrays import Array, take
+from .numerics.budget import Budget, Spent, active
 from .numerics.cancellation import Cancelled, cancel_when
 from .optimize.history import History
 from .optimize.loop import Iteration, iterate
 from .optimize.methods import Method, State, Status, Step, Stepper, choose
+from .optimize.methods.scipy import Scipy
 from .probes import find_start
 from .problem import LARGE, Problem
 
@@ -24,7 +27,13 @@ class Run:
         self.problem = problem
         self.spec = spec
         self.method: Method = choose(spec.method, problem.objective)
-        self.start: Array = find_start(problem, spec)
+        self.budget = active() or Budget(problem.objective.tariff)  # A remedy's run shares that of its cause.
+        try:
+            with self.budget.active():
+                self.start: Array = find_start(problem, spec)
+        except Spent:
+            raise InputError("The budget of calls is too small to search for a start. Give one.") from None
+        self.claim = ""  # What another optimiser says of its own run.
         self.limit = self.method.limit if spec.max_iter is None else spec.max_iter
         self.trace = Trace(problem.names)
         self.status = Status.RUNNING
@@ -49,12 +58,14 @@ class Run:
         return History(
             self.trace,
             self.status,
-            self.method,
+            None if self.claim else self.method,
             self.method.guarded,
             self.spec.tol,
             automatic,
             self.escape,
             refused,
+            bool(self.claim) or not (self.limit or automatic),
+            self.claim,
         )
 
     @np.errstate(all="ignore")
@@ -72,13 +83,33 @@ class Run:
     def finish(self) -> "Run":
         """Iterate until the method stops, appending to `trace` on the way."""
         try:
-            with cancel_when(lambda: self._stop_wanted and self.state is not None):
-                finish_together([self])
+            with cancel_when(lambda: self._stop_wanted and len(self.trace) > 0), self.budget.active():
+                stepper = self.method.on(self.problem.objective, self.problem.geometry, self.spec.tol)
+                self._follow(stepper) if isinstance(stepper, Scipy) else finish_together([self])
         except Cancelled:
-            if not self._stop_wanted or self.state is None:
+            if not self._stop_wanted or not len(self.trace):
                 raise
             self.status = Status.STOPPED
+        except Spent:
+            self.status = Status.LIMIT
+            if not len(self.trace):
+                self.trace.append(self.start, np.nan, np.nan)
         return self
+
+    @np.errstate(all="ignore")
+    def _follow(self, stepper: Scipy) -> None:
+        objective = self.problem.objective
+
+        def visit(point: Array) -> None:
+            state = stepper.begin(point[None])
+            slope = (
+                np.nan if objective.tariff else stepper.gradient_norm(state)
+            )  # Calls are for scipy to spend.
+            self.trace.append(point, objective.sign * objective.value(point[None])[0], slope)
+
+        visit(self.start)
+        self.status, claim = stepper.follow(self.start, self.limit, visit)
+        self.claim, self.evaluations = f"{self.method.label} {claim}", stepper.evaluations
 
     def record(self, stepper: Stepper, iteration: Iteration) -> None:
         state, status = iteration.state, Status(iteration.status[0])
@@ -101,7 +132,7 @@ class Run:
         if status == Status.RUNNING and state.moved[0] and iteration.iterations[0] == suspicious:
             with np.errstate(all="ignore"):
                 own = self.problem.checks.examine(state.point[0])
-            if isinstance(own, Finding) and own.cause in ("separation", "runaway"):
+            if isinstance(own, Finding) and own.cause in ("separation", "runaway", "derivative"):
                 status = Status.POINTLESS
         self.status = status
 

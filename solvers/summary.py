@@ -109,9 +109,14 @@ def remedies(worked: list[Remedy], tried: list[str]) -> list[str]:
         warning = " This changes the model." if remedy.changes_model else ""
         lines += [
             f"  {number}. {remedy.description}. {remedy.outcome}{warning}",
-            f"     newtonscope fit {shlex.join(remedy.arguments)}",
+            f"     {how(remedy)}",
         ]
     return lines
+
+
+def how(remedy: Remedy) -> str:
+    keywords = ", ".join(f"{name}={value!r}" for name, value in remedy.keywords.items())
+    return f"Call it with {keywords}" if keywords else f"newtonscope fit {shlex.join(remedy.arguments)}"
 
 
 def _table(rows: list[list[str]], left: int) -> list[str]:

@@ -22,7 +22,16 @@ ORDER = (
         "formulas",
         "files",
     ),
-    *("command-line", "python", "scripts", "landscape", "project-format", "performance", "architecture"),
+    *(
+        "command-line",
+        "python",
+        "functions",
+        "scripts",
+        "landscape",
+        "project-format",
+        "performance",
+        "architecture",
+    ),
 )
 PICTURE_WIDTH = 730
 PICTURE = "\ufffc"  # The character that stands for one.

@@ -111,6 +111,7 @@ class Menus(QObject):
         space, files = self._workspace, self._files
         self._add(menu, "&New Function", partial(files.open, Request()), Key.New)
         self._add(menu, "&Open…", files.open_dialog, Key.Open)
+        self._add(menu, "Run &Python File…", files.python_dialog)
         self.recent = menu.addMenu("Open &Recent")
         self.recent.aboutToShow.connect(self._list_recent)
         self._add(menu, "Re&load Data", files.reread, "F5", when=lambda: space.table and space.table.path)

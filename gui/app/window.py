@@ -49,6 +49,7 @@ PLOTS = {"Surface": "surface", "Basins": "basins", "3-D": "relief", "Fit": "fit"
 
 
 class MainWindow(QMainWindow):
+    closed = Signal()
     painted = Signal()  # For the first time.
 
     def __init__(self, folder: Path) -> None:
@@ -336,6 +337,7 @@ class MainWindow(QMainWindow):
         self.workspace.playback.pause()
         self.workspace.jobs.close()
         self.recovery.close()
+        self.closed.emit()
 
     @property
     def _writing(self) -> bool:

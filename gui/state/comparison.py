@@ -15,7 +15,13 @@ def compare_methods(workspace: Workspace) -> None:
     """From the present start. It is one step to undo, unless the user makes a change meanwhile."""
     if (run := workspace.run) is None or not workspace.current:
         return
-    names = [name for name in solvers.METHODS if not solvers.unsuitable(name, run.problem.objective)]
+    theirs = (
+        "scipy:BFGS" if run.problem.geometry.constraints is None else "scipy:L-BFGS-B",
+        "scipy:Nelder-Mead",
+    )
+    names = [
+        name for name in (*solvers.METHODS, *theirs) if not solvers.unsuitable(name, run.problem.objective)
+    ]
     specs = [run.spec if name == run.method.name else replace(run.spec, method=name) for name in names]
     frame, problem = workspace.frame, run.problem
     pinned, last = 0, None

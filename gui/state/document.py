@@ -17,7 +17,10 @@ import numpy as np
 import datasets
 from datasets import Example, FileError, Project, Table
 from solvers import METHODS, Result, Spec
+from solvers.core.phrases import counted, figure, settings
 from solvers.core.trace import MEASURES, Trace
+from solvers.models.code import named_file
+from solvers.optimize.methods import FOREIGN
 
 from .look import Look
 
@@ -83,7 +86,10 @@ def series(label: str, pins: Sequence[PastRun]) -> list[int]:
 
     Where methods are compared each has its own, whichever is the current one.
     """
-    labels, known = [label, *(pin.label for pin in pins)], [method.label for method in METHODS.values()]
+    labels, known = (
+        [label, *(pin.label for pin in pins)],
+        [method.label for method in (METHODS | FOREIGN).values()],
+    )
     if pins and len(set(labels) & set(known)) == len(labels):
         return [known.index(each) for each in labels]
     return [0, *(pin.colour for pin in pins)]
@@ -119,6 +125,22 @@ class Document:
         return replace(self, view=self.look.changed(**settings).stored_in(self.view))
 
     @property
+    def code(self) -> Path | None:
+        """The Python file that the spec names, whether or not it has been run."""
+        return named_file(self.spec)
+
+    @property
+    def saved_run(self) -> str:
+        """A sentence on the last run of the user's code, which a project cannot repeat by itself."""
+        for run in (pin for pin in self.pins if pin.spec == self.spec):
+            where, count = settings(run.trace.names, run.trace.points[-1]), len(run.trace) - 1
+            return (
+                f"The saved run ended as {run.verdict} after {counted(count, 'iteration')}, with the value "
+                f"{figure(run.trace.objective[-1], 7)} at {where}."
+            )
+        return ""
+
+    @property
     def specs(self) -> list[Spec]:
         return [self.spec, *(pin.spec for pin in self.pins)]
 
@@ -136,14 +158,15 @@ class Document:
 
     def inputs(self, project: Path | None) -> list[Path]:
         """The files that no output may replace, given the project that this came from, if any."""
-        files = [project, self.table and self.table.path, *self.also_read]
+        files = [project, self.table and self.table.path, self.code, *self.also_read]
         if project and self.table:  # The project may have been moved, together with its table.
             files.append(project.parent / self.table.name)
         return [file for file in files if file]
 
-    def save(self, path: Path, project: Path | None = None) -> None:
-        """Of the inputs, only the project itself may be replaced."""
-        stored = Project(self.table, self.spec.to_dict(), [pin.to_dict() for pin in self.pins], {**self.view})
+    def save(self, path: Path, project: Path | None = None, result: Result | None = None) -> None:
+        """Of the inputs, only the project itself may be replaced. A result of the user's code is pinned."""
+        pins = self.pinning(PastRun.of(result)).pins if result and self.code else self.pins
+        stored = Project(self.table, self.spec.to_dict(), [pin.to_dict() for pin in pins], {**self.view})
         datasets.save_project(path, stored, [file for file in self.inputs(project) if file != project])
 
     @classmethod

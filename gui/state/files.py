@@ -54,7 +54,7 @@ class Files(QObject):
             return self.project.name
         if lesson := document.lesson:
             return lesson.title
-        return document.table.name if document.table else ""
+        return document.table.name if document.table else document.code.name if document.code else ""
 
     @property
     def modified(self) -> bool:
@@ -82,7 +82,22 @@ class Files(QObject):
             self.open_file(Path(name))
 
     def open_file(self, path: Path) -> None:
-        self.open(Request(file=path))
+        if path.suffix.lower() == ".py":
+            self._ask_to_run(path, Request(python=str(path)))
+        else:
+            self.open(Request(file=path))
+
+    def python_dialog(self) -> None:
+        name, _ = QFileDialog.getOpenFileName(
+            self._window, "Run Python File", str(self._folder()), "Python (*.py)"
+        )
+        if name:
+            self.open(Request(python=name))
+
+    def _ask_to_run(self, path: Path, request: Request, known: str = "") -> None:
+        warning = f"{path} can do anything that you can, so run it only if you trust it."
+        answers = ("No", "&Not Now", lambda: None), ("Yes", "&Run It", lambda: self.open(request))
+        ask(self._window, f"Run the Python code in {path.name}?", f"{warning}\n\n{known}".strip(), *answers)
 
     def open_example(self, name: str) -> None:
         self.open(Request(example=name))
@@ -90,7 +105,7 @@ class Files(QObject):
     def open_offer(self, offer: QMimeData) -> None:
         """Something dropped or pasted: a file, or the text of a table."""
         files = [url.toLocalFile() for url in offer.urls() if url.isLocalFile()]
-        self.open(Request(file=Path(files[0])) if files else Request(pasted=offer.text()))
+        self.open_file(Path(files[0])) if files else self.open(Request(pasted=offer.text()))
 
     def open(self, request: Request, recovered: Then | None = None) -> None:
         """With `recovered`, the file is only a copy of unsaved work, and that is called once it is open."""
@@ -109,6 +124,10 @@ class Files(QObject):
             elif path:
                 self.set_recent([path.absolute(), *self.recent])
             self.opened.emit()
+            if request.project and document.code and not request.python:
+                self._ask_to_run(
+                    document.code, replace(request, python=document.spec.formula), document.saved_run
+                )
 
         def failed(error: Exception) -> None:
             self.failure = error
@@ -176,12 +195,12 @@ class Files(QObject):
 
     def _save_to(self, path: Path, then: Then, overwrite: bool = False) -> None:
         space, document = self._workspace, self._workspace.document
-        project, opening = self.project, self._openings
+        project, opening, result = self.project, self._openings, space.current_result
 
         def work(job: Job) -> Stamp:
             if path == self.project and not overwrite and _stamp(path) not in (None, self._stamp):
                 raise FileExistsError
-            document.save(path, project)
+            document.save(path, project, result)
             return _stamp(path)
 
         def done(stamp: Stamp) -> None:

@@ -14,6 +14,7 @@ import datasets
 from datasets import EXAMPLES, Example, Reading, Table, revision
 from solvers import InputError, Spec
 from solvers.core.errors import near_miss
+from solvers.models.code import run_file
 
 from .bench import edits
 from .document import PROJECT_SUFFIX, Document, PastRun
@@ -38,6 +39,8 @@ class Request:
     file: Path | None = None
     example: str | None = None
     pasted: str | None = None
+    python: str | None = None  # FILE.py[:NAME], which the user has asked to run. It may be a project's.
+    ready: Document | None = None  # As from `show`.
     reading: Reading = field(default_factory=Reading)
     # Given the example's or project's spec, or None for a plain table, it gives the spec to run.
     edit: Callable[[Spec | None, DataFrame | None], Spec] = as_found
@@ -61,11 +64,18 @@ def open_document(request: Request, progress: Progress | None = None) -> Documen
 
 
 def _opened(request: Request, progress: Progress | None) -> Document:
-    if request.example:
+    if request.ready:
+        return request.ready
+    if request.python:
+        stored = _with_code(request)
+    elif request.example:
         example = example_named(request.example)
         stored = Document(example.load(), Spec.from_dict(example.spec), example=example)
     elif request.project:
         stored = Document.load(request.project)
+    elif request.file and request.file.suffix.lower().partition(":")[0] == ".py":
+        name = request.file.name
+        raise InputError(f"{name} is code. To run it, use File > Run Python File, or --python {name}.")
     elif request.file:
         table = datasets.load_table(request.file, request.reading, progress)
         return Document(table, request.edit(None, table.frame))
@@ -82,6 +92,26 @@ def _opened(request: Request, progress: Progress | None) -> Document:
     elif (reading := revision.overruled(stored.table.reading, request.reading)) != stored.table.reading:
         stored = with_table(stored, read_again(stored, reading, progress))
     return replace(stored, spec=request.edit(stored.spec, stored.frame))
+
+
+def _with_code(request: Request) -> Document:
+    """The file's own problem or, for a project, its settings and runs with that file's function."""
+    assert request.python
+    if request.example or (request.file and not request.project):
+        raise InputError("--python brings its own data. Leave out the table or example.")
+    stored = Document.load(request.project) if request.project else None
+    if stored and not stored.code:
+        raise InputError("This project is not about a Python function. Leave out --python.")
+    spec = run_file(request.python)
+    if stored is None:
+        return Document(None, spec)
+    pins = (
+        replace(pin, spec=replace(pin.spec, formula=spec.formula))
+        if pin.spec.formula == stored.spec.formula
+        else pin
+        for pin in stored.pins
+    )
+    return replace(stored, spec=replace(stored.spec, formula=spec.formula), pins=tuple(pins))
 
 
 def read_again(document: Document, reading: Reading | None, progress: Progress | None = None) -> Table:

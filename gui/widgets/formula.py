@@ -1,7 +1,6 @@
 """The formula field: completes names, tells data from parameters, and marks an error in place."""
 
 import re
-from importlib import import_module
 from types import ModuleType
 
 from PySide6.QtCore import QEvent, QMimeData, QStringListModel, Qt, Signal
@@ -19,7 +18,9 @@ ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 def _formulas() -> ModuleType:
     """It brings pandas with it, so it waits until there is a formula."""
-    return import_module("solvers.formulas")
+    from solvers import formulas
+
+    return formulas
 
 
 class FormulaField(QTextEdit):

@@ -1,7 +1,7 @@
 """The vocabulary of diagnosis, shared by the general rules and the checks that models bring."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from ..numerics.arrays import Array, Index
 from .phrases import agree, listed
@@ -20,7 +20,17 @@ Verdict = Literal[
     "no-optimum",
 ]
 Cause = Literal[
-    "start", "method", "data", "separation", "collinear", "not-identified", "runaway", "collapse", "unbounded"
+    "start",
+    "method",
+    "data",
+    "separation",
+    "collinear",
+    "not-identified",
+    "runaway",
+    "collapse",
+    "unbounded",
+    "derivative",
+    "noise",
 ]
 
 
@@ -60,6 +70,9 @@ class Idea:
     # Values for a second try, if the idea fails from the automatic start or with a worse fit than `at_most`.
     start: dict[str, float] = field(default_factory=dict)
     at_most: float | None = None  # Of the value that is minimised.
+    as_is: bool = False  # Its spec keeps its own start and method, although the problem changes.
+    keeps_model: bool = False  # It changes only how the objective is computed.
+    reveals: str = ""  # A sentence for the verdict, if the idea works.
 
 
 @dataclass(frozen=True)
@@ -74,6 +87,7 @@ class Remedy:
     arguments: list[str]
     outcome: str  # One sentence on where it led.
     spec: Spec = field(repr=False)  # Run this to apply it.
+    keywords: dict[str, Any] = field(default_factory=dict)  # Or add these to `minimize` or `fit_curve`.
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,14 @@
 case.py      the history, with the experiments that may be made on it
 rules.py     an ordered list of rules, of which the first that applies gives a fact
 facts.py     what a rule can find
+opinion.py   another optimiser's claim, and whether its gap to the optimum matters
 wording.py   the sentences
 """
 
 from . import facts
 from .case import Case
-from .rules import judge, symptom
+from .opinion import judge
+from .rules import symptom
 from .wording import general_checks
 
 __all__ = ["Case", "facts", "general_checks", "judge", "symptom"]

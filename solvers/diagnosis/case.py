@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ..core.findings import Runaway
 from ..numerics.arrays import Array
+from ..numerics.budget import Spent, optional
 from ..optimize.history import History
 from ..optimize.methods import Status
 from ..probes import Best, Landing, Probes, Stationarity
@@ -42,11 +44,18 @@ class Case:
         """Whether a safeguarded method would carry on from the end, and not begin again."""
         return self.history.guarded and self.history.iterations > 0
 
+    @property
+    def at_rest(self) -> bool:
+        """Whether a safeguarded method of ours stopped because it could do no better."""
+        history = self.history
+        hurried = history.status in (Status.LIMIT, Status.STOPPED) or history.tol or history.foreign
+        return history.guarded and not hurried
+
     @cached_property
     def retried(self) -> Landing:
         """Where the model's safest method leads from the user's start."""
         history = self.history
-        spent = self.on_course and history.status not in (Status.LIMIT, Status.STOPPED) and not history.tol
+        spent = self.on_course and self.at_rest
         return self.probes.descend(history.end if self.on_course else history.start, history.start, spent)
 
     @cached_property
@@ -65,7 +74,13 @@ class Case:
         objective, probes = self.objective, self.probes
         known = Best(own, self.history.start) if own.fate else None
         if not objective.convex:
-            return probes.best(known, here)
+            with optional():
+                return probes.best(known, here)
+            if (
+                isinstance(own.fate, Runaway) and not own.fate.unbounded
+            ):  # Without the search, it cannot be said that there is no optimum.
+                raise Spent
+            return known
         # Only far-flung parameters, whose rounding swamps the objective, can pass for a second optimum.
         if known and not LEVEL * own.best.error > MATTERS * abs(own.best.value):
             return known

@@ -7,6 +7,7 @@ import numpy as np
 from ..core.findings import Check, Evidence, Fate, Finding, Optimum, Ridge, Runaway
 from ..core.phrases import agree, apart, counted, figure, listed, settings
 from ..numerics.arrays import Array
+from ..numerics.budget import active
 from ..probes import Best, Kind, Landing
 from ..probes.tolerances import LEVEL, PLAINLY, REAL, VANISHING
 from . import facts
@@ -212,6 +213,11 @@ def _announced(case: Case, finding: Finding, excuse: str) -> Finding:
     detail = "there can be no other" if case.objective.convex else "by a search from other starts"
     meaning = "there can be no better answer" if case.objective.convex else "no other start did better"
     checks = (*finding.checks, Check(NOTHING_BETTER, True, None, None, detail, meaning=meaning))
+    if (budget := active()) and budget.cut_short:
+        checks, message = (
+            finding.checks,
+            f"{message.strip()} Too few calls were left to search for a better one.",
+        )
     return replace(finding, message=f"{message.strip()} {excuse}".strip(), checks=checks)
 
 

@@ -12,6 +12,7 @@ from ..core.spec import Spec, flag
 from ..problem import Problem
 from .absolute import ABSOLUTE
 from .categories import MULTINOMIAL, ORDINAL
+from .code import PYTHON
 from .counts import NEGATIVE_BINOMIAL, ZERO_INFLATED
 from .directions import ICA, PCA
 from .equation import EQUATION
@@ -50,6 +51,7 @@ MODELS = {
     for model in (
         FUNCTION,
         EQUATION,
+        PYTHON,
         LINEAR,
         LOGISTIC,
         POISSON,
@@ -104,7 +106,7 @@ def build(frame: DataFrame | None, spec: Spec) -> Problem:
         problem = model.build(Request(cast("DataFrame", frame), spec, options, exclude))
     if frame is None or not model.needs_data:
         return problem
-    return replace(problem, notices=(*frame.attrs.get("notices", ()), *problem.notices))
+    return replace(problem, table=frame, notices=(*frame.attrs.get("notices", ()), *problem.notices))
 
 
 def pruned(spec: Spec, frame: DataFrame | None) -> Spec:

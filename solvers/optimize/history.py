@@ -17,6 +17,8 @@ class History:
     automatic: bool = False  # The user gave no start.
     escape: Array | None = None  # Where a last step landed on an undefined objective.
     refused: tuple[Array, ...] = ()  # Points that it tried or aimed for after the last iterate.
+    foreign: bool = False  # The end is someone else's answer: another optimiser's, or just given.
+    claim: str = ""  # What that optimiser says of its own run.
 
     @property
     def start(self) -> Array:

@@ -1,6 +1,7 @@
 """The function that a method minimises."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Literal, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from ..core.parameters import vector
 from ..core.spec import Spec
 from ..geometry import Geometry, limited
 from ..numerics.arrays import EPS, Array, Mask, edited
+from ..numerics.budget import Tariff
 from ..numerics.derivatives import Curvature, Derivatives
 
 Need = Literal["values", "derivatives", "expected curvature", "linear terms", "em", "mm", "roots"]
@@ -30,6 +32,9 @@ class Objective(ABC):
     smooth = True  # It has no kinks or jumps.
     bounded_below = False  # As a sum of squares is.
     cancelled = 0.0  # The size of terms that cancel within the value, and so add to its error.
+    tariff: Tariff | None = None  # If each value is a call to the user's code, and so to be spared.
+    supplied = 2  # The order up to which its derivatives are exact, and another optimiser would get them.
+    residuals: Callable[[Array], Array] | None = None  # At one point, if it is the sum of their squares.
 
     def __init__(
         self, spec: Spec, names: tuple[str, ...], geometry: Geometry | None = None, cost: int = 1
@@ -50,6 +55,10 @@ class Objective(ABC):
     def error(self, points: Array, values: Array) -> Array:
         """How far the computed values may be from the true ones. No smaller difference means anything."""
         return EPS * (np.abs(values) + self.cancelled)
+
+    def fitted(self, point: Array) -> tuple[Array, Array] | None:
+        """The response and its fitted values, if it predicts one number for each row."""
+        return None
 
     def sample(self, rows: int) -> Self:
         """A cheaper likeness on about that many rows. It may be the objective itself."""

@@ -72,6 +72,10 @@ class Checks(Generic[Own]):
         """
         return ""
 
+    def alike(self, optimum: Array, better: Array) -> str:
+        """A sentence, if the better point owes its lead only to the way the objective is computed."""
+        return ""
+
     def explain_undefined(self, point: Array) -> Finding | None:
         """Which term and which rows are not finite here."""
         return None
@@ -162,6 +166,7 @@ class Problem:
     rows_dropped: int = 0
     notices: tuple[str, ...] = ()
     plate: Callable[[Index], Plate] | None = None  # From sets of its rows, padded with -1.
+    table: Any = None  # The pandas object that the rows came from.
 
     @property
     def spec(self) -> Spec:

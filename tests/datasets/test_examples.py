@@ -12,7 +12,7 @@ def test_an_example_is_described_credited_and_loads(example):
     assert len(re.findall(r"\.(?: |$)", example.description)) == 2
     assert example.view in ("surface", "basins", "fit", "data")
     table = example.load()
-    assert (table is None) == (example.spec["model"] in ("function", "equation"))
+    assert (table is None) == (example.spec["model"] in ("function", "equation", "python"))
     if table:
         assert example.credit
         assert table.frame.attrs == {"notices": [], "summary_rows": 0}
@@ -21,7 +21,7 @@ def test_an_example_is_described_credited_and_loads(example):
 
 def test_every_verdict_and_cause_has_an_example():
     assert len({example.verdict for example in EXAMPLES.values()}) == 10
-    assert len({example.cause for example in EXAMPLES.values()} - {None}) == 9
+    assert len({example.cause for example in EXAMPLES.values()} - {None}) == 11
 
 
 def test_the_crabs_are_the_published_ones():

@@ -3,13 +3,14 @@
 from functools import partial
 
 import solvers
-from solvers.optimize.methods import FOR_ROOTS
+from solvers.optimize.methods import FOR_ROOTS, FOREIGN
 
 from ...state.document import short_name
 from ...state.workspace import Workspace
 from ...widgets import Choice, Field, Fold, Text, column, explain, form, heading, set_tone
 from ..panel import Panel
 
+LISTED = solvers.METHODS | FOREIGN
 AUTOMATIC = "The most reliable method for this model, chosen before the run."
 SETTINGS = {
     "max_iter": ("Iteration limit", "The run stops after this many iterations."),
@@ -25,7 +26,7 @@ class MethodPanel(Panel):
         )
         self._workspace = workspace
         self._described: object = ()
-        self.picker = Choice("Method", ((name, name) for name in ("auto", *solvers.METHODS)))
+        self.picker = Choice("Method", ((name, name) for name in ("auto", *LISTED)))
         self.summary, self.fault = Text(tone="muted"), Text(tone="bad")
         self.fields = {name: Field(title, "automatic") for name, (title, _) in SETTINGS.items()}
         self.more = Fold("Tolerance and iteration limit")
@@ -46,17 +47,19 @@ class MethodPanel(Panel):
             self.picker.describe(
                 0, f"Automatic: {short_name(usual.label)}" if usual else "Automatic", AUTOMATIC
             )
-            for index, (name, each) in enumerate(solvers.METHODS.items(), 1):
+            for index, (name, each) in enumerate(LISTED.items(), 1):
                 reason = solvers.unsuitable(name, problem.objective) if problem else None
                 self.picker.describe(index, each.label, each.summary, reason)
         self.picker.display(spec.method.casefold())
-        method = solvers.METHODS.get(spec.method.casefold(), usual)
+        method = LISTED.get(spec.method.casefold(), usual)
         if method and problem and "roots" in problem.objective.offers:
             method = FOR_ROOTS.get(method.name, method)
         summary = method.summary if method else AUTOMATIC
         self.summary.say(summary if self._workspace.theme.roomy else "")
         explain(self.picker, summary)
-        self.fields["max_iter"].setPlaceholderText(str(method.limit) if method else "automatic")
+        self.fields["max_iter"].setPlaceholderText(
+            str(method.limit) if method and method.name in solvers.METHODS else "automatic"
+        )
         for name, field in self.fields.items():
             field.display("" if getattr(spec, name) is None else str(getattr(spec, name)))
             set_tone(field, "")

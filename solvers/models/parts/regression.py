@@ -206,6 +206,9 @@ class Regression(Objective, Generic[Kind]):
         )
         return self.ridge.added(local, points, self.geometry.basis) if self.ridge else local
 
+    def fitted(self, point: Array) -> tuple[Array, Array] | None:
+        return self.likelihood.response, self.likelihood.mean(self.eta(point[None])[0])
+
     def total(self, points: Array) -> Array:
         """The weighted sum of losses."""
         return summed(self._total, self.coefficients(points), self.cost, self.predictor.block)

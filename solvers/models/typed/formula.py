@@ -12,7 +12,8 @@ import numpy as np
 from ...core.errors import InputError, near_miss
 from ...core.phrases import listed
 from ...numerics.arrays import Array, Index, Mask, dot
-from ..parts.regression import Jacobian, Nonlinear, Rows
+from ..parts.regression import Jacobian, Rows
+from .shape import Shape
 
 if TYPE_CHECKING:
     from ...formulas import Expression, Node
@@ -20,18 +21,21 @@ if TYPE_CHECKING:
 BOUNDED_ROWS = 1_000  # On a longer table, the error is bounded on about this many and scaled up.
 
 
-class Typed(Nonlinear):
+class Typed(Shape):
     def __init__(self, expression: Expression, data: dict[str, Array], size: int = 1) -> None:
         """`data` has `size` rows of each column that the expression uses."""
         self.expression, self.data, self.size = expression, data, size
         self.names, self.evaluator = expression.parameters, expression.bind(data)
+
+    @property
+    def smooth(self) -> bool:
+        return self.expression.smooth
 
     def keep(self, positions: Index) -> Self:
         data = {name: values[positions] for name, values in self.data.items()}
         return type(self)(self.expression, data, len(positions))
 
     def along(self, x: Array, points: Array) -> Array:
-        """The outputs of a formula in one column, at other values of it."""
         return Typed(self.expression, dict.fromkeys(self.data, x), len(x)).outputs(points, slice(None))
 
     def outputs(self, coefficients: Array, rows: Rows) -> Array:
@@ -48,30 +52,25 @@ class Typed(Nonlinear):
         return Jacobian(self._filled(jet.value, coefficients, rows), matrix, bend if second else None)
 
     def slopes(self, points: Array, indices: Sequence[int]) -> Array:
-        """Some rows of the Jacobian, for the cost of those alone."""
         slopes = self.evaluator.slopes(points, tuple(indices))
         return np.stack([self._filled(slope, points, slice(None)) for slope in slopes], axis=1)
 
     def bounded(self, points: Array) -> tuple[slice, Array, Array]:
-        """Evenly spread rows, with their outputs and bounds on the errors of those."""
         rows = slice(None, None, 1 + self.size // BOUNDED_ROWS) if self.size > BOUNDED_ROWS else slice(None)
         value, error = self.evaluator.bounded(points, rows)
         return rows, self._filled(value, points, rows), self._filled(error, points, rows)
 
     @cached_property
     def linear(self) -> Mask:
-        """A largest set of parameters in which the formula is jointly linear."""
         return np.isin(np.arange(len(self.names)), self.expression.linear)
 
     @cached_property
     def coupled(self) -> Mask:
-        """For each pair of parameters, whether the slope in one depends on the other."""
         pairs = self.evaluator(np.ones((1, len(self.names))), 2, slice(1)).hessian
         return np.asarray(symmetric(dict.fromkeys(pairs, np.ones(1)), 1, len(self.names))[0] > 0)
 
     @cached_property
     def phases(self) -> Mask:
-        """Parameters that are only ever added to the angle of a sine or cosine, and so repeat every 2 pi."""
         sums = [angle for angle in self._angles() if angle.kind == "sum"]
         added = [part.name for angle in sums for part in angle.operands if part.kind == "parameter"]
         uses = [node.name for node in self.expression.tree.walk() if node.kind == "parameter"]
@@ -79,7 +78,6 @@ class Typed(Nonlinear):
 
     @cached_property
     def frequencies(self) -> Mask:
-        """The other parameters in such an angle."""
         inside = [name for angle in self._angles() for name in angle.names("parameter")]
         return np.asarray(np.isin(self.names, inside) & ~self.phases)
 

@@ -19,7 +19,7 @@ class Curve(Regression[Typed]):
 
     def __init__(self, spec: Spec, formula: Typed, squares: Squares) -> None:
         super().__init__(spec, formula.names, formula, squares)
-        self.smooth, self.convex = formula.expression.smooth, bool(formula.linear.all())
+        self.smooth, self.convex = formula.smooth, bool(formula.linear.all())
         if formula.linear.any() and not self.convex:
             self.offers |= {"linear terms"}
             # With several amplitudes, solving for them lets two terms merge and cancel, a worse trap.
@@ -31,7 +31,10 @@ class Curve(Regression[Typed]):
         squares = self.likelihood.weigh(
             (2 * np.abs(fitted - self.likelihood.response[rows]) + error) * error, rows
         )
-        return np.asarray(super().error(points, values) + self.cost * squares.mean(axis=1))
+        return np.asarray(super().error(points, values) + self.predictor.size * squares.mean(axis=1))
+
+    def residuals(self, point: Array) -> Array:
+        return self.weighted(self.eta(point[None])[0] - self.likelihood.response)
 
     def weighted(self, values: Array) -> Array:
         """So that squares of these are weighted."""
@@ -43,7 +46,9 @@ class Curve(Regression[Typed]):
 
     def solve_linear(self, points: Array, held: Mask) -> Array:
         solved = self.solvable(held)
-        if self.cost >= LARGE and solved.any():  # One Newton step in them is exact, and a quicker pass.
+        if (
+            self.predictor.size >= LARGE and solved.any()
+        ):  # One Newton step in them is exact, and a quicker pass.
             return self.geometry.holding(~solved).lowest(points, self.derivatives(points, "expected"))
         parts = pieces(len(points), self.cost, block=self.cost)
         return np.concatenate([self.completed(points[batch], solved)[0] for batch, _ in parts])
@@ -97,6 +102,7 @@ class Separated(Objective):
 
     def __init__(self, curve: Curve, held: Mask) -> None:
         super().__init__(curve.spec, curve.names, cost=curve.cost)
+        self.tariff = curve.tariff
         self.curve, self.solved = curve, curve.solvable(held)
         self.geometry = curve.geometry.holding(self.solved)
 

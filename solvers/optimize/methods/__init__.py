@@ -13,10 +13,12 @@ from .curvature import AlongGradient, Bfgs, CurvatureSource, Identity
 from .guards import LineSearch, Projecting, TrustRegion
 from .nelder_mead import NelderMead
 from .newton import Newton
+from .scipy import HABITS, LIMIT, PREFIX, SQUARES, Scipy, obstacle
 from .state import State, Status, Step, Stepper
 from .surrogate import Surrogate
 
 __all__ = [
+    "FOREIGN",
     "FOR_ROOTS",
     "METHODS",
     "Method",
@@ -174,6 +176,17 @@ FOR_ROOTS = {
     ),
     "damped-newton": replace(METHODS["damped-newton"], on=partial(LineSearch, source=EXPECTED)),
 }
+FOREIGN = {  # Other people's, which are only run and judged.
+    PREFIX + name.casefold(): Method(
+        PREFIX + name,
+        f"scipy's {name}",
+        "scipy's own optimiser, with its claim set beside our verdict.",
+        partial(Scipy, name=name),
+        "derivatives",
+        LIMIT,
+    )
+    for name in HABITS | SQUARES
+}
 
 LACKING: dict[Need, str] = {
     "values": "its simplex cannot follow this model's constraint or land on its exact zeros",
@@ -187,12 +200,16 @@ LACKING: dict[Need, str] = {
 
 def unsuitable(name: str, objective: Objective) -> str | None:
     """Why the method cannot work on this objective; None if it can."""
+    if foreign := FOREIGN.get(name.casefold()):
+        return obstacle(foreign.name.removeprefix(PREFIX), objective)
     return None if name == "auto" or METHODS[name].needs in objective.offers else LACKING[METHODS[name].needs]
 
 
 def safe_method(objective: Objective) -> Method:
     """The model's most reliable method, with a safeguard even where it needs none."""
-    return METHODS["damped-newton" if objective.method == "newton" else objective.method]
+    return METHODS[
+        {"newton": "damped-newton", "bfgs": "trust-region"}.get(objective.method, objective.method)
+    ]
 
 
 def own_curvature(objective: Objective) -> Curvature:
@@ -206,11 +223,11 @@ def choose(name: str, objective: Objective) -> Method:
     name = name.casefold()
     if name == "auto":
         return METHODS[objective.method]
-    if name not in METHODS:
-        hint = near_miss(name, METHODS)
-        advice = f"Did you mean {hint}?" if hint else f"Choose from auto, {', '.join(METHODS)}."
+    if name not in (known := METHODS | FOREIGN):
+        hint = near_miss(name, (method.name for method in known.values()))
+        advice = f"Did you mean {hint}?" if hint else f"Choose from auto, {', '.join(METHODS)}, scipy:NAME."
         raise InputError(f"There is no method called {name!r}. {advice}")
     if reason := unsuitable(name, objective):
         others = ", ".join(other for other in METHODS if not unsuitable(other, objective))
         raise InputError(f"The method {name} does not suit this model: {reason}. Choose from auto, {others}.")
-    return FOR_ROOTS.get(name, METHODS[name]) if "roots" in objective.offers else METHODS[name]
+    return FOR_ROOTS.get(name, known[name]) if "roots" in objective.offers else known[name]

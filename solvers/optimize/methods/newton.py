@@ -67,7 +67,8 @@ class Newton(Stepper):
         self, objective: Objective, geometry: Geometry, tol: float | None, source: CurvatureSource
     ) -> None:
         walled = self.guarded or geometry.walls is None
-        tol = LONG_TOLERANCE if tol is None and objective.cost >= LARGE and not source.remembers else tol
+        dear = objective.tariff or (objective.cost >= LARGE and not source.remembers)
+        tol = LONG_TOLERANCE if tol is None and dear else tol
         super().__init__(objective, geometry if walled else geometry.edited(walls=None), tol)
         self.source = source
 
@@ -216,7 +217,13 @@ class Guarded(Newton):
         steps, trial = self.propose(state)
         trial, move = self.geometry.retract(trial), apply(memory.model.axes, steps)
         secant = Secant(move, memory.gradient, memory.matrix, memory.first)
-        there = self.arrive(trial, memory, secant)
+        if self.objective.tariff:  # One call shows a bad trial, and spares those for its derivatives.
+            values = self.objective.value(trial)
+            worse = values > state.value + UNRESOLVED * memory.error
+            there = self.arrive(np.where(worse[:, None], np.nan, trial), memory, secant)
+            there = there._replace(value=values, status=there.status * ~worse)
+        else:
+            there = self.arrive(trial, memory, secant)
 
         relief = self.geometry.penalty(state.point) - self.geometry.penalty(trial)
         promised, gained = memory.model.decrease(steps) + relief, state.value - there.value

@@ -1,0 +1,1 @@
+"""Files for `--python`, which the bundled examples name as example:NAME."""

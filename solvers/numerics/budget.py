@@ -1,0 +1,118 @@
+"""One allowance of calls to a user's function, which a run, its diagnosis and its remedies share.
+
+Pictures are drawn outside any budget: they sharpen for as long as someone waits for them.
+"""
+
+import math
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from statistics import median_low
+from time import monotonic
+
+SECONDS = 3  # What one experiment may take, roughly,
+EXPERIMENTS = 30  # and how many of them a fit may by default.
+QUICK = 1e-4  # Seconds. Shorter calls are not told apart.
+TIMED = 64  # The first calls, whose median time stands for all.
+QUIET = 1.0  # Seconds before progress is shown, and between its lines.
+
+
+class Spent(BaseException):
+    """Raised in place of a call that the budget cannot pay for."""
+
+
+class Tariff:
+    """What a function's calls cost. Their time is rounded to a power of ten, so that results repeat."""
+
+    def __init__(self, per_iteration: int = 1, most: int | None = None, thorough: bool = False) -> None:
+        """`thorough` allows a quick function the many calls of a search from no start at all."""
+        self.per_iteration, self.most, self.thorough = per_iteration, most, thorough
+        self.seconds = QUICK  # Of one call.
+        self._times: list[float] = []
+
+    def record(self, seconds: float) -> None:
+        if len(self._times) < TIMED:
+            self._times.append(seconds)
+            self.seconds = max(10.0 ** round(math.log10(median_low(self._times) + 1e-9)), QUICK)
+
+    @property
+    def calls(self) -> float:
+        """For one experiment."""
+        return min(self._ample, calls_left() / 3)
+
+    @property
+    def limit(self) -> float:
+        """For a whole fit."""
+        return self.most or round(max(EXPERIMENTS * self._ample, 300 * self.per_iteration))
+
+    @property
+    def _ample(self) -> float:
+        return SECONDS / self.seconds * (7 if self.thorough and self.seconds == QUICK else 1)
+
+
+class Budget:
+    def __init__(self, tariff: Tariff | None = None) -> None:
+        self.tariff, self.ceiling = tariff, math.inf
+        self.used = 0  # All calls,
+        self.derivatives = 0  # and those of them that went to a gradient or Hessian.
+        self.cut_short = False  # Whether some experiment had to be given up.
+        self._shown, self._line = monotonic(), ""
+
+    @property
+    def limit(self) -> float:
+        return self.tariff.limit if self.tariff else math.inf
+
+    @property
+    def left(self) -> float:
+        return min(self.limit, self.ceiling) - self.used
+
+    def spend(self, tariff: Tariff, derivative: bool) -> None:
+        self.tariff = self.tariff or tariff
+        if self.left < 1:
+            self.cut_short = True
+            raise Spent
+        self.used += 1
+        self.derivatives += derivative
+        if monotonic() - self._shown > QUIET:
+            self._show(f"Newtonscope: {self.used:,} calls of at most {self.limit:,.0f}. Ctrl+C stops.")
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        token = _active.set(self)
+        try:
+            yield
+        finally:
+            _active.reset(token)
+            if active() is not self and self._line:
+                self._show("")
+
+    def _show(self, line: str) -> None:
+        """Over the last line, where a person is watching."""
+        if sys.stderr and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+            print("\r" + line.ljust(len(self._line)), end="\r", file=sys.stderr, flush=True)
+        self._shown, self._line = monotonic(), line
+
+
+_active: ContextVar[Budget | None] = ContextVar("budget", default=None)
+
+
+def active() -> Budget | None:
+    return _active.get()
+
+
+def calls_left() -> float:
+    return budget.left if (budget := active()) else math.inf
+
+
+@contextmanager
+def optional(share: float = 0.5) -> Iterator[None]:
+    """The block may use that share of the calls left. If it needs more, it is given up."""
+    budget = active() or Budget()
+    ceiling, budget.ceiling = budget.ceiling, budget.used + share * budget.left
+    try:
+        yield
+    except Spent:
+        pass
+    finally:
+        budget.ceiling = ceiling

@@ -1,0 +1,139 @@
+"""scipy's own optimisers, run as a user would run them, so that the diagnosis can judge their path."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...geometry import Geometry
+from ...numerics.arrays import Array
+from ...numerics.cancellation import checkpoint
+from ...problem import Objective
+from .state import State, Status, Stepper
+
+PREFIX = "scipy:"
+LIMIT = 100_000  # Stands for scipy's own limit on iterations, which differs from method to method.
+
+
+class Habits(NamedTuple):
+    uses: int  # The order of derivatives that it takes,
+    requires: int  # and of those without which it does not run.
+    bounded: bool  # It keeps to bounds.
+
+
+HABITS = {
+    "BFGS": Habits(1, 0, False),
+    "L-BFGS-B": Habits(1, 0, True),
+    "Nelder-Mead": Habits(0, 0, True),
+    "Powell": Habits(0, 0, True),
+    "CG": Habits(1, 0, False),
+    "Newton-CG": Habits(2, 1, False),
+    "TNC": Habits(1, 0, True),
+    "COBYLA": Habits(0, 0, True),
+    "COBYQA": Habits(0, 0, True),
+    "SLSQP": Habits(1, 0, True),
+    "trust-constr": Habits(2, 0, True),
+    "dogleg": Habits(2, 2, False),
+    "trust-ncg": Habits(2, 2, False),
+    "trust-exact": Habits(2, 2, False),
+    "trust-krylov": Habits(2, 2, False),
+}
+SQUARES = {"lm": Habits(1, 0, False), "trf": Habits(1, 0, True), "dogbox": Habits(1, 0, True)}  # curve_fit's.
+
+
+def obstacle(name: str, objective: Objective) -> str | None:
+    geometry = objective.geometry
+    if not geometry.flat or geometry.simplex is not None or geometry.walls is not None:
+        return "it is run only on problems with no constraints but bounds"
+    if name in SQUARES and objective.residuals is None:
+        return "it is for curves fitted by least squares"
+    if geometry.constraints is not None and not (HABITS | SQUARES)[name].bounded:
+        return "it ignores bounds, unlike scipy:L-BFGS-B or scipy:trf"
+    return (
+        None
+        if "derivatives" in objective.offers or name in ("Nelder-Mead", "Powell")
+        else "it expects no kinks"
+    )
+
+
+class Scipy(Stepper):
+    """scipy keeps the loop to itself, so one step is its whole run."""
+
+    def __init__(self, objective: Objective, geometry: Geometry, tol: float | None, name: str) -> None:
+        super().__init__(objective, geometry, tol)
+        self.name, self.own_tol = name, tol
+
+    def begin(self, starts: Array) -> State:
+        values = self.value(starts)
+        status = np.where(np.isfinite(values), Status.RUNNING, Status.UNDEFINED).astype(np.int8)
+        return State(starts, values, status, np.ones(len(starts), bool), starts, None)
+
+    def step(self, state: State) -> State:
+        points, status = state.point.copy(), state.status.copy()
+        for row, start in enumerate(state.point):
+            status[row] = self.follow(start, LIMIT, lambda point, row=row: points.__setitem__(row, point))[0]
+        return State(points, self.value(points), status, state.moved, points, None)
+
+    def follow(self, start: Array, limit: int, visit: Callable[..., None]) -> tuple[Status, str]:
+        """Hands each iterate to `visit`. Gives why scipy stopped, and what it claims."""
+        from scipy.optimize import Bounds, least_squares, minimize
+
+        objective, geometry, habits = self.objective, self.geometry, (HABITS | SQUARES)[self.name]
+        free, last = ~geometry.held, start
+
+        def whole(x: Array) -> Array:
+            checkpoint()
+            point = start.copy()
+            point[free] = x
+            return point.clip(geometry.lower, geometry.upper)[None]  # COBYLA treats bounds as a wish.
+
+        def value(x: Array) -> float:
+            self.evaluations += 1
+            return float(objective.value(whole(x))[0])
+
+        def gradient(x: Array) -> Array:
+            return np.asarray((objective.derivatives(whole(x), "none").gradient[0] @ geometry.dual)[free])
+
+        def hessian(x: Array) -> Array:
+            matrix, dual = (
+                np.asarray(objective.derivatives(whole(x), "exact").curvature)[0],
+                geometry.dual[:, free],
+            )
+            return np.asarray(dual.T @ matrix @ dual)
+
+        def residuals(x: Array) -> Array:
+            assert objective.residuals
+            self.evaluations += 1
+            return objective.residuals(whole(x)[0])
+
+        def callback(x: Array, *_: Any) -> None:
+            nonlocal last
+            if not np.array_equal(point := whole(x)[0], last) and np.isfinite(point).all():
+                visit(last := point)
+
+        order = min(habits.uses, max(habits.requires, objective.supplied))
+        given: dict[str, Any] = {"method": self.name, "callback": callback}
+        if geometry.constraints is not None:
+            given["bounds"] = Bounds(geometry.lower[free], geometry.upper[free])
+        try:
+            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                if self.name in SQUARES:
+                    given |= {"max_nfev": max(limit, 1)} if limit < LIMIT else {}
+                    given |= {"ftol": self.own_tol, "xtol": self.own_tol} if self.own_tol else {}
+                    found: Any = least_squares(residuals, start[free], **given)
+                else:
+                    given |= dict(list({"jac": gradient, "hess": hessian}.items())[:order])
+                    given["options"] = (
+                        {"maxfun" if self.name == "TNC" else "maxiter": limit} if limit < LIMIT else {}
+                    )
+                    found = minimize(value, start[free], tol=self.own_tol, **given)
+        except (ValueError, np.linalg.LinAlgError) as error:
+            if hasattr(error, "__notes__"):  # It comes from the user's function, and not from scipy.
+                raise
+            return Status.STUCK, f'fails with "{str(error).rstrip(".")}"'
+        callback(found.x)
+        message = str(found.message).strip().rstrip(".: ")
+        tired = any(words in message.casefold() for words in ("maximum number", "limit", "max. number"))
+        status = Status.SETTLED if found.success else Status.LIMIT if tired else Status.STUCK
+        return status, f'reports {"success" if found.success else "failure"} ("{message}")'

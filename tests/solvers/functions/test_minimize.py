@@ -1,0 +1,231 @@
+"""The user's own function: right answers without derivatives, the faults that only code has, the budget."""
+
+import math
+import time
+
+import numpy as np
+import pytest
+from scipy import optimize, special
+from scipy.optimize import rosen, rosen_der, rosen_hess
+
+from solvers import Cancelled, InputError, cancel_when, fit, fit_spec, minimize
+
+FEW = {"max_evaluations": 3_000}
+SAMPLE = np.random.default_rng(0).normal(5, 2, 100)
+
+
+def normal(p):
+    return len(SAMPLE) * math.log(p[1]) + np.sum((SAMPLE - p[0]) ** 2) / (2 * p[1] ** 2)
+
+
+def test_a_likelihood_has_its_textbook_estimates_and_errors():
+    result = minimize(normal, {"mean": 0, "sd": 1}, **FEW)
+    assert result.success
+    assert result.x == pytest.approx([SAMPLE.mean(), SAMPLE.std()], rel=1e-7)
+    assert np.diag(result.covariance) == pytest.approx(SAMPLE.var() / np.array([100, 200]), rel=1e-4)
+    assert list(result.params.index) == ["mean", "sd"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_units_matter(seed):
+    height, *units = 10 ** np.random.default_rng(seed).uniform(-9, 9, 3)
+    result = minimize(lambda p: height * rosen(p / units), np.multiply([-1.2, 1], units), **FEW)
+    assert result.success
+    assert result.x / units == pytest.approx([1, 1], rel=1e-6)
+
+
+def test_single_precision_states_its_digits():
+    result = minimize(lambda p: np.float32(normal(p)), [1, 1], **FEW)
+    assert result.success and "good to about" in result.notices[0]
+    assert result.x == pytest.approx([SAMPLE.mean(), SAMPLE.std()], rel=2e-3)
+
+
+def test_steps_that_hide_the_optimum_are_noise():
+    result = minimize(lambda p: round(rosen(p) + 5), [-1.2, 1], **FEW)
+    assert (result.success, result.cause) == (False, "noise")
+
+
+def test_a_penalty_for_bad_values_is_no_trouble():
+    result = minimize(lambda p: 1e10 if p[1] <= 0 else normal(p), [0, 20], **FEW)
+    assert result.success and result.x[1] == pytest.approx(SAMPLE.std())
+
+
+def test_values_beyond_an_undefined_zero_do_not_count():
+    draws = np.random.default_rng(0).gamma(3, 2, 200)
+
+    def gamma(p):
+        return -np.sum(
+            (p[0] - 1) * np.log(draws) - draws / p[1] - special.gammaln(p[0]) - p[0] * np.log(p[1])
+        )
+
+    assert minimize(gamma, [1, 1], max_evaluations=20_000).success
+
+
+@pytest.mark.parametrize(
+    ("slip", "words"),
+    [(-1, "the wrong sign"), (2, "a factor of 2"), (0.5, "a factor of 0.5"), (0, "is zero")],
+)
+def test_a_wrong_gradient_is_described(slip, words):
+    result = minimize(rosen, [0, 0, 0], jac=lambda p: rosen_der(p) * [1, 1, slip], **FEW)
+    assert (result.cause, result.culprits) == ("derivative", ["x2"])
+    assert words in result.message
+    assert not result.remedies[0].changes_model
+    assert minimize(rosen, [0, 0, 0], jac=lambda p: 1 / 0, **result.remedies[0].keywords, **FEW).success
+
+
+def test_a_wrong_hessian_is_named_and_a_right_one_is_not():
+    right = {"x0": [-1.2, 1], "jac": rosen_der, **FEW}
+    assert minimize(rosen, hess=rosen_hess, **right).success
+    assert minimize(lambda p: (rosen(p), rosen_der(p)), **right | {"jac": True}).success
+    result = minimize(rosen, hess=lambda p: rosen_hess(p) * [[1, 1], [1, 2]], **right)
+    assert (result.cause, result.culprits) == ("derivative", ["x1"])
+    assert "Hessian" in result.message
+
+
+def test_random_draws_are_cured_by_rewinding():
+    random = np.random.default_rng(0)
+    result = minimize(lambda p: np.mean((p[0] - random.normal(3, 1, 400)) ** 2), [0], **FEW)
+    assert result.cause == "noise"
+    assert result.remedies[0].estimates["x0"] == pytest.approx(3, abs=0.2)
+
+
+@pytest.mark.parametrize("rounded", [int, round, math.ceil])
+@pytest.mark.parametrize("start", [2, 2.5])
+def test_a_rounded_parameter_is_fixed_at_its_best_step(rounded, start):
+    result = minimize(lambda p: (rounded(p[0]) - 7) ** 2 + (p[1] - 1) ** 2, [start, 0], **FEW)
+    assert (result.cause, result.culprits) == ("noise", ["x0"])
+    assert result.remedies[0].objective == pytest.approx(0)
+
+
+def test_an_unused_parameter_is_named():
+    result = minimize(normal, [0, 1, 3], **FEW)
+    assert (result.verdict, result.culprits) == ("not-unique", ["x2"])
+    assert "not to use x2" in result.message and result.remedies
+
+
+def test_a_forgotten_minus_sign_is_found_out():
+    result = minimize(lambda p: -normal(p), [0, 1], max_evaluations=20_000)
+    assert result.verdict == "no-optimum" and "minus sign" in result.message
+    assert result.remedies[0].estimates["x0"] == pytest.approx(SAMPLE.mean())
+    assert "minus sign" not in minimize(lambda p: p[0], [0], **FEW).message
+
+
+def test_a_domain_error_is_explained_and_a_bug_is_raised():
+    assert "math domain error" in minimize(normal, [0, -1], **FEW).message
+    with pytest.raises(ValueError, match="broadcast") as raised:
+        minimize(lambda p: np.sum(SAMPLE - p), [0, 1])
+    assert raised.traceback[-1].name == "<lambda>"
+
+
+def test_no_probe_crosses_a_bound():
+    seen = []
+    result = minimize(lambda p: seen.append(p) or normal(p), [1, 1], bounds=[(0, 4), (0, 9)], **FEW)
+    assert result.success and result.at_bound and result.x[0] == 4
+    assert np.min(seen) >= 0 and (np.max(seen, axis=0) <= [4, 9]).all()
+
+
+@pytest.mark.parametrize("budget", [1, 7, 40, 90, 200, 700])
+def test_one_budget_holds_and_never_makes_a_false_verdict(budget):
+    calls = []
+    result = minimize(lambda p: calls.append(0) or normal(p), [0, 1], max_evaluations=budget)
+    assert len(calls) == result.nfev <= budget
+    assert result.verdict == "converged" if budget >= 200 else result.verdict in ("converged", "unfinished")
+    assert str(result) and result.to_dict()
+
+
+@pytest.mark.parametrize("x0", [[-1.2, 1], [1.3, 0.7, 0.8, 1.9, 1.2]])
+def test_a_healthy_fit_takes_at_most_three_times_the_calls_of_bfgs(x0):
+    assert minimize(rosen, x0, max_evaluations=3 * optimize.minimize(rosen, x0).nfev).success
+
+
+def test_stop_acts_between_calls():
+    calls = []
+    with pytest.raises(Cancelled), cancel_when(lambda: len(calls) >= 10):
+        minimize(lambda p: calls.append(0) or rosen(p), [0, 0])
+    assert len(calls) == 10
+
+
+def test_a_call_that_never_ends_is_an_undefined_point():
+    def stiff(p):
+        while p[0] > 20:
+            time.process_time()
+        return math.hypot(1, p[0] - 3)
+
+    assert minimize(stiff, [-1], method="damped-newton", max_evaluations=100).x == pytest.approx([3])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"fun": lambda p: p}, "must return 1 number"),
+        ({"fun": lambda p: None}, "returned None"),
+        ({"fun": "x^2"}, "must be a function"),
+        ({"names": ["a"]}, "as many different names"),
+        ({"bounds": [(0, 1)] * 3}, "2 parameters"),
+        ({"jac": lambda p: 1.0}, "jac must return 2 numbers"),
+        ({"constraints": [{"type": "eq"}]}, "Constraints"),
+        ({"method": "scipy:BFGS", "bounds": [(0, 1)] * 2}, "ignores bounds"),
+    ],
+)
+def test_bad_arguments_are_refused(arguments, words):
+    with pytest.raises(InputError, match=words):
+        minimize(**{"fun": rosen, "x0": [0, 0]} | arguments)
+
+
+def test_a_formula_that_names_a_file_runs_nothing(tmp_path):
+    (file := tmp_path / "model.py").write_text("raise SystemError")
+    with pytest.raises(InputError, match="has not been run"):
+        fit(None, "python", f"{file}:f")
+
+
+@pytest.mark.parametrize("name", ["BFGS", "L-BFGS-B", "Nelder-Mead", "Powell", "SLSQP", "CG"])
+def test_scipys_run_is_its_own_and_its_success_is_no_false_alarm(name):
+    def smooth(p):
+        return normal([p[0], math.exp(p[1])])
+
+    result, theirs = (
+        minimize(smooth, [1, 1], method=name, **FEW),
+        optimize.minimize(smooth, [1, 1], method=name),
+    )
+    if name != "BFGS":  # That name alone is our own method.
+        assert result.method in (f"scipy:{name}", "nelder-mead")
+    result = minimize(smooth, [1, 1], method=f"scipy:{name}", **FEW)
+    assert result.x.tolist() == theirs.x.tolist()
+    assert result.success and theirs.message.rstrip(".") in result.message
+
+
+def test_scipys_false_success_is_exposed_on_a_typed_formula_too():
+    result = fit(None, "function", "-exp(-(x - 6)^2)", start={"x": 1}, method="scipy:BFGS")
+    assert result.verdict == "stalled" and "reports success" in result.message
+    assert fit_spec(None, result.remedies[0].spec).objective == pytest.approx(-1)
+
+
+@pytest.mark.parametrize(
+    ("errors", "words"), [(0.01, "reached its minimum"), (0.2, "not matter"), (2, "which matters")]
+)
+def test_given_estimates_are_judged_in_standard_errors(errors, words):
+    given = [SAMPLE.mean() + errors * SAMPLE.std() / 10, SAMPLE.std()]
+    result = minimize(normal, given, max_iter=0, **FEW)
+    assert words in result.message and result.x.tolist() == given
+    assert result.success or result.checks[-1].value == pytest.approx(errors, rel=1e-3)
+
+
+def test_scipys_other_arguments_are_taken():
+    path = []
+    with pytest.warns(UserWarning, match="gtol"):
+        result = minimize(
+            rosen, [0, 0], tol=1e-3, callback=path.append, options={"maxiter": 90, "gtol": 1}, **FEW
+        )
+    assert result.success and len(path) == result.nit and path[-1].tolist() == result.x.tolist()
+
+
+def test_a_bent_ridge_and_a_runaway_lost_in_rounding_are_no_optimum():
+    counts = np.random.default_rng(0).binomial(10, 0.5, 80)
+
+    def negative_binomial(p):
+        k, mean = np.exp(p)
+        ways = special.gammaln(counts + k) - special.gammaln(k)
+        return -np.sum(ways + k * np.log(k / (k + mean)) + counts * np.log(mean / (k + mean)))
+
+    assert minimize(negative_binomial, [0, 1], remedies=False).verdict == "no-optimum"
+    assert minimize(lambda p: normal([p[0] / p[1], 2]), [1, 3], remedies=False).verdict == "not-unique"
