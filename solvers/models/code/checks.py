@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -274,9 +274,7 @@ class CodedCurveChecks(CodeChecks):
 
     def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
         shape = self.objective.predictor
-        ranks = TypedChecks(
-            self.objective, cast(Any, shape), shape.rows
-        )  # Of it, this needs only the Jacobian.
+        ranks = TypedChecks(self.objective, shape, shape.rows)  # This test needs only the Jacobian.
         return super().interpret(point, start, level) or ranks.interpret(point, start, level)
 
     def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:

@@ -18,6 +18,7 @@ from .differences import Differences
 MANY = 12  # With more parameters, a Hessian at every step costs more calls than it saves.
 DRAWS = 1_000
 ARITHMETIC = 1e10  # What the probes allow one experiment.
+CANCELLED = 1e8  # Noise that has grown by this factor since the start has taken half of the digits.
 AMPLE = 6  # Digits. No estimate is read to more.
 
 
@@ -164,11 +165,20 @@ class ScatteredStarts(Starts[Called]):
         return points[spread(len(points), random)]
 
     def handicap(self, points: Array) -> Array:
-        """Among equals, the one with the signs and sizes of the user's start."""
-        start, sizes = self.objective.code.start, self.objective.differences.sizes
-        return np.asarray(
-            TIE_BREAK * (np.log1p(np.abs(points) / sizes).round() + 2 * (points * start < 0)).sum(axis=1)
+        """Among equals, the one most like the user's start. None counts where cancellation has set in.
+
+        There a function may lose whole terms, and go on smoothly with values that mean nothing.
+        """
+        objective = self.objective
+        start, sizes, values = objective.code.start, objective.differences.sizes, objective.value(points)
+        unlike = (np.log1p(np.abs(points) / sizes).round() + 2 * (points * start < 0)).sum(axis=1)
+        usual = (
+            objective.error(start[None], objective.value(start[None])) if np.isfinite(start).all() else np.inf
         )
+        cancelled = objective.error(points, values) > np.maximum(
+            CANCELLED * usual, np.abs(values) / CANCELLED
+        )
+        return np.asarray(TIE_BREAK * unlike + CANCELLED * cancelled)
 
 
 class FunctionReport(Report[CodedFunction]):
