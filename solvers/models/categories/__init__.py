@@ -43,7 +43,7 @@ class CategoryReport(VectorReport[CategoryModel]):
         )
         return (
             Chart(name or "fitted chance", f"share of {model.response}", tuple(layers)),
-            Chart("row used", "chance of its level", (own,), minor=True),
+            Chart("row used", "own chance", (own,), minor=True),
         )
 
 

@@ -42,11 +42,15 @@ class CountReport(VectorReport[CountModel]):
         self.forecast = _thinned(counts, zeros[0], len(model.design.names)) if zeros else counts
 
     def observed(self, point: Array) -> tuple[Chart, ...]:
-        """How often each count occurs is what tells these models apart, so that comes first."""
+        """How often each count occurs is what tells these models apart, so for small counts that comes first."""
         model, shown = self.objective, shown_rows(self.objective.cost)
         assert model.design.response is not None
         eta, seen = model.eta(point[None], shown), model.likelihood.keep(shown)
         weights, y = seen.weigh(np.ones(len(shown))), seen.response
+        name, rows = model.design.response.name, model.design.selection.rows[shown]
+        means = regression_charts(name, y, seen.mean(eta)[0], rows)
+        if np.mean(y > MOST_BARS) > 0.25 and not model.inflated:
+            return means
         values = np.arange(min(y.max(), MOST_BARS) + 1)
         expected = []
         for value in values:
@@ -57,8 +61,7 @@ class CountReport(VectorReport[CountModel]):
             Bars(values, (y.round() == values[:, None]) @ weights / weights.sum(), 0.8, "observed"),
             Points(values, np.array(expected) / weights.sum(), "fitted", "fit"),
         )
-        name, rows = model.design.response.name, model.design.selection.rows[shown]
-        return Chart(name, "share of rows", layers), regression_charts(name, y, seen.mean(eta)[0], rows)[0]
+        return Chart(name, "share of rows", layers), means[0]
 
 
 def _thinned(counts: Forecast, zeros: Forecast, first: int) -> Forecast:

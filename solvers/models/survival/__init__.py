@@ -64,7 +64,7 @@ class SurvivalReport(VectorReport[Cox | Parametric]):
                 x = np.concatenate([grid[:1], times.repeat(2)])
                 left = np.append(1, np.cumprod(1 - steps)).repeat(2)[:-1]
                 fitted = np.average(np.exp(-hazard[rows]), 0, weights[rows])
-                layers += [Line(x, left, name, "data", name), Line(grid, fitted, name, group=name)]
+                layers += [Line(grid, fitted, name, group=name), Line(x, left, role="data", group=name)]
         return (Chart(model.design.response.name, "share with no event yet", tuple(layers), TITLE),)
 
 

@@ -93,7 +93,7 @@ def test_events_that_can_be_fitted_exactly():
 def test_the_observed_curve_is_kaplan_and_meiers():
     frame = pd.DataFrame({"time": [1, 2, 2, 3, 4], "event": [1, 1, 0, 1, 0]})
     run = fit(frame, "survival", "Surv(time, event) ~ 1", family="exponential").run
-    steps, curve = run.problem.report.charts(run.end)[0].layers
+    curve, steps = run.problem.report.charts(run.end)[0].layers
     np.testing.assert_allclose(steps.y[::2], [1, 0.8, 0.6, 0.3, 0.3])
     np.testing.assert_allclose(curve.y, np.exp(-curve.x * 3 / 12))
 
