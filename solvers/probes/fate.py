@@ -43,8 +43,8 @@ class Landing(NamedTuple):
 def landing(problem: Problem, here: Stationarity, start: Array) -> Landing:
     """`start` is where the descent began, which tells what is large or small for each parameter."""
     objective = problem.objective
-    if here.kind == Kind.OPTIMUM:
-        return Landing(here.sample, Optimum())
+    if here.kind == Kind.OPTIMUM:  # What the last step would still gain is no other optimum's advantage.
+        return Landing(here.sample._replace(error=here.error + np.nan_to_num(here.gain)), Optimum())
     if here.kind == Kind.SADDLE or not np.isfinite(here.value):
         return Landing(here.sample, None)
     if objective.convex and problem.checks.certifies(here.point):  # Its optimum would have been recognised.
