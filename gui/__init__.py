@@ -11,7 +11,8 @@ widgets   controls, labels and the theme
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from solvers import Result
@@ -31,3 +32,10 @@ def show(result: Result, block: bool | None = None) -> MainWindow:
     from .app import showing
 
     return showing.show(result, block)
+
+
+def save_figure(result: Result, path: str | os.PathLike[str], **settings: Any) -> None:
+    """Write a figure for a paper, as .pdf, .svg or .png. docs/bench.md lists the settings."""
+    from .app import printing
+
+    printing.save_figure(result, Path(path), settings)

@@ -1,4 +1,8 @@
+import os
 import re
+import subprocess
+import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -106,3 +110,24 @@ def test_any_model_has_a_figure_on_any_scale_with_its_groups_named(qapp, name):
     charts = for_paper(result, look)
     groups = {getattr(layer, "group", "") for layer in charts[0].layers} - {""}
     assert {"All of it", *groups} <= set(texts(FORMATS["svg"](charts, look)))
+
+
+def test_a_script_saves_figures_and_is_left_free_to_start_qt_itself(tmp_path):
+    script = """
+import pandas as pd
+from newtonscope.gui import save_figure
+from newtonscope.solvers import fit
+from PySide6.QtWidgets import QApplication
+
+result = fit(pd.DataFrame({"x": [1, 2, 3, 4], "y": [2, 4.1, 5.9, 8.2]}), "linear", "y ~ x")
+for name in ("line.png", "line.pdf"):
+    save_figure(result, name, width=50.8, height=50.8, dpi=100)
+assert QApplication.instance() is None
+"""
+    path = {"PYTHONPATH": str(Path("tests/editable").resolve())}
+    subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | path, check=True, timeout=120
+    )
+    with Image.open(tmp_path / "line.png") as image:
+        assert image.size == (200, 200) and len(image.getcolors(10**6)) > 50
+    assert (tmp_path / "line.pdf").read_bytes().startswith(b"%PDF")
