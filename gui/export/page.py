@@ -119,7 +119,7 @@ def _problem(result: Result, table: Table | None) -> Iterator[Markup]:
 
 def _command(spec: Spec, table: Table | None) -> Markup:
     """It names the file without its folder, which would mean nothing to the reader."""
-    source = [] if table is None or spec.model == "function" else [table.name, *table.reading.arguments()]
+    source = [] if table is None or result.rows_used is None else [table.name, *table.reading.arguments()]
     return tag("pre", shlex.join(["newtonscope", "fit", *source, *spec.arguments()]))
 
 

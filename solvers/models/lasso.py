@@ -20,6 +20,7 @@ from ..numerics.passes import pieces
 from ..problem import Checks, Objective, Problem, Report, Starts
 from .linear.collinearity import written
 from .parts.charts import regression_charts
+from .parts.forecasts import design_forecast
 from .parts.model import WEIGHTS, Columns, Model, Option, Request
 from .parts.rows import numeric_response, on_rows, read_design, read_weights
 from .parts.ties import TIED, balance, free_moves, uniqueness
@@ -281,7 +282,7 @@ def _cross_validate(whole: Lasso) -> Validation:
 class LassoReport(Report[Lasso]):
     def __init__(self, lasso: Lasso, validation: Validation | None) -> None:
         super().__init__(lasso)
-        self.validation = validation
+        self.validation, self.forecast = validation, design_forecast(lasso.design, lasso.observed)
 
     def sampling(self, point: Array) -> str:
         return "The lasso shrinks its estimates and selects among them, so standard errors would mislead."

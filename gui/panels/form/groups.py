@@ -61,7 +61,7 @@ class GroupsPanel(Panel):
         if list(names) != [self.column.itemData(index) for index in range(1, self.column.count())]:
             self.column.offer([("none", ""), *((name, name) for name in names)])
         self.column.display(chosen)
-        self._body.setVisible(bool(chosen or (names and document.spec.model != "function")))
+        self._body.setVisible(bool(chosen or (names and document.spec.model not in ("function", "equation"))))
         self.apart.setVisible(bool(chosen))
         self.apart.setEnabled(bool(parameters))
         self.apart.setChecked(plate is not None)

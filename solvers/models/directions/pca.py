@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -150,7 +151,9 @@ class PcaReport(Report[Pca]):
     def charts(self, point: Array) -> tuple[Chart, ...]:
         pca = self.objective
         sd = np.sqrt(-pca.value(point[None])[0])
-        return pca.scatter(sd * point * pca.units), pca.bars(point, "loading"), *self._overview
+        scree, biplot = self._overview
+        first = pca.scatter(sd * point * pca.units), pca.bars(point, "loading"), scree
+        return *(replace(chart, page="Loadings and scree") for chart in first), biplot
 
     @cached_property
     def _overview(self) -> tuple[Chart, ...]:

@@ -199,3 +199,10 @@ def test_cross_validation_chooses_as_scikit_learn_does_on_the_same_folds(rule):
 def test_cross_validation_and_a_penalty_are_refused_together():
     with pytest.raises(InputError, match="chooses the penalty itself"):
         fit(pd.DataFrame({"x": range(9), "y": range(9)}), "lasso", "y ~ x", cross_validate="min", penalty=1)
+
+
+def test_the_lasso_predicts():
+    result = fit(
+        pd.DataFrame({"x": range(9), "y": range(9)}), "lasso", "y ~ x", penalty=0, predict={"x": [20]}
+    )
+    assert result.to_dict()["predictions"][0]["estimate"] == pytest.approx(20)
