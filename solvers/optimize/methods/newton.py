@@ -233,7 +233,9 @@ class Guarded(Newton):
             gained = np.where(hidden, measured, gained)
         achieved, unusable = gained / np.abs(promised), there.status == int(Status.UNDEFINED)
         # Where the error has outgrown the gain, a lower value is only luck.
-        unusable |= there.memory.error > 4 * memory.sound + np.maximum(np.abs(promised), gained)
+        # An estimated curvature makes the error itself vary from step to step, so it gets more room.
+        room = UNRESOLVED if self.source.remembers else 4
+        unusable |= there.memory.error > room * memory.sound + np.maximum(np.abs(promised), gained)
         if self.source.wanted == "expected" and not self.objective.convex:
             unusable |= self.loses_sensitivity(state, there)
         achieved[unusable] = -np.inf
