@@ -11,7 +11,7 @@ from ..optimize import cycles
 from ..optimize.loop import solve
 from ..optimize.methods import Status, safe_method
 from ..probes import Kind
-from ..probes.tolerances import DIGITS, LEVEL, VANISHING, Sample, swamped
+from ..probes.tolerances import DIGITS, LEVEL, VANISHING, Sample
 from . import facts, paths
 from .case import Case
 from .facts import Fact
@@ -195,7 +195,7 @@ def _first(rules: tuple[Rule, ...], case: Case) -> Fact | None:
 
 def _swamped(case: Case, goal: Sample) -> bool:
     here = case.here.sample
-    return swamped(case.objective, here._replace(error=LEVEL * here.error), here.value - goal.value)
+    return here._replace(error=LEVEL * here.error).swamped(here.value - goal.value)
 
 
 def _spared(case: Case, finding: Finding) -> Finding:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..core.findings import Fate, Optimum, Ridge, Runaway
 from ..core.parameters import extent
-from ..numerics.arrays import Array, take
+from ..numerics.arrays import Array, scattered, take
 from ..numerics.spectrum import Spectrum, natural_scale
 from ..optimize.loop import iterate
 from ..optimize.methods import METHODS, own_curvature
@@ -20,7 +20,7 @@ from ..problem import Problem
 from .profile import Profile
 from .sides import NEAR_EDGE, OUTWARD, Side, both_sides, to_edge
 from .stationarity import Kind, Stationarity, stationarity
-from .tolerances import DIGITS, LEVEL, MATTERS, PLAINLY, REAL, VANISHING, Sample, affordable, swamped
+from .tolerances import DIGITS, LEVEL, MATTERS, PLAINLY, REAL, VANISHING, Sample, affordable
 
 SUSPECTS = 8  # Parameters that are profiled: those that the curvature pins down least.
 ITERATIONS = 60  # For each refit.
@@ -50,7 +50,8 @@ def landing(problem: Problem, here: Stationarity, start: Array) -> Landing:
     if objective.convex and problem.checks.certifies(here.point):  # Its optimum would have been recognised.
         return Landing(here.sample, None)
     found = _Survey(problem, here, start).landing()
-    hidden = swamped(objective, here.sample, objective.value(start[None])[0] - here.value)
+    beside = objective.geometry.feasible(start + extent(start) * scattered(len(start))[None] / REAL)
+    hidden = here.sample.swamped(np.fmax.reduce(objective.value(np.vstack([start, beside]))) - here.value)
     growth = np.abs(here.point) / np.minimum(extent(start), OVERFLOWING) * ~objective.geometry.held
     runaway = found.fate if isinstance(found.fate, Runaway) else None
     if runaway and hidden and not runaway.unbounded:
@@ -60,7 +61,10 @@ def landing(problem: Problem, here: Stationarity, start: Array) -> Landing:
     if doubtful and growth.max() > 2 * OUTWARD[-1] and objective.geometry.flat:
         index = int(growth.argmax())
         profile = Profile(objective, [index], here.point, ITERATIONS)
-        *_, back = (profile.at(share * here.point[index]) for share in RETREAT[growth[index] * RETREAT > 1])
+        shares = RETREAT[growth[index] * RETREAT > 1]
+        if abs(place := here.point[index]) > OVERFLOWING:
+            shares = abs(place) ** -np.geomspace(PLAINLY, 0.75, 2 * len(RETREAT))
+        *_, back = (profile.at(share * place) for share in shares)
         if back.value > here.value - REAL * here.error:
             earlier = _Survey(problem, take(stationarity(objective, back.point[None]), 0), start).landing()
             if isinstance(earlier.fate, Runaway) and index in earlier.fate.limits:

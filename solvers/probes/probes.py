@@ -138,7 +138,11 @@ class Probes:
                 break
             if limits and not self._promising(sample, status, origin, limits):
                 continue
-            other = Best(self.descend(sample.point, origin, moved=True), origin)
+            # A variation on a far-flung point is no guide to what is large, but the model's own guesses are.
+            drawn = np.where(
+                starts.searched.geometry.held, np.inf, np.abs(self.guesses(objective.fixed)[1]).max(axis=0)
+            )
+            other = Best(self.descend(sample.point, origin.clip(-drawn, drawn), moved=True), origin)
             if other.landing.attained:
                 sound = (
                     other

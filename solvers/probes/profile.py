@@ -79,14 +79,15 @@ class Profile:
     def _leg(self, goals: Array, bases: Array, earlier: Sequence[Array]) -> tuple[Array, Array]:
         """Starts as far from base to goal as the objective is defined, and the share of the way that is."""
         held, forecasts = self.held, [bases + (goals - bases)[:, self.held] @ self._valley, goals]
-        if len(held) == 1:  # Far out, a valley is a ray from zero, a line or a power law.
-            ratio = goals[:, held] / bases[:, held]
-            forecasts.append(bases * ratio)
+        if len(held) == 1:  # Far out, a valley is a ray from zero, or straight on linear or logarithmic axes.
+            forecasts.append(bases * goals[:, held] / bases[:, held])
             for before in earlier:
-                forecasts.append(bases + (bases - before) * ((goals - bases) / (bases - before))[:, held])
-                forecasts.append(
-                    bases * (bases / before) ** (np.log(ratio) / np.log(bases / before)[:, held])
-                )
+                for strides in (
+                    (goals - bases) / (bases - before),
+                    np.log(goals / bases) / np.log(bases / before),
+                ):
+                    forecasts.append(bases + (bases - before) * strides[:, held])
+                    forecasts.append(bases * (bases / before) ** strides[:, held])
         options = np.where(self.geometry.held | ~np.isfinite(forecasts), goals, forecasts)
         options = self.geometry.feasible(options.reshape(-1, goals.shape[1])).reshape(options.shape)
         values = self.objective.value(options.reshape(-1, goals.shape[1])).reshape(options.shape[:2])

@@ -129,7 +129,10 @@ def _searched(probes: Probes, known: Array, method: Method) -> Array:
             enough=None if endless else _some_arrived,
         )
         lowest = np.fmin(ends.value[-1], sample.value(goal[None])[0])
-        slack = PLAINLY / REAL * abs(lowest) if endless else DIGITS * abs(lowest) + LEVEL * ends.error[-1]
+        slack = DIGITS * abs(lowest) + LEVEL * ends.error[-1]
+        if endless:  # No run gets there, so it is enough to come about as near as any.
+            lag = np.fmin.reduce(ends.value[:-1]) - lowest
+            slack = PLAINLY / REAL * abs(lowest) + np.clip(lag, 0, 3 * PLAINLY * abs(lowest))
         arrives = ends.value[:-1] <= lowest + slack
         if fate == Optimum():  # At that very point, and not at a mirror image.
             sizes = np.abs(goal) + np.abs(guesses - goal).max(axis=0, initial=0)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numerics.arrays import EPS, Array, scattered
+from ..numerics.arrays import Array
 from ..problem import Objective
 
 REAL = 10  # Two values differ once they are this many times their errors apart.
@@ -31,6 +31,10 @@ class Sample(NamedTuple):
             self.value == -np.inf or self.value < other.value - self.margin(other) - share * abs(other.value)
         )
 
+    def swamped(self, depth: float) -> bool:
+        """Whether the error is too large for any check to pass. `depth` is a difference that would matter."""
+        return bool(self.error > MATTERS * np.fmax(abs(self.value), depth))
+
     @property
     def at_worst(self) -> float:
         """What rankings go by, so that lucky rounding never wins."""
@@ -41,13 +45,3 @@ def affordable(objective: Objective) -> int:
     """How many iterations one experiment may take, summed over its starts."""
     size = len(objective.names)
     return int(BUDGET / ((objective.cost + 10 * size) * (size**2 + 100)))
-
-
-def swamped(objective: Objective, sample: Sample, depth: float) -> bool:
-    """Whether the error is too large for any check to pass. `depth` is a difference that would matter."""
-    if not sample.error > MATTERS * max(abs(sample.value), depth):
-        return False
-    # A perfect fit is all error too, but that error is the square of a rounding.
-    nudged = objective.geometry.feasible(sample.point[None] * (1 + PLAINLY * scattered(len(sample.point))))
-    change = abs(objective.value(nudged)[0] - sample.value)
-    return not (-REAL * sample.error <= sample.value <= LEVEL * sample.error <= EPS * change)

@@ -109,7 +109,7 @@ def _along(
         (0.7, size * _decades(-12, 12, share)),  # A scale that powers of the column have carried far off.
         (1.0, nyquist * share / span),  # A frequency,
         (0.5, 2 * np.pi * span / (1 + nyquist * share)),  # or its period.
-        (0.7, sign * _decades(-1, 1, share) / size ** random.integers(2, 4, POOL)),  # The factor of a power.
+        (0.7, sign * _decades(-1, 2, share) / size ** random.integers(2, 4, POOL)),  # The factor of a power.
     ]
 
 

@@ -111,8 +111,9 @@ class LossChecks(TypedChecks):
     objective: Total
 
     def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
-        """With so few rows the Jacobian is singular, although their sum may well have one minimum."""
-        return super().interpret(point, start, level) if self.formula.size > len(point) else None
+        """With few distinct rows the Jacobian is singular, although their sum may well have one minimum."""
+        terms = self.formula.outputs(start[None], shown_rows(self.formula.size))
+        return super().interpret(point, start, level) if len(np.unique(terms)) > len(point) else None
 
     def excuses(self, better: Array, unbounded: bool | None, optimum: Array) -> str:
         """A density with a free threshold, or a component of its own, can be infinite at a few rows."""

@@ -42,7 +42,7 @@ class CurveStarts(Starts[Curve]):
         # The very best draws mostly lie in one valley, so some come from further down the list.
         starts = list(drawn[spread(len(drawn), random)])
         if len(search.terms) > 1:
-            starts[:0] = [search.rebuilt(drawn[0], search.terms, shared=True) for _ in range(2)]
+            starts[:0] = [search.rebuilt(drawn[0], search.terms, sign, shared=True) for sign in (1, 0)]
         return self._completed(np.array(starts))
 
     def vary(self, best: Array, random: np.random.Generator) -> Array:
@@ -53,7 +53,7 @@ class CurveStarts(Starts[Curve]):
             for term in terms:
                 starts += search.replaced(best[0], term, max(1, min(4, STARTS // len(terms))))
             some = [terms[index] for index in random.permutation(len(terms))[: max(2, len(terms) // 2)]]
-            starts.append(search.rebuilt(random.choice(best), some))
+            starts.append(search.rebuilt(random.choice(best), some, random.choice([1, 0, -1])))
         if self.nonlinear.sum() > 1:
             changed = search.draws.changed(
                 np.vstack([best, *self._exchanged(best[0])]), self.nonlinear, DRAWS // 2

@@ -35,12 +35,16 @@ class TermSearch:
         self.shared = distinct.sum(axis=0) > 1
         self.count = min(MOST_DRAWS, ALL_DRAWS // max(len(self.terms), 1))
 
-    def rebuilt(self, point: Array, terms: list[Term], shared: bool = False) -> Array:
-        """With those terms taken out, then each put back where it gains most."""
+    def rebuilt(self, point: Array, terms: list[Term], sign: int, shared: bool = False) -> Array:
+        """With those terms taken out, then each put back where it gains most.
+
+        Peaks mostly point one way, and with free signs two dips can pass for the peak between them. So unless
+        `sign` is zero, the amplitudes must have it.
+        """
         present = self.linear & ~np.any([term.amplitudes for term in terms], axis=0)
         for term in terms:
             free = term.own | (self.shared & (shared and term is terms[0]))
-            point = self._settings(point, term, present, free)[0][0]
+            point = self._settings(point, term, present, free, sign)[0][0]
             present = present | term.amplitudes
         return point
 
@@ -54,7 +58,9 @@ class TermSearch:
             fresh &= np.abs(effects[:-1] @ effects[index]) < ALIKE
         return chosen
 
-    def _settings(self, point: Array, term: Term, others: Mask, free: Mask) -> tuple[Array, Array]:
+    def _settings(
+        self, point: Array, term: Term, others: Mask, free: Mask, sign: int = 0
+    ) -> tuple[Array, Array]:
         """Draws, best first; and what each explains of the others' residuals, with the point's own last."""
         curve, indices = self.curve, np.flatnonzero(term.amplitudes).tolist()
         _, residuals, span = curve.completed(np.where(self.linear, 0.0, point)[None], others)
@@ -64,7 +70,8 @@ class TermSearch:
             columns /= np.abs(columns).max(axis=2, keepdims=True) + 1e-300
             columns -= columns @ span[0].T @ span[0]
             columns[norm(columns) < 1e-7] = 0  # The others already hold this term.
-            return residuals - regress(columns, residuals)[1]
+            amplitudes, left = regress(columns, residuals)
+            return np.asarray((residuals - left) * (sign * amplitudes[:, :1] >= 0))
 
         def score(points: Array) -> Array:
             parts = (effects(points[batch]) for batch, _ in pieces(len(points), curve.cost, curve.cost))

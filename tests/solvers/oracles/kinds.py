@@ -201,7 +201,9 @@ def respelt(name, model, formula, sample):
         while 1e-9 < (limit - least) / abs(limit) < 1e-4:  # Too close to call.
             frame, limit, least = sample(random)
         spelling = random.choice(["k", "exp(k)", "(1/k)", "exp(-k)"])
-        settings = {"bound": {"k": (0, None)}} if model == "nonlinear" and "exp" not in spelling else {}
+        settings = (
+            {"bound": {"k": (0, None)}} if name in ("lomax", "saturation") and "exp" not in spelling else {}
+        )
 
         def judge(result):
             if result.objective < min(limit, least) - 1e-5 * abs(limit):
