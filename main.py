@@ -1,7 +1,5 @@
 """Newtonscope's command line. Everything heavy is imported only once it is needed."""
 
-from __future__ import annotations
-
 import argparse
 import io
 import json
@@ -10,13 +8,29 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
+lazy from pandas import DataFrame
 
-    from gui.state.opening import Request
-    from solvers import Spec
+lazy from datasets import (
+    EXAMPLES,
+    FileError,
+    Reading,
+    add_reading_flags,
+    check_output,
+    read_table,
+    write_file,
+)
+lazy from gui.app.launch import has_display, start_qt
+lazy from gui.app.session import Appearance, interact, take_screenshot
+lazy from gui.export.figure import writer_for
+lazy from gui.export.report import report
+lazy from gui.export.sharing import as_csv
+lazy from gui.state.opening import VIEWS, Request, example_named, open_document
+lazy from solvers import CURVES, METHODS, MODELS, InputError, Spec, fit_spec, propose, pruned, with_curve
+lazy from solvers.answers import TABLES
+lazy from solvers.core.spec import TEXTS, flag
+lazy from solvers.models import model_named
 
 COMMANDS = """\
 commands:
@@ -35,8 +49,6 @@ class Parser(argparse.ArgumentParser):
 def main(arguments: Sequence[str] | None = None) -> int:
     sys.path.insert(0, str(Path(__file__).resolve().parent))
     spare_cores()
-    from datasets import FileError
-    from solvers import InputError
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -73,11 +85,6 @@ def spare_cores() -> None:
 
 
 def parse(words: list[str], window: bool) -> argparse.Namespace:
-    from datasets import add_reading_flags
-    from solvers import METHODS, MODELS
-    from solvers.answers import TABLES
-    from solvers.core.spec import flag
-
     parser = Parser(
         "newtonscope" if window else "newtonscope fit",
         usage="%(prog)s [FILE] [options]",
@@ -132,8 +139,6 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
 
     add = parser.add_argument_group("output").add_argument
     if window:
-        from gui.state.opening import VIEWS
-
         add("--screenshot", type=Path, metavar="OUT.png", help="save the finished window and exit")
         add("--view", choices=VIEWS, help="the tab to show")
         add("--theme", choices=("light", "dark"), help="by default, the system's")
@@ -180,8 +185,6 @@ def outputs_of(flags: argparse.Namespace) -> list[Path]:
 
 
 def csv_output(text: str) -> tuple[str, Path]:
-    from solvers.answers import TABLES
-
     what, _, path = text.partition("=")
     if what not in TABLES or not path:
         raise argparse.ArgumentTypeError(f"write WHAT=OUT.csv, where WHAT is one of {', '.join(TABLES)}")
@@ -195,10 +198,6 @@ def window_size(text: str) -> tuple[int, int]:
 
 def edited(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None) -> Spec:
     """The flags laid over an example's or project's spec, or over a proposal for the table."""
-    from datasets import read_table
-    from solvers import MODELS, InputError, Spec, propose, pruned, with_curve
-    from solvers.core.spec import TEXTS
-    from solvers.models import model_named
 
     def pairs(name: str, form: str) -> dict[str, Any]:
         for setting in getattr(flags, name):
@@ -251,8 +250,6 @@ def edited(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None
 
 
 def requested(flags: argparse.Namespace) -> Request:
-    from datasets import Reading
-    from gui.state.opening import Request, example_named
 
     def edit(spec: Spec | None, frame: DataFrame | None) -> Spec:
         return edited(flags, None if flags.fresh else spec, frame)
@@ -282,8 +279,6 @@ def table_arguments(request: Request) -> list[str]:
 
 
 def look_setting(text: str) -> tuple[str, str]:
-    from solvers import InputError
-
     name, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"--look {text} lacks '='. Write it as --look NAME=VALUE.")
@@ -291,12 +286,6 @@ def look_setting(text: str) -> tuple[str, str]:
 
 
 def fit(flags: argparse.Namespace) -> int:
-    from datasets import check_output, write_file
-    from gui.app.launch import start_qt
-    from gui.export.sharing import as_csv
-    from gui.state.opening import open_document
-    from solvers import InputError, fit_spec
-
     if not (flags.file or flags.example or flags.python) and flags.formula is None:
         raise InputError("There is nothing to fit. Give a file, --example NAME, or --formula for a function.")
     request = requested(flags)
@@ -312,8 +301,6 @@ def fit(flags: argparse.Namespace) -> int:
     if flags.report or flags.figure:
         start_qt(offscreen=True)
     if flags.figure:
-        from gui.export.figure import writer_for
-
         draw = writer_for(flags.figure)
     result = fit_spec(
         document.frame,
@@ -329,8 +316,6 @@ def fit(flags: argparse.Namespace) -> int:
     for path, table in tables:
         write_file(path, table, inputs)
     if flags.report:
-        from gui.export.report import report
-
         write_file(flags.report, report(result, document.table, document.look), inputs)
     if flags.figure:
         write_file(flags.figure, draw(result, document.look), inputs)
@@ -345,8 +330,6 @@ def show_progress(share: float) -> None:
 
 
 def open_window(flags: argparse.Namespace) -> int:
-    from gui.app.launch import has_display, start_qt
-
     if not (
         flags.example
         or flags.file
@@ -358,8 +341,6 @@ def open_window(flags: argparse.Namespace) -> int:
     request = requested(flags)
     start_qt(offscreen=bool(flags.screenshot) and not (flags.view == "3d" and has_display()))
 
-    from gui.app.session import Appearance, interact, take_screenshot
-
     appearance = Appearance(flags.view, flags.size, flags.theme)
     if flags.screenshot:
         return take_screenshot(request, appearance, flags.screenshot)
@@ -367,8 +348,6 @@ def open_window(flags: argparse.Namespace) -> int:
 
 
 def list_examples() -> int:
-    from datasets import EXAMPLES
-
     width = max(map(len, EXAMPLES))
     for group in dict.fromkeys(example.group for example in EXAMPLES.values()):
         members = (example for example in EXAMPLES.values() if example.group == group)
@@ -378,8 +357,6 @@ def list_examples() -> int:
 
 
 def list_curves() -> int:
-    from solvers import CURVES
-
     width = max(map(len, CURVES)) + 2
     for field in dict.fromkeys(curve.field for curve in CURVES.values()):
         members = (curve for curve in CURVES.values() if curve.field == field)

@@ -1,7 +1,5 @@
 """Write files so that a failure never costs the user what was there before."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re
@@ -11,12 +9,11 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
+
+lazy import pandas as pd
 
 from .errors import FileError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Protected = Iterable[str | os.PathLike[str] | None]
 FORMULA = re.compile(r"\s*(?!-?[\d.]+(e[-+]?\d+)?\Z)[=+@-]")  # A negative number is none.

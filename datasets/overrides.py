@@ -1,7 +1,5 @@
 """How a table is read, and the flags that say so. Free of pandas, so that a command line parses at once."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields

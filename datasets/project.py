@@ -1,7 +1,5 @@
 """Project files: a zip of JSON and raw arrays. docs/project-format.md describes them."""
 
-from __future__ import annotations
-
 import json
 import math
 import os
@@ -10,16 +8,17 @@ import zlib
 from dataclasses import asdict, dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import numpy as np
+lazy import pandas as pd
+lazy from numpy.typing import NDArray
+lazy from pandas import Categorical, Index
 
 from .errors import MAX_BYTES, FileError, check_shape
 from .output import Protected, replacing
 from .overrides import Reading
 from .table import Table, labels
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-    from pandas import Categorical, Index
 
 FORMAT, VERSION = "newtonscope-project", 3
 MANIFEST = "project.json"
@@ -44,8 +43,6 @@ class Project:
 
 def save_project(path: str | os.PathLike[str], project: Project, protect: Protected = ()) -> None:
     """Save atomically, and never over the file that the table came from."""
-    import numpy as np
-
     source = project.table.path if project.table else None
     # Arrays are stored as they are: measurements barely compress, and trying is ten times slower.
     with replacing(path, [source, *protect]) as file, zipfile.ZipFile(file, "w") as archive:
@@ -145,8 +142,6 @@ class _Arrays:
             return json.loads(member.read(stored.file_size + 1))
 
     def read(self, entry: dict[str, Any]) -> NDArray[Any]:
-        import numpy as np
-
         stored = self.unread.pop(entry["file"])
         _require(entry["dtype"] in _DTYPES and all(type(n) is int for n in entry["shape"]))
         _require(math.prod(entry["shape"]) * np.dtype(entry["dtype"]).itemsize == stored.file_size)
@@ -202,8 +197,6 @@ def _read_labels(
 
 
 def _read_table(arrays: _Arrays, entry: dict[str, Any]) -> Table:
-    import pandas as pd
-
     check_shape(0, len(entry["columns"]))
     columns: dict[str, Any] = {}
     for column in entry["columns"]:

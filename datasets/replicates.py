@@ -1,16 +1,13 @@
 """Replicates that stand side by side, as a lab keeps them, stacked into one row for each reading."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
-from typing import TYPE_CHECKING
+
+lazy import numpy as np
+lazy import pandas as pd
 
 from .errors import FileError, check_shape, quote
 from .table import Table, kind_of, labels
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Control 1, Control_2, Control (3), Control rep 4, Y5
 _NUMBERED = re.compile(
@@ -33,8 +30,6 @@ def replicates(frame: pd.DataFrame) -> str | None:
 
 def stack(frame: pd.DataFrame, x: str) -> pd.DataFrame:
     """Every column of numbers but `x` goes into `response`, and `group` says which it came from."""
-    import numpy as np
-
     if x not in frame.columns:
         raise FileError(f"There is no column {quote(x)} to stack against. Name the one that holds x.")
     for name, fault in Table(frame, "").faults.items():

@@ -1,20 +1,16 @@
 """Reading a table again, and finding its rows in the new version."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING
+
+lazy import numpy as np
+lazy import pandas as pd
 
 from .errors import FileError
 from .overrides import Reading
 from .reading import load_table, parse_table
 from .table import Table
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from .table import Progress
+lazy from .table import Progress
 
 _GAP = "#N/A"  # An empty cell will not do: a row of them would be skipped as blank.
 
@@ -106,8 +102,6 @@ def _comparable_columns(old: Table, new: Table) -> Mapping[str, str]:
 
 def _is_rescaled(old: pd.Series, new: pd.Series) -> bool:
     """Whether a column holds the same measurements in another unit, as when 50 becomes 0.5."""
-    import numpy as np
-
     if old.dtype.kind not in "if" or len(old) != len(new) or old.count() < 3:
         return False
     with np.errstate(all="ignore"):
@@ -116,8 +110,6 @@ def _is_rescaled(old: pd.Series, new: pd.Series) -> bool:
 
 
 def _row_hashes(table: Table, columns: Collection[str]) -> pd.Series:
-    import pandas as pd
-
     # One new fraction or gap turns a whole column of integers into floats.
     floats = {name: float for name in columns if table.summary[name].kind == "number"}
     hashes = pd.util.hash_pandas_object(table.frame[list(columns)].astype(floats), index=False)

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
+lazy from numpy.typing import NDArray
 
 from .overrides import DETECT, Reading
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from numpy.typing import NDArray
 
 Progress = Callable[[float], object]
 """Called with the fraction done. It may raise, to cancel."""
@@ -68,8 +67,6 @@ class Untrusted(str):
 
 def labels(codes: NDArray[Any], levels: list[str] | NDArray[Any], fault: str | None = None) -> pd.Categorical:
     """The column whose row i holds `levels[codes[i]]`, or nothing where the code is -1."""
-    import pandas as pd
-
     if fault and len(levels):
         first = Untrusted(levels[0])
         first.fault = fault

@@ -8,16 +8,14 @@ state     the document, the workspace that runs it, and background jobs
 widgets   controls, labels and the theme
 """
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from solvers import Result
+lazy from solvers import Result
 
-    from .app.window import MainWindow
+lazy from .app import printing, showing
+lazy from .app.window import MainWindow
 
 if __name__ != "gui":
     from . import bridge as bridge
@@ -29,13 +27,9 @@ os.environ["PYSIDE6_OPTION_LAZY"] = "0"
 
 def show(result: Result, block: bool | None = None) -> MainWindow:
     """Open the window on a result. A script waits until it is closed; IPython and Jupyter carry on."""
-    from .app import showing
-
     return showing.show(result, block)
 
 
 def save_figure(result: Result, path: str | os.PathLike[str], **settings: Any) -> None:
     """Write a figure for a paper, as .pdf, .svg or .png. docs/bench.md lists the settings."""
-    from .app import printing
-
     printing.save_figure(result, Path(path), settings)

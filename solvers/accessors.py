@@ -1,19 +1,15 @@
 """A result under the names that scipy uses, and as pandas objects."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
+lazy from pandas import DataFrame, Series
 
 from .core.findings import Verdict
 from .inference import Inference
 from .numerics.arrays import Array
 from .run import Run
-
-if TYPE_CHECKING:
-    from pandas import DataFrame, Series
 
 
 class Accessors:
@@ -60,15 +56,11 @@ class Accessors:
 
     @property
     def params(self) -> Series[float]:
-        import pandas as pd
-
         return pd.Series(self.estimates, name="estimate")
 
     @property
     def estimates_table(self) -> DataFrame:
         """A row for each parameter. Whatever is withheld is NaN."""
-        import pandas as pd
-
         rows = [
             (row.value, row.std_error, row.statistic, row.p_value, *(row.interval or (None, None)))
             for row in self.inference.estimates
@@ -79,8 +71,6 @@ class Accessors:
     @property
     def covariance(self) -> DataFrame:
         """NaN where standard errors are withheld."""
-        import pandas as pd
-
         names, matrix = list(self.estimates), self.inference.covariance
         return pd.DataFrame(np.full((len(names),) * 2, np.nan) if matrix is None else matrix, names, names)
 
@@ -96,8 +86,6 @@ class Accessors:
 
     @np.errstate(all="ignore")
     def _on_rows(self, name: str, *shares: int) -> Series[float] | None:
-        import pandas as pd
-
         problem = self.run.problem
         if problem.rows is None or (both := problem.objective.fitted(self.run.end)) is None:
             return None

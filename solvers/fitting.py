@@ -1,10 +1,10 @@
 """The whole way from a table to a result, in one call."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from pandas import DataFrame
 
 from .answers import answered, fit_by
 from .core.spec import Spec
@@ -14,9 +14,6 @@ from .numerics.budget import Budget
 from .remedies import try_remedies
 from .result import Result, diagnose
 from .run import Run
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 def fit(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from html import escape
 
 import numpy as np
+lazy from contourpy import contour_generator
 
 from .core.charts import Chart, Line, Points
 from .core.phrases import figure
@@ -60,8 +61,6 @@ def _charts(run: Run) -> Iterator[Chart]:
 
 def _contours(run: Run, pair: list[int]) -> Iterator[Line]:
     """Round the path, with the other parameters at their last values."""
-    from contourpy import contour_generator
-
     path, points = run.trace.points[:, pair], np.tile(run.end, (GRID, GRID, 1))
     margin = np.where(np.ptp(path, axis=0) > 0, np.ptp(path, axis=0), np.abs(path[0]) + 1) / 3
     x, y = np.linspace(path.min(axis=0) - margin, path.max(axis=0) + margin, GRID).T

@@ -1,11 +1,10 @@
 """Changes that might cure a failed run. Each is really run, and only those that work are offered."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+
+lazy from pandas import DataFrame
 
 from .core.errors import InputError
 from .core.findings import Idea, Remedy
@@ -18,9 +17,6 @@ from .optimize.methods import Status
 from .probes import affordable
 from .result import Result, diagnose
 from .run import Run
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 MOST_OFFERED = 4
 BUDGET = 20_000_000  # Rows times candidates. The first candidate always runs, as do others until one works.

@@ -1,7 +1,5 @@
 """What a fit returns. The attributes named in `KEYS` are the JSON keys."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field, replace
 from html import escape

@@ -80,7 +80,7 @@ class Run:
         """Ask `finish` to return at the last iterate reached. Safe from any thread."""
         self._stop_wanted = True
 
-    def finish(self) -> "Run":
+    def finish(self) -> Run:
         """Iterate until the method stops, appending to `trace` on the way."""
         try:
             with cancel_when(lambda: self._stop_wanted and len(self.trace) > 0), self.budget.active():

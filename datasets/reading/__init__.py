@@ -12,23 +12,25 @@
 in two ways becomes a question: an error if it concerns the rows, and the column's fault if it concerns one.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from ..errors import FileError
 from ..overrides import DETECT, Reading
 from ..replicates import stack
 from ..table import Progress, Table
 from .source import Source, file_source, pasted_source
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from .blocks import find_layout
+lazy from .columns import ColumnReader
+lazy from .lines import ONE_COLUMN, Text
+lazy from .rows import read_rows
+lazy from .summaries import drop_summaries
 
 
 def read_table(path: str | os.PathLike[str], **overrides: Any) -> pd.DataFrame:
@@ -63,12 +65,6 @@ def parse_table(text: str, reading: Reading = DETECT, name: str = "Pasted data")
 
 
 def _read(source: Source, name: str, path: Path | None, reading: Reading, progress: Progress) -> Table:
-    from .blocks import find_layout  # These load numpy and pandas.
-    from .columns import ColumnReader
-    from .lines import ONE_COLUMN, Text
-    from .rows import read_rows
-    from .summaries import drop_summaries
-
     text, asked = Text(source.data), source.complete(reading)
     layout = find_layout(text, asked)
     reader = ColumnReader(layout, asked, source)
@@ -107,9 +103,6 @@ class Preview:
 
 def preview(origin: Path | str, reading: Reading = DETECT, progress: Progress | None = None) -> Preview:
     """A look at a file, or at pasted text, even if its table is refused."""
-    from .blocks import find_layout
-    from .lines import Text
-
     if isinstance(origin, str):
         source = pasted_source(origin)
     else:

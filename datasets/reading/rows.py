@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 from unicodedata import normalize
 
 import numpy as np
@@ -22,8 +22,6 @@ from ..table import Progress
 from .blocks import Layout
 from .lines import ONE_COLUMN, Text, aligned_cells, split, split_line
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Plan = Mapping[int, Literal["category", "object", "date"]]
 """The columns not to try as numbers: labels that repeat, other text, and ISO dates."""
 
@@ -153,7 +151,7 @@ def _cut(text: Text, lines: range, size: int) -> Iterator[range]:
         start = stop
 
 
-def _in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def _in_parallel[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like map, but a few items ahead, so that little is in memory and a cancellation is prompt."""
     with ThreadPoolExecutor(_THREADS) as pool:
         pending: deque[Future[Result]] = deque()

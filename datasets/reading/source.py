@@ -16,10 +16,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
+lazy import numpy as np
+lazy import pandas as pd
+lazy from bs4.dammit import UnicodeDammit
+
 from ..errors import FileError, check_size, name_lines, quote
 from ..overrides import DETECT, Reading
 from ..table import Progress
 from .cells import find_decimal
+lazy from .workbook import find_sheet
 
 Bytes = bytes | memoryview
 _PIECE = 1 << 24
@@ -82,8 +87,6 @@ def pasted_source(text: str) -> Source:
 
 def file_source(path: Path, reading: Reading, progress: Progress) -> Source:
     """The kind of a file is told by its content, never by its ending."""
-    import numpy as np
-
     if path.is_dir():
         raise FileError("This is a folder, not a table. Choose a file inside it.")
     check_size(size := path.stat().st_size)
@@ -123,8 +126,6 @@ def _unpacked(file: IO[bytes] | gzip.GzipFile, progress: Progress) -> bytes:
 
 
 def _text(data: Bytes, encoding: str | None) -> Source:
-    import numpy as np
-
     for what, signature in _OTHER_FORMATS.items():
         if re.match(signature, bytes(data[:10_000]).removeprefix(BOM_UTF8)):
             raise _not_a_table(what)
@@ -148,8 +149,6 @@ def _text(data: Bytes, encoding: str | None) -> Source:
 
 def _decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
     if encoding is None:
-        from bs4.dammit import UnicodeDammit
-
         decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
         return decoded.unicode_markup or "", decoded.original_encoding
     try:
@@ -188,8 +187,6 @@ def _from_zip(archive: zipfile.ZipFile, reading: Reading, progress: Progress) ->
 
 def _find_sheet(wanted: str, sheets: Sequence[str]) -> str:
     """A sheet by its name in any case, or else by its position."""
-    from .workbook import find_sheet
-
     if (name := find_sheet(wanted, sheets)) is None:
         raise FileError(
             f"There is no sheet {quote(str(wanted))}. Choose from {', '.join(map(quote, sheets))}."
@@ -235,8 +232,6 @@ def _from_workbook(data: bytes, reading: Reading, progress: Progress) -> Source:
 
 def _from_statistics_package(file: io.BytesIO, package: str) -> Source:
     """Such a file declares its names, its types and the order of its levels."""
-    import pandas as pd
-
     frame: Any
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -18,6 +18,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 from xml.etree.ElementTree import ParseError, iterparse
+lazy import resource
 
 import python_calamine as calamine
 
@@ -129,8 +130,6 @@ def _spell(cell: object, decimal: str) -> str:
 
 def main(sheet: str | None, decimal: str, size: int) -> None:
     with suppress(ImportError, ValueError, OSError):  # The system may have no such limit, or a lower one.
-        import resource
-
         limit = _SPARE_MEMORY + _MEMORY_PER_BYTE * size
         resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
     rows: Iterator[list[str]] = iter(())

@@ -1,18 +1,14 @@
 """Starting Qt, or saying why it cannot start. Importing this loads no Qt."""
 
-from __future__ import annotations
-
 import os
 import platform
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from PySide6.QtCore import QMessageLogContext, QtMsgType
 
 from solvers import InputError
-
-if TYPE_CHECKING:
-    from PySide6.QtCore import QMessageLogContext, QtMsgType
 
 WITHOUT_A_WINDOW = "`newtonscope fit` works in the terminal, and `--screenshot OUT.png` needs no display."
 XCB = "xcb-util-cursor xcb-util-keysyms xcb-util-wm libxkbcommon-x11"

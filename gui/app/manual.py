@@ -1,6 +1,7 @@
 """The manual, shown from the pages that ship with the program."""
 
 from pathlib import Path
+lazy from importlib.metadata import PackageNotFoundError, version
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QTextCursor, QTextDocument
@@ -101,8 +102,6 @@ def _shrink_pictures(document: QTextDocument, density: float) -> None:
 
 
 def release() -> str:
-    from importlib.metadata import PackageNotFoundError, version
-
     try:
         return version("newtonscope")
     except PackageNotFoundError:

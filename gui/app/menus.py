@@ -28,6 +28,7 @@ from ..state.workspace import Workspace
 from ..widgets import LazyTabs, explain
 from ..widgets.theme import MODES
 from .manual import Manual, about
+lazy from ..export.actions import add_export_actions
 
 Key = QKeySequence.StandardKey
 TEXT_STEP = 0.1
@@ -71,8 +72,6 @@ class Menus(QObject):
         self._enable()
 
     def add_plot_exports(self) -> None:
-        from ..export.actions import add_export_actions  # Loads pyqtgraph.
-
         self._export.addSeparator()
         add_export_actions(self._export, self._workspace, self._files, self._views.page)
 

@@ -3,18 +3,17 @@
 from pathlib import Path
 from typing import Any
 
+lazy from PySide6.QtWidgets import QApplication
+
 from datasets import write_file
 from solvers import InputError, Result
 
 from ..state.look import Look
 from .launch import start_qt
+lazy from ..export.figure import writer_for
 
 
 def save_figure(result: Result, path: Path, settings: dict[str, Any]) -> None:
-    from PySide6.QtWidgets import QApplication
-
-    from ..export.figure import writer_for
-
     if not isinstance(result, Result):
         raise InputError("save_figure takes the result of a fit, and then the name of a file.")
     draw, look = writer_for(path), Look().changed(**settings)

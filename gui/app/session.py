@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from PySide6.QtCore import QBuffer, QEventLoop, QObject, QStandardPaths, Qt
 from PySide6.QtWidgets import QApplication
+lazy from pyqtgraph.util.garbage_collector import GarbageCollector
 
 from datasets import write_file
 
@@ -53,8 +54,6 @@ class Housekeeping(QObject):
         window.workspace.jobs.ticked.connect(self._spare_libraries)
 
     def _begin(self) -> None:
-        from pyqtgraph.util.garbage_collector import GarbageCollector
-
         self._collector = GarbageCollector()
 
     def _spare_libraries(self) -> None:

@@ -5,7 +5,8 @@ import os
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+
+lazy from PySide6.QtCore import QEventLoop, QThread
 
 from datasets import Table
 from solvers import InputError, Result
@@ -13,14 +14,13 @@ from solvers import InputError, Result
 from ..state.document import Document
 from ..state.opening import Request
 from .launch import has_display, start_qt
+lazy from .session import begin
+lazy from .window import MainWindow
 
-if TYPE_CHECKING:
-    from .window import MainWindow
-
-_open: dict["MainWindow", TemporaryDirectory[str]] = {}  # Their settings are their own, and are not kept.
+_open: dict[MainWindow, TemporaryDirectory[str]] = {}  # Their settings are their own, and are not kept.
 
 
-def show(result: Result, block: bool | None) -> "MainWindow":
+def show(result: Result, block: bool | None) -> MainWindow:
     if not isinstance(result, Result):
         raise InputError("show takes the result of fit, minimize or fit_curve.")
     if not (has_display() or os.environ.get("QT_QPA_PLATFORM")):  # Qt would end the user's whole program.
@@ -28,11 +28,6 @@ def show(result: Result, block: bool | None) -> "MainWindow":
             "There is no display for the window. Print the result or, in a notebook, display it."
         )
     start_qt(offscreen=False)
-
-    from PySide6.QtCore import QEventLoop, QThread
-
-    from .session import begin
-    from .window import MainWindow
 
     frame, interval, collecting = result.run.problem.table, sys.getswitchinterval(), gc.isenabled()
     table = (

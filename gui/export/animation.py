@@ -5,6 +5,7 @@ from io import BytesIO
 
 import numpy as np
 from PySide6.QtGui import QImage
+lazy from PIL import Image
 
 from solvers.numerics.cancellation import checkpoint
 
@@ -30,8 +31,6 @@ def chosen_iterates(count: int) -> list[int]:
 
 def gif(frames: list[QImage]) -> bytes:
     """All frames share one palette, so that the background does not shimmer."""
-    from PIL import Image
-
     images = []
     for frame in frames:
         rgb = frame.convertToFormat(QImage.Format.Format_RGBX8888)

@@ -114,12 +114,12 @@ def _problem(result: Result, table: Table | None) -> Iterator[Markup]:
         rows.append((f"Bounds on {name}", f"{_number(low) or '−∞'} to {_number(high) or '∞'}"))
     rows += [("Method", run.method.label), ("Iterations", f"{result.iterations:,}")]
     yield grid((), [*rows, (f"Final {run.problem.objective.name}", _number(result.objective, 8))])
-    yield _command(spec, table)
+    yield _command(spec, None if result.rows_used is None else table)
 
 
 def _command(spec: Spec, table: Table | None) -> Markup:
     """It names the file without its folder, which would mean nothing to the reader."""
-    source = [] if table is None or result.rows_used is None else [table.name, *table.reading.arguments()]
+    source = [] if table is None else [table.name, *table.reading.arguments()]
     return tag("pre", shlex.join(["newtonscope", "fit", *source, *spec.arguments()]))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 from PySide6.QtCore import QCoreApplication, QEvent, Qt
@@ -27,7 +26,6 @@ from .page import Picture, page
 
 WIDTH = 860
 SHARPNESS = 1.5
-Kind = TypeVar("Kind", bound=Figure)
 
 
 @dataclass(frozen=True)
@@ -85,7 +83,7 @@ def _taken(figure: Figure) -> QImage:
     return image
 
 
-def _sized(figure: Kind, height: int) -> Kind:
+def _sized[Kind: Figure](figure: Kind, height: int) -> Kind:
     figure.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
     figure.setFixedSize(WIDTH, height)
     figure.show()

@@ -2,16 +2,17 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from pandas import DataFrame
 
 import datasets
 from datasets import revision
 from solvers import Result, answers
+lazy from solvers import scripts
+lazy from solvers.scripts import Source
 
 from ..state.document import Document
-
-if TYPE_CHECKING:
-    from solvers.scripts import Source
 
 
 def _iterates(result: Result) -> dict[str, Any]:
@@ -31,15 +32,11 @@ def has_table(what: str, result: Result) -> bool:
 
 
 def as_csv(what: str, result: Result) -> bytes:
-    from pandas import DataFrame
-
     return datasets.delimited(DataFrame(TABLES[what](result))).encode()
 
 
-def source_of(document: Document, project: Path | None) -> "Source":
+def source_of(document: Document, project: Path | None) -> Source:
     """A file is named only if it holds this very table today."""
-    from solvers.scripts import Source
-
     table = document.table
     if table is None:
         return Source()
@@ -56,7 +53,5 @@ def source_of(document: Document, project: Path | None) -> "Source":
 
 
 def script(language: str, result: Result, document: Document, project: Path | None) -> str:
-    from solvers import scripts
-
     text: str = getattr(scripts, SCRIPTS[language])(result, source_of(document, project))
     return text

@@ -1,12 +1,10 @@
 """Copying a grid's rows as a spreadsheet takes them. It is done on a worker, since they may be a million."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QGuiApplication
+lazy from pandas import DataFrame
 
 import datasets
 from solvers.core.phrases import counted
@@ -14,9 +12,6 @@ from solvers.core.phrases import counted
 from ..state.jobs import Job
 from ..state.workspace import Workspace
 from ..widgets import Grid
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 MOST_CELLS = 20_000_000
 Rows = Callable[[list[int]], "DataFrame"]
@@ -26,8 +21,6 @@ def as_shown(grid: Grid) -> Rows:
     headers, text = list(grid.cells.headers), grid.cells.text
 
     def rows(places: list[int]) -> DataFrame:
-        from pandas import DataFrame
-
         return DataFrame(
             [[text(row, column) for column in range(len(headers))] for row in places], columns=headers
         )

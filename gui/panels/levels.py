@@ -1,11 +1,8 @@
 """A fit for each level: a grid of small plots and a table, failures first. A click opens one in full."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from html import escape
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QModelIndex, QRectF, QSize, Qt
@@ -14,6 +11,7 @@ from PySide6.QtWidgets import QListView, QStackedWidget, QStyle, QStyledItemDele
 
 from solvers.core.charts import Chart
 from solvers.core.phrases import to_error
+lazy from solvers.result import Level
 
 from ..plots.drawing.canvas import Canvas, Print, guarded
 from ..plots.marks import Marks
@@ -24,9 +22,6 @@ from ..widgets import Choice, Elided, Grid, column, format_number, row
 from ..widgets.grid import TIP, Place
 from .clipboard import enable_copying
 from .panel import Panel
-
-if TYPE_CHECKING:
-    from solvers.result import Level
 
 BATCH = 40  # Plots that are made between two paints.
 NO_LEVELS: dict[str, Level] = {}

@@ -31,7 +31,7 @@ def thumbnail(curve: NamedCurve, colours: Colours) -> QIcon:
     with QPainter(picture) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(QColor(colours.of_series(0)), 5))
-        painter.drawPolyline(list(map(QPointF, across, down)))
+        painter.drawPolyline(list(map(QPointF, across, down, strict=False)))
     return QIcon(picture)
 
 

@@ -85,7 +85,7 @@ class Marks:
         left, right = padded(x, 0.04)
         right += 0.2 * (right - left) * bool(self._named_lines)
         fitted = (left, right), padded(y, 0.14 if self.chart.minor else 0.07)
-        across, up = map(_limited, fitted, (self.chart.x_limits, self.chart.y_limits), scales)
+        across, up = map(_limited, fitted, (self.chart.x_limits, self.chart.y_limits), scales, strict=False)
         return across, up
 
     def draw(self, canvas: Canvas, scales: Scales, legend: bool = True) -> None:

@@ -4,25 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from solvers.core.phrases import counted
+lazy from solvers import Result, Run
+lazy from solvers.core.findings import Evidence
+lazy from solvers.core.trace import Trace
+lazy from solvers.numerics.arrays import Array
 
 from ..state.document import series, short_name
 from ..widgets.theme import Colours
 from .drawing.canvas import DASHED, SHAPES, SOLID, Style
 from .drawing.legend import Key
-
-if TYPE_CHECKING:
-    from solvers import Result, Run
-    from solvers.core.findings import Evidence
-    from solvers.core.trace import Trace
-    from solvers.numerics.arrays import Array
-
-    from ..state.document import PastRun
-    from ..state.workspace import Workspace
+lazy from ..state.document import PastRun
+lazy from ..state.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,15 +4,14 @@ Every change makes a new `Document`, so it either completes or changes nothing, 
 Nothing here loads Qt: the command line opens and saves the same documents.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from pandas import DataFrame
 
 import datasets
 from datasets import Example, FileError, Project, Table
@@ -23,9 +22,6 @@ from solvers.models.code import named_file
 from solvers.optimize.methods import FOREIGN
 
 from .look import Look
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 PROJECT_SUFFIX = ".nscope"
 

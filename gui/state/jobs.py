@@ -17,13 +17,11 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtCore import QDeadlineTimer, QObject, Qt, QTimer, Signal
 
 from solvers.numerics.cancellation import cancel_when, checkpoint
-
-Outcome = TypeVar("Outcome")
 
 TICK_MS = 4  # Between looks at the jobs. A tick goes on taking steps for half as long.
 INSTANT_MS = 80  # A wait that nobody notices: of redraws for a verdict, or of a worker for a paint.
@@ -34,13 +32,13 @@ THREADS = 32  # More than there are kinds of job, so that no kind waits for anot
 class Job:
     """The work sees `post`, `report`, `give_way`, `progress` and `label`. Solver calls heed cancellation."""
 
-    work: Callable[["Job"], Any]
+    work: Callable[[Job], Any]
     done: Callable[[Any], object]
     partial: Callable[[Any], object] | None
     failed: Callable[[Exception], object] | None
     label: str
     due: QDeadlineTimer
-    jobs: "Jobs"
+    jobs: Jobs
     progress: float | None = None  # From 0 to 1, if known.
     posted: deque[Any] = field(default_factory=lambda: deque(maxlen=1))
     outcome: Future[Any] = field(default_factory=Future)
@@ -84,7 +82,7 @@ class Jobs(QObject):
         self._timer = QTimer(self, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
 
-    def submit(
+    def submit[Outcome](
         self,
         kind: str,
         work: Callable[[Job], Outcome],

@@ -1,7 +1,5 @@
 """How the fit is drawn, on the screen and for a paper. It is kept in the document's `view`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any

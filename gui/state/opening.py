@@ -8,22 +8,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from pandas import DataFrame
 
 import datasets
 from datasets import EXAMPLES, Example, Reading, Table, revision
 from solvers import InputError, Spec
 from solvers.core.errors import near_miss
 from solvers.models.code import run_file
+lazy from datasets.table import Progress
 
 from .bench import edits
 from .document import PROJECT_SUFFIX, Document, PastRun
 from .preparation import completed, proposal
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from datasets.table import Progress
 
 VIEWS = ("surface", "basins", "3d", "fit", "data")
 

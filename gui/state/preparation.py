@@ -1,19 +1,14 @@
 """Working out specs, and runs that are ready to go. All of this is called on worker threads."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+
+lazy from pandas import DataFrame
 
 import solvers
+lazy from solvers import Problem, Run, Spec
 
 from .document import PastRun
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from solvers import Problem, Run, Spec
 
 
 def prepare(frame: DataFrame | None, spec: Spec, known: Problem | None, forgiving: bool = False) -> Run:

@@ -7,19 +7,23 @@ the last good picture, which stays while a newer spec is being run or is faulty;
 Panels may be made late, so each draws the present state when made. A hidden panel should start no work.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
+lazy from pandas import DataFrame
 
 import solvers
 from datasets import FileError
 from solvers.core.errors import InputError
 from solvers.core.spec import Spec
+lazy from datasets import Table
+lazy from solvers import Problem, Result, Run
+lazy from solvers.core.findings import Evidence
+lazy from solvers.core.trace import Trace
+lazy from solvers.numerics.arrays import Array
 
 from ..widgets.theme import Theme
 from .bench.answers import answer
@@ -27,15 +31,6 @@ from .document import Document, PastRun
 from .jobs import Job, Jobs
 from .playback import Playback
 from .preparation import prepare
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from datasets import Table
-    from solvers import Problem, Result, Run
-    from solvers.core.findings import Evidence
-    from solvers.core.trace import Trace
-    from solvers.numerics.arrays import Array
 
 UNDO_STEPS = 500
 UNDO_CELLS = 100_000_000  # In the earlier versions of the table that undo keeps, besides the last.

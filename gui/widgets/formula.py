@@ -7,6 +7,8 @@ from PySide6.QtCore import QEvent, QMimeData, QStringListModel, Qt, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QTextCharFormat, QTextCursor, QTextOption
 from PySide6.QtWidgets import QCompleter, QTextEdit
 
+lazy from solvers import formulas
+
 from .controls import yields_undo
 from .style import blend
 from .theme import LIGHT, Colours
@@ -18,8 +20,6 @@ ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 def _formulas() -> ModuleType:
     """It brings pandas with it, so it waits until there is a formula."""
-    from solvers import formulas
-
     return formulas
 
 

@@ -42,7 +42,7 @@ def _shortened(header: str) -> str:
 
 
 class Cells(QAbstractTableModel):
-    def __init__(self, grid: "Grid") -> None:
+    def __init__(self, grid: Grid) -> None:
         super().__init__(grid)
         self.headers: Sequence[str] = ()
         self.rows = 0

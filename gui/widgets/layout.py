@@ -1,7 +1,6 @@
 """Arranging widgets."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import (
@@ -17,7 +16,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-Box = TypeVar("Box", bound=QBoxLayout)
 Part = QWidget | QLayout | None  # None stretches.
 
 
@@ -36,7 +34,7 @@ def form() -> QFormLayout:
     return rows
 
 
-def _fill(box: Box, parts: tuple[Part, ...], margin: int, spacing: int) -> Box:
+def _fill[Box: QBoxLayout](box: Box, parts: tuple[Part, ...], margin: int, spacing: int) -> Box:
     box.setContentsMargins(margin, margin, margin, margin)
     box.setSpacing(spacing)
     for part in parts:

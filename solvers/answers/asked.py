@@ -1,11 +1,10 @@
 """What a spec asks of one fit beyond its estimates."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
+lazy from pandas import DataFrame
 
 from ..core.errors import InputError
 from ..core.spec import Cells, Spec
@@ -15,9 +14,6 @@ from ..result import Result, diagnose
 from ..run import Run
 from .comparison import compare
 from .predictions import invert, predict
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 def with_answers(result: Result, frame: DataFrame | None, spec: Spec) -> Result:
@@ -32,8 +28,6 @@ def with_answers(result: Result, frame: DataFrame | None, spec: Spec) -> Result:
 
 
 def _table(result: Result, cells: Cells) -> DataFrame:
-    import pandas as pd
-
     frame, forecast = pd.DataFrame(dict(cells)), result.run.problem.report.forecast
     for name in frame.columns:
         if forecast and name in forecast.columns and forecast.selection.kind(name) == "M":

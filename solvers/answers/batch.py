@@ -4,14 +4,13 @@ Plainly sound means that two different starts reached the same bowl and none did
 inside the bounds and determines every parameter, and that the model has no doubt about the fit.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy from pandas import DataFrame
 
 from ..core.findings import Check, Finding, Optimum
 from ..core.parameters import named
@@ -34,9 +33,6 @@ from ..probes.tolerances import MATTERS, Sample
 from ..problem import Objective, Plate, Problem, Sampling
 from ..result import Result
 from ..run import Run
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 FEW_LEVELS = 8  # Up to so many, each may as well have the full search.
 MOST_ROWS = 1_000  # In one level. Above this, numpy and not Python takes the time.
@@ -159,7 +155,9 @@ def _sound(problem: Problem, plate: Plate, count: int, seed: int) -> Iterator[So
     if not kept.any():
         return
     ends, origins = take(ends._replace(iterations=ends.iterations + rough.iterations), kept), origins[kept]
-    samplings = list(map(plate.sampling, ends.point[:, -1].astype(int).tolist(), ends.value.tolist()))
+    samplings = list(
+        map(plate.sampling, ends.point[:, -1].astype(int).tolist(), ends.value.tolist(), strict=False)
+    )
     covariances = inverses(objective, ends.point, samplings[0].curvature)
     covariances *= np.array([sampling.dispersion for sampling in samplings])[:, None, None]
     errors = np.sqrt(covariances.diagonal(0, 1, 2))
@@ -188,7 +186,7 @@ def _sound(problem: Problem, plate: Plate, count: int, seed: int) -> Iterator[So
         part[kept].tolist()
         for part in (ends.point[:, -1].astype(int), ends.value, ends.error, ends.iterations)
     )
-    yield from map(Sound, points[:, :-1], starts, fits, *numbers)
+    yield from map(Sound, points[:, :-1], starts, fits, *numbers, strict=False)
 
 
 def _weak(plate: Plate, ends: Ends, covariances: Array, samplings: list[Sampling]) -> Mask:

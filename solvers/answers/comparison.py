@@ -1,12 +1,12 @@
 """Which of two fits to the same rows is better: by a test if one extends the other, and else by AICc."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
+lazy from scipy.optimize import least_squares
+lazy from scipy.special import chdtrc, fdtrc
 
 from ..core.answers import Comparison
 from ..core.errors import InputError
@@ -25,8 +25,6 @@ TRIED = 6  # With up to so many extra parameters, every way to set them to 0 or 
 
 @np.errstate(all="ignore")
 def compare(result: Result, other: Result) -> Comparison:
-    from scipy.special import chdtrc, fdtrc
-
     _require_same_data(result, other)
     if ("log-likelihood" in _sampling(result).statistics) != (
         "log-likelihood" in _sampling(other).statistics
@@ -167,8 +165,6 @@ def _embeds(small: Result, large: Result) -> bool:
 
 def _mimics(small: Result, large: Result) -> bool:
     """Whether the larger model can match the smaller one's curve exactly, however it names its parameters."""
-    from scipy.optimize import least_squares
-
     ours, theirs = small.run.problem.report.forecast, large.run.problem.report.forecast
     if ours is None or theirs is None or not (ours.complete and theirs.complete):
         return False

@@ -1,12 +1,11 @@
 """A fit as curves with bands, and as tables to export."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from ..core.errors import InputError
 from ..models.parts.forecasts import MOST_CURVES, sweep
@@ -165,8 +164,6 @@ def _by_level(table: Callable[[Result], Columns], asked: str = "verdict") -> Cal
     """With `by`, the levels' tables follow one another, for those levels that have the `asked` part."""
 
     def stacked(result: Result) -> Columns:
-        import pandas as pd
-
         fits = {label: level.result for label, level in (result.groups or {}).items() if level.result}
         parts = {label: pd.DataFrame(table(fit)) for label, fit in fits.items() if getattr(fit, asked)}
         if not parts:

@@ -1,12 +1,11 @@
 """A separate fit for each level of a column, and one result that stands for them all."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
+lazy from pandas import DataFrame
 
 from ..core.errors import InputError
 from ..core.findings import Finding
@@ -26,9 +25,6 @@ from ..result import Level, Result, diagnose
 from ..run import Run
 from .asked import with_answers
 from .batch import Deferred, fit_together
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 MOST_LEVELS = 10_000
 CURED = 3  # Failing levels for which remedies are tried. Any other gets its own when it is fitted alone.

@@ -1,12 +1,12 @@
 """The response at new rows, and the reverse: the x at which a curve gives a response."""
 
-from __future__ import annotations
-
 import math
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+lazy from pandas import DataFrame
+lazy from scipy.optimize.elementwise import find_root
 
 from ..core.answers import Inverted, Prediction
 from ..core.errors import InputError
@@ -20,9 +20,6 @@ from ..numerics.arrays import Array, Index
 from ..numerics.cancellation import checkpoint
 from ..problem.forecast import Forecast
 from ..result import Result
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 NUDGE = 1e-4  # Standard errors, for the differences that give the delta method its slopes.
 CELLS = 1_000_000  # Outputs at a time.
@@ -112,8 +109,6 @@ def invert(result: Result, frame: DataFrame) -> list[Inverted]:
 
 def _read_off(result: Result, frame: DataFrame, column: str, grid: Array, responses: Array) -> Array:
     """The x for each response, then the ends of its interval. NaN unless the curve crosses it just once."""
-    from scipy.optimize.elementwise import find_root
-
     forecast, each = forecast_of(result, "invert"), np.arange(len(frame))
 
     def excess(x: Array, rows: Index) -> Array:

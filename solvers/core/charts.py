@@ -22,7 +22,7 @@ class Points:
     errors: Array | None = None  # How far each error bar reaches, above and below.
     group: str = ""  # The layers of one group share a colour, and one key in the legend.
 
-    def averaged(self, of_mean: bool) -> "Points":
+    def averaged(self, of_mean: bool) -> Points:
         """The mean at each x, with the standard deviation there or, `of_mean`, its standard error."""
         x, places, counts = np.unique(self.x, return_inverse=True, return_counts=True)
         means = np.bincount(places, self.y) / counts

@@ -1,15 +1,12 @@
 """From parameter names, as users type them, to positions."""
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 import numpy as np
 
 from ..numerics.arrays import Array
 from .errors import InputError, near_miss
 from .phrases import listed
-
-Value = TypeVar("Value")
 
 
 def position(names: tuple[str, ...], name: str) -> int:
@@ -32,7 +29,7 @@ def members(names: tuple[str, ...], name: str) -> list[int]:
     return [position(names, name)]
 
 
-def spread(names: tuple[str, ...], values: Mapping[str, Value]) -> dict[int, Value]:
+def spread[Value](names: tuple[str, ...], values: Mapping[str, Value]) -> dict[int, Value]:
     """By position. What is said of one level overrules what is said of them all."""
     settings = sorted(
         ((members(names, name), value) for name, value in values.items()), key=lambda x: -len(x[0])
@@ -40,7 +37,7 @@ def spread(names: tuple[str, ...], values: Mapping[str, Value]) -> dict[int, Val
     return {index: value for indices, value in settings for index in indices}
 
 
-def among(names: tuple[str, ...], values: Mapping[str, Value]) -> dict[str, Value]:
+def among[Value](names: tuple[str, ...], values: Mapping[str, Value]) -> dict[str, Value]:
     """Those that are for one of these parameters."""
     known = {*names, *(name.partition("[")[0] for name in names)}
     return {name: value for name, value in values.items() if name in known}

@@ -67,7 +67,7 @@ class Spec:
             object.__setattr__(self, name, value)
 
     @classmethod
-    def from_dict(cls, settings: Mapping[str, Any]) -> "Spec":
+    def from_dict(cls, settings: Mapping[str, Any]) -> Spec:
         """Read what `to_dict` wrote, which may come from someone else's file."""
         try:
             return cls(**settings)
@@ -80,18 +80,18 @@ class Spec:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
-    def with_options(self, **options: Setting) -> "Spec":
+    def with_options(self, **options: Setting) -> Spec:
         return replace(self, options={**self.options, **options})
 
-    def fixing(self, values: Mapping[str, float]) -> "Spec":
+    def fixing(self, values: Mapping[str, float]) -> Spec:
         return replace(self, fix={**self.fix, **values})
 
-    def only(self, names: tuple[str, ...]) -> "Spec":
+    def only(self, names: tuple[str, ...]) -> Spec:
         """Without the starts and limits of parameters other than these."""
         start, fix, bound = among(names, self.start), among(names, self.fix), among(names, self.bound)
         return replace(self, start=start, fix=fix, bound=bound)
 
-    def same_problem(self, other: "Spec") -> bool:
+    def same_problem(self, other: Spec) -> bool:
         """Whether a problem built for one serves the other: they differ at most in how it is run."""
         parts = ("model", "formula", "options", "fix", "bound", "exclude", "where")
         return all(getattr(self, part) == getattr(other, part) for part in parts)
@@ -122,7 +122,7 @@ def number(value: Any, what: str) -> float:
     """A finite number from a number or from typed text."""
     try:
         result = float(value.replace("−", "-") if isinstance(value, str) else value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         result = math.nan
     if not math.isfinite(result):
         raise InputError(f"{what} must be a number such as 0.5 or 1e-5, not {value!r}.")

@@ -4,15 +4,14 @@ Reading one gives ordinary expressions. A name is replaced by its definition, an
 between rows by a linear predictor: a sum of coefficients times data.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy import pandas as pd
 
 from ..core.errors import InputError, near_miss
 from ..numerics.arrays import Array, Index
@@ -23,9 +22,6 @@ from .statements import Main, Statements
 from .syntax import Node, chained
 from .terms import Factor, columns_of
 from .tokens import MAX_PARAMETERS, Columns, Span, quote
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_NODES = 100_000  # with every name written out; each `a = b + b` can double a formula
 

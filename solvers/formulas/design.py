@@ -1,12 +1,11 @@
 """From an R-style formula and a table to a response and a design matrix."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy import pandas as pd
 
 from ..core.errors import InputError
 from ..numerics.arrays import Array, Index
@@ -14,9 +13,6 @@ from .layout import Category, Layout, Term, is_category
 from .selection import Selection, fault_of, is_numeric
 from .terms import Factor, Product, TermParser, columns_of, name_of
 from .tokens import MAX_PARAMETERS, Columns, split
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)

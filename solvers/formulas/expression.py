@@ -1,13 +1,11 @@
 """A parsed expression: what can be told from its form, and how it meets the rows of a table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
 
 from ..core.errors import InputError
 from ..numerics.arrays import Array, Mask
@@ -15,9 +13,6 @@ from .calculus.evaluator import Evaluator
 from .selection import Selection, check_scale
 from .syntax import Node, Parser
 from .tokens import MAX_PARAMETERS, Columns, quote
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class Category:
     logical: bool = False  # a condition, or a column of true and false
 
     @classmethod
-    def of(cls, factor: Factor, selection: Selection) -> "Category":
+    def of(cls, factor: Factor, selection: Selection) -> Category:
         if factor.column is None:
             key = factor.expression.resolved(selection)
             labels, codes = number_levels(key.values(selection))

@@ -1,21 +1,17 @@
 """The one place where data leave the DataFrame. A typed function has none, and never loads pandas."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
+lazy import pandas as pd
 
 from ..core.errors import InputError, near_miss
 from ..numerics.arrays import Array, Index, Mask
 from .tokens import Columns, Span, quote
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 FEW_CELLS = 1_000_000
 EXACT = 2.0**53  # Floats hold every whole number below this.
@@ -248,8 +244,6 @@ def check_scale(name: str, values: Array) -> None:
 
 
 def number_levels(values: Array, *, is_date: bool = False) -> tuple[tuple[str, ...], Index]:
-    import pandas as pd
-
     codes, distinct = pd.factorize(values, sort=True)
     if is_date:
         moments = np.round(distinct * 86_400e3).astype("datetime64[ms]")
@@ -278,8 +272,6 @@ def _label(cell: object) -> str:
 
 def _as_numbers(cells: Sequence[Any]) -> Array:
     """Each cell as a number, or NaN."""
-    import pandas as pd
-
     plain = [cell if isinstance(cell, Real) else str(cell) for cell in cells]
     return np.asarray(pd.to_numeric(pd.Series(plain, dtype=object), errors="coerce"), dtype=float)
 
@@ -305,8 +297,6 @@ def _all_numbers(frame: pd.DataFrame) -> list[_Numbers]:
 
 
 def _read(series: pd.Series[Any], name: str) -> _Numbers | _Text:
-    import pandas as pd
-
     if series.dtype == object:
         content = pd.api.types.infer_dtype(series)
         if content in ("date", "datetime"):
@@ -334,12 +324,10 @@ def _read(series: pd.Series[Any], name: str) -> _Numbers | _Text:
 
 def _read_cells(series: pd.Series[Any], name: str) -> _Numbers | _Text:
     """A Categorical keeps its own order. Other labels are sorted, unless all turn out to be numbers."""
-    import pandas as pd
-
     declared = isinstance(series.dtype, pd.CategoricalDtype)
     try:
         codes, distinct = pd.factorize(series, sort=True)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise InputError(f"The column {name} holds lists or the like. Keep one value in each cell.") from None
     cells = distinct.tolist()
     # These tables have one more entry, at -1, for the missing cells.

@@ -62,12 +62,12 @@ class Node:
         "negate", "sum", "product", "compare", "power", "call",
     ]  # fmt: skip
     span: Span
-    operands: tuple["Node", ...] = ()
+    operands: tuple[Node, ...] = ()
     operators: tuple[str, ...] = ()
     name: str = ""
     value: float = 0.0
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         """Every node once, left to right, each after its operands."""
         seen, waiting = set(), [(self, False)]
         while waiting:
@@ -78,7 +78,7 @@ class Node:
                 seen.add(node)
                 waiting += [(node, True), *((operand, False) for operand in reversed(node.operands))]
 
-    def rewritten(self, rule: Callable[["Node"], "Node"]) -> "Node":
+    def rewritten(self, rule: Callable[[Node], Node]) -> Node:
         """The tree with the rule applied to each node, after its operands."""
         new: dict[Node, Node] = {}
         for node in self.walk():

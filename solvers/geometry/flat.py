@@ -4,6 +4,8 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+lazy from scipy.linalg import qr
+lazy from scipy.optimize import nnls
 
 from ..numerics.arrays import Array, Index, Mask, apply, each, edited, norm, some
 from ..numerics.cancellation import checkpoint
@@ -206,7 +208,6 @@ class Geometry:
         touching = np.flatnonzero(self.touching(point[None]))
         if self.constraints is None or not len(touching) or not np.isfinite(gradient).all():
             return np.empty((0, self.size))
-        from scipy.optimize import nnls
 
         normals = self.constraints.normals[touching]
         forces = nnls((normals @ self.directions).T, -gradient, maxiter=50 * len(touching) + 100)[0]
@@ -262,7 +263,6 @@ def _pivoted(rows: Array) -> tuple[Array, Index]:
     if len(rows) == 1:
         order = np.argsort(-np.abs(rows[0]), kind="stable")
         return rows[:, order], order
-    from scipy.linalg import qr
 
     triangle, pivots = qr(rows, mode="r", pivoting=True)
     return np.asarray(triangle, float), pivots.astype(np.intp)

@@ -1,6 +1,7 @@
 """The point of a polyhedron nearest the origin: every constrained step comes down to this."""
 
 import numpy as np
+lazy from scipy.optimize import nnls
 
 from ..numerics.arrays import Array, Index, norm
 
@@ -13,8 +14,6 @@ def nearest(normals: Array, room: Array) -> tuple[Array, Index]:
     Lawson and Hanson's least-distance programming. There may be a constraint per data row, so only those
     found violated enter the solve.
     """
-    from scipy.optimize import nnls
-
     lengths = norm(normals)
     lengths[lengths == 0] = np.inf  # No step can change such a constraint.
     normals, room = normals / lengths[:, None], room / lengths

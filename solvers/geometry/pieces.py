@@ -24,7 +24,7 @@ class Quadratic(NamedTuple):
     inverse: Array  # Turns a step back into one along the model's axes.
 
     @classmethod
-    def of(cls, model: Spectrum, values: Array) -> "Quadratic":
+    def of(cls, model: Spectrum, values: Array) -> Quadratic:
         """Flat directions stay flat, since a kink or a bound ends any move along them."""
         values = np.where(model.values == 0, 0.0, np.abs(values))
         usable = np.isfinite(values + model.slopes).all(axis=1, keepdims=True)

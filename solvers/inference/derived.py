@@ -1,17 +1,11 @@
 """A function of the parameters, treated as a parameter, so that it has a profile like any other."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..numerics.arrays import EPS, Array
 from ..numerics.derivatives import Curvature, Derivatives
 from ..problem import Objective
-
-if TYPE_CHECKING:
-    from ..formulas import Evaluator
+lazy from ..formulas import Evaluator
 
 ROUNDS = 60  # Of Newton's method, to find the parameter that gives the quantity its value.
 

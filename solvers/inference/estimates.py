@@ -1,7 +1,5 @@
 """The record of what can be said at an optimum."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,8 +1,11 @@
 """Profile-likelihood intervals: the values that a likelihood-ratio test would not reject."""
 
 from functools import cache
+lazy from statistics import NormalDist
 
 import numpy as np
+lazy from scipy.optimize import brentq
+lazy from scipy.special import chdtri, fdtri, stdtrit
 
 from ..numerics.arrays import Array
 from ..probes import Profile
@@ -16,18 +19,13 @@ STRIDES = 40  # To each side, at most.
 def quantile(degrees: int | None) -> float:
     """The standard errors from an estimate to the end of its Wald interval."""
     if degrees is None:
-        from statistics import NormalDist
-
         return NormalDist().inv_cdf((1 + LEVEL) / 2)
-    from scipy.special import stdtrit
 
     return float(stdtrit(degrees, (1 + LEVEL) / 2))
 
 
 def threshold(sampling: Sampling, dimensions: int = 1, level: float = LEVEL) -> float:
     """How far the objective may rise: by chi-squared, or by F where the noise had to be estimated."""
-    from scipy.special import chdtri, fdtri
-
     if sampling.degrees is None:
         return sampling.dispersion * float(chdtri(dimensions, 1 - level)) / 2
     return sampling.dispersion * dimensions * float(fdtri(dimensions, sampling.degrees, level)) / 2
@@ -42,8 +40,6 @@ def ranges(objective: Objective) -> tuple[Array, Array]:
 
 def crossing(profile: Profile, rise: float, stride: float) -> float:
     """Where the profile has risen that much on the side of `stride`, or else where the range ends."""
-    from scipy.optimize import brentq
-
     index, lowest = profile.held[0], float(profile.objective.value(profile.anchor[None])[0])
     place, end = float(profile.anchor[index]), float(ranges(profile.objective)[int(stride > 0)][index])
 

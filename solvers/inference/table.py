@@ -3,11 +3,8 @@
 Everything here takes a batch of optima of one objective, so that it serves one fit or a whole plate.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,9 +16,7 @@ from ..problem import Objective, Sampling
 from .derived import Substituted, differentiated
 from .estimates import Estimate, Inference
 from .intervals import crossing, quantile, ranges, threshold
-
-if TYPE_CHECKING:
-    from ..formulas import Expression
+lazy from ..formulas import Expression
 
 ITERATIONS = 40  # About as many as the two ends of one interval take.
 SECANTS = 7

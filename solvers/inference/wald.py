@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import repeat
 
 import numpy as np
+lazy from scipy.special import stdtr
 
 from ..core.errors import InputError
 from ..numerics.arrays import Array
@@ -178,8 +179,6 @@ def wald_rows(
     if None in degrees:
         tails = np.vectorize(math.erfc, [float])(np.abs(statistics) / math.sqrt(2))
     else:
-        from scipy.special import stdtr
-
         tails = 2 * stdtr(np.array(degrees, float)[:, None], -np.abs(statistics))
     reach = errors * np.array(list(map(quantile, degrees)))[:, None]
     columns = []

@@ -58,7 +58,7 @@ class Plane:
         return np.isin(self.axes or (-1,) * len(self.labels), self.logs)
 
     @cached_property
-    def linear(self) -> "Plane":
+    def linear(self) -> Plane:
         return replace(self, logs=()) if self.logs else self
 
     def placed(self, values: Array) -> Array:

@@ -1,11 +1,10 @@
 """The catalogue of models. To add one, write its file and list it here."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
+lazy from pandas import DataFrame
 
 from ..core.errors import InputError, near_miss
 from ..core.spec import Spec, flag
@@ -29,9 +28,6 @@ from .portfolio import PORTFOLIO
 from .sigmoid import SIGMOID
 from .survival import SURVIVAL
 from .typed import CURVES, FUNCTION, LOSS, NONLINEAR, named_curve, with_curve
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 __all__ = [
     "CURVES",

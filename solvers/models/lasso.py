@@ -1,10 +1,8 @@
 """The lasso: least squares with a price on the sum of absolute coefficients, or a bound on it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,9 +22,7 @@ from .parts.forecasts import design_forecast
 from .parts.model import WEIGHTS, Columns, Model, Option, Request
 from .parts.rows import numeric_response, on_rows, read_design, read_weights
 from .parts.ties import TIED, balance, free_moves, uniqueness
-
-if TYPE_CHECKING:
-    from ..formulas import Design
+lazy from ..formulas import Design
 
 CAREFUL_POINTS = 8  # More at once are a map or a surface, which can do without the last digits.
 UNRESOLVED = 1e-13  # Correlations with an eigenvalue below this have lost it to rounding.
@@ -211,8 +207,8 @@ class LassoChecks(Checks[Lasso]):
     def _unresolved(self, slopes: Array, checks: tuple[Check, ...]) -> Finding | None:
         """Columns that all but repeat others, with too slight a penalty to choose among them."""
         lasso = self.objective
-        loose = (slopes.min(axis=0) <= TIED) | (slopes.sum(axis=0) <= 1e3 * TIED)
-        loose = np.flatnonzero(loose & (lasso.gram.diagonal() > 0))
+        tied = (slopes.min(axis=0) <= TIED) | (slopes.sum(axis=0) <= 1e3 * TIED)
+        loose = np.flatnonzero(tied & (lasso.gram.diagonal() > 0))
         if len(loose) < 2 or len(loose) >= len(lasso.rows):
             return None
         gram = lasso.gram[np.ix_(loose, loose)]

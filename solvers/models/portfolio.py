@@ -1,11 +1,9 @@
 """Markowitz's portfolio: the long-only weights with the best mean return, less a price for its variance."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from pandas import DataFrame
 
 from ..core.charts import Bars, Chart, Line, Points
 from ..core.errors import InputError
@@ -20,11 +18,7 @@ from .parts.model import Columns, Model, Option, Question, Request
 from .parts.rows import on_rows, read_design
 from .parts.shares import EvenShares
 from .parts.ties import TIED, balance, free_moves, uniqueness
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from ..formulas import Design
+lazy from ..formulas import Design
 
 FRONTIER_POINTS = 40
 

@@ -1,7 +1,5 @@
 """Least squares through the logistic function: a Gaussian regression with the logit link."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import ClassVar

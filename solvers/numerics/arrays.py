@@ -2,7 +2,7 @@
 
 import copy
 from functools import cache, cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,15 +10,13 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Index = NDArray[np.intp]
-Batched = TypeVar("Batched")
-Thing = TypeVar("Thing")
 
 EPS = float(np.finfo(float).eps)
 BLOCK = 10_000  # Data rows. OpenBLAS gives a longer inner product to threads, which stall on a busy machine.
 FEW = 16  # Rows up to which the number of numpy calls matters more than their arithmetic.
 
 
-def take(record: Batched, rows: Any) -> Batched:
+def take[Batched](record: Batched, rows: Any) -> Batched:
     """Those rows of an array, or of every array in a named tuple."""
     if not isinstance(record, np.ndarray):
         return type(record)(*[take(field, rows) for field in record]) if isinstance(record, tuple) else record
@@ -29,7 +27,7 @@ def take(record: Batched, rows: Any) -> Batched:
     return record.T.take(rows, axis=-1).T if columnar else record.take(rows, axis=0)  # type: ignore[return-value]
 
 
-def edited(thing: Thing, **changes: object) -> Thing:
+def edited[Thing](thing: Thing, **changes: object) -> Thing:
     """A shallow copy with those attributes replaced, and with its cached properties forgotten."""
     twin = copy.copy(thing)
     for name in [name for name in vars(twin) if isinstance(getattr(type(twin), name, None), cached_property)]:
@@ -43,7 +41,7 @@ def batch_fastest(array: Array) -> Array:
     return np.asfortranarray(array) if len(array) > FEW and array.shape[-1] <= 3 else array
 
 
-def where(mask: Mask, chosen: Batched, other: Batched) -> Batched:
+def where[Batched](mask: Mask, chosen: Batched, other: Batched) -> Batched:
     """Row by row, `chosen` where the mask holds and `other` elsewhere."""
     return chosen if every(mask) else _merge(mask, chosen, other) if some(mask) else other
 

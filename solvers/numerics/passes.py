@@ -6,15 +6,13 @@ from contextvars import copy_context
 from functools import cache, reduce
 from itertools import product
 from threading import Lock, Thread
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
+lazy from threadpoolctl import ThreadpoolController
 
 from .arrays import BLOCK, Array, Batched, gram
 from .cancellation import checkpoint
-
-Part = TypeVar("Part")
-Outcome = TypeVar("Outcome")
 
 CELLS = 32_768  # Points times data rows in one piece of work: few enough to stay in the cache.
 WORTH_SHARING = 4  # Pieces.
@@ -32,7 +30,7 @@ def threads() -> int:
     return 1 if _cores.locked() else max(1, min(count, MOST_THREADS))
 
 
-def together(work: Callable[[Part], Outcome], parts: Sequence[Part]) -> list[Outcome]:
+def together[Part, Outcome](work: Callable[[Part], Outcome], parts: Sequence[Part]) -> list[Outcome]:
     """`work` on each part. The threads end with the call, so that a process may fork between fits."""
     count = min(threads(), len(parts))
     if count < 2 or not _cores.acquire(blocking=False):
@@ -67,8 +65,6 @@ def together(work: Callable[[Part], Outcome], parts: Sequence[Part]) -> list[Out
 
 @cache
 def _libraries() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController()
 
 

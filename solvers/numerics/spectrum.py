@@ -22,7 +22,7 @@ class Spectrum(NamedTuple):
     slopes: Array
 
     @classmethod
-    def of(cls, local: Derivatives, scale: Array) -> "Spectrum":
+    def of(cls, local: Derivatives, scale: Array) -> Spectrum:
         """`scale` gives each coordinate's unit, so that nothing depends on the user's units."""
         assert local.curvature is not None
         if local.root is None:

@@ -14,7 +14,7 @@ class CycleDetector(NamedTuple):
     anchor: Array
     swing: Array  # The furthest that each coordinate has been from the anchor.
 
-    def advanced(self, points: Array) -> tuple["CycleDetector", Mask]:
+    def advanced(self, points: Array) -> tuple[CycleDetector, Mask]:
         """The detector after one more iterate of each run, and which runs have returned."""
         detector = self._replace(swing=np.maximum(self.swing, np.abs(points - self.anchor)))
         return detector, detector.returned(points)

@@ -32,7 +32,7 @@ class Found(NamedTuple):
     handicap: Array
 
     def samples(self) -> list[Sample]:
-        return list(map(Sample, self.point, self.value.tolist(), self.error.tolist()))
+        return list(map(Sample, self.point, self.value.tolist(), self.error.tolist(), strict=False))
 
 
 def multistart(starts: Starts[Any], guesses: Array, seed: int) -> Found:

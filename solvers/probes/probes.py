@@ -185,7 +185,9 @@ class Probes:
         signs = np.where(np.isin(np.arange(len(point)), list(fate.limits)), -1, 1)
         mirrored = self.objective.geometry.feasible(signs * np.array([limit.origin, point]))
         ends = solve(self.objective, safe_method(self.objective), mirrored, limit=10 * REAL)
-        for origin, sample in zip(mirrored, map(Sample, ends.point, ends.value, ends.error), strict=True):
+        for origin, sample in zip(
+            mirrored, map(Sample, ends.point, ends.value, ends.error, strict=False), strict=True
+        ):
             if sample.beats(limit.landing.best, self.matters):
                 return Best(self.descend(sample.point, limit.origin, moved=True), origin)
         return None

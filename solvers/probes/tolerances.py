@@ -21,11 +21,11 @@ class Sample(NamedTuple):
     value: float
     error: float
 
-    def margin(self, other: "Sample") -> float:
+    def margin(self, other: Sample) -> float:
         """By how much the two values must differ for one to be lower."""
         return float(REAL * (self.error + other.error) + LEVEL * np.spacing(abs(self.value)))
 
-    def beats(self, other: "Sample", share: float = 0.0) -> bool:
+    def beats(self, other: Sample, share: float = 0.0) -> bool:
         """By more than both errors, and than that share of the other's value."""
         return bool(
             self.value == -np.inf or self.value < other.value - self.margin(other) - share * abs(other.value)

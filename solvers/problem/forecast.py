@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
+lazy from pandas import DataFrame
 
 from ..numerics.arrays import Array, Index
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from ..formulas import Selection
+lazy from ..formulas import Selection
 
 Outputs = Callable[[Array], Array]  # From points to (batch, rows).
 
@@ -31,13 +30,10 @@ class Forecast:
 
     def cells(self, name: str, numbers: Array) -> Any:
         """Numbers as that column holds them: dates count in days."""
-        import pandas as pd
-
         return pd.to_datetime(numbers, unit="D") if self.selection.kind(name) == "M" else numbers
 
     def table(self, positions: Index | slice = slice(None), changed: Mapping[str, Array] = {}) -> DataFrame:
         """Those of the rows fitted, as new rows, with other numbers in the `changed` columns."""
-        import pandas as pd
 
         def column(name: str) -> Any:
             if self.selection.has_labels(name) and name in self.categories:

@@ -1,12 +1,9 @@
 """What a model may know beyond its objective. Each default knows nothing."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,14 +15,10 @@ from ..numerics.arrays import Array, Index, Mask
 from ..numerics.derivatives import Curvature
 from .forecast import Forecast
 from .objective import Objective
-
-if TYPE_CHECKING:
-    from ..formulas import Expression
-
-Own = TypeVar("Own", bound=Objective)
+lazy from ..formulas import Expression
 
 
-class Starts(Generic[Own]):
+class Starts[Own: Objective]:
     """Made for one multistart. Parameters that are not NaN in `known` keep those values."""
 
     def __init__(self, objective: Own, known: Array) -> None:
@@ -49,7 +42,7 @@ class Starts(Generic[Own]):
         return np.zeros(len(points))
 
 
-class Checks(Generic[Own]):
+class Checks[Own: Objective]:
     def __init__(self, objective: Own) -> None:
         self.objective = objective
 
@@ -108,9 +101,9 @@ class Sampling:
     nuisance: tuple[int, ...] = ()
 
 
-class Report(Generic[Own]):
+class Report[Own: Objective]:
     profiled = False  # Intervals come from the profile, since the objective may be far from a parabola.
-    derived: Mapping[str, Expression] = MappingProxyType({})  # Functions of the parameters, to report too.
+    derived: Mapping[str, Expression] = frozendict()  # Functions of the parameters, to report too.
     forecast: Forecast | None = None
 
     def __init__(self, objective: Own) -> None:

@@ -108,7 +108,7 @@ class Table:
             if not table.index.equals(pd.RangeIndex(len(table))) or not set(types) <= set(header):
                 return False
             table = table[list(types)].drop(index=[row - 1 for row in self.exclude]).dropna()
-        except (OSError, ValueError, KeyError):
+        except OSError, ValueError, KeyError:
             return False
         return all(
             np.array_equal(table[name], self.selection.labels(name) if name in self.levels else values)

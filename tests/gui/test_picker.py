@@ -3,7 +3,7 @@
 import pytest
 
 from datasets import EXAMPLES
-from gui.panels.form.picker import SUGGESTED
+from gui.widgets.picker import SUGGESTED
 from solvers import MODELS, build, suggest
 from solvers.models.parts.model import Question
 

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QMenu
 import solvers
 from solvers.core.spec import Setting
 from solvers.models.parts.model import Model, Option
+lazy from solvers.formulas import quote
 
 from ...state.preparation import with_model
 from ...state.workspace import Workspace
@@ -27,9 +28,9 @@ from ...widgets import (
 )
 from ...widgets.formula import FormulaField
 from ...widgets.icons import symbol
+from ...widgets.picker import ModelPicker
 from ..library import LibraryDialog
 from ..panel import Panel
-from .picker import ModelPicker
 
 LIST_LENGTH = 60
 Control = QCheckBox | Choice | Field
@@ -140,8 +141,6 @@ class ModelPanel(Panel):
             rows.addRow(option.label, control)
 
     def _suggest(self, option: Option) -> None:
-        from solvers.formulas import quote
-
         field, response = self.controls[option.name], self._workspace.spec.formula.partition("~")[0].strip()
         response = response if response.isidentifier() or response.startswith("`") else f"({response})"
         usual = [text.format(y=response) for text in option.suggestions]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtWidgets import QFileDialog
+lazy from pandas import DataFrame
 
 import datasets
 import solvers
@@ -168,8 +169,6 @@ class EstimatesPanel(Panel):
 
     def _in_full(self, grid: Grid) -> Rows:
         """Answers are rounded for the eye, and copied with every digit."""
-        from pandas import DataFrame
-
         result, name = self._workspace.current_result, TABLES_OF.get(self.view.currentData())
         if result is None or name is None:
             return as_shown(grid)

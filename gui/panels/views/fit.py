@@ -1,19 +1,20 @@
 """The Fit tab: the model against the data at the current iterate. A click leaves a row out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from PySide6.QtWidgets import QVBoxLayout, QWidget
+lazy from pandas import DataFrame
 
 import solvers
 from solvers.core.charts import MOST_POINTS, Chart, Points, on_page
 from solvers.core.phrases import listed
 from solvers.formulas import quote
+lazy from solvers import Problem
+lazy from solvers.core.findings import Evidence
 
 from ...plots.charts import ChartsFigure
 from ...plots.illustration import Charts, dressed, illustrate, leading, omissions
@@ -25,12 +26,6 @@ from ...state.workspace import Workspace
 from ...widgets import Choice, Elided, Text, button, column, row
 from ..levels import LevelsPanel
 from ..plot_panel import PlotPanel
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from solvers import Problem
-    from solvers.core.findings import Evidence
 
 NO_CHARTS = "This model has no data to draw. The Surface tab shows the function itself."
 MOST_LISTED = 8

@@ -1,10 +1,7 @@
 """The 3-D tab: the surface and the path, to be turned by hand."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QGuiApplication, QOpenGLContext
 
@@ -15,9 +12,7 @@ from ...plots.scene import Scene
 from ...state.workspace import Workspace
 from ..plane_bar import PlaneBar
 from ..plot_panel import PlotPanel
-
-if TYPE_CHECKING:
-    from ...plots.landscape.relief import Relief
+lazy from ...plots.landscape.relief import Relief
 
 SIZE = 128
 NO_OPENGL = (
@@ -36,7 +31,7 @@ def has_opengl() -> bool:
 def import_relief() -> type[Relief] | None:
     try:
         from ...plots.landscape.relief import Relief
-    except (ImportError, AttributeError):  # PyOpenGL raises either when the system lacks the library.
+    except ImportError, AttributeError:  # PyOpenGL raises either when the system lacks the library.
         return None
     return Relief
 

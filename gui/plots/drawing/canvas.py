@@ -87,7 +87,7 @@ class Canvas:
         self.inked: list[Array] = [np.empty((0, 2))]  # and if they can of these pixels along bold lines.
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
-    def in_pixels(self) -> "Canvas":
+    def in_pixels(self) -> Canvas:
         """The same surface, with x running right and y down from its top left corner."""
         twin = Canvas(self.painter, self.area, (0, self.size[0]), (self.size[1], 0), self.theme)
         twin.taken, twin.inked, twin.unit = self.taken, self.inked, self.unit

@@ -37,7 +37,7 @@ PAN_KEYS: dict[int, tuple[int, int]] = {
 class Layer(QGraphicsWidget):
     """Calls `draw` whenever it must be painted; `update` asks for that."""
 
-    def __init__(self, plot: "Plot") -> None:
+    def __init__(self, plot: Plot) -> None:
         super().__init__()
         self.draw: Drawing | None = None
         self._plot = plot

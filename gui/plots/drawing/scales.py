@@ -107,7 +107,7 @@ class Logarithmic(Scale):
     zero: float | None = None
 
     @classmethod
-    def holding(cls, values: Array, sign: float = 1.0) -> "Logarithmic":
+    def holding(cls, values: Array, sign: float = 1.0) -> Logarithmic:
         sizes = sign * values[np.isfinite(values)]
         if not (sizes == 0).any():
             return cls(sign=sign)

@@ -1,16 +1,10 @@
 """A plane that contains a verdict's ridge. One that cut across it would show a peak where there is none."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from solvers.landscape import Plane
-
-if TYPE_CHECKING:
-    from solvers import Result
-    from solvers.numerics.arrays import Array
+lazy from solvers import Result
+lazy from solvers.numerics.arrays import Array
 
 FAINT = 1e-3  # Of the largest move along the ridge, relative to each parameter's size.
 

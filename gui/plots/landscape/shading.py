@@ -41,7 +41,7 @@ class Shading:
     lines: Array
 
     @classmethod
-    def of(cls, plane: Plane, surface: Surface, allowed: Mask | None = None) -> "Shading":
+    def of(cls, plane: Plane, surface: Surface, allowed: Mask | None = None) -> Shading:
         """`allowed` may come from an earlier stage of the same picture."""
         sign = plane.problem.objective.sign
         allowed = plane.allowed(grid_of(surface)) if allowed is None else allowed
@@ -189,8 +189,8 @@ def draw_colour_bar(canvas: Canvas, shading: Shading) -> None:
     bar = QRectF(1.5 * line, 0.5, 0.9 * line, height - 1)
     best, worst = (bar.bottom(), bar.top()) if problem.objective.sign > 0 else (bar.top(), bar.bottom())
     gradient = QLinearGradient(0, best, 0, worst)
-    for place, stop in zip(np.linspace(0, 1, len(ramp(colours))), ramp(colours), strict=True):
-        gradient.setColorAt(place, QColor(stop))
+    for share, stop in zip(np.linspace(0, 1, len(ramp(colours))), ramp(colours), strict=True):
+        gradient.setColorAt(share, QColor(stop))
     painter.setPen(QColor(colours.muted))
     painter.setBrush(gradient)
     painter.drawRect(bar)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -11,15 +11,12 @@ from PySide6.QtCore import QObject, Signal
 from solvers import landscape
 from solvers.landscape import Plane, Window
 from solvers.problem import LARGE
+lazy from solvers import Problem
+lazy from solvers.numerics.arrays import Array
 
 from ..scene import Scene
 from .ridge import RidgePlane, along_ridge
-
-if TYPE_CHECKING:
-    from solvers import Problem
-    from solvers.numerics.arrays import Array
-
-    from ...state.workspace import Workspace
+lazy from ...state.workspace import Workspace
 
 Others = Literal["best", "iterate", "profiled", "ridge", "path"]
 AFFORDABLE = 50_000  # Rows times parameters squared, up to which a surface is re-optimised unasked.

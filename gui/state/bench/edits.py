@@ -5,12 +5,12 @@ while all are shared; `range`, the condition that a drag wrote; `rival`, the spe
 and `plate`, the way back from one level to them all.
 """
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from pandas import DataFrame
 
 import solvers
 from solvers import InputError, Problem, Spec
@@ -18,9 +18,6 @@ from solvers.core.spec import number
 from solvers.formulas import quantity, where
 
 from ..document import Document
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 MOST_TOGETHER = 12  # Levels that are fitted as one model at first. More get a fit each.
 LOOKED_AT = 20_000

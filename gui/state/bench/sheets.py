@@ -1,7 +1,5 @@
 """A result's answers as small tables of text, for the window and the report. They may be slow."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

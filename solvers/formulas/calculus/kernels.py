@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+lazy from scipy import special
+lazy from scipy.special import gammaln, zeta
 
 from ...numerics.arrays import Array
 from .special import special_kernel
@@ -18,14 +20,10 @@ def _sigmoid(u: Array) -> Array:
 
 def _log_gamma(x: Array) -> Array:
     """Undefined below zero, where its poles would give a typed likelihood countless false optima."""
-    from scipy.special import gammaln
-
-    return gammaln(np.where(x < 0, np.nan, x))
+    return np.asarray(gammaln(np.where(x < 0, np.nan, x)))
 
 
 def _trigamma(x: Array) -> Array:
-    from scipy.special import zeta
-
     result: Array = zeta(2, np.where(x < 0, np.nan, x))
     return result
 
@@ -90,8 +88,6 @@ _OWN: dict[str, Kernel] = {
 
 def kernel(operation: str) -> Kernel:
     if operation in _SCIPY:
-        from scipy import special  # Slow to import, and most formulas never need it.
-
         function: Kernel = getattr(special, _SCIPY[operation])
         return function
     return _OWN.get(operation) or special_kernel(operation) or getattr(np, _NUMPY.get(operation, operation))

@@ -10,6 +10,7 @@ from math import factorial
 
 import numpy as np
 from numpy.polynomial.polynomial import polyder, polyval
+lazy from scipy import special
 
 from ...numerics.arrays import Array
 
@@ -24,8 +25,6 @@ STEP = 4e-3  # For differences of fourth order, as a share of the width over whi
 
 def _stirling(x: Array, order: int) -> Array:
     """lgamma(x) less Stirling's formula, (x - 1/2) log x - x + log(2 pi)/2."""
-    from scipy import special
-
     powers = np.arange(1, 2 * len(STIRLING), 2)
     factors = (1, -powers, powers * (powers + 1))[order]
     result: Array = np.array(polyval(x**-2.0, STIRLING * factors) / x ** (order + 1))
@@ -62,8 +61,6 @@ def _exp_excess(u: Array, order: int) -> Array:
 
 def _log_gamma_tail(log_a: Array, log_x: Array, *, upper: bool) -> Array:
     """The log of the chance that a gamma variable of shape a lies above x, or below it."""
-    from scipy import special
-
     a, log_x = np.broadcast_arrays(np.exp(log_a), log_x)
     x = np.exp(log_x)
     chance = (special.gammaincc if upper else special.gammainc)(a, x)
@@ -79,8 +76,6 @@ def _log_gamma_tail(log_a: Array, log_x: Array, *, upper: bool) -> Array:
 
 def _log_beta_tail(log_a: Array, log_b: Array, logit: Array) -> Array:
     """The log of the chance that a beta variable lies below x, which is given by its log-odds."""
-    from scipy import special
-
     a, b, logit = np.broadcast_arrays(np.exp(log_a), np.exp(log_b), logit)
     chance, high = np.array(special.betainc(a, b, special.expit(logit))), logit > np.log(1 / NEAR_ZERO**2)
     chance[high] = special.betaincc(b[high], a[high], special.expit(-logit[high]))

@@ -16,7 +16,7 @@ NOTHING, PARAMETERS, ROWS = 0, 1, 2
 @dataclass(eq=False, slots=True)
 class Step:
     operation: str
-    operands: tuple["Step", ...]
+    operands: tuple[Step, ...]
     serial: int  # larger than its operands'
     varies: int
     known: Array | None = None  # the value of a number, a column, or a folded function of columns
@@ -28,7 +28,7 @@ class Step:
     def number(self) -> float | None:
         return float(self.known) if self.known is not None and self.varies == NOTHING else None
 
-    def find(self, operations: tuple[str, ...], depth: int = 3) -> "Step | None":
+    def find(self, operations: tuple[str, ...], depth: int = 3) -> Step | None:
         """A step with one of these operations: this one, or one of its nearer terms or factors."""
         if self.operation in operations:
             return self

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+lazy from scipy.interpolate import RectBivariateSpline
 
 from ...geometry import Sphere
 from ...numerics.arrays import Array
@@ -52,8 +53,6 @@ def spanning(angles: Array) -> Window:
 
 
 def looked_up(latitudes: Array, longitudes: Array | None, values: Array, angles: Array) -> Array:
-    from scipy.interpolate import RectBivariateSpline
-
     assert longitudes is not None
     spline = RectBivariateSpline(longitudes, latitudes, values)
     return np.where(np.isnan(angles[..., 0]), np.nan, spline.ev(angles[..., 1], angles[..., 0]))

@@ -1,7 +1,5 @@
 """Least absolute deviations: regression for the median."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

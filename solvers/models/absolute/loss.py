@@ -1,9 +1,7 @@
 """The sum of absolute residuals, which is piecewise linear."""
 
-from __future__ import annotations
-
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,9 +16,7 @@ from ..families.exponential import least_squares
 from ..linear.objective import Glm
 from ..linear.predictor import weighted_gram
 from ..parts.rows import numeric_response
-
-if TYPE_CHECKING:
-    from ...formulas import Design
+lazy from ...formulas import Design
 
 MANY_ROWS = 5_000
 MANY_POINTS = 64

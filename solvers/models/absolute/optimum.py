@@ -1,7 +1,5 @@
 """The exact optimum of absolute loss from a point near it, with the proof that it is one."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -14,6 +14,7 @@ from .checks import CategoryChecks, CategoryMargins
 from .levels import LEVELS
 from .objective import CategoryModel, Nominal, NominalStarts, Ordinal, OrdinalStarts
 from .shares import shares_problem
+lazy from ...formulas import split
 
 MOST_SHOWN = 12  # Levels.
 
@@ -48,8 +49,6 @@ class CategoryReport(VectorReport[CategoryModel]):
 
 
 def _multinomial(request: Request) -> Problem:
-    from ...formulas import split
-
     if not split(request.spec.formula)[0]:
         return shares_problem(request)
     return vector_problem(NominalStarts, CategoryChecks(Nominal(request), CategoryMargins), CategoryReport)

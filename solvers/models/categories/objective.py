@@ -16,6 +16,7 @@ from ..parts.rows import read_weights, require_size
 from ..vector import Output, Part, VectorGlm, VectorStarts, read_part
 from .levels import arranged
 from .likelihoods import Ordered, Unordered
+lazy from ...formulas.selection import number_levels
 
 FEW_LEVELS = 20
 
@@ -25,8 +26,6 @@ class CategoryModel(VectorGlm):
 
     def _read(self, request: Request, formula: str) -> tuple[Array, Array | None]:
         """Sets the levels and the plain regression, and gives the response and the weights."""
-        from ...formulas.selection import number_levels
-
         design = read_part(request, formula)
         response, weights = design.response, read_weights(request, design.selection)
         assert response is not None

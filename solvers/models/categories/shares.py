@@ -16,6 +16,7 @@ from ..parts.rows import on_rows, read_weights, weight_columns
 from ..parts.shares import EvenShares
 from ..parts.ties import uniqueness
 from .levels import arranged
+lazy from ...formulas import levels
 
 
 class Multinomial(Objective):
@@ -104,8 +105,6 @@ class MultinomialReport(Report[Multinomial]):
 
 
 def shares_problem(request: Request) -> Problem:
-    from ...formulas import levels
-
     spec = request.spec
     if request.options["ridge"]:
         raise InputError("A ridge penalty needs terms to shrink, as in color ~ x.")

@@ -116,7 +116,7 @@ def _spec(code: Code, sides: Array) -> Spec:
 def _numbers(values: Any, what: str) -> Array:
     try:
         return np.array(values, float, ndmin=1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{what} must be numbers, not {repr(values)[:60]}.") from None
 
 
@@ -135,7 +135,7 @@ def _names(names: Sequence[str], start: Array) -> tuple[str, ...]:
 def _sides(names: tuple[str, ...], low: Any, high: Any) -> Array:
     try:
         return np.array([np.broadcast_to(np.array(side, float), len(names)) for side in (low, high)])
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"bounds must give numbers for {counted(len(names), 'parameter')}.") from None
 
 
@@ -143,7 +143,7 @@ def _signature(f: Callable[..., Any], start: Array | None) -> list[str]:
     """The arguments after x. As in scipy, a start says how many of them are fitted."""
     try:
         arguments = list(inspect.signature(f).parameters.values())
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         arguments = []
     names = [one.name for one in arguments if one.kind in (one.POSITIONAL_ONLY, one.POSITIONAL_OR_KEYWORD)][
         1:

@@ -85,7 +85,7 @@ class CodedShape(Shape):
                     raise ValueError
                 heights = self.calls.made(lambda point: self.code.function(places.copy(), *point), point)
                 lines.append(np.asarray(heights, float).reshape(len(places))[order])
-            except (Exception, TooSlow):
+            except Exception, TooSlow:
                 lines.append(np.interp(x, known[rising], self.calls(point)[self.rows][rising]))
         return np.array(lines).reshape(len(points), len(x))
 
@@ -97,7 +97,9 @@ class CodedShape(Shape):
             whole[:, rows] = weights
             steps = np.array([differences.stencil(point).steps for point in coefficients])
             return np.asarray(
-                list(map(differences.bends, coefficients, whole)) / steps[:, None] / steps[..., None]
+                list(map(differences.bends, coefficients, whole, strict=False))
+                / steps[:, None]
+                / steps[..., None]
             )
 
         matrix = np.array(list(map(differences.jacobian, coefficients))).reshape(
@@ -118,7 +120,7 @@ class CodedShape(Shape):
     def bounded(self, points: Array) -> tuple[slice, Array, Array]:
         outputs = self.outputs(points, slice(None))
         heights = np.abs(outputs).max(axis=1, keepdims=True)
-        noise = np.array(list(map(self.differences.noise, points, heights[:, 0])))[:, None]
+        noise = np.array(list(map(self.differences.noise, points, heights[:, 0], strict=False)))[:, None]
         # That is the noise of the worst row. The others' is smaller, and partly cancels in a sum.
         return slice(None), outputs, noise * (np.abs(outputs) / (heights + 1e-300) + 1) / (2 * self.size**0.5)
 

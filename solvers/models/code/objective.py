@@ -104,7 +104,7 @@ class CodedFunction(Called):
         return self.sign * self.calls.batch(points)[:, 0]
 
     def error(self, points: Array, values: Array) -> Array:
-        return np.array(list(map(self.differences.noise, points, np.abs(values))))
+        return np.array(list(map(self.differences.noise, points, np.abs(values), strict=False)))
 
     def derivatives(self, points: Array, curvature: Curvature) -> Derivatives:
         count, size = points.shape

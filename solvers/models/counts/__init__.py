@@ -1,11 +1,9 @@
 """Negative binomial and zero-inflated regression."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from pandas import DataFrame
 
 from ...core.charts import Bars, Chart, Points, shown_rows
 from ...core.errors import InputError
@@ -24,11 +22,8 @@ from ..vector import Part, VectorReport, read_part, vector_problem
 from .checks import CountChecks, CountMargins
 from .likelihoods import Counts, ZeroInflated
 from .objective import CountModel, CountStarts
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from ...formulas import Design
+lazy from ...formulas import Design, split
+lazy from ...formulas.tokens import tokenize
 
 MOST_BARS = 30
 
@@ -42,7 +37,7 @@ class CountReport(VectorReport[CountModel]):
         self.forecast = _thinned(counts, zeros[0], len(model.design.names)) if zeros else counts
 
     def observed(self, point: Array) -> tuple[Chart, ...]:
-        """How often each count occurs is what tells these models apart, so for small counts that comes first."""
+        """How often each count occurs tells these models apart, so for small counts that comes first."""
         model, shown = self.objective, shown_rows(self.objective.cost)
         assert model.design.response is not None
         eta, seen = model.eta(point[None], shown), model.likelihood.keep(shown)
@@ -79,9 +74,6 @@ def _thinned(counts: Forecast, zeros: Forecast, first: int) -> Forecast:
 
 def sides(formula: str) -> tuple[str, str]:
     """Those of the bar in `y ~ x | z`, which need not be there. Blanks keep each place where it was."""
-    from ...formulas import split
-    from ...formulas.tokens import tokenize
-
     depth, (_, right, offset) = 0, split(formula)
     for token in tokenize(right, offset):
         depth += (token.kind == "(") - (token.kind == ")")
@@ -93,8 +85,6 @@ def sides(formula: str) -> tuple[str, str]:
 
 
 def _joined(counts: str, zeros: str) -> str:
-    from ...formulas import split
-
     return f"{counts} | {split(zeros)[1]}"
 
 

@@ -123,9 +123,8 @@ class CountChecks(VectorChecks[CountModel]):
 
         def described(rows: Mask) -> str:
             lone = place(glm.design.selection, terms, rows, used & ~rows)
-            return (
-                f"the {counted(int(rows.sum()), 'row')} with {lone}" if lone else counted(rows.sum(), "row")
-            )
+            number = counted(int(rows.sum()), "row")
+            return f"the {number} with {lone}" if lone else number
 
         claims = (("no extra zeros", never & moved), ("nothing but extra zeros", always & moved))
         found = [f"{claim} in {described(rows)}" for claim, rows in claims if rows.any()]

@@ -10,6 +10,7 @@ from ...numerics.derivatives import Curvature
 from ..families.links import sigmoid
 from ..parts.regression import Rows, Terms
 from ..vector import Bends, VectorLikelihood
+lazy from ...formulas.calculus.kernels import kernel
 
 SLIGHT = 1e-3  # Below this, v - log(1 + v) needs its series.
 
@@ -121,6 +122,4 @@ class ZeroInflated(VectorLikelihood):
 
 def _stirling(x: Array, order: int) -> Array:
     """log gamma(x) less Stirling's formula, or that derivative of it."""
-    from ...formulas.calculus.kernels import kernel
-
     return kernel("stirling" + "'0" * order)(x)

@@ -1,7 +1,5 @@
 """A regression for counts, and where to start it."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import NamedTuple
 

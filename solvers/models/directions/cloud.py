@@ -1,7 +1,6 @@
 """What principal and independent components share."""
 
 import math
-from typing import TypeVar
 
 import numpy as np
 
@@ -78,10 +77,7 @@ class Cloud(Objective):
         return Chart("", label, (bars,), x_names=self.names, minor=True)
 
 
-Own = TypeVar("Own", bound=Cloud)
-
-
-class CloudStarts(Starts[Own]):
+class CloudStarts[Own: Cloud](Starts[Own]):
     def canonical(self, points: Array) -> Array:
         """Of a direction and its opposite, the one whose largest entry is positive."""
         largest = np.take_along_axis(points, np.abs(points * self.objective.sds).argmax(axis=1)[:, None], 1)

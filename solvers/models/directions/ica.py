@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,9 +20,7 @@ from ..parts.model import Request
 from ..parts.regression import drawn_rows
 from ..parts.rows import on_rows
 from .cloud import Cloud, CloudStarts
-
-if TYPE_CHECKING:
-    from ...formulas import Design
+lazy from ...formulas import Design, Term
 
 NORMAL_MEAN = 0.3745672074914380  # Of log cosh, for a standard normal variable;
 NORMAL_SPREAD = 0.0795  # and its sd, less the part that fixing the variance removes.
@@ -188,9 +186,7 @@ def build(request: Request) -> Problem:
     return on_rows(ica.design.selection, ica.design.notices, ica, IcaStarts, IcaChecks(ica), IcaReport(ica))
 
 
-def _with_intercept(design: "Design") -> "Design":
-    from ...formulas import Term
-
+def _with_intercept(design: Design) -> Design:
     terms = [replace(term, indices=tuple(index + 1 for index in term.indices)) for term in design.terms]
     return replace(
         design,

@@ -1,11 +1,8 @@
 """A principal component: the unit loadings that give the greatest variance."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,9 +17,7 @@ from ...problem import Checks, Objective, Problem, Report, Sampling
 from ..parts.model import Request
 from ..parts.rows import on_rows
 from .cloud import Cloud, CloudStarts
-
-if TYPE_CHECKING:
-    from ...formulas import Expression
+lazy from ...formulas import Expression, Node
 
 NAME = "The component stands apart"
 TIED = 1e-9  # Variances that agree to this share are equal.
@@ -184,8 +179,6 @@ class PcaReport(Report[Pca]):
 
     def _all_components(self) -> dict[str, Expression]:
         """They are reported as quantities that do not depend on the run."""
-        from ...formulas import Expression, Node
-
         pca, values = self.objective, dict[str, float]()
         for k, variance in enumerate(pca.variances[: len(pca.rows) - 1]):
             values |= {f"PC{k + 1} variance": variance, f"PC{k + 1} share": self.shares[k]}

@@ -7,11 +7,10 @@ from ..typed.function import TotalStarts
 from .checks import RootChecks
 from .objective import System
 from .report import RootReport
+lazy from ...formulas import read_equations
 
 
 def _build(request: Request) -> Problem:
-    from ...formulas import read_equations
-
     equations = read_equations(request.spec.formula)
     if not equations[0].parameters:
         raise InputError("The equation has no unknown to solve for. Add one, as in x^2 = 2.")

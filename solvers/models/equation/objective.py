@@ -4,10 +4,7 @@ Newton's step for roots goes to where every tangent is zero, J s = -f. That is a
 the quadratic |f + J s|^2, whose curvature 2 J'J is the "expected" one here.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +13,8 @@ from ...numerics.arrays import EPS, Array, Mask, apply, dot
 from ...numerics.derivatives import Curvature, Derivatives
 from ..typed.formula import Typed
 from ..typed.function import Total
-
-if TYPE_CHECKING:
-    from ...formulas import Expression
+lazy from ...formulas import Expression
+lazy from ...formulas.syntax import chained
 
 ROUNDINGS = 1e4  # An equation holds if its sides differ by no more than this many.
 
@@ -28,8 +24,6 @@ class System(Total):
     bounded_below = True
 
     def __init__(self, spec: Spec, equations: tuple[Expression, ...]) -> None:
-        from ...formulas.syntax import chained
-
         squares = [chained("product", [x.tree, x.tree], x.tree.span) for x in equations]
         whole = replace(equations[0], tree=chained("sum", squares, (0, len(spec.formula))))
         super().__init__(spec, Typed(whole, {}), None, maximize=False)

@@ -1,6 +1,7 @@
 """Newton's method for roots as it is drawn in books: a tangent in one unknown, zero curves in two."""
 
 import numpy as np
+lazy from contourpy import contour_generator
 
 from ...core.charts import Bars, Chart, Line, Points, Role
 from ...numerics.arrays import Array
@@ -68,8 +69,6 @@ class RootReport(Report[System]):
 
     def _zero_curves(self, path: Array, free: list[int], axes: Array) -> Chart:
         """Each curve's linear approximation is zero along a line, and the full step is where those cross."""
-        from contourpy import contour_generator
-
         system, places = self.objective, np.dstack(np.meshgrid(*axes.T)).reshape(-1, 2)
         [residuals], [jacobian] = system.tangents(path[:1])
         linear = residuals[:, None] + jacobian[:, free] @ (places - path[0, free]).T

@@ -12,6 +12,7 @@ from ...problem import Sampling
 from ..parts.regression import Rows, Terms
 from .exponential import Family
 from .links import LINKS
+lazy from ...formulas import parse
 
 TRIED = np.concatenate([-np.geomspace(700, 1e-9, 600), [0.0], np.geomspace(1e-9, 700, 600)])
 
@@ -23,8 +24,6 @@ class Cumulant(Family):
     saturated = np.nan
 
     def __init__(self, text: str, response: Array, weights: Array | None) -> None:
-        from ...formulas import parse
-
         super().__init__(LINKS["identity"], response, weights)
         try:
             expression = parse(text)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
+lazy from scipy.special import digamma, gammaln
 
 from ...numerics.arrays import EPS, Array, every
 from ...numerics.derivatives import Curvature
@@ -162,8 +163,6 @@ class Gamma(Family):
 
     def objective(self, total: Array) -> tuple[Array, Any]:
         """The shape is the sum of the weights over the deviance, as in R."""
-        from scipy.special import digamma, gammaln
-
         shape = self.mass / (2 * total + self.floor)
         large = shape > 1e3  # There Stirling's series keeps the digits that the differences lose.
         spread = np.where(
@@ -280,7 +279,6 @@ def default_link(family: type[Family]) -> Link:
 def log_factorial(values: Array) -> Array:
     if len(values) <= FEW:  # This spares loading scipy.
         return np.array([math.lgamma(value + 1) for value in values.tolist()])
-    from scipy.special import gammaln
 
     return gammaln(values + 1)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import erfcx, ndtr, ndtri
 
 from ...numerics.arrays import Array
 
@@ -59,15 +60,11 @@ def _log_logistic(eta: Array) -> Jet:
 
 
 def _normal(eta: Array) -> Jet:
-    from scipy.special import ndtr
-
     density = np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi)
     return ndtr(eta), density, -eta * density
 
 
 def _log_normal(eta: Array) -> Jet:
-    from scipy.special import erfcx
-
     # One special function gives the nearer tail and its logarithm, however far out.
     exponent, scaled = -0.5 * eta * eta, 0.5 * erfcx(np.abs(eta) * np.sqrt(0.5))
     height = np.exp(exponent)
@@ -78,8 +75,6 @@ def _log_normal(eta: Array) -> Jet:
 
 
 def _probit(mean: Any) -> Any:
-    from scipy.special import ndtri
-
     return ndtri(mean)
 
 

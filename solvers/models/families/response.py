@@ -1,9 +1,5 @@
 """From a formula's left side to a family that holds it, refusing values that the family cannot have."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ...core.errors import InputError
@@ -13,9 +9,7 @@ from ...numerics.arrays import Array, Mask
 from ..parts.rows import numeric_response
 from .exponential import Binomial, Family, Gamma, Poisson, log_factorial
 from .links import Link
-
-if TYPE_CHECKING:
-    from ...formulas import Design
+lazy from ...formulas import Design
 
 
 def observe(kind: type[Family], link: Link, design: Design, weights: Array | None) -> Family:

@@ -8,16 +8,15 @@ starts.py, checks.py (with limits.py) and report.py   the other parts of the pro
 from ...problem import Problem
 from ..parts.model import WEIGHTS, Columns, Model, Question, Request
 from ..parts.rows import on_rows, read_clauses, read_weights
+lazy from ..typed.formula import slips
+lazy from .checks import DensityChecks
+lazy from .distributions import SIGNATURES
+lazy from .objective import Density
+lazy from .report import DensityReport
+lazy from .starts import DensityStarts
 
 
 def _build(request: Request) -> Problem:
-    from ..typed.formula import slips
-    from .checks import DensityChecks  # These need the formula language, and so pandas.
-    from .distributions import SIGNATURES
-    from .objective import Density
-    from .report import DensityReport
-    from .starts import DensityStarts
-
     clauses = read_clauses(request, distributions=SIGNATURES)
     density = Density(request.spec, clauses, read_weights(request, clauses.selection))
     notices = slips(density.formula.expression, request.frame.columns, clauses.selection.columns)

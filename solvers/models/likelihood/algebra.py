@@ -1,7 +1,5 @@
 """Python's arithmetic on the trees of typed formulas, so that a density reads as it does in a book."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """The log-likelihood: a distribution, its typed arguments and the censoring, composed into one formula."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from enum import IntEnum

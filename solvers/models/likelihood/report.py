@@ -1,11 +1,9 @@
 """Standard errors, predictions, and the fitted distribution drawn over the data."""
 
-from __future__ import annotations
-
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from pandas import DataFrame
 
 from ...core.charts import Bars, Chart, Line, Points, shown_rows
 from ...core.phrases import figure
@@ -17,9 +15,6 @@ from ..parts.forecasts import Sweep, categories_among, sweep
 from ..typed.formula import Typed
 from .algebra import column
 from .objective import VALUE, Density, Seen
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 MOST_GROUPS = 8  # With more distinct settings of the columns than this, the mean is drawn instead.
 MOST_BARS = 60

@@ -1,12 +1,10 @@
 """The Fit tab of a generalized linear model. Residuals, leverage and Cook's distance are as in R."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from ...core.charts import Chart, Layer, Line, Points, shown_rows
 from ...numerics.arrays import Array, Index, dot
@@ -15,9 +13,7 @@ from ..families.exponential import Binomial, Family
 from ..parts.charts import curve_grid, regression_charts
 from ..parts.effects import Effect, binned, bins_of, effects
 from .objective import Glm
-
-if TYPE_CHECKING:
-    from ...formulas import Design
+lazy from ...formulas import Design
 
 AFFORDABLE = 5_000_000  # Rows times parameters squared, up to which every frame can have the leverages.
 NAMED = 3  # Rows, the most influential.
@@ -41,8 +37,6 @@ class GlmCharts:
 
     @np.errstate(all="ignore")
     def at(self, point: Array) -> tuple[Chart, ...]:
-        from scipy.special import stdtrit
-
         glm, family, size = self.glm, self.glm.likelihood, self.glm.geometry.dimension
         whole = glm.cost * size**2 <= AFFORDABLE
         used = np.arange(glm.cost) if whole else shown_rows(glm.cost)

@@ -1,10 +1,7 @@
 """Columns that repeat others, exactly or nearly."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,9 +11,7 @@ from ...core.spec import Spec
 from ...numerics.arrays import EPS, Array, Index, norm
 from ..families.exponential import least_squares
 from .objective import Glm
-
-if TYPE_CHECKING:
-    from ...formulas import Design
+lazy from ...formulas import Design, without
 
 INFLATION = 1e4  # A variance this many times what it would be alone is worth a caution.
 WIDE = 10.0  # So is a standard error this large on the scale of the link, per standard deviation.
@@ -120,8 +115,6 @@ def written(names: tuple[str, ...], relation: Array, members: Index) -> str:
 
 def _dropping(glm: Glm, redundant: list[int]) -> Idea:
     """Whole terms leave the formula; single levels of a category are fixed at zero, as R leaves them out."""
-    from ...formulas import without
-
     spec, left = glm.spec, set(redundant)
     for term in glm.design.terms:
         if left >= set(term.indices) and not term.categorical:

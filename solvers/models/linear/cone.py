@@ -1,18 +1,14 @@
 """Directions in which the coefficients can run off for ever while no row's fit gets worse."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from scipy.optimize import linprog
 
 from ...numerics.arrays import Array, Index, Mask, norm
 from ...numerics.cancellation import checkpoint
 from ...problem import Objective
-
-if TYPE_CHECKING:
-    from ...formulas import Design, Term
+lazy from ...formulas import Design, Term
 
 FIRST_ROWS = 400
 ADDED_AT_ONCE = 200
@@ -77,8 +73,6 @@ class Cone:
 
     def direction(self, columns: Mask, among: Mask | None = None) -> tuple[Array, Mask] | None:
         """One that uses only those coefficients and improves some margins (of `among`); and which."""
-        from scipy.optimize import linprog
-
         margins, geometry = self.margins, self.margins.geometry
         columns = columns & ~geometry.held
         if not columns.any():

@@ -1,9 +1,5 @@
 """Firth's (1993) correction, which keeps the estimates finite when the data alone do not."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ...core.spec import Spec
@@ -14,9 +10,7 @@ from ...problem import Objective
 from ..families.exponential import Binomial, Poisson
 from .objective import Glm
 from .predictor import weighted_gram
-
-if TYPE_CHECKING:
-    from ...formulas import Design
+lazy from ...formulas import Design
 
 COSTLY = 1e9  # Rows times parameters cubed, beyond which the exact curvature is not worth having.
 

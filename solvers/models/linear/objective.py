@@ -1,9 +1,7 @@
 """A regression on a linear predictor: a generalized linear model."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -16,9 +14,7 @@ from ..families.exponential import Binomial, Poisson, Squares
 from ..parts.conditioning import condition
 from ..parts.regression import Likelihood, Regression, Ridge, Rows
 from .predictor import Linear, Tallied, weighted_gram
-
-if TYPE_CHECKING:
-    from ...formulas import Design
+lazy from ...formulas import Design
 
 MANY_LEVELS = 16
 LARGE_BATCH = 256

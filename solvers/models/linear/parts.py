@@ -1,7 +1,5 @@
 """The checks and the report of a regression on a linear predictor."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -24,6 +22,7 @@ from .charts import GlmCharts, lone_predictor
 from .firth import Firth
 from .objective import Glm
 from .starts import LinearStarts
+lazy from ...formulas import quote
 
 PERFECT = 1e4  # A deviance within this many times its rounding is a perfect fit.
 
@@ -108,8 +107,6 @@ class LinearChecks(Checks[Glm]):
             ideas = [Idea("Use the negative binomial model", counts)] * isinstance(family, Poisson)
             yield from adequacy.overdispersed(float(residuals @ residuals), float(spread), degrees, *ideas)
         elif name := lone_predictor(glm.design):
-            from ...formulas import quote
-
             bent = Idea(
                 f"Add the square of {name}", replace(spec, formula=f"{spec.formula} + I({quote(name)}^2)")
             )

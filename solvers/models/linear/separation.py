@@ -1,12 +1,9 @@
 """Separation: columns that predict some rows perfectly, so that no finite coefficients are best."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 from math import comb
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,9 +15,7 @@ from ...numerics.spectrum import Spectrum
 from ...problem import LARGE, Objective
 from .cone import Cone, Group, Margins
 from .objective import Glm
-
-if TYPE_CHECKING:
-    from ...formulas import Selection, Term
+lazy from ...formulas import Selection, Term, without
 
 NAME = "Outcomes overlap"
 OVERLAP = Check(NAME, True, 0, 0, "no row is separated")
@@ -197,8 +192,6 @@ def place(selection: Selection, terms: list[Term], rows: Mask, others: Mask) -> 
 
 
 def formula_without(glm: Glm, names: list[str]) -> str:
-    from ...formulas import without
-
     formula = glm.spec.formula
     for name in names:
         formula = without(formula, name, glm.design.selection.table_columns)

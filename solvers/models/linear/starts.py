@@ -1,7 +1,5 @@
 """A start inside the model's domain, where R's first step often is not."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ...core.charts import shown_rows

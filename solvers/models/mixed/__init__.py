@@ -21,11 +21,10 @@ from .checks import MixedChecks
 from .objective import Mixed
 from .parts import MixedReport, MixedStarts
 from .simpler import REGRESSIONS
+lazy from ...formulas import design
 
 
 def _build(request: Request) -> Problem:
-    from ...formulas import design
-
     spec, kind = request.spec, FAMILIES[request.options["family"]]
     formula, bars = read_bars(spec.formula, request.frame.columns)
     also = [*weight_columns(request), *(column for bar in bars for column in bar.columns)]

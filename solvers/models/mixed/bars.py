@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
 
 from ...core.errors import InputError
 from ...numerics.arrays import Array, Index
-
-if TYPE_CHECKING:
-    from ...formulas import Selection
-    from ...formulas.layout import Layout
-    from ...formulas.terms import Factor, Product
+lazy from ...formulas import Selection
+lazy from ...formulas.layout import Category, Layout
+lazy from ...formulas.terms import Factor, Product, TermParser
+lazy from ...formulas.tokens import Columns, tokenize
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,6 @@ class Bar:
         return [column for factor in (*self.factors, *self.grouping) for column in factor.expression.columns]
 
     def layout(self, selection: Selection) -> Layout:
-        from ...formulas.layout import Layout
-
         return Layout(list(self.effects), self.factors, selection)
 
 
@@ -70,9 +67,6 @@ class RandomTerm:
 
 def read_bars(formula: str, columns: Iterable[str]) -> tuple[str, list[Bar]]:
     """The formula with its bars blanked out, so that places in it are still right; and the bars."""
-    from ...formulas.terms import TermParser
-    from ...formulas.tokens import Columns
-
     known, fixed, bars = Columns(columns), formula, []
     for sign, start, middle, after, end in _places(formula):
         span, parser = (start, end), TermParser(formula[start + 1 : middle], known, start + 1)
@@ -117,10 +111,6 @@ def random_terms(bars: Iterable[Bar], selection: Selection) -> list[RandomTerm]:
 
 
 def _codes(bar: Bar, selection: Selection) -> Index:
-    import pandas as pd
-
-    from ...formulas.layout import Category
-
     codes = np.zeros(len(selection.rows), np.intp)
     for factor in bar.grouping:
         category = Category.of(factor, selection)
@@ -136,8 +126,6 @@ def _codes(bar: Bar, selection: Selection) -> Index:
 
 def _places(formula: str) -> Iterator[tuple[int, int, int, int, int]]:
     """Of each random term: its plus sign if any, its start, the start and end of its bar, and its end."""
-    from ...formulas.tokens import tokenize
-
     tokens, opened = tokenize(formula), list[int]()
     for place, token in enumerate(tokens):
         if token.kind == "(":

@@ -16,6 +16,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy from scipy.linalg.lapack import dpotrf, dpotri
+lazy from scipy.sparse import coo_array, csr_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from ...core.errors import InputError
 from ...numerics.arrays import Array, Index
@@ -55,9 +58,6 @@ class Effects:
 
     def _arrange(self, effects: Index) -> Index:
         """A slot in S for each of the other effects. Those that no rows connect go in separate blocks."""
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
         total = int(effects.max()) + 1
         ends = effects.ravel(), np.tile(total + self.codes, len(effects))
         graph = coo_array((np.ones(effects.size), ends), shape=(total + self.count,) * 2)
@@ -157,8 +157,6 @@ class Precision:
 
     def _sparse(self, entries: Array, apart: bool) -> Any:
         """A row for each point and main effect. Points and blocks have columns `apart`, or all the same."""
-        from scipy.sparse import csr_array
-
         effects, (batch, size, links) = self.effects, entries.shape
         span = effects.blocks * effects.width
         columns = effects.link_slot + span * np.arange(batch).repeat(size)[:, None]
@@ -193,8 +191,6 @@ def inverted(matrices: Array) -> tuple[Array, Array]:
     """The inverses and log-determinants of positive definite matrices; NaN for any other."""
     size, logs = matrices.shape[-1], np.zeros(matrices.shape[:-2])
     if size > SWEPT:
-        from scipy.linalg.lapack import dpotrf, dpotri
-
         inverses = np.empty(matrices.shape)
         for at in np.ndindex(logs.shape):
             root, failed = dpotrf(matrices[at].T)

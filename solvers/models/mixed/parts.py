@@ -124,7 +124,7 @@ class MixedReport(Report[Mixed]):
             fit = Chart(name, design.response.name, (Points(x, observed, "data", rows=rows), each, typical))
             zero = Line(x[along[[0, -1]]], np.zeros(2), role="guide")
             residuals = Chart(name, "residual", (Points(x, observed - fitted, rows=rows), zero), minor=True)
-        return (fit, residuals, *map(_effects_chart, mixed.terms, effects[:MOST_CHARTS]))
+        return (fit, residuals, *map(_effects_chart, mixed.terms, effects[:MOST_CHARTS], strict=False))
 
 
 def _effects_chart(term: RandomTerm, effects: Array) -> Chart:

@@ -25,7 +25,7 @@ def confounded(mixed: Mixed) -> Finding | None:
     held, family = mixed.geometry.held, mixed.columns.family
     terms = [term for term, matrix in mixed.terms.items() if not held[matrix.at].any()]
     # A single yes or no has no room for extra variance, which makes it like a free residual variance.
-    single = isinstance(family, Binomial) and (family.weights is None or family.weights.max() <= 1)
+    single = isinstance(family, Binomial) and (family.weights is None or bool(family.weights.max() <= 1))
     involved = _dependent(mixed, terms, single or (mixed.gaussian and not held[-1])) if terms else ()
     owners = [term for term in terms for _ in term.parameters]
     guilty = list(dict.fromkeys(term for term, hit in zip(owners, involved, strict=False) if hit))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import chdtri
 
 from ...core.findings import Idea
 from ...core.phrases import figure, listed
@@ -21,8 +22,6 @@ Structure = dict[Bar, list[Bar]]  # What takes the place of each bar that change
 
 def simpler(mixed: Mixed, point: Array, singular: list[RandomTerm]) -> Iterator[Idea]:
     """Simplest first. The first that is not singular itself, and loses nothing, is the one offered."""
-    from scipy.special import chdtri
-
     value, saving = float(mixed.value(point[None])[0]), dict[str, tuple[int, Idea]]()
     for structure in _structures(mixed, point, singular):
         saved = sum(_size(mixed, old) - sum(_size(mixed, x) for x in new) for old, new in structure.items())

@@ -1,9 +1,7 @@
 """The likelihood of a normal mixture, its derivatives, and the EM step."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -13,9 +11,7 @@ from ...numerics.arrays import EPS, Array, Mask
 from ...numerics.derivatives import Curvature, Derivatives
 from ...numerics.passes import summed
 from ...problem import Objective
-
-if TYPE_CHECKING:
-    from ...formulas import Design
+lazy from ...formulas import Design
 
 FAINT = 200.0  # A log density this far below the highest counts as zero: denormal numbers are very slow.
 PARTS = ("weight", "mean", "sd")

@@ -1,9 +1,7 @@
 """The residual sum of squares of a network."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -13,9 +11,7 @@ from ...numerics.arrays import Array, Index, edited, norm
 from ..families.exponential import Squares
 from ..parts.regression import Jacobian, Nonlinear, Regression, Ridge, Rows
 from .layers import ACTIVATIONS, Layers
-
-if TYPE_CHECKING:
-    from ...formulas import Design
+lazy from ...formulas import Design
 
 
 class Perceptron(Nonlinear):

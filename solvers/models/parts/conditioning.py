@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.linalg import solve_triangular
 
 from ...numerics.arrays import BLOCK, Array, Mask, norm
 from ...numerics.cancellation import checkpoint
@@ -37,8 +38,6 @@ def condition(matrix: Array, has_intercept: bool, weights: Array | None) -> Cond
 
 
 def _orthogonalize(matrix: Array, has_intercept: bool, counted: Mask) -> Conditioned:
-    from scipy.linalg import solve_triangular
-
     count, size = matrix.shape
     blocks = [slice(top, top + BLOCK) for top in range(0, count, BLOCK)]
     centring = np.eye(size)

@@ -1,7 +1,5 @@
 """Charts that any regression can share: outcomes averaged in bins, and the effect of each predictor."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from pandas import DataFrame
 
 from ...core.charts import Chart, Line, Points, shown_rows
 from ...core.errors import InputError
@@ -14,11 +15,7 @@ from ...core.phrases import figure, listed
 from ...numerics.arrays import Array, Index
 from ...problem.forecast import Forecast, Outputs
 from .charts import curve_grid
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from ...formulas import Design, Selection
+lazy from ...formulas import Design, Selection
 
 FEW_VALUES = 8  # A second column of numbers with no more values than this gets a curve for each.
 MOST_CURVES = 100

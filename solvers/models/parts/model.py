@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
+
+lazy from pandas import DataFrame
 
 from ...core.errors import InputError
 from ...core.spec import Setting, Spec, flag, number, whole
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from ...problem import Problem
+lazy from ...problem import Problem
 
 
 @dataclass(frozen=True)

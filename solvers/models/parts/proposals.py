@@ -1,18 +1,13 @@
 """A first look at a table, from which models propose their formulas."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
+lazy from collections.abc import Hashable
 
 import numpy as np
+lazy from pandas import DataFrame, Series
 
 from .model import Columns
-
-if TYPE_CHECKING:
-    from collections.abc import Hashable
-
-    from pandas import DataFrame, Series
+lazy from ...formulas import fault_of, mentions, quote
 
 LOOKED_AT = 5_000
 MOST_LEVELS = 12
@@ -29,8 +24,6 @@ ANSWERS = ({"yes", "no"}, {"true", "false"})
 
 
 def survey(frame: DataFrame | None) -> Columns:
-    from ...formulas import fault_of, quote
-
     kinds: dict[str, list[str]] = {
         kind: [] for kind in ("usable", "numbers", "binary", "counts", "categories", "groups")
     }
@@ -71,8 +64,6 @@ def survey(frame: DataFrame | None) -> Columns:
 
 def fitting_models(frame: DataFrame) -> list[str]:
     """The models that the likeliest response and the table's shape call for, plainest first."""
-    from ...formulas import quote
-
     columns, sample = survey(frame), frame.iloc[:: max(1, len(frame) // LOOKED_AT)]
     if not columns.usable:
         return []
@@ -101,8 +92,6 @@ def fitting_models(frame: DataFrame) -> list[str]:
 
 def dose_response(frame: DataFrame) -> str | None:
     """`response ~ dose`, if the table is a dilution series with one evident reading."""
-    from ...formulas import quote
-
     columns = survey(frame)
     for name in frame.columns:
         if not DOSE_NAME.search(str(name)) or (dose := quote(str(name))) not in columns.numbers:
@@ -120,8 +109,6 @@ def dose_response(frame: DataFrame) -> str | None:
 
 def fill_template_for(frame: DataFrame | None, formula: str, template: str) -> str:
     """Keeps the formula's response and first predictor, and renames parameters that are also columns."""
-    from ...formulas import mentions
-
     names = [] if frame is None else [str(name) for name in frame.columns]
     left, _, right = formula.rpartition("~")
     numbers = survey(frame).numbers

@@ -10,7 +10,7 @@ A row may have several outputs, along a first axis: see `solvers.models.vector`.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -161,10 +161,7 @@ class Ridge(NamedTuple):
         return Derivatives(local.value + self.value(points), gradient, matrix)
 
 
-Kind = TypeVar("Kind", bound=Predictor)
-
-
-class Regression(Objective, Generic[Kind]):
+class Regression[Kind: Predictor](Objective):
     """Where the dispersion is estimated, the curvature is that at the current estimate of it."""
 
     offers = Objective.offers | {"expected curvature"}

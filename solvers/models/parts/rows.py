@@ -1,13 +1,12 @@
 """From a request to the rows, design and weights that it asks for."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from pandas import DataFrame
 
 from ...core.errors import InputError
 from ...core.phrases import listed
@@ -15,11 +14,17 @@ from ...core.spec import Spec
 from ...numerics.arrays import Array
 from ...problem import Checks, Objective, Problem, Report, Starts
 from .model import Request
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from ...formulas import Design, Expression, Formula, Selection
+lazy from ...formulas import (
+    MAX_PARAMETERS,
+    Design,
+    Expression,
+    Formula,
+    Selection,
+    design,
+    quantity,
+    read_formula,
+    where,
+)
 
 SPREAD_NAME = re.compile(r"(\w+_)?(sd|se|sem|std|stdev|sigma|err|error|uncertainty)(_\w+)?", re.IGNORECASE)
 
@@ -41,7 +46,6 @@ def left_out(frame: DataFrame | None, spec: Spec) -> Iterable[int]:
     """The rows, counted from 1, that are excluded or that fail the condition."""
     if not spec.where.strip():
         return spec.exclude
-    from ...formulas import where
 
     if frame is None:
         raise InputError("--where chooses rows of a table, but there is none. Leave it out.")
@@ -62,8 +66,6 @@ def blamed_on(option: str) -> Iterator[None]:
 
 
 def require_size(parameters: int, subject: str) -> None:
-    from ...formulas import MAX_PARAMETERS
-
     if parameters > MAX_PARAMETERS:
         raise InputError(
             f"{subject} has {parameters:,} parameters; the limit is {MAX_PARAMETERS}. Make it smaller."
@@ -71,8 +73,6 @@ def require_size(parameters: int, subject: str) -> None:
 
 
 def read_design(request: Request, *, intercept: bool = True, response: bool = True) -> Design:
-    from ...formulas import design
-
     spec, also = request.spec, weight_columns(request)
     return design(
         spec.formula,
@@ -86,8 +86,6 @@ def read_design(request: Request, *, intercept: bool = True, response: bool = Tr
 
 def read_clauses(request: Request, **how: Any) -> Formula:
     """A typed model, on its rows. `how` is for `read_formula`."""
-    from ...formulas import read_formula
-
     also, frame = weight_columns(request), request.frame
     formula = read_formula(request.spec.formula, frame, also=also, exclude=request.exclude, **how)
     if not formula.parameters:
@@ -112,7 +110,6 @@ def weighting(options: Mapping[str, Any], columns: Iterable[str]) -> Expression 
     """Each row's weight as an expression of columns. A known error e is the weight 1/e^2."""
     if not (options.get("weights") or options.get("errors")):
         return None
-    from ...formulas import quantity
 
     if options.get("weights") and options.get("errors"):
         raise InputError("Known errors already set the weights. Give --weights or --errors, not both.")
@@ -129,8 +126,6 @@ def weight_columns(request: Request) -> list[str]:
 
 
 def read_errors(request: Request, selection: Selection) -> Array | None:
-    from ...formulas import quantity
-
     if not (text := request.options.get("errors")):
         return None
     with blamed_on("--errors"):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+lazy from scipy.optimize import nnls
 
 from ...core.findings import Check
 from ...core.phrases import figure
@@ -19,8 +20,6 @@ def within_cone(normals: Array) -> Array | None:
 
     The sum of the normals has a nonzero projection onto the cone exactly if so (Stiemke's lemma).
     """
-    from scipy.optimize import nnls
-
     lengths = norm(normals)
     real = lengths > 1e-9 * lengths.max(initial=0.0)
     if not real.any():

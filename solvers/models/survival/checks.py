@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+lazy from scipy.optimize import linprog
 
 from ...core.findings import Check, Evidence, Finding, Idea
 from ...core.phrases import agree, counted, listed
@@ -116,7 +117,6 @@ def _met(matrix: Array, target: Array, exactly: Mask, at_least: Mask) -> bool:
     misses = matrix[exactly] @ np.linalg.lstsq(matrix[exactly], target[exactly])[0] - target[exactly]
     if np.abs(misses).max() > EXACT:
         return False
-    from scipy.optimize import linprog
 
     sides = -matrix[at_least], -target[at_least], matrix[exactly], target[exactly]
     return bool(linprog(np.zeros(matrix.shape[1]), *sides, bounds=(None, None)).success)

@@ -3,8 +3,6 @@
 log(sum of exp(eta) over the rows still at risk) - its own eta
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 

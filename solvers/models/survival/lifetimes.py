@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,8 @@ from ...numerics.arrays import Array, Index, Mask
 from ..parts.model import Request
 from ..parts.rows import numeric_response, read_weights
 from ..vector import read_part
-
-if TYPE_CHECKING:
-    from ...formulas import Design, Expression
+lazy from ...formulas import Design, Expression, parse, quote, split
+lazy from ...formulas.tokens import Columns, scan, tokenize
 
 Span = tuple[int, int]
 KEYWORDS = "time", "event"  # By which R's users may name the arguments of Surv.
@@ -35,17 +34,12 @@ class Lifetimes(NamedTuple):
 
     def written(self, _: str, own: str) -> str:
         """The whole formula, with the terms of that one."""
-        from ...formulas import quote, split
-
         strata = f" + strata({', '.join(map(quote, self.stratifying))})" if self.stratifying else ""
         return f"{self.left} ~ {split(own)[1].rstrip()}{strata}"
 
 
 def read_lifetimes(request: Request) -> Lifetimes:
     """The design's formula has blanks for all but the time and the terms, so places in it are still right."""
-    from ...formulas import parse, split
-    from ...formulas.tokens import Columns, scan
-
     text, known = request.spec.formula, Columns(request.frame.columns)
     left, right, offset = split(text)
     calls = list(_calls(left, 0, "surv"))
@@ -107,8 +101,6 @@ def events(values: Array, name: str, rows: Index) -> Mask:
 
 def _calls(text: str, offset: int, function: str) -> Iterator[tuple[Span, list[Span]]]:
     """Where each call of that function is, and where its arguments are."""
-    from ...formulas.tokens import tokenize
-
     tokens = tokenize(text, offset)
     for at, call in enumerate(tokens):
         if call.kind == "function" and call.text.casefold() == function:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.linalg.lapack import dtbtrs
 
 from ...numerics.arrays import Array, Index, Mask
 
@@ -75,8 +76,6 @@ class RiskSets:
 
 def _running(kept: Array, terms: Array, backwards: bool = False) -> Array:
     """total[i] = terms[i] + kept[i] * total[i - 1], which is a triangular system with one band."""
-    from scipy.linalg.lapack import dtbtrs
-
     bands = np.ones((kept.size, 2))
     bands[:-1, 1] = -kept.ravel()[1:]
     sides = terms.reshape(len(terms), -1).T

@@ -1,13 +1,12 @@
 """Least squares for a typed curve."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from pandas import DataFrame
+lazy from scipy.special import chdtrc
 
 from ...core.charts import Chart, shown_rows
 from ...core.errors import InputError
@@ -32,11 +31,7 @@ from .limits import limit_curve, missing_baseline
 from .plate import CurvePlate
 from .separable import Curve
 from .starts import CurveStarts
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from ...formulas import Formula
+lazy from ...formulas import Formula
 
 UNLIKELY = 1e-3  # The chance of a chi-square so large, below which the error bars are doubted.
 BASELINES = {"constant": ("a constant", "level0"), "sloping": ("a sloping baseline", "level0 + slope0*{x}")}
@@ -144,8 +139,6 @@ class KnownErrors(Squares):
     measure = "chi-square"
 
     def sampling(self, value: float, parameters: int, eta: Callable[[], Array]) -> Sampling:
-        from scipy.special import chdtrc
-
         degrees = self.count - parameters
         log_likelihood = float(self.log_weights - self.count * np.log(2 * np.pi) - value) / 2
         statistics = {

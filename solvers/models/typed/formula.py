@@ -1,11 +1,9 @@
 """A typed expression as a predictor, and what its text tells of it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import permutations
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -14,9 +12,7 @@ from ...core.phrases import listed
 from ...numerics.arrays import Array, Index, Mask, dot
 from ..parts.regression import Jacobian, Rows
 from .shape import Shape
-
-if TYPE_CHECKING:
-    from ...formulas import Expression, Node
+lazy from ...formulas import Expression, Node
 
 BOUNDED_ROWS = 1_000  # On a longer table, the error is bounded on about this many and scaled up.
 

@@ -1,7 +1,5 @@
 """An objective typed out in full: a plain function, or a loss summed over the rows."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
 from typing import Self
@@ -24,6 +22,7 @@ from .draws import Draws, ranked
 from .formula import BOUNDED_ROWS, Typed, require_parameters, slips, symmetric
 from .sandwich import sandwich
 from .starts import TIE_BREAK, spread
+lazy from ...formulas import parse
 
 DRAWS = 2_000
 SPIKE = 0.25  # In a spike, at most this share of the rows holds all the gain.
@@ -165,8 +164,6 @@ def _refuse_tilde(formula: str) -> None:
 
 
 def _build_function(request: Request) -> Problem:
-    from ...formulas import parse
-
     _refuse_tilde(request.spec.formula)
     formula = Typed(parse(request.spec.formula), {})
     require_parameters(formula.expression)

@@ -4,10 +4,7 @@ Drawing them all at once fails from a few groups on. So the search begins from t
 pooled, and then takes one group at a time.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +13,7 @@ from ..families.exponential import least_squares
 from .formula import Typed
 from .separable import Curve
 from .starts import STARTS, CurveStarts
-
-if TYPE_CHECKING:
-    from ...formulas import Formula, Node
+lazy from ...formulas import Formula, Node
 
 FEW_GROUPS = 6  # Up to which drawing every parameter at once is worth trying too.
 

@@ -1,23 +1,19 @@
 """The named curves of `curves.toml`, and their formulas on a table's own columns."""
 
-from __future__ import annotations
-
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from pandas import DataFrame
 
 from ...core.errors import InputError, near_miss
 from ...core.spec import Spec, whole
 from ...numerics.arrays import Array
 from ..parts.proposals import fill_template_for
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
+lazy from ...formulas import parse
 
 MOST_TERMS = 20
 
@@ -51,8 +47,6 @@ class NamedCurve:
 
     def thumbnail(self) -> tuple[Array, Array]:
         """A typical curve, over x from 0 to 1. Doses that span decades are spaced by their logarithms."""
-        from ...formulas import parse
-
         low, high = self.span
         x = (np.geomspace if 0 < 1_000 * low < high else np.linspace)(low, high, 80)
         curve = parse(self.template(2).partition(";")[0].partition("~")[2].format(x="x"), ["x"])

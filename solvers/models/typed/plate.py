@@ -1,7 +1,5 @@
 """One curve, fitted to each of many small sets of rows at once."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from types import MappingProxyType
 
 from ...numerics.arrays import Array, Mask
 from ..parts.regression import Nonlinear
@@ -20,7 +19,7 @@ class Shape(Nonlinear):
     @property
     def places(self) -> Mapping[int, str]:
         """Parameters that are known to lie along a column."""
-        return MappingProxyType({})
+        return frozendict()
 
     @property
     @abstractmethod

@@ -35,9 +35,8 @@ class CurveStarts(Starts[Curve]):
             return curve.geometry.feasible(base[None])
         draws = Draws(curve.predictor, curve.geometry, random, curve.likelihood.response)
         self.search = search = TermSearch(curve, self.free, draws)
-        size = (
-            self.nonlinear.sum() + 2 * curve.predictor.frequencies.sum()
-        )  # A frequency has many narrow valleys.
+        # A frequency has many narrow valleys.
+        size = int(self.nonlinear.sum() + 2 * curve.predictor.frequencies.sum())
         drawn = draws.best(self._score, base, self.nonlinear, min(DRAWS, DRAWS * size**2 // 9))
         # The very best draws mostly lie in one valley, so some come from further down the list.
         starts = list(drawn[spread(len(drawn), random)])
@@ -53,7 +52,7 @@ class CurveStarts(Starts[Curve]):
             for term in terms:
                 starts += search.replaced(best[0], term, max(1, min(4, STARTS // len(terms))))
             some = [terms[index] for index in random.permutation(len(terms))[: max(2, len(terms) // 2)]]
-            starts.append(search.rebuilt(random.choice(best), some, random.choice([1, 0, -1])))
+            starts.append(search.rebuilt(best[random.integers(len(best))], some, int(random.integers(-1, 2))))
         if self.nonlinear.sum() > 1:
             changed = search.draws.changed(
                 np.vstack([best, *self._exchanged(best[0])]), self.nonlinear, DRAWS // 2
@@ -155,9 +154,8 @@ class CurveStarts(Starts[Curve]):
 
     def _oddness(self, points: Array) -> Array:
         names, geometry = [name.casefold() for name in self.objective.names], self.objective.geometry
-        oddness: Array = (points[:, ~self.phases] < 0).sum(axis=1) + np.where(
-            geometry.contains(points), 0, np.inf
-        )
+        oddness: Array = np.where(geometry.contains(points), 0, np.inf)
+        oddness += (points[:, ~self.phases] < 0).sum(axis=1)
         for upper, lower in ORDERED:
             if upper in names and lower in names:
                 oddness += 2 * (points[:, names.index(upper)] < points[:, names.index(lower)])

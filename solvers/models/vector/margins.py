@@ -1,9 +1,6 @@
 """A vector GLM's margins, for the proof of separation: its outputs, or differences between them."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +9,7 @@ from ...numerics.arrays import Array, Index
 from ..linear.cone import Group, Margins
 from ..linear.separation import formula_without
 from .objective import VectorGlm
-
-if TYPE_CHECKING:
-    from ...formulas import Term
+lazy from ...formulas import Term
 
 
 class VectorMargins(Margins):

@@ -1,10 +1,7 @@
 """The coefficients of one or more designs, and any positive parameters, as one regression."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,17 +15,13 @@ from ..parts.model import Request
 from ..parts.regression import Likelihood, Regression, Ridge, Rows
 from ..parts.rows import require_size, weight_columns
 from .predictors import Output, Several, VectorLikelihood
-
-if TYPE_CHECKING:
-    from ...formulas import Design
+lazy from ...formulas import Design, design
 
 SETTLED = 1e-13  # The share of the value that a refit may leave.
 
 
 def read_part(request: Request, formula: str, also: Iterable[str] = ()) -> Design:
     """The design of one part of the formula, on the rows that also have those columns."""
-    from ...formulas import design
-
     columns = [*weight_columns(request), *also]
     return design(formula, request.frame, also=columns, exclude=request.exclude)
 

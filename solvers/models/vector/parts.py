@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,10 +22,8 @@ from ..parts.rows import on_rows
 from .margins import VectorMargins
 from .objective import Part, VectorGlm
 
-Own = TypeVar("Own", bound=VectorGlm)
 
-
-def vector_problem(
+def vector_problem[Own: VectorGlm](
     starts: Callable[[Any, Array], Starts[Any]], checks: Checks[Own], report: type[Report[Any]]
 ) -> Problem:
     model = checks.objective
@@ -33,7 +31,7 @@ def vector_problem(
     return on_rows(model.design.selection, notices, model, starts, checks, report(model))
 
 
-class VectorStarts(Starts[Own]):
+class VectorStarts[Own: VectorGlm](Starts[Own]):
     def guess(self, random: np.random.Generator) -> Array:
         return self.completed(self.level()[None])
 
@@ -49,7 +47,7 @@ class VectorStarts(Starts[Own]):
         return self.objective.geometry.feasible(np.where(self.free, points, self.known))
 
 
-class VectorChecks(Checks[Own]):
+class VectorChecks[Own: VectorGlm](Checks[Own]):
     def __init__(self, model: Own, margins: Callable[[Own], VectorMargins] | None) -> None:
         """With no `margins`, the model cannot be separated."""
         super().__init__(model)
@@ -136,7 +134,7 @@ class VectorChecks(Checks[Own]):
         )
 
 
-class VectorReport(Report[Own]):
+class VectorReport[Own: VectorGlm](Report[Own]):
     def sampling(self, point: Array) -> Sampling | str:
         model = self.objective
         if model.ridge:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import Bounds, least_squares, minimize
 
 from ...geometry import Geometry
 from ...numerics.arrays import Array
@@ -77,8 +78,6 @@ class Scipy(Stepper):
 
     def follow(self, start: Array, limit: int, visit: Callable[..., None]) -> tuple[Status, str]:
         """Hands each iterate to `visit`. Gives why scipy stopped, and what it claims."""
-        from scipy.optimize import Bounds, least_squares, minimize
-
         objective, geometry, habits = self.objective, self.geometry, (HABITS | SQUARES)[self.name]
         free, last = ~geometry.held, start
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QStandardItem, QStandardItemModel
 import solvers
 from solvers.models.parts.model import Model, Question
 
-from ...widgets import Choice
+from .controls import Choice
 
 SUGGESTED = "Suggested for this table"
 
