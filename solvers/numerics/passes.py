@@ -11,7 +11,7 @@ from typing import Any, cast
 import numpy as np
 lazy from threadpoolctl import ThreadpoolController
 
-from .arrays import BLOCK, Array, Batched, gram
+from .arrays import BLOCK, Array, gram
 from .cancellation import checkpoint
 
 CELLS = 32_768  # Points times data rows in one piece of work: few enough to stay in the cache.
@@ -75,7 +75,9 @@ def pieces(batch: int, rows: int, block: int = BLOCK) -> Iterator[tuple[slice, s
         yield piece
 
 
-def summed(terms: Callable[[Array, slice], Batched], points: Array, rows: int, block: int = BLOCK) -> Batched:
+def summed[Batched](
+    terms: Callable[[Array, slice], Batched], points: Array, rows: int, block: int = BLOCK
+) -> Batched:
     """Add up what `terms` gives for some of the points on some of the rows: an array, or a tuple of them."""
 
     def stripe_sum(task: tuple[slice, list[slice]]) -> Batched:
@@ -103,7 +105,7 @@ def cross_product(matrix: Array) -> Array:
     return np.asarray(summed(lambda _, rows: gram(matrix[rows].T[None]), point, len(matrix), block)[0])
 
 
-def _stacked(records: Sequence[Batched]) -> Batched:
+def _stacked[Batched](records: Sequence[Batched]) -> Batched:
     """One batch from several, be they arrays or tuples of them."""
     return records[0] if len(records) == 1 else _fieldwise(lambda *parts: np.concatenate(parts), *records)
 
@@ -117,11 +119,11 @@ def _cuts(batch: int, rows: int, block: int) -> tuple[list[slice], list[slice]]:
     )
 
 
-def _added(first: Batched, second: Batched) -> Batched:
+def _added[Batched](first: Batched, second: Batched) -> Batched:
     return _fieldwise(np.add, first, second)
 
 
-def _fieldwise(combine: Callable[..., Any], *records: Batched) -> Batched:
+def _fieldwise[Batched](combine: Callable[..., Any], *records: Batched) -> Batched:
     if not isinstance(first := records[0], tuple):
         return cast("Batched", None if first is None else combine(*records))
     fields = (_fieldwise(combine, *field) for field in zip(*records, strict=True))
