@@ -1,63 +1,65 @@
-"""The whole benchmark: python -m tests.benchmarks [PART ...]. It needs the `benchmark` extra."""
+"""Prints the table of speeds in docs/performance.md. It fails if a peer's answer differs from ours."""
 
-import json
+import argparse
 import sys
-import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from tests.benchmarks import fits, landscape, models, processes, window
+import numpy as np
 
-TABLES = {
-    "fits": fits.measure,
-    "scale": fits.scale,
-    "landscape": landscape.measure,
-    "processes": processes.measure,
-}
-PARTS = [*TABLES, "models", "window"]
+from tests.benchmarks.rows import ROWS, Bench, longest_pause
+
+NAMES = [*ROWS, "pause"]
+
+
+def agree(ours, theirs, digits):
+    """Relative to the largest estimate. Ours may end in more, such as variances."""
+    return np.abs(np.subtract(ours[: len(theirs)], theirs)).max() <= 10.0**-digits * np.abs(theirs).max()
 
 
 def line(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def heading(*cells):
-    print()
-    line(*cells)
-    print("|---" * len(cells) + "|")
+def duration(seconds):
+    return f"{seconds:.2f} s" if seconds >= 0.1 else f"{1000 * seconds:.2g} ms"
 
 
-def ratio(theirs, ours):
-    return f"{theirs / ours:.{1 + (theirs < ours)}f}"
+def race(bench, name):
+    """Against the quickest of the peers that agree with us. Returns whether any does."""
+    row = ROWS[name]
+    ours, peers = row.ours(bench.file(row.table)), row.theirs(bench, row.table)
+    differs, seconds, peer = min(
+        (not agree(ours.answer, answer, row.digits), seconds, peer)
+        for peer, (seconds, answer) in peers.items()
+    )
+    times = (
+        duration(ours.seconds),
+        duration(seconds),
+        f"{seconds / ours.seconds:.{1 + (seconds < ours.seconds)}f}",
+    )
+    line(f"`{name}`", row.work, peer + " (THE ANSWERS DIFFER)" * int(differs), *times)
+    return not differs
 
 
-def peer(row):
-    return row.peer + ("" if row.agree else " (ANSWERS DIFFER)")
-
-
-def main(parts):
-    if unknown := set(parts) - set(PARTS):
-        sys.exit(f"No part is called {unknown.pop()}. Choose from {', '.join(PARTS)}.")
-    warnings.simplefilter("ignore")  # The peers'.
-    agreed = True
-    for measure in (TABLES[part] for part in parts if part in TABLES):
-        heading("Work", "Beside", "Ours (s)", "Theirs (s)", "Times as fast", "Our peak (MB)")
-        for row in measure():
-            memory = "" if row.memory is None else f"{row.memory / 1e6:,.0f}"
-            times = f"{row.ours:.3g}", f"{row.theirs:.3g}", ratio(row.theirs, row.ours)
-            line(row.work, peer(row), *times, memory)
-            agreed &= row.agree
-    if "models" in parts:
-        heading("Model", "Beside", "Python", "Command line", "Window", "Theirs (ms)", *models.STAGES, "Refit")
-        for entry in models.measure():
-            row, launches = entry.python, (entry.command_line, entry.window)
-            ratios = ratio(row.theirs, row.ours), *(ratio(entry.script, time) for time in launches)
-            times = (
-                f"{1000 * time:,.{int(time < 0.01)}f}" for time in (row.theirs, *entry.stages, entry.refit)
-            )
-            line(row.work, peer(row), *ratios, *times)
-            agreed &= row.agree
-    if "window" in parts:
-        print(json.dumps(window.measure(), indent=2))
+def main():
+    parser = argparse.ArgumentParser("python -m tests.benchmarks", description=__doc__)
+    parser.add_argument("rows", nargs="*", choices=NAMES, metavar="ROW", help=f"any of: {', '.join(NAMES)}")
+    parser.add_argument(
+        "--peers", default=sys.executable, metavar="PYTHON", help="the one that runs the peers"
+    )
+    flags, agreed = parser.parse_args(), True
+    line("Row", "Work", "Beside", "Ours", "Theirs", "Times as fast")
+    print("|---" * 6 + "|")
+    with TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), flags.peers)
+        for name in flags.rows or NAMES:
+            if name in ROWS:
+                agreed &= race(bench, name)
+            else:
+                work = "The window's longest pause, opening every example and then 1,000,000 x 20"
+                line(f"`{name}`", work, "", duration(longest_pause(bench.file("logistic"))), "", "")
     return not agreed
 
 
-sys.exit(main(sys.argv[1:] or PARTS))
+sys.exit(main())

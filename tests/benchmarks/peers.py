@@ -1,163 +1,92 @@
-"""The usual tool for each model. Each takes the predictors and any response, and returns its objective.
+"""The usual Python tools. `python peers.py TABLE FILE` times each, and prints [tool, seconds, estimates].
 
-As a script, `python peers.py MODEL [FILE]`, this is what a user of that tool would run.
+With a tool's name as well, it is the script that a user of that tool would run: read, fit once, print.
+It needs nothing of Newtonscope's, so another version of Python can run it.
 """
 
+import json
 import sys
+import warnings
+from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
+import pandas as pd
+from timing import timed
 
-LABELS = {}
-
-
-def tool(label):
-    def register(function):
-        LABELS[function.__name__] = label
-        return function
-
-    return register
+# Imports are inside the functions, so that a script pays only for its own tool.
+# Tolerances are those at which the coefficients agree with ours to six digits.
 
 
-@tool("scipy minimize")
-def function(x, y):
-    from scipy.optimize import minimize, rosen, rosen_der
-
-    return minimize(lambda point: rosen(point) + 1, x.iloc[0], jac=rosen_der).fun
+def coefficients(estimator, frame):
+    estimator.fit(frame.drop(columns="y"), frame.y)
+    return np.append(estimator.intercept_, estimator.coef_)
 
 
-@tool("statsmodels OLS")
-def linear(x, y):
-    import statsmodels.api as sm
+def scikit_learn(family, solver, tol, frame):
+    from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
-    return sm.OLS(y, sm.add_constant(x)).fit().ssr
-
-
-@tool("statsmodels Logit")
-def logistic(x, y):
-    import statsmodels.api as sm
-
-    return sm.Logit(y, sm.add_constant(x)).fit(disp=False).llf
+    kind = (
+        partial(PoissonRegressor, alpha=0) if family == "poisson" else partial(LogisticRegression, C=np.inf)
+    )
+    return coefficients(kind(solver=solver, tol=tol, max_iter=1_000), frame)
 
 
-@tool("statsmodels Poisson")
-def poisson(x, y):
-    import statsmodels.api as sm
+def glum(family, frame):
+    from glum import GeneralizedLinearRegressor
 
-    return sm.Poisson(y, sm.add_constant(x)).fit(disp=False).llf
-
-
-@tool("statsmodels Probit")
-def glm(x, y):
-    import statsmodels.api as sm
-
-    return sm.Probit(y, sm.add_constant(x)).fit(disp=False).llf
+    return coefficients(GeneralizedLinearRegressor(family=family, alpha=0, gradient_tol=1e-6), frame)
 
 
-def _squares(curve, x, y, start):
+def regression(family):
+    tools = {
+        "scikit-learn (lbfgs)": partial(scikit_learn, family, "lbfgs", 1e-8),
+        "scikit-learn (newton-cholesky)": partial(scikit_learn, family, "newton-cholesky", 1e-6),
+    }
+    return tools | ({"glum": partial(glum, family)} if find_spec("glum") else {})
+
+
+def plate(frame):
     from scipy.optimize import curve_fit
 
-    return np.sum((y - curve(x, *curve_fit(curve, x, y, start)[0])) ** 2)
+    def hill(dose, bottom, top, ic50, slope):
+        return bottom + (top - bottom) / (1 + (dose / ic50) ** slope)
+
+    wells = zip(frame.x0.to_numpy().reshape(-1, 20), frame.y.to_numpy().reshape(-1, 20), strict=True)
+    return [curve_fit(hill, dose, y, [0, 100, 3e-7, 1])[0][2] for dose, y in wells]
 
 
-@tool("scipy curve_fit")
-def nonlinear(x, y):
-    return _squares(lambda t, a, k, c: a * np.exp(-k * t) + c, x.x0.to_numpy(), y, [3, 0.3, 0])
+def curve(frame):
+    from scipy.optimize import curve_fit
+
+    x, y = frame.to_numpy().T
+    return curve_fit(lambda x, a, k, c: a * np.exp(-k * x) + c, x, y, [3, 0.3, 0])[0]
 
 
-@tool("scipy curve_fit")
-def sigmoid(x, y):
-    from scipy.special import expit
-
-    start = np.zeros(x.shape[1] + 1)
-    return _squares(lambda matrix, level, *slopes: expit(level + matrix @ slopes), x.to_numpy(), y, start)
-
-
-@tool("scipy minimize")
-def loss(x, y):
-    from scipy.optimize import minimize
-
-    t = x.x0.to_numpy()
-
-    def mean_loss(point):
-        a, b, s = point
-        return np.mean(s + 2 * np.log1p(((y - a - b * t) / np.exp(s)) ** 2 / 3))
-
-    return len(t) * minimize(mean_loss, np.zeros(3)).fun
-
-
-@tool("scikit-learn Lasso")
-def lasso(x, y):
-    from sklearn.linear_model import Lasso
-
-    scaled = (x - x.mean()) / x.std(ddof=0)
-    model = Lasso(0.05, tol=1e-8, max_iter=100_000).fit(scaled, y)
-    return np.mean((y - model.predict(scaled)) ** 2) / 2 + 0.05 * np.abs(model.coef_).sum()
-
-
-@tool("statsmodels QuantReg")
-def absolute(x, y):
+def crabs(frame):
     import statsmodels.api as sm
 
-    return np.abs(sm.QuantReg(y, sm.add_constant(x)).fit().resid).sum()
+    return sm.GLM(frame.satell, sm.add_constant(frame.weight), sm.families.Poisson()).fit().params
 
 
-@tool("statsmodels MNLogit")
-def multinomial(x, y):
-    import statsmodels.api as sm
-
-    return sm.MNLogit(x.x0, np.ones(len(x))).fit(disp=False).llf
-
-
-@tool("Clarabel")
-def portfolio(x, y):
-    import clarabel
-    from scipy import sparse
-
-    count, settings = x.shape[1], clarabel.DefaultSettings()
-    settings.verbose, settings.tol_gap_abs = False, 1e-12
-    risk = sparse.triu(10 * np.cov(x.T), format="csc")
-    constraints = sparse.vstack([np.ones((1, count)), -sparse.eye(count)], format="csc")
-    cones = [clarabel.ZeroConeT(1), clarabel.NonnegativeConeT(count)]
-    task = risk, -x.mean().to_numpy(), constraints, np.eye(count + 1)[0], cones, settings
-    return -clarabel.DefaultSolver(*task).solve().obj_val
+TOOLS = {
+    "logistic": regression("binomial"),
+    "poisson": regression("poisson"),
+    "plate": {"a loop of `curve_fit` from a good start": plate},
+    "curve": {"`curve_fit`": curve},
+    "crabs": {"statsmodels": crabs},
+}
 
 
-@tool("scikit-learn MLP")
-def network(x, y):
-    from sklearn.neural_network import MLPRegressor
-
-    settings = {"activation": "tanh", "solver": "lbfgs", "alpha": 0, "tol": 1e-9, "max_iter": 5_000}
-    model = MLPRegressor(hidden_layer_sizes=2, random_state=0, **settings)
-    return np.sum((y - model.fit(x, y).predict(x)) ** 2)
-
-
-@tool("scikit-learn GaussianMixture")
-def mixture(x, y):
-    from sklearn.mixture import GaussianMixture
-
-    return len(x) * GaussianMixture(3, tol=1e-8, max_iter=5_000, random_state=0).fit(x).score(x)
-
-
-@tool("scikit-learn PCA")
-def pca(x, y):
-    from sklearn.decomposition import PCA
-
-    return PCA(1).fit(x).explained_variance_[0]
-
-
-@tool("scikit-learn FastICA")
-def ica(x, y):
-    """Its sources, since it reports no objective."""
-    from sklearn.decomposition import FastICA
-
-    return FastICA(tol=1e-8, random_state=0).fit_transform(x)
-
-
-def parts(frame):
-    return (frame.drop(columns="y"), frame.y.to_numpy()) if "y" in frame else (frame, None)
+def main(table, file, only=None):
+    warnings.simplefilter("ignore")
+    frame = pd.read_csv(file)
+    if only:
+        print(json.dumps(list(TOOLS[table][only](frame))))
+        return
+    for name, tool in TOOLS[table].items():
+        print(json.dumps([name, *timed(partial(tool, frame), calls=100 if table == "curve" else 1)]))
 
 
 if __name__ == "__main__":
-    import pandas as pd
-
-    print(globals()[sys.argv[1]](*parts(pd.read_csv(sys.argv[2]))))
+    main(*sys.argv[1:])

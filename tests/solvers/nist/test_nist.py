@@ -1,39 +1,26 @@
-"""The harder NIST problems, from both official starts and from none."""
-
-import tomllib
-from pathlib import Path
+"""NIST's reference problems, from both official starts and from none."""
 
 import pytest
 
-from datasets import read_table
-from solvers import fit
-
-FOLDER = Path(__file__).parent
-CERTIFIED = tomllib.loads((FOLDER / "certified.toml").read_text(encoding="utf-8"))
+from tests.solvers.nist.accuracy import CERTIFIED, LINEAR, NONLINEAR, STARTS, digits, run
 
 
-def run(name, start):
-    problem = CERTIFIED[name]
-    return fit(read_table(FOLDER / f"{name}.csv"), problem["model"], problem["formula"], start=start)
-
-
-@pytest.mark.parametrize(
-    ("name", "start"),
-    [(name, start) for name, problem in CERTIFIED.items() for start in problem["starts"] or [{}]],
-)
+@pytest.mark.parametrize(("name", "start"), [*STARTS, *((name, {}) for name in LINEAR)])
 def test_certified_estimates(name, start):
-    result = run(name, start)
+    result, certified = run(name, start), CERTIFIED[name]
     assert result.verdict == "converged"
-    assert result.estimates == pytest.approx(CERTIFIED[name]["estimates"], rel=1e-6, abs=0)
-    if "std_errors" in CERTIFIED[name]:
-        assert result.std_errors == pytest.approx(CERTIFIED[name]["std_errors"], rel=1e-4, abs=0)
+    tolerance = 1e-5 if name == "Wampler5" else 1e-6  # Its residuals are so large that QR loses ten digits.
+    assert result.estimates == pytest.approx(certified["estimates"], rel=tolerance, abs=0)
+    if "std_errors" in certified:
+        assert result.std_errors == pytest.approx(certified["std_errors"], rel=1e-4, abs=0)
 
 
-@pytest.mark.parametrize("name", [name for name, problem in CERTIFIED.items() if "rss" in problem])
+@pytest.mark.parametrize("name", NONLINEAR)
 def test_no_start(name):
     result = run(name, {})
-    assert result.verdict == "converged"
-    assert result.objective == pytest.approx(CERTIFIED[name]["rss"], rel=1e-6, abs=0)
+    assert digits(name, result) >= 6
+    if "rss" in CERTIFIED[name]:
+        assert result.objective == pytest.approx(CERTIFIED[name]["rss"], rel=1e-6, abs=0)
 
 
 def test_a_found_period_is_not_an_alias():
