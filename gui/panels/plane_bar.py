@@ -6,9 +6,8 @@ import numpy as np
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLabel, QMenu, QSizePolicy, QWidget
 
-from solvers.landscape import Plane
+from solvers.landscape import Plane, axis_plane
 
-from ..plots.landscape.ridge import RidgePlane
 from ..plots.landscape.viewpoint import Others, Viewpoint
 from ..widgets.controls import Choice, button, checkbox
 
@@ -82,8 +81,8 @@ class PlaneBar(QWidget):
             self.up.addItem("none (a profile)" if self._profiles else "none", NONE)
         self.across.setCurrentIndex(self.across.findData(axes[0]))
         self.up.setCurrentIndex(self.up.findData(axes[1] if len(axes) > 1 else NONE))
-        self._offer_others()
-        free_axes = plane.axes if problem.geometry.adjustable and not isinstance(plane, RidgePlane) else None
+        self._offer_others(plane)
+        free_axes = plane.axes if problem.geometry.adjustable and not plane.ridge else None
         for action, axis in zip(self.logs, (*(free_axes or ()), None, None), strict=False):
             action.setEnabled(axis is not None and bool(plane.anchor[axis] > 0))
             action.setChecked(axis in plane.logs)
@@ -92,15 +91,15 @@ class PlaneBar(QWidget):
                 useful = len(free) > len(axes) or plane.axes is None
             else:
                 useful = len(free) > 1 and plane.axes is not None
-            menu.setMaximumWidth(self.fontMetrics().height() * (10 if menu is self.others else 11))
             menu.setVisible(useful)
             label.setVisible(useful)
 
-    def _offer_others(self) -> None:
+    def _offer_others(self, plane: Plane) -> None:
         viewpoint = self._viewpoint
-        possible = {"profiled": self._profiles, "ridge": self._profiles and viewpoint.has_ridge}
+        refits = axis_plane(plane.problem, viewpoint.axes, plane.anchor, profiled=True).profiled
+        possible = {"profiled": self._profiles and refits, "ridge": self._profiles and viewpoint.has_ridge}
         offered = [(text, others) for others, text in OTHERS.items() if possible.get(others, True)]
-        if len(offered) != self.others.count():
+        if [text for text, _ in offered] != [*map(self.others.itemText, range(self.others.count()))]:
             self.others.offer(offered)
         self.others.setCurrentIndex(max(self.others.findData(viewpoint.others), 0))
 

@@ -138,18 +138,22 @@ class ProgressFigure(Figure):
             plot.pressed.connect(self._seek)
             plot.dragged.connect(self._seek)
         line_up(*self.plots)
+        self._name = ""  # Of the objective.
         theme.changed.connect(self._arrange)
         self._arrange()
 
     def show_scene(self, scene: Scene) -> None:
         for plot in self.plots:
             plot.show_scene(scene)
+        if self._name != (name := scene.run.problem.objective.name):
+            self._name = name
+            self._arrange()
 
     def _arrange(self) -> None:
+        widths = map(QFontMetricsF(QApplication.font()).horizontalAdvance, ("gradient norm", self._name))
+        width = 0.92 * max(widths) + 8  # In small print.
         for plot in self.plots:
-            plot.set_side_width(
-                0.92 * QFontMetricsF(QApplication.font()).horizontalAdvance("gradient norm") + 8
-            )
+            plot.set_side_width(width)
 
     def clear(self) -> None:
         for plot in self.plots:

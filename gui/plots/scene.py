@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from solvers.core.phrases import counted
-lazy from solvers import Result, Run
+lazy from solvers import Result, Run, landscape
 lazy from solvers.core.findings import Evidence
 lazy from solvers.core.trace import Trace
 lazy from solvers.numerics.arrays import Array
@@ -51,7 +51,7 @@ class Scene:
 
     @property
     def goal(self) -> str:
-        return "minimum" if self.run.problem.objective.sign > 0 else "maximum"
+        return landscape.goal(self.run.problem)
 
     @property
     def optimum(self) -> Array | None:

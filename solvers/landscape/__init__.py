@@ -10,11 +10,11 @@ Points are (..., parameters) in the user's own parameters; coordinates are (...,
 Objectives carry the sign that users see. Long work stops at `cancellation.checkpoint`.
 """
 
-from .framing import best_axes, best_point, frame, positive_scales, search, slider_range, widened
+from .framing import along_ridge, best_axes, best_point, frame, positive_scales, search, slider_range, widened
 from .maps.basin_maps import Basin, Basins, basin_maps
 from .maps.grids import basins, surface
 from .maps.surfaces import Surface, surfaces, wrong_curvature
-from .plane import Plane, Window, axis_plane, path_plane
+from .plane import Plane, Window, axis_plane, goal, path_plane
 from .profiles import ProfileCurve, confidence_levels, profile
 from .steps.anatomy import Anatomy, Quadratic, anatomy, derivatives
 from .steps.narration import step_note
@@ -30,6 +30,7 @@ __all__ = [
     "Rate",
     "Surface",
     "Window",
+    "along_ridge",
     "anatomy",
     "axis_plane",
     "basin_maps",
@@ -40,6 +41,7 @@ __all__ = [
     "convergence_rate",
     "derivatives",
     "frame",
+    "goal",
     "path_plane",
     "positive_scales",
     "profile",

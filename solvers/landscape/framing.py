@@ -1,5 +1,7 @@
 """Where to look. `result` is None while a run is in progress. All of this is quick, whatever the data."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..geometry import Sphere
@@ -19,6 +21,7 @@ REACH = 5.0  # An iterate is framed if it is within this many times the distance
 MARGIN = 0.2
 DECADES_APART = 1.3  # A start this far from the best value may call for a logarithmic axis.
 ERRORS = 3.0  # Standard errors to each side of the optimum.
+FAINT = 1e-3  # A parameter with less than this share of the largest move is no part of a ridge.
 SMALL_PROBLEM = 20_000  # Rows times parameters, up to which a failed run's optimum is looked for on the spot.
 
 
@@ -73,11 +76,31 @@ def best_axes(run: Run, result: Result | None = None) -> tuple[int, ...]:
     return (ranked[0],)
 
 
+def along_ridge(plane: Plane, result: Result | None) -> Plane:
+    """Tilted to contain the verdict's ridge, since a plane that cut across it would show a false peak.
+
+    It is the same plane if there is no ridge, if it holds the ridge already, or if neither axis meets it.
+    """
+    if result is None or result.verdict not in ("no-optimum", "not-unique") or not result.evidence:
+        return plane
+    ridge, axes, geometry = result.evidence.direction, list(plane.axes or ()), plane.problem.geometry
+    if ridge is None or not axes or not geometry.flat or geometry.simplex is not None:
+        return plane
+    moves = np.abs(ridge) / np.where(plane.anchor == 0, 1.0, np.abs(plane.anchor))
+    moving = (moves > FAINT * moves.max()) | (np.abs(ridge) > FAINT * np.abs(ridge).max())
+    if not moving[axes].any() or not np.delete(moving, axes).any():
+        return plane
+    leader = int(moves[axes].argmax())
+    directions = plane.directions.copy()
+    directions[leader] += (ridge - ridge[axes] @ plane.dual) / ridge[axes[leader]]
+    return replace(plane, directions=directions, logs=(), ridge=True)
+
+
 @np.errstate(all="ignore")
 def positive_scales(problem: Problem, start: Array, best: Array) -> tuple[int, ...]:
     """The parameters that suit a logarithmic axis: they start decades off, and act through their ratios.
 
-    The first half of those decades then holds much of the objective's rise. In a parabola it holds little.
+    The first half of those decades then holds much of the objective's change. In a parabola it holds little.
     """
     decades = np.abs(np.log10(start / best))
     far = np.flatnonzero((best > 0) & (decades > DECADES_APART) & np.isfinite(decades))
@@ -85,7 +108,7 @@ def positive_scales(problem: Problem, start: Array, best: Array) -> tuple[int, .
         return ()
     objective, moves = problem.objective.sample(ROWS), np.diag(np.nan_to_num(decades))[far]
     lowest, half, whole = (objective.value(best * 10 ** (share * moves)) for share in (0, 0.5, 1))
-    return tuple(far[half - lowest > 0.25 * (whole - lowest)].tolist())
+    return tuple(far[np.abs(half - lowest) > 0.25 * np.abs(whole - lowest)].tolist())
 
 
 @np.errstate(all="ignore")

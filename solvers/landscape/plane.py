@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
@@ -39,6 +39,15 @@ class Window(NamedTuple):
         return np.stack(np.meshgrid(*(np.linspace(*span, size) for span in self.spans)), axis=-1)
 
 
+class Equations(Protocol):
+    """An objective that offers "roots"."""
+
+    labels: list[str]
+
+    def tangents(self, points: Array) -> tuple[Array, Array]:
+        """Each left side less its right, as (batch, equations), and the Jacobian of that."""
+
+
 @dataclass(frozen=True, eq=False)
 class Plane:
     """Make one with `axis_plane` or `path_plane`. All its methods but `objective` are instant."""
@@ -51,6 +60,21 @@ class Plane:
     dual: Array  # and the reverse.
     profiled: bool = False  # The other parameters are re-optimised at every point.
     logs: tuple[int, ...] = ()  # The parameters whose coordinate is their logarithm to base ten.
+    ridge: bool = False  # The other parameters move too, by `directions`, so that a ridge stays in the plane.
+
+    @cached_property
+    def equations(self) -> Equations | None:
+        """If there is one for each axis and no other unknown, so that they can be drawn themselves."""
+        if "roots" not in self.problem.objective.offers or self.axes is None:
+            return None
+        system = cast(Equations, self.problem.objective)
+        return system if len(system.labels) == len(self.axes) == self.problem.geometry.dimension else None
+
+    @property
+    def titles(self) -> tuple[str, str]:
+        """Of the plot's two axes. A line is drawn against the objective, or against its one equation."""
+        height = "left side − right side" if self.equations else self.problem.objective.name
+        return self.labels[0], (*self.labels, height)[1]
 
     @property
     def logarithmic(self) -> Mask:
@@ -85,13 +109,12 @@ class Plane:
         if self.problem.geometry.dimension <= len(self.labels):
             return ""
         if self.axes is None:
-            return "The plane that best contains the path. The path is a projection onto it."
-        fate = "re-optimised at every point" if self.profiled else "held"
-        if self.coarse:
-            fate = "re-optimised on a coarse grid, which rounds off kinks"
-        if not self.profiled and self._tied:
-            fate = "held in proportion, to keep the constraint"
-        return f"The other parameters are {fate}. The path is a projection."
+            return "The path is projected onto the plane that best contains it."
+        if self.profiled:
+            fate = "re-optimised on a coarse grid" if self.coarse else "re-optimised"
+        else:
+            fate = "follow the ridge" if self.ridge else "held in proportion" if self._tied else "held"
+        return f"Other parameters {fate}; the path is a projection."
 
     @property
     def coarse(self) -> bool:
@@ -126,6 +149,8 @@ class Plane:
                 points = np.tile(np.asarray(through, dtype=float), (len(flat), 1))
                 points[:, list(self.axes)] = flat
                 points = _on_simplex(geometry, self.axes, points) if self._tied else points
+                if self.ridge and others is None:
+                    points += (flat - self.project(self.anchor)) @ (self.directions - self.dual)
         return points.reshape(*np.shape(coordinates)[:-1], len(self.anchor))
 
     def start_at(self, coordinates: Array, others: Array | None = None) -> Array:
@@ -206,6 +231,12 @@ class Plane:
             further = share + 0.5**halvings
             share = np.where(self.allowed(inside + further * (outside - inside))[:, None], further, share)
         return inside + share * (outside - inside)
+
+
+def goal(problem: Problem) -> str:
+    """What a picture calls the point that is sought."""
+    objective = problem.objective
+    return "root" if "roots" in objective.offers else "minimum" if objective.sign > 0 else "maximum"
 
 
 def axis_plane(

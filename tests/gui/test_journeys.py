@@ -11,8 +11,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
 from gui.app.manual import ORDER
-from gui.panels.results.verdict import CheckRow
-from gui.plots.landscape.ridge import RidgePlane
 from gui.plots.scene import Scene
 from gui.state.preparation import proposal
 from solvers import Spec
@@ -42,7 +40,7 @@ def test_a_runaway_is_not_drawn_as_a_peak(separated):
     separated.wait()
     plane = panel.figure.paths.plane
     heights = plane.objective(plane.project(plane.anchor) * [[1, 1], [1, 2], [1, 4]])
-    assert isinstance(plane, RidgePlane) and (np.diff(heights) > 0).all()
+    assert plane.ridge and (np.diff(heights) > 0).all()
     assert panel.bar.others.currentText() == "along the ridge"
 
 
@@ -100,14 +98,6 @@ def test_a_lecture_goes_by_keyboard(new_user, qtbot):
     assert user.space.spec.model == "poisson"
     user.command("Edit the Formula")
     assert window.model.formula.hasFocus()
-
-
-def test_large_text_cuts_no_check_short(user):
-    user.example("crabs")
-    user.space.theme.set_text_scale(1.5)
-    user.wait()
-    labels = [label for line in user.window.findChildren(CheckRow) for label in line.findChildren(QLabel)]
-    assert labels and all(each.wordWrap() or each.width() >= each.sizeHint().width() for each in labels)
 
 
 def test_the_end_of_a_table_has_a_whole_top_row(user):

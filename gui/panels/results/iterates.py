@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from PySide6.QtCore import QModelIndex, QTimer
 
-from solvers.landscape import derivatives, step_note
+from solvers.landscape import axis_plane, derivatives, step_note
 
 from ...state.workspace import Workspace
 from ...widgets import Grid, column, format_number
@@ -53,12 +53,13 @@ class IteratesPanel(Panel):
         names, table = run.trace.names, run.trace.table
         # With few parameters they are what one looks for; with many, they would hide the rest.
         early = len(names) <= 2
-        measures = {run.problem.objective.name: (0, 8), "gradient": (1, 3), "step": (2, 3)}
-        if (
-            len(names) == 1 and run.step(0).model is not None and "roots" not in run.problem.objective.offers
-        ):  # Their signs explain the step.
+        # Each column's place in the trace, or if negative in `derivatives`, and its digits.
+        measures = {run.problem.objective.name: (0, 7), "gradient": (1, 3), "step": (2, 3)}
+        if len(names) == 1 and axis_plane(run.problem, [0], run.start).equations:
+            measures = {"f": (-2, 7), "f′": (-1, 7), "step": (2, 3)}
+        elif len(names) == 1 and run.step(0).model is not None:  # Their signs explain the step.
             second = "f″" if run.method.name in ("newton", "damped-newton", "trust-region") else "f″ assumed"
-            measures = {run.problem.objective.name: (0, 8), "f′": (-2, 4), second: (-1, 4), "step": (2, 3)}
+            measures = {run.problem.objective.name: (0, 7), "f′": (-2, 4), second: (-1, 4), "step": (2, 3)}
         parameters = [(name, (3 + index, 7)) for index, name in enumerate(names)]
         notes = [("note", None)]
         shown = (

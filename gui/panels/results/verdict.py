@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QLabel, QPushButton, QSizePolicy, QWidget
 
 from solvers import Result, Spec
 from solvers.core.findings import Check, Remedy, Subject
@@ -46,9 +45,7 @@ class CheckRow(QPushButton):
         mark = QLabel("✓" if check.passed else "✗", alignment=Qt.AlignmentFlag.AlignTop)
         mark.setProperty("tone", "good" if check.passed else "bad")
         name = Text(f"{check.name} ▸", tone="accent") if check.evidence else Text(check.name)
-        detail = Text(check.detail, tone="muted")
-        self._labels, self._words = (name, detail), column(name, detail, spacing=0)
-        layout = row(mark, self._words, margin=2)
+        layout = row(mark, column(name, Text(check.detail, tone="muted"), spacing=0), margin=2)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
@@ -60,18 +57,6 @@ class CheckRow(QPushButton):
             self,
             " ".join(f"{what} {format_number(value, 3)}." for what, value in numbers if value is not None),
         )
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        """The detail goes beside the name where both fit, and otherwise under it."""
-        name, detail = self._labels
-        beside = (
-            self.fontMetrics().horizontalAdvance(f"✓    {name.text()}    {detail.text()}") <= self.width()
-        )
-        way, side = QBoxLayout.Direction, Qt.AlignmentFlag
-        self._words.setDirection(way.LeftToRight if beside else way.TopToBottom)
-        detail.setAlignment(side.AlignRight if beside else side.AlignLeft)
-        for label in self._labels:
-            label.setWordWrap(not beside)
 
     def sizeHint(self) -> QSize:
         return QWidget.sizeHint(self)
@@ -120,10 +105,9 @@ class VerdictPanel(Panel):
         self.card.setAccessibleName("Verdict")
         self.remedies, self.checks = Section(self._remedies), Section(self._checks)
         self.estimates, self.notices = Section(_estimates), Section(_notices)
-        self.cautions, self.passes = Section(self._cautions), Section(partial(self._checks, passed=True))
-        self.details = Fold("Checks passed, in numbers")
-        self.details.body.setLayout(column(self.passes))
-        sections = (self.cautions, self.remedies, self.estimates, self.notices, self.checks, self.details)
+        self.cautions, self.details = Section(self._cautions), Fold("The checks, in numbers")
+        self.details.body.setLayout(column(self.checks))
+        sections = (self.cautions, self.remedies, self.estimates, self.notices, self.details)
         self.setLayout(column(self.card, *sections))
         workspace.result_changed.connect(self._show_card)  # Ahead of all else that is to be redrawn.
 
@@ -157,8 +141,7 @@ class VerdictPanel(Panel):
         """In a turn of their own, since they take as long to make as all the rest."""
         result = self._workspace.current_result
         self.checks.display(result)
-        self.passes.display(result)
-        self.details.setVisible(result is not None and any(check.passed for check in result.checks))
+        self.details.setVisible(bool(result and result.checks))
         for each in self.findChildren(CheckRow):
             each.setChecked(each.check.evidence is self._workspace.evidence)
 
@@ -219,11 +202,9 @@ class VerdictPanel(Panel):
         card.setLayout(column(Text(remedy.description, "strong"), outcome, warning, margin=8, spacing=2))
         return card
 
-    def _checks(self, result: Result, passed: bool = False) -> Iterator[QWidget]:
-        checks = [check for check in result.checks if check.passed == passed]
-        if checks and not passed:
-            yield heading("Checks failed")
-        for check in checks:
+    def _checks(self, result: Result) -> Iterator[QWidget]:
+        """Those that failed come first."""
+        for check in sorted(result.checks, key=lambda check: check.passed):
             line = CheckRow(check)
             line.toggled.connect(partial(self._select, check))
             yield line

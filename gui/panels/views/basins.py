@@ -2,15 +2,13 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from solvers import Spec, landscape
 from solvers.landscape import Basins, Plane, Window
 from solvers.numerics.arrays import Array
 
 from ...plots.drawing.plot import Plot
 from ...plots.landscape.basins import BasinsFigure
-from ...plots.landscape.ridge import RidgePlane
+from ...plots.landscape.shading import Shading
 from ...plots.landscape.surface import start_under
 from ...plots.landscape.viewpoint import Viewpoint
 from ...plots.scene import Scene
@@ -21,19 +19,18 @@ from ..plot_panel import PlotPanel
 
 MAP_SIZE, STRIP_SIZE = 256, 1024
 SETTLE_MS = 60
-Map = tuple[Basins, Array | None]  # With the objective's curve, on a line.
+Map = tuple[Basins, Shading | None]  # With the curve, on a line.
 
 
 def chart_basins(job: Job, plane: Plane, window: Window, spec: Spec) -> Map:
-    curve = None
+    line = None
     if window.y is None:
-        *_, surface = landscape.surfaces(plane, window, MAP_SIZE * 2)
-        curve = np.column_stack([surface.x, surface.values])
-    for basins in landscape.basin_maps(plane, window, spec, MAP_SIZE if curve is None else STRIP_SIZE):
+        line = Shading.of(plane, next(landscape.surfaces(plane, window, MAP_SIZE * 2, rough=False)))
+    for basins in landscape.basin_maps(plane, window, spec, STRIP_SIZE if line else MAP_SIZE):
         job.progress = basins.progress
-        job.post((basins, curve))
+        job.post((basins, line))
         job.give_way()
-    return basins, curve
+    return basins, line
 
 
 class BasinsPanel(PlotPanel):
@@ -62,7 +59,7 @@ class BasinsPanel(PlotPanel):
         shared, window = self.viewpoint.look(scene)
         if shared is not self._shared or self._plane is None:
             self._shared = self._plane = shared
-            if shared.axes and (shared.profiled or isinstance(shared, RidgePlane)):  # A click holds the rest.
+            if shared.axes and (shared.profiled or shared.ridge):  # A click holds the rest.
                 self._plane = landscape.axis_plane(
                     shared.problem, shared.axes, shared.anchor, logs=shared.logs
                 )

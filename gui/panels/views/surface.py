@@ -1,6 +1,8 @@
 """The Surface tab: the objective round the run, where a click or a drag sets the start."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 from PySide6.QtWidgets import QSplitter
@@ -8,7 +10,7 @@ from PySide6.QtWidgets import QSplitter
 from solvers import Problem, Result, landscape
 from solvers.core.phrases import counted
 from solvers.landscape import Plane, ProfileCurve, Window
-from solvers.numerics.arrays import Array, Mask
+from solvers.numerics.arrays import Array
 
 from ...plots.landscape.shading import Shading, shade
 from ...plots.landscape.surface import SurfaceFigure, start_under
@@ -85,7 +87,8 @@ class SurfacePanel(PlotPanel):
         problem = scene.run.problem
         if self._pictured[0] is not problem:
             self._pictured = problem, problem.rows is not None or bool(problem.report.charts(scene.run.start))
-        self.beside.setEnabled(self._pictured[1] and not self.anatomy.isChecked() and len(scene.pins) < 2)
+        crowded = self.anatomy.isChecked() or len(scene.pins) > 1
+        self.beside.setEnabled(self._pictured[1] and not crowded)
         self.fit.setVisible(self.beside.isEnabled() and self.beside.isChecked())
 
     def _rewind(self, dissecting: bool) -> None:
@@ -93,19 +96,37 @@ class SurfacePanel(PlotPanel):
         if dissecting and self.workspace.playback.at_end:
             self.workspace.playback.seek(0)
 
+    def _ask(
+        self,
+        extra: str,
+        request: object,
+        work: Callable[[], Any],
+        label: str,
+        then: Callable[[Any], None] | None = None,
+    ) -> None:
+        """Work out one of the figure's extras whenever the request is new. None takes it away."""
+
+        def done(found: Any) -> None:
+            self.figure.show_extra(extra, found)
+            if then:
+                then(found)
+
+        if self.wants(extra, request):
+            self.workspace.jobs.submit(
+                extra, lambda job: work(), done, label=label, delay_ms=SETTLE_MS * self._navigating
+            )
+        elif request is None:
+            self.figure.show_extra(extra, None)
+
     def _ask_for_search(self, plane: Plane, scene: Scene) -> None:
         problem, seed = plane.problem, scene.run.spec.seed
         self.search.setEnabled(not problem.objective.convex)
-        wanted = self.search.isEnabled() and self.search.isChecked()
-        if self.wants("search", (plane.axes, plane.logs, seed) if wanted else None):
-            self.workspace.jobs.submit(
-                "search", lambda job: landscape.search(problem, seed), self._searched, label="Searching"
-            )
-        elif not wanted and self.figure.extras.search is not None:
-            self.figure.show_extras(replace(self.figure.extras, search=None))
+        request = (
+            (plane.axes, plane.logs, seed) if self.search.isEnabled() and self.search.isChecked() else None
+        )
+        self._ask("search", request, partial(landscape.search, problem, seed), "Searching", self._searched)
 
     def _searched(self, runs: Array) -> None:
-        self.figure.show_extras(replace(self.figure.extras, search=runs))
         if (paths := self.figure.paths) is not None and len(runs):
             spans = Window(*self.figure.plot.spans[: len(paths.plane.labels)])
             self.viewpoint.navigate(landscape.widened(paths.plane, spans, runs[:, 0]))
@@ -141,45 +162,24 @@ class SurfacePanel(PlotPanel):
         self.figure.show_shading(shading)
 
     def _ask_for_curvature(self, plane: Plane, window: Window) -> None:
-        wanted = self.anatomy.isChecked() and "derivatives" in plane.problem.objective.offers
-        if self.wants("curvature", (plane, window) if wanted else None):
-            self._show_curvature(None)
-            self.workspace.jobs.submit(
-                "curvature",
-                lambda job: landscape.wrong_curvature(plane, window, 96 if window.y else MAP_SIZE),
-                self._show_curvature,
-                label="Measuring the curvature",
-                delay_ms=SETTLE_MS,
-            )
-        elif not wanted:
-            self._show_curvature(None)
-
-    def _show_curvature(self, wrong: Mask | None) -> None:
-        if wrong is not self.figure.extras.wrong_curvature:
-            self.figure.show_extras(replace(self.figure.extras, wrong_curvature=wrong))
+        """A method for roots never sees the curvature of the squared residual."""
+        offers = plane.problem.objective.offers
+        wanted = self.anatomy.isChecked() and "derivatives" in offers and "roots" not in offers
+        work = partial(landscape.wrong_curvature, plane, window, 96 if window.y else MAP_SIZE)
+        self._ask("curvature", (plane, window) if wanted else None, work, "Measuring the curvature")
 
     def _ask_for_intervals(self, plane: Plane, result: Result) -> None:
-        on_line, jobs = len(plane.labels) == 1, self.workspace.jobs
-        offered = result.inference.covariance is not None
+        on_line, offered = len(plane.labels) == 1, result.inference.covariance is not None
         self.confidence.setEnabled(offered and not (on_line and plane.profiled))
         shown = offered and self.confidence.isChecked()
-        if self.wants("confidence", result.run if shown else None):
-            jobs.submit("confidence", lambda job: landscape.confidence_levels(result), self._show_confidence)
-        elif not shown and self.figure.extras.confidence:
-            self._show_confidence({})
-        axes = plane.axes if on_line and (plane.profiled or shown) and result.verdict == "converged" else None
-        if self.wants("profile", axes and plane) and axes:
-            jobs.submit(
-                "profile", lambda job: landscape.profile(result, axes[0]), self._profiled, label="Profiling"
-            )
-        elif axes is None and self.figure.extras.profile is not None:
-            self.figure.show_extras(replace(self.figure.extras, profile=None))
-
-    def _show_confidence(self, levels: dict[float, float]) -> None:
-        self.figure.show_extras(replace(self.figure.extras, confidence=levels))
+        self._ask(
+            "confidence", result.run if shown else None, partial(landscape.confidence_levels, result), ""
+        )
+        wanted = on_line and (plane.profiled or shown) and result.verdict == "converged"
+        work = partial(landscape.profile, result, self.viewpoint.axes[0])
+        self._ask("profile", plane if wanted else None, work, "Profiling", self._profiled)
 
     def _profiled(self, profile: ProfileCurve) -> None:
-        self.figure.show_extras(replace(self.figure.extras, profile=profile))
         ends = self.figure.plot.scales[0].place(profile.x)
         ends = ends[np.isfinite(ends)]
         self.viewpoint.navigate(Window((float(ends[0]), float(ends[-1]))))

@@ -25,7 +25,7 @@ from PySide6.QtGui import (
 from solvers.numerics.arrays import Array, Mask
 
 from ...widgets.theme import Colours, Theme
-from .clipping import Segments, clip, distinct, drawn_in, spread
+from .clipping import Segments, beads, clip, distinct, drawn_in, spread
 from .scales import Span
 
 SOLID, DASHED, DOTTED = Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine, Qt.PenStyle.DotLine
@@ -138,7 +138,7 @@ class Canvas:
         chosen = spread(len(tails), max(1, int(len(tails) * THIN_INK / ink)))
         path = _joined(tails[chosen], heads[chosen])
         if style.halo and ink < WIDE_INK:
-            self.inked.append(np.linspace(tails, heads, 2 + min(60, 2000 // len(tails))).reshape(-1, 2))
+            self.inked.append(beads(segments))
             self.painter.strokePath(path, _pen(translucent(self.colours.base, 0.55), width + 2))
         pen = _pen(translucent(style.colour, style.opacity), width, style.dash)
         pen.setCosmetic(ink >= WIDE_INK)
@@ -219,7 +219,7 @@ class Canvas:
         if not self.sees(point).all():
             return
         spot, gap = self.pixels(point)[0], gap * self.unit
-        text = self.elided(text, self.size[0] / 2)
+        text = self.elided(text, 0.75 * self.size[0])
         half = np.array([self.metrics.horizontalAdvance(text) + 8, self.metrics.height() + 1]) / 2
         inked, free = np.concatenate(self.inked), []
         for side in SIDES if gap else ((0, 0), *SIDES):

@@ -7,6 +7,7 @@ import numpy as np
 from solvers.numerics.arrays import Array, Mask
 
 FAR = 1e9  # In pixels. Beyond this only a point's direction matters.
+BEAD, MOST_BEADS = 6, 1000  # Pixels from one to the next, and how many there may be.
 
 
 class Segments(NamedTuple):
@@ -45,6 +46,16 @@ def clip(tails: Array, heads: Array, low: Array, high: Array) -> Segments:
     seen = enter < leave
     tails, step, enter, leave = tails[seen], step[seen], enter[seen], leave[seen]
     return Segments(tails + enter[:, None] * step, tails + leave[:, None] * step, leave < 1)
+
+
+def beads(segments: Segments) -> Array:
+    """Points at even distances along them, so that their number in a box measures the line that it hides."""
+    moves = segments.heads - segments.tails
+    ends = np.append(0, np.hypot(*moves.T).cumsum())
+    places = np.interp(np.arange(0, ends[-1], max(BEAD, ends[-1] / MOST_BEADS)), ends, np.arange(len(ends)))
+    index = np.minimum(places.astype(int), len(moves) - 1)
+    points: Array = segments.tails[index] + (places - index)[:, None] * moves[index]
+    return points
 
 
 def spread(count: int, most: int) -> slice:

@@ -1,9 +1,11 @@
 """Says what each line, marker and tint means."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PySide6.QtCore import QRectF, Qt
 
 from solvers.numerics.arrays import Array
@@ -13,6 +15,8 @@ from .canvas import Canvas, Style
 SAMPLE = 24  # Pixels across.
 MARGIN = 6
 LARGE = 0.45  # Of the plot, across or down.
+# Shares of the way across and down: the corners, and then along the edges.
+PLACES = [(1, 0), (0, 0), (1, 1), (0, 1), (0.5, 0), (0.5, 1), *product((1, 0), (0.25, 0.5, 0.75))]
 SIZES = 3  # Of print, to try in turn.
 
 
@@ -23,8 +27,8 @@ class Key(NamedTuple):
     style: Style
 
 
-def draw_legend(canvas: Canvas, keys: Sequence[Key], avoid: Array) -> None:
-    """At the edge, where it hides the fewest of these points.
+def draw_legend(canvas: Canvas, keys: Sequence[Key], avoid: ArrayLike = ()) -> None:
+    """At the edge, where it hides the least of these points and of the canvas's bold lines.
 
     If enlarged text makes it a large thing in their way, it shrinks, but never below its usual size.
     """
@@ -56,7 +60,7 @@ def _fitting(canvas: Canvas, keys: Sequence[Key]) -> Sequence[Key]:
     return [*keys[: room - 1], more] if room > 0 else []
 
 
-def _best_place(canvas: Canvas, keys: Sequence[Key], avoid: Array) -> tuple[QRectF, int]:
+def _best_place(canvas: Canvas, keys: Sequence[Key], avoid: ArrayLike) -> tuple[QRectF, int]:
     """With the number of points that it hides."""
     words = max(canvas.metrics.horizontalAdvance(key.text) for key in keys)
     width = min(words + SAMPLE * canvas.unit + 3 * MARGIN, 0.75 * canvas.size[0])
@@ -69,7 +73,10 @@ def _best_place(canvas: Canvas, keys: Sequence[Key], avoid: Array) -> tuple[QRec
         return int(((across < width / 2 + 12) & (down < height / 2 + 12)).sum())
 
     corner = min(
-        ((left, top) for top in (MARGIN, bottom, bottom / 2) for left in (right, MARGIN, right / 2)),
+        (
+            (right * across + MARGIN * (1 - across), bottom * down + MARGIN * (1 - down))
+            for across, down in PLACES
+        ),
         key=hidden,
     )
     return QRectF(*corner, width, height), hidden(corner)

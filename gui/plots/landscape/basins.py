@@ -16,11 +16,11 @@ from ..drawing.canvas import SHAPES, Canvas, Style
 from ..drawing.figure import Figure
 from ..drawing.legend import Key, draw_key, draw_legend
 from ..drawing.plot import Plot, line_up
-from ..drawing.scales import padded, tamed
+from ..drawing.scales import padded
 from ..scene import Scene
 from .paths import Paths
-from .shading import channels, draw_pattern, nearest_cell, to_image
-from .surface import coordinates_text, draw_outline
+from .shading import Shading, channels, draw_pattern, nearest_cell, to_image
+from .surface import coordinates_text, curve_heights, draw_curve, draw_outline
 
 Pattern = Qt.BrushStyle
 # After Paul Tol's colour-blind-safe sets. Optima are plain, and each has a marker; failures have a texture.
@@ -87,7 +87,7 @@ class BasinsFigure(Figure):
         self.paths: Paths | None = None
         self.scene: Scene | None = None
         self.basins: Basins | None = None
-        self.curve: Array | None = None  # The objective along a line.
+        self.line: Shading | None = None  # With one parameter, its curve stands over the strip.
         self.plot.backdrop.draw = self._draw_backdrop
         self.plot.marks.draw = self._draw_marks
         self.plot.side.draw = self._draw_key
@@ -97,10 +97,9 @@ class BasinsFigure(Figure):
 
     def show_plane(self, plane: Plane, window: Window) -> None:
         if self.paths is None or self.paths.plane is not plane:
-            self.paths, self.basins, self.curve = Paths(plane), None, None
+            self.paths, self.basins, self.line = Paths(plane), None, None
             on_line = window.y is None
-            across, up = ("", plane.problem.objective.name) if on_line else plane.labels
-            self.plot.set_axes(across, up, self.paths.scales)
+            self.plot.set_axes("" if on_line else plane.titles[0], plane.titles[1], self.paths.scales)
             self.effort.set_axes(f"start for {plane.labels[0]}", "iterations", self.paths.scales)
             self.plot.set_navigable(True, not on_line)
             self.effort.setVisible(on_line)
@@ -108,10 +107,10 @@ class BasinsFigure(Figure):
         self.plot.show_spans(*window)
         self.effort.show_spans(window.x)
 
-    def show_basins(self, basins: Basins | None, curve: Array | None = None) -> None:
-        self.basins, self.curve = basins, curve
-        if basins is not None and curve is not None:
-            low, high = padded(tamed(curve[:, 1], reach=1.0), 0.1)
+    def show_basins(self, basins: Basins | None, line: Shading | None = None) -> None:
+        self.basins, self.line = basins, line
+        if basins is not None and line is not None and (curve := line.curve) is not None:
+            low, high = padded(curve_heights(line, curve), 0.1)
             self.plot.show_spans(y=(low - (high - low) * STRIP, high))
             counts = basins.iterations[arrived] if (arrived := arrivals(basins)).any() else basins.iterations
             self.effort.show_spans(y=(0, 1.25 * float(np.quantile(counts, 0.99)) + 1))
@@ -122,7 +121,7 @@ class BasinsFigure(Figure):
         self.plot.marks.update()
 
     def clear(self) -> None:
-        self.paths = self.scene = self.basins = self.curve = None
+        self.paths = self.scene = self.basins = self.line = None
 
     def _arrange(self) -> None:
         line = QFontMetricsF(QApplication.font()).height()
@@ -144,8 +143,8 @@ class BasinsFigure(Figure):
         for index, basin in enumerate(basins.legend):
             if basin.kind != "optimum":
                 draw_pattern(canvas, outcome == index, basins.x, y, basin_mark(index, basin))
-        if self.curve is not None:
-            canvas.line(self.curve, Style(canvas.colours.accent, 2.4))
+        if self.line is not None:
+            draw_curve(canvas, self.line)
         draw_outline(canvas, self.paths.plane)
 
     def _draw_effort(self, canvas: Canvas) -> None:
@@ -169,13 +168,13 @@ class BasinsFigure(Figure):
         scene, paths = self.scene, self.paths
         if scene is None or paths is None:
             return
-        keys = paths.draw(canvas, scene, self.curve, starred=False)
+        keys = paths.draw(canvas, scene, self.line.curve if self.line else None, starred=False)
         for index, basin in enumerate(self.basins.legend if self.basins else ()):
             if basin.point is not None:
                 place = (*paths.plane.project(basin.point[None])[0], basin.objective)[:2]
                 canvas.markers(np.array(place, float), replace(basin_mark(index, basin), size=15))
         if scene.pins:
-            draw_legend(canvas, keys, paths.crowd(scene))
+            draw_legend(canvas, keys)
         paths.annotate(canvas, self.plot.live)
 
     def _draw_key(self, canvas: Canvas) -> None:

@@ -10,7 +10,7 @@ from solvers.landscape import Plane
 from solvers.numerics.arrays import Array
 
 from ..drawing.canvas import DASHED, DOTTED, Canvas, Style
-from ..drawing.clipping import distinct, spread
+from ..drawing.clipping import beads, distinct, spread
 from ..drawing.legend import Key
 from ..drawing.scales import Logarithmic, Scale
 from ..scene import Scene
@@ -18,6 +18,8 @@ from ..scene import Scene
 MOST_MARKERS = 60
 MOST_ARROWS = 4
 FADED = 0.22  # The opacity of a run that gives way to another.
+RECENT = 8  # Steps. On a line the earlier ones fade, or they would bury the curve.
+PRECEDENCE = 10  # How many times worse it is to hide a path than any other line.
 BOW = 0.22  # How far an arrow of a cycle bends, as a share of its length.
 ENDINGS = {
     "stalled": "stalled here",
@@ -29,7 +31,7 @@ ENDINGS = {
 
 
 class Paths:
-    """On a plane, points are at their coordinates. On a line, their height is the objective."""
+    """On a plane, points are at their coordinates. On a line, their height is that of its curve."""
 
     def __init__(self, plane: Plane) -> None:
         self.plane = plane
@@ -46,9 +48,14 @@ class Paths:
     def track(self, trace: Trace) -> Array:
         table = trace.table
         if len(self._tracks.get(trace, ())) != len(table):
+            points, equations = trace.points[: len(table)], self.plane.equations
             with np.errstate(all="ignore"):
-                track = self.plane.project(trace.points[: len(table)])
-            self._tracks[trace] = np.column_stack([track, table[:, 0]]) if self.on_line else track
+                track = self.plane.project(points)
+                if self.on_line:
+                    track = np.column_stack(
+                        [track, equations.tangents(points)[0] if equations else table[:, 0]]
+                    )
+            self._tracks[trace] = track
         return self._tracks[trace]
 
     def tracks(self, scene: Scene) -> list[Array]:
@@ -56,18 +63,6 @@ class Paths:
         traces = [scene.run.trace, *(pin.trace for pin in scene.pins)]
         self._tracks = {trace: self.track(trace) for trace in traces}
         return [self._tracks[trace] for trace in traces]
-
-    def crowd(self, scene: Scene) -> Array:
-        """Points along all the paths, for a legend to keep clear of; the starts and ends count most."""
-        parts = []
-        for track in self.tracks(scene):
-            few = track[spread(len(track), 100)]
-            parts += [
-                few,
-                np.linspace(few[:-1], few[1:], 5)[1:-1].reshape(-1, 2),
-                np.repeat(track[[0, -1]], 50, axis=0),
-            ]
-        return np.concatenate(parts)
 
     def draw(
         self,
@@ -86,7 +81,10 @@ class Paths:
         keys = scene.keys(colours)
         self._notes, self._curve = [], curve
         if curve is not None:
-            canvas.inked.append(canvas.pixels(curve))
+            canvas.inked.append(beads(canvas.segments(curve)))
+        for track in (own, *pinned):  # Whole, so that the legend and labels stay put while the run plays.
+            few = track[spread(len(track), 200)]
+            canvas.inked += [beads(canvas.segments(few)), canvas.pixels(few[[0, -1] * 5])] * PRECEDENCE
         for place, (track, key) in enumerate(zip(pinned, keys[1:], strict=True), 1):
             # They keep pace with the cursor, as in a race, and are whole once this run has ended.
             track = track if scene.at_end else track[: scene.cursor + 1]
@@ -106,6 +104,7 @@ class Paths:
         if starred and (optimum := scene.optimum) is not None:
             star = self.place(optimum)[0]
             canvas.markers(star, Style(colours.text, shape="star", size=20, halo=True))
+            canvas.inked.append(canvas.pixels([star] * 5 * PRECEDENCE))
             better = scene.result is not None and scene.result.verdict == "local-optimum"
             self._notes.append((star, "better " * better + scene.goal, 11))
         self._notes.append((own[0], "start", 9))
@@ -129,8 +128,13 @@ class Paths:
         return np.column_stack([x, heights])
 
     def _draw_track(self, canvas: Canvas, track: Array, style: Style, scene: Scene | None = None) -> None:
-        segments = canvas.segments(track)
-        canvas.stroke(segments, replace(style, width=1.3) if self.on_line else style)
+        line = track
+        if self.on_line:
+            line = self._by_tangents(track[-1 - RECENT :], scene)
+            earlier = self._by_tangents(track[:-RECENT], scene)
+            canvas.line(earlier, replace(style, width=1.0, opacity=FADED, halo=False))
+        segments = canvas.segments(line)
+        canvas.stroke(segments, replace(style, width=1.4) if self.on_line else style)
         seen = track[spread(len(track), 10_000)]
         seen = seen[canvas.sees(seen)]
         spots = distinct(canvas.pixels(seen[spread(len(seen), 2000)]) / 5) * 5
@@ -147,6 +151,15 @@ class Paths:
             )
             self._notes.append((edge, f"iterate {scene.cursor:,} is out of view", 12))
 
+    def _slides(self, scene: Scene | None) -> bool:
+        """Whether each step goes along the tangent of one equation, to where that meets zero."""
+        plain = self.on_line and not self.plane.logs and scene and scene.run.method.name == "newton"
+        return bool(plain and self.plane.equations and self.plane.problem.geometry.constraints is None)
+
+    def _by_tangents(self, track: Array, scene: Scene | None) -> Array:
+        """If it slides: from the curve along the tangent to zero, and from there back to the curve."""
+        return np.stack([track * (1, 0), track], axis=1).reshape(-1, 2)[1:] if self._slides(scene) else track
+
     def _draw_cycle(self, canvas: Canvas, scene: Scene, track: Array, style: Style) -> None:
         """From the moment that the cursor has been once round it."""
         period = scene.result.period if scene.result else None
@@ -155,13 +168,11 @@ class Paths:
         loop = track[scene.cursor - period : scene.cursor + 1]
         if not scene.at_end and np.abs(np.diff(canvas.pixels(loop[[0, -1]]), axis=0)).max() > 2:
             return
-        style, flat, along = (
-            replace(style, width=2.6, size=12),
-            canvas.in_pixels(),
-            np.linspace(0.08, 0.92, 24),
-        )
-        for tail, head in pairwise(canvas.pixels(loop)):  # Bowed, so that there and back do not coincide.
-            bow = 4 * BOW * np.outer(along * (1 - along), (head - tail)[::-1] * (1, -1))
+        style, flat = replace(style, width=2.6, size=12), canvas.in_pixels()
+        # Bowed, so that there and back do not coincide. Tangents never do, and must stay straight.
+        along, bend = np.linspace(0.08, 0.92, 24), 0 if self._slides(scene) else BOW
+        for tail, head in pairwise(canvas.pixels(self._by_tangents(loop, scene))):
+            bow = 4 * bend * np.outer(along * (1 - along), (head - tail)[::-1] * (1, -1))
             arc = tail + np.outer(along, head - tail) + bow
             flat.line(arc[:-1], style)
             flat.arrowhead(arc[-3], arc[-1], style.colour, 15)

@@ -164,7 +164,7 @@ class Relief(Turntable):
         canvas.markers(seen(own[0]), Style(colours.text, shape="s", size=12, fill=colours.base))
         if not scene.arrived:
             canvas.markers(seen(own[scene.cursor]), replace(keys[0].style, size=13 if scene.cursor else 7))
-        draw_legend(canvas, keys, np.empty((0, 2)))
+        draw_legend(canvas, keys)
         if (optimum := scene.optimum) is not None:
             star = seen(shading.plane.project(optimum[None]))
             canvas.markers(star, Style(colours.text, shape="star", size=20, halo=True))

@@ -39,6 +39,7 @@ class Shading:
     levels: Array  # Of the objective, best first. The outer two are the ends of the colour bar.
     tones: Array  # From 0 for the best to 1; NaN where undefined.
     lines: Array
+    residuals: Array | None  # Of the plane's equations, as [equation, iy, ix].
 
     @classmethod
     def of(cls, plane: Plane, surface: Surface, allowed: Mask | None = None) -> Shading:
@@ -52,12 +53,22 @@ class Shading:
         tones = np.interp(losses, levels, np.linspace(0, 1, len(levels)))
         checkpoint()
         lines = contour_lines(surface, losses, levels[1:-1])
-        return cls(plane, surface, allowed, sign * levels, tones, lines)
+        return cls(plane, surface, allowed, sign * levels, tones, lines, _residuals(plane, surface))
+
+    @property
+    def curve(self) -> Array | None:
+        """Along a line: the objective, or the one equation."""
+        if self.surface.y is not None:
+            return None
+        return np.column_stack(
+            [self.surface.x, self.surface.values if self.residuals is None else self.residuals[0]]
+        )
 
     @property
     def undefined(self) -> Mask:
-        undefined: Mask = np.isnan(self.surface.values) & self.allowed
-        return undefined
+        """Nowhere, unless it is more than a line of points, such as the edge where a probability is zero."""
+        holes: Mask = np.isnan(self.surface.values) & self.allowed
+        return holes & all((holes & np.roll(holes, 1, axis)).any() for axis in range(holes.ndim))
 
 
 def shade(job: Job, plane: Plane, window: Window, size: int) -> Shading:
@@ -74,6 +85,21 @@ def shade(job: Job, plane: Plane, window: Window, size: int) -> Shading:
 
 def grid_of(surface: Surface) -> Array:
     return surface.x[:, None] if surface.y is None else np.stack(np.meshgrid(surface.x, surface.y), axis=-1)
+
+
+@np.errstate(all="ignore")
+def _residuals(plane: Plane, surface: Surface) -> Array | None:
+    """With a gap at each pole, where a change of sign would look like a root."""
+    if plane.equations is None:
+        return None
+    values, slopes = plane.equations.tangents(plane.lift(grid_of(surface)).reshape(-1, len(plane.anchor)))
+    values, poles = values.T.reshape(-1, *surface.values.shape), False
+    for axis, slope in enumerate(plane.linear.project(slopes).T, 1):
+        following = np.roll(values, -1, -axis)
+        against_slope = (following - values) * slope.reshape(values.shape) < 0
+        np.moveaxis(against_slope, -axis, 0)[-1] = False
+        poles |= against_slope & (values * following < 0)
+    return np.where(np.isfinite(values) & ~poles, values, np.nan)
 
 
 def choose_levels(losses: Array) -> Array:

@@ -32,8 +32,8 @@ def draw_simplex(canvas: Canvas, step: Anatomy) -> list[Key]:
 
 
 def draw_parabola(canvas: Canvas, step: Anatomy, curve: Array) -> list[Key]:
-    """On a line: the model, and how its vertex gives the next iterate."""
-    if (model := step.model) is None:
+    """On a line: the model, and how its vertex gives the next iterate. An equation's model is its tangent."""
+    if (model := step.tangents[0] if step.tangents else step.model) is None:
         return []
     style = Style(canvas.colours.of_series(2), 1.8, DASHED)
     x = np.linspace(*canvas.x, 200)
@@ -42,10 +42,34 @@ def draw_parabola(canvas: Canvas, step: Anatomy, curve: Array) -> list[Key]:
         vertex = (step.full[0], model(step.full[None])[0])
         canvas.line([vertex, (vertex[0], np.interp(vertex[0], *curve.T))], replace(style, dash=DOTTED))
         canvas.markers(vertex, replace(style, shape="d", size=10, fill=canvas.colours.base))
-    return [Key("this step's parabola", style)]
+    return [Key("this step's tangent" if step.tangents else "this step's parabola", style)]
 
 
-def draw_step(canvas: Canvas, step: Anatomy, plane: Plane, curve: Array | None) -> list[Key]:
+def equation_style(canvas: Canvas, index: int) -> Style:
+    """Of the curve on which one of two equations holds."""
+    return Style(canvas.colours.of_series((10, 2)[index]), 2.2, halo=True)
+
+
+def draw_tangents(canvas: Canvas, step: Anatomy) -> list[Key]:
+    """On a plane: the line where each equation's tangent is zero. Newton's step goes to their crossing."""
+    for index, tangent in enumerate(step.tangents):
+        values = tangent.over(Window(canvas.x, canvas.y), GRID)
+        canvas.line(
+            _contours(canvas, values, [0.0]), replace(equation_style(canvas, index), width=1.5, dash=DASHED)
+        )
+    return (
+        [Key("where their tangents are zero", Style(canvas.colours.muted, 1.5, DASHED))]
+        if step.tangents
+        else []
+    )
+
+
+def _contours(canvas: Canvas, values: Array, levels: list[float]) -> Array:
+    grid = Surface(np.linspace(*canvas.x, GRID), np.linspace(*canvas.y, GRID), values, 1.0)
+    return contour_lines(grid, values, np.array(levels))
+
+
+def draw_step(canvas: Canvas, step: Anatomy, curve: Array | None) -> list[Key]:
     """`curve` is the objective along a line, and None on a plane."""
     colours, keys = canvas.colours, []
 
@@ -53,10 +77,9 @@ def draw_step(canvas: Canvas, step: Anatomy, plane: Plane, curve: Array | None) 
         if curve is None:
             return points
         x = points.reshape(-1)
-        return np.column_stack([x, np.interp(x, curve[:, 0], curve[:, 1], np.nan, np.nan)]).squeeze()
+        heights = step.tangents[0](x[:, None]) if step.tangents else np.interp(x, *curve.T, np.nan, np.nan)
+        return np.column_stack([x, heights]).squeeze()
 
-    if curve is None and step.model is not None:
-        keys.append(_draw_model(canvas, plane, step.model))
     if step.region is not None:
         style = Style(colours.of_series(3), 2.0, halo=True)
         if curve is None:
@@ -66,7 +89,7 @@ def draw_step(canvas: Canvas, step: Anatomy, plane: Plane, curve: Array | None) 
             style = replace(style, width=0, opacity=0.2)
             canvas.box((step.region.min(), step.region.max()), canvas.y, style)
         keys.append(Key("trust region", style))
-    if curve is None and step.full is not None:
+    if curve is None and step.full is not None and not np.array_equal(step.full, step.taken):
         style = Style(colours.text, 1.4, DASHED, "d", 10, fill=colours.base)
         canvas.line([step.here, step.full], style)
         canvas.markers(step.full, style)
@@ -88,7 +111,7 @@ def draw_step(canvas: Canvas, step: Anatomy, plane: Plane, curve: Array | None) 
     return keys
 
 
-def _draw_model(canvas: Canvas, plane: Plane, model: Quadratic) -> Key:
+def draw_model(canvas: Canvas, plane: Plane, model: Quadratic) -> Key:
     """A bowl is filled up to the level of this iterate, or higher if that is too small to see."""
     style = Style(canvas.colours.of_series(10), 1.8, halo=True)
     if ring := model.ring():
@@ -99,9 +122,8 @@ def _draw_model(canvas: Canvas, plane: Plane, model: Quadratic) -> Key:
             canvas.polygon(outline, replace(style, opacity=0.2))
             canvas.line(outline, replace(style, width=1.8 if share == 1 else 1.0, halo=share == 1))
     elif np.isfinite(values := model.over(Window(canvas.x, canvas.y), GRID)).all():
-        levels = np.array([model.value, *np.quantile(values, [0.1, 0.3, 0.5, 0.7, 0.9])])
-        grid = Surface(np.linspace(*canvas.x, GRID), np.linspace(*canvas.y, GRID), values, 1.0)
-        canvas.line(contour_lines(grid, values, levels), style)
+        levels = [model.value, *np.quantile(values, [0.1, 0.3, 0.5, 0.7, 0.9])]
+        canvas.line(_contours(canvas, values, levels), style)
     return Key("quadratic model", style)
 
 

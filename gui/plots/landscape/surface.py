@@ -1,6 +1,7 @@
 """The objective as a map or a curve, with runs drawn on it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -13,7 +14,6 @@ from solvers.numerics.arrays import Array, Mask
 from ...widgets import row
 from ...widgets.theme import Colours, Theme
 from ..drawing.canvas import DASHED, DOTTED, SOLID, Canvas, Style
-from ..drawing.clipping import spread
 from ..drawing.figure import Figure
 from ..drawing.legend import Key, draw_legend
 from ..drawing.plot import Plot
@@ -32,7 +32,15 @@ from .shading import (
     tinted,
     to_image,
 )
-from .step import draw_parabola, draw_simplex, draw_step, update_markup
+from .step import (
+    draw_model,
+    draw_parabola,
+    draw_simplex,
+    draw_step,
+    draw_tangents,
+    equation_style,
+    update_markup,
+)
 
 EXACT_READOUT = 20_000  # Rows. With more, the read-out comes from the picture and not from the data.
 
@@ -41,8 +49,8 @@ EXACT_READOUT = 20_000  # Rows. With more, the read-out comes from the picture a
 class Extras:
     """What the user has asked to see besides the surface."""
 
-    wrong_curvature: Mask | None = None
-    confidence: dict[float, float] = field(default_factory=dict)
+    curvature: Mask | None = None  # Where it has the wrong sign.
+    confidence: dict[float, float] | None = None
     profile: ProfileCurve | None = None
     search: Array | None = None  # As `landscape.search` gives it.
 
@@ -54,12 +62,28 @@ def undefined_style(colours: Colours) -> Style:
 def draw_outline(canvas: Canvas, plane: Plane) -> list[Key]:
     """The edge of what the bounds and constraints allow."""
     on_line = len(plane.labels) == 1
-    style, seen = Style(canvas.colours.text, 1.6), False
+    style, seen = Style(canvas.colours.text, 1.6, halo=True), False
     for edge in plane.outline(Window(canvas.x, None if on_line else canvas.y)):
         segments = canvas.segments([(edge.flat[0], y) for y in canvas.y] if on_line else edge)
         canvas.stroke(segments, style)
         seen |= len(segments.tails) > 0
-    return [Key("edge of the feasible set", style)] if seen else []
+    return [Key("boundary", style)] if seen else []
+
+
+def draw_curve(canvas: Canvas, shading: Shading) -> None:
+    """Along a line. An equation holds where its curve meets the rule at zero."""
+    if shading.plane.equations:
+        canvas.line([(x, 0) for x in canvas.x], Style(canvas.colours.text, 1.0))
+    if (curve := shading.curve) is not None:
+        canvas.line(curve, Style(canvas.colours.accent, 2.4))
+
+
+def curve_heights(shading: Shading, curve: Array) -> Array:
+    """What a view of a curve should hold: its middle, some of its ends, no pole, and an equation's zero."""
+    middle = tamed(curve[len(curve) // 5 : -len(curve) // 5, 1], reach=1.0)
+    heights = tamed(curve[:, 1], reach=1.0)
+    heights = np.clip(heights, *padded(middle, 0.5)) if middle.size and np.ptp(middle) else heights
+    return np.append(heights, [0.0] if shading.plane.equations else [])
 
 
 def same_axes(one: Plane, other: Plane) -> bool:
@@ -102,6 +126,7 @@ class SurfaceFigure(Figure):
         self.step: Anatomy | None = None
         self._dissected = False
         self._backdrop_keys: list[Key] = []
+        self._backdrop_ink: list[Array] = []  # Its bold lines, which the legend and labels avoid.
         self.plot.backdrop.draw = self._draw_backdrop
         self.plot.marks.draw = self._draw_marks
         self.plot.side.draw = self._draw_side
@@ -115,9 +140,7 @@ class SurfaceFigure(Figure):
             self.shading, self.extras = None, Extras()
         if self.paths is None or self.paths.plane is not plane:
             self.paths = Paths(plane)
-            self.plot.set_axes(
-                plane.labels[0], (*plane.labels, plane.problem.objective.name)[1], self.paths.scales
-            )
+            self.plot.set_axes(*plane.titles, self.paths.scales)
             self.plot.set_navigable(True, window.y is not None)
             self.plot.grid = window.y is None
             self.plot.redraw()
@@ -131,16 +154,19 @@ class SurfaceFigure(Figure):
         self.plot.redraw()
         self.multiples.redraw()
 
-    def show_extras(self, extras: Extras) -> None:
-        self.extras = extras
-        self._fit_height()
-        self.plot.redraw()
+    def show_extra(self, name: str, extra: Any) -> None:
+        """Set one field of `extras`; None takes it away."""
+        if extra is not getattr(self.extras, name):
+            self.extras = replace(self.extras, **{name: extra})
+            self._fit_height()
+            self.plot.redraw()
 
     def show_scene(self, scene: Scene, dissected: bool = False) -> None:
         """`dissected` adds the anatomy of the step that leaves the cursor."""
         assert self.paths is not None
         self.scene, self._dissected = scene, dissected
-        wanted = dissected or self.paths.on_line or scene.run.method.name == "nelder-mead"
+        always = self.paths.on_line or self.paths.plane.equations or scene.run.method.name == "nelder-mead"
+        wanted = dissected or (always and not scene.arrived)
         self.step = landscape.anatomy(scene.run, scene.cursor, self.paths.plane) if wanted else None
         self.plot.marks.update()
         self.formula.setText(
@@ -164,9 +190,7 @@ class SurfaceFigure(Figure):
 
     @property
     def _curve(self) -> Array | None:
-        if self.shading is None or self.shading.surface.y is not None:
-            return None
-        return np.column_stack([self.shading.surface.x, self.shading.surface.values])
+        return self.shading.curve if self.shading else None
 
     def _fit_side(self) -> None:
         shading = self.shading
@@ -175,12 +199,12 @@ class SurfaceFigure(Figure):
     def _fit_height(self) -> None:
         """Along a line, the height follows the curve in view and the iterates on it."""
         curve, profile = self._curve, self.extras.profile
-        if curve is None or self.paths is None or self.scene is None:
+        if curve is None or not (self.shading and self.paths and self.scene):
             return
-        heights = tamed(curve[:, 1], reach=1.0)
+        heights = curve_heights(self.shading, curve)
         if profile is not None and profile.cutoff is not None:
             heights = np.append(heights, profile.cutoff)
-        elif self.paths.plane.profiled is False and heights.size:
+        elif not self.paths.plane.profiled and np.isfinite(curve[:, 1]).any():
             track = self.paths.track(self.scene.run.trace)
             near = track[(track[:, 0] >= curve[0, 0]) & (track[:, 0] <= curve[-1, 0]), 1]
             limits = np.nanmin(curve[:, 1]), np.nanmax(curve[:, 1])
@@ -192,11 +216,13 @@ class SurfaceFigure(Figure):
             draw_colour_bar(canvas, self.shading)
 
     def _draw_ground(self, canvas: Canvas) -> None:
-        if (curve := self._curve) is not None:
-            canvas.line(curve, Style(canvas.colours.accent, 2.4))
-        elif (shading := self.shading) is not None and shading.surface.y is not None:
+        if (shading := self.shading) is None:
+            return
+        if shading.surface.y is None:
+            draw_curve(canvas, shading)
+        else:
             rgba = tinted(shading.tones, canvas.colours)
-            rgba[~shading.allowed & np.isnan(shading.tones)] = channels(canvas.colours.line)
+            rgba[~shading.undefined & np.isnan(shading.tones)] = channels(canvas.colours.line)
             canvas.image(to_image(rgba), shading.surface.x, shading.surface.y)
 
     def _draw_backdrop(self, canvas: Canvas) -> None:
@@ -206,8 +232,7 @@ class SurfaceFigure(Figure):
             return
         surface, hatching = shading.surface, undefined_style(colours)
         if shading.undefined.any():
-            if shading.undefined.mean() > 0.004:  # More than a line of points.
-                keys.append(Key("undefined", hatching))
+            keys.append(Key("undefined", hatching))
             if surface.y is None:
                 draw_mask(canvas, shading.undefined, surface, hatching)
             else:
@@ -216,13 +241,14 @@ class SurfaceFigure(Figure):
         canvas.line(shading.lines, Style(colours.text, 1.0, opacity=0.22))
         veil = Style(colours.muted, opacity=0.15) if surface.y is None else Style(colours.base, opacity=0.62)
         draw_mask(canvas, ~shading.allowed, surface, veil)
-        keys += draw_outline(canvas, self.paths.plane)
-        if (wrong := self.extras.wrong_curvature) is not None and wrong.any():
+        keys += draw_outline(canvas, self.paths.plane) + _draw_zero_curves(canvas, shading)
+        if (wrong := self.extras.curvature) is not None and wrong.any():
             keys.append(self._draw_wrong_curvature(canvas, shading, wrong))
         if self.extras.profile is not None:
             keys += _draw_profile(canvas, self.extras.profile, self.plot.scales[0])
         elif surface.y is not None:
             keys += self._draw_confidence(canvas, shading)
+        self._backdrop_ink = canvas.inked
 
     def _draw_wrong_curvature(self, canvas: Canvas, shading: Shading, wrong: Mask) -> Key:
         style = Style(canvas.colours.bad, 0, opacity=0.55, pattern=Qt.BrushStyle.Dense7Pattern)
@@ -232,9 +258,8 @@ class SurfaceFigure(Figure):
     def _draw_confidence(self, canvas: Canvas, shading: Shading) -> list[Key]:
         keys, plane = [], shading.plane
         whole = plane.profiled or np.count_nonzero(~plane.problem.geometry.held) <= 2
-        for (level, value), dash in zip(
-            self.extras.confidence.items(), (DOTTED, SOLID, DASHED), strict=False
-        ):
+        levels = self.extras.confidence or {}
+        for (level, value), dash in zip(levels.items(), (DOTTED, SOLID, DASHED), strict=False):
             style = Style(canvas.colours.text, 1.4, dash)
             canvas.line(contour_lines(shading.surface, shading.surface.values, np.array([value])), style)
             keys.append(Key(f"{level:.0%} region" + ("" if whole else " (a slice)"), style))
@@ -244,11 +269,8 @@ class SurfaceFigure(Figure):
         scene, paths, step, curve = self.scene, self.paths, self.step, self._curve
         if scene is None or paths is None:
             return
-        step_keys, crowd = [], [paths.crowd(scene)]
-        if curve is not None:
-            crowd.append(curve[spread(len(curve), 60)])
-            if step is not None and self.extras.profile is None and not paths.plane.profiled:
-                step_keys += draw_parabola(canvas, step, curve)
+        canvas.inked += self._backdrop_ink
+        step_keys = self._draw_model(canvas, paths, step) if step else []
         if self.extras.search is not None:
             step_keys += _draw_search(canvas, paths, self.extras.search)
         several = len(scene.pins) > 1  # Then the small maps name the runs.
@@ -258,18 +280,30 @@ class SurfaceFigure(Figure):
         if step is not None:
             step_keys += draw_simplex(canvas, step)
             if self._dissected and (curve is not None or not paths.on_line):
-                step_keys += draw_step(canvas, step, paths.plane, curve)
-            if self._dissected and not paths.on_line:
-                marks = [mark for mark in (step.here, step.taken, step.full) if mark is not None]
-                crowd.append(np.repeat(marks, 50, axis=0))
-        draw_legend(canvas, keys + step_keys + self._backdrop_keys, np.concatenate(crowd))
+                step_keys += draw_step(canvas, step, curve)
+        draw_legend(canvas, keys + self._backdrop_keys + step_keys)
         paths.annotate(canvas, self.plot.live)
+
+    def _draw_model(self, canvas: Canvas, paths: Paths, step: Anatomy) -> list[Key]:
+        """What the method takes the landscape to be, as seen from the cursor's iterate."""
+        if paths.on_line:
+            true = canvas.x[0] <= step.here[0] <= canvas.x[1] and not (
+                self.extras.profile or paths.plane.profiled
+            )
+            return draw_parabola(canvas, step, curve) if true and (curve := self._curve) is not None else []
+        if step.tangents:
+            return draw_tangents(canvas, step)
+        return [draw_model(canvas, paths.plane, step.model)] if self._dissected and step.model else []
 
     def _describe(self, point: Array) -> str:
         if self.paths is None:
             return ""
         plane, shading = self.paths.plane, self.shading
         text, point = coordinates_text(self.plot, plane, point), point[: len(plane.labels)]
+        if plane.equations and self.paths.on_line:
+            with np.errstate(all="ignore"):
+                residual = plane.equations.tangents(plane.lift(point[None]))[0].item()
+            return f"{text},  {plane.titles[1]} = {typeset(residual, 6)}"
         name = plane.problem.objective.name
         if plane.work <= EXACT_READOUT and not plane.profiled:
             return f"{text},  {name} = {typeset(plane.objective(point[None])[0], 6)}"
@@ -277,6 +311,16 @@ class SurfaceFigure(Figure):
             return text
         cell = nearest_cell(shading.surface.x, shading.surface.y, point)
         return f"{text},  {name} ≈ {typeset(shading.surface.values[cell], 5)}"
+
+
+def _draw_zero_curves(canvas: Canvas, shading: Shading) -> list[Key]:
+    """Where each of two equations holds. The roots are where the curves cross."""
+    equations, surface, keys = shading.plane.equations, shading.surface, []
+    if equations and shading.residuals is not None and surface.y is not None:
+        for index, residuals in enumerate(shading.residuals):
+            keys.append(Key(equations.labels[index], equation_style(canvas, index)))
+            canvas.line(contour_lines(surface, residuals, np.zeros(1)), keys[-1].style)
+    return keys
 
 
 def _draw_search(canvas: Canvas, paths: Paths, runs: Array) -> list[Key]:

@@ -15,7 +15,6 @@ lazy from solvers import Problem
 lazy from solvers.numerics.arrays import Array
 
 from ..scene import Scene
-from .ridge import RidgePlane, along_ridge
 lazy from ...state.workspace import Workspace
 
 Others = Literal["best", "iterate", "profiled", "ridge", "path"]
@@ -49,12 +48,12 @@ class Advice(NamedTuple):
         if self.axes == problem.report.focus(self.anchor):
             return "profiled" if objective.cost < LARGE else "best"
         quick = "derivatives" in objective.offers and objective.cost * size**2 <= AFFORDABLE
-        return "profiled" if quick and size > 2 and self.scene.optimum is not None else "best"
+        return "profiled" if quick and size > 2 and self.scene.result is not None else "best"
 
     def plane(self, axes: tuple[int, ...]) -> Plane:
         """The other parameters are held, unless the verdict's ridge moves them."""
         held = landscape.axis_plane(self.scene.run.problem, axes, self.anchor, logs=self.logs)
-        return along_ridge(held, self.scene.result)
+        return landscape.along_ridge(held, self.scene.result)
 
     def window(self, plane: Plane) -> Window:
         """Round the run and the pinned ones. It serves wherever the other parameters are held."""
@@ -99,7 +98,7 @@ class Viewpoint(QObject):
     @property
     def has_ridge(self) -> bool:
         """Whether holding the other parameters would hide the verdict's ridge."""
-        return self._advice is not None and isinstance(self._advice.plane(self.axes), RidgePlane)
+        return self._advice is not None and self._advice.plane(self.axes).ridge
 
     def choose(self, axes: tuple[int, ...], others: Others) -> None:
         if axes != self.axes or (others == "path") != (self.others == "path"):

@@ -12,7 +12,7 @@ from ...numerics.arrays import Array, Index, Mask
 from ...optimize.loop import solve
 from ...optimize.methods import choose
 from ...probes import batch_size
-from ..plane import Plane, Window
+from ..plane import Plane, Window, goal
 from .outcomes import Judge, optima
 from .pacing import paced
 
@@ -139,7 +139,7 @@ class _Survey:
         )
         entries: list[tuple[Kind, str, Mask, Array | None]] = [
             *(("optimum", self._label(point), which == rank, point) for rank, point in enumerate(points)),
-            ("optimum", "Other minima" if problem.objective.sign > 0 else "Other maxima", which == -1, None),
+            ("optimum", f"Another {goal(problem)}", which == -1, None),
             *((kind, label, having(verdict), None) for verdict, (kind, label) in OTHER_ENDS.items()),
         ]
         outcome, legend = np.full(len(groups), -1), list[Basin]()
@@ -168,7 +168,7 @@ class _Survey:
 
     def _label(self, point: Array) -> str:
         problem, axes = self.plane.problem, self.plane.axes
-        kind = "Minimum" if problem.objective.sign > 0 else "Maximum"
+        kind = goal(problem).capitalize()
         if axes is None or problem.geometry.dimension > 2:
             return f"{kind} with {problem.objective.name} {float(problem.objective.shown(point)):.6g}"
         shown = np.where(np.abs(point) < 1e-6 * self.judge.units, 0.0, point)

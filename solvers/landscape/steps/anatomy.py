@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...models.equation.objective import System
 from ...numerics.arrays import Array, dot, norm
 from ...numerics.spectrum import Spectrum
 from ...run import Run
-from ..plane import Plane, Window
+from ..plane import Plane, Window, axis_plane
 from .narration import bends_wrongly, sentence
 
 Term = tuple[str, Array]  # Named numbers,
@@ -62,6 +61,7 @@ class Anatomy:
     full: Array | None  # Where the step would land with no safeguard on its length.
     rejected: Array  # (count, coordinates)
     model: Quadratic | None
+    tangents: tuple[Quadratic, ...]  # Of the plane's equations. Each is a model with no curvature.
     region: Array | None  # The trust region's edge: a closed polyline, or on a line its two ends.
     simplex: Array | None  # Nelder-Mead's vertices.
     wrong_way: Array | None  # A direction from `here` in which the curvature has the wrong sign.
@@ -84,25 +84,40 @@ def anatomy(run: Run, iterate: int, plane: Plane) -> Anatomy:
                 if bends_wrongly(step) and moves[:, 0].any():
                     wrong_way = moves[:, 0] * plane.stretch(points[iterate])
         taken, full = (None if point is None else plane.project(point) for point in (following, step.target))
-        there = None if following is None or plane.axes is None else plane.linear.project(following)
+        terms, tangents = _bowl(model), []
+        if plane.equations:
+            [values], [slopes] = plane.equations.tangents(points[iterate, None])
+            slopes, flat = plane.linear.project(slopes), np.zeros((len(here),) * 2)
+            terms = ("value", values), ("slope", slopes)
+            tangents = [
+                Quadratic(here, *line, flat, plane.natural) for line in zip(values, slopes, strict=True)
+            ]
+        update: tuple[Term | Sign, ...] = ()
+        if following is not None and plane.axes is not None:
+            update = _update(here, plane.linear.project(following), terms, step.share or 1.0)
         return Anatomy(
             plane.placed(here),
             _finite(taken),
             _finite(full),
             plane.project(np.reshape(step.rejected, (-1, points.shape[1]))),
             model,
+            tuple(tangents),
             _finite(region),
             None if step.simplex is None else plane.project(step.simplex),
             wrong_way,
             sentence(run, iterate),
-            ()
-            if there is None
-            else _update(here, there, _tangent(run, iterate, plane) or _bowl(model), step.share or 1.0),
+            update,
         )
 
 
 def derivatives(run: Run, iterate: int) -> Array:
-    """With one parameter: the slope and the curvature that the method saw there; NaN if they are not kept."""
+    """With one parameter: the slope and the curvature that the method saw there; NaN if they are not kept.
+
+    For one equation they are instead its value and its slope, whose ratio is Newton's step for roots.
+    """
+    if equations := axis_plane(run.problem, [0], run.start).equations:
+        with np.errstate(all="ignore"):
+            return np.append(*equations.tangents(run.trace.points[iterate, None]))
     model, frame = run.step(iterate).model, run.problem.geometry.frame_at(run.trace.points[iterate])
     if model is None or not model.values.size:
         return np.full(2, np.nan)
@@ -113,15 +128,6 @@ def derivatives(run: Run, iterate: int) -> Array:
 
 def _bowl(model: Quadratic | None) -> tuple[Term, Term] | None:
     return None if model is None else (("slope", model.gradient), ("curvature", model.curvature))
-
-
-def _tangent(run: Run, iterate: int, plane: Plane) -> tuple[Term, Term] | None:
-    """For as many equations as there are axes."""
-    if not isinstance(equations := run.problem.objective, System):
-        return None
-    values, slopes = (part[0] for part in equations.tangents(run.trace.points[iterate, None]))
-    square = slopes.shape == (len(plane.labels),) * 2
-    return (("value", values), ("slope", plane.linear.project(slopes))) if square else None
 
 
 def _update(

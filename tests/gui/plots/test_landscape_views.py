@@ -26,7 +26,7 @@ MARKS = {
     "wrong-frequency": "better minimum",
     "collinear": "flat direction",
     "separation": "runaway direction",
-    "lasso": "edge of the feasible set",
+    "lasso": "boundary",
 }
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from gui.plots.landscape.shading import contour_lines
 from gui.plots.scene import Scene
 from gui.state.comparison import compare_methods
 from gui.state.document import Document
@@ -83,3 +84,37 @@ def test_a_compared_method_has_its_own_map_and_keeps_its_colour(user, viewer):
     user.space.edit(method="bfgs")
     user.wait()
     assert colours() == before
+
+
+def solved(user, formula, **start):
+    user.space.open(Document(None, Spec("equation", formula, method="newton", start=start)))
+    user.wait()
+    user.space.playback.seek(0)
+    return user.tab("Surface").figure
+
+
+def test_an_equation_is_drawn_itself_with_its_tangent(user, viewer):
+    figure = solved(user, "x^2 = 2", x=4)
+    x, height = figure.shading.curve.T
+    assert height == pytest.approx(x**2 - 2) and figure.plot.spans[1][0] < 0
+    assert figure.step.tangents[0](np.array([[4], [2.25]])) == pytest.approx([14, 0])
+    assert {"root", "this step's tangent"} <= set(viewer.words(figure))
+    first = user.read(user.tab("Iterates").grid)[0]
+    assert (first["f"], first["f′"]) == ("14", "8")
+
+
+def test_two_equations_have_their_zero_curves_and_a_pole_is_none(user, viewer):
+    figure = solved(user, "x^2 + y^2 = 4; y = 1/x", x=-0.3, y=2.5)
+    surface, residuals = figure.shading.surface, figure.shading.residuals
+    circle, hyperbola = (contour_lines(surface, each, np.zeros(1)) for each in residuals)
+    assert surface.x[0] < 0 < surface.x[-1]
+    assert np.nanmax(np.abs(np.hypot(*circle.T) - 2)) < 1e-3
+    assert np.nanmax(np.abs(hyperbola.prod(axis=1) - 1)) < 0.05
+    assert [tangent(user.space.trace.points[1]) for tangent in figure.step.tangents] == pytest.approx([0, 0])
+    assert {"x^2 + y^2 = 4", "y = 1/x"} <= set(viewer.words(figure))
+
+
+def test_a_sphere_does_not_claim_to_be_reoptimised(user):
+    user.example("pca")
+    others = user.tab("Surface").bar.others
+    assert others.currentText() == "held at best fit" and others.findText("re-optimised") < 0

@@ -1,6 +1,5 @@
 """Newton's method for roots, and what counts as one."""
 
-import numpy as np
 import pytest
 
 from solvers import InputError, fit
@@ -10,11 +9,6 @@ CUBE_ROOTS = "x^3 - 3*x*y^2 = 1; 3*x^2*y - y^3 = 0"
 
 def solve(formula, method="auto", **start):
     return fit(None, "equation", formula, method=method, start=start)
-
-
-def layers(result, iterate):
-    [chart] = result.run.problem.report.charts(result.run.trace.points[iterate])
-    return {layer.label: layer for layer in chart.layers}
 
 
 def test_newtons_iterates_for_a_square_root_are_herons():
@@ -71,19 +65,6 @@ def test_a_valley_beside_a_root_is_the_starts_fault():
 def test_an_equation_hidden_by_anothers_rounding_is_not_converged():
     result = solve("1e20*(x^2 - 2) = 0; y^2 = -4", x=1, y=1)
     assert result.verdict != "converged"
-
-
-def test_the_tangent_meets_zero_at_the_next_iterate():
-    drawn = layers(solve("x^2 = 2", "newton", x=4), 0)
-    assert drawn["full step"].x == pytest.approx([2.25])
-    assert np.interp(0, drawn["tangent"].y, drawn["tangent"].x) == pytest.approx(2.25)
-
-
-def test_each_equation_holds_along_its_curve():
-    circle = layers(solve("x^2 + y^2 = 4; y = exp(x)", "newton", x=1, y=1), 0)["x^2 + y^2 = 4"]
-    radii = np.hypot(circle.x, circle.y)
-    assert len(radii) > 50
-    assert radii[np.isfinite(radii)] == pytest.approx(2, rel=1e-3)
 
 
 def test_an_equation_needs_an_unknown():
