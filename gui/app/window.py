@@ -267,7 +267,7 @@ class MainWindow(QMainWindow):
         self._splitters["columns"].setSizes([side, self.width() - side])
         self._splitters["above"].setSizes([self.width() - 2 * side - 30, side + 20])
         self._splitters["rows"].setSizes([7200, 2800])
-        self._splitters["below"].setSizes([4700, 5300])
+        self._splitters["below"].setSizes([4500, 5500])
 
     def _recall_theme(self) -> None:
         theme, mode = self.workspace.theme, str(self.settings.value("theme"))

@@ -124,18 +124,21 @@ def leading(charts: Charts) -> Charts:
     return *charts[:1], *takewhile(lambda chart: chart.minor, charts[1:])
 
 
-def for_paper(result: Result, look: Look) -> Charts:
-    """A legend there names only what differs: a caption says what points, curves and bands are."""
+def uncaptioned(charts: Charts) -> Charts:
+    """Their legends name only what differs, and not the points, the curve and its band."""
 
     def plain(layer: Layer) -> Layer:
         if isinstance(layer, Band) or (isinstance(layer, Points | Line) and layer.label in ("data", "fit")):
             return replace(layer, label="")
         return layer
 
+    return tuple(replace(chart, layers=tuple(map(plain, chart.layers))) for chart in charts)
+
+
+def for_paper(result: Result, look: Look) -> Charts:
     if look.x and look.x not in (columns := x_columns(result)):
         raise InputError(f"The model has no curve along {look.x}. Choose {listed(columns) or 'no x column'}.")
-    charts = leading(finished(result, look))[: None if look.residuals else 1]
-    return tuple(replace(chart, layers=tuple(map(plain, chart.layers))) for chart in charts)
+    return uncaptioned(leading(finished(result, look))[: None if look.residuals else 1])
 
 
 def omissions(charts: Charts, rows: int | None) -> str:

@@ -44,7 +44,7 @@ LIGHT = Colours(
     highlight="#e69f00",
     series=(
         *("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#555555"),
-        *("#aa2255", "#8a8a00", "#8844dd", "#7a4a1a"),
+        *("#aa2255", "#8a8a00", "#8844dd", "#7a4a1a", "#117788", "#e0407a", "#557722"),
     ),
 )
 DARK = Colours(
@@ -61,7 +61,7 @@ DARK = Colours(
     highlight="#f0e442",
     series=(
         *("#ff8a3d", "#56b4e9", "#2fd0a0", "#e79cc6", "#f0e442", "#8c9eff", "#e69f00", "#cccccc"),
-        *("#ff6b8b", "#b5d94c", "#c58cff", "#c9a27e"),
+        *("#ff6b8b", "#b5d94c", "#c58cff", "#c9a27e", "#5fe0e0", "#ffb3b3", "#88bb77"),
     ),
 )
 

@@ -17,9 +17,14 @@ from ..run import Run
 from .plane import DECADES, Plane, Span, Window
 
 HUGE = 1e100  # Nothing beyond this is ever framed.
-REACH = 5.0  # An iterate is framed if it is within this many times the distance from start to anchor.
+USUAL_REACH = 5.0  # An iterate is framed if it is within this many times the distance from start to anchor.
+REACH: dict[str | None, float] = {
+    "converged": 20.0,
+    "no-optimum": 1.0,
+}  # A path that comes back is worth seeing.
 MARGIN = 0.2
 DECADES_APART = 1.3  # A start this far from the best value may call for a logarithmic axis.
+PATH_SEEN = 500  # The iterates that decide it.
 ERRORS = 3.0  # Standard errors to each side of the optimum.
 FAINT = 1e-3  # A parameter with less than this share of the largest move is no part of a ridge.
 SMALL_PROBLEM = 20_000  # Rows times parameters, up to which a failed run's optimum is looked for on the spot.
@@ -68,7 +73,9 @@ def best_axes(run: Run, result: Result | None = None) -> tuple[int, ...]:
         if result.evidence is not None and result.evidence.direction is not None:
             leaning = np.abs(np.nan_to_num(result.evidence.direction)) / np.maximum(sizes, 1e-9 * sizes.max())
             leaning[leaning < 1e-6 * leaning.max()] = 0
-    ranked = np.lexsort((-np.round(travel, 6), -leaning, -blamed, geometry.held)).tolist()
+    # With the linear parameters off the plot, re-optimising them is exact.
+    linear = problem.objective.solvable(geometry.held)
+    ranked = np.lexsort((-np.round(travel, 6), linear, -leaning, -blamed, geometry.held)).tolist()
     for second in ranked[1 : len(free)]:  # Two shares that must sum to one make only a line.
         pair = np.isin(np.arange(len(sizes)), (ranked[0], second))
         if not geometry.flat or geometry.holding(pair).dimension == geometry.dimension - 2:
@@ -97,18 +104,32 @@ def along_ridge(plane: Plane, result: Result | None) -> Plane:
 
 
 @np.errstate(all="ignore")
-def positive_scales(problem: Problem, start: Array, best: Array) -> tuple[int, ...]:
-    """The parameters that suit a logarithmic axis: they start decades off, and act through their ratios.
-
-    The first half of those decades then holds much of the objective's change. In a parabola it holds little.
-    """
-    decades = np.abs(np.log10(start / best))
-    far = np.flatnonzero((best > 0) & (decades > DECADES_APART) & np.isfinite(decades))
-    if not len(far) or not problem.geometry.adjustable:
+def positive_scales(run: Run, best: Array) -> tuple[int, ...]:
+    """The parameters that suit a logarithmic axis: they are positive, and the run takes them over decades."""
+    problem, path = run.problem, run.trace.points[:PATH_SEEN]
+    if not problem.geometry.adjustable:
         return ()
-    objective, moves = problem.objective.sample(ROWS), np.diag(np.nan_to_num(decades))[far]
-    lowest, half, whole = (objective.value(best * 10 ** (share * moves)) for share in (0, 0.5, 1))
-    return tuple(far[np.abs(half - lowest) > 0.25 * np.abs(whole - lowest)].tolist())
+    objective, decades = problem.objective.sample(ROWS), np.log10(path / best)
+
+    def change(index: int, by: float) -> float:
+        """In the objective, when one parameter is raised by that many decades."""
+        values = objective.value(best * 10 ** np.outer([0, by], np.arange(len(best)) == index))
+        return abs(float(values[1] - values[0]))
+
+    def saturates(index: int) -> bool:
+        """It starts decades off, and half of them bring much of the change, unlike in a parabola."""
+        far = abs(decades[0, index])
+        return bool(DECADES_APART < far < np.inf and change(index, far / 2) > 0.25 * change(index, far))
+
+    def climbs(index: int) -> bool:
+        """The path stops in several decades, and not merely because it closes in on zero."""
+        stops = decades[:, index]
+        if not np.isfinite(stops).all() or np.ptp(stops) < 2 or len(np.unique(stops.round())) < 3:
+            return False
+        early, lowest = objective.value(np.array([path[len(path) // 4], best]))
+        return bool(change(index, 1) > early - lowest)
+
+    return tuple(index for index in np.flatnonzero(best > 0).tolist() if saturates(index) or climbs(index))
 
 
 @np.errstate(all="ignore")
@@ -132,9 +153,12 @@ def frame(plane: Plane, path: Array, result: Result | None = None) -> Window:
         )
     trail = plane.project(path)
     shown = [centre[None], trail[:1]]
+    verdict = None if result is None else result.verdict
     evidence = None if result is None or result.evidence is None else result.evidence.points
-    if result is not None and result.verdict in ("local-optimum", "wrong-extremum"):
+    if verdict in ("local-optimum", "wrong-extremum"):
         shown.append(trail[-1:])
+    elif verdict == "no-optimum":  # Such a path would fill any window, so it counts only up to the anchor.
+        shown.append(trail[: (path == plane.anchor).all(axis=1).argmax()])
     if evidence is not None and result is not None and result.period:
         shown.append(plane.project(evidence))
     elif evidence is not None:
@@ -144,8 +168,7 @@ def frame(plane: Plane, path: Array, result: Result | None = None) -> Window:
     errors, size = np.where(logs, np.minimum(errors, 0.5), errors), np.where(logs, 1.0, np.abs(centre))
     core = np.vstack([*shown, centre - ERRORS * errors, centre + ERRORS * errors])
     core, trail = (part[_sane(part) & (part[:, logs] > -DECADES).all(axis=1)] for part in (core, trail))
-    endless = result is not None and result.verdict == "no-optimum"  # Such a path would fill any window.
-    reach = (1.0 if endless else REACH) * _or_one(np.maximum(np.ptp(core, axis=0), size * (errors == 0)))
+    reach = REACH.get(verdict, USUAL_REACH) * _or_one(np.maximum(np.ptp(core, axis=0), size * (errors == 0)))
     framed = np.vstack([core, trail[(np.abs(trail - centre) <= reach).all(axis=1)]])
     low, high = framed.min(axis=0), framed.max(axis=0)
     cramped = high - low <= np.where(errors > 0, 1e-9, 1e-4) * size + 1 / HUGE

@@ -17,6 +17,9 @@ Span = tuple[float, float]
 
 REFIT_COST = 20  # Passes over the data, for each parameter that is re-optimised.
 REFIT_ITERATIONS = 50  # A refit that needs more is running off, and has little left to gain.
+REFIT_SIZES = {1: 256, 2: 64}  # Pixels to a side of a line and of a plane, where each is a fit.
+PATIENCE = 20  # Seconds of a user's function that a picture may take,
+LEAST_SIZE = 12  # unless that would leave it fewer pixels to a side than this.
 RAYS = 720
 DECADES = 300  # To each side of 1. A logarithmic axis puts whatever is not positive at its far left.
 
@@ -128,6 +131,15 @@ class Plane:
     def work(self) -> int:
         """The rough cost of one value, in data rows."""
         return self.problem.objective.cost * (REFIT_COST * len(self.anchor) if self.profiled else 1)
+
+    def resolution(self, most: int, iterations: int = 0) -> int:
+        """The pixels to a side that can be afforded, if each is a value or a run of so many iterations."""
+        if tariff := self.problem.objective.tariff:
+            calls = max(tariff.per_iteration * (iterations or REFIT_COST * self.profiled), 1)
+            most = min(
+                most, max(int((PATIENCE / tariff.seconds / calls) ** (1 / len(self.labels))), LEAST_SIZE)
+            )
+        return min(most, REFIT_SIZES[len(self.labels)]) if self.profiled else most
 
     def project(self, points: Array) -> Array:
         """Coordinates of points."""

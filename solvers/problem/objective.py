@@ -76,6 +76,10 @@ class Objective(ABC):
         """For "em" or "mm": the minimum of a function that touches the objective here, and lies above it."""
         raise NotImplementedError
 
+    def solvable(self, held: Mask) -> Mask:
+        """For "linear terms": the parameters, of those not held, that `solve_linear` finds."""
+        return np.zeros_like(held)
+
     def solve_linear(self, points: Array, held: Mask) -> Array:
         """For "linear terms": the points with the best values of the parameters that enter linearly."""
         raise NotImplementedError

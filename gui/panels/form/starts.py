@@ -245,7 +245,7 @@ class StartsPanel(Panel):
         def work(job: Job) -> list[tuple[float, float, bool]]:
             job.give_way()
             best = best_point(run, result)
-            scales = positive_scales(run.problem, run.start, best)
+            scales = positive_scales(run, best)
             logs = [logarithmic(names[index], index in scales) for index in range(count)]
             return [(*slider_range(run.problem, i, run.start, best, log), log) for i, log in enumerate(logs)]
 

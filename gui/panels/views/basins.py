@@ -18,6 +18,7 @@ from ..plane_bar import PlaneBar
 from ..plot_panel import PlotPanel
 
 MAP_SIZE, STRIP_SIZE = 256, 1024
+TYPICAL_RUN = 10  # Iterations.
 SETTLE_MS = 60
 Map = tuple[Basins, Shading | None]  # With the curve, on a line.
 
@@ -25,8 +26,11 @@ Map = tuple[Basins, Shading | None]  # With the curve, on a line.
 def chart_basins(job: Job, plane: Plane, window: Window, spec: Spec) -> Map:
     line = None
     if window.y is None:
-        line = Shading.of(plane, next(landscape.surfaces(plane, window, MAP_SIZE * 2, rough=False)))
-    for basins in landscape.basin_maps(plane, window, spec, STRIP_SIZE if line else MAP_SIZE):
+        line = Shading.of(
+            plane, next(landscape.surfaces(plane, window, plane.resolution(STRIP_SIZE // 2), rough=False))
+        )
+    size = plane.resolution(STRIP_SIZE if line else MAP_SIZE, TYPICAL_RUN)
+    for basins in landscape.basin_maps(plane, window, spec, size):
         job.progress = basins.progress
         job.post((basins, line))
         job.give_way()

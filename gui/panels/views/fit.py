@@ -17,7 +17,7 @@ lazy from solvers import Problem
 lazy from solvers.core.findings import Evidence
 
 from ...plots.charts import ChartsFigure
-from ...plots.illustration import Charts, dressed, illustrate, leading, omissions
+from ...plots.illustration import Charts, dressed, illustrate, leading, omissions, uncaptioned
 from ...plots.scene import Scene
 from ...state.bench import edits
 from ...state.jobs import Job
@@ -166,8 +166,8 @@ class FitPanel(PlotPanel):
         if self._pictures is None:
             return
         charts, excluded, pages, _ = self._pictures
-        if self._is_companion:  # There is room for only one.
-            charts = leading(charts)
+        if self._is_companion:  # There is room for only one, and for few words.
+            charts = uncaptioned(leading(charts))
         if self.figure.make_room(len(charts)):
             self.workspace.jobs.soon(self._show_pictures)
             return

@@ -68,7 +68,7 @@ class ReliefPanel(PlotPanel):
         if self.wants("relief", (plane, window)):
             self.workspace.jobs.submit(
                 "relief",
-                lambda job: shade(job, plane, window, SIZE),
+                lambda job: shade(job, plane, window, plane.resolution(SIZE)),
                 relief.show_shading,
                 partial=relief.show_shading,
                 label="Drawing the relief",

@@ -22,7 +22,6 @@ from ..plane_bar import PlaneBar
 from ..plot_panel import PlotPanel
 
 MAP_SIZE, CURVE_SIZE = 256, 768
-REFIT_SIZE = 64  # Where each point is a fit.
 SETTLE_MS = 60  # A pan or zoom is still going on until it has rested this long.
 NUDGE = 3  # Pixels that the pointer may slip in a click.
 
@@ -135,9 +134,7 @@ class SurfacePanel(PlotPanel):
         if self.figure.shading is None and self.workspace.jobs.busy("surface"):
             return  # A young run keeps moving the frame, and starting afresh each time would show nothing.
         if self.wants("surface", (plane, window)):
-            size = CURVE_SIZE if window.y is None and not plane.profiled else MAP_SIZE
-            if plane.profiled and window.y:
-                size = min(size, REFIT_SIZE)
+            size = plane.resolution(MAP_SIZE if window.y else CURVE_SIZE)
             first = self.figure.shading is None
 
             def work(job: Job) -> Shading:

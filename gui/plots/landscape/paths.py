@@ -20,6 +20,7 @@ MOST_ARROWS = 4
 FADED = 0.22  # The opacity of a run that gives way to another.
 RECENT = 8  # Steps. On a line the earlier ones fade, or they would bury the curve.
 PRECEDENCE = 10  # How many times worse it is to hide a path than any other line.
+MOST_FADED = 2000
 BOW = 0.22  # How far an arrow of a cycle bends, as a share of its length.
 ENDINGS = {
     "stalled": "stalled here",
@@ -130,8 +131,8 @@ class Paths:
     def _draw_track(self, canvas: Canvas, track: Array, style: Style, scene: Scene | None = None) -> None:
         line = track
         if self.on_line:
-            line = self._by_tangents(track[-1 - RECENT :], scene)
-            earlier = self._by_tangents(track[:-RECENT], scene)
+            line = self._by_tangents(track[-1 - RECENT :])
+            earlier = self._by_tangents(track[:-RECENT][-MOST_FADED:])
             canvas.line(earlier, replace(style, width=1.0, opacity=FADED, halo=False))
         segments = canvas.segments(line)
         canvas.stroke(segments, replace(style, width=1.4) if self.on_line else style)
@@ -151,14 +152,17 @@ class Paths:
             )
             self._notes.append((edge, f"iterate {scene.cursor:,} is out of view", 12))
 
-    def _slides(self, scene: Scene | None) -> bool:
-        """Whether each step goes along the tangent of one equation, to where that meets zero."""
-        plain = self.on_line and not self.plane.logs and scene and scene.run.method.name == "newton"
-        return bool(plain and self.plane.equations and self.plane.problem.geometry.constraints is None)
+    @property
+    def _slides(self) -> bool:
+        return bool(self.on_line and self.plane.equations and not self.plane.logs)
 
-    def _by_tangents(self, track: Array, scene: Scene | None) -> Array:
-        """If it slides: from the curve along the tangent to zero, and from there back to the curve."""
-        return np.stack([track * (1, 0), track], axis=1).reshape(-1, 2)[1:] if self._slides(scene) else track
+    def _by_tangents(self, track: Array) -> Array:
+        """For one equation: along each iterate's tangent as far as the next, and then back to the curve."""
+        if not (self._slides and self.plane.equations and len(track)):
+            return track
+        slopes = self.plane.linear.project(self.plane.equations.tangents(self.plane.lift(track[:, :1]))[1])
+        moves = np.diff(track[:, :1], axis=0, append=np.nan) * np.insert(slopes[:, 0], 0, 1.0, axis=1)
+        return np.stack([track, track + moves], axis=1).reshape(-1, 2)[:-1]
 
     def _draw_cycle(self, canvas: Canvas, scene: Scene, track: Array, style: Style) -> None:
         """From the moment that the cursor has been once round it."""
@@ -170,8 +174,8 @@ class Paths:
             return
         style, flat = replace(style, width=2.6, size=12), canvas.in_pixels()
         # Bowed, so that there and back do not coincide. Tangents never do, and must stay straight.
-        along, bend = np.linspace(0.08, 0.92, 24), 0 if self._slides(scene) else BOW
-        for tail, head in pairwise(canvas.pixels(self._by_tangents(loop, scene))):
+        along, bend = np.linspace(0.08, 0.92, 24), 0 if self._slides else BOW
+        for tail, head in pairwise(canvas.pixels(self._by_tangents(loop))):
             bow = 4 * bend * np.outer(along * (1 - along), (head - tail)[::-1] * (1, -1))
             arc = tail + np.outer(along, head - tail) + bow
             flat.line(arc[:-1], style)
@@ -205,15 +209,16 @@ class Paths:
             ring = Style(colours.highlight, 2.5, shape="o", size=21, fill="")
             canvas.markers(self.place(evidence.points), ring)
             keys.append(Key("evidence", replace(ring, size=11)))
-        if evidence.direction is not None and not self.on_line:
-            # From the last iterate if that is in view; a runaway may have left long ago.
+        runaway = result.verdict == "no-optimum"
+        self_evident = runaway and not canvas.sees(end).all()  # The path itself leaves the view that way.
+        if evidence.direction is not None and not (self.on_line or self_evident):
+            # From the last iterate, if that is in view.
             origin = scene.run.end if canvas.sees(end).all() else self.plane.anchor
             through = self.plane.project(origin[None])[0]
             along = self.plane.dual @ evidence.direction * self.plane.stretch(origin)
             reach = np.abs(along / (np.ptp(canvas.x), np.ptp(canvas.y))).max()
             if reach > 0:
                 style = Style(colours.highlight, 2.5, DOTTED, halo=True)
-                runaway = result.verdict == "no-optimum"
                 for way in (1,) if runaway else (1, -1):
                     canvas.arrow(through, through + way * 2 * along / reach, style)
                 name = {"no-optimum": "runaway direction", "wrong-extremum": "direction of improvement"}

@@ -110,8 +110,8 @@ def choose_levels(losses: Array) -> Array:
     low, high = finite.min(), finite.max()
     if high - low <= 1e-13 * abs(high) + 1e-290:
         return np.array([low, low + max(abs(low), 1.0)])
-    # A plateau would draw every level to itself, so it counts as one value.
-    cells = np.unique(np.round((finite - low) / (np.quantile(finite, 0.6) - low or high - low), 4), True)[1]
+    # A plateau would draw every level to itself, so heights that agree to four digits count as one.
+    cells = np.unique(np.log(finite - low + 1e-300).round(4), return_index=True)[1]
     rough = np.unique([low, *np.quantile(finite[cells], SHARES), high])
     gaps = np.diff(rough)
     steps = 10 ** np.floor(np.log10(np.maximum(np.minimum(gaps[:-1], gaps[1:]), 1e-300)))

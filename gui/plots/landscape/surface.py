@@ -194,7 +194,8 @@ class SurfaceFigure(Figure):
 
     def _fit_side(self) -> None:
         shading = self.shading
-        self.plot.set_side_width(colour_bar_width(shading) if shading and self._curve is None else 0)
+        coloured = shading is not None and self._curve is None and not shading.undefined.all()
+        self.plot.set_side_width(colour_bar_width(shading) if shading and coloured else 0)
 
     def _fit_height(self) -> None:
         """Along a line, the height follows the curve in view and the iterates on it."""

@@ -37,7 +37,7 @@ class Advice(NamedTuple):
             result = replace(result, evidence=scene.evidence)
         with np.errstate(all="ignore"):
             anchor = landscape.best_point(run, result) if optimum is None else optimum
-            logs = () if result is None else landscape.positive_scales(run.problem, run.start, anchor)
+            logs = () if result is None else landscape.positive_scales(run, anchor)
             return cls(scene, landscape.best_axes(run, result), anchor, logs)
 
     @property

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from datasets import EXAMPLES
@@ -11,6 +12,7 @@ from solvers.landscape import (
     best_point,
     frame,
     path_plane,
+    positive_scales,
     slider_range,
     surfaces,
 )
@@ -95,3 +97,23 @@ def test_a_click_beyond_a_bound_lands_on_it():
     assert plane.start_at(np.array([3, 0.5])) == pytest.approx([1, 0.5])
     edge = np.vstack(plane.outline(Window((-1, 2), (-1, 1))))
     np.testing.assert_allclose(edge[:, 0], 1, atol=1e-4)
+
+
+def test_a_curve_opens_on_its_nonlinear_parameters_with_the_whole_path():
+    dose = np.geomspace(1e-11, 1e-5, 14)
+    table = pd.DataFrame({"dose": dose, "y": 8 + 90 / (1 + 1e-8 / dose) + np.resize([2, -2], 14)})
+    start = {"bottom": 0, "top": 100, "EC50": 1e-5, "hill": 1}
+    result = fit(table, "nonlinear", "y ~ bottom + (top - bottom)/(1 + (EC50/dose)^hill)", start=start)
+    plane, window = view(result)
+    assert plane.labels == ("EC50", "hill")
+    assert all(holds(window, place) for place in plane.project(result.run.trace.points))
+
+
+def test_a_factor_that_climbs_through_decades_is_logarithmic_but_an_approach_to_zero_is_not():
+    kelvin = np.linspace(290, 350, 10)
+    table = pd.DataFrame({"T": kelvin, "k": 3e9 * np.exp(-7000 / kelvin) * np.resize([1.02, 0.98], 10)})
+    run = fit(table, "nonlinear", "k ~ A*exp(-E/T)", start={"A": 1000, "E": 2000}).run
+    assert positive_scales(run, run.end) == (0,)
+    for formula in ("x^4", "exp(x) - x"):
+        run = fit(None, "function", formula, method="newton", start={"x": 1}).run
+        assert positive_scales(run, run.end) == ()
