@@ -1,10 +1,12 @@
 """The catalogue is complete, and its data load cleanly."""
 
 import re
+import tomllib
+from pathlib import Path
 
 import pytest
 
-from datasets import EXAMPLES
+from datasets import EXAMPLES, examples
 
 
 @pytest.mark.parametrize("example", EXAMPLES.values(), ids=EXAMPLES)
@@ -17,6 +19,14 @@ def test_an_example_is_described_credited_and_loads(example):
         assert example.credit
         assert table.frame.attrs == {"notices": [], "summary_rows": 0}
         assert not table.faults
+
+
+def test_every_bundled_table_has_its_source_and_terms():
+    folder = Path(examples.__file__).parent
+    credits = tomllib.loads((folder / "catalogue.toml").read_text("utf-8"))["credits"]
+    assert set(credits) == {path.stem for path in (folder / "data").iterdir()}
+    for credit in credits.values():
+        assert re.fullmatch(r"Synthetic: .+|.+\. As in .+ \(.+\)", credit)
 
 
 def test_every_verdict_and_cause_has_an_example():
