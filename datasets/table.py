@@ -1,16 +1,17 @@
 """A table, with the record of how it was read."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 lazy import pandas as pd
 lazy from numpy.typing import NDArray
 
 from .overrides import DETECT, Reading
+
+if TYPE_CHECKING:  # A lazy import would be loaded by the class that names it in a field.
+    from pandas import DataFrame
 
 Progress = Callable[[float], object]
 """Called with the fraction done. It may raise, to cancel."""
@@ -29,7 +30,7 @@ class ColumnSummary:
 class Table:
     """The data, what the user asked for (`reading`) and how they really were read (`detected`)."""
 
-    frame: pd.DataFrame
+    frame: DataFrame
     name: str
     path: Path | None = None
     reading: Reading = DETECT

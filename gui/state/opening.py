@@ -3,13 +3,10 @@
 This is slow work, for a worker thread or the command line. It loads no Qt.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-
-lazy from pandas import DataFrame
+from typing import TYPE_CHECKING
 
 import datasets
 from datasets import EXAMPLES, Example, Reading, Table, revision
@@ -21,6 +18,9 @@ lazy from datasets.table import Progress
 from .bench import edits
 from .document import PROJECT_SUFFIX, Document, PastRun
 from .preparation import completed, proposal
+
+if TYPE_CHECKING:  # A lazy import would be loaded by the class that names it in a field.
+    from pandas import DataFrame
 
 VIEWS = ("surface", "basins", "3d", "fit", "data")
 

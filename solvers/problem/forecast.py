@@ -1,16 +1,16 @@
 """What a model that predicts a response says of rows it has not seen."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 lazy import pandas as pd
-lazy from pandas import DataFrame
 
 from ..numerics.arrays import Array, Index
 lazy from ..formulas import Selection
+
+if TYPE_CHECKING:  # A lazy import would be loaded by the class that names it in a field.
+    from pandas import DataFrame
 
 Outputs = Callable[[Array], Array]  # From points to (batch, rows).
 

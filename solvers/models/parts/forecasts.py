@@ -1,13 +1,10 @@
 """A regression's forecast, and the new rows along which any model's curves are drawn."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-lazy from pandas import DataFrame
 
 from ...core.charts import Chart, Line, Points, shown_rows
 from ...core.errors import InputError
@@ -16,6 +13,9 @@ from ...numerics.arrays import Array, Index
 from ...problem.forecast import Forecast, Outputs
 from .charts import curve_grid
 lazy from ...formulas import Design, Selection
+
+if TYPE_CHECKING:  # A lazy import would be loaded by the class that names it in a field.
+    from pandas import DataFrame
 
 FEW_VALUES = 8  # A second column of numbers with no more values than this gets a curve for each.
 MOST_CURVES = 100

@@ -1,17 +1,16 @@
 """How a model declares itself. The window's form and the command line's flags are generated from this."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Literal
-
-lazy from pandas import DataFrame
+from typing import TYPE_CHECKING, Any, Literal
 
 from ...core.errors import InputError
 from ...core.spec import Setting, Spec, flag, number, whole
 lazy from ...problem import Problem
+
+if TYPE_CHECKING:  # A lazy import would be loaded by the class that names it in a field.
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
