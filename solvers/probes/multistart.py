@@ -13,7 +13,7 @@ from .tolerances import LEVEL, MATTERS, PLAINLY, REAL, Sample, affordable
 
 ROWS = 400  # The search runs on a sample of about this many.
 BRIEF, THOROUGH = 25, 300  # Iterations of a run in a round, and of one at the end.
-ROUGH_TOLERANCE = 1e-5
+ROUGH, FINE = 1e-5, 1e-7  # Their tolerances. The checks ask for no more than the second.
 HEAD_START, PACE = 4, 3  # A run drops out if thrice what it gained in its last four trials would not do.
 KEPT = 4
 AGREEMENT = 8  # Starts that end at one value.
@@ -41,8 +41,7 @@ def multistart(starts: Starts[Any], guesses: Array, seed: int) -> Found:
     found = first_round(starts, guesses)
     dimension, quiet = searched.geometry.holding(~starts.free).dimension, 0
     patience = PATIENCE
-    # The more starts agree, the less likely is an optimum that none has found (Boender and Rinnooy Kan,
-    # 1987).
+    # The more starts agree, the less likely is an unseen optimum (Boender and Rinnooy Kan, 1987).
     alike = np.isclose(found.value, found.value[:1], MATTERS, 0)
     if alike.any() and found.handicap[0] < MATTERS:
         points = np.where(searched.geometry.held, 1.0, found.point[alike])
@@ -50,6 +49,8 @@ def multistart(starts: Starts[Any], guesses: Array, seed: int) -> Found:
         if agreeing > 1 and dimension <= 2:
             patience = int(agreeing < AGREEMENT)
         patience = max(min(patience, 1), patience - agreeing // (2 * dimension or 1))
+        if not patience:  # So there is no need to finish those that lag.
+            found = take(found, alike | (found.status == Status.SETTLED))
     for _ in range(ROUNDS if len(found.value) and affordable(searched) > REAL * BRIEF else 0):
         if quiet >= patience:
             break
@@ -102,7 +103,7 @@ def _run(
         points,
         limit=limit * (REAL if method.many_steps else 1),
         trials=2 * limit * (REAL if method.many_steps else 1),
-        tol=ROUGH_TOLERANCE if origins is None else None,
+        tol=ROUGH if origins is None else FINE,
         geometry=objective.geometry.holding(~starts.free),
         enough=None if method.many_steps else _Race(len(points), best),
     )
@@ -113,19 +114,25 @@ def _run(
 
 
 class _Race:
-    """Ends a round once no run that is still going could overtake the best at its recent pace."""
+    """Ends a round once no run that is still going could overtake the best at its recent pace.
+
+    Once many agree on the best, those behind it get only as long again as that took.
+    """
 
     def __init__(self, count: int, best: float) -> None:
-        self.best, self.recent, self.turn = best, np.full((HEAD_START, count), np.inf), 0
+        self.best, self.recent = best, np.full((HEAD_START, count), np.inf)
+        self.turn, self.deadline = 0, np.inf
 
     def __call__(self, ends: Ends, iteration: Iteration) -> bool:
         rows, values, earlier = iteration.rows, iteration.state.value, self.recent[self.turn % HEAD_START]
         self.best = values.min(initial=self.best, where=iteration.status == Status.SETTLED)
+        alike = MATTERS * abs(self.best)
         with np.errstate(all="ignore"):
-            hopeless = values - PACE * (earlier[rows] - values) > self.best + MATTERS * abs(self.best)
+            hopeless = values - PACE * (earlier[rows] - values) > self.best + alike
         earlier[rows], self.turn = values, self.turn + 1
-        agreed = np.count_nonzero(np.abs(ends.value - self.best) <= MATTERS * abs(self.best)) >= AGREEMENT
-        hopeless |= agreed & (values > self.best + abs(self.best))
+        if np.count_nonzero(np.abs(ends.value - self.best) <= alike) >= AGREEMENT:
+            self.deadline = min(self.deadline, 2 * self.turn)
+            hopeless |= values > self.best + (alike if self.turn >= self.deadline else abs(self.best))
         return every(hopeless | (iteration.status != Status.RUNNING))
 
 

@@ -1,5 +1,9 @@
 """The start of a run: the user's values, and automatic ones for the rest."""
 
+import itertools
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 
 from ..core.errors import InputError
@@ -126,7 +130,7 @@ def _searched(probes: Probes, known: Array, method: Method) -> Array:
             np.vstack([guesses, goal]),
             limit=limit,
             geometry=geometry,
-            enough=None if endless else _some_arrived,
+            enough=None if endless else partial(_some_arrived, itertools.count()),
         )
         lowest = np.fmin(ends.value[-1], sample.value(goal[None])[0])
         slack = DIGITS * abs(lowest) + LEVEL * ends.error[-1]
@@ -145,12 +149,10 @@ def _searched(probes: Probes, known: Array, method: Method) -> Array:
     return np.asarray(goal)
 
 
-def _some_arrived(ends: Ends, iteration: Iteration) -> bool:
+def _some_arrived(trials: Iterator[int], ends: Ends, _: Iteration) -> bool:
     """Of runs from guesses and, last, from their goal. A guess that needs many more steps is a poor one."""
-    arrived = np.isclose(ends.value[:-1], ends.value[-1], DIGITS, 0)
-    return bool(
-        arrived.any() and iteration.iterations.max() > min(REAL, ends.iterations[:-1][arrived].max() + 3)
-    )
+    arrived, trial = np.isclose(ends.value[:-1], ends.value[-1], DIGITS, 0), next(trials)
+    return bool(arrived.any() and trial > min(REAL, ends.iterations[:-1][arrived].max() + 3))
 
 
 def _guesses(objective: Objective, goal: Array, origin: Array) -> Array:
