@@ -26,6 +26,7 @@ SUSPECTS = 8  # Parameters that are profiled: those that the curvature pins down
 ITERATIONS = 60  # For each refit.
 SIMPLEX_MOVES = 120  # For each parameter, in a search without derivatives.
 RETREAT = 1 / np.array([1.3, 2, 4, 10, 2 * OUTWARD[-1], 300, 1e4])
+DEEP_RETREAT = np.array([1e-6, 1e-8])  # For as long as the error is still too large.
 OVERFLOWING = 1e150  # Beyond this a parameter cannot even be squared.
 WIDE = 0.25  # Data that let a parameter move by this share of its size at no cost do not determine it.
 SINGULAR = {"exact": 1e-9, "expected": 1e-20}  # The share of the largest curvature that counts as none.
@@ -50,26 +51,40 @@ def landing(problem: Problem, here: Stationarity, start: Array) -> Landing:
     if objective.convex and problem.checks.certifies(here.point):  # Its optimum would have been recognised.
         return Landing(here.sample, None)
     found = _Survey(problem, here, start).landing()
-    beside = objective.geometry.feasible(start + extent(start) * scattered(len(start))[None] / REAL)
-    hidden = here.sample.swamped(np.fmax.reduce(objective.value(np.vstack([start, beside]))) - here.value)
-    growth = np.abs(here.point) / np.minimum(extent(start), OVERFLOWING) * ~objective.geometry.held
-    runaway = found.fate if isinstance(found.fate, Runaway) else None
-    if runaway and hidden and not runaway.unbounded:
-        growth[[index for index, limit in runaway.limits.items() if np.isinf(limit)]] = np.inf
-    # Far out, overflow or cancellation can hide a runaway, or its pace. So retrace its last stretch.
-    doubtful = not found.fate or (hidden and not (runaway and runaway.unbounded))
-    if doubtful and growth.max() > 2 * OUTWARD[-1] and objective.geometry.flat:
-        index = int(growth.argmax())
-        profile = Profile(objective, [index], here.point, ITERATIONS)
-        shares = RETREAT[growth[index] * RETREAT > 1]
-        if abs(place := here.point[index]) > OVERFLOWING:
-            shares = abs(place) ** -np.geomspace(PLAINLY, 0.75, 2 * len(RETREAT))
-        *_, back = (profile.at(share * place) for share in shares)
-        if back.value > here.value - REAL * here.error:
-            earlier = _Survey(problem, take(stationarity(objective, back.point[None]), 0), start).landing()
-            if isinstance(earlier.fate, Runaway) and index in earlier.fate.limits:
-                return Landing(found.best, earlier.fate)
+    if isinstance(found.fate, Runaway):
+        hidden = not found.fate.unbounded and here.sample.swamped(0.0)
+    else:  # A start may be the answer itself, so the depth is measured from beside it too.
+        beside = objective.geometry.feasible(start + extent(start) * scattered(len(start))[None] / REAL)
+        hidden = here.sample.swamped(np.fmax.reduce(objective.value(np.vstack([start, beside]))) - here.value)
+    doubtful = hidden or not found.fate or (here.kind == Kind.UNDEFINED and isinstance(found.fate, Ridge))
+    if doubtful and objective.geometry.flat and (fate := _retraced(problem, here, start, found.fate)):
+        return Landing(found.best, fate)
     return found._replace(fate=None) if hidden and found.attained else found
+
+
+def _retraced(problem: Problem, here: Stationarity, start: Array, seen: Fate | None) -> Runaway | None:
+    """Far out, overflow or cancellation can hide a runaway, or its pace. So look from further back."""
+    objective, limits = problem.objective, seen.limits if isinstance(seen, Runaway) else {}
+    travelled = np.abs(here.point) / np.minimum(extent(start), OVERFLOWING) * ~objective.geometry.held
+    if here.kind == Kind.UNDEFINED:  # The derivatives overflow, so a start here would be far out too.
+        loose = list(seen.culprits) if isinstance(seen, Ridge) else ~objective.geometry.held
+        travelled[loose] = np.maximum(travelled, np.abs(here.point))[loose]
+    travelled[[index for index, limit in limits.items() if limit == 0 or np.isinf(limit)]] = np.inf
+    if not travelled.max() > 2 * OUTWARD[-1]:
+        return None
+    index = int(travelled.argmax())
+    place, shares = here.point[index], RETREAT[travelled[index] * RETREAT > 1]
+    if abs(place) > OVERFLOWING:
+        shares = abs(place) ** -np.geomspace(PLAINLY, 0.75, 2 * len(RETREAT))
+    profile = Profile(objective, [index], here.point, ITERATIONS)
+    power = -1 if limits.get(index) == 0 else 1
+    *_, back = (profile.at(place * share**power) for share in shares)
+    for share in DEEP_RETREAT if index in limits and abs(place) < OVERFLOWING else ():
+        back = profile.at(place * share**power) if back.swamped(0.0) else back
+    if not back.value > here.value - REAL * here.error:
+        return None
+    fate = _Survey(problem, take(stationarity(objective, back.point[None]), 0), start).landing().fate
+    return fate if isinstance(fate, Runaway) and index in fate.limits else None
 
 
 class _Survey:
@@ -83,9 +98,7 @@ class _Survey:
         objective, here = self.objective, self.sample
         level = self.here.kind == Kind.FLAT or (not objective.smooth and self._nearby is here)
         fate = self.problem.checks.interpret(self.point, self.start, level and not self._falls())
-        if fate and not isinstance(
-            fate, Ridge
-        ):  # A ridge, on the other hand, may run along a bottomless pit.
+        if fate and not isinstance(fate, Ridge):  # A ridge may yet run along a bottomless pit.
             return Landing(here, fate)
         suspects = self._suspects() if objective.geometry.flat else []
         sliced = suspects if objective.geometry.simplex is None else []
@@ -251,7 +264,10 @@ class _Survey:
     def _drift(self) -> float:
         """At a kink, what the digits that no method can settle are worth."""
         values = self.objective.value(self.objective.geometry.feasible(self.point + DIGITS * self._nudges))
-        return float(np.abs(values - self.sample.value).max(initial=0.0, where=np.isfinite(values)))
+        drift = np.abs(values - self.sample.value).max(initial=0.0, where=np.isfinite(values))
+        # The walls of a spike are so steep that they would excuse any gain.
+        ends = np.append(self.objective.value(self.start[None]), self.sample.value)
+        return float(np.fmin(drift, PLAINLY * np.fmax.reduce(np.abs(ends))))
 
     @cached_property
     def _nearby(self) -> Sample:

@@ -56,7 +56,7 @@ def not_unique(causes, culprits="", innocents="", **more):
 class Case:
     name: str
     model: str
-    formula: str
+    formula: str | Callable
     expected: Expected
     settings: dict
     columns: Callable | None = None

@@ -45,6 +45,11 @@ def identical_readings(random):
     return {"y": np.full(10, 4.2)}
 
 
+@likelihood("-t - (y - mu)^2/(2*exp(2*t))", no_optimum("unbounded collapse", "t"))
+def identical_readings_on_a_log_scale(random):
+    return {"y": np.full(10, 4.2)}
+
+
 @likelihood("shape*log(rate) - lgamma(shape) + (shape - 1)*log(y) - rate*y", healthy(1121.5157269))
 def gamma_in_microseconds(random):
     return {"y": random.gamma(3, 2e-6, 100)}

@@ -6,16 +6,19 @@ import pytest
 
 import solvers
 from solvers.core.findings import Cause, Verdict
-from tests.solvers.problems import curves, functions, likelihoods, regressions
+from tests.solvers.problems import code, curves, functions, likelihoods, regressions
 
-CASES = [*functions.CASES, *regressions.CASES, *curves.CASES, *likelihoods.CASES]
+CASES = [*functions.CASES, *regressions.CASES, *curves.CASES, *likelihoods.CASES, *code.CASES]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_problem(case):
     expected = case.expected
     needs_remedy = expected.best is not None and expected.verdicts != "not-unique"
-    result = solvers.fit(case.frame(), case.model, case.formula, remedies=needs_remedy, **case.settings)
+    if callable(case.formula):
+        result = solvers.minimize(case.formula, [4.0, 3.0], **case.settings)
+    else:
+        result = solvers.fit(case.frame(), case.model, case.formula, remedies=needs_remedy, **case.settings)
 
     assert result.verdict in expected.verdicts.split(), result.message
     if result.verdict == "converged":
