@@ -7,7 +7,7 @@ import numpy as np
 lazy from scipy.linalg import qr
 lazy from scipy.optimize import nnls
 
-from ..numerics.arrays import Array, Index, Mask, apply, each, edited, norm, some
+from ..numerics.arrays import Array, Index, Mask, apply, dot, each, edited, norm, some, take
 from ..numerics.cancellation import checkpoint
 from ..numerics.derivatives import Derivatives
 from ..numerics.spectrum import Spectrum, natural_scale
@@ -183,7 +183,11 @@ class Geometry:
         targets = points + self.displacement(points, apply(model.axes, steps))
         if self.constraints is not None:
             normals, limits = self.constraints
-            for row in np.flatnonzero((targets @ normals.T > limits).any(axis=1)):
+            rows = np.flatnonzero((targets @ normals.T > limits).any(axis=1))
+            if len(rows) and self.walls is None:  # Usually one bound binds, and those rows go in one batch.
+                steps[rows], targets[rows] = self._onto_bound(points[rows], take(model, rows), values[rows])
+                rows = rows[~each(targets[rows] @ normals.T <= limits)]
+            for row in rows:
                 checkpoint()
                 steps[row], targets[row] = self._inside(
                     points[row], model.axes[row], model.slopes[row], values[row]
@@ -242,6 +246,23 @@ class Geometry:
             reach = np.hstack([reach, points @ self.walls.normals.T])
             sizes = np.hstack([sizes, np.abs(points) @ np.abs(self.walls.normals).T])
         return self.constraints.limits - reach, TOUCHING * sizes
+
+    @np.errstate(all="ignore")
+    def _onto_bound(self, points: Array, model: Spectrum, values: Array) -> tuple[Array, Array]:
+        """The minimum on the bound that the full step most oversteps: the best, if it obeys the others."""
+        assert self.constraints is not None
+        moves, values, rows = self.directions @ model.axes, np.abs(values), np.arange(len(points))
+        normals, room = self.constraints.normals @ moves, self._room(points)[0]
+        steps, shifts = -model.slopes / values, normals / values[:, None]
+        worst = ((apply(normals, steps) - room) / np.sqrt(dot(normals, shifts))).argmax(axis=1)
+        normal, shift, room = normals[rows, worst], shifts[rows, worst], room[rows, worst]
+        excess = dot(normal, steps) - room
+        steps -= shift * (np.where(excess > 0, excess, np.nan) / dot(normal, shift))[:, None]
+        # Two long moves may have nearly cancelled: land exactly.
+        steps -= normal * ((dot(normal, steps) - room) / dot(normal, normal))[:, None]
+        targets, sides = np.where(self.held, points, points + apply(moves, steps)), self._bounded[worst]
+        targets[rows, sides % self.size] = np.concatenate([self.upper, self.lower])[sides]
+        return steps, np.where(each(np.isfinite(steps))[:, None], targets, np.nan)
 
     def _inside(self, point: Array, axes: Array, slopes: Array, values: Array) -> tuple[Array, Array]:
         assert self.constraints is not None
