@@ -9,13 +9,10 @@ from ..state.workspace import Workspace
 from .panel import Panel
 
 NOTHING = "Nothing to draw until the model runs."
-NO_FREEDOM = "There is no landscape: the constraints leave a single answer. The Fit tab shows it."
 
 
 class PlotPanel(Panel):
     """`show_scene` is called at every change, so it starts work only when what it needs is new."""
-
-    shows_landscape = False
 
     def __init__(self, workspace: Workspace, figure: Figure, bar: QWidget | None = None) -> None:
         super().__init__(
@@ -51,14 +48,10 @@ class PlotPanel(Panel):
 
     def refresh(self) -> None:
         scene = Scene.of(self.workspace)
-        if scene is not None and self.shows_landscape and not scene.run.problem.geometry.dimension:
-            scene, reason = None, NO_FREEDOM
-        else:
-            reason = "Preparing the run…" if self.workspace.running else NOTHING
         if scene is None:
             self.withdraw()
             self.clear()
-            self._figure.say(reason)
+            self._figure.say("Preparing the run…" if self.workspace.running else NOTHING)
         elif self.isVisible():
             self._figure.say("")
             self.show_scene(scene)
@@ -85,8 +78,8 @@ class PlotPanel(Panel):
             self.refresh_soon()
 
     def _let_go(self) -> None:
-        """At once, so that no click lands on the last problem. Only charts stay until the next are ready."""
-        if self.shows_landscape or self.workspace.problem is None or not self.isVisible():
+        """The last problem's picture stays until the next is ready."""
+        if self.workspace.problem is None or not self.isVisible():
             self.withdraw()
             self.clear()
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-
 from solvers.core.phrases import counted
 lazy from solvers import Result, Run, landscape
 lazy from solvers.core.findings import Evidence
@@ -55,16 +53,9 @@ class Scene:
 
     @property
     def optimum(self) -> Array | None:
-        """The best checked optimum that this run, its diagnosis, a remedy or a pinned run has found."""
-        result, names = self.result, self.run.problem.names
-        if result is not None:
-            if result.verdict == "converged":
-                return self.run.end
-            if result.verdict == "local-optimum" and result.evidence and result.evidence.points is not None:
-                return np.array(result.evidence.points[-1])
-            for remedy in result.remedies:
-                if remedy.verdict == "converged" and remedy.spec.same_problem(self.run.spec):
-                    return np.array([remedy.estimates[name] for name in names])
+        """The best checked one that this run's result, or else a pinned run, knows of."""
+        if self.result is not None and (known := landscape.known_optimum(self.result)) is not None:
+            return known
         alike = (pin for pin in self.pins if pin.spec.same_problem(self.run.spec))
         return next((pin.trace.points[-1] for pin in alike if pin.verdict == "converged"), None)
 

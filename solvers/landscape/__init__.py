@@ -10,7 +10,17 @@ Points are (..., parameters) in the user's own parameters; coordinates are (...,
 Objectives carry the sign that users see. Long work stops at `cancellation.checkpoint`.
 """
 
-from .framing import along_ridge, best_axes, best_point, frame, positive_scales, search, slider_range, widened
+from .framing import (
+    along_ridge,
+    best_axes,
+    best_point,
+    frame,
+    known_optimum,
+    positive_scales,
+    search,
+    slider_range,
+    widened,
+)
 from .maps.basin_maps import Basin, Basins, basin_maps
 from .maps.grids import basins, surface
 from .maps.surfaces import Surface, surfaces, wrong_curvature
@@ -18,7 +28,7 @@ from .plane import Plane, Window, axis_plane, goal, path_plane
 from .profiles import ProfileCurve, confidence_levels, profile
 from .steps.anatomy import Anatomy, Quadratic, anatomy, derivatives
 from .steps.narration import step_note
-from .steps.rate import Rate, convergence_rate
+from .steps.rate import convergence_rate
 
 __all__ = [
     "Anatomy",
@@ -27,7 +37,6 @@ __all__ = [
     "Plane",
     "ProfileCurve",
     "Quadratic",
-    "Rate",
     "Surface",
     "Window",
     "along_ridge",
@@ -42,6 +51,7 @@ __all__ = [
     "derivatives",
     "frame",
     "goal",
+    "known_optimum",
     "path_plane",
     "positive_scales",
     "profile",

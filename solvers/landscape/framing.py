@@ -43,10 +43,22 @@ def best_point(run: Run, result: Result | None = None) -> Array:
     if (unbounded or verdict == "no-optimum") and len(points):
         early: Array = points[_enough(points, values, unbounded)]
         return early
-    known = [(float(values.min()), points[values.argmin()])] if len(points) else []
-    if result is not None:
-        known = _optima(result) or known
-    return min(known, key=lambda pair: pair[0])[1] if known else np.nan_to_num(run.start)
+    if result is not None and (optimum := _missed_optimum(result)) is not None:
+        return optimum
+    return np.asarray(points[values.argmin()] if len(points) else np.nan_to_num(run.start))
+
+
+def known_optimum(result: Result) -> Array | None:
+    """The best checked optimum of this problem that the run, its diagnosis or a remedy has found."""
+    run, evidence = result.run, result.evidence
+    if result.verdict == "converged":
+        return run.end
+    if result.verdict == "local-optimum" and evidence and evidence.points is not None:
+        return np.array(evidence.points[-1])
+    for remedy in result.remedies:
+        if remedy.verdict == "converged" and remedy.spec.same_problem(run.spec):
+            return np.array([remedy.estimates[name] for name in run.problem.names])
+    return None
 
 
 def best_axes(run: Run, result: Result | None = None) -> tuple[int, ...]:
@@ -210,23 +222,14 @@ def slider_range(
     return max(float(f"{low:.3g}"), lower), min(float(f"{high:.3g}"), upper)
 
 
-def _optima(result: Result) -> list[tuple[float, Array]]:
-    """Values and points of this problem's optima that a failed run did not reach."""
-    problem, spec = result.run.problem, result.run.spec
-    cures = [remedy for remedy in result.remedies if remedy.spec.same_problem(spec)]
-    points = [np.array([remedy.estimates[name] for name in problem.names]) for remedy in cures]
-    known = [
-        (problem.objective.sign * remedy.objective, point)
-        for remedy, point in zip(cures, points, strict=True)
-    ]
-    better = None if result.evidence is None else result.evidence.points
-    if result.verdict == "local-optimum" and better is not None:
-        known.append((-np.inf, better[-1]))
-    if known or problem.objective.cost * len(problem.names) > SMALL_PROBLEM:
+@np.errstate(all="ignore")
+def _missed_optimum(result: Result) -> Array | None:
+    """Until a remedy has found it, the safest method looks for it, if that is quick."""
+    run, known = result.run, known_optimum(result)
+    if known is not None or run.problem.objective.cost * len(run.start) > SMALL_PROBLEM:
         return known
-    with np.errstate(all="ignore"):
-        found = Probes(problem, spec.seed).descend(result.run.start, result.run.start)
-    return [(found.best.value, found.best.point)] if found.attained else []
+    found = Probes(run.problem, run.spec.seed).descend(run.start, run.start)
+    return found.best.point if found.attained else None
 
 
 def _enough(points: Array, values: Array, unbounded: bool) -> int:
@@ -240,13 +243,11 @@ def _enough(points: Array, values: Array, unbounded: bool) -> int:
 def _corners(plane: Plane) -> Array:
     """Those of the simplex or the L1 ball in this plane, which are best seen whole."""
     geometry, corners = plane.problem.geometry, np.eye(len(plane.labels))
-    if (
-        plane.axes is not None
-        and geometry.simplex is not None
-        and np.isin(plane.axes, geometry.simplex).all()
-    ):
+    if plane.axes is None:
+        return corners[:0]
+    if geometry.simplex is not None and np.isin(plane.axes, geometry.simplex).all():
         return np.vstack([corners, 0 * corners])
-    if plane.axes is not None and isinstance(geometry, L1) and geometry.radius is not None:
+    if isinstance(geometry, L1) and geometry.radius is not None:
         weights = plane.project(geometry.weights)
         room = geometry.radius - geometry.total(plane.anchor) + weights @ np.abs(plane.project(plane.anchor))
         if weights.all():

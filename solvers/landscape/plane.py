@@ -17,7 +17,7 @@ Span = tuple[float, float]
 
 REFIT_COST = 20  # Passes over the data, for each parameter that is re-optimised.
 REFIT_ITERATIONS = 50  # A refit that needs more is running off, and has little left to gain.
-REFIT_SIZES = {1: 256, 2: 64}  # Pixels to a side of a line and of a plane, where each is a fit.
+REFIT_SIZE = 64  # Pixels to a side, where each is a fit.
 PATIENCE = 20  # Seconds of a user's function that a picture may take,
 LEAST_SIZE = 12  # unless that would leave it fewer pixels to a side than this.
 RAYS = 720
@@ -113,19 +113,8 @@ class Plane:
             return ""
         if self.axes is None:
             return "The path is projected onto the plane that best contains it."
-        if self.profiled:
-            fate = "re-optimised on a coarse grid" if self.coarse else "re-optimised"
-        else:
-            fate = "follow the ridge" if self.ridge else "held in proportion" if self._tied else "held"
-        return f"Other parameters {fate}; the path is a projection."
-
-    @property
-    def coarse(self) -> bool:
-        """Whether the refits are too slow, and the profile too kinked, to make one for each pixel."""
-        problem = self.problem
-        return self.profiled and bool(
-            "derivatives" not in problem.objective.offers or problem.report.focus(self.anchor)
-        )
+        held = "follow the ridge" if self.ridge else "held in proportion" if self._tied else "held"
+        return f"Other parameters {'re-optimised' if self.profiled else held}; the path is a projection."
 
     @property
     def work(self) -> int:
@@ -139,7 +128,10 @@ class Plane:
             most = min(
                 most, max(int((PATIENCE / tariff.seconds / calls) ** (1 / len(self.labels))), LEAST_SIZE)
             )
-        return min(most, REFIT_SIZES[len(self.labels)]) if self.profiled else most
+        if self.profiled:
+            quick = len(self.labels) == 1 and "derivatives" in self.problem.objective.offers
+            return min(most, REFIT_SIZE * (4 if quick else 1))
+        return most
 
     def project(self, points: Array) -> Array:
         """Coordinates of points."""

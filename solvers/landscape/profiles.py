@@ -12,6 +12,8 @@ from ..problem import Sampling
 from ..result import Result
 from .plane import axis_plane
 
+LEVEL = 0.95  # Of the interval,
+REGIONS = (0.68, 0.95, 0.99)  # and of the joint regions.
 STEPS = 16  # To each side.
 SPREAD = 3.2  # Standard errors that are drawn on a side where the interval has no end.
 BEYOND = 1.6  # The curve is drawn to this many times the distance to the interval's end.
@@ -28,9 +30,7 @@ class ProfileCurve:
     summary: str  # One sentence.
 
 
-def confidence_levels(
-    result: Result, dimensions: int = 2, levels: tuple[float, ...] = (0.68, 0.95, 0.99)
-) -> dict[float, float]:
+def confidence_levels(result: Result) -> dict[float, float]:
     """For each level, the objective on the edge of the joint region; empty if there is no inference.
 
     On a profiled plane those contours are confidence regions; with others held they are slices of them.
@@ -38,10 +38,10 @@ def confidence_levels(
     sampling, sign = result.inference.sampling, result.run.problem.objective.sign
     if sampling is None or sampling.scatter is not None:
         return {}
-    return {level: result.objective + sign * threshold(sampling, dimensions, level) for level in levels}
+    return {level: result.objective + sign * threshold(sampling, 2, level) for level in REGIONS}
 
 
-def profile(result: Result, index: int, level: float = 0.95) -> ProfileCurve:
+def profile(result: Result, index: int) -> ProfileCurve:
     """Of one parameter. It refits the model many times."""
     problem, best = result.run.problem, result.run.end
     name, error = problem.names[index], result.inference.estimates[index].std_error
@@ -53,7 +53,7 @@ def profile(result: Result, index: int, level: float = 0.95) -> ProfileCurve:
         or (sampling and sampling.scatter is not None)
     ):
         sampling = None
-    rise = None if sampling is None else threshold(sampling, 1, level)
+    rise = None if sampling is None else threshold(sampling, 1, LEVEL)
     usable = error is not None and error > 1e-12 * abs(best[index])
     reach = SPREAD * error if error and usable else abs(best[index]) or 1.0
     lower, upper = (side[index] for side in ranges(problem.objective))
@@ -77,16 +77,14 @@ def profile(result: Result, index: int, level: float = 0.95) -> ProfileCurve:
         return ProfileCurve(name, x, objective, None, None, (None, None), summary)
     wald = None
     if error and usable:
-        wald = (
-            result.objective
-            + problem.objective.sign * sampling.dispersion / 2 * ((x - best[index]) / error) ** 2
-        )
+        rises = sampling.dispersion / 2 * ((x - best[index]) / error) ** 2
+        wald = result.objective + problem.objective.sign * rises
     cutoff = result.objective + problem.objective.sign * rise
-    return ProfileCurve(name, x, objective, wald, cutoff, (ends[0], ends[1]), _summary(name, level, *ends))
+    return ProfileCurve(name, x, objective, wald, cutoff, (ends[0], ends[1]), _summary(name, *ends))
 
 
-def _summary(name: str, level: float, low: float | None, high: float | None) -> str:
-    opening = f"The {100 * level:g}% likelihood interval for {name}"
+def _summary(name: str, low: float | None, high: float | None) -> str:
+    opening = f"The {LEVEL:.0%} likelihood interval for {name}"
     if low is not None and high is not None:
         digits = (
             int(np.clip(3 + np.log10(max(abs(low), abs(high)) / (high - low)), 4, 15)) if high > low else 4

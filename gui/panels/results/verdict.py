@@ -133,14 +133,8 @@ class VerdictPanel(Panel):
         self._show_card()
         for section in (self.cautions, self.remedies):
             section.display(result, id(result), space.jobs.busy("diagnosis"))
-        for section in (self.estimates, self.notices):
+        for section in (self.estimates, self.notices, self.checks):
             section.display(result)
-        space.jobs.soon(self._show_checks)
-
-    def _show_checks(self) -> None:
-        """In a turn of their own, since they take as long to make as all the rest."""
-        result = self._workspace.current_result
-        self.checks.display(result)
         self.details.setVisible(bool(result and result.checks))
         for each in self.findChildren(CheckRow):
             each.setChecked(each.check.evidence is self._workspace.evidence)

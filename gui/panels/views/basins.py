@@ -4,22 +4,16 @@ from dataclasses import replace
 
 from solvers import Spec, landscape
 from solvers.landscape import Basins, Plane, Window
-from solvers.numerics.arrays import Array
 
-from ...plots.drawing.plot import Plot
 from ...plots.landscape.basins import BasinsFigure
 from ...plots.landscape.shading import Shading
-from ...plots.landscape.surface import start_under
-from ...plots.landscape.viewpoint import Viewpoint
 from ...plots.scene import Scene
 from ...state.jobs import Job
 from ...state.workspace import Workspace
-from ..plane_bar import PlaneBar
-from ..plot_panel import PlotPanel
+from .landscape import SETTLE_MS, LandscapePanel
 
 MAP_SIZE, STRIP_SIZE = 256, 1024
 TYPICAL_RUN = 10  # Iterations.
-SETTLE_MS = 60
 Map = tuple[Basins, Shading | None]  # With the curve, on a line.
 
 
@@ -37,23 +31,17 @@ def chart_basins(job: Job, plane: Plane, window: Window, spec: Spec) -> Map:
     return basins, line
 
 
-class BasinsPanel(PlotPanel):
-    shows_landscape = True
-
+class BasinsPanel(LandscapePanel):
     def __init__(self, workspace: Workspace) -> None:
-        self.viewpoint = Viewpoint.of(workspace)
-        self.figure, self.bar = BasinsFigure(workspace.theme), PlaneBar(self.viewpoint, profiles=False)
-        super().__init__(workspace, self.figure, self.bar)
+        self.figure = BasinsFigure(workspace.theme)
+        super().__init__(workspace, self.figure, self.figure.plot, self.figure.effort, profiles=False)
         self._shared: Plane | None = None
         self._plane: Plane | None = None
         self._settings: Spec | None = None
-        for plot in (self.figure.plot, self.figure.effort):
-            plot.pressed.connect(self._start_at)
-            plot.dragged.connect(self._drag)
-            plot.released.connect(workspace.end_drag)
-            plot.navigated.connect(self._navigate)
-            plot.reset_wanted.connect(self.viewpoint.reframe)
-        self.viewpoint.changed.connect(self.refresh_soon)
+
+    def picked(self) -> tuple[Plane, None] | None:
+        """The other parameters start where the map had them, so that the run ends as its pixel says."""
+        return (self._plane, None) if self._plane else None
 
     def clear(self) -> None:
         self.figure.clear()
@@ -63,10 +51,8 @@ class BasinsPanel(PlotPanel):
         shared, window = self.viewpoint.look(scene)
         if shared is not self._shared or self._plane is None:
             self._shared = self._plane = shared
-            if shared.axes and (shared.profiled or shared.ridge):  # A click holds the rest.
-                self._plane = landscape.axis_plane(
-                    shared.problem, shared.axes, shared.anchor, logs=shared.logs
-                )
+            if shared.profiled or shared.ridge:  # A click holds the other parameters.
+                self._plane = replace(shared, directions=shared.dual, profiled=False, ridge=False)
         plane, spec = self._plane, replace(scene.run.spec, start={}, method=scene.run.method.name)
         self.bar.show_plane(plane)
         self.figure.show_plane(plane, window)
@@ -88,15 +74,3 @@ class BasinsPanel(PlotPanel):
 
     def _charted(self, found: Map) -> None:
         self.figure.show_basins(*found)
-
-    def _navigate(self) -> None:
-        if isinstance(plot := self.sender(), Plot):
-            self.viewpoint.navigate(Window(*plot.spans))
-
-    def _drag(self, point: Array) -> None:
-        self._start_at(point, dragging=True)
-
-    def _start_at(self, point: Array, dragging: bool = False) -> None:
-        """The other parameters start where the map had them, so that the run ends as its pixel says."""
-        if self._plane is not None:
-            self.viewpoint.start_from(start_under(self.figure.plot, self._plane, point), dragging)

@@ -7,11 +7,9 @@ from PySide6.QtGui import QGuiApplication, QOpenGLContext
 
 from ...plots.drawing.figure import Figure
 from ...plots.landscape.shading import shade
-from ...plots.landscape.viewpoint import Viewpoint
 from ...plots.scene import Scene
 from ...state.workspace import Workspace
-from ..plane_bar import PlaneBar
-from ..plot_panel import PlotPanel
+from .landscape import LandscapePanel
 lazy from ...plots.landscape.relief import Relief
 
 SIZE = 128
@@ -36,17 +34,13 @@ def import_relief() -> type[Relief] | None:
     return Relief
 
 
-class ReliefPanel(PlotPanel):
-    shows_landscape = True
-
+class ReliefPanel(LandscapePanel):
     def __init__(self, workspace: Workspace) -> None:
-        self.viewpoint = Viewpoint.of(workspace)
-        self.figure, self.bar = Figure(workspace.theme), PlaneBar(self.viewpoint)
-        super().__init__(workspace, self.figure, self.bar)
+        self.figure = Figure(workspace.theme)
+        super().__init__(workspace, self.figure)
         self.relief: Relief | None = None
         self._starting: Iterator[None] | None = None
         self._absence: str | None = None
-        self.viewpoint.changed.connect(self.refresh_soon)
 
     def clear(self) -> None:
         if self.relief is not None:
@@ -73,10 +67,7 @@ class ReliefPanel(PlotPanel):
                 partial=relief.show_shading,
                 label="Drawing the relief",
             )
-        self.figure.set_caption(
-            f"Height is the {plane.problem.objective.name}, compressed far from the best. "
-            f"Drag to turn, and scroll to zoom. {plane.caption}"
-        )
+        self.figure.set_caption(f"Heights are compressed far from the best. Drag to turn. {plane.caption}")
 
     def _load(self) -> None:
         """In a turn of its own, since the driver takes 40 ms. PyOpenGL takes half a second, on a worker."""

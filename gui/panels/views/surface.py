@@ -13,27 +13,21 @@ from solvers.landscape import Plane, ProfileCurve, Window
 from solvers.numerics.arrays import Array
 
 from ...plots.landscape.shading import Shading, shade
-from ...plots.landscape.surface import SurfaceFigure, start_under
-from ...plots.landscape.viewpoint import Viewpoint
+from ...plots.landscape.surface import SurfaceFigure
 from ...plots.scene import Scene
 from ...state.jobs import Job
 from ...state.workspace import Workspace
-from ..plane_bar import PlaneBar
 from ..plot_panel import PlotPanel
+from .landscape import SETTLE_MS, LandscapePanel
 
 MAP_SIZE, CURVE_SIZE = 256, 768
-SETTLE_MS = 60  # A pan or zoom is still going on until it has rested this long.
-NUDGE = 3  # Pixels that the pointer may slip in a click.
 
 
-class SurfacePanel(PlotPanel):
-    shows_landscape = True
-
+class SurfacePanel(LandscapePanel):
     def __init__(self, workspace: Workspace, fit: PlotPanel) -> None:
         """`fit` goes beside the surface, for a model that has a picture."""
-        self.viewpoint = Viewpoint.of(workspace)
-        self.figure, self.bar = SurfaceFigure(workspace.theme), PlaneBar(self.viewpoint)
-        super().__init__(workspace, self.figure, self.bar)
+        self.figure = SurfaceFigure(workspace.theme)
+        super().__init__(workspace, self.figure, self.figure.plot)
         self.anatomy = self.bar.add_switch(
             "Anatomy", "Show what the step from this iterate saw and did", "Ctrl+Shift+A"
         )
@@ -53,15 +47,10 @@ class SurfacePanel(PlotPanel):
         fit.hide()
         fit.hide_bar()
         self._pictured: tuple[Problem | None, bool] = (None, False)
-        self._pressed_at: Array | None = None
-        self._navigating = False
-        plot = self.figure.plot
-        plot.pressed.connect(self._press)
-        plot.dragged.connect(self._drag)
-        plot.released.connect(self._release)
-        plot.navigated.connect(self._navigate)
-        plot.reset_wanted.connect(self.viewpoint.reframe)
-        self.viewpoint.changed.connect(self.refresh_soon)
+
+    def picked(self) -> tuple[Plane, Array | None] | None:
+        run, paths = self.workspace.run, self.figure.paths
+        return (paths.plane, run.start if paths.plane.axes else None) if run and paths else None
 
     def clear(self) -> None:
         self.figure.clear()
@@ -112,7 +101,7 @@ class SurfacePanel(PlotPanel):
 
         if self.wants(extra, request):
             self.workspace.jobs.submit(
-                extra, lambda job: work(), done, label=label, delay_ms=SETTLE_MS * self._navigating
+                extra, lambda job: work(), done, label=label, delay_ms=SETTLE_MS * self.viewpoint.roaming
             )
         elif request is None:
             self.figure.show_extra(extra, None)
@@ -148,7 +137,7 @@ class SurfacePanel(PlotPanel):
                 self._shaded,
                 partial=self._shaded,
                 label="Drawing the surface",
-                delay_ms=SETTLE_MS * self._navigating,
+                delay_ms=SETTLE_MS * self.viewpoint.roaming,
                 # While the plane follows the cursor, a surface that is nearly done is worth seeing.
                 queue=self.viewpoint.others == "iterate" and self.workspace.playback.playing,
             )
@@ -190,28 +179,3 @@ class SurfacePanel(PlotPanel):
             rate = landscape.convergence_rate(scene.run.trace, scene.cursor)
             sentences = [step.sentence, rate.sentence if rate else "", *sentences]
         self.figure.set_caption(" ".join(filter(None, sentences)), steady=self.anatomy.isChecked())
-
-    def _navigate(self) -> None:
-        self._navigating = True
-        self.viewpoint.navigate(Window(*self.figure.plot.spans))
-        self._navigating = False
-
-    def _press(self, point: Array) -> None:
-        self._pressed_at = point
-
-    def _drag(self, point: Array) -> None:
-        first = self._pressed_at
-        if first is None or np.abs((point - first) / self.figure.plot.pixel).max() > NUDGE:
-            self._pressed_at = None
-            self._start_at(point, dragging=True)
-
-    def _release(self) -> None:
-        if self._pressed_at is not None:
-            self._start_at(self._pressed_at, dragging=False)
-        self.workspace.end_drag()
-
-    def _start_at(self, point: Array, dragging: bool) -> None:
-        run, paths = self.workspace.run, self.figure.paths
-        if run is not None and paths is not None:
-            others = None if paths.plane.axes is None else run.start
-            self.viewpoint.start_from(start_under(self.figure.plot, paths.plane, point, others), dragging)

@@ -9,6 +9,7 @@ from functools import cache, partial
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
+from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols, renderSymbol
 from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import (
     QBrush,
@@ -19,7 +20,7 @@ from PySide6.QtGui import (
     QPainter,
     QPainterPath,
     QPen,
-    QPolygonF,
+    QTransform,
 )
 
 from solvers.numerics.arrays import Array, Mask
@@ -34,7 +35,7 @@ SIDES = ((1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, -1), (1, 1), (-1, 1))
 MOST_SEGMENTS = 20_000
 WIDE_INK = 12_000  # Pixels of line that can be stroked wide within a frame. Longer lines are drawn thin,
 THIN_INK = 150_000  # and past this only a sample of their segments is.
-MOST_SHAPES = 300  # More markers than this become plain dots.
+MOST_SHAPES = 300  # More markers than this are stamped from one small picture, which is much quicker.
 
 
 @dataclass(frozen=True)
@@ -147,41 +148,39 @@ class Canvas:
     def markers(self, points: ArrayLike, style: Style) -> None:
         pixels, size = self.pixels(points), style.size * self.unit
         pixels = pixels[self._inside(pixels)]
-        painter = self.painter
-        if len(pixels) > MOST_SHAPES and not isinstance(self.theme, Print):
-            self._dots(pixels, style)
-            return
+        painter, shape = self.painter, _shape(style.shape or "o", size)
         own_edge = style.fill is not None or not style.halo
         edge = translucent(style.colour if own_edge else self.colours.base, style.opacity)
-        painter.setPen(_pen(edge, (style.width if style.fill == "" else 1.0) * self.unit))
+        pen = _pen(edge, (style.width if style.fill == "" else 1.0) * self.unit)
+        if len(pixels) > MOST_SHAPES and not isinstance(self.theme, Print):
+            ratio = painter.device().devicePixelRatioF()
+            stamp = renderSymbol(
+                shape, 1, pen, self._brush(style), _sheet(np.full(2, size + 4), ratio), ratio
+            )
+            for x, y in (pixels - stamp.width() / ratio / 2).tolist():
+                painter.drawImage(QPointF(x, y), stamp)
+            return
+        painter.setPen(pen)
         painter.setBrush(self._brush(style))
-        shape = _shape(style.shape or "o", size)
         for x, y in pixels.tolist():
             painter.drawPath(shape.translated(x, y))
             if style.size >= 10:
                 self.taken.append(QRectF(x - size / 2, y - size / 2, size, size))
 
-    def _dots(self, pixels: Array, style: Style) -> None:
-        """Stamped from one small picture, which is ten times quicker than filling each."""
-        ratio, size = self.painter.device().devicePixelRatioF(), style.size * self.unit
-        side = int(np.ceil((size + 4) * ratio))
-        stamp = QImage(side, side, QImage.Format.Format_ARGB32_Premultiplied)
-        stamp.setDevicePixelRatio(ratio)
-        stamp.fill(0)
-        with QPainter(stamp) as painter:
-            middle = side / ratio / 2
-            Canvas(painter, QRectF(0, 0, 2 * middle, 2 * middle), (-1, 1), (-1, 1), self.theme).markers(
-                (0, 0), style
-            )
-        for x, y in (pixels - middle).tolist():
-            self.painter.drawImage(QPointF(x, y), stamp)
-
     def polygon(self, points: ArrayLike, style: Style) -> None:
         pixels = np.clip(self.pixels(points), -20_000, 20_000)
-        if np.isfinite(pixels).all():
-            self.painter.setPen(Qt.PenStyle.NoPen)
-            self.painter.setBrush(self._brush(style))
-            self.painter.drawPolygon(QPolygonF([QPointF(x, y) for x, y in pixels.tolist()]))
+        if len(pixels) and np.isfinite(pixels).all():
+            self.painter.fillPath(pg.arrayToQPath(*pixels.T, finiteCheck=False), self._brush(style))
+
+    def texture(self, stencil: QImage, x: Array, y: Array, style: Style) -> None:
+        """Wherever the stencil is opaque. It is cut as a picture, since a fractal has too long an edge."""
+        sheet = _sheet(self.size, self.painter.device().devicePixelRatioF())
+        with QPainter(sheet) as painter:
+            cut = Canvas(painter, self.area, self.x, self.y, self.theme)
+            cut.image(stencil, x, y, smooth=False)
+            painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
+            cut.box(self.x, self.y, style)
+        self.painter.drawImage(self.area, sheet)
 
     def box(self, x: Span, y: Span, style: Style) -> None:
         self.polygon([(x[0], y[0]), (x[1], y[0]), (x[1], y[1]), (x[0], y[1])], style)
@@ -197,8 +196,8 @@ class Canvas:
     def arrow(self, tail: ArrayLike, head: ArrayLike, style: Style) -> None:
         segments = self.segments(np.array([tail, head]))
         self.stroke(segments, style)
-        if len(segments.heads) and np.abs(segments.heads - segments.tails).max() > 8:
-            self.arrowhead(segments.tails[0], segments.heads[0], style.colour)
+        if len(segments.heads) and np.abs(segments.heads[-1] - segments.tails[0]).max() > 8:
+            self.arrowhead(segments.tails[-1], segments.heads[-1], style.colour)
 
     def image(self, image: QImage, x: Array, y: Array, smooth: bool = True) -> None:
         """Its pixels are centred on the grid, and its first row is at the top."""
@@ -274,6 +273,15 @@ def _pen(colour: QColor, width: float, dash: Qt.PenStyle = SOLID) -> QPen:
     return QPen(colour, width, dash, Qt.PenCapStyle.FlatCap, Qt.PenJoinStyle.BevelJoin)
 
 
+def _sheet(size: Array, ratio: float) -> QImage:
+    """A clear picture, with that many pixels to each of the canvas's."""
+    width, height = np.ceil(size * ratio).astype(int).tolist()
+    sheet = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied)
+    sheet.setDevicePixelRatio(ratio)
+    sheet.fill(0)
+    return sheet
+
+
 def _joined(tails: Array, heads: Array) -> QPainterPath:
     """One path through the segments, unbroken where one starts at the end of the last."""
     breaks = np.abs(tails[1:] - heads[:-1]).max(axis=1) > 1e-3
@@ -286,6 +294,4 @@ def _joined(tails: Array, heads: Array) -> QPainterPath:
 
 @cache
 def _shape(name: str, size: float) -> QPainterPath:
-    scaled = pg.QtGui.QTransform.fromScale(size, size)
-    shape: QPainterPath = scaled.map(pg.graphicsItems.ScatterPlotItem.Symbols[name])
-    return shape
+    return QTransform.fromScale(size, size).map(QPainterPath(Symbols[name]))

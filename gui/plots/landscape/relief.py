@@ -1,10 +1,10 @@
 """The surface in three dimensions. Importing this loads OpenGL."""
 
-from dataclasses import replace
 
 import numpy as np
 import pyqtgraph.opengl as gl
-from PySide6.QtCore import QPointF, QRectF, Qt
+from numpy.typing import ArrayLike
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QResizeEvent, QVector3D
 from scipy.ndimage import map_coordinates
 
@@ -13,7 +13,7 @@ from solvers.numerics.arrays import Array
 
 from ...widgets.theme import Theme
 from ..drawing.canvas import Canvas, Style
-from ..drawing.clipping import clip, drawn_in, spread
+from ..drawing.clipping import Segments, clip, drawn_in, spread
 from ..drawing.legend import draw_legend
 from ..drawing.scales import LARGEST, apart
 from ..scene import Scene
@@ -21,12 +21,13 @@ from .paths import Paths
 from .shading import Shading, channels, level_names, tinted
 from .turntable import FINEST, Turntable
 
-HEIGHT = 0.85  # The floor is 2 by 2.
+HEIGHT = 1.1  # The floor is 2 by 2.
 LIGHT = np.array([-0.35, -0.45, 0.82])
 DISTANCE = 8.0
 AZIMUTHS = (-62, -118, -28, -152, 62, 118, 28, 152)  # The first is the usual one.
 INTO_VALLEY, AT_HILL = 36, 17  # Degrees above the horizon. From higher, a far slope would seem the top.
-RADIUS = 1.35  # Of what must fit in the height of the view.
+RADIUS = 1.42  # Of what must fit in the height of the view.
+NEARER = 0.8  # The camera's distance from a hill, whose floor takes less room.
 MOST_STEPS = 400
 DRAPE = 24  # Points along each step, so that it follows the ground.
 
@@ -81,13 +82,14 @@ class Relief(Turntable):
             seen = heights - nearness * np.tan(np.radians(elevation))
             return float(seen.max() - seen.flat[heights.argmax()] + 0.01 * (azimuth != AZIMUTHS[0]))
 
-        middle, azimuth = QVector3D(0, 0, 0.3 * HEIGHT), min(AZIMUTHS, key=flaw)
-        self.view.setCameraPosition(pos=middle, distance=DISTANCE, elevation=elevation, azimuth=azimuth)
+        middle, azimuth = QVector3D(0, 0, 0.36 * HEIGHT), min(AZIMUTHS, key=flaw)
+        distance = DISTANCE * (1 if valley else NEARER)
+        self.view.setCameraPosition(pos=middle, distance=distance, elevation=elevation, azimuth=azimuth)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """pyqtgraph's field of view is the horizontal one."""
         super().resizeEvent(event)
-        reach = RADIUS * max(self.width() / max(self.height(), 1), 1.35)
+        reach = RADIUS * max(self.width() / max(self.height(), 1), 1.7)
         self.view.opts["fov"] = 2 * np.degrees(np.arctan(reach / DISTANCE))
 
     def show_shading(self, shading: Shading | None) -> None:
@@ -115,7 +117,7 @@ class Relief(Turntable):
         normals = np.stack([-slope_x, -slope_y, np.ones_like(x)], axis=-1)
         rgba = tinted(shading.tones, colours)
         lit = np.clip(normals @ LIGHT / np.linalg.norm(normals, axis=-1), 0, 1)
-        rgba[..., :3] *= (0.68 + 0.36 * lit[..., None]) * (1.3 if colours.dark else 1)
+        rgba[..., :3] *= (0.78 + 0.25 * lit[..., None]) * (1.3 if colours.dark else 1)
         rgba[~shading.allowed] = (rgba[~shading.allowed] + channels(colours.base)) / 2
         corner = np.arange(size * size).reshape(size, size)[:-1, :-1].reshape(-1, 1)
         faces = np.concatenate([corner + np.array(shape) for shape in ((0, 1, size), (1, size + 1, size))])
@@ -123,7 +125,7 @@ class Relief(Turntable):
         self._ground.setVisible(len(faces) > 0)
         vertices = np.stack([x, y, flat], axis=-1).reshape(-1, 3)
         self._ground.setMeshData(vertexes=vertices, faces=faces, vertexColors=rgba.reshape(-1, 4).clip(0, 1))
-        rings = self._on_ground(_unit(shading.surface, shading.lines)) + np.array([0, 0, 0.004])
+        rings = self.on_ground(_unit(shading.surface, shading.lines)) + np.array([0, 0, 0.004])
         pairs = np.stack([rings[:-1], rings[1:]], axis=1)
         pairs = pairs[np.isfinite(pairs).all(axis=(1, 2))].reshape(-1, 3)
         self._contours.setVisible(len(pairs) > 0)
@@ -134,7 +136,7 @@ class Relief(Turntable):
             pos=np.reshape(rules, (-1, 3)) - (0, 0, 0.01), color=tuple(channels(colours.line))
         )
 
-    def _on_ground(self, places: Array) -> Array:
+    def on_ground(self, places: Array) -> Array:
         """Adds the height to places on the floor; NaN for those off it."""
         cells = (np.nan_to_num(places[:, ::-1], nan=-9).clip(-9, 9) + 1) / 2 * (len(self._heights) - 1)
         heights = map_coordinates(self._heights, cells.T, order=1, cval=np.nan)
@@ -143,33 +145,12 @@ class Relief(Turntable):
     def draw_over(self, painter: QPainter) -> None:
         if self.shading is None or self._scene is None:
             return
-        shading, scene = self.shading, self._scene
-        canvas = Canvas(painter, QRectF(self.rect()), (0, 1), (0, 1), self.theme).in_pixels()
-        colours, keys = canvas.colours, scene.keys(canvas.colours)
-
-        def seen(coordinates: Array) -> Array:
-            return self.on_screen(self._on_ground(_unit(shading.surface, np.atleast_2d(coordinates))))
-
-        self._draw_axes(canvas, shading)
-        self._draw_height_axis(canvas, shading)
-        own, *pinned = Paths(shading.plane).tracks(scene)
-        for track, key in reversed(list(zip([own[: scene.cursor + 1], *pinned], keys, strict=True))):
-            track = np.concatenate([track[:MOST_STEPS], track[MOST_STEPS:][spread(len(track), MOST_STEPS)]])
-            places = drawn_in(_unit(shading.surface, track))
-            tails, heads, _ = clip(places[:-1], places[1:], -np.ones(2), np.ones(2))
-            draped = np.linspace(tails, heads, DRAPE, axis=1).clip(-1, 1)
-            draped = np.concatenate([draped, draped[:, :1] * np.nan], axis=1).reshape(-1, 2)
-            canvas.line(self.on_screen(self._on_ground(draped)), key.style)
-            canvas.markers(seen(track[spread(len(track), 80)]), key.style)
-        canvas.markers(seen(own[0]), Style(colours.text, shape="s", size=12, fill=colours.base))
-        if not scene.arrived:
-            canvas.markers(seen(own[scene.cursor]), replace(keys[0].style, size=13 if scene.cursor else 7))
-        draw_legend(canvas, keys)
-        if (optimum := scene.optimum) is not None:
-            star = seen(shading.plane.project(optimum[None]))
-            canvas.markers(star, Style(colours.text, shape="star", size=20, halo=True))
-            canvas.label(star, scene.goal, gap=11)
-        canvas.label(seen(own[0]), "start")
+        canvas, paths = Terrain(painter, self, self.shading.surface), Paths(self.shading.plane)
+        self._draw_axes(canvas.in_pixels(), self.shading)
+        self._draw_height_axis(canvas.in_pixels(), self.shading)
+        keys = paths.draw(canvas, self._scene)
+        draw_legend(canvas, keys if self._scene.pins else keys[1:])
+        paths.annotate(canvas, live=False)
 
     def _draw_axes(self, canvas: Canvas, shading: Shading) -> None:
         """Along the two edges of the floor that face the viewer."""
@@ -179,16 +160,17 @@ class Relief(Turntable):
             assert grid is not None
             span = (float(grid[0]), float(grid[-1]))
             ticks = Paths(shading.plane).scales[axis].ticks(span, 5)
-            words = [(np.interp(at, span, (-1, 1)), 1.13, text) for at, text in ticks]
-            for along, out, text in (*words, (0.0, 1.5, shading.plane.labels[axis])):
-                place = np.array([[*(along, near[axis] * out)[:: 1 - 2 * axis], 0.0]])
-                x, y = self.on_screen(place)[0]
-                colour = canvas.colours.muted if out < 1.2 else ""
+            places = [(np.interp(at, span, (-1, 1)), 1.1 * near[axis]) for at, _ in ticks] + [
+                (0, 1.3 * near[axis])
+            ]
+            *spots, (x, y) = self.on_screen(np.insert(np.array(places)[:, :: 1 - 2 * axis], 2, 0, axis=1))
+            for spot, (_, text) in zip(spots, ticks, strict=True):
                 canvas.text(
-                    QRectF(QPointF(x - 6 * line, y - line), QPointF(x + 6 * line, y + line)),
-                    text,
-                    colour=colour,
+                    QRectF(*spot - (3 * line, 0.3 * line), 6 * line, line), text, colour=canvas.colours.muted
                 )
+            name = shading.plane.labels[axis]  # It runs outwards, clear of the numbers.
+            width = canvas.metrics.horizontalAdvance(name)
+            canvas.text(QRectF(x + line if x > self.width() / 2 else x - line - width, y, width, line), name)
 
     def _draw_height_axis(self, canvas: Canvas, shading: Shading) -> None:
         """Upright on the corner of the floor that is furthest left, with the values of the contours."""
@@ -205,6 +187,31 @@ class Relief(Turntable):
             x = float(np.interp(y, (high[1], low[1]), (high[0], low[0])))
             canvas.line([(x - 4, y), (x, y)], style)
             canvas.text(QRectF(x - 7 * line - 6, y - line / 2, 7 * line, line), name, right, style.colour)
+
+
+class Terrain(Canvas):
+    """Lays whatever is drawn in the plane's coordinates on the ground of a relief."""
+
+    def __init__(self, painter: QPainter, relief: Relief, surface: Surface) -> None:
+        assert surface.y is not None
+        x, y = ((float(ticks[0]), float(ticks[-1])) for ticks in (surface.x, surface.y))
+        super().__init__(painter, QRectF(relief.rect()), x, y, relief.theme)
+        self._relief, self._surface = relief, surface
+
+    def pixels(self, points: ArrayLike) -> Array:
+        return self._seen(_unit(self._surface, np.reshape(points, (-1, 2))))
+
+    def segments(self, points: ArrayLike) -> Segments:
+        """The first steps of a long run, and a sample of the rest."""
+        places = drawn_in(_unit(self._surface, np.reshape(points, (-1, 2))))
+        places = np.concatenate([places[:MOST_STEPS], places[MOST_STEPS:][spread(len(places), MOST_STEPS)]])
+        tails, heads, _ = clip(places[:-1], places[1:], -np.ones(2), np.ones(2))
+        draped = np.linspace(tails, heads, DRAPE, axis=1).clip(-1, 1)
+        draped = np.concatenate([draped, draped[:, :1] * np.nan], axis=1).reshape(-1, 2)
+        return self.in_pixels().segments(self._seen(draped))
+
+    def _seen(self, places: Array) -> Array:
+        return self._relief.on_screen(self._relief.on_ground(places))
 
 
 def _unit(surface: Surface, coordinates: Array) -> Array:

@@ -6,9 +6,10 @@ from itertools import pairwise
 
 import contourpy
 import numpy as np
+import pyqtgraph as pg
 from numpy.typing import NDArray
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QImage, QLinearGradient, QPainter
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetricsF, QImage
 from PySide6.QtWidgets import QApplication
 
 from solvers import landscape
@@ -111,7 +112,8 @@ def choose_levels(losses: Array) -> Array:
     if high - low <= 1e-13 * abs(high) + 1e-290:
         return np.array([low, low + max(abs(low), 1.0)])
     # A plateau would draw every level to itself, so heights that agree to four digits count as one.
-    cells = np.unique(np.log(finite - low + 1e-300).round(4), return_index=True)[1]
+    floor = max(min(1e-4 * abs(low), 1e-3 * (np.median(finite) - low)), 1e-300)
+    cells = np.unique(np.log(np.maximum(finite - low, floor)).round(4), return_index=True)[1]
     rough = np.unique([low, *np.quantile(finite[cells], SHARES), high])
     gaps = np.diff(rough)
     steps = 10 ** np.floor(np.log10(np.maximum(np.minimum(gaps[:-1], gaps[1:]), 1e-300)))
@@ -131,8 +133,8 @@ def contour_lines(surface: Surface, values: Array, levels: Array) -> Array:
     return np.concatenate([np.empty((0, 2)), *pieces])
 
 
-def ramp(colours: Colours) -> tuple[str, ...]:
-    return DARK_RAMP if colours.dark else LIGHT_RAMP
+def ramp(colours: Colours) -> pg.ColorMap:
+    return pg.ColorMap(None, DARK_RAMP if colours.dark else LIGHT_RAMP)
 
 
 def channels(colour: str) -> Array:
@@ -142,9 +144,7 @@ def channels(colour: str) -> Array:
 
 def tinted(tones: Array, colours: Colours) -> Array:
     """Channels for each tone; clear where it is NaN."""
-    stops = np.array([channels(stop) for stop in ramp(colours)])
-    places = np.linspace(0, 1, len(stops))
-    table = np.column_stack([np.interp(np.linspace(0, 1, 256), places, channel) for channel in stops.T])
+    table = ramp(colours).map(np.linspace(0, 1, 256), "float")
     rows = np.where(np.isnan(tones), 256, 255 * tones).astype(np.intp)
     result: Array = np.vstack([table, np.zeros(4)])[rows]
     return result
@@ -172,17 +172,7 @@ def draw_mask(canvas: Canvas, mask: Mask, surface: Surface, style: Style) -> Non
 
 
 def draw_pattern(canvas: Canvas, mask: Mask, x: Array, y: Array, style: Style) -> None:
-    """Texture where the mask holds. It is cut out as a picture, since a fractal has too long an edge."""
-    ratio = canvas.painter.device().devicePixelRatioF()
-    sheet = QImage((canvas.area.size() * ratio).toSize(), QImage.Format.Format_ARGB32_Premultiplied)
-    sheet.setDevicePixelRatio(ratio)
-    sheet.fill(0)
-    with QPainter(sheet) as painter:
-        stencil = Canvas(painter, canvas.area, canvas.x, canvas.y, canvas.theme)
-        stencil.image(to_image(mask[..., None] * np.ones(4)), x, y, smooth=False)
-        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
-        stencil.box(canvas.x, canvas.y, style)
-    canvas.painter.drawImage(canvas.area, sheet)
+    canvas.texture(to_image(mask[..., None] * np.ones(4)), x, y, style)
 
 
 def nearest_cell(x: Array, y: Array | None, point: Array) -> tuple[int, ...]:
@@ -214,11 +204,8 @@ def draw_colour_bar(canvas: Canvas, shading: Shading) -> None:
     line, height = canvas.metrics.height(), canvas.size[1]
     bar = QRectF(1.5 * line, 0.5, 0.9 * line, height - 1)
     best, worst = (bar.bottom(), bar.top()) if problem.objective.sign > 0 else (bar.top(), bar.bottom())
-    gradient = QLinearGradient(0, best, 0, worst)
-    for share, stop in zip(np.linspace(0, 1, len(ramp(colours))), ramp(colours), strict=True):
-        gradient.setColorAt(share, QColor(stop))
     painter.setPen(QColor(colours.muted))
-    painter.setBrush(gradient)
+    painter.setBrush(ramp(colours).getGradient(QPointF(0, best), QPointF(0, worst)))
     painter.drawRect(bar)
     heights = np.linspace(best, worst, len(shading.levels))[1:-1]
     stride = math.ceil(1.1 * line * len(shading.levels) / height)

@@ -98,13 +98,6 @@ def coordinates_text(plot: Plot, plane: Plane, point: Array) -> str:
     return ",  ".join(f"{name} = {typeset_within(value, step)}" for name, value, step in parts)
 
 
-def start_under(plot: Plot, plane: Plane, point: Array, others: Array | None = None) -> Array:
-    """The start that a click there asks for, without the digits that are finer than a pixel."""
-    start = plane.start_at(plot.rounded(point)[: len(plane.labels)], others)
-    rounded = [float(f"{value:.4g}") if axis in plane.logs else value for axis, value in enumerate(start)]
-    return np.asarray(plane.problem.geometry.feasible(np.array([rounded]))[0] if plane.logs else start)
-
-
 class SurfaceFigure(Figure):
     def __init__(self, theme: Theme) -> None:
         super().__init__(theme)

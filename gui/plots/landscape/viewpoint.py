@@ -83,7 +83,8 @@ class Viewpoint(QObject):
         self._advice: Advice | None = None
         self._asked: object = None
         self._seen: tuple[int | None, ...] = ()  # The cursor that `_view` suits; empty if it is out of date.
-        self._axes_chosen = self._window_chosen = self._judged = False
+        self.roaming = False  # The user has panned or zoomed, so the window is theirs.
+        self._axes_chosen = self._judged = False
         self._picked: Array | None = None  # The start last set in a plot; its run must not move the frame.
         self._anchored = False  # On a checked optimum.
         self._logs: set[int] = set()  # Once advised they stay, so that a better start does not undo them.
@@ -102,7 +103,7 @@ class Viewpoint(QObject):
 
     def choose(self, axes: tuple[int, ...], others: Others) -> None:
         if axes != self.axes or (others == "path") != (self.others == "path"):
-            self._view, self._window_chosen = None, False
+            self._view, self.roaming = None, False
         self.axes, self.others, self._axes_chosen = axes, others, True
         self._seen, self._picked = (), None
         self.changed.emit()
@@ -111,11 +112,11 @@ class Viewpoint(QObject):
         if self._view is not None:
             plane, old = self._view
             self._view = plane, Window(window.x, old.y and window.y)
-            self._window_chosen = self._axes_chosen = True
+            self.roaming = self._axes_chosen = True
             self.changed.emit()
 
     def reframe(self) -> None:
-        self._view, self._seen, self._picked, self._window_chosen = None, (), None, False
+        self._view, self._seen, self._picked, self.roaming = None, (), None, False
         self.changed.emit()
 
     def set_logarithmic(self, axis: int, wanted: bool) -> None:
@@ -177,7 +178,7 @@ class Viewpoint(QObject):
             self.axes, self.others, self._axes_chosen = (), "best", False
             self._logs = set()
         self._view, self._picked = None, None
-        self._window_chosen = self._judged = self._anchored = False
+        self.roaming = self._judged = self._anchored = False
 
     def _settle(self, advice: Advice, cursor: int) -> tuple[Plane, Window]:
         scene, before = advice.scene, self._view
@@ -194,12 +195,12 @@ class Viewpoint(QObject):
         self._anchored = scene.optimum is not None
         if self.others == "ridge" or (telling and not self._axes_chosen):
             self.others = "ridge" if self.has_ridge else "best" if self._axes_chosen else advice.others
-        if not (picked or self._window_chosen):
+        if not (picked or self.roaming):
             self._logs |= set(advice.logs)
         plane = self._plane(advice, cursor)
         if before is None or (before[0].axes, before[0].logs) != (plane.axes, plane.logs):
             return plane, advice.window(plane)
-        held = self._window_chosen or picked
+        held = self.roaming or picked
         window = before[1] if held else _steadied(before[1], advice.window(plane))
         return (before[0] if _same_surface(before[0], plane, window) else plane), window
 

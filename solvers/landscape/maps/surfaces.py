@@ -8,7 +8,6 @@ import numpy as np
 
 from ...numerics.arrays import Array, Mask
 from ..plane import Plane, Window
-from .dome import dome_of, looked_up, spanning
 from .pacing import paced
 from .tiles import Mosaic
 
@@ -18,8 +17,6 @@ INSTANT = 3_000_000  # Below this, nobody would see a rough stage.
 CHUNK = 16_000_000
 ROUGH_ROWS = 2_000
 MARKS = 8  # True values that correct a picture made from a sample.
-DOME_SIZE = 256  # Angles to a side: enough for a cubic spline to add no error that counts.
-COARSE_SIZE = 48  # Refits to a side, where they are slow and have kinks that no polynomial follows.
 
 
 @dataclass(frozen=True)
@@ -36,23 +33,7 @@ def surfaces(plane: Plane, window: Window, size: int = 256, rough: bool = True) 
     """Ever better pictures of the objective, a few a second at most. Without `rough`, only the last."""
     x, y = window.ticks(size)
     shape = (size,) * len(plane.labels)
-    if plane.coarse and size > COARSE_SIZE:
-        geometry = plane.problem.geometry  # The coarse grid ends on the bounds, so that they stay sharp.
-        inside = np.clip(
-            window.spans, *(plane.project(side)[:, None] for side in (geometry.lower, geometry.upper))
-        )
-        shares = [
-            (ticks - low) / (high - low or 1) for ticks, (low, high) in zip((x, y), inside, strict=False)
-        ]
-        for stage in surfaces(plane, Window(*map(tuple, inside)), COARSE_SIZE, rough):
-            yield Surface(x, y, _resampled(stage.values, shares), stage.progress)
-        return
     if plane.work * math.prod(shape) > OUTRIGHT and not plane.profiled:
-        if size > DOME_SIZE // 4 and (dome := dome_of(plane, window)):
-            angles = dome.angles(window.grid(size))
-            for stage in surfaces(dome, spanning(angles), DOME_SIZE, rough):
-                yield Surface(x, y, looked_up(stage.x, stage.y, stage.values, angles), stage.progress)
-            return
         corners = plane.lift(window.grid(2)).reshape(-1, len(plane.anchor))
         plane = replace(
             plane, problem=replace(plane.problem, objective=plane.problem.objective.within(corners))
@@ -69,7 +50,7 @@ def surfaces(plane: Plane, window: Window, size: int = 256, rough: bool = True) 
     )
     work = mosaic.fill(outright=cost <= (INSTANT if convex else OUTRIGHT))
     if rough and cost > INSTANT:
-        sketch = _resampled(_sketch(plane, window), [np.linspace(0, 1, size)] * len(shape))
+        sketch = _enlarged(_sketch(plane, window), size)
         yield Surface(x, y, sketch, 0.0)
         for progress in paced(work):
             values = np.where(mosaic.done, problem.objective.sign * mosaic.values, sketch)
@@ -143,11 +124,10 @@ def _sketch(plane: Plane, window: Window) -> Array:
     return np.where(np.isfinite(corrected), corrected, np.nan)
 
 
-def _resampled(values: Array, shares: list[Array]) -> Array:
-    """Linear interpolation at those shares of the way along each axis; NaN beyond the ends."""
-    for share in shares:
-        places = share.clip(0, 1) * (values.shape[-1] - 1)
-        below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
-        values = values[..., below] * (1 - places + below) + values[..., above] * (places - below)
-        values = np.where((share >= 0) & (share <= 1), values, np.nan).T
+def _enlarged(values: Array, size: int) -> Array:
+    """By linear interpolation along each axis in turn."""
+    places = np.linspace(0, len(values) - 1, size)
+    below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
+    for _ in range(values.ndim):
+        values = (values[..., below] * (1 - places + below) + values[..., above] * (places - below)).T
     return values
