@@ -158,8 +158,8 @@ class SurfaceFigure(Figure):
         """`dissected` adds the anatomy of the step that leaves the cursor."""
         assert self.paths is not None
         self.scene, self._dissected = scene, dissected
-        always = self.paths.on_line or self.paths.plane.equations or scene.run.method.name == "nelder-mead"
-        wanted = dissected or (always and not scene.arrived)
+        modelled = (self.paths.on_line or self.paths.plane.equations) and not scene.arrived
+        wanted = dissected or modelled or scene.run.method.name == "nelder-mead"
         self.step = landscape.anatomy(scene.run, scene.cursor, self.paths.plane) if wanted else None
         self.plot.marks.update()
         self.formula.setText(
