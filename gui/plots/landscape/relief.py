@@ -1,6 +1,5 @@
 """The surface in three dimensions. Importing this loads OpenGL."""
 
-
 import numpy as np
 import pyqtgraph.opengl as gl
 from numpy.typing import ArrayLike
