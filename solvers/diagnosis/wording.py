@@ -218,6 +218,8 @@ def _announced(case: Case, finding: Finding, excuse: str) -> Finding:
             finding.checks,
             f"{message.strip()} Too few calls were left to search for a better one.",
         )
+    elif history.automatic and not case.objective.convex and not case.probes.searches():
+        checks = finding.checks
     return replace(finding, message=f"{message.strip()} {excuse}".strip(), checks=checks)
 
 

@@ -14,7 +14,7 @@ ERRORS = np.array([0.5, 1, 2, 4])
 
 def one_sided(objective: Objective, point: Array, covariance: Array, sampling: Sampling) -> tuple[str, ...]:
     """Parameters that can grow by four standard errors, on a log scale, and stay within their interval."""
-    if objective.convex or sampling.scatter is not None:
+    if objective.convex or sampling.regular or sampling.scatter is not None:
         return ()
     spreads, names = np.sqrt(covariance.diagonal()) / np.abs(point), []
     spreads[list(sampling.nuisance)] = 0

@@ -44,7 +44,8 @@ def iterate(stepper: Stepper, starts: Array, limit: int, trials: float = np.inf)
         with np.errstate(all="ignore"):
             stops = [((iterations >= limit) | (count >= trials), Status.LIMIT)] if count >= limit else []
             if floor is not None:
-                stops.append((state.value < floor, Status.ESCAPED))
+                escaped = (state.value < floor) | stepper.objective.degenerate(state.point)
+                stops.append((escaped, Status.ESCAPED))
             if detector is not None:
                 detector, returned = detector.advanced(state.point)
                 stops.append((returned, Status.CYCLED))

@@ -44,6 +44,8 @@ class Landing(NamedTuple):
 def landing(problem: Problem, here: Stationarity, start: Array) -> Landing:
     """`start` is where the descent began, which tells what is large or small for each parameter."""
     objective = problem.objective
+    if objective.degenerate(here.point[None])[0]:  # Not even a bowl means anything there.
+        return Landing(here.sample, problem.checks.interpret(here.point, start, False))
     if here.kind == Kind.OPTIMUM:  # What the last step would still gain is no other optimum's advantage.
         return Landing(here.sample._replace(error=here.error + np.nan_to_num(here.gain)), Optimum())
     if here.kind == Kind.SADDLE or not np.isfinite(here.value):

@@ -111,6 +111,11 @@ class Probes:
             self.results.guesses[key] = starts, guesses
         return self.results.guesses[key]
 
+    def searches(self) -> bool:
+        """Whether the multistart has more to try than the automatic start."""
+        starts, guesses = self.guesses(self.objective.fixed)
+        return len(guesses) > 1 or len(starts.vary(guesses, np.random.default_rng(self.seed))) > 0
+
     def on_sample(self, known: Array) -> tuple[Starts[Any], Found]:
         starts, guesses = self.guesses(known)
         if (key := (known.tobytes(), self.seed)) not in self.results.sampled:

@@ -88,6 +88,10 @@ class Objective(ABC):
         """Steps that a safeguarded method should shorten even if they gain."""
         return None
 
+    def degenerate(self, points: Array) -> Mask:
+        """Points at which the model has broken down, so that a run gains nothing by going further."""
+        return np.zeros(len(points), bool)
+
     def local(self, points: Array, curvature: Curvature, geometry: Geometry | None = None) -> Derivatives:
         """The derivatives along the directions in which the geometry lets a point move."""
         if len(points) > 1:

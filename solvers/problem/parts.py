@@ -99,6 +99,7 @@ class Sampling:
     variance: float | None = None  # Of a new observation of weight 1, if the noise is the same everywhere.
     # Such as variances. They get no test, and may lie on a boundary without spoiling the others' errors.
     nuisance: tuple[int, ...] = ()
+    regular: bool = False  # The others' profiles are sure to rise on both sides, so none is followed.
 
 
 class Report[Own: Objective]:

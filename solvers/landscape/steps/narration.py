@@ -17,7 +17,7 @@ ENDINGS = {
     Status.NO_STEP: "The run ends here: the objective slopes but does not curve, so the step is infinite.",
     Status.UNDEFINED: "The run ends here: the objective or a derivative is not finite at this point.",
     Status.CYCLED: "The run ends here: it has come back to a point that it visited before.",
-    Status.ESCAPED: "The run ends here: the objective has improved past any meaningful size.",
+    Status.ESCAPED: "The run ends here: the objective or the parameters are past any meaningful size.",
     Status.LIMIT: "The run ends here, at its iteration limit.",
     Status.STOPPED: "The run was stopped here.",
 }

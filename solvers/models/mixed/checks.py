@@ -22,18 +22,43 @@ from .objective import Mixed
 from .simpler import SINGULAR, crossing, simpler, without
 
 FEW_LEVELS = 5  # For each effect. With fewer, a fit is often singular although the truth is not.
-COLLAPSED = 0.01  # Of a plain regression's noise. Less is none, if the effects can reproduce every row.
+SURE = 3.0  # Log odds of twenty to one.
 CURVED = 1e-4  # The least curvature, in natural units, that the error of its differences could not feign.
 
 
 class MixedChecks(Checks[Mixed]):
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
-        return self._collapse(point) or self._faults
+        return self._faults
 
     def certifies(self, point: Array) -> bool:
         """`examine` rules out every way to infinity, so a level point that curves upward is an optimum."""
         curvature = np.asarray(self.objective.local(point[None], "exact").curvature)
         return not isinstance(self._faults, Finding) and positive_definite(curvature, CURVED)
+
+    def interpret(self, point: Array, start: Array, level: bool) -> Finding | None:
+        mixed = self.objective
+        if not mixed.degenerate(point[None])[0]:
+            return None
+        terms = f"The fixed terms and {self._effects:,} random effects"
+        ideas = tuple(idea for term in reversed(mixed.terms) for idea in without(mixed, term))
+        if mixed.gaussian:
+            return replace(self._collapse(terms), ideas=ideas)
+        wide = zip(mixed.terms, mixed.log_odds(point[None])[0] > collinearity.WIDE, strict=True)
+        names = [name for term, hit in wide if hit for name in term.parameters[: len(term.names)]]
+        message = (
+            f"{terms} predict {self._response} perfectly in all {mixed.columns.count:,} rows. The fit keeps "
+            f"improving as {listed(names)} {agree(names, 'grows', 'grow')} past any size that the data could "
+            "measure."
+        )
+        return Finding("no-optimum", message, "separation", tuple(names), ideas=ideas)
+
+    def excuses(self, better: Array, unbounded: bool | None, optimum: Array) -> str:
+        if self.objective.gaussian or not self.objective.degenerate(better[None])[0]:
+            return ""
+        return (
+            "Laplace's approximation gives higher values where vast random effects predict every row. That "
+            "is a known flaw of it, and this regular optimum is the estimate to use."
+        )
 
     def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
         mixed = self.objective
@@ -50,13 +75,10 @@ class MixedChecks(Checks[Mixed]):
                 f"{rows:,} rows are too few for {self._effects:,} random effects, which could reproduce them "
                 "all. Do not lean on how the variation is split between the effects and sd(residual)."
             )
-        sizes = mixed.sizes(point[None])[0] / mixed.columns.root_weights.mean()  # In log odds.
-        for term, size in zip(mixed.terms, sizes, strict=False):
-            wide = isinstance(mixed.columns.family, Binomial) and term in free and size > collinearity.WIDE
-            if wide and (alike := self._unanimous(term)) > term.count / 2:
+        for term, size in zip(mixed.terms, mixed.log_odds(point[None])[0], strict=False):
+            if size > collinearity.WIDE and (sure := self._foregone(term, point)):
                 yield Caution(
-                    f"In {alike:,} of the {term.count:,} levels of {term.bar.group} every outcome is the "
-                    f"same. That is too little to measure {term.parameters[0]} by, and Laplace's "
+                    f"{sure} That is too little to measure {term.parameters[0]} by, and Laplace's "
                     "approximation is then poor, so do not lean on the estimates."
                 )
 
@@ -70,7 +92,10 @@ class MixedChecks(Checks[Mixed]):
     def _faults(self) -> Finding | tuple[Check, ...]:
         """Those that hold at every point. The fixed terms' are a regression's, and have its proofs."""
         mixed, glm = self.objective, self.objective.glm
-        if separated := separation.find(glm, mixed.columns.plain.coefficients):
+        plain, noisy = mixed.columns.plain, mixed.gaussian and mixed.covariances[-1] in mixed.geometry.rooted
+        if noisy and plain.variance * mixed.columns.count <= PERFECT * mixed.columns.family.floor:
+            return self._collapse("The fixed terms")
+        if separated := separation.find(glm, plain.coefficients):
             return self._widened(separated)
         if isinstance(independence := collinearity.examine(glm), Finding):
             return self._widened(independence)
@@ -94,6 +119,16 @@ class MixedChecks(Checks[Mixed]):
         family = self.objective.columns.family
         outcomes = family.weigh(np.array([family.response, 1 - family.response]))
         return int((tally(outcomes, term.codes, term.count).prod(axis=0) == 0).sum())
+
+    def _foregone(self, term: RandomTerm, point: Array) -> str:
+        """A sentence, if most levels or most rows leave no doubt of their outcome."""
+        mixed, group = self.objective, term.bar.group
+        if (alike := self._unanimous(term)) > term.count / 2:
+            return f"In {alike:,} of the {term.count:,} levels of {group} every outcome is the same."
+        eta = np.abs(np.asarray(mixed.evaluate(point[None]).eta))
+        if (sure := int((eta > SURE).sum())) > eta.size / 2:
+            return f"The effects of {group} all but decide the outcome in {sure:,} of the {eta.size:,} rows."
+        return ""
 
     def _separated_by_groups(self) -> Finding | None:
         """Laplace's approximation would hide this, since it fails at large variances."""
@@ -120,22 +155,18 @@ class MixedChecks(Checks[Mixed]):
     def _saturated(self) -> bool:
         return isinstance(normal := self.objective.likelihood, Normal) and normal.saturated
 
-    def _collapse(self, point: Array) -> Finding | None:
-        mixed, columns = self.objective, self.objective.columns
-        if not mixed.gaussian or mixed.covariances[-1] not in mixed.geometry.rooted:
-            return None
-        needed = columns.plain.variance * columns.count > PERFECT * columns.family.floor
-        if needed and not (point[-1] < COLLAPSED * np.sqrt(columns.plain.variance) and self._saturated):
-            return None
-        response, count = mixed.glm.design.response, self._effects
-        assert response is not None
+    @property
+    def _response(self) -> str:
+        assert self.objective.glm.design.response is not None
+        return self.objective.glm.design.response.name
+
+    def _collapse(self, terms: str) -> Finding:
+        rows = counted(self.objective.columns.count, "row")
         message = (
-            f"The fixed terms{f' and {count:,} random effects' * needed} reproduce {response.name} exactly "
-            f"in all {counted(columns.count, 'row')}, which leaves nothing to measure the noise by. The fit "
-            "keeps improving as sd(residual) shrinks to zero."
+            f"{terms} reproduce {self._response} exactly in all {rows}, which leaves nothing to measure the "
+            "noise by. The fit keeps improving as sd(residual) shrinks to zero."
         )
-        ideas = tuple(idea for term in reversed(mixed.terms) for idea in without(mixed, term))
-        return Finding("no-optimum", message, "collapse", mixed.names[-1:], ideas=ideas * needed)
+        return Finding("no-optimum", message, "collapse", self.objective.names[-1:])
 
 
 def _singular(term: RandomTerm, parameters: Array, rank: int) -> Iterator[str]:

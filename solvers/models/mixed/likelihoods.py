@@ -110,7 +110,7 @@ class Laplace:
         modes, eta, penalised, precision = self._modes(fixed, scaled, near)
         value = penalised + precision.log_determinant / 2 + self.constant
         if not slopes:
-            return Evaluation(value, modes[:, 0])
+            return Evaluation(value, modes[:, 0], eta=eta)
         # The weights in H move with eta, both directly and through the modes. `shift` is the second part.
         _, miss, weights = self._terms(eta)
         influence = precision.influence()

@@ -12,6 +12,7 @@ from ...geometry import Geometry
 from ...numerics.arrays import EPS, Array, Mask
 from ...numerics.derivatives import Curvature, Derivatives
 from ...problem import Objective
+from ..families.exponential import Binomial
 from ..linear.objective import Glm
 from .bars import RandomTerm
 from .columns import Standardised
@@ -21,6 +22,8 @@ from .likelihoods import Evaluation, Laplace, Normal
 
 NUDGE = 1e-6  # The curvature is the change in the exact gradient over this share of each coordinate's scale.
 LEAP = 5.0  # The most that a deviation may grow in one guarded step.
+COLLAPSED = 0.01  # Of a plain regression's noise. Less is none, if the effects can reproduce every row.
+VAST = 20.0  # A deviation in log odds at which Laplace's approximation says nothing of the true likelihood.
 TINY = 1e-30  # It stands for a deviation of zero, so that the gradient in the variance can be divided out.
 
 
@@ -73,6 +76,27 @@ class Mixed(Objective):
         """The likelihood follows the logarithm of a large deviation, so a leap to one costs little."""
         here, there = (self.sizes(x) + self.geometry.noise(x)[:, None] for x in (points, trials))
         return np.asarray((there > LEAP * here).any(axis=1))
+
+    def degenerate(self, points: Array) -> Mask:
+        """Where the effects leave no noise: they reproduce every row, or predict every outcome.
+
+        For outcomes, Laplace's approximation then goes on rising far past any value that is really possible.
+        """
+        columns, rooted = self.columns, self.geometry.rooted
+        if isinstance(self.likelihood, Normal):
+            small = points[:, -1] < COLLAPSED * np.sqrt(columns.plain.variance)
+            return small & bool(small.any() and self.covariances[-1] in rooted and self.likelihood.saturated)
+        vast = (self.log_odds(points) > VAST).any(axis=1)
+        if vast.any():
+            right = np.concatenate([self.evaluate(x).eta for x in self._batches(points[vast])]) > 0
+            vast[vast] = ((right == columns.family.response) | (columns.root_weights == 0)).all(axis=1)
+        return np.asarray(vast)
+
+    def log_odds(self, points: Array) -> Array:
+        """How far each term's effects spread. It is 0 for a term that the user limits, or another family."""
+        free = [each in self.geometry.rooted for each in self.covariances]
+        binomial = isinstance(self.columns.family, Binomial)
+        return np.asarray(self.sizes(points) * free * binomial / self.columns.root_weights.mean())
 
     def sizes(self, points: Array) -> Array:
         """The largest entry of each S."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...core.charts import Chart, Line, Points, shown_rows
 from ...numerics.arrays import EPS, Array, norm
+from ...numerics.derivatives import Curvature
 from ...problem import LARGE, Report, Sampling, Starts
 from ..linear.charts import lone_predictor
 from ..parts.charts import regression_charts
@@ -86,7 +87,8 @@ class MixedReport(Report[Mixed]):
         statistics |= {f"levels of {term.bar.group}": float(term.count) for term in mixed.terms}
         pressed = (point <= mixed.geometry.lower) | (point >= mixed.geometry.upper)
         nuisance = () if pressed[: mixed.fixed_count].any() else tuple(range(mixed.fixed_count, len(point)))
-        return Sampling("expected" if mixed.gaussian else "exact", statistics=statistics, nuisance=nuisance)
+        curvature: Curvature = "expected" if mixed.gaussian else "exact"
+        return Sampling(curvature, statistics=statistics, nuisance=nuisance, regular=True)
 
     def focus(self, point: Array) -> tuple[int, ...]:
         """A parameter on the boundary if there is one, else the first deviation; and its nearest relative."""

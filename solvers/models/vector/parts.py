@@ -144,6 +144,7 @@ class VectorReport[Own: VectorGlm](Report[Own]):
             "exact",
             statistics={model.name: -value, "AIC": 2 * (model.geometry.dimension + value)},
             nuisance=tuple(np.flatnonzero(model.positive).tolist()),
+            regular=len(model.parts) == 1,  # With a second part, either may stand in for the other.
         )
 
     @np.errstate(all="ignore")

@@ -23,7 +23,7 @@ class Status(IntEnum):
     NO_STEP = 3  # The objective slopes but does not curve, so the full step is infinite.
     UNDEFINED = 4
     CYCLED = 5
-    ESCAPED = 6  # The objective has improved past any meaningful size.
+    ESCAPED = 6  # The objective or the parameters are past any meaningful size.
     LIMIT = 7
     STOPPED = 8
     POINTLESS = 9  # The model has proved that there is no optimum to find.

@@ -282,6 +282,29 @@ def test_separation_by_the_groups_themselves_is_named():
     )
 
 
+def test_effects_that_predict_every_row_end_the_run_and_are_named():
+    """Each group has its own threshold in x. Laplace's approximation would peak at deviations of hundreds."""
+    frame = simulated(rows=24, groups=4).eval("yes = (x > (g - 1.5) / 2) == (g % 2 == 1)")
+    result = fit(frame, "mixed", "yes ~ x + (x | g) + (z | h)", family="binomial", remedies=False)
+    assert (result.verdict, result.cause) == ("no-optimum", "separation")
+    assert "predict yes perfectly in all 24 rows" in result.message
+    assert np.abs(result.run.start).max() < 10 and result.iterations < 30
+
+
+def test_a_start_among_vast_effects_is_not_blamed_on_the_data():
+    start = {"sd(Intercept|g)": 1e4, "sd(x|g)": 1e4}
+    result = fit(simulated(), "mixed", "yes ~ x + (x | g)", family="binomial", start=start, remedies=False)
+    assert result.verdict == "converged"
+
+
+def test_no_search_is_claimed_where_none_was_made():
+    def searched(rows):
+        checks = fit(simulated(rows=rows), "mixed", "yes ~ x + (1 | g)", family="binomial").checks
+        return any("other starts" in check.detail for check in checks)
+
+    assert searched(120) and not searched(10_000)
+
+
 @pytest.mark.parametrize("response", ["x + sin(g)", "2*x"])
 def test_a_fit_with_no_noise_left_has_no_optimum(response):
     result = fit(simulated().eval(f"y = {response}"), "mixed", "y ~ x + (1 | g)")
