@@ -23,7 +23,7 @@ Each of these imports only those listed after it:
     core, numerics       plain data; arrays and quadratic models
 """
 
-from .answers import answered, compare, curves, fit_levels, invert, predict
+from .answers import compare, curves, invert, predict
 from .core.errors import InputError
 from .core.spec import Spec
 from .fitting import fit, fit_spec
@@ -49,7 +49,6 @@ __all__ = [
     "Result",
     "Run",
     "Spec",
-    "answered",
     "basins",
     "build",
     "cancel_when",
@@ -59,7 +58,6 @@ __all__ = [
     "find_start",
     "fit",
     "fit_curve",
-    "fit_levels",
     "fit_spec",
     "groupings",
     "invert",

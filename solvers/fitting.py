@@ -6,7 +6,7 @@ from typing import Any
 
 lazy from pandas import DataFrame
 
-from .answers import answered, fit_by
+from .answers import fit_by, with_answers
 from .core.spec import Spec
 from .formulas import as_pandas
 from .models import build, with_curve
@@ -49,5 +49,5 @@ def fit_spec(
         return fit_by(frame, spec, source if remedies else None, progress)
     with Budget().active():  # Building a problem from the user's code makes calls too.
         run = Run(build(frame, spec), spec)
-    result = answered(diagnose(run.finish()), frame)
+    result = with_answers(diagnose(run.finish()), frame, spec)
     return try_remedies(result, frame, source) if remedies else result

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from html import escape
+from itertools import batched
 
 import numpy as np
 from PySide6.QtCore import QModelIndex, QRectF, QSize, Qt
@@ -11,7 +12,8 @@ from PySide6.QtWidgets import QListView, QStackedWidget, QStyle, QStyledItemDele
 
 from solvers.core.charts import Chart
 from solvers.core.phrases import to_error
-lazy from solvers.result import Level
+from solvers.numerics.cancellation import checkpoint
+from solvers.result import Level
 
 from ..plots.drawing.canvas import Canvas, Print, guarded
 from ..plots.marks import Marks
@@ -24,12 +26,12 @@ from .clipboard import enable_copying
 from .panel import Panel
 
 BATCH = 40  # Plots that are made between two paints.
-NO_LEVELS: dict[str, Level] = {}
 MARKS = (("✗", "bad"), ("!", "warning"), ("✓", "good"))
+STANDINGS = ("failed", "converged with a caution", "converged")
 
 
 def standing(level: Level) -> int:
-    """An index into MARKS: failed, converged with a caution, or converged."""
+    """An index into MARKS and STANDINGS."""
     return 0 if level.verdict != "converged" else 1 if level.caution else 2
 
 
@@ -75,7 +77,9 @@ class Sketcher(QStyledItemDelegate):
 
 class LevelsPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.jobs, workspace.state_changed, workspace.result_changed)
+        super().__init__(
+            workspace.jobs, workspace.state_changed, workspace.result_changed, workspace.levels_changed
+        )
         self.workspace = workspace
         self.listed: list[tuple[str, Level]] = []
         self.sketches: dict[str, Chart | None] = {}
@@ -106,33 +110,27 @@ class LevelsPanel(Panel):
 
     def refresh(self) -> None:
         space = self.workspace
-        result = space.current_result
-        levels = (result.groups if result else None) or NO_LEVELS
-        counts = Counter(map(standing, levels.values()))
-        told = zip(
-            ("failed", "converged with a caution", "converged"), map(counts.get, range(3)), strict=True
-        )
-        tally = ", ".join(f"{count:,} {words}" for words, count in told if count)
-        waiting = (
-            "Fitting each level…"
-            if space.running or space.jobs.busy("diagnosis")
-            else "Press Run to fit each level."
-        )
-        self.summary.say(f"{tally}. Click one to open it." if levels else str(space.error or waiting))
+        levels, counts = space.levels, Counter(map(standing, space.levels.values()))
+        told = [f"{counts[index]:,} {words}" for index, words in enumerate(STANDINGS) if counts[index]]
+        if space.running or space.jobs.busy("diagnosis"):
+            sequel = "Fitting the rest…" if levels else "Fitting each level…"
+        else:
+            sequel = "Click one to open it." if space.current_result else "Press Run to fit each level."
+        self.summary.say(str(space.error or f"{', '.join(told)}. {sequel}".removeprefix(". ")))
         if levels is self._levels:
             return
-        self._levels, self.sketches = levels, {}
+        kept = (name for name in self.sketches if levels.get(name) is self._levels[name])
+        self._levels, self.sketches = levels, {name: self.sketches[name] for name in kept}
         self._names = list(dict.fromkeys(name for level in levels.values() for name in level.estimates))
         self._sort()
-        order = list(self.listed)
+        sketches = dict(self.sketches)
+        lacking = [(name, level) for name, level in self.listed if name not in sketches]
 
         def work(job: Job) -> dict[str, Chart | None]:
-            sketches = {}
-            for done, (name, level) in enumerate(order):
-                job.report(done / len(order))
-                sketches[name] = level.sketch()
-                if done % BATCH == BATCH - 1:
-                    job.post(dict(sketches))
+            for batch in batched(lacking, BATCH, strict=False):
+                job.post(dict(sketches))
+                checkpoint()
+                sketches.update((name, level.sketch()) for name, level in batch)
             return sketches
 
         space.jobs.submit("sketches", work, self._sketched, partial=self._sketched)

@@ -19,7 +19,7 @@ CURVE = "Curve"
 
 def x_columns(result: Result) -> list[str]:
     forecast = result.run.problem.report.forecast
-    return [name for name in forecast.columns if name not in forecast.categories] if forecast else []
+    return forecast.numbers if forecast else []
 
 
 @np.errstate(all="ignore")

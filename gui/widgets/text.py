@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QLabel, QMessageBox, QSizePolicy, QWidget
 
 LONG_WORD = re.compile(r"\S{15,}")
-JOINT = re.compile(r".{4,14}(?:[_:.](?=\D)|(?=[\[(]))|.{14}(?=.{4})")  # Where a long name may break.
+JOINT = re.compile(r".{4,14}(?:[-_:.,|](?=\D)|(?=[\[(]))|.{14}(?=.{4})")  # Where a long name may break.
 
 
 class Text(QLabel):

@@ -8,20 +8,22 @@ batch         many small fits at once
 levels        a fit for each level of a column
 """
 
+from .asked import with_answers
 from .comparison import compare
 from .curves import TABLES, Curves, Series, curves
-from .levels import answered, fit_by, fit_levels
+from .levels import fit_by, fitting_levels, gathered
 from .predictions import invert, predict
 
 __all__ = [
     "TABLES",
     "Curves",
     "Series",
-    "answered",
     "compare",
     "curves",
     "fit_by",
-    "fit_levels",
+    "fitting_levels",
+    "gathered",
     "invert",
     "predict",
+    "with_answers",
 ]

@@ -1,6 +1,6 @@
 """A separate fit for each level of a column, and one result that stands for them all."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -31,30 +31,27 @@ CURED = 3  # Failing levels for which remedies are tried. Any other gets its own
 Progress = Callable[[float], object] | None
 
 
-def answered(result: Result, frame: DataFrame | None, progress: Progress = None) -> Result:
-    """With all that its spec asks for. Under `by`, the levels' verdicts and estimates replace its own."""
-    run = result.run
-    if not run.spec.by:
-        return with_answers(result, frame, run.spec)
-    return _gathered(run, fit_levels(frame, run.spec, progress, run.problem))
-
-
 def fit_by(frame: DataFrame | None, spec: Spec, source: Sequence[str] | None, progress: Progress) -> Result:
-    """The same, without first fitting all the rows together. With no `source`, no remedies are tried."""
+    """With no `source`, no remedies are tried."""
     problem = build(frame, spec)
-    levels = fit_levels(frame, spec, progress, problem)
+    for levels, share in fitting_levels(frame, spec, problem):  # noqa: B007
+        if progress and share < 1:
+            progress(share)
     failing = [label for label, level in levels.items() if level.result and level.verdict != "converged"]
     for label in failing[: CURED * (source is not None)]:
         if result := levels[label].result:
             levels[label] = replace(levels[label], result=try_remedies(result, frame, source or ()))
-    return _gathered(Deferred(lambda: problem, spec), levels)
+    return gathered(Deferred(lambda: problem, spec), levels)
 
 
-def fit_levels(
-    frame: DataFrame | None, spec: Spec, progress: Progress = None, problem: Problem | None = None
-) -> dict[str, Level]:
-    """`problem` is that of all the rows together, if it has been built."""
-    problem = problem or build(frame, spec)
+def fitting_levels(
+    frame: DataFrame | None, spec: Spec, problem: Problem, known: Mapping[str, Level] = {}
+) -> Iterator[tuple[dict[str, Level], float]]:
+    """The levels fitted so far, and their share of all: before each that needs a fit alone, and at the end.
+
+    `problem` is that of all the rows together. The `known` levels are from an earlier fit to this table,
+    and are not fitted again unless their rows or settings have changed.
+    """
     if frame is None or problem.rows is None:
         raise InputError("--by splits the rows of a table, but there is none. Leave it out.")
     with blamed_on("--by"):
@@ -67,24 +64,38 @@ def fit_levels(
     specs = _alone(spec, selection, tree.name, labels, codes, len(frame))
     level_of = np.full(len(frame), -1)
     level_of[selection.rows] = codes
-    sound = fit_together(frame, problem, spec, level_of[problem.rows], specs, np.bincount(codes))
-
-    levels = {}
-    for code, (label, own) in enumerate(zip(labels, specs, strict=True)):
-        try:
-            checkpoint()
-            if progress:
-                progress(code / len(labels))
-            result = sound.get(code) or diagnose(Run(build(frame, own), own).finish())
-        except InputError as error:
-            levels[label] = Level(own, None, str(error))
-        else:
-            levels[label] = Level(own, with_answers(result, frame, own))
+    wanted = dict(zip(labels, specs, strict=True))
+    levels = {label: known[label] for label in known if known[label].spec == wanted.get(label)}
+    if len(levels) < len(labels):
+        sound = fit_together(frame, problem, spec, level_of[problem.rows], specs, np.bincount(codes))
+        for code, result in sound.items():
+            levels.setdefault(labels[code], Level(specs[code], with_answers(result, frame, specs[code])))
+    for label in [label for label in labels if label not in levels]:
+        checkpoint()
+        yield {label: levels[label] for label in labels if label in levels}, len(levels) / len(labels)
+        levels[label] = _fitted_alone(frame, wanted[label], known.get(label))
     if not any(level.result for level in levels.values()):
         raise InputError(
             f"No level of {tree.name} can be fitted. For {labels[0]}: {levels[labels[0]].refusal}"
         )
-    return levels
+    yield {label: levels[label] for label in labels}, 1.0
+
+
+def _fitted_alone(frame: DataFrame, spec: Spec, known: Level | None) -> Level:
+    """The known fit still serves if all that changed is the rows left out of other levels."""
+    try:
+        problem = build(frame, spec)
+        if (
+            known
+            and known.result
+            and edited(known.spec, exclude=spec.exclude) == spec
+            and np.array_equal(np.asarray(known.result.run.problem.rows), np.asarray(problem.rows))
+        ):
+            return replace(known, spec=spec)
+        result = diagnose(Run(problem, spec).finish())
+    except InputError as error:
+        return Level(spec, None, str(error))
+    return Level(spec, with_answers(result, frame, spec))
 
 
 def _alone(
@@ -129,7 +140,7 @@ def _named_levels(cells: Cells, column: str) -> list[str | None] | None:
     return None if name is None else [None if cell is None else label(cell) for cell in cells[name]]
 
 
-def _gathered(run: Run, levels: dict[str, Level]) -> Result:
+def gathered(run: Run, levels: dict[str, Level]) -> Result:
     """It has the first failure's verdict, and every level's estimates, as `K[level]`."""
     fits = {label: level.result for label, level in levels.items() if level.result}
     failed = [label for label, level in levels.items() if level.verdict != "converged"]

@@ -28,6 +28,11 @@ class Forecast:
     parts: Callable[[DataFrame, Array], list[Array]] = lambda rows, point: []  # The terms of a sum of peaks.
     complete: bool = True  # The columns affect the response only through its mean.
 
+    @property
+    def numbers(self) -> list[str]:
+        """The columns along which a curve can run."""
+        return [name for name in self.columns if name not in self.categories]
+
     def cells(self, name: str, numbers: Array) -> Any:
         """Numbers as that column holds them: dates count in days."""
         return pd.to_datetime(numbers, unit="D") if self.selection.kind(name) == "M" else numbers

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtWidgets import QFileDialog
 lazy from pandas import DataFrame
@@ -34,29 +35,24 @@ from ...widgets import (
 from ..clipboard import Rows, as_shown, enable_copying
 from ..panel import Panel
 
+
+class View(NamedTuple):
+    title: str
+    sheet: Callable[[Result], Sheet] | None = None  # Without one, it shows numbers at the cursor.
+    table: str = ""  # In `solvers.answers.TABLES`: the same with every digit.
+    prompt: str = ""  # Of the field that asks for more.
+
+
 VIEWS = {
-    "Estimates": "estimates",
-    "Goodness of fit": "statistics",
-    "Comparison": "comparison",
-    "Unknowns": "invert",
-    "Predictions": "predict",
-    "Score and information": "information",
-    "Correlations": "correlations",
+    "estimates": View("Estimates", sheets.estimates, "estimates", "Derive, as in half_life = log(2)/k"),
+    "statistics": View("Goodness of fit", sheets.statistics),
+    "comparison": View("Comparison", sheets.comparison, prompt="A formula to compare with"),
+    "invert": View("Unknowns", sheets.unknowns, "inverted", "Type or paste values of {}"),
+    "predict": View("Predictions", sheets.predictions, "predictions", "Type or paste values of {}"),
+    "information": View("Score and information"),
+    "correlations": View("Correlations"),
 }
-SHEETS: dict[str, Callable[[Result], Sheet]] = {
-    "estimates": sheets.estimates,
-    "statistics": sheets.statistics,
-    "comparison": sheets.comparison,
-    "invert": sheets.unknowns,
-    "predict": sheets.predictions,
-}
-TABLES_OF = {"estimates": "estimates", "invert": "inverted", "predict": "predictions"}
-PROMPTS = {
-    "estimates": "Derive, as in half_life = log(2)/k",
-    "comparison": "A formula to compare with",
-    "invert": "Type or paste responses",
-    "predict": "Type or paste values of x",
-}
+NEW_ROWS = ("invert", "predict")
 
 
 class EstimatesPanel(Panel):
@@ -66,7 +62,8 @@ class EstimatesPanel(Panel):
         )
         self._workspace = workspace
         self._shown: tuple[object, ...] | None = None
-        self.view, self.entry = Choice("What to show", VIEWS.items()), Field("")
+        self.view = Choice("What to show", ((view.title, name) for name, view in VIEWS.items()))
+        self.entry = Field("")
         self.view.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
         self.where, self.note, self.robust = Elided(tone="muted"), Elided(tone="muted"), checkbox("Robust")
         explain(self.robust, "Sandwich standard errors, which hold even if the scatter is uneven.")
@@ -89,7 +86,8 @@ class EstimatesPanel(Panel):
     def refresh(self) -> None:
         space, view = self._workspace, self.view.currentData()
         run, result = space.run if space.current else None, space.current_result
-        subject = (view, run, id(result) if view in SHEETS else space.cursor)
+        sheet = VIEWS[view].sheet
+        subject = (view, run, id(result) if sheet else space.cursor)
         if subject == self._shown:
             return
         if self._shown is None or self._shown[:2] != subject[:2]:
@@ -97,8 +95,8 @@ class EstimatesPanel(Panel):
             self._fill(Sheet())
         self._shown = subject
         self._show_controls(view)
-        if view in SHEETS:
-            self._show_answers(view, result)
+        if sheet:
+            self._show_answers(view, sheet, result)
         elif run is not None and "derivatives" not in run.problem.objective.offers:
             self._fill(Sheet(note="This objective has kinks, so it has no score or information."))
         elif run is not None:
@@ -113,36 +111,38 @@ class EstimatesPanel(Panel):
     def _show_controls(self, view: str) -> None:
         space = self._workspace
         spec, forecast = space.spec, space.problem.report.forecast if space.problem else None
-        typed, takes_rows = (
-            bool(edits.parameters(space.document)),
-            view in ("invert", "predict") and bool(forecast),
-        )
-        self.entry.setVisible(takes_rows or view == "comparison" or (view == "estimates" and typed))
-        self.entry.setPlaceholderText(PROMPTS.get(view, ""))
-        self.entry.setAccessibleName(PROMPTS.get(view, ""))
-        values = getattr(spec, view).get(self._typed_column(view), ()) if takes_rows else ()
+        takes_rows = view in NEW_ROWS and bool(forecast)
+        derives = view == "estimates" and bool(edits.parameters(space.document))
+        name = self._typed_column(view)
+        self.entry.setVisible((takes_rows and bool(name)) or derives or view == "comparison")
+        self.entry.setPlaceholderText(prompt := VIEWS[view].prompt.format(name))
+        self.entry.setAccessibleName(prompt)
+        values = getattr(spec, view).get(name, ()) if takes_rows else ()
         listed = " ".join(format_number(x, 15) for x in dict.fromkeys(values[:500]) if isinstance(x, float))
         self.entry.display(spec.against if view == "comparison" else listed)
         self.opener.setVisible(takes_rows)
         about = space.table and space.table.summary.get(self._typed_column("predict"))
         self.blanks.setVisible(takes_rows and view == "invert" and bool(about and about.missing))
-        self.robust.setVisible(view == "estimates" and (spec.robust or (bool(forecast) and not typed)))
+        self.robust.setVisible(view == "estimates" and bool(spec.robust or forecast))
         self.robust.setChecked(spec.robust)
 
-    def _show_answers(self, view: str, result: Result | None) -> None:
-        space = self._workspace
+    def _show_answers(self, view: str, make: Callable[[Result], Sheet], result: Result | None) -> None:
         if result is None:
             self._fill(Sheet(note="The estimates appear when a run has ended."))
-        elif result.groups and view not in TABLES_OF:
+        elif result.groups and not VIEWS[view].table:
             self._fill(Sheet(note="Each level has its own. Open one from the Fit tab."))
+        elif view in NEW_ROWS and result.run.problem.report.forecast is None:
+            self._fill(Sheet(note="This model has no curve to read values off."))
         else:
+
+            def work(job: Job) -> Sheet:
+                if view == "estimates" and result.inference.profiled:
+                    job.post(sheets.estimates(result, waiting=True))
+                return make(result)
+
             where = "at the last iterate" * (result.verdict != "converged" and not result.groups)
-            space.jobs.submit(
-                "sheet",
-                lambda job: SHEETS[view](result),
-                lambda sheet: self._fill(sheet, where),
-                label="Finding intervals",
-            )
+            fill = partial(self._fill, where=where)
+            self._workspace.jobs.submit("sheet", work, fill, partial=fill, label="Finding intervals")
 
     def _show_information(self, names: tuple[str, ...], found: Information, cursor: int) -> None:
         scored = self.view.currentData() == "information"
@@ -169,8 +169,8 @@ class EstimatesPanel(Panel):
 
     def _in_full(self, grid: Grid) -> Rows:
         """Answers are rounded for the eye, and copied with every digit."""
-        result, name = self._workspace.current_result, TABLES_OF.get(self.view.currentData())
-        if result is None or name is None:
+        result, name = self._workspace.current_result, VIEWS[self.view.currentData()].table
+        if result is None or not name:
             return as_shown(grid)
         return lambda places: DataFrame(solvers.answers.TABLES[name](result)).iloc[places]
 
@@ -178,8 +178,9 @@ class EstimatesPanel(Panel):
         problem = self._workspace.problem
         if not (forecast := problem and problem.report.forecast):
             return ""
-        numbers = (name for name in forecast.columns if name not in forecast.categories)
-        return forecast.response.strip("`") if view == "invert" else next(numbers, "")
+        x = self._workspace.document.look.x
+        along = x if x in forecast.numbers else next(iter(forecast.numbers), "")
+        return forecast.response.strip("`") if view == "invert" else along
 
     def _enter(self, text: str) -> None:
         space, view = self._workspace, self.view.currentData()

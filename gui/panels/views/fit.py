@@ -19,7 +19,7 @@ lazy from solvers.core.findings import Evidence
 from ...plots.charts import ChartsFigure
 from ...plots.illustration import Charts, dressed, illustrate, leading, omissions, uncaptioned
 from ...plots.scene import Scene
-from ...state.bench import edits
+from ...state.bench import edits, sheets
 from ...state.jobs import Job
 from ...state.look import Look
 from ...state.workspace import Workspace
@@ -199,10 +199,8 @@ class FitPanel(PlotPanel):
         self.status.say(" ".join(filter(None, sentences)) if charts else "")
         self.restore.setVisible(bool(rows) or edits.unranged(space.document).spec != space.spec)
         self.back.setVisible(edits.plate(space.document) is not None)
-        comparison = space.current_result.comparison if space.current_result else None
-        self.conclusion.say(
-            comparison.conclusion if comparison else "There is no comparison yet. Any notice says why."
-        )
+        result = space.current_result
+        self.conclusion.say(sheets.comparison(result).note if result else "Comparing…")
         self._compared.setVisible(
             bool(space.spec.against or edits.rival(space.document)) and not self._is_companion
         )

@@ -173,14 +173,20 @@ def closing(document: Document) -> Document:
 
 
 def typed_rows(text: str, column: str, document: Document, problem: Problem) -> dict[str, list[Any]]:
-    """Numbers for that column, as typed or pasted, once for each group."""
+    """Numbers for that column, as typed or pasted, once for each group.
+
+    A prediction holds any other column of numbers at its median.
+    """
     values = [number(word, "Each value") for word in re.split(r"[,;]?\s+|;", text.strip(" ,;\n")) if word]
     forecast, frame = problem.report.forecast, document.frame
     if not (values and forecast and frame is not None and problem.rows is not None):
         return {}
-    groups = frame.iloc[problem.rows][list(forecast.categories)].drop_duplicates()
+    fitted = frame.iloc[problem.rows]
+    groups = fitted[list(forecast.categories)].drop_duplicates()
     rows = {str(name): cells.repeat(len(values)).tolist() for name, cells in groups.items()}
-    return rows | {column: values * (len(groups) if rows else 1)}
+    values *= len(groups) if rows else 1
+    held = [name for name in forecast.numbers if column in forecast.numbers and name != column]
+    return rows | {column: values} | {name: [fitted[name].median()] * len(values) for name in held}
 
 
 def rows_without(column: str, document: Document, problem: Problem) -> DataFrame:

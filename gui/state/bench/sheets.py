@@ -9,6 +9,8 @@ from solvers.core.phrases import figure, to_error
 from solvers.core.spec import Cells
 from solvers.inference import LEVEL
 
+from .answers import why_unanswered
+
 INTERVAL = f"{LEVEL:.0%} interval"
 
 
@@ -18,18 +20,13 @@ class Sheet(NamedTuple):
     note: str = ""
 
 
-def estimates(result: Result) -> Sheet:
-    """In place of a standard error there may be the reason for having none."""
+def estimates(result: Result, waiting: bool = False) -> Sheet:
+    """In place of a standard error there may be the reason for having none.
+
+    Profiles can take long. While `waiting` for them, the intervals and derived quantities are left out.
+    """
     inference = result.inference
-    headers = [
-        *_level(result),
-        "parameter",
-        "estimate",
-        "std. error",
-        INTERVAL,
-        inference.statistic_name,
-        "p",
-    ]
+    ours = ["estimate", "std. error", INTERVAL, inference.statistic_name, "p"]
     rows = [
         [
             *level,
@@ -38,14 +35,15 @@ def estimates(result: Result) -> Sheet:
             fit.title
             if level and fit.verdict != "converged"
             else _value(row.std_error, row.std_error) or row.note,
-            _interval(row.interval, row.std_error),
+            "…" if waiting and row.interval else _interval(row.interval, row.std_error),
             "" if row.statistic is None else figure(row.statistic, 3),
             _p(row.p_value),
         ]
         for _, fit, level in _fits(result)
-        for row in fit.table
+        for row in (fit.inference.estimates if waiting else fit.table)
     ]
-    return _filled(headers, rows, inference.withheld or inference.explanation)
+    note = inference.withheld or ("Finding the intervals…" if waiting else inference.explanation)
+    return _filled([*_level(result), "parameter", *ours], rows, note)
 
 
 def statistics(result: Result) -> Sheet:
@@ -55,9 +53,8 @@ def statistics(result: Result) -> Sheet:
 
 def comparison(result: Result) -> Sheet:
     if (found := result.comparison) is None:
-        return _unasked(
-            result, result.run.spec.against, "Type another formula, or choose Compare models in the Runs tab."
-        )
+        invitation = "Type another formula, or choose Compare models in the Runs tab."
+        return Sheet(note=why_unanswered(result, "against") or invitation)
     rows = [
         [
             name,
@@ -81,9 +78,8 @@ def unknowns(result: Result) -> Sheet:
             found = _value(row.estimate, error) or "out of range"
             rows.append([*level, *given, found, _interval(row.interval, error)])
     if not rows:
-        return _unasked(
-            result, result.run.spec.invert, "Give the responses of your unknowns, to read them off the curve."
-        )
+        invitation = "Give the responses of your unknowns, to read them off the curve."
+        return Sheet(note=why_unanswered(result, "invert") or invitation)
     return _filled(
         headers, rows, "Each interval allows for the scatter of one reading, and for doubt about the curve."
     )
@@ -99,7 +95,9 @@ def predictions(result: Result) -> Sheet:
             ends = (_interval(pair, row.std_error) for pair in (row.interval, row.prediction_interval))
             rows.append([*level, *given, *values, *ends])
     if not rows:
-        return _unasked(result, result.run.spec.predict, "Give new rows, to predict the response at each.")
+        return Sheet(
+            note=why_unanswered(result, "predict") or "Give new rows, to predict the response at each."
+        )
     return _filled(
         headers, rows, "The first interval is for the mean response, and the second for one measurement."
     )
@@ -121,11 +119,6 @@ def _given(cells: Cells) -> Iterator[list[str]]:
         yield [
             figure(cell, 12) if isinstance(cell, float) else "" if cell is None else str(cell) for cell in row
         ]
-
-
-def _unasked(result: Result, question: object, invitation: str) -> Sheet:
-    """If a question went unanswered, the first notice says why."""
-    return Sheet(note=result.notices[0] if question and result.notices else invitation)
 
 
 def _filled(headers: Sequence[str], rows: Sequence[Sequence[str]], note: str) -> Sheet:

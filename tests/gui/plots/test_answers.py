@@ -1,5 +1,6 @@
 """From a table to the answer and the figure, by clicks. Expected values come from scipy, on the same rows."""
 
+from threading import Event
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,7 +14,9 @@ from scipy.optimize import curve_fit
 
 from gui.export.figure_dialog import FigureDialog
 from gui.panels.library import LibraryDialog
+from solvers.answers import levels
 from solvers.core.charts import Band, Line
+from solvers.inference import table
 
 WIDE = "datasets/examples/data/synthetic_dose_response.csv"
 DOSES = np.repeat(np.geomspace(0.01, 100, 8), 2)
@@ -225,3 +228,53 @@ def test_a_regression_offers_robust_standard_errors(user, tmp_path):
     centred, residuals = x - x.mean(), y - line.intercept - line.slope * x
     hc1 = np.sqrt(20 / 18 * (centred**2 * residuals**2).sum()) / (centred**2).sum()
     assert user.read(panel.grid)[1]["std. error"] == f"{hc1:#.2g}" != f"{line.stderr:#.2g}"
+
+
+def test_a_level_is_shown_once_fitted_and_is_refitted_only_if_its_rows_change(user, tmp_path, monkeypatch):
+    x = np.tile(np.arange(1.0, 7), 3)
+    open_table(user, tmp_path, batch=np.repeat(list("abc"), 6), x=x, y=2 * x + np.sin(np.arange(18)))
+    user.space.edit(model="linear", formula="y ~ x")
+    panel, fitted, diagnose, release = user.tab("Fit").levels, [], levels.diagnose, Event()
+
+    def watched(run):
+        fitted.append(run.spec.where[-2])
+        assert len(fitted) < 3 or release.wait(60)
+        return diagnose(run)
+
+    monkeypatch.setattr(levels, "diagnose", watched)
+    user.space.edit(by="batch")
+    user.qtbot.waitUntil(lambda: panel.summary.text() == "2 converged. Fitting the rest…", timeout=60_000)
+    release.set()
+    user.wait()
+    user.space.toggle_row(7)
+    user.wait()
+    assert fitted == list("abcb") and [row["rows"] for row in user.read(panel.grid)] == ["6", "5", "6"]
+
+
+def test_estimates_do_not_wait_for_their_profiles(user, tmp_path, monkeypatch):
+    def slow(*given):
+        assert release.wait(60)
+        return ends(*given)
+
+    release, ends = Event(), table._ends
+    open_table(user, tmp_path, x=[1, 2, 3, 4], y=[2.1, 3.9, 6.1, 7.9])
+    panel = user.tab("Estimates")
+    monkeypatch.setattr(table, "_ends", slow)
+    user.space.edit(model="nonlinear", formula="y ~ a*x")
+    user.qtbot.waitUntil(lambda: panel.note.text() == "Finding the intervals…", timeout=60_000)
+    assert [(row["estimate"], row["95% interval"]) for row in user.read(panel.grid)] == [("1.993", "…")]
+    release.set()
+    user.wait()
+    assert user.read(panel.grid)[0]["95% interval"] == "1.927 to 2.059"
+
+
+def test_a_typed_prediction_holds_other_columns_at_their_medians_whatever_else_fails(user, tmp_path):
+    x, z = np.random.default_rng(5).uniform(1, 9, (2, 21))
+    open_table(user, tmp_path, x=x, z=z, y=(y := x + z + np.sin(99 * x)))
+    user.space.edit(formula="y ~ x + z", against="y ~ absent")
+    panel = user.tab("Estimates")
+    user.choose(panel.view, "predict")
+    user.type(panel.entry, "4")
+    coefficients = np.linalg.lstsq(np.column_stack([x**0, x, z]), y)[0]
+    assert user.space.result.predictions[0].estimate == pytest.approx(coefficients @ [1, 4, np.median(z)])
+    assert "absent" in user.tab("Fit").conclusion.text()
