@@ -116,7 +116,7 @@ class Marks:
         with canvas.small_print():
             for point, text, colour in notes:
                 canvas.label(point, text, 2, colour)
-        if len(rows := np.concatenate(lit)):
+        if np.isfinite(rows := np.concatenate(lit)).all(axis=1).any():
             ring = Style(colours.highlight, 2, shape="o", size=12 if len(rows) < 300 else 7, fill="")
             canvas.markers(rows, keys.setdefault(f"evidence: {counted(len(self.lit), 'row')}", ring))
         if self.excluded is not None:

@@ -69,8 +69,17 @@ class BasinsPanel(LandscapePanel):
                 label="Mapping the basins",
                 delay_ms=0 if self.figure.basins is None else SETTLE_MS,
             )
-        shade = "Darker starts take more iterations." if window.y else "A full-height band never converges."
-        self.figure.set_caption(f"{scene.run.method.label} from every start. {shade} {plane.caption}")
+        self._write_caption()
 
     def _charted(self, found: Map) -> None:
         self.figure.show_basins(*found)
+        self._write_caption()
+
+    def _write_caption(self) -> None:
+        if (scene := self.figure.scene) and self._plane:
+            parts = (
+                f"{scene.run.method.label} from every start.",
+                self.figure.effort_text,
+                self._plane.caption,
+            )
+            self.figure.set_caption(" ".join(filter(None, parts)))

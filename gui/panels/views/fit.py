@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 lazy from pandas import DataFrame
 
 import solvers
-from solvers.core.charts import MOST_POINTS, Chart, Points, on_page
+from solvers.core.charts import MOST_POINTS, Chart, Line, Points, on_page
 from solvers.core.phrases import listed
 from solvers.formulas import quote
 lazy from solvers import Problem
@@ -74,6 +74,21 @@ def pictures(scene: Scene, whole: Problem | None, look: Look) -> Pictures:
     return Pictures(charts, excluded, list(dict.fromkeys(chart.page for chart in every)), column)
 
 
+def beside_surface(found: Pictures, at_start: Charts) -> Pictures:
+    """There is room for one chart and few words. The start's curve stays, dashed, and follows a drag."""
+    if not found.charts:
+        return found
+    first, *strips = uncaptioned(leading(found.charts))
+    curves = [
+        replace(layer, role="guide", label="start")
+        for chart in on_page(at_start, first.page)[:1]
+        if chart.x_label.replace("`", "") == found.column
+        for layer in chart.layers
+        if isinstance(layer, Line) and layer.role == "fit" and not np.array_equal(layer.x, layer.y)
+    ]
+    return found._replace(charts=(replace(first, layers=(*first.layers, *curves)), *strips))
+
+
 def _row_count(problem: Problem | None) -> int | None:
     return None if problem is None or problem.rows is None else len(problem.rows)
 
@@ -115,6 +130,7 @@ class FitPanel(PlotPanel):
         self.figure.row_clicked.connect(workspace.toggle_row)
         self._problem: Problem | None = None
         self._whole: Callable[[], Problem | None] = lambda: None  # Built once, on a worker.
+        self._start: tuple[object, Callable[[], Charts]] = None, tuple  # Likewise, for each run.
         self._pictures: Pictures | None = None
         self._lit: Evidence | None = None
 
@@ -138,6 +154,7 @@ class FitPanel(PlotPanel):
     def clear(self) -> None:
         self._compared.hide()
         self._problem, self._pictures, self._whole = None, None, lambda: None
+        self._start = None, tuple
         self.figure.show_charts(())
         self.status.clear()
 
@@ -146,11 +163,15 @@ class FitPanel(PlotPanel):
         same, self._problem = problem is self._problem, problem
         if not same:
             self._whole = cache(partial(with_all_rows, problem, frame))
-        whole = self._whole
+        if self._start[0] is not scene.run:
+            draw = np.errstate(all="ignore")(problem.report.charts)
+            self._start = scene.run, cache(partial(draw, scene.run.start))
+        whole, at_start, companion = self._whole, self._start[1], self._is_companion
         if self.wants("fit", (scene.run, scene.cursor, look, scene.at_end and scene.result is not None)):
 
             def work(job: Job) -> Pictures:
-                return pictures(scene, whole(), look)
+                found = pictures(scene, whole(), look)
+                return beside_surface(found, at_start() if scene.cursor else ()) if companion else found
 
             self.workspace.jobs.submit("fit", work, self._arrived, queue=same)
         elif self._pictures is not None and scene.evidence is not self._lit:
@@ -166,8 +187,6 @@ class FitPanel(PlotPanel):
         if self._pictures is None:
             return
         charts, excluded, pages, _ = self._pictures
-        if self._is_companion:  # There is room for only one, and for few words.
-            charts = uncaptioned(leading(charts))
         if self.figure.make_room(len(charts)):
             self.workspace.jobs.soon(self._show_pictures)
             return

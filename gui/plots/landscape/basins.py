@@ -8,6 +8,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF
 from PySide6.QtWidgets import QApplication
 
+from solvers.core.phrases import counted
 from solvers.landscape import Basin, Basins, Plane, Window
 from solvers.numerics.arrays import Array, Mask
 
@@ -120,6 +121,15 @@ class BasinsFigure(Figure):
         self.scene = scene
         self.plot.marks.update()
 
+    @property
+    def effort_text(self) -> str:
+        """What the shades of a basin mean."""
+        if self.basins is None or not (counts := self.basins.iterations[arrivals(self.basins)]).size:
+            return ""
+        if np.ptp(counts) == 0:
+            return f"Each that arrives takes {counted(counts[0], 'iteration')}."
+        return f"Darker starts take more iterations, from {counts.min():,} to {counts.max():,}."
+
     def clear(self) -> None:
         self.paths = self.scene = self.basins = self.line = None
 
@@ -135,6 +145,8 @@ class BasinsFigure(Figure):
     def _draw_backdrop(self, canvas: Canvas) -> None:
         if (basins := self.basins) is None or self.paths is None:
             return
+        if self.line is not None:
+            draw_curve(canvas, self.line)
         rgba, outcome, y = tints(basins, canvas.colours), basins.outcome, basins.y
         if y is None:  # A strip of two rows along the bottom.
             rgba, outcome = np.stack([rgba, rgba]), np.stack([outcome, outcome])
@@ -143,8 +155,6 @@ class BasinsFigure(Figure):
         for index, basin in enumerate(basins.legend):
             if basin.kind != "optimum":
                 draw_pattern(canvas, outcome == index, basins.x, y, basin_mark(index, basin))
-        if self.line is not None:
-            draw_curve(canvas, self.line)
         draw_outline(canvas, self.paths.plane)
 
     def _draw_effort(self, canvas: Canvas) -> None:

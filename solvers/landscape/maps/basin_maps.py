@@ -26,7 +26,7 @@ OTHER_ENDS: dict[Verdict, tuple[Kind, str]] = {
     "not-unique": ("optimum", "On a ridge of equal fits"),
     "cycling": ("cycling", "Cycling"),
     "diverging": ("diverging", "Diverging"),
-    "no-optimum": ("diverging", "Improving without end"),
+    "no-optimum": ("diverging", "No {goal} ahead"),
     "stalled": ("stalled", "Stalled"),
     "undefined": ("undefined", "Undefined"),
     "wrong-extremum": ("wrong-extremum", "Wrong kind of extremum"),
@@ -140,7 +140,10 @@ class _Survey:
         entries: list[tuple[Kind, str, Mask, Array | None]] = [
             *(("optimum", self._label(point), which == rank, point) for rank, point in enumerate(points)),
             ("optimum", f"Another {goal(problem)}", which == -1, None),
-            *((kind, label, having(verdict), None) for verdict, (kind, label) in OTHER_ENDS.items()),
+            *(
+                (kind, label.format(goal=goal(problem)), having(verdict), None)
+                for verdict, (kind, label) in OTHER_ENDS.items()
+            ),
         ]
         outcome, legend = np.full(len(groups), -1), list[Basin]()
         for kind, label, members, point in entries:

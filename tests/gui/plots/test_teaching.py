@@ -41,6 +41,13 @@ def test_an_automatic_start_travels_and_its_curve_moves_beside_it(user, binding)
     assert not binding.fit.isVisible()
 
 
+def test_the_curve_of_a_dragged_start_stays_beside_the_fit(user, binding):
+    user.space.drag_start({"low": 10, "rise": 50, "K": 1e-7})
+    user.wait()
+    [line] = [each for each in binding.fit.figure.plots[0].chart.layers if each.label == "start"]
+    assert user.space.cursor > 0 and line.y == pytest.approx(10 + 50 * line.x / (line.x + 1e-7))
+
+
 def test_a_scale_that_starts_decades_off_gets_a_logarithmic_axis_and_slider(user, viewer, binding):
     user.space.edit(start={"K": 1e-5, "low": 0.01, "rise": 4000})
     user.wait()

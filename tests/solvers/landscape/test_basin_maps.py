@@ -50,7 +50,7 @@ def test_many_optima_are_pooled():
     result = fit(None, model="function", formula="sin(x) + sin(y) + (x^2 + y^2)/1000", method="damped-newton")
     picture = basins(result, x=("x", -15, 15), y=("y", -15, 15), size=32)
     assert picture.converged.all()
-    assert len(picture.legend) == 9 and picture.legend[-1].label == "Other minima"
+    assert len(picture.legend) == 9 and picture.legend[-1].label == "Another minimum"
 
 
 def test_symmetric_optima_are_one(fitted):
