@@ -7,13 +7,15 @@ lazy from scipy.optimize import linprog
 
 from ...numerics.arrays import Array, Index, Mask, norm
 from ...numerics.cancellation import checkpoint
+from ...numerics.spectrum import positive_definite
 from ...problem import Objective
 lazy from ...formulas import Design, Term
 
-FIRST_ROWS = 400
-ADDED_AT_ONCE = 200
+FIRST_ROWS = 400  # Constraints in the first program: at least so many,
+ROWS_EACH = 10  # and so many for each parameter. Each later one adds up to half as many again.
 CLEAR = 1e-7  # A margin above this is real,
 ROUNDING = 1e-10  # and a violation below this is not.
+WELL_SPREAD, FLAT = 1e-3, 1e-11  # Only directions with singular values between these need stretching.
 Group = tuple[str, Mask]  # An outcome in words, and the rows of the data that are sure to have it.
 
 
@@ -68,7 +70,8 @@ class Cone:
     def __init__(self, margins: Margins) -> None:
         self.margins, self.counted, self.ways = margins, margins.counted, margins.ways
         rows = np.flatnonzero(self.counted)
-        self.working = rows[np.linspace(0, len(rows) - 1, min(len(rows), FIRST_ROWS)).astype(np.intp)]
+        self.batch = min(len(rows), max(FIRST_ROWS, ROWS_EACH * margins.geometry.size))
+        self.working = rows[np.linspace(0, len(rows) - 1, self.batch).astype(np.intp)]
         self.pull = margins.pull(self.ways)
 
     def direction(self, columns: Mask, among: Mask | None = None) -> tuple[Array, Mask] | None:
@@ -83,6 +86,9 @@ class Cone:
         while True:
             checkpoint()
             design, ways = margins.rows(self.working), self.ways[self.working]
+            staying = design[ways == 0][:, columns]
+            if len(staying) and positive_definite(staying.T @ staying, WELL_SPREAD**2):
+                return None  # Every direction would move a margin that must stay, as a count above zero must.
             basis = _robust_basis(design, columns, margins.centred)
             normals = np.vstack([design * np.where(ways < 0, -1, 1)[:, None], limits]) @ basis
             normals /= np.maximum(norm(normals), 1e-300)[:, None]
@@ -110,8 +116,8 @@ class Cone:
                 return (
                     (direction, improved) if (improved if among is None else improved & among).any() else None
                 )
-            if len(harmed) > ADDED_AT_ONCE:
-                harmed = harmed[np.argpartition(-harm[harmed], ADDED_AT_ONCE)[:ADDED_AT_ONCE]]
+            if len(harmed) > (most := self.batch // 2):
+                harmed = harmed[np.argpartition(-harm[harmed], most)[:most]]
             self.working = np.concatenate([self.working, harmed])
 
 
@@ -125,9 +131,11 @@ def _robust_basis(design: Array, columns: Mask, has_intercept: bool) -> Array:
     basis /= [np.median(size[use]) if use.any() else 1.0 for size, use in zip(sizes.T, real.T, strict=True)]
     rows = design @ basis
     rows /= np.maximum(norm(rows), 1e-300)[:, None]
+    if positive_definite(rows.T @ rows, WELL_SPREAD**2):  # The usual case, which the SVD is slow to confirm.
+        return basis
     padding = np.zeros((max(0, rows.shape[1] - len(rows)), rows.shape[1]))
     _, singular, axes = np.linalg.svd(np.vstack([rows, padding]) / np.sqrt(len(rows)), full_matrices=False)
-    if singular[-1] > 1e-3:
+    if ((singular > WELL_SPREAD) | (singular <= FLAT)).all():  # Whitening would make a sparse program dense.
         return basis
-    whitened: Array = basis @ axes.T / np.where(singular > 1e-11, singular, 1.0)
+    whitened: Array = basis @ axes.T / np.where(singular > FLAT, singular, 1.0)
     return whitened
