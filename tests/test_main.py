@@ -28,8 +28,9 @@ def fit(capsys):
     return run
 
 
-def test_the_crabs_fit_loads_no_qt():
-    script = "import main, sys; main.main(['fit', '--example', 'crabs']); assert 'PySide6' not in sys.modules"
+def test_the_crabs_fit_loads_neither_qt_nor_scipy():
+    script = "import main, sys; main.main(['fit', '--example', 'crabs'])"
+    script += "; assert not {'PySide6', 'scipy'} & set(sys.modules)"
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True
     )

@@ -26,6 +26,8 @@ def quantile(degrees: int | None) -> float:
 
 def threshold(sampling: Sampling, dimensions: int = 1, level: float = LEVEL) -> float:
     """How far the objective may rise: by chi-squared, or by F where the noise had to be estimated."""
+    if (dimensions, level) == (1, LEVEL):
+        return sampling.dispersion * quantile(sampling.degrees) ** 2 / 2
     if sampling.degrees is None:
         return sampling.dispersion * float(chdtri(dimensions, 1 - level)) / 2
     return sampling.dispersion * dimensions * float(fdtri(dimensions, sampling.degrees, level)) / 2

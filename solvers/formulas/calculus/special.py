@@ -27,15 +27,18 @@ def _stirling(x: Array, order: int) -> Array:
     """lgamma(x) less Stirling's formula, (x - 1/2) log x - x + log(2 pi)/2."""
     powers = np.arange(1, 2 * len(STIRLING), 2)
     factors = (1, -powers, powers * (powers + 1))[order]
-    result: Array = np.array(polyval(x**-2.0, STIRLING * factors) / x ** (order + 1))
     small = ~(x >= ASYMPTOTIC)
-    x = np.where(x > 0, x, np.nan)[small]
+    y = x + ASYMPTOTIC * small
+    result: Array = np.array(polyval(y**-2.0, STIRLING * factors) / y ** (order + 1))
+    # A small x is reached from y by gamma(x + 1) = x gamma(x), which spares loading scipy.
+    x, y = np.where(x > 0, x, np.nan)[small], y[small]
+    steps = x + np.arange(ASYMPTOTIC)[:, None]
     if order == 0:
-        result[small] = special.gammaln(x) - (x - 0.5) * np.log(x) + x - np.log(2 * np.pi) / 2
+        result[small] += (x - 0.5) * np.log(y / x) - ASYMPTOTIC - np.log((steps / y).prod(axis=0))
     elif order == 1:
-        result[small] = special.digamma(x) - np.log(x) + 0.5 / x
+        result[small] += np.log(y / x) + 0.5 / x - 0.5 / y - (1 / steps).sum(axis=0)
     else:
-        result[small] = special.zeta(2, x) - (1 + 0.5 / x) / x
+        result[small] += (1 + 0.5 / y) / y - (1 + 0.5 / x) / x + (1 / steps**2).sum(axis=0)
     return result
 
 
