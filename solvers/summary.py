@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .core.answers import Comparison, Inverted, Prediction
+from .core.answers import Comparison, Inverted, Prediction, level_columns
 from .core.findings import Check, Remedy
 from .core.phrases import figure, to_error
 from .inference import LEVEL, Estimate, Inference
@@ -45,9 +45,12 @@ def answers(
 ) -> Iterator[list[str]]:
     interval = [f"{LEVEL:.0%} from", "to"]
     if predictions:
+        levels = level_columns(predictions)
         rows = [
             [
                 str(number),
+                *(_rounded(p.chances.get(name), None) for name in p.chances or list(levels)[1:]),
+                *([p.level or ""] if levels else []),
                 *(_rounded(value, p.std_error) for value in (p.estimate, p.std_error)),
                 *_ends(p.interval, p.std_error),
                 *_ends(p.prediction_interval, p.std_error),
@@ -56,7 +59,9 @@ def answers(
         ]
         yield [
             "Predictions",
-            *_table([["row", "estimate", "std. error", *interval, "one new value from", "to"], *rows], 1),
+            *_table(
+                [["row", *levels, "estimate", "std. error", *interval, "one new value from", "to"], *rows], 1
+            ),
         ]
     if inverted:
         rows = [

@@ -19,6 +19,8 @@ from .predictions import invert, predict
 def with_answers(result: Result, frame: DataFrame | None, spec: Spec) -> Result:
     if spec.predict:
         result = replace(result, predictions=predict(result, _table(result, spec.predict)))
+        if (asked := result.run.problem.report.prediction()) and asked.meaning:
+            result = replace(result, notices=list(dict.fromkeys([*result.notices, asked.meaning])))
     if spec.invert:
         result = replace(result, inverted=invert(result, _table(result, spec.invert)))
     if spec.against.strip():
@@ -28,7 +30,7 @@ def with_answers(result: Result, frame: DataFrame | None, spec: Spec) -> Result:
 
 
 def _table(result: Result, cells: Cells) -> DataFrame:
-    frame, forecast = pd.DataFrame(dict(cells)), result.run.problem.report.forecast
+    frame, forecast = pd.DataFrame(dict(cells)), result.run.problem.report.prediction()
     for name in frame.columns:
         if forecast and name in forecast.columns and forecast.selection.kind(name) == "M":
             try:

@@ -26,9 +26,10 @@ TRIED = 6  # With up to so many extra parameters, every way to set them to 0 or 
 @np.errstate(all="ignore")
 def compare(result: Result, other: Result) -> Comparison:
     _require_same_data(result, other)
-    if ("log-likelihood" in _sampling(result).statistics) != (
-        "log-likelihood" in _sampling(other).statistics
-    ):
+    ours, theirs = _sampling(result), _sampling(other)
+    if ours.given != theirs.given:
+        raise InputError("REML can compare only mixed models that have the same fixed terms. Use --ml.")
+    if ("log-likelihood" in ours.statistics) != ("log-likelihood" in theirs.statistics):
         raise InputError("A partial likelihood can be compared only with another.")
     (aic, aicc), (other_aic, other_aicc) = _criteria(result), _criteria(other)
     untested = Comparison(None, None, None, None, aic, other_aic, aicc, other_aicc, "", other)
@@ -103,18 +104,14 @@ def _require_same_data(first: Result, second: Result) -> None:
 def _sampling(result: Result) -> Sampling:
     sampling = result.run.problem.report.sampling(result.run.end)
     if isinstance(sampling, str) or math.isnan(_log_likelihood(sampling)):
-        advice = " Use --ml." * ("REML" in result.run.problem.objective.name)
-        raise InputError(
-            f"This {result.run.spec.model} fit has no likelihood by which to compare it.{advice}"
-        )
+        raise InputError(f"This {result.run.spec.model} fit has no likelihood by which to compare it.")
     return sampling
 
 
 def _log_likelihood(sampling: Sampling) -> float:
-    """Cox's partial one will do. A restricted or a penalised one depends on the terms, and will not."""
-    return sampling.statistics.get(
-        "log-likelihood", sampling.statistics.get("partial log-likelihood", math.nan)
-    )
+    """A partial or a restricted one will do, but not a penalised one."""
+    names = (f"{kind}log-likelihood" for kind in ("", "partial ", "REML "))
+    return next((sampling.statistics[name] for name in names if name in sampling.statistics), math.nan)
 
 
 def _lowest(result: Result) -> Sample:

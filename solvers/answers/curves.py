@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 lazy import pandas as pd
 
+from ..core.answers import level_columns
 from ..core.errors import InputError
 from ..models.parts.forecasts import MOST_CURVES, sweep
 from ..numerics.arrays import Array, Index
@@ -117,7 +118,8 @@ def _curve(result: Result) -> Columns:
 def _predictions(result: Result) -> Columns:
     if (rows := result.predictions) is None:
         raise InputError("There are no predictions. Give a table of new rows, with --predict.")
-    made = {"estimate": [row.estimate for row in rows], "std_error": [row.std_error for row in rows]}
+    made = level_columns(rows)
+    made |= {"estimate": [row.estimate for row in rows], "std_error": [row.std_error for row in rows]}
     made |= _ends("", (row.interval for row in rows)) | _ends(
         "prediction_", (row.prediction_interval for row in rows)
     )

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -44,9 +45,9 @@ def forecast_of(result: Result, purpose: str) -> Forecast:
 
 
 @np.errstate(all="ignore")
-def bands(result: Result, frame: DataFrame) -> Bands:
+def bands(result: Result, frame: DataFrame, forecast: Forecast | None = None) -> Bands:
     """By the delta method on the model's outputs, so that a probability's band stays within 0 and 1."""
-    forecast, point, inference = forecast_of(result, "predict"), result.run.end, result.inference
+    forecast, point, inference = forecast or forecast_of(result, "predict"), result.run.end, result.inference
     rows, outputs = forecast.on(frame)
     found = np.full((6, len(frame)), np.nan)
     centre = outputs(point[None])[0]
@@ -72,7 +73,22 @@ def bands(result: Result, frame: DataFrame) -> Bands:
 
 def predict(result: Result, frame: DataFrame) -> list[Prediction]:
     with blamed_on("--predict"):
-        fit, errors, confidence, prediction = bands(result, frame)
+        forecast = result.run.problem.report.prediction() or forecast_of(result, "predict")
+        if not forecast.levels:
+            return _listed(bands(result, frame, forecast))
+        levels = {name: _listed(bands(result, frame, own)) for name, own in forecast.levels.items()}
+    found = []
+    for row in zip(*levels.values(), strict=True):
+        chances = {name: x.estimate for name, x in zip(levels, row, strict=True) if x.estimate is not None}
+        likeliest = max(row, key=lambda each: each.estimate or 0.0)
+        found.append(
+            replace(likeliest, level=max(chances, key=chances.__getitem__, default=None), chances=chances)
+        )
+    return found
+
+
+def _listed(found: Bands) -> list[Prediction]:
+    fit, errors, confidence, prediction = found
     rows = zip(fit.tolist(), errors.tolist(), confidence.T.tolist(), prediction.T.tolist(), strict=True)
     return [
         Prediction(_known(value), _known(error), _pair(inner), _pair(outer))

@@ -10,6 +10,15 @@ class Prediction:
     std_error: float | None
     interval: tuple[float, float] | None  # For the mean,
     prediction_interval: tuple[float, float] | None  # and for one new observation.
+    level: str | None = None  # Of a category, the likeliest. The estimate is its chance.
+    chances: dict[str, float] = field(default_factory=dict)  # Of every level.
+
+
+def level_columns(predictions: list[Prediction]) -> dict[str, list[Any]]:
+    """For a table of predictions of a category: each level's chance, then the likeliest. Otherwise none."""
+    names = dict.fromkeys(name for row in predictions for name in row.chances)
+    columns: dict[str, list[Any]] = {f"P({x})": [row.chances.get(x) for row in predictions] for x in names}
+    return columns and columns | {"likeliest": [row.level for row in predictions]}
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ class Forecast:
     errors: Array | None = None  # The known standard deviation of each observation.
     parts: Callable[[DataFrame, Array], list[Array]] = lambda rows, point: []  # The terms of a sum of peaks.
     complete: bool = True  # The columns affect the response only through its mean.
+    meaning: str = ""  # A sentence on what is predicted, unless that is simply the response's mean.
+    levels: Mapping[str, Forecast] = frozendict()  # For a category, the forecast of each one's chance.
 
     @property
     def numbers(self) -> list[str]:

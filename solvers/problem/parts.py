@@ -99,6 +99,7 @@ class Sampling:
     variance: float | None = None  # Of a new observation of weight 1, if the noise is the same everywhere.
     # Such as variances. They get no test, and may lie on a boundary without spoiling the others' errors.
     nuisance: tuple[int, ...] = ()
+    given: frozenset[str] = frozenset()  # Coefficients that a restricted likelihood has integrated out.
     regular: bool = False  # The others' profiles are sure to rise on both sides, so none is followed.
 
 
@@ -109,6 +110,10 @@ class Report[Own: Objective]:
 
     def __init__(self, objective: Own) -> None:
         self.objective = objective
+
+    def prediction(self) -> Forecast | None:
+        """What new rows are told. It need not be the response: it may be a hazard ratio, or a level."""
+        return self.forecast
 
     def sampling(self, point: Array) -> Sampling | str:
         """What standard errors rest on, or why there are none."""

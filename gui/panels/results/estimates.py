@@ -13,6 +13,7 @@ import datasets
 import solvers
 from solvers import InputError, Result, Spec
 from solvers.inference import Information, information
+from solvers.problem.forecast import Forecast
 
 from ...state.bench import edits, sheets
 from ...state.bench.sheets import Sheet
@@ -111,7 +112,7 @@ class EstimatesPanel(Panel):
     def _show_controls(self, view: str) -> None:
         space = self._workspace
         spec, forecast = space.spec, space.problem.report.forecast if space.problem else None
-        takes_rows = view in NEW_ROWS and bool(forecast)
+        takes_rows = view in NEW_ROWS and self._forecast(view) is not None
         derives = view == "estimates" and bool(edits.parameters(space.document))
         name = self._typed_column(view)
         self.entry.setVisible((takes_rows and bool(name)) or derives or view == "comparison")
@@ -131,7 +132,7 @@ class EstimatesPanel(Panel):
             self._fill(Sheet(note="The estimates appear when a run has ended."))
         elif result.groups and not VIEWS[view].table:
             self._fill(Sheet(note="Each level has its own. Open one from the Fit tab."))
-        elif view in NEW_ROWS and result.run.problem.report.forecast is None:
+        elif view in NEW_ROWS and self._forecast(view) is None:
             self._fill(Sheet(note="This model has no curve to read values off."))
         else:
 
@@ -174,9 +175,13 @@ class EstimatesPanel(Panel):
             return as_shown(grid)
         return lambda places: DataFrame(solvers.answers.TABLES[name](result)).iloc[places]
 
+    def _forecast(self, view: str) -> Forecast | None:
+        if (problem := self._workspace.problem) is None:
+            return None
+        return problem.report.forecast if view == "invert" else problem.report.prediction()
+
     def _typed_column(self, view: str) -> str:
-        problem = self._workspace.problem
-        if not (forecast := problem and problem.report.forecast):
+        if not (forecast := self._forecast(view)):
             return ""
         x = self._workspace.document.look.x
         along = x if x in forecast.numbers else next(iter(forecast.numbers), "")

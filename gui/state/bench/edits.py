@@ -178,7 +178,7 @@ def typed_rows(text: str, column: str, document: Document, problem: Problem) -> 
     A prediction holds any other column of numbers at its median.
     """
     values = [number(word, "Each value") for word in re.split(r"[,;]?\s+|;", text.strip(" ,;\n")) if word]
-    forecast, frame = problem.report.forecast, document.frame
+    forecast, frame = problem.report.prediction(), document.frame
     if not (values and forecast and frame is not None and problem.rows is not None):
         return {}
     fitted = frame.iloc[problem.rows]

@@ -86,21 +86,27 @@ def unknowns(result: Result) -> Sheet:
 
 
 def predictions(result: Result) -> Sheet:
+    predicted = (row for _, fit, _ in _fits(result) for row in fit.predictions or ())
+    names = list(dict.fromkeys(name for row in predicted for name in row.chances))
     ours = ["prediction", "std. error", INTERVAL, "for one new value"]
+    if names:
+        ours = ["likeliest", "its chance", "std. error", INTERVAL, *(f"P({name})" for name in names)]
     headers = [*_level(result), *result.run.spec.predict, *ours]
     rows = []
     for spec, fit, level in _fits(result):
         for given, row in zip(_given(spec.predict), fit.predictions or (), strict=False):
             values = (_value(value, row.std_error) for value in (row.estimate, row.std_error))
             ends = (_interval(pair, row.std_error) for pair in (row.interval, row.prediction_interval))
-            rows.append([*level, *given, *values, *ends])
+            chances = (_value(row.chances.get(name), row.std_error) for name in names)
+            cells = [row.level or "", *values, next(ends), *chances] if names else [*values, *ends]
+            rows.append([*level, *given, *cells])
     if not rows:
         return Sheet(
             note=why_unanswered(result, "predict") or "Give new rows, to predict the response at each."
         )
-    return _filled(
-        headers, rows, "The first interval is for the mean response, and the second for one measurement."
-    )
+    asked = result.run.problem.report.prediction()
+    usual = "The first interval is for the mean response, and the second for one measurement."
+    return _filled(headers, rows, (asked and asked.meaning) or usual)
 
 
 def _fits(result: Result) -> list[tuple[Spec, Result, list[str]]]:

@@ -1,13 +1,20 @@
 """Models for a column of levels: their plain shares, and multinomial and ordinal regression."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
+lazy from pandas import DataFrame
 
 from ...core.charts import Chart, Line, Points, shown_rows
-from ...numerics.arrays import Array
+from ...numerics.arrays import Array, Index
 from ...problem import Problem
+from ...problem.forecast import Forecast, Outputs
+from ..families.links import LINKS, sigmoid
 from ..linear import RIDGE
 from ..linear.charts import lone_predictor
 from ..parts.effects import bins_of
+from ..parts.forecasts import design_forecast
 from ..parts.model import WEIGHTS, Columns, Model, Option, Question, Request
 from ..vector import VectorReport, vector_problem
 from .checks import CategoryChecks, CategoryMargins
@@ -20,15 +27,29 @@ MOST_SHOWN = 12  # Levels.
 
 
 class CategoryReport(VectorReport[CategoryModel]):
+    def prediction(self) -> Forecast:
+        """Each level's output is the log odds of its chance, so that intervals stay within 0 and 1."""
+        model = self.objective
+        linear = design_forecast(model.design, model.likelihood.response, sigmoid)
+
+        def on(code: int, frame: DataFrame) -> tuple[Index, Outputs]:
+            rows, eta = linear.on(frame)
+
+            def log_odds(points: Array) -> Array:
+                return LINKS["logit"].of(model.chances(np.array([*map(eta, model.uses(points))]))[code])
+
+            return rows, log_odds
+
+        levels = {name: replace(linear, on=partial(on, code)) for code, name in enumerate(model.levels.names)}
+        meaning = f"Each prediction is the chance of the likeliest level of {model.response}."
+        return replace(linear, levels=levels, meaning=meaning)
+
     def observed(self, point: Array) -> tuple[Chart, ...]:
         """Each level's share in groups of like rows: along the one predictor, or by their fitted chance."""
         model, shown, layers = self.objective, shown_rows(self.objective.cost), list[Points | Line]()
-        chances, weights = model.chances(point, shown), model.likelihood.weigh(np.ones(len(shown)), shown)
-        codes, name, selection = (
-            model.levels.codes[shown],
-            lone_predictor(model.design),
-            model.design.selection,
-        )
+        chances = model.chances(model.plain.eta(model.uses(point[None])[:, 0], shown))
+        weights, codes = model.likelihood.weigh(np.ones(len(shown)), shown), model.levels.codes[shown]
+        name, selection = lone_predictor(model.design), model.design.selection
         for code, level in enumerate(model.levels.names[:MOST_SHOWN]):
             x = selection.numbers(name)[shown] if name else np.nan_to_num(chances[code])
             bins = bins_of(x)

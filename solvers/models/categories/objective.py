@@ -40,16 +40,19 @@ class CategoryModel(VectorGlm):
         self.response, count = response.name, len(self.levels.names)
         require_size(count - 1, f"With {count:,} levels of {response.name}, this model")
         self.counts = np.bincount(self.levels.codes, weights, count).astype(float)
-        self.shares = (self.counts + 0.5 * (self.counts == 0)) / (
-            self.counts + 0.5 * (self.counts == 0)
-        ).sum()
+        some = np.where(self.counts > 0, self.counts, 0.5)  # A start must give every level a chance.
+        self.shares = some / some.sum()
         halves = Binomial(LINKS["logit"], np.full(len(found[1]), 0.5), weights)
         self.plain = Part.plain(request.spec.formula, design, halves)
         return self.levels.codes.astype(float), weights
 
+    def uses(self, points: Array) -> Array:
+        """The design's coefficients for each level but the first, as (levels - 1, batch, columns)."""
+        return np.asarray(self.parts[0].signs * points[:, self.parts[0].places].swapaxes(0, 1))
+
     @abstractmethod
-    def chances(self, point: Array, rows: np.ndarray) -> Array:
-        """(levels, rows)"""
+    def chances(self, eta: Array) -> Array:
+        """From what each use of the design gives to every level's chance, both along the first axis."""
 
     @abstractmethod
     def possible(self, direction: Array) -> Mask:
@@ -72,8 +75,8 @@ class Nominal(CategoryModel):
         super().__init__(request, names, [part], part.outputs, Unordered(response, weights, len(levels)))
         self.design.notices.append(f"Each level of {self.response} is compared with {levels[0]}.")
 
-    def chances(self, point: Array, rows: np.ndarray) -> Array:
-        eta = np.pad(self.eta(point[None], rows)[:, 0], ((1, 0), (0, 0)))
+    def chances(self, eta: Array) -> Array:
+        eta = np.concatenate([np.zeros_like(eta[:1]), eta])
         return np.asarray(np.exp(eta - np.logaddexp.reduce(eta)))
 
     def possible(self, direction: Array) -> Mask:
@@ -108,14 +111,11 @@ class Ordinal(CategoryModel):
             order = " < ".join(levels[:12]) + " < ..." * (len(levels) > 12)
             self.design.notices.append(f"The order of the levels is {order}. To change it, give --levels.")
 
-    def chances(self, point: Array, rows: np.ndarray) -> Array:
-        part = self.parts[0]
-        above = self.link.mean(self.plain.eta(part.signs * point[part.places], rows))[0]
-        return -np.diff(above, axis=0, prepend=1.0, append=0.0)
+    def chances(self, eta: Array) -> Array:
+        return -np.diff(self.link.mean(eta)[0], axis=0, prepend=1.0, append=0.0)
 
     def possible(self, direction: Array) -> Mask:
-        part = self.parts[0]
-        change = self.plain.change(part.signs * direction[part.places])
+        change = self.plain.change(self.uses(direction[None])[:, 0])
         change = np.pad(change, ((1, 1), (0, 0)), constant_values=(np.inf, -np.inf))
         return np.asarray((change[:-1] >= -CLEAR) & (change[1:] <= CLEAR))
 

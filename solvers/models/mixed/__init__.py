@@ -15,6 +15,7 @@ from ..families.exponential import FAMILIES, default_link
 from ..families.response import observe
 from ..linear.objective import Glm
 from ..parts.model import WEIGHTS, Columns, Model, Option, Request
+from ..parts.proposals import LAYOUT_NAME
 from ..parts.rows import on_rows, read_weights, require_size, weight_columns
 from .bars import random_terms, read_bars
 from .checks import MixedChecks
@@ -44,7 +45,9 @@ def _build(request: Request) -> Problem:
 
 
 def _propose(columns: Columns) -> str | None:
-    groups = [name for name in columns.categories if name not in columns.binary] or columns.categories
+    blocks = [name for name in columns.usable if LAYOUT_NAME.fullmatch(name)]
+    several = [name for name in columns.categories if name not in columns.binary]
+    groups = columns.groups or blocks or several or columns.categories
     if not groups:
         return None
     others = replace(columns, usable=tuple(name for name in columns.usable if name != groups[-1]))

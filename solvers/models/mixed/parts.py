@@ -1,13 +1,17 @@
 """Where a mixed model's runs start, and what it reports."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...core.charts import Chart, Line, Points, shown_rows
+from ...core.phrases import listed
 from ...numerics.arrays import EPS, Array, norm
 from ...numerics.derivatives import Curvature
 from ...problem import LARGE, Report, Sampling, Starts
 from ..linear.charts import lone_predictor
 from ..parts.charts import regression_charts
+from ..parts.forecasts import design_forecast
 from .bars import RandomTerm
 from .effects import tally
 from .objective import Mixed
@@ -79,6 +83,15 @@ class MixedStarts(Starts[Mixed]):
 
 
 class MixedReport(Report[Mixed]):
+    def __init__(self, mixed: Mixed) -> None:
+        super().__init__(mixed)
+        family, groups = mixed.columns.family, dict.fromkeys(bar.group for bar in mixed.bars)
+        self.forecast = replace(
+            design_forecast(mixed.glm.design, family.response, family.mean),
+            complete=False,
+            meaning=f"Predictions are for a typical level of {listed(groups)}, with no random effects.",
+        )
+
     def sampling(self, point: Array) -> Sampling:
         """As in lme4, a Gaussian model's coefficients have the errors that known variances would give."""
         mixed = self.objective
@@ -88,7 +101,8 @@ class MixedReport(Report[Mixed]):
         pressed = (point <= mixed.geometry.lower) | (point >= mixed.geometry.upper)
         nuisance = () if pressed[: mixed.fixed_count].any() else tuple(range(mixed.fixed_count, len(point)))
         curvature: Curvature = "expected" if mixed.gaussian else "exact"
-        return Sampling(curvature, statistics=statistics, nuisance=nuisance, regular=True)
+        given = frozenset(mixed.glm.names if mixed.restricted else ())
+        return Sampling(curvature, statistics=statistics, nuisance=nuisance, regular=True, given=given)
 
     def focus(self, point: Array) -> tuple[int, ...]:
         """A parameter on the boundary if there is one, else the first deviation; and its nearest relative."""

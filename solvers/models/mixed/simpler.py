@@ -21,13 +21,18 @@ Structure = dict[Bar, list[Bar]]  # What takes the place of each bar that change
 
 
 def simpler(mixed: Mixed, point: Array, singular: list[RandomTerm]) -> Iterator[Idea]:
-    """Simplest first. The first that is not singular itself, and loses nothing, is the one offered."""
-    value, saving = float(mixed.value(point[None])[0]), dict[str, tuple[int, Idea]]()
+    """Simplest first. The first that is not singular itself, and loses nothing, is the one offered.
+
+    A grouping that does vary is part of the study's design, so to drop it altogether comes last.
+    """
+    value, ranked = float(mixed.value(point[None])[0]), dict[str, tuple[bool, int, Idea]]()
+    varying = {term.bar for term, each in mixed.terms.items() if point[each.at][: each.size].any()}
     for structure in _structures(mixed, point, singular):
         saved = sum(_size(mixed, old) - sum(_size(mixed, x) for x in new) for old, new in structure.items())
         idea = _idea(mixed, structure, ", which fits as well")
-        saving.setdefault(idea.description, (saved, idea))
-    for saved, idea in sorted(saving.values(), key=lambda pair: -pair[0]):
+        drastic = any(old in varying and not new for old, new in structure.items())
+        ranked.setdefault(idea.description, (drastic, saved, idea))
+    for _, saved, idea in sorted(ranked.values(), key=lambda each: (each[0], -each[1])):
         at_most = value + float(chdtri(saved, LEVEL)) / 2
         if saved > 0 and idea.spec.model == mixed.spec.model:
             yield replace(idea, group=SINGULAR, at_most=at_most)
@@ -76,9 +81,7 @@ def _structures(mixed: Mixed, point: Array, singular: list[RandomTerm]) -> Itera
         if place := crossing(term, point[mixed.terms[term].at]):
             slope = f"{bar.factors[0].source} - {place}".replace("- -", "+ ")
             shared[bar] = nested[bar] = read_bars(f"~ (0 + I({slope}) | {group})", columns)[1]
-        elif len(bar.factors) == 1 and term.names[-1].endswith(
-            "]"
-        ):  # An effect for each level of a category.
+        elif len(bar.factors) == 1 and term.names[-1].endswith("]"):  # One for each level of a category.
             bars = read_bars(f"~ (1 | {group}/{bar.factors[0].source})", columns)[1]
             shared[bar], nested[bar] = bars[:1], bars
     yield from (shared, nested)

@@ -2,13 +2,16 @@
 
 import re
 from dataclasses import replace
+from functools import cache, cached_property
 
 import numpy as np
+lazy from pandas import DataFrame
 
 from ...core.charts import Chart, Line, shown_rows
 from ...core.errors import InputError
-from ...numerics.arrays import Array, Mask
+from ...numerics.arrays import Array, Index, Mask
 from ...problem import Problem, Sampling
+from ...problem.forecast import Forecast, Outputs
 from ..linear import FIRTH, RIDGE
 from ..parts.forecasts import design_forecast
 from ..parts.model import WEIGHTS, Columns, Model, Option, Question, Request
@@ -29,7 +32,24 @@ class SurvivalReport(VectorReport[Cox | Parametric]):
         super().__init__(model)
         if isinstance(model, Parametric):
             forecast = design_forecast(model.design, model.data.time, np.exp)
-            self.forecast = replace(forecast, complete=not model.data.labels)
+            meaning = "Each prediction is exp(x'b), as in R's survreg: a typical time, and not the mean one."
+            self.forecast = replace(forecast, complete=not model.data.labels, meaning=meaning)
+
+    def prediction(self) -> Forecast:
+        return self.forecast or self._hazard_ratio
+
+    @cached_property
+    def _hazard_ratio(self) -> Forecast:
+        design = self.objective.data.design  # It still has the intercept, which can cancel the average row.
+        linear = design_forecast(design, self.objective.data.time, np.exp)
+        means = cache(lambda: design.layout.matrix(design.selection)[:, 1:].mean(axis=0))
+
+        def on(frame: DataFrame) -> tuple[Index, Outputs]:
+            rows, eta = linear.on(frame)
+            return rows, lambda points: eta(np.column_stack([-points @ means(), points]))
+
+        meaning = "Each prediction is a hazard ratio, against a row that has the mean of every term."
+        return replace(linear, response="hazard ratio", on=on, meaning=meaning)
 
     def sampling(self, point: Array) -> Sampling | str:
         return Sampling("expected") if isinstance(self.objective, FirthCox) else super().sampling(point)

@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 
 from datasets import EXAMPLES
 from solvers import InputError, Spec, build, fit
+from solvers.models import propose
 
 FOLDER = Path(__file__).parent
 LME4 = tomllib.loads((FOLDER / "lme4.toml").read_text())
@@ -208,6 +209,28 @@ def test_random_effects_do_not_count_as_parameters():
     result = fit(frame, "mixed", "y ~ x + (1 | g/h)")
     assert result.verdict == "converged"
     assert result.estimates["sd(Intercept|g)"] == pytest.approx(1, abs=0.05)
+
+
+def test_predictions_and_comparisons_are_those_of_lme4():
+    frame, rows = table("sleepstudy"), pd.DataFrame({"Days": [4]})
+    result = fit(frame, "mixed", SLOPES, predict=rows, against="Reaction ~ Days + (1 | Subject)")
+    [found] = result.predictions
+    assert (found.estimate, found.std_error) == pytest.approx((293.274249, 8.555575), rel=1e-4)
+    assert (result.comparison.statistic, result.comparison.degrees) == (pytest.approx(42.83681), 2)
+    with pytest.raises(InputError, match="same fixed terms"):
+        fit(frame, "mixed", SLOPES, against="Reaction ~ 1 + (Days | Subject)")
+
+
+def test_a_remedy_keeps_a_grouping_that_varies():
+    frame = simulated(seed=0, rows=48, groups=6).eval("y = y - 0.5*x")
+    frame["y"] += (0.45 - 1) * frame.groupby("g").y.transform("mean")
+    result = fit(frame, "mixed", "y ~ x + (z | g)")
+    assert result.at_bound and result.estimates["sd(Intercept|g)"] > 0
+    assert [remedy.spec.formula for remedy in result.remedies] == ["y ~ x + (1 | g)"]
+
+
+def test_the_proposed_grouping_is_the_subject():
+    assert propose(table("sleepstudy"), "mixed").formula.endswith(" + (1 | Subject)")
 
 
 def test_a_zero_variance_is_named_and_dropped():

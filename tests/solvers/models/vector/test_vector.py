@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from datasets import EXAMPLES
 from solvers import InputError, Spec, build, fit, fit_spec
 from solvers.optimize.methods import METHODS, unsuitable
 from solvers.scripts import Source, r_script
@@ -160,6 +161,31 @@ def test_a_long_table_gives_the_same_answer(table, model):
 )
 def test_only_nested_models_get_a_test(table, model, formula, other, test):
     assert fit(table, model, formula, against=other).to_dict()["comparison"]["test"] == test
+
+
+@pytest.mark.parametrize(
+    ("example", "row", "chances"),
+    [
+        ("ordinal", {"temp": "warm", "contact": "no"}, [0.020888, 0.201416, 0.501576, 0.200494, 0.075627]),
+        ("multinomial-regression", {"Sepal.Length": 6}, [0.035950, 0.598454, 0.365596]),
+    ],
+)
+def test_each_levels_chance_is_predicted_as_in_r(data, example, row, chances):
+    spec, rows = Spec.from_dict(EXAMPLES[example].spec), pd.DataFrame([row, {}])
+    result = fit(data(example), spec.model, spec.formula, predict=rows)
+    known, blank = result.predictions
+    assert list(known.chances.values()) == pytest.approx(chances, abs=1e-6)
+    assert known.interval[0] < known.estimate == known.chances[known.level] == max(known.chances.values())
+    assert (blank.level, blank.estimate) == (None, None)
+    assert f"P({known.level})" in str(result)
+
+
+def test_a_hazard_ratio_is_predicted_as_in_r(data):
+    rows = pd.DataFrame({"age": [70], "ph.ecog": [2]})
+    result = fit(data("survival"), "survival", "Surv(time, status) ~ age + ph.ecog", predict=rows)
+    [found] = result.predictions
+    assert (np.log(found.estimate), found.std_error / found.estimate) == pytest.approx((0.5500572, 0.1256192))
+    assert "hazard ratio" in " ".join(result.notices)
 
 
 def test_robust_errors_are_those_of_r_times_a_factor_for_few_rows(data):
