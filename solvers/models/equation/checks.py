@@ -5,16 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.findings import Check, Evidence, Finding, Idea
+from ...core.findings import Caution, Check, Evidence, Finding, Idea
 from ...core.phrases import figure, listed, settings
-from ...numerics.arrays import Array
+from ...numerics.arrays import EPS, Array
 from ..typed.checks import TypedChecks
-from .objective import System
+from .objective import ROUNDINGS, System
 
 HOLDS = "Every equation holds"
+NO_ROOT = "No root was found"
 CLOSER = 1e-4  # A move that changes the squared residual by a smaller share leads nowhere.
-SETTLED = 1e-7  # A Newton step of this share of each unknown leaves seven digits right.
+SETTLED = 1e-7  # A move by this share of an unknown leaves seven digits right.
+UNDERFLOW = 1e-150  # A smaller residual has no square.
 STRIDES = 2.0 ** np.arange(-60, 8)
+OUTWARD, INWARD = np.exp(np.arange(1, 12)), np.exp(-np.arange(1, 50))  # No equation has these as a period.
 AXES = 8  # Unknowns that are tried one at a time.
 
 
@@ -26,39 +29,90 @@ class RootChecks(TypedChecks):
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         system = self.objective
-        [residuals], holds = system.residuals(point[None]), system.holds(point)
+        [residuals], [jacobian] = system.tangents(point[None])
         if not np.isfinite(residuals @ residuals):
             return ()
+        holds, slack, step = system.holds(point), system.slack(point), system.step(point)
         worst = int(np.abs(residuals * (holds.all() | ~holds)).argmax())
-        gap = abs(float(residuals[worst]))
-        check = Check(HOLDS, bool(holds.all()), gap, None, f"sides differ by up to {figure(gap, 2)}")
-        if check.passed or self._can_get_closer(point, residuals @ residuals):
-            return (check,)
-        equation = system.labels[worst]
-        if gap <= system.slack(point).max():  # The sum of squares cannot see this equation any more.
-            if (np.abs(system.step(point)) <= SETTLED * np.abs(point)).all():
-                return (replace(check, passed=True),)
+        equation, gap = system.labels[worst], abs(float(residuals[worst]))
+        # The tangents have a common zero. Where they have none, even a tiny step is no sign of a root.
+        meet = (np.abs(residuals + jacobian @ step) <= slack + SETTLED * np.abs(residuals)).all()
+        passed = bool(holds.all() or (meet and _is_negligible(step, point, jacobian)))
+        checks = (Check(HOLDS, passed, gap, None, f"sides differ by up to {figure(gap, 2)}"),)
+        if passed:
+            return self._holds_far_and_wide(point, checks) or checks
+        if self._can_get_closer(point, residuals @ residuals):
+            return checks
+        if meet and gap <= slack.max():
             message = (
-                f"Rounding in {system.labels[system.slack(point).argmax()]} hides that the sides of "
-                f"{equation} "
-                f"still differ by {figure(gap)}. Divide the first by its size, so that the two are alike."
+                f"Rounding in {system.labels[slack.argmax()]} hides that the sides of {equation} still "
+                f"differ by {figure(gap)}. Divide the first by its size, so that the two are alike."
             )
-            return Finding("stalled", message, "method", checks=(check,))
+            return Finding("stalled", message, "method", checks=checks)
+        place = settings(system.names, self._plainest(point))
         message = (
-            f"The two sides of {equation} stop getting closer at "
-            f"{settings(system.names, point)}, where they still differ by {figure(gap)}. That is no root."
+            f"The two sides of {equation} stop getting closer at {place}, where they still differ by "
+            f"{figure(gap)}. That is no root."
+            if gap > UNDERFLOW
+            else f"At {place} the sides of {equation} differ by {figure(gap)}, which is too small to be "
+            "squared, so no method can follow it. If both sides are positive, take their logarithms."
         )
-        evidence = Evidence(points=point[None])
-        return Finding("no-optimum", message, evidence=evidence, checks=(check,), title="No root was found")
+        return Finding("no-optimum", message, None, (), Evidence(points=point[None]), checks, title=NO_ROOT)
 
     def explain_level(self, point: Array, idle: tuple[str, ...]) -> str:
         flat = not idle and not self.objective.tangents(point[None])[1].any()
         return super().explain_level(point, idle) or "The tangent is flat here, so it never meets zero" * flat
 
+    def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
+        """At a repeated root the curve is so flat that rounding hides where it meets zero."""
+        shares = STRIDES[(STRIDES > SETTLED) & (STRIDES < 1)]
+        for index in self._axes(point):
+            unnoticed = self._balanced(point, index, 1 + shares) | self._balanced(point, index, 1 - shares)
+            if point[index] and unnoticed[0]:
+                doubt = abs(point[index]) * shares[np.append(unnoticed, False).argmin() - 1]
+                yield Caution(
+                    f"The equation is nearly flat here, as at a repeated root, so rounding leaves "
+                    f"{self.objective.names[index]} uncertain by about {figure(doubt, 1)}."
+                )
+
     def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
         spec = self.objective.spec
         if spec.bound or spec.fix:
             yield Idea(f"Free {listed({**spec.bound, **spec.fix})}", replace(spec, bound={}, fix={}))
+
+    def _axes(self, point: Array) -> list[int]:
+        """The unknowns whose size tells something: not a zero that is only short of its last digits."""
+        sized = ~self.objective.geometry.held & (np.abs(point) > UNDERFLOW)
+        return np.flatnonzero(sized)[:AXES].tolist()
+
+    def _balanced(self, point: Array, index: int, factors: Array) -> Array:
+        """Whether the equations hold with one unknown multiplied by each factor."""
+        points = np.tile(point, (len(factors), 1))
+        points[:, index] *= factors
+        return self.objective.balanced(points)
+
+    def _holds_far_and_wide(self, point: Array, checks: tuple[Check, ...]) -> Finding | None:
+        """A smooth equation that holds all the way out is an identity, or else holds only by rounding."""
+        system = self.objective
+        for index in self._axes(point) if system.smooth else ():
+            name, size = system.names[index], abs(point[index])
+            if not self._balanced(point, index, OUTWARD * max(1, 1 / size)).all():
+                continue
+            if self._balanced(point, index, INWARD).all():
+                message = f"The two sides are equal whatever {name} is, so they do not determine it."
+                return Finding("not-unique", message, "not-identified", (name,), checks=checks)
+            message = (
+                f"The two sides get ever closer as {name} goes to {'minus ' * bool(point[index] < 0)}infinity. "
+                f"At {settings(system.names, point, [name])} only rounding makes them equal. That is no root."
+            )
+            return Finding("no-optimum", message, None, (name,), title=NO_ROOT)
+        return None
+
+    def _plainest(self, point: Array) -> Array:
+        """With zero for what is only short of it by rounding."""
+        zeroed = np.where(np.abs(point) < CLOSER, 0.0, point)
+        there, here = self.objective.value(np.array([zeroed, point]))
+        return zeroed if there <= here * (1 + ROUNDINGS * EPS) else point
 
     def _can_get_closer(self, point: Array, value: float) -> bool:
         """Whether the first real change along some line is a fall. Values also tell at a kink or an edge."""
@@ -72,3 +126,11 @@ class RootChecks(TypedChecks):
         changes = values.reshape(moves.shape[:2]) / value - 1
         first = (~(np.abs(changes) <= CLOSER)).argmax(axis=1)
         return bool((changes[np.arange(len(first)), first] < -CLOSER).any())
+
+
+def _is_negligible(step: Array, point: Array, jacobian: Array) -> bool:
+    """An unknown whose root is zero is found only to the rounding of those in the same equations."""
+    neighbours = (jacobian != 0).T @ (jacobian != 0)
+    rounding = ROUNDINGS * EPS * (neighbours * np.abs(point)).max(axis=1)
+    to_zero = (np.abs(point) <= rounding) & (np.abs(step) <= rounding)
+    return bool(((np.abs(step) <= SETTLED * np.abs(point)) | to_zero).all())

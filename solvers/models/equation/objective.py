@@ -63,13 +63,18 @@ class System(Total):
         return np.asarray(-np.linalg.lstsq(jacobian / units[:, None], residuals / units)[0])
 
     def slack(self, point: Array) -> Array:
-        """For each equation, by how much rounding can part its sides: its own, or that of the unknowns."""
+        """For each equation, by how much rounding can part its sides: its own, or that of its unknowns."""
         [errors], [jacobian] = self._bounded(point[None])[1], self.tangents(point[None])[1]
-        slopes = np.abs(np.nan_to_num(jacobian, posinf=0, neginf=0)).sum(axis=1)
-        return np.asarray(ROUNDINGS * (errors + EPS * slopes * np.abs(point).max()))
+        slopes = np.abs(np.nan_to_num(jacobian, posinf=0, neginf=0))
+        return np.asarray(ROUNDINGS * (errors + EPS * slopes @ np.abs(point)))
 
     def holds(self, point: Array) -> Mask:
         return np.asarray(np.abs(self.residuals(point[None])[0]) <= self.slack(point))
+
+    def balanced(self, points: Array) -> Mask:
+        """For each point, whether rounding in the formula could be all that parts the sides."""
+        residuals, errors = self._bounded(points)
+        return np.asarray((np.abs(residuals) <= errors).all(axis=1) & np.isfinite(errors).all(axis=1))
 
     def _bounded(self, points: Array) -> tuple[Array, Array]:
         _, residuals, errors = zip(*(equation.bounded(points) for equation in self.equations), strict=True)
