@@ -3,10 +3,10 @@
 from ...core.errors import InputError
 from ...problem import Problem
 from ..parts.model import Model, Question, Request
-from ..typed.function import TotalStarts
 from .checks import RootChecks
 from .objective import System
 from .report import RootReport
+from .starts import RootStarts
 lazy from ...formulas import read_equations
 
 
@@ -15,7 +15,7 @@ def _build(request: Request) -> Problem:
     if not equations[0].parameters:
         raise InputError("The equation has no unknown to solve for. Add one, as in x^2 = 2.")
     system = System(request.spec, equations)
-    return Problem(system, TotalStarts, RootChecks(system), RootReport(system))
+    return Problem(system, RootStarts, RootChecks(system), RootReport(system))
 
 
 EQUATION = Model(

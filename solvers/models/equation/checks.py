@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.findings import Caution, Check, Evidence, Finding, Idea
 from ...core.phrases import figure, listed, settings
-from ...numerics.arrays import EPS, Array
+from ...numerics.arrays import EPS, Array, Mask
 from ..typed.checks import TypedChecks
 from .objective import ROUNDINGS, System
 
@@ -32,7 +32,7 @@ class RootChecks(TypedChecks):
         [residuals], [jacobian] = system.tangents(point[None])
         if not np.isfinite(residuals @ residuals):
             return ()
-        holds, slack, step = system.holds(point), system.slack(point), system.step(point)
+        [holds], [slack], step = system.holds(point[None]), system.slack(point[None]), system.step(point)
         worst = int(np.abs(residuals * (holds.all() | ~holds)).argmax())
         equation, gap = system.labels[worst], abs(float(residuals[worst]))
         # The tangents have a common zero. Where they have none, even a tiny step is no sign of a root.
@@ -41,14 +41,14 @@ class RootChecks(TypedChecks):
         checks = (Check(HOLDS, passed, gap, None, f"sides differ by up to {figure(gap, 2)}"),)
         if passed:
             return self._holds_far_and_wide(point, checks) or checks
-        if self._can_get_closer(point, residuals @ residuals):
-            return checks
         if meet and gap <= slack.max():
             message = (
                 f"Rounding in {system.labels[slack.argmax()]} hides that the sides of {equation} still "
                 f"differ by {figure(gap)}. Divide the first by its size, so that the two are alike."
             )
             return Finding("stalled", message, "method", checks=checks)
+        if self._can_get_closer(point, residuals @ residuals):
+            return checks
         place = settings(system.names, self._plainest(point))
         message = (
             f"The two sides of {equation} stop getting closer at {place}, where they still differ by "
@@ -68,7 +68,7 @@ class RootChecks(TypedChecks):
         shares = STRIDES[(STRIDES > SETTLED) & (STRIDES < 1)]
         for index in self._axes(point):
             unnoticed = self._balanced(point, index, 1 + shares) | self._balanced(point, index, 1 - shares)
-            if point[index] and unnoticed[0]:
+            if unnoticed[0]:
                 doubt = abs(point[index]) * shares[np.append(unnoticed, False).argmin() - 1]
                 yield Caution(
                     f"The equation is nearly flat here, as at a repeated root, so rounding leaves "
@@ -85,7 +85,7 @@ class RootChecks(TypedChecks):
         sized = ~self.objective.geometry.held & (np.abs(point) > UNDERFLOW)
         return np.flatnonzero(sized)[:AXES].tolist()
 
-    def _balanced(self, point: Array, index: int, factors: Array) -> Array:
+    def _balanced(self, point: Array, index: int, factors: Array) -> Mask:
         """Whether the equations hold with one unknown multiplied by each factor."""
         points = np.tile(point, (len(factors), 1))
         points[:, index] *= factors
@@ -101,8 +101,9 @@ class RootChecks(TypedChecks):
             if self._balanced(point, index, INWARD).all():
                 message = f"The two sides are equal whatever {name} is, so they do not determine it."
                 return Finding("not-unique", message, "not-identified", (name,), checks=checks)
+            limit = "infinity" if point[index] > 0 else "minus infinity"
             message = (
-                f"The two sides get ever closer as {name} goes to {'minus ' * bool(point[index] < 0)}infinity. "
+                f"The two sides get ever closer as {name} goes to {limit}. "
                 f"At {settings(system.names, point, [name])} only rounding makes them equal. That is no root."
             )
             return Finding("no-optimum", message, None, (name,), title=NO_ROOT)

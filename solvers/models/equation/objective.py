@@ -62,14 +62,14 @@ class System(Total):
         units = np.abs(jacobian).max(axis=1) + 1e-300 if len(residuals) <= len(point) else 1 + 0 * residuals
         return np.asarray(-np.linalg.lstsq(jacobian / units[:, None], residuals / units)[0])
 
-    def slack(self, point: Array) -> Array:
+    def slack(self, points: Array) -> Array:
         """For each equation, by how much rounding can part its sides: its own, or that of its unknowns."""
-        [errors], [jacobian] = self._bounded(point[None])[1], self.tangents(point[None])[1]
-        slopes = np.abs(np.nan_to_num(jacobian, posinf=0, neginf=0))
-        return np.asarray(ROUNDINGS * (errors + EPS * slopes @ np.abs(point)))
+        slopes = np.abs(np.nan_to_num(self.tangents(points)[1], posinf=0, neginf=0))
+        return np.asarray(ROUNDINGS * (self._bounded(points)[1] + EPS * apply(slopes, np.abs(points))))
 
-    def holds(self, point: Array) -> Mask:
-        return np.asarray(np.abs(self.residuals(point[None])[0]) <= self.slack(point))
+    def holds(self, points: Array) -> Mask:
+        """As (batch, equations)."""
+        return np.asarray(np.abs(self.residuals(points)) <= self.slack(points))
 
     def balanced(self, points: Array) -> Mask:
         """For each point, whether rounding in the formula could be all that parts the sides."""

@@ -14,12 +14,12 @@ from ...formulas import mentions
 from ...numerics.arrays import Array, Index, Mask
 from ..typed.checks import TypedChecks
 from ..typed.function import LossChecks
-from .limits import TAME, WITHOUT_SPIKE
+from .limits import AT_TURN, TAME, WITHOUT_SPIKE
 from .objective import Density, Seen
 
 HUGE = 100  # Beyond this an argument may be on its way to a limit; the likelihood there decides.
 TOUCHING = 1e-6  # A row this many scales from the distribution's end is at it.
-VANISHED = 1e-13  # A scale below this share of y is only rounding.
+CERTAIN = 1e-9  # A row whose log-likelihood is this near zero has nothing left to gain.
 MARGIN = 100  # Errors, by which two log-likelihoods must differ.
 
 
@@ -43,28 +43,25 @@ class DensityChecks(LossChecks):
                 f"{listed(map(figure, values[:5]), 4)} in {rows_named(rows)}. No parameters can make "
                 f"{agree(rows.tolist(), 'that row', 'those rows')} possible."
             )
-            spec = replace(density.spec, exclude=(*density.spec.exclude, *(rows + 1).tolist()))
-            ideas = (*self._as_censored(values), Idea(f"Leave out {rows_named(rows)}", spec))
+            ideas = (*self._as_censored(values), self._without(rows))
             return Finding("undefined", message, "data", evidence=Evidence(rows), ideas=ideas)
         for checks in self._of_arguments:  # Not at zero, where a*log(0) would pass.
             if isinstance(found := checks.examine(np.where(point == 0, TOUCHING, point)), Finding):
                 return found
         if isinstance(found := super().examine(point), Finding) and found.evidence:
-            rows = np.asarray(found.evidence.rows)
-            why = self._out_of_range(point, np.isin(self.rows, rows)).message
-            return replace(found, message=f"Whatever the parameters, {rows_named(rows)} cannot occur. {why}")
+            why = self._out_of_range(point, np.isin(self.rows, np.asarray(found.evidence.rows))).message
+            return replace(found, message=f"{why} No other values of the parameters can help.")
         return found
 
     def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
-        own = self._at_end(point) or self._collapsed(point) or self._at_limit(point)
+        own = self._at_end(point) or self._collapsed(point) or self._at_limit(point) or self._certain(point)
         return own or super().interpret(point, start, level)
 
     def excuses(self, better: Array, unbounded: bool | None, optimum: Array) -> str:
-        if self._at_end(better):
+        if self._at_end(better) or self._collapsed(better):
             return (
-                "Elsewhere the likelihood can be made as large as one likes, by ending the distribution on "
-                "one row. That is a known flaw of this distribution, and this regular optimum is the "
-                "estimate to use."
+                "Elsewhere the likelihood can be made as large as one likes, by a spike on one row. That is "
+                "a known flaw of this distribution, and this regular optimum is the estimate to use."
             )
         return "" if self._at_limit(better) else super().excuses(better, unbounded, optimum)
 
@@ -81,16 +78,15 @@ class DensityChecks(LossChecks):
             shape = self.objective.at(point)["shape"]
             if (irregular := shape <= self.end.regular).any() and self._movers(point, irregular):
                 yield Caution(
-                    f"With a shape of {figure(shape[irregular][0], 3)}, the distribution ends so "
-                    "abruptly that "
-                    "the usual theory fails: take the standard errors and intervals as rough."
+                    f"With a shape of {figure(shape[irregular][0], 3)}, the distribution ends so abruptly "
+                    "that the usual theory fails: take the standard errors and intervals as rough."
                 )
 
     def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
         density, limit = self.objective, self.limit
         if finding.cause not in ("runaway", "unbounded"):
             return
-        if limit and finding.cause == "runaway" and (density.at(point)[limit.argument] > HUGE).any():
+        if limit and finding.cause == "runaway" and self._grown(point)[1]:
             yield from self._simpler(f"{limit.name} that it tends to", limit.formula)
         if self.end and self.function == "weibull" and finding.cause == "unbounded":
             yield from self._bounded(dict(self._short_of_the_rows(point)))
@@ -107,9 +103,9 @@ class DensityChecks(LossChecks):
     def _at_work(self, argument: str, point: Array, rows: Mask) -> tuple[str, ...]:
         """The free parameters that move that argument in those rows."""
         density = self.objective
-        slopes = (
-            density.arguments[argument].keep(np.flatnonzero(rows)[:HUGE]).jacobian(point[None], slice(None))
-        )
+        if not rows.any():
+            return ()
+        slopes = density.arguments[argument].keep(np.flatnonzero(rows)).jacobian(point[None], slice(None))
         moving = slopes.matrix[0].any(axis=1) & ~density.geometry.held
         return tuple(name for name, moves in zip(density.names, moving, strict=True) if moves)
 
@@ -142,12 +138,20 @@ class DensityChecks(LossChecks):
         opening = f"With {settings(density.names, point, culprits)}, " if culprits else "Here "
         return Finding("undefined", opening + fault, culprits=culprits, evidence=Evidence(self.rows[wrong]))
 
+    def _grown(self, point: Array) -> tuple[Mask, tuple[str, ...]]:
+        """The rows in which the argument that has a limit is huge, and the parameters that make it so."""
+        assert self.limit
+        huge = self.objective.at(point)[self.limit.argument] > HUGE
+        return huge, self._at_work(self.limit.argument, point, huge)
+
     def _at_limit(self, point: Array) -> Finding | None:
         """An argument has grown huge, and the simpler distribution at its limit fits no worse."""
         density, limit = self.objective, self.limit
-        if not limit or not (huge := density.at(point)[limit.argument] > HUGE).any():
+        if not limit:
             return None
-        culprits = self._at_work(limit.argument, point, huge)
+        huge, culprits = self._grown(point)
+        if not culprits:
+            return None
         if self.end:
             culprits = (*culprits, *self._at_work("scale", point, huge), *self._movers(point, huge))
         ours, theirs = (
@@ -155,7 +159,7 @@ class DensityChecks(LossChecks):
             for typed in (self.formula, density.composed(limit.law))
         )
         error = density.error(point[None], density.value(point[None]))[0]
-        if not culprits or self._is_bounded(culprits) or not theirs >= ours - MARGIN * error:
+        if self._is_bounded(culprits) or not theirs >= ours - MARGIN * error:
             return None
         where = "" if huge.all() else f" in {rows_named(self.rows[huge])}"
         message = (
@@ -178,8 +182,7 @@ class DensityChecks(LossChecks):
             return None
         arguments = density.at(point)
         touching = (end.room(density.y, **arguments) < TOUCHING) & density.seen(Seen.EXACT)
-        # A very heavy upper tail makes a spike of the lower end, too.
-        touching &= (arguments["shape"] < end.turn) | ((self.function == "gev") & (arguments["shape"] > 1))
+        touching &= arguments["shape"] < end.turn + AT_TURN
         if not touching.any() or not (culprits := self._movers(point, touching)):
             return None
         first, threshold = touching.argmax(), "threshold" in arguments
@@ -191,32 +194,56 @@ class DensityChecks(LossChecks):
         side, which = ("lower", "smallest") if shape > 0 else ("upper", "largest")
         message = (
             f"The {'threshold' if threshold else f'{side} end of the distribution'} closes in on the {which} "
-            f"{self.quantity}, {figure(density.y[first], 6)} in {rows_named(self.rows[touching])}. "
-            "With a shape "
-            f"of {figure(shape, 3)} the density peaks ever more sharply there, so the log-likelihood rises "
-            "without limit and has no maximum."
+            f"{self.quantity}, {figure(density.y[first], 6)} in {rows_named(self.rows[touching])}. At any "
+            f"shape below {end.turn:g} the density is infinite there, so the log-likelihood has no maximum."
         )
         return _no_optimum(message, "unbounded", culprits, Evidence(self.rows[touching]))
 
     def _collapsed(self, point: Array) -> Finding | None:
-        """The distribution has shrunk onto rows that its location matches exactly."""
-        density, arguments = self.objective, self.objective.at(point)
-        location, scale = ("mean", "sd") if self.function == "normal" else ("location", "scale")
-        if not {location, scale} <= set(arguments):
+        density = self.objective
+        [spiked] = density.spikes(point[None])
+        if not (
+            culprits := tuple(
+                x for name in density.distribution.widths for x in self._at_work(name, point, spiked)
+            )
+        ):
             return None
-        nothing = VANISHED * (np.abs(density.y).max() or 1)
-        matched = (arguments[scale] < nothing) & (np.abs(density.y - arguments[location]) < nothing)
-        if not (matched := matched & density.seen(Seen.EXACT)).any():
-            return None
-        if not (culprits := self._at_work(scale, point, matched)):
-            return None
+        rows = self.rows[spiked]
         message = (
-            f"The {location} matches {self.quantity} exactly in {rows_named(self.rows[matched])}, and the "
-            f"distribution shrinks onto {agree(self.rows[matched].tolist(), 'it', 'them')}: the "
-            "log-likelihood rises without limit as "
-            f"the {scale} goes to zero, so it has no maximum."
+            f"The distribution can match {self.quantity} exactly in {rows_named(rows)}, and shrinks onto "
+            f"{agree(rows.tolist(), 'it', 'them')}. The narrower it gets, the higher the log-likelihood, so "
+            "there is no maximum."
         )
-        return _no_optimum(message, "unbounded", culprits, Evidence(self.rows[matched]))
+        return _no_optimum(message, "unbounded", tuple(dict.fromkeys(culprits)), Evidence(rows))
+
+    def _certain(self, point: Array) -> Finding | None:
+        """Some parameters bear only on rows that they can make ever more nearly certain."""
+        density = self.objective
+        certain = np.abs(self.formula.outputs(point[None], slice(None))[0]) < CERTAIN
+        certain &= (density.censored | density.support.whole) & ~density.seen(Seen.NOTHING)
+        inside = (density.geometry.lower < point) & (point < density.geometry.upper)
+        if self.end or certain.all() or not inside[~density.geometry.held].all():
+            return None  # There, certainty can really be reached.
+        theirs, others = (
+            {x for name in density.expressions for x in self._at_work(name, point, rows)}
+            for rows in (certain, ~certain)
+        )
+        if not (culprits := tuple(name for name in density.names if name in theirs - others)):
+            return None
+        rows = self.rows[certain]
+        state = "censored" if density.censored[certain].all() else "at the end of its range"
+        message = (
+            f"Only {rows_named(rows)} {agree(rows.tolist(), 'bears', 'bear')} on {listed(culprits)}, and "
+            f"there {self.quantity} is always {state}. The fit makes that ever more nearly certain, so no "
+            "value is best."
+        )
+        return _no_optimum(message, "runaway", culprits, Evidence(rows), self._without(rows))
+
+    def _without(self, rows: Index) -> Idea:
+        spec = self.objective.spec
+        return Idea(
+            f"Leave out {rows_named(rows)}", replace(spec, exclude=(*spec.exclude, *(rows + 1).tolist()))
+        )
 
     def _is_bounded(self, names: tuple[str, ...]) -> bool:
         geometry, among = self.objective.geometry, np.isin(self.objective.names, names)
@@ -234,15 +261,9 @@ class DensityChecks(LossChecks):
     def _bounded(self, bounds: dict[str, Bound]) -> Iterator[Idea]:
         spec = self.objective.spec
         words = [
-            f"{name} "
-            + (
-                f"at most {high:.12g}"
-                if low is None
-                else f"at least {low:g}"
-                if high is None
-                else f"from {low:g} to {high:g}"
-            )
-            for name, (low, high) in bounds.items()
+            f"{name} {' and '.join(f'at {word} {x:.12g}' for word, x in sides if x is not None)}"
+            for name, bound in bounds.items()
+            for sides in [zip(("least", "most"), bound, strict=True)]
         ]
         if bounds:
             yield Idea(f"Keep {listed(words)}", replace(spec, bound={**spec.bound, **bounds}))

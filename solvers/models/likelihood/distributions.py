@@ -59,6 +59,12 @@ class Distribution:
     optional: str = ""  # An argument that may be left out.
 
     @property
+    def widths(self) -> list[str]:
+        """The arguments that run to a limit as it narrows to a point."""
+        own = {"student_t": ["scale"], "weibull": ["shape"]}
+        return own.get(self.name) or [name for name, x in self.arguments.items() if x is POSITIVE]
+
+    @property
     def signature(self) -> list[str]:
         return [name + "?" * (name == self.optional) for name in self.arguments]
 
@@ -88,7 +94,7 @@ def _logistic(y: Term, location: Term, scale: Term) -> Law:
 
 
 def _exponential(y: Term, rate: Term) -> Law:
-    return Law(log(rate) - rate * y, _complement(rate * y), -rate * y, 1 / rate)
+    return Law(log(rate) - rate * y, _complement(log(rate * y)), -rate * y, 1 / rate)
 
 
 def _gamma(y: Term, shape: Term, rate: Term) -> Law:
@@ -100,7 +106,7 @@ def _gamma(y: Term, shape: Term, rate: Term) -> Law:
 def _weibull(y: Term, shape: Term, scale: Term, threshold: Term = ZERO) -> Law:
     age = y - threshold
     u, mean = shape * (log(age) - log(scale)), threshold + scale * exp(call("lgamma", 1 + 1 / shape))
-    return Law(log(shape) - log(age) + u - exp(u), _complement(exp(u)), when(age > 0, -exp(u)), mean)
+    return Law(log(shape) - log(age) + u - exp(u), _complement(u), when(age > 0, -exp(u)), mean)
 
 
 def _beta(y: Term, a: Term, b: Term) -> Law:
@@ -112,14 +118,14 @@ def _beta(y: Term, a: Term, b: Term) -> Law:
 
 def _gumbel(y: Term, location: Term, scale: Term) -> Law:
     z = (y - location) / scale
-    return Law(-log(scale) - z - exp(-z), -exp(-z), _complement(exp(-z)), location + np.euler_gamma * scale)
+    return Law(-log(scale) - z - exp(-z), -exp(-z), _complement(-z), location + np.euler_gamma * scale)
 
 
 def _gev(y: Term, location: Term, scale: Term, shape: Term) -> Law:
     z = (y - location) / scale
     w, room = z * log1p_ratio(shape * z), 1 + shape * z
     below = when(room > 0, -exp(-w)) + require(call("max", room, -shape))
-    above = when(room > 0, _complement(exp(-w))) + require(call("max", room, shape))
+    above = when(room > 0, _complement(-w)) + require(call("max", room, shape))
     mean = location + scale * expm1(call("lgamma", 1 - shape)) / shape
     return Law(-log(scale) - (1 + shape) * w - exp(-w), below, above, mean)
 
@@ -127,7 +133,7 @@ def _gev(y: Term, location: Term, scale: Term, shape: Term) -> Law:
 def _gpd(y: Term, scale: Term, shape: Term) -> Law:
     z = y / scale
     w, mean = z * log1p_ratio(shape * z), scale / (1 - shape) + require(1 - shape)
-    return Law(-log(scale) - (1 + shape) * w, when(1 + shape * z > 0, _complement(w)), -w, mean)
+    return Law(-log(scale) - (1 + shape) * w, when(1 + shape * z > 0, _complement(log(w))), -w, mean)
 
 
 def _poisson(y: Term, mean: Term) -> Law:
@@ -165,9 +171,9 @@ def _beta_tails(a: Term, b: Term, logit: Term) -> tuple[Term, Term]:
     return call("log_beta_tail", log(a), log(b), logit), call("log_beta_tail", log(b), log(a), -logit)
 
 
-def _complement(hazard: Term) -> Term:
-    """log(1 - exp(-hazard))"""
-    return log(-expm1(-hazard))
+def _complement(u: Term) -> Term:
+    """log(1 - exp(-exp(u))). To the last bit, that is u far to the left and zero far to the right."""
+    return when(u <= -40, u) + when(u > -40, when(u <= 6, log(-expm1(-exp(u)))))
 
 
 def _spread(y: Array) -> float:

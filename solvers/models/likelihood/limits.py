@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ...core.spec import Bound
-from ...numerics.arrays import Array
+from ...numerics.arrays import Array, Mask
 from .algebra import Term
 from .distributions import DISTRIBUTIONS, Law
+
+AT_TURN = 1e-3  # A run that heads for an infinite density may stick this near the shape that gives it.
 
 
 class Limit(NamedTuple):
@@ -47,6 +49,13 @@ LIMITS = {
         "{y} ~ poisson({mean})",
         "varies no more than Poisson counts would",
     ),
+    "binomial": Limit(
+        "trials",
+        "Poisson distribution",
+        lambda y, trials, p: DISTRIBUTIONS["poisson"].law(y, trials * p),
+        "{y} ~ poisson({trials})",
+        "varies too much for binomial counts",
+    ),
     "weibull": Limit(
         "shape",
         "Gumbel distribution of minima",
@@ -59,6 +68,11 @@ ENDS = {
     "weibull": End(lambda y, shape, scale, threshold: (y - threshold) / scale, 1, 2),
     "gev": End(lambda y, location, scale, shape: 1 + shape * (y - location) / scale, -1, -0.5),
     "gpd": End(lambda y, scale, shape: 1 + shape * y / scale, -1, -0.5),
+}
+# With a tail heavier than Cauchy's, a spike on one row costs the other rows little.
+HEAVY: dict[str, Callable[..., Mask]] = {
+    "student_t": lambda df, location, scale: df < 1,
+    "gev": lambda location, scale, shape: shape > 1,
 }
 # Special cases whose density stays finite, and ranges of a shape that keep it so.
 WITHOUT_SPIKE = {

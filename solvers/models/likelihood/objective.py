@@ -20,9 +20,11 @@ from ..typed.formula import Typed
 from ..typed.function import Total
 from .algebra import Term, column, require, term, when
 from .distributions import DISTRIBUTIONS, REAL, Law, Range
-from .limits import ENDS, LIMITS
+from .limits import ENDS, HEAVY, LIMITS
 
 VALUE, SEEN = "\0value", "\0seen"  # Columns of our own, under names that no table has.
+NARROW = 1e-11  # A distribution this narrow, for the size of y, has shrunk to a point.
+TOWERING = 1e3  # A heavy-tailed density is a spike where it is this many times the typical row's.
 
 
 class Seen(IntEnum):
@@ -31,7 +33,7 @@ class Seen(IntEnum):
     EXACT = 0
     AT_MOST = 1
     ABOVE = 2
-    NOTHING = 3  # Such as that a lifetime is above zero.
+    NOTHING = 3  # Such as that a lifetime is above zero; or its weight is zero.
     IMPOSSIBLE = 4
 
 
@@ -44,7 +46,7 @@ class Density(Total):
         self.limit, self.end = (
             (LIMITS.get(clauses.function), ENDS.get(clauses.function)) if whole else (None, None)
         )
-        values, seen = _observations(clauses, self.support)
+        values, seen = _observations(clauses, self.support, weights)
         self.data = {**clauses.data, VALUE: values, SEEN: seen}
         super().__init__(spec, self.composed(self.distribution.law), weights, maximize=True)
         self.smooth = all(expression.smooth for expression in clauses.expressions)
@@ -58,6 +60,10 @@ class Density(Total):
 
     def seen(self, kind: Seen) -> Mask:
         return np.asarray(self.data[SEEN] == kind)
+
+    @property
+    def censored(self) -> Mask:
+        return ~self.seen(Seen.EXACT) & (self.weights > 0)
 
     def typed(self, whole: Term, data: dict[str, Array] | None = None) -> Typed:
         data = self.data if data is None else data
@@ -90,6 +96,20 @@ class Density(Total):
         """Each argument in each row."""
         return {name: typed.outputs(point[None], slice(None))[0] for name, typed in self.arguments.items()}
 
+    def spikes(self, points: Array) -> Mask:
+        """For each point and row, whether the distribution has shrunk onto that row."""
+        exact, logs = self.seen(Seen.EXACT), self.formula.outputs(points, slice(None))
+        if self.support.whole or not exact.any():
+            return np.zeros(logs.shape, bool)
+        # A density can rightly be huge near a zero that the support leaves out.
+        sizes = (np.abs(self.y).mean() or 1.0) if self.support.holds(np.zeros(1))[0] else self.y
+        spiked = logs > -np.log(NARROW * sizes)
+        if heavy := HEAVY.get(self.distribution.name):
+            arguments = (typed.outputs(points, slice(None)) for typed in self.arguments.values())
+            typical = np.median(logs[:, exact], axis=1, keepdims=True)
+            spiked |= heavy(*arguments) & (logs > typical + np.log(TOWERING))
+        return np.asarray(spiked & exact)
+
     def sample(self, rows: int) -> Self:
         """The least and the greatest y are kept, since they limit where the distribution may end."""
         if self.cost <= 2 * rows:
@@ -105,10 +125,8 @@ class Density(Total):
         geometry = Geometry(len(self.names))
         for name in self.expressions:
             if (allowed := self.distribution.arguments[name]).closed:
-                geometry.lower[self.direct(name)], geometry.upper[self.direct(name)] = (
-                    allowed.low,
-                    allowed.high,
-                )
+                geometry.lower[self.direct(name)] = allowed.low
+                geometry.upper[self.direct(name)] = allowed.high
         return geometry
 
     def direct(self, argument: str) -> list[int]:
@@ -119,7 +137,7 @@ class Density(Total):
         return [self.names.index(name) for name in names] if levels or tree.kind == "parameter" else []
 
 
-def _observations(clauses: Formula, support: Range) -> tuple[Array, Array]:
+def _observations(clauses: Formula, support: Range, weights: Array | None) -> tuple[Array, Array]:
     """Each row's value or limit, and what is `Seen` of it."""
     y, *rest = clauses.observed
     seen = np.zeros(len(y))
@@ -140,6 +158,8 @@ def _observations(clauses: Formula, support: Range) -> tuple[Array, Array]:
     at_most, above = seen == Seen.AT_MOST, seen == Seen.ABOVE
     seen[(above & under) | (at_most & over)] = Seen.NOTHING
     seen[(above & over) | (at_most & under) | ((seen == Seen.EXACT) & ~support.holds(y))] = Seen.IMPOSSIBLE
+    if weights is not None:
+        seen[weights == 0] = Seen.NOTHING
     if (seen == Seen.IMPOSSIBLE).all():
         raise InputError(
             f"Under {clauses.function}(), {clauses.response} must be {support.words}, but it is not in any "

@@ -44,7 +44,7 @@ class DensityReport(Report[Density]):
             )
         value, count = float(density.local(point[None], "exact").value[0]), density.geometry.dimension
         statistics = {"log-likelihood": -value, "AIC": 2 * (count + value)}
-        if censored := int((~density.seen(Seen.EXACT)).sum()):
+        if censored := int(density.censored.sum()):
             statistics["censored rows"] = censored
         # An argument that cannot be zero has no test of being zero.
         ranges = density.distribution.arguments
@@ -54,7 +54,7 @@ class DensityReport(Report[Density]):
     def charts(self, point: Array) -> tuple[Chart, ...]:
         if not self._groups or (len(self._groups) > 1 and not self.forecast.categories):
             return self._means(point)
-        if len(self._groups) > 1 or not self.objective.seen(Seen.EXACT).all():
+        if len(self._groups) > 1 or self.objective.censored.any():
             return (self._survival(point),)
         return self._histogram(point), self._survival(point)
 

@@ -20,6 +20,7 @@ from ..typed.function import TotalStarts
 from ..typed.separable import Curve
 from ..typed.starts import CurveStarts
 from .distributions import REAL, Guess
+from .limits import AT_TURN
 from .objective import Density, Seen
 
 INVERSES: dict[str, Callable[[Array], Array]] = {
@@ -79,11 +80,11 @@ class DensityStarts(TotalStarts):
 
     def handicap(self, points: Array) -> Array:
         """Starts that make for an infinite density must not crowd out the slower ones."""
-        density, plain = self.objective, super().handicap(points)
-        if not density.end:
-            return plain
-        shapes = density.arguments["shape"].outputs(points, slice(None))
-        return np.where((shapes < density.end.turn).any(axis=1), np.inf, plain)
+        density = self.objective
+        irregular = density.spikes(points)
+        if density.end:
+            irregular |= density.arguments["shape"].outputs(points, slice(None)) < density.end.turn + AT_TURN
+        return np.where(irregular.any(axis=1), np.inf, super().handicap(points))
 
     def _named(self, guess: Guess, y: Array) -> dict[str, Array]:
         density = self.objective
