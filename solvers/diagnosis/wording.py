@@ -196,10 +196,13 @@ def _fate(case: Case, landing: Landing, fate: Fate) -> Finding:
 
 def _announced(case: Case, finding: Finding, excuse: str) -> Finding:
     history, geometry = case.history, case.problem.geometry
-    message = (
-        f"The {case.objective.name} reached its {_extremum(case)}, {figure(history.trace.objective[-1], 7)}, "
-        f"after {counted(history.iterations, 'iteration')}. {finding.message.strip()}"
+    reached = (
+        "A root was found"
+        if "roots" in case.objective.offers
+        else f"The {case.objective.name} reached its {_extremum(case)}, "
+        f"{figure(history.trace.objective[-1], 7)},"
     )
+    message = f"{reached} after {counted(history.iterations, 'iteration')}. {finding.message.strip()}"
     if finding.at_bound and not finding.message:
         point = case.here.point
         bounded = np.flatnonzero(

@@ -138,6 +138,8 @@ def _searched(probes: Probes, known: Array, method: Method) -> Array:
             lag = np.fmin.reduce(ends.value[:-1]) - lowest
             slack = PLAINLY / REAL * abs(lowest) + np.clip(lag, 0, 3 * PLAINLY * abs(lowest))
         arrives = (ends.value[:-1] <= lowest + slack) | (endless & (ends.status[:-1] == Status.ESCAPED))
+        if np.isfinite(starts.handicap(goal[None])[0]):  # An artefact may score as well, but is not the goal.
+            arrives &= np.isfinite(starts.handicap(ends.point[:-1]))
         if fate == Optimum():  # At that very point, and not at a mirror image.
             sizes = np.abs(goal) + np.abs(guesses - goal).max(axis=0, initial=0)
             arrives &= (np.abs(ends.point[:-1] - ends.point[-1]) <= PLAINLY * sizes).all(axis=1)

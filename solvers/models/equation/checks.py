@@ -5,16 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.findings import Caution, Check, Evidence, Finding, Idea
+from ...core.findings import Caution, Check, Evidence, Fate, Finding, Idea, Optimum
 from ...core.phrases import figure, listed, settings
 from ...numerics.arrays import EPS, Array, Mask
 from ..typed.checks import TypedChecks
-from .objective import ROUNDINGS, System
+from .objective import ROUNDINGS, SETTLED, System
 
 HOLDS = "Every equation holds"
 NO_ROOT = "No root was found"
 CLOSER = 1e-4  # A move that changes the squared residual by a smaller share leads nowhere.
-SETTLED = 1e-7  # A move by this share of an unknown leaves seven digits right.
 UNDERFLOW = 1e-150  # A smaller residual has no square.
 STRIDES = 2.0 ** np.arange(-60, 8)
 OUTWARD, INWARD = np.exp(np.arange(1, 12)), np.exp(-np.arange(1, 50))  # No equation has these as a period.
@@ -29,29 +28,25 @@ class RootChecks(TypedChecks):
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         system = self.objective
-        [residuals], [jacobian] = system.tangents(point[None])
-        if not np.isfinite(residuals @ residuals):
+        [residuals], passed = system.residuals(point[None]), bool(system.are_roots(point[None])[0])
+        if not np.isfinite(value := residuals @ residuals):
             return ()
-        [holds], [slack], step = system.holds(point[None]), system.slack(point[None]), system.step(point)
-        worst = int(np.abs(residuals * (holds.all() | ~holds)).argmax())
+        worst = int(np.abs(residuals).argmax())
         equation, gap = system.labels[worst], abs(float(residuals[worst]))
-        # The tangents have a common zero. Where they have none, even a tiny step is no sign of a root.
-        meet = (np.abs(residuals + jacobian @ step) <= slack + SETTLED * np.abs(residuals)).all()
-        passed = bool(holds.all() or (meet and _is_negligible(step, point, jacobian)))
         checks = (Check(HOLDS, passed, gap, None, f"sides differ by up to {figure(gap, 2)}"),)
         if passed:
             return self._holds_far_and_wide(point, checks) or checks
-        if meet and gap <= slack.max():
+        if self._is_swamped(point, value) and system.are_roots(root := system.newton(point[None]))[0]:
             message = (
-                f"Rounding in {system.labels[slack.argmax()]} hides that the sides of {equation} still "
-                f"differ by {figure(gap)}. Divide the first by its size, so that the two are alike."
+                "The equations differ so much in size that rounding in one hides the gap in another. Full "
+                f"Newton steps go on to a root at {settings(system.names, root[0])}."
             )
             return Finding("stalled", message, "method", checks=checks)
-        if self._can_get_closer(point, residuals @ residuals):
+        if self._can_get_closer(point, value):
             return checks
         place = settings(system.names, self._plainest(point))
         message = (
-            f"The two sides of {equation} stop getting closer at {place}, where they still differ by "
+            f"The run comes to rest at {place}, where the two sides of {equation} still differ by "
             f"{figure(gap)}. That is no root."
             if gap > UNDERFLOW
             else f"At {place} the sides of {equation} differ by {figure(gap)}, which is too small to be "
@@ -59,20 +54,25 @@ class RootChecks(TypedChecks):
         )
         return Finding("no-optimum", message, None, (), Evidence(points=point[None]), checks, title=NO_ROOT)
 
+    def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
+        """The sum of squares can look level at a root, if the equations differ enough in size."""
+        system = self.objective
+        return Optimum() if system.are_roots(point[None])[0] and system.is_regular(point) else None
+
     def explain_level(self, point: Array, idle: tuple[str, ...]) -> str:
         flat = not idle and not self.objective.tangents(point[None])[1].any()
         return super().explain_level(point, idle) or "The tangent is flat here, so it never meets zero" * flat
 
     def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
         """At a repeated root the curve is so flat that rounding hides where it meets zero."""
-        shares = STRIDES[(STRIDES > SETTLED) & (STRIDES < 1)]
+        shares = STRIDES[(STRIDES > 10 * SETTLED) & (STRIDES < 1)]
         for index in self._axes(point):
             unnoticed = self._balanced(point, index, 1 + shares) | self._balanced(point, index, 1 - shares)
-            if unnoticed[0]:
+            if unnoticed[0] and not unnoticed.all():  # If all are, the unknown is zero but for rounding.
                 doubt = abs(point[index]) * shares[np.append(unnoticed, False).argmin() - 1]
                 yield Caution(
                     f"The equation is nearly flat here, as at a repeated root, so rounding leaves "
-                    f"{self.objective.names[index]} uncertain by about {figure(doubt, 1)}."
+                    f"{self.objective.names[index]} uncertain by up to {figure(doubt, 1)}."
                 )
 
     def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
@@ -109,6 +109,11 @@ class RootChecks(TypedChecks):
             return Finding("no-optimum", message, None, (name,), title=NO_ROOT)
         return None
 
+    def _is_swamped(self, point: Array, value: float) -> bool:
+        """Whether the squared residual is no more than the last digits of the unknowns can make it."""
+        blur = np.abs(self.objective.tangents(point[None])[1][0]) @ np.abs(point)
+        return bool(np.sqrt(value) <= ROUNDINGS**2 * EPS * blur.max())
+
     def _plainest(self, point: Array) -> Array:
         """With zero for what is only short of it by rounding."""
         zeroed = np.where(np.abs(point) < CLOSER, 0.0, point)
@@ -120,18 +125,15 @@ class RootChecks(TypedChecks):
         system, geometry = self.objective, self.objective.geometry
         sizes = np.where(point == 0, 1.0, np.abs(point)) * ~geometry.held
         lines = np.vstack(
-            [system.step(point), np.diag(sizes)[:AXES], sizes, sizes * (-1) ** np.arange(len(point))]
+            [
+                system.steps(point[None])[0],
+                np.diag(sizes)[:AXES],
+                sizes,
+                sizes * (-1) ** np.arange(len(point)),
+            ]
         )
         moves = np.nan_to_num(np.vstack([lines, -lines]))[:, None] * STRIDES[:, None]
         values = system.value(geometry.feasible(point + moves.reshape(-1, len(point))))
         changes = values.reshape(moves.shape[:2]) / value - 1
         first = (~(np.abs(changes) <= CLOSER)).argmax(axis=1)
         return bool((changes[np.arange(len(first)), first] < -CLOSER).any())
-
-
-def _is_negligible(step: Array, point: Array, jacobian: Array) -> bool:
-    """An unknown whose root is zero is found only to the rounding of those in the same equations."""
-    neighbours = (jacobian != 0).T @ (jacobian != 0)
-    rounding = ROUNDINGS * EPS * (neighbours * np.abs(point)).max(axis=1)
-    to_zero = (np.abs(point) <= rounding) & (np.abs(step) <= rounding)
-    return bool(((np.abs(step) <= SETTLED * np.abs(point)) | to_zero).all())

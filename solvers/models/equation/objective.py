@@ -16,7 +16,10 @@ from ..typed.function import Total
 lazy from ...formulas import Expression
 lazy from ...formulas.syntax import chained
 
-ROUNDINGS = 1e4  # An equation holds if its sides differ by no more than this many.
+ROUNDINGS = 100  # An equation holds if its sides differ by no more than this many.
+SETTLED = 1e-7  # A Newton step of this share of each unknown leaves seven digits right.
+STEPS = 60  # Of Newton's method, where it serves the search or a check.
+VANISHING = 1e-6  # A smaller unknown that is still shrinking may have its root at zero.
 
 
 class System(Total):
@@ -53,29 +56,56 @@ class System(Total):
         residuals, errors = self._bounded(points)
         return np.asarray(dot(2 * np.abs(residuals) + errors, errors) + EPS * values)
 
-    def step(self, point: Array) -> Array:
-        """Newton's, or the least-squares one if the tangents have no one common zero."""
-        [residuals], [jacobian] = self.tangents(point[None])
-        if not np.isfinite(jacobian * residuals[:, None]).all():
-            return np.nan * point
-        jacobian = jacobian * ~self.geometry.held
-        units = np.abs(jacobian).max(axis=1) + 1e-300 if len(residuals) <= len(point) else 1 + 0 * residuals
-        return np.asarray(-np.linalg.lstsq(jacobian / units[:, None], residuals / units)[0])
+    def steps(self, points: Array) -> tuple[Array, Mask]:
+        """Newton's steps; and whether the tangents have a common zero, without which they are compromises."""
+        residuals, matrix, rows, columns = self._scaled(points)
+        sides = residuals / rows
+        moves = -apply(np.linalg.pinv(matrix), sides)
+        left = np.abs(sides + apply(matrix, moves)) - self._bounded(points)[1] * ROUNDINGS / rows
+        meet = (left <= ROUNDINGS * EPS * np.abs(moves).max(axis=1, keepdims=True)).all(axis=1)
+        return moves / columns, meet
 
-    def slack(self, points: Array) -> Array:
-        """For each equation, by how much rounding can part its sides: its own, or that of its unknowns."""
-        slopes = np.abs(np.nan_to_num(self.tangents(points)[1], posinf=0, neginf=0))
-        return np.asarray(ROUNDINGS * (self._bounded(points)[1] + EPS * apply(slopes, np.abs(points))))
+    def is_regular(self, point: Array) -> bool:
+        """Whether the tangents fix every free unknown. A root where they do has no other beside it."""
+        return bool(
+            np.linalg.matrix_rank(self._scaled(point[None])[1][0], SETTLED) == self.geometry.dimension
+        )
 
-    def holds(self, points: Array) -> Mask:
-        """As (batch, equations)."""
-        return np.asarray(np.abs(self.residuals(points)) <= self.slack(points))
+    def newton(self, points: Array) -> Array:
+        for _ in range(STEPS):
+            points = (points + self.steps(points)[0]).clip(self.geometry.lower, self.geometry.upper)
+        return points
 
     def balanced(self, points: Array) -> Mask:
         """For each point, whether rounding in the formula could be all that parts the sides."""
         residuals, errors = self._bounded(points)
-        return np.asarray((np.abs(residuals) <= errors).all(axis=1) & np.isfinite(errors).all(axis=1))
+        return np.asarray(((np.abs(residuals) <= ROUNDINGS * errors) & np.isfinite(errors)).all(axis=1))
+
+    def are_roots(self, points: Array) -> Mask:
+        def settled(points: Array) -> Mask:
+            steps, meet = self.steps(points)
+            return self.balanced(points) | (meet & (np.abs(steps) <= SETTLED * np.abs(points)).all(axis=1))
+
+        return settled(points) | settled(self.zeroed(points))
+
+    def zeroed(self, points: Array) -> Array:
+        """Floating point has no end of digits near zero, so steps towards a root there never arrive."""
+        shrinking = np.abs(points + self.steps(points)[0]) < (1 - SETTLED) * np.abs(points)
+        return np.where(shrinking & (np.abs(points) < VANISHING), 0.0, points)
+
+    def _scaled(self, points: Array) -> tuple[Array, Array, Array, Array]:
+        """The residuals; the Jacobian, free of the units of equations and unknowns; and those units."""
+        residuals, jacobian = self.tangents(points)
+        jacobian = np.where(np.isfinite(jacobian) & ~self.geometry.held, jacobian, 0.0)
+        rows = _largest(jacobian, axis=2)
+        columns = _largest(jacobian / rows, axis=1)
+        return residuals, jacobian / rows / columns, rows[:, :, 0], columns[:, 0]
 
     def _bounded(self, points: Array) -> tuple[Array, Array]:
         _, residuals, errors = zip(*(equation.bounded(points) for equation in self.equations), strict=True)
         return np.hstack(residuals), np.hstack(errors)
+
+
+def _largest(matrices: Array, axis: int) -> Array:
+    sizes = np.abs(matrices).max(axis=axis, keepdims=True)
+    return np.where(sizes > 0, sizes, 1.0)

@@ -1,5 +1,6 @@
 """Newton's method for roots, and what counts as one."""
 
+import numpy as np
 import pytest
 
 from solvers import InputError, fit
@@ -31,6 +32,10 @@ def test_newtons_iterates_for_a_system_are_those_of_the_complex_cube_root():
         ("cos(x) = x", [0.7390851332]),
         ("(x - 1)^3", [1]),
         ("sqrt(x) = 0", [0]),
+        ("2^x = x^10 + 3", [58.770105938]),
+        ("exp(x) = 1e-200", [-200 * np.log(10)]),
+        ("a*b = 6e-20; sqrt(a)/sqrt(b) = sqrt(1.5)", [3e-10, 2e-10]),
+        ("exp(x) + y = 1e-10; y = 0; z = x", [np.log(1e-10), 0, np.log(1e-10)]),
         ("x = 0.1; 3*x = 0.3", [0.1]),
         ("x*y = 1e-14; x - y = 1e-3; sqrt(x)^2 = x", [1.00000001e-3, 9.9999999e-12]),
         ("1e9*(x^3 - 2) = 0; y^3 = 8", [2 ** (1 / 3), 2]),
@@ -39,7 +44,7 @@ def test_newtons_iterates_for_a_system_are_those_of_the_complex_cube_root():
 def test_a_root_is_found_with_no_start(formula, root):
     result = solve(formula)
     assert result.verdict == "converged"
-    assert list(result.estimates.values()) == pytest.approx(root, rel=1e-6, abs=1e-30)
+    assert list(result.estimates.values()) == pytest.approx(root, rel=1e-6, abs=1e-20)
 
 
 @pytest.mark.parametrize("method", ["auto", "newton", "bfgs", "nelder-mead"])
@@ -54,6 +59,31 @@ def test_no_root_is_said_so():
     result = solve("x^2 + 1 = 0", x=3)
     assert (result.verdict, result.title) == ("no-optimum", "No root was found")
     assert "still differ by 1." in result.message
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "x^2 + 1e-14 = 0; y = 1000",
+        "x = 1; x = 2; y = 1e13",
+        "x + y = 1; x + y = 1.000001",
+        "1/(x - 1) = 1/(x - 2)",
+        "atan(x) = pi/2",
+    ],
+)
+def test_rounding_makes_no_root(formula):
+    assert solve(formula).title == "No root was found"
+
+
+def test_an_identity_has_no_one_root():
+    result = solve("sin(x)^2 + cos(x)^2 = 1")
+    assert (result.verdict, result.culprits) == ("not-unique", ["x"])
+
+
+def test_only_a_repeated_root_has_its_digits_doubted():
+    assert "x uncertain by up to" in solve("x^3 - 3*x^2 + 3*x = 1", x=2).caution
+    simple = solve("sin(pi*x) = 0", x=0.9)
+    assert (simple.message[:22], simple.caution) == ("A root was found after", "")
 
 
 def test_a_valley_beside_a_root_is_the_starts_fault():

@@ -146,6 +146,8 @@ def test_a_group_of_zeros_has_its_mean_on_the_bound():
     [
         ("y ~ student_t(nu, m, s)", np.arange(30), "nu", "y ~ normal(m, s)"),
         ("y ~ student_t(nu, m, s); nu = exp(k); m = 2*h", np.arange(30), "k", "y ~ normal(m, s); m = 2*h"),
+        ("y ~ binomial(n, p)", [1, 18, 2, 25, 7], "n", "y ~ poisson(n)"),
+        ("y ~ student_t(nu, m, s)", [1176.2, 978.1, 1117.3, 1159.2, 1050], "nu", "y ~ normal(m, s)"),
         ("y ~ negative_binomial(m, theta)", [3, 4, 5, 4] * 5, "theta", "y ~ poisson(m)"),
         (
             "y ~ weibull(k, s, t)",
@@ -193,6 +195,58 @@ def test_heavy_tails_collapse_onto_tied_rows():
     result = likelihood("y ~ student_t(nu, m, s)", y=[0] * 12 + list(range(-5, 7)))
     assert (result.verdict, result.cause, result.culprits) == ("no-optimum", "unbounded", ["s"])
     assert result.remedies[0].spec.bound == {"nu": (2, None)}
+
+
+@pytest.mark.parametrize("call", ["gamma(a[g], b[g])", "lognormal(a[g], b[g])", "normal(a[g], b[g])"])
+def test_any_distribution_collapses_onto_a_group_of_equal_rows(call):
+    result = likelihood(f"y ~ {call}", y=[4.1, 7.3, 2.2, 5.9, 2, 2, 2], g=list("aaaabbb"))
+    assert (result.verdict, result.cause) == ("no-optimum", "unbounded")
+    assert "rows 5, 6 and 7" in result.message
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "Surv(y + 1, y > 0) ~ exponential(m[g])",
+        "censored(y, 1, inf) ~ lognormal(m[g], s)",
+        "y ~ poisson(exp(m[g]))",
+    ],
+)
+def test_a_group_that_tells_only_a_limit_is_named(formula):
+    result = likelihood(formula, y=[4, 7, 2, 5, 0, 0, 0], g=list("aaaabbb"))
+    assert (result.verdict, result.cause, result.culprits) == ("no-optimum", "runaway", ["m[b]"])
+    assert result.remedies[0].spec.exclude == (5, 6, 7)
+
+
+def test_a_heavy_tailed_spike_does_not_hide_the_regular_optimum():
+    y = [-575.69, -633.87, -618.67, -608.57, -581.57, -549.08, -603.35, -596.13, -631.03, -637.78]
+    x = [0.0023, -0.045, -0.0108, -0.0077, -0.0152, 0.0877, -0.0294, 0.0342, -0.0169, -0.0526]
+    result = likelihood("censored(y, -inf, -596.13) ~ gev(a + b*x, s, k)", y=y, x=x)
+    assert result.verdict == "converged"
+    assert result.estimates["k"] == pytest.approx(0.131, abs=0.01)  # By R's optim.
+
+
+@pytest.mark.parametrize(
+    ("formula", "y", "point", "exact"),
+    [
+        ("censored(y, y, inf) ~ weibull(a, b)", 0.1, [400, 1], 400 * np.log(0.1)),
+        ("censored(y, y, inf) ~ weibull(a, b)", 10, [400, 1], 0),
+        ("censored(y, -inf, y) ~ gumbel(a, b)", 2000, [0, 1], -2000),
+    ],
+)
+def test_a_far_tail_neither_underflows_nor_overflows(formula, y, point, exact):
+    objective = build(pd.DataFrame({"y": [y]}), Spec("likelihood", formula)).objective
+    with np.errstate(all="ignore"):
+        local = objective.derivatives(np.array([point], float), "exact")
+    assert -local.value[0] == pytest.approx(exact, rel=1e-14)
+    assert np.isfinite(local.curvature).all()
+
+
+def test_a_row_of_no_weight_may_lie_outside_the_support():
+    frame = pd.DataFrame({"y": [1, 3, -5], "w": [1, 3, 0]})
+    result = fit(frame, "likelihood", "y ~ exponential(r)", weights="w")
+    assert result.estimates == pytest.approx({"r": 4 / 10})
+    assert "censored rows" not in result.statistics
 
 
 def test_a_coefficient_of_zero_does_not_hide_an_undefined_row():
