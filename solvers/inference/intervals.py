@@ -13,6 +13,8 @@ from ..problem import Objective, Sampling
 
 LEVEL = 0.95
 STRIDES = 40  # To each side, at most.
+FAR = 1e3  # Strides of the first length. A profile that has levelled off by then will not rise again.
+CLOSE = 1e-6  # An end is found once the root of the profile's height is right to this share.
 
 
 @cache
@@ -20,7 +22,6 @@ def quantile(degrees: int | None) -> float:
     """The standard errors from an estimate to the end of its Wald interval."""
     if degrees is None:
         return NormalDist().inv_cdf((1 + LEVEL) / 2)
-
     return float(stdtrit(degrees, (1 + LEVEL) / 2))
 
 
@@ -47,16 +48,17 @@ def crossing(profile: Profile, rise: float, stride: float) -> float:
 
     def excess(place: float) -> float:  # The root of the height is nearly straight.
         height = np.nan_to_num(profile.at(place).value - lowest, nan=2 * rise)
-        return float(np.sqrt(max(height, 0)) - np.sqrt(rise))
+        miss = float(np.sqrt(max(height, 0) / rise) - 1)
+        return miss if abs(miss) > CLOSE else 0.0
 
-    walled = False
-    for _ in range(STRIDES):
+    walled, first = False, stride
+    for left in range(STRIDES, 0, -1):
         ahead = min(place + stride, end) if stride > 0 else max(place + stride, end)
         if np.isnan(profile.at(ahead).value):
             stride, walled = (ahead - place) / 2, True
-        elif excess(ahead) >= 0:
-            return float(brentq(excess, place, ahead, xtol=1e-7 * abs(ahead - place)))
-        elif ahead == end:
+        elif (short := -excess(ahead)) <= 0:
+            return float(brentq(excess, place, ahead, xtol=CLOSE * abs(ahead - place)))
+        elif ahead == end or (stride / first > FAR and left * (-short - excess(place)) < short):
             return end
         else:
             place, stride = ahead, stride * (1 if walled else 2)

@@ -15,13 +15,11 @@ from ..probes import Profile, affordable
 from ..problem import Objective, Sampling
 from .derived import Substituted, differentiated
 from .estimates import Estimate, Inference
-from .intervals import crossing, quantile, ranges, threshold
+from .intervals import CLOSE, FAR, crossing, quantile, ranges, threshold
 lazy from ..formulas import Expression
 
 ITERATIONS = 40  # About as many as the two ends of one interval take.
 SECANTS = 7
-FAR = 1e3  # A profile that ends this many strides out, without having risen enough, was ended by rounding.
-CLOSE = 1e-6  # An end is found once the root of the profile's height is right to this share.
 
 
 def can_profile(objective: Objective, sampling: Sampling) -> bool:
@@ -44,9 +42,8 @@ def tables(
     samplings = [fit.sampling for fit in fits if fit.sampling]
     rises = np.array([threshold(sampling) for sampling in samplings])
     reach = np.array([quantile(sampling.degrees) for sampling in samplings])
-    covariances = np.zeros(
-        (*points.shape, points.shape[1])
-    )  # A point may end in parameters that are not shown.
+    # A point may end in parameters that are not shown.
+    covariances = np.zeros((*points.shape, points.shape[1]))
     covariances[:, : len(rows[0]), : len(rows[0])] = [fit.covariance for fit in fits]
 
     for index in [i for i, row in enumerate(rows[0]) if row.interval and first.profiled]:
@@ -115,6 +112,7 @@ def _ends(objective: Objective, index: int, points: Array, steps: Array, rises: 
     for row in np.flatnonzero(np.isnan(ends)).tolist():
         profile, stride = Profile(objective, [index], anchors[row]), strides[row, index]
         ends[row] = end = crossing(profile, goals[row], stride / 2)
+        # Far out, a profile that ends without having risen enough was ended by rounding.
         far = np.isfinite(end) and (end - anchors[row, index]) / stride > FAR
         if far and profile.at(end).value < lowest[row] + goals[row] * (1 - 1 / FAR):
             ends[row] = upper if stride > 0 else lower

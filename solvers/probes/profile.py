@@ -71,6 +71,8 @@ class Profile:
         objective, method = self.objective, safe_method(self.objective)
         if method.needs in ("em", "mm"):  # Its steps move every parameter, so it cannot hold any.
             method = METHODS["trust-region" if "derivatives" in objective.offers else "nelder-mead"]
+        elif "linear terms" in objective.offers:
+            method = METHODS["variable-projection"]
         limit = self.iterations * (5 * self.geometry.size if method.many_steps else 1)
         return solve(
             objective, method, starts, limit=limit, trials=2 * limit, tol=TOLERANCE, geometry=self.geometry
