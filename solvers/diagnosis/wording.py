@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.findings import Check, Evidence, Fate, Finding, Optimum, Ridge, Runaway
 from ..core.phrases import agree, apart, counted, figure, listed, settings
-from ..numerics.arrays import Array
+from ..numerics.arrays import EPS, Array
 from ..numerics.budget import active
 from ..probes import Best, Kind, Landing
 from ..probes.tolerances import LEVEL, PLAINLY, REAL, VANISHING
@@ -81,9 +81,8 @@ def describe(fact: facts.Fact, case: Case) -> Finding:
         case facts.OffCourse(cycles):
             return _stalled(
                 case,
-                f"The run stopped at its limit of {counted(history.iterations, 'iteration')}, but it "
-                "was not on "
-                f"course: given more, it goes on to {'fall into a cycle' if cycles else 'break down'}.",
+                f"The run stopped at its limit of {counted(history.iterations, 'iteration')}, but it was not "
+                f"on course: given more, it goes on to {'fall into a cycle' if cycles else 'break down'}.",
             )
         case facts.Crawl(needed):
             span = max(1, len(history.trace) // 3)
@@ -94,8 +93,7 @@ def describe(fact: facts.Fact, case: Case) -> Finding:
             return _stalled(
                 case,
                 f"The run is crawling: its last {counted(span, 'iteration')} only took the {name} "
-                f"from {before} "
-                f"to {after}.{outlook}",
+                f"from {before} to {after}.{outlook}",
             )
         case facts.Stuck(Finding() as wall):
             message = f"The run is pressed against the edge of where the model is defined. {wall.message}"
@@ -267,8 +265,7 @@ def _runaway(case: Case, landing: Landing, runaway: Runaway) -> Finding:
         reason = f": the data do not show the feature that would pin {agree(culprits, 'it', 'them')} down"
         message = (
             f"The {objective.name} keeps improving, ever more slightly, as {motion}. It nears "
-            f"{limit}, but no "
-            f"finite values reach that{reason * (case.problem.rows is not None)}."
+            f"{limit}, but no finite values reach that{reason * (case.problem.rows is not None)}."
         )
     evidence = Evidence(direction=np.nan_to_num(runaway.ahead - case.history.end))
     detail = f"{listed(culprits, 3)} {agree(culprits, 'runs', 'run')} off"
@@ -329,8 +326,7 @@ def _level(case: Case, on_ridge: bool) -> Finding:
     if (history.trace.points == history.start).all():
         message = (
             f"The slope is exactly zero at the start, {_where(case)}, so the method has no direction "
-            "to take. "
-            f"But this is a {kind}, not a {extremum}."
+            f"to take. But this is a {kind}, not a {extremum}."
         )
         return Finding("stalled", message, "start", evidence=_level_evidence(case))
     if (on_ridge or here.kind == Kind.FLAT) and history.guarded and here.dimension > 1:
@@ -422,7 +418,9 @@ def _named(case: Case, indices: tuple[int, ...]) -> tuple[str, ...]:
 
 
 def _where(case: Case, point: Array | None = None, only: tuple[int, ...] = ()) -> str:
-    return settings(case.problem.names, case.history.end if point is None else point, _named(case, only))
+    if point is None:  # What is left of a parameter on its way to zero is only rounding.
+        point = np.where(np.abs(case.history.end) > EPS * np.abs(case.history.start), case.history.end, 0.0)
+    return settings(case.problem.names, point, _named(case, only))
 
 
 def _extremum(case: Case) -> str:
