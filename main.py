@@ -1,9 +1,12 @@
 """Newtonscope's command line. Everything heavy is imported only once it is needed."""
 
 import argparse
+import atexit
+import gc
 import io
 import json
 import os
+import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -49,6 +52,7 @@ class Parser(argparse.ArgumentParser):
 def main(arguments: Sequence[str] | None = None) -> int:
     sys.path.insert(0, str(Path(__file__).resolve().parent))
     spare_cores()
+    atexit.register(gc.freeze)  # A last collection of garbage would take a tenth of a small fit's time.
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -80,8 +84,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def spare_cores() -> None:
-    """Before numpy loads. Given every core, its threads starve the window and stall on any other work."""
-    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // 2)))
+    """Before numpy loads. Given every core, BLAS's threads starve the window and stall on any other work.
+
+    They spin while they wait. Our own threads sleep, and so may have all the cores.
+    """
+    half = str(max(1, (os.cpu_count() or 1) // 2))
+    for library in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(library, os.environ.get("OMP_NUM_THREADS", half))
 
 
 def parse(words: list[str], window: bool) -> argparse.Namespace:
@@ -302,12 +311,11 @@ def fit(flags: argparse.Namespace) -> int:
         start_qt(offscreen=True)
     if flags.figure:
         draw = writer_for(flags.figure)
-    result = fit_spec(
-        document.frame,
-        document.spec,
-        source=table_arguments(request) if document.table or flags.python else [],
-        progress=show_progress,
-    )
+    source = table_arguments(request) if document.table or flags.python else []
+    try:
+        result = fit_spec(document.frame, document.spec, source=source, progress=show_progress)
+    finally:
+        show_progress("")
     tables = [(path, as_csv(what, result)) for what, path in flags.csv]
     if flags.save:
         replace(document, spec=result.run.spec).save(flags.save, request.project, result)
@@ -323,10 +331,11 @@ def fit(flags: argparse.Namespace) -> int:
     return int(result.verdict != "converged")
 
 
-def show_progress(share: float) -> None:
-    """On a terminal's last line, which the result then overwrites."""
+def show_progress(news: str) -> None:
+    """On a terminal's last line, over the news before."""
     if sys.stderr.isatty():
-        print(f"{share:4.0%}", end="\r", file=sys.stderr, flush=True)
+        width = min(shutil.get_terminal_size().columns - 1, 80)
+        print(f"{news:{width}.{width}}", end="\r", file=sys.stderr, flush=True)
 
 
 def open_window(flags: argparse.Namespace) -> int:

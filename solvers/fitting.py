@@ -1,19 +1,26 @@
 """The whole way from a table to a result, in one call."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import fields
+from time import monotonic
 from typing import Any
 
 lazy from pandas import DataFrame
 
 from .answers import fit_by, with_answers
+from .core.phrases import figure
 from .core.spec import Spec
 from .formulas import as_pandas
 from .models import build, with_curve
 from .numerics.budget import Budget
+from .numerics.cancellation import cancel_when
+from .optimize.methods import Status
 from .remedies import try_remedies
 from .result import Result, diagnose
 from .run import Run
+
+NEWS_INTERVAL = 0.1  # Seconds.
 
 
 def fit(
@@ -41,13 +48,37 @@ def fit_spec(
     spec: Spec,
     remedies: bool = True,
     source: Sequence[str] = (),
-    progress: Callable[[float], object] | None = None,
+    progress: Callable[[str], object] = lambda news: None,
 ) -> Result:
-    """`progress` is told what share of the levels of `by` has been fitted."""
+    """`progress` is told how things stand, in a few words, several times a second."""
+
+    def telling(news: Callable[[], str]) -> AbstractContextManager[None]:
+        def tell() -> bool:
+            nonlocal due
+            if (now := monotonic()) >= due:
+                due = now + NEWS_INTERVAL
+                progress(news())
+            return False
+
+        due = 0.0
+        return cancel_when(tell)  # It is asked at every checkpoint.
+
     frame = as_pandas(frame)
     if spec.by:
         return fit_by(frame, spec, source if remedies else None, progress)
-    with Budget().active():  # Building a problem from the user's code makes calls too.
+    # Building a problem from the user's code makes calls too.
+    with telling(lambda: "Looking for a start"), Budget().active():
         run = Run(build(frame, spec), spec)
-    result = with_answers(diagnose(run.finish()), frame, spec)
-    return try_remedies(result, frame, source) if remedies else result
+    with telling(lambda: _standing(run)):
+        result = with_answers(diagnose(run.finish()), frame, spec)
+    with telling(lambda: f"{result.title}. Trying remedies"):
+        return try_remedies(result, frame, source) if remedies else result
+
+
+def _standing(run: Run) -> str:
+    if not len(run.trace):
+        return "Starting"
+    reached = (
+        f"Iteration {len(run.trace) - 1:,}: {run.problem.objective.name} {figure(run.trace.objective[-1], 7)}"
+    )
+    return reached if run.status == Status.RUNNING else f"{reached}. Checking"

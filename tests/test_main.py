@@ -145,3 +145,13 @@ def test_printing_to_a_full_disk_is_an_error(words):
         2,
         b"newtonscope: error: Cannot write: No space left on device.\n",
     )
+
+
+def test_a_terminal_is_told_how_the_fit_stands(capsys, monkeypatch):
+    monkeypatch.setattr("solvers.fitting.NEWS_INTERVAL", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert main(["fit", *POISSON]) == 0
+    *news, last, rest = (line.strip() for line in capsys.readouterr().err.split("\r"))
+    assert any(line.startswith("Iteration 2: log-likelihood -4") for line in news)
+    assert news[-1] == "Converged. Trying remedies"
+    assert last == rest == ""

@@ -28,15 +28,14 @@ from .batch import Deferred, fit_together
 
 MOST_LEVELS = 10_000
 CURED = 3  # Failing levels for which remedies are tried. Any other gets its own when it is fitted alone.
-Progress = Callable[[float], object] | None
+Progress = Callable[[str], object]
 
 
 def fit_by(frame: DataFrame | None, spec: Spec, source: Sequence[str] | None, progress: Progress) -> Result:
     """With no `source`, no remedies are tried."""
     problem = build(frame, spec)
     for levels, share in fitting_levels(frame, spec, problem):  # noqa: B007
-        if progress and share < 1:
-            progress(share)
+        progress(f"{share:.0%} of the levels are fitted")
     failing = [label for label, level in levels.items() if level.result and level.verdict != "converged"]
     for label in failing[: CURED * (source is not None)]:
         if result := levels[label].result:

@@ -11,11 +11,14 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..numerics.arrays import Array, Index
+from ..numerics.passes import together
 from .expression import Expression
 from .selection import Selection, check_scale, number_levels, position
 from .syntax import Node, chained
 from .terms import Block, Factor, Product, columns_of, independent, name_of, r_coding
 from .tokens import MAX_PARAMETERS
+
+LONG = 100_000  # Rows, from which the cores share the columns.
 
 
 @dataclass(frozen=True)
@@ -207,23 +210,30 @@ class Layout:
     def matrix(self, selection: Selection, *, checked: bool = False) -> Array:
         """(n, p), in Fortran order. With `checked`, columns too large or small to fit with are refused."""
         size = len(selection.rows)
-        matrix, first = np.zeros((size, len(self.names)), order="F"), 0
+        matrix = np.zeros((size, len(self.names)), order="F")
         codes = {factor: category.codes(selection) for factor, category in self.categories.items()}
-        for block in (block for blocks in self.blocks for block in blocks):
-            values, width = self._amounts(block, selection, checked), self._width(block)
-            if any(factor in codes for factor, _ in block):  # Each row has at most one entry in the block.
-                column, present, stride = np.full(size, first), np.ones(size, bool), 1
-                for factor, reduced in block:
-                    if factor in codes:
-                        column += stride * (codes[factor] - reduced)
-                        present &= codes[factor] >= reduced
-                        stride *= len(self.categories[factor].labels) - reduced
-                matrix[:, first : first + width].fill(0)  # Unlike the scatter, this lets other threads run.
-                rows = np.flatnonzero(present)
-                matrix[rows, column[rows]] = values[rows]
-            else:
-                matrix[:, first] = values
-            first += width
+
+        def fill(place: tuple[Block, Array]) -> None:
+            block, columns = place
+            values = self._amounts(block, selection, checked)
+            if not any(factor in codes for factor, _ in block):
+                columns[:, 0] = values
+                return
+            column, present, stride = np.zeros(size, np.intp), np.ones(size, bool), 1
+            for factor, reduced in block:  # Each row has at most one entry in the block.
+                if factor in codes:
+                    column += stride * (codes[factor] - reduced)
+                    present &= codes[factor] >= reduced
+                    stride *= len(self.categories[factor].labels) - reduced
+            columns.fill(0)  # Unlike the scatter, this lets other threads run.
+            rows = np.flatnonzero(present)
+            columns[rows, column[rows]] = values[rows]
+
+        blocks = [block for blocks in self.blocks for block in blocks]
+        places = zip(
+            blocks, np.hsplit(matrix, np.cumsum([*map(self._width, blocks)], dtype=int)), strict=False
+        )
+        together(fill, list(places)) if size >= LONG else list(map(fill, places))
         return matrix
 
     def _amounts(self, block: Block, selection: Selection, checked: bool) -> Array:

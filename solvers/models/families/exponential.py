@@ -226,17 +226,18 @@ class Binomial(Family):
     def loss(self, eta: Array, rows: Rows) -> Array:
         return self._logit(eta, rows)[0] if self.canonical else super().loss(eta, rows)
 
-    def _logit(self, eta: Array, rows: Rows) -> tuple[Array, Array, Array]:
-        """The loss; the odds of the less likely outcome, which keep their digits in both tails; the miss."""
+    def _logit(self, eta: Array, rows: Rows) -> tuple[Array, Array, Array, Array]:
+        """The loss; the rarer outcome's odds, which keep their digits in both tails; 1 + odds; the miss."""
         odds, miss = np.exp(-np.abs(eta)), ~np.signbit(eta) - self.response[rows]
-        loss = np.log1p(odds)
+        whole = 1 + odds
+        loss = np.log(whole)
+        loss -= (whole - 1) - odds  # What the sum rounded off. This is log1p, in two thirds of its time.
         loss += miss * eta
-        return loss, odds, miss
+        return loss, odds, whole, miss
 
     def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
         if self.canonical:
-            loss, odds, miss = self._logit(eta, rows)
-            whole = 1 + odds
+            loss, odds, whole, miss = self._logit(eta, rows)
             unlikely = np.divide(odds, whole, out=odds)
             miss -= np.copysign(unlikely, eta)
             return loss, miss, None if curvature == "none" else unlikely / whole
