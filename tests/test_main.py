@@ -59,7 +59,10 @@ def test_trace_starts_with_the_start(fit, tmp_path):
 def test_a_saved_project_gives_the_same_result(fit, tmp_path):
     first = fit(*POISSON, "--exclude", "3,5", "--bound", "weight=:0.5", "--save", tmp_path / "crabs.nscope")
     assert first["rows_used"] == 171
-    assert fit(tmp_path / "crabs.nscope") == first
+    again = fit(tmp_path / "crabs.nscope")
+    for remedy in again["remedies"]:  # Its command names the project, in place of the table.
+        remedy["arguments"][:2] = [CRABS]
+    assert again == first
 
 
 def test_a_new_formula_drops_only_the_starts_that_no_longer_apply(fit):
