@@ -9,7 +9,7 @@ import numpy as np
 lazy from scipy.special import stdtr
 
 from ..core.errors import InputError
-from ..numerics.arrays import Array
+from ..numerics.arrays import TINY, Array
 from ..numerics.derivatives import Curvature
 from ..numerics.spectrum import Spectrum, natural_scale
 from ..probes import Profile
@@ -20,7 +20,6 @@ from .table import can_profile, tables
 
 PROBED = 12  # Parameters, of different names, for which it is checked that zero is a hypothesis.
 SINGULAR = 1e-12
-TINY = np.finfo(float).tiny
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ Mask = NDArray[np.bool_]
 Index = NDArray[np.intp]
 
 EPS = float(np.finfo(float).eps)
+TINY = float(np.finfo(float).tiny)  # Below this, numbers lose digits as they underflow.
 BLOCK = 10_000  # Data rows. OpenBLAS gives a longer inner product to threads, which stall on a busy machine.
 FEW = 16  # Rows up to which the number of numpy calls matters more than their arithmetic.
 

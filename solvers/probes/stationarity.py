@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..geometry import Geometry
-from ..numerics.arrays import Array, Index, Mask, apply, each, norm, scattered, take
+from ..numerics.arrays import TINY, Array, Index, Mask, apply, each, norm, scattered, take
 from ..numerics.derivatives import Curvature
 from ..numerics.spectrum import Spectrum, natural_scale
 from ..optimize.methods import own_curvature
@@ -168,7 +168,7 @@ def _probed(objective: Objective, axes: Array, moves: Array) -> Array:
 
 def _confirmed(objective: Objective, face: Geometry, here: Stationarity, axes: Array, sign: int) -> Mask:
     """Whether the objective really rises, or falls, along each axis as the curvature says, on both sides."""
-    changes = np.outer(np.maximum(np.maximum(here.error, here.gain), np.sqrt(np.finfo(float).tiny)), RISES)
+    changes = np.outer(np.maximum(np.maximum(here.error, here.gain), np.sqrt(TINY)), RISES)
     moves = np.multiply.outer([1, -1], np.sqrt(2 * changes)[:, :, None, None] * axes[:, None])
     points = np.broadcast_to(here.point[:, None, None], (*moves.shape[:-1], face.size)).reshape(-1, face.size)
     probes = face.retract(points + face.displacement(points, moves.reshape(len(points), -1)))

@@ -70,7 +70,11 @@ class TypedChecks(Checks[Objective]):
         drawn = Draws(self.formula, self.objective.geometry, random).changed(
             np.array([point, start]), ~held, LOOKED_AT
         )
-        ridges = list(self._ridges(self.objective.geometry.feasible(np.vstack([point, others, drawn]))))
+        points = self.objective.geometry.feasible(np.vstack([point, others, drawn]))
+        # Rounding, as of sin(1e12*x), can break an exact relation, so such points say nothing.
+        _, outputs, errors = self.formula.bounded(points)
+        blur = errors.max(axis=1) / np.abs(outputs).max(axis=1)
+        ridges = list(self._ridges(points[~(blur > max(SINGULAR, 10 * np.fmin.reduce(blur)))]))
         narrowest = min(ridges, key=lambda ridge: ridge.directions.shape[1], default=None)
         return narrowest if narrowest and narrowest.culprits else self._switched_off(point, extent(start))
 
@@ -114,10 +118,9 @@ class TypedChecks(Checks[Objective]):
     def _ridges(self, points: Array) -> Iterator[Ridge]:
         """At each point where it is defined, the directions in which no row's output changes."""
         formula, free = self.formula, np.flatnonzero(~self.objective.geometry.held)
+        rows = slice(None, None, 1 + formula.size // ROWS)
         for point in points:
-            matrix = formula.jacobian(point[None], slice(None, None, 1 + formula.size // ROWS)).matrix[
-                0, free
-            ]
+            matrix = formula.jacobian(point[None], rows).matrix[0, free]
             if np.isfinite(lengths := np.abs(matrix).max(axis=1)).all():
                 lengths[lengths == 0] = 1
                 padded = np.hstack([matrix / lengths[:, None], np.zeros((len(free), len(free)))])

@@ -10,7 +10,7 @@ from ...core.charts import Chart, Points, shown_rows
 from ...core.errors import InputError
 from ...core.findings import Fate
 from ...core.spec import Spec
-from ...numerics.arrays import EPS, Array, Index
+from ...numerics.arrays import EPS, TINY, Array, Index
 from ...numerics.derivatives import Curvature, Derivatives
 from ...numerics.passes import summed
 from ...problem import Objective, Problem, Report, Sampling, Starts
@@ -49,7 +49,7 @@ class Total(Objective):
         def bound(points: Array, _: slice) -> Array:
             rows, terms, errors = self.formula.bounded(points)
             return np.asarray(
-                (errors + EPS * np.abs(terms)) @ self.weights[rows] * self.cost / errors.shape[1]
+                (errors + EPS * np.abs(terms) + TINY) @ self.weights[rows] * self.cost / errors.shape[1]
             )
 
         return summed(bound, points, min(self.cost, BOUNDED_ROWS))

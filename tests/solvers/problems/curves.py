@@ -181,6 +181,12 @@ def onset_trades_with_amplitude(random):
     return noisy(random, x, 6 * np.exp(-x / 3) + 1, 0.05)
 
 
+@fit("y ~ a*sin(w*x + p) + b*cos(w*x)", not_unique("not-identified", "a p b", "w"))
+def a_phase_beside_a_cosine(random):
+    x = np.linspace(0, 12, 40)
+    return {"x": x, "y": np.sin(2 * x + 1) + random.normal(0, 0.05, 40)}
+
+
 @fit("y ~ a + b*exp(-k*x)", not_unique("not-identified", "k"), start={"a": 1, "b": 5, "k": 0.3})
 def only_two_distinct_times(random):
     x = np.repeat([1, 5], 8)

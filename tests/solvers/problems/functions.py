@@ -161,3 +161,4 @@ add(
     {"r": 3.6e-10},
 )
 add("fenced-in-slope", "(y - 1)^2 - x", healthy(-5, at_bound=True), {"x": 0, "y": 0}, bound={"x": (None, 5)})
+add("underflows-to-zero", "exp(-1/x^2)", not_unique("not-identified", "x"), {"x": 0.8})
