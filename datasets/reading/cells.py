@@ -54,6 +54,7 @@ _COMPACT = re.compile(r"\d{8}", re.ASCII)
 _ELAPSED = re.compile(
     r"(-)?(?:(\d{1,5})(?:\.| days?,? ))?(\d{1,9}):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?", re.ASCII
 )
+_HOURS = re.compile(r"(\d+) ?h(?: ?(\d\d?) ?m(?:in)?)?(?: ?(\d\d?) ?s)?", re.ASCII)
 
 
 def is_missing(cell: str) -> bool:
@@ -104,7 +105,9 @@ def find_decimal(cells: Iterable[str]) -> str | None:
 
 
 def to_elapsed(cell: str) -> float:
-    """A time such as 36:30:00 or 36:30, in the unit of its first part: 36.5. NaN for anything else."""
+    """A time such as 36:30:00, 36:30 or 36h30m, in the unit of its first part: 36.5. Otherwise NaN."""
+    if spelt := _HOURS.fullmatch(cell):
+        cell = "{}:{:0>2}:{:0>2}".format(*spelt.groups(""))
     if (match := _ELAPSED.fullmatch(cell)) is None:
         return math.nan
     minus, days, whole, *parts, fraction = match.groups("")

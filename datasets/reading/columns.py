@@ -37,7 +37,7 @@ from .source import Source
 _SLICE = 20_000  # Cells converted between two chances to cancel.
 _POSIX_CENTURY = 1969
 _MANY_LEVELS = 20_000  # More can only be identifiers, and sorting them would freeze the window.
-_SURELY_A_TIME = re.compile(r":0|:.*[:.,]|^0|^1\d:")
+_SURELY_A_TIME = re.compile(r"h ?\d|:0|:.*[:.,]|^0|^1\d:")
 
 
 class ColumnReader:
@@ -140,7 +140,7 @@ class ColumnReader:
             if values is not None or name in self.faults:
                 return values
         times = [cell for cell in sample if not np.isnan(to_elapsed(cell))]
-        # 1:10 and 1:20 may be dilutions, but 1:05, 10:15 and 1:10:20 are times.
+        # 1:10 may be a dilution and 24h a group, but 1:05, 10:15, 1:10:20 and 1h30m are times.
         if 2 * len(times) > len(sample) and (kind or any(map(_SURELY_A_TIME.search, times))):
             return self._elapsed(name, cells, times)
         is_empty = all(cell in MISSING_LABELS for cell in cells.levels)
@@ -194,7 +194,7 @@ class ColumnReader:
                 values[colons == 1] = np.nan
         if not self._accept(name, cells, np.isnan(values), "number"):
             return None
-        unit = "hours" if has_hours else "the unit of its first part, hours or minutes"
+        unit = "hours" if has_hours or "h" in times[-1] else "the unit of its first part, hours or minutes"
         self.notices.append(
             f"Column {quote(name)} is read in {unit}: {times[-1]} is {to_elapsed(times[-1]):.6g}."
         )

@@ -208,6 +208,10 @@ class HeaderFinder:
     def _under(self, line: Line, others: Sequence[Line]) -> tuple[Header, int]:
         """The header on that line. Units and descriptions are skipped, but no row with a stray cell."""
         names = list(self._names(line))
+        # A sign that also starts the line above marks comments, as % and ! do for some programs.
+        marks = {other.text[:1] for other in others if other.last + 1 == line.number} & set("%!*")
+        if names and names[0][:1] in marks:
+            names[0] = names[0][1:].strip()
         below = [other for other in others if other.number > line.number]
         end = max((i + 1 for i, other in enumerate(below) if self._describes(other)), default=0)
         # pandas puts the name of the index on a line of its own.

@@ -237,3 +237,8 @@ def test_more_than_a_number_or_a_date_is_asked_about(column, cells):
 def test_times_of_day_and_named_offsets(column):
     assert column("10:15", "11:30").frame["v"].tolist() == [10.25, 11.5]
     assert column("2021/03/28 1:30:00 PM GMT+1").frame["v"][0] == pd.Timestamp("2021-03-28 12:30")
+
+
+def test_hours_and_minutes_are_a_time_but_whole_hours_are_groups(column):
+    assert column("0 h", "0 h 30 min", "1h", "1h15m").frame["v"].tolist() == [0, 0.5, 1, 1.25]
+    assert column("24h", "48h", "24h").frame["v"].tolist() == ["24h", "48h", "24h"]
