@@ -195,10 +195,11 @@ def frame(plane: Plane, path: Array, result: Result | None = None) -> Window:
 
 
 def widened(plane: Plane, window: Window, points: Array) -> Window:
-    """So that it also holds all but the most outlying of these points."""
-    places = plane.project(np.clip(points, -HUGE, HUGE))
-    places = np.where(plane.logarithmic & (places <= -DECADES), np.mean(window.spans, axis=1), places)
-    ends = np.vstack([np.quantile(places, [0.15, 0.85], axis=0), np.transpose(window.spans)])
+    """So that it also holds those of these points that are within reach."""
+    places, spans = plane.project(points), np.array(window.spans)
+    near = (np.abs(places - spans.mean(axis=1)) <= USUAL_REACH * np.ptp(spans, axis=1)).all(axis=1)
+    room = MARGIN / 4 * np.ptp(np.vstack([places[near], spans.T]), axis=0)
+    ends = np.vstack([places[near] - room, places[near] + room, spans.T])
     return Window(*zip(ends.min(axis=0).tolist(), ends.max(axis=0).tolist(), strict=True))
 
 

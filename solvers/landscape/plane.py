@@ -17,7 +17,8 @@ Span = tuple[float, float]
 
 REFIT_COST = 20  # Passes over the data, for each parameter that is re-optimised.
 REFIT_ITERATIONS = 50  # A refit that needs more is running off, and has little left to gain.
-REFIT_SIZE = 64  # Pixels to a side, where each is a fit.
+REFITS = {1: 256, 2: 64}  # Pixels to a side of a line and of a plane, where each is a fit,
+SLOW_REFITS = 40  # and where those fits are slow.
 PATIENCE = 20  # Seconds of a user's function that a picture may take,
 LEAST_SIZE = 12  # unless that would leave it fewer pixels to a side than this.
 RAYS = 720
@@ -128,10 +129,10 @@ class Plane:
             most = min(
                 most, max(int((PATIENCE / tariff.seconds / calls) ** (1 / len(self.labels))), LEAST_SIZE)
             )
-        if self.profiled:
-            quick = len(self.labels) == 1 and "derivatives" in self.problem.objective.offers
-            return min(most, REFIT_SIZE * (4 if quick else 1))
-        return most
+        if not self.profiled:
+            return most
+        slow = "derivatives" not in self.problem.objective.offers or self.problem.report.focus(self.anchor)
+        return min(most, SLOW_REFITS if slow else REFITS[len(self.labels)])
 
     def project(self, points: Array) -> Array:
         """Coordinates of points."""

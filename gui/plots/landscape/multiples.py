@@ -60,6 +60,7 @@ class Multiples(Plot):
                 left, top = size * divmod(place, self._shape[0])[::-1]
                 for below, words in enumerate(key.text.rsplit(": ", 1)):
                     room = QRectF(left, top + below * line, size[0] - GAP, line)
+                    words = canvas.metrics.elidedText(words, Qt.TextElideMode.ElideRight, room.width())
                     canvas.text(room, words, Qt.AlignmentFlag.AlignLeft, canvas.colours.muted * below)
                 area = QRectF(0, 0, size[0] - GAP, max(size[1] - 2 * line - GAP, 1))
                 painter.save()

@@ -81,7 +81,7 @@ def draw_step(canvas: Canvas, step: Anatomy, curve: Array | None) -> list[Key]:
         return np.column_stack([x, heights]).squeeze()
 
     if step.region is not None:
-        style = Style(colours.of_series(3), 2.0, halo=True)
+        style = Style(colours.of_series(2 if curve is None else 3), 2.0, halo=True)
         if curve is None:
             canvas.polygon(step.region, replace(style, opacity=0.14))
             canvas.line(step.region, style)

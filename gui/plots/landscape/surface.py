@@ -319,11 +319,12 @@ def _draw_zero_curves(canvas: Canvas, shading: Shading) -> list[Key]:
 
 def _draw_search(canvas: Canvas, paths: Paths, runs: Array) -> list[Key]:
     origins, ends = paths.place(runs[:, 0]), paths.place(runs[:, 1])
-    begun = Style(canvas.colours.text, 1.0, shape="o", size=6, fill="", opacity=0.75)
+    begun = Style(canvas.colours.text, 1.2, shape="o", size=7, fill="")
     ended = Style(canvas.colours.of_series(8), 0, shape="d", size=8, halo=True)
-    canvas.line(np.stack([origins, ends, ends * np.nan], axis=1), replace(begun, opacity=0.2))
+    canvas.line(np.stack([origins, ends, ends * np.nan], axis=1), replace(begun, opacity=0.35))
     canvas.markers(origins, begun)
     canvas.markers(ends, ended)
+    canvas.inked.append(canvas.pixels(np.vstack([origins, ends])))
     return [Key("other starts", begun), Key("where they led", ended)]
 
 

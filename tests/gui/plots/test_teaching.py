@@ -69,6 +69,8 @@ def test_the_search_shows_where_other_starts_led(user, viewer):
     user.wait()
     runs = panel.figure.extras.search
     assert len(runs) > 5 and np.isclose(np.abs(runs[:, 1, 1]), 0.5085, atol=1e-3).any()
+    (left, right), (low, high) = panel.figure.plot.spans
+    assert ((runs[:, 0] > (left, low)) & (runs[:, 0] < (right, high))).all()
     assert "other starts" in viewer.words(panel.figure)
     panel.search.trigger()
     user.wait()
