@@ -11,7 +11,7 @@ from solvers.numerics.arrays import Array, Index
 
 from ..widgets.theme import Colours
 from .drawing.canvas import DASHED, SHAPES, SOLID, Canvas, Style
-from .drawing.clipping import spread
+from .drawing.clipping import beads, spread
 from .drawing.legend import Key, draw_legend
 from .drawing.scales import Logarithmic, Named, Scale, Span, padded
 from .wiring import draw_wiring
@@ -111,7 +111,9 @@ class Marks:
                 label += " (out of view)" * (layer.role == "fit" and not seen)
                 style = replace(style, colour=colours.muted) if group else style
                 keys[label] = replace(style, width=max(style.width, keys.get(label, style).width))
-            if layer.role != "guide" and len(points):  # A lone point counts as much as a stretch of curve.
+            if isinstance(layer, Line):
+                canvas.inked += [beads(canvas.segments(points))] * (1 if layer.role == "guide" else 5)
+            elif len(points):  # A lone point counts as much as a stretch of curve.
                 crowd.append(np.resize(points[spread(len(points), 300)], (300, 2)))
         with canvas.small_print():
             for point, text, colour in notes:

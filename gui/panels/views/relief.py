@@ -6,7 +6,7 @@ from functools import cache
 from PySide6.QtGui import QGuiApplication, QOpenGLContext
 
 from ...plots.drawing.figure import Figure
-from ...plots.landscape.shading import shade
+from ...plots.landscape.shading import Shading, shade
 from ...plots.scene import Scene
 from ...state.workspace import Workspace
 from .landscape import LandscapePanel
@@ -16,6 +16,7 @@ SIZE = 128
 NO_OPENGL = (
     "The 3-D view needs OpenGL, which is not available here. The Surface tab shows the same landscape."
 )
+NO_GROUND = "The objective is undefined everywhere in view. The Surface tab shows where that is."
 ONE_AXIS = "A relief needs two parameters as its axes. The Surface tab shows the curve along one."
 
 
@@ -63,11 +64,18 @@ class ReliefPanel(LandscapePanel):
             self.workspace.jobs.submit(
                 "relief",
                 lambda job: shade(job, plane, window, plane.resolution(SIZE)),
-                relief.show_shading,
-                partial=relief.show_shading,
+                self._shaded,
+                partial=self._shaded,
                 label="Drawing the relief",
             )
         self.figure.set_caption(f"Heights are compressed far from the best. Drag to turn. {plane.caption}")
+        if relief.shading is not None and relief.shading.undefined.all():
+            self.figure.say(NO_GROUND)
+
+    def _shaded(self, shading: Shading) -> None:
+        if self.relief is not None:
+            self.relief.show_shading(shading)
+            self.refresh_soon()
 
     def _load(self) -> None:
         """In a turn of its own, since the driver takes 40 ms. PyOpenGL takes half a second, on a worker."""

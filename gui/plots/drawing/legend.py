@@ -16,7 +16,7 @@ SAMPLE = 24  # Pixels across.
 MARGIN = 6
 LARGE = 0.45  # Of the plot, across or down.
 # Shares of the way across and down: the corners, and then along the edges.
-PLACES = [(1, 0), (0, 0), (1, 1), (0, 1), (0.5, 0), (0.5, 1), *product((1, 0), (0.25, 0.5, 0.75))]
+PLACES = [(1, 0), (0, 0), (1, 1), (0, 1), (0.5, 0), (0.5, 1), *product((1, 0), (0.15, 0.85, 0.3, 0.7, 0.5))]
 SIZES = 3  # Of print, to try in turn.
 
 

@@ -110,8 +110,8 @@ class BasinsFigure(Figure):
 
     def show_basins(self, basins: Basins | None, line: Shading | None = None) -> None:
         self.basins, self.line = basins, line
-        if basins is not None and line is not None and (curve := line.curve) is not None:
-            low, high = padded(curve_heights(line, curve), 0.1)
+        if basins and line and self.paths and (curve := line.curve) is not None:
+            low, high = padded(curve_heights(self.paths, curve, self.scene), 0.1)
             self.plot.show_spans(y=(low - (high - low) * STRIP, high))
             counts = basins.iterations[arrived] if (arrived := arrivals(basins)).any() else basins.iterations
             self.effort.show_spans(y=(0, 1.25 * float(np.quantile(counts, 0.99)) + 1))

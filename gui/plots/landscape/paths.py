@@ -18,7 +18,7 @@ from ..scene import Scene
 MOST_MARKERS = 60
 MOST_ARROWS = 4
 FADED = 0.22  # The opacity of a run that gives way to another.
-RECENT = 8  # Steps. On a line the earlier ones fade, or they would bury the curve.
+RECENT = 8  # Steps in view. On a line the earlier ones fade, or they would bury the curve.
 PRECEDENCE = 10  # How many times worse it is to hide a path than any other line.
 MOST_FADED = 2000
 BOW = 0.22  # How far an arrow of a cycle bends, as a share of its length.
@@ -131,8 +131,11 @@ class Paths:
     def _draw_track(self, canvas: Canvas, track: Array, style: Style, scene: Scene | None = None) -> None:
         line = track
         if self.on_line:
-            line = self._by_tangents(track[-1 - RECENT :])
-            earlier = self._by_tangents(track[:-RECENT][-MOST_FADED:])
+            first = max(np.flatnonzero(canvas.sees(track)).max(initial=0) - RECENT, 0)
+            earlier, line = (
+                self._by_tangents(track[: first + 1][-MOST_FADED:]),
+                self._by_tangents(track[first:]),
+            )
             canvas.line(earlier, replace(style, width=1.0, opacity=FADED, halo=False))
         segments = canvas.segments(line)
         canvas.stroke(segments, replace(style, width=1.4) if self.on_line else style)

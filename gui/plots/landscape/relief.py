@@ -5,7 +5,7 @@ import pyqtgraph.opengl as gl
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QResizeEvent, QVector3D
-from scipy.ndimage import map_coordinates
+from scipy.ndimage import distance_transform_edt, map_coordinates
 
 from solvers.landscape import Surface
 from solvers.numerics.arrays import Array
@@ -24,8 +24,8 @@ HEIGHT = 1.1  # The floor is 2 by 2.
 LIGHT = np.array([-0.35, -0.45, 0.82])
 DISTANCE = 8.0
 AZIMUTHS = (-62, -118, -28, -152, 62, 118, 28, 152)  # The first is the usual one.
-INTO_VALLEY, AT_HILL = 36, 17  # Degrees above the horizon. From higher, a far slope would seem the top.
-RADIUS = 1.42  # Of what must fit in the height of the view.
+INTO_VALLEY, AT_HILL = 40, 17  # Degrees above the horizon. From higher, a far slope would seem the top.
+RADIUS = 1.48  # Of what must fit in the height of the view.
 NEARER = 0.8  # The camera's distance from a hill, whose floor takes less room.
 MOST_STEPS = 400
 DRAPE = 24  # Points along each step, so that it follows the ground.
@@ -69,7 +69,7 @@ class Relief(Turntable):
 
     def reset_camera(self) -> None:
         """Into a valley over its lowest wall; at a hill from where nothing seems higher than its top."""
-        heights = np.nan_to_num(self._heights)
+        heights = self._heights
         x, y = np.meshgrid(*[np.linspace(-1, 1, len(heights))] * 2)
         valley = self.shading is None or self.shading.plane.problem.objective.sign > 0
         elevation = INTO_VALLEY if valley else AT_HILL
@@ -108,7 +108,10 @@ class Relief(Turntable):
             item.setVisible(shading is not None)
         if shading is None:
             return
-        heights = self._heights = heights_of(shading, shading.surface.values)
+        heights = heights_of(shading, shading.surface.values)
+        # A hole takes the height of its edge, so that a mark on a boundary has somewhere to stand.
+        nearest = distance_transform_edt(np.isnan(heights), return_distances=False, return_indices=True)
+        self._heights = np.nan_to_num(heights[tuple(nearest)])
         size = len(heights)
         flat = np.nan_to_num(heights)
         x, y = np.meshgrid(*[np.linspace(-1, 1, size)] * 2)

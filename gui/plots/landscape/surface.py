@@ -78,12 +78,16 @@ def draw_curve(canvas: Canvas, shading: Shading) -> None:
         canvas.line(curve, Style(canvas.colours.accent, 2.4))
 
 
-def curve_heights(shading: Shading, curve: Array) -> Array:
-    """What a view of a curve should hold: its middle, some of its ends, no pole, and an equation's zero."""
+def curve_heights(paths: Paths, curve: Array, scene: Scene | None) -> Array:
+    """What a view of a curve should hold: its middle, some of its ends, no pole, and the iterates on it."""
     middle = tamed(curve[len(curve) // 5 : -len(curve) // 5, 1], reach=1.0)
     heights = tamed(curve[:, 1], reach=1.0)
     heights = np.clip(heights, *padded(middle, 0.5)) if middle.size and np.ptp(middle) else heights
-    return np.append(heights, [0.0] if shading.plane.equations else [])
+    if scene and heights.size and not paths.plane.profiled:
+        x, y = paths.track(scene.run.trace).T
+        near = y[(x >= curve[0, 0]) & (x <= curve[-1, 0])]
+        heights = np.append(heights, np.clip(near, np.nanmin(curve[:, 1]), np.nanmax(curve[:, 1])))
+    return np.append(heights, [0.0] if paths.plane.equations else [])
 
 
 def same_axes(one: Plane, other: Plane) -> bool:
@@ -191,19 +195,10 @@ class SurfaceFigure(Figure):
         self.plot.set_side_width(colour_bar_width(shading) if shading and coloured else 0)
 
     def _fit_height(self) -> None:
-        """Along a line, the height follows the curve in view and the iterates on it."""
-        curve, profile = self._curve, self.extras.profile
-        if curve is None or not (self.shading and self.paths and self.scene):
-            return
-        heights = curve_heights(self.shading, curve)
-        if profile is not None and profile.cutoff is not None:
-            heights = np.append(heights, profile.cutoff)
-        elif not self.paths.plane.profiled and np.isfinite(curve[:, 1]).any():
-            track = self.paths.track(self.scene.run.trace)
-            near = track[(track[:, 0] >= curve[0, 0]) & (track[:, 0] <= curve[-1, 0]), 1]
-            limits = np.nanmin(curve[:, 1]), np.nanmax(curve[:, 1])
-            heights = np.append(heights, np.clip(near, *limits))
-        self.plot.show_spans(y=padded(heights, 0.15))
+        if (curve := self._curve) is not None and self.paths is not None:
+            cutoff = self.extras.profile.cutoff if self.extras.profile else None
+            heights = curve_heights(self.paths, curve, self.scene if cutoff is None else None)
+            self.plot.show_spans(y=padded(np.append(heights, np.nan if cutoff is None else cutoff), 0.15))
 
     def _draw_side(self, canvas: Canvas) -> None:
         if self.shading is not None:

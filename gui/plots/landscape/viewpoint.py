@@ -48,7 +48,11 @@ class Advice(NamedTuple):
         if self.axes == problem.report.focus(self.anchor):
             return "profiled" if objective.cost < LARGE else "best"
         quick = "derivatives" in objective.offers and objective.cost * size**2 <= AFFORDABLE
-        return "profiled" if quick and size > 2 and self.scene.result is not None else "best"
+        result, ridge = self.scene.result, self.plane(self.axes).ridge
+        # A runaway's direction is one of many, and its path may take another. A level ridge is exact.
+        if quick and size > 2 and result and not (ridge and result.verdict == "not-unique"):
+            return "profiled"
+        return "ridge" if ridge else "best"
 
     def plane(self, axes: tuple[int, ...]) -> Plane:
         """The other parameters are held, unless the verdict's ridge moves them."""
@@ -193,8 +197,10 @@ class Viewpoint(QObject):
             self.axes = advice.axes
         self._judged |= result is not None
         self._anchored = scene.optimum is not None
-        if self.others == "ridge" or (telling and not self._axes_chosen):
-            self.others = "ridge" if self.has_ridge else "best" if self._axes_chosen else advice.others
+        if telling and not self._axes_chosen:
+            self.others = advice.others
+        elif self.others == "ridge" and not self.has_ridge:
+            self.others = "best"
         if not (picked or self.roaming):
             self._logs |= set(advice.logs)
         plane = self._plane(advice, cursor)

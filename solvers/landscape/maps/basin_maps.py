@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ...core.findings import Verdict
+from ...core.phrases import figure
 from ...core.spec import Spec
 from ...numerics.arrays import Array, Index, Mask
 from ...optimize.loop import solve
@@ -19,6 +20,7 @@ from .pacing import paced
 Kind = Literal["optimum", "cycling", "diverging", "stalled", "undefined", "wrong-extremum", "unfinished"]
 
 NAMED_OPTIMA = 8
+PLACED_OPTIMA = 3  # More fits than this are told apart by their values, which take less room.
 FIRST_BATCH = 256
 FIRST_WALLED_BATCH = 16  # Steps that meet a constraint are worked out one start at a time.
 BATCH_WORK = 12_000_000  # Data rows times starts.
@@ -138,7 +140,10 @@ class _Survey:
             problem, ends[converged], self.judge.units, self.depth, NAMED_OPTIMA
         )
         entries: list[tuple[Kind, str, Mask, Array | None]] = [
-            *(("optimum", self._label(point), which == rank, point) for rank, point in enumerate(points)),
+            *(
+                ("optimum", self._label(point, len(points)), which == rank, point)
+                for rank, point in enumerate(points)
+            ),
             ("optimum", f"Another {goal(problem)}", which == -1, None),
             *(
                 (kind, label.format(goal=goal(problem)), having(verdict), None)
@@ -169,10 +174,11 @@ class _Survey:
             line = np.arange(self.size) >> power << power
             yield line if len(self.shape) == 1 else (self.size * line[:, None] + line).ravel()
 
-    def _label(self, point: Array) -> str:
+    def _label(self, point: Array, count: int) -> str:
         problem, axes = self.plane.problem, self.plane.axes
         kind = goal(problem).capitalize()
-        if axes is None or problem.geometry.dimension > 2:
-            return f"{kind} with {problem.objective.name} {float(problem.objective.shown(point)):.6g}"
+        many_fits = count > PLACED_OPTIMA and problem.rows is not None
+        if axes is None or problem.geometry.dimension > 2 or many_fits:
+            return f"{kind} with {problem.objective.name} {figure(float(problem.objective.shown(point)), 6)}"
         shown = np.where(np.abs(point) < 1e-6 * self.judge.units, 0.0, point)
         return f"{kind} at " + ", ".join(f"{problem.names[axis]} = {shown[axis]:.4g}" for axis in axes)

@@ -22,6 +22,7 @@ MARKS = {
     "cycle": "cycle of 2",
     "zero-gradient": "stalled here",
     "overshoot": "is out of view",
+    "runaway": "is out of view",
     "outside-domain": "next step is undefined",
     "wrong-frequency": "better minimum",
     "collinear": "flat direction",
@@ -48,8 +49,9 @@ def test_every_example_shows_something_in_every_view(user, viewer, group, monkey
         user.space.playback.skip_to_end()
         for title in ("Basins", "Fit", "3-D", "Surface"):
             figure = user.tab(title).figure
-            flat = title == "3-D" and not (has_opengl() and len(user.space.run.start) > 1)
-            if flat or (title == "Fit" and EXAMPLES[name].data is None):
+            solid = has_opengl() and len(user.space.run.start) > 1 and name != "impossible-rows"
+            flat, run = title == "3-D" and not solid, user.space.run
+            if flat or (title == "Fit" and not run.problem.report.charts(run.start)):
                 assert "Surface tab" in figure.message.text(), name
             else:
                 red, _, blue = viewer.pixels(figure).astype(int).T
