@@ -6,7 +6,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-lazy from PySide6.QtCore import QMessageLogContext, QtMsgType
+lazy from PySide6.QtCore import QMessageLogContext, QtMsgType, qInstallMessageHandler
+lazy from PySide6.QtGui import QFontMetrics
+lazy from PySide6.QtWidgets import QApplication
 
 from solvers import InputError
 
@@ -27,19 +29,15 @@ GENERAL_ADVICE = f"Install your system's packages for EGL, OpenGL, D-Bus, GLib, 
 
 def start_qt(offscreen: bool) -> None:
     try:
-        from PySide6.QtCore import qInstallMessageHandler
-        from PySide6.QtGui import QFontMetrics
-        from PySide6.QtWidgets import QApplication
+        qInstallMessageHandler(_hear)
+        running = QApplication.instance()
     except ImportError as error:
         raise InputError(
             f"Qt cannot be loaded: {error}. {advice()}. `newtonscope fit` works without Qt."
         ) from error
-    qInstallMessageHandler(_hear)
     if sys.platform == "win32":  # Offscreen, Qt looks for fonts only in this folder.
         os.environ.setdefault("QT_QPA_FONTDIR", str(Path(os.environ["SYSTEMROOT"], "Fonts")))
-    application = QApplication.instance() or QApplication(
-        ["newtonscope", *["-platform", "offscreen"] * offscreen]
-    )
+    application = running or QApplication(["newtonscope", *["-platform", "offscreen"] * offscreen])
     application.setApplicationName("Newtonscope")
     QApplication.setStyle("Fusion")
     if not QFontMetrics(QApplication.font()).inFontUcs4(ord("a")):
@@ -62,7 +60,7 @@ def has_display() -> bool:
 
 def _hear(kind: QtMsgType, context: QMessageLogContext, message: str) -> None:
     """Qt's warnings are of no use to users. After a fatal one it would abort, so leave first."""
-    if kind != type(kind).QtFatalMsg:
+    if kind != QtMsgType.QtFatalMsg:
         return
     if "platform plugin" not in message:
         reason = f"Qt has stopped: {message}"

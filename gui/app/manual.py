@@ -10,30 +10,8 @@ from PySide6.QtWidgets import QDialog, QListWidget, QTextBrowser, QWidget
 from ..widgets import message_box, row
 
 PAGES = Path(__file__).parents[2] / "docs"
-ORDER = (
-    *(
-        "tutorial",
-        "window",
-        "answers",
-        "bench",
-        "views",
-        "verdicts",
-        "models",
-        "methods",
-        "formulas",
-        "files",
-    ),
-    *(
-        "command-line",
-        "python",
-        "functions",
-        "scripts",
-        "landscape",
-        "project-format",
-        "performance",
-        "architecture",
-    ),
-)
+ORDER = "tutorial window answers bench views verdicts models methods formulas files command-line python"
+ORDER += " functions scripts landscape project-format performance architecture"
 PICTURE_WIDTH = 730
 PICTURE = "\ufffc"  # The character that stands for one.
 
@@ -43,7 +21,7 @@ class Manual(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Newtonscope manual")
         self.resize(1000, 680)
-        self._pages = [f"{name}.md" for name in ORDER if (PAGES / f"{name}.md").exists()]
+        self._pages = [f"{name}.md" for name in ORDER.split() if (PAGES / f"{name}.md").exists()]
         self.index = QListWidget()
         self.index.setMaximumWidth(190)
         self.index.setAccessibleName("Pages")

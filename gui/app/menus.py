@@ -28,7 +28,6 @@ from ..state.workspace import Workspace
 from ..widgets import LazyTabs, explain
 from ..widgets.theme import MODES
 from .manual import Manual, about
-lazy from ..export.actions import add_export_actions
 
 Key = QKeySequence.StandardKey
 TEXT_STEP = 0.1
@@ -70,10 +69,6 @@ class Menus(QObject):
         assert isinstance(application, QApplication)
         application.focusChanged.connect(self._share_keys)
         self._enable()
-
-    def add_plot_exports(self) -> None:
-        self._export.addSeparator()
-        add_export_actions(self._export, self._workspace, self._files, self._views.page)
 
     def enter_typing(self) -> None:
         """Take what is typed in the focused field, as if Enter had been pressed."""
@@ -117,15 +112,14 @@ class Menus(QObject):
         menu.addSeparator()
         self._add(menu, "&Save Project", files.save, Key.Save)
         self._add(menu, "Save Project &As…", files.save_as, Key.SaveAs, "Ctrl+Shift+S")
-        self._export = menu.addMenu("&Export")
+        self.export = menu.addMenu("&Export")
         for what in sharing.TABLES:
             export = partial(self._export_table, what)
             title = sharing.TITLES.get(what, what.title())
-            self._add(self._export, f"{title} as CSV…", export, when=partial(self._has_table, what))
+            self._add(self.export, f"{title} as CSV…", export, when=partial(self._has_table, what))
         menu.addSeparator()
-        self._add(menu, "&Quit", self._window.close, Key.Quit, "Ctrl+Q").setMenuRole(
-            QAction.MenuRole.QuitRole
-        )
+        leave = self._add(menu, "&Quit", self._window.close, Key.Quit, "Ctrl+Q")
+        leave.setMenuRole(QAction.MenuRole.QuitRole)
 
     def _has_table(self, what: str) -> object:
         result = self._workspace.current_result
@@ -257,6 +251,5 @@ class Menus(QObject):
         self._add(menu, "&Formulas", partial(manual.open_page, "formulas.md"))
         self._add(menu, "&Verdicts", partial(manual.open_page, "verdicts.md"))
         menu.addSeparator()
-        self._add(menu, "&About Newtonscope", partial(about, self._window)).setMenuRole(
-            QAction.MenuRole.AboutRole
-        )
+        credits = self._add(menu, "&About Newtonscope", partial(about, self._window))
+        credits.setMenuRole(QAction.MenuRole.AboutRole)

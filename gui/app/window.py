@@ -2,19 +2,15 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
-from types import ModuleType
 from typing import cast
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QPaintEvent
 from PySide6.QtWidgets import QLayout, QMainWindow, QSplitter, QVBoxLayout, QWidget
-
-from datasets import Reading, Table, preview, replicates
+lazy import pandas
 
 from ..panels.bars.activity import ActivityPanel
 from ..panels.bars.transport import TransportPanel
@@ -24,7 +20,6 @@ from ..panels.form.method import MethodPanel
 from ..panels.form.model import ModelPanel
 from ..panels.form.source import SourcePanel
 from ..panels.form.starts import StartsPanel
-from ..panels.reading import ReadingDialog
 from ..panels.results.estimates import EstimatesPanel
 from ..panels.results.iterates import IteratesPanel
 from ..panels.results.runs import RunsPanel
@@ -32,20 +27,25 @@ from ..panels.results.verdict import VerdictPanel
 from ..panels.views.data import DataPanel
 from ..state.files import Files
 from ..state.jobs import Job
-from ..state.opening import VIEWS, Request
+from ..state.opening import VIEWS
 from ..state.recovery import Recovery
 from ..state.workspace import Workspace
 from ..widgets import Choice, LazyTabs, ask, button, column, scrolling, tab_stops
-from ..widgets.banner import Banner
 from ..widgets.icons import application_icon
 from ..widgets.style import apply_theme
 from ..widgets.theme import MODES
 from .manual import Manual
 from .menus import Menus
+from .offers import Offers
+lazy from ..export.actions import add_export_actions
+lazy from ..panels.views.basins import BasinsPanel
+lazy from ..panels.views.fit import FitPanel
+lazy from ..panels.views.progress import ProgressPanel
+lazy from ..panels.views.relief import ReliefPanel
+lazy from ..panels.views.surface import SurfacePanel
 
 SIZE = (1440, 880)
 MESSAGE_MS = 8_000
-PLOTS = {"Surface": "surface", "Basins": "basins", "3-D": "relief", "Fit": "fit"}
 
 
 class MainWindow(QMainWindow):
@@ -64,9 +64,15 @@ class MainWindow(QMainWindow):
         self._recall_theme()
         self.model, self.method, self.starts = ModelPanel(space), MethodPanel(space), StartsPanel(space)
         self.source, self.groups = SourcePanel(space, self.files), GroupsPanel(space)
-        self.verdict, self.banner, self.manual = VerdictPanel(space), Banner(), Manual(self)
-        plots = {title: partial(self._plot, module) for title, module in PLOTS.items()}
-        self.views = LazyTabs("Views", {**plots, "Data": partial(DataPanel, space, self.files)})
+        self.verdict, self.banner, self.manual = VerdictPanel(space), Offers(space, self.files), Manual(self)
+        views: dict[str, Callable[[], QWidget]] = {
+            "Surface": lambda: SurfacePanel(space, FitPanel(space)),
+            "Basins": lambda: BasinsPanel(space),
+            "3-D": lambda: ReliefPanel(space),
+            "Fit": lambda: FitPanel(space),
+            "Data": lambda: DataPanel(space, self.files),
+        }
+        self.views = LazyTabs("Views", views)
         tables = {"Iterates": IteratesPanel, "Estimates": EstimatesPanel, "Runs": RunsPanel}
         self.tables = LazyTabs("Tables", {title: partial(make, space) for title, make in tables.items()})
         self.menus = Menus(self, space, self.files, self.views, self.tables, self.manual)
@@ -85,25 +91,23 @@ class MainWindow(QMainWindow):
     def load_plots(self) -> None:
         """Import them on a worker, so that the window answers meanwhile."""
 
-        def work(job: Job) -> None:
-            for name in ("progress", "surface", "basins", "fit"):
-                _view_module(name)
-            import_module("..export.actions", __package__)
-            if "pandas" in sys.modules:  # Let it finish loading: a worker cannot be held during an import.
-                import_module("pandas")
+        def work(job: Job) -> object:
+            plots = ProgressPanel, SurfacePanel, BasinsPanel, ReliefPanel, FitPanel, add_export_actions
+            # If pandas is loading, let it finish: a worker cannot be held during an import.
+            return plots, "pandas" in sys.modules and pandas
 
         self.workspace.jobs.submit("plots", work, lambda _: self.wake())
 
     def wake(self) -> None:
         """Bring in the plots. Their libraries are slow to load, so this follows `load_plots`."""
-        soon = self.workspace.jobs.soon
+        space = self.workspace
         for step in (
             self.views.wake,
-            lambda: soon(partial(self._progress.addWidget, self._plot("progress"))),
+            lambda: space.jobs.soon(lambda: self._progress.addWidget(ProgressPanel(space))),
             self.tables.wake,
-            self.menus.add_plot_exports,
+            lambda: add_export_actions(self.menus.export, space, self.files, self.views.page),
         ):
-            soon(step)
+            space.jobs.soon(step)
 
     def show_view(self, name: str) -> None:
         self.views.setCurrentIndex(VIEWS.index(name))
@@ -117,12 +121,6 @@ class MainWindow(QMainWindow):
             self.banner.tell("Newtonscope closed unexpectedly, with unsaved work.", {**offers}, "warning")
 
     # Building
-
-    def _plot(self, module: str) -> QWidget:
-        make = getattr(_view_module(module), f"{module.title()}Panel")
-        beside = [_view_module("fit").FitPanel(self.workspace)] if module == "surface" else []
-        panel: QWidget = make(self.workspace, *beside)
-        return panel
 
     def _arrange(self) -> None:
         space = self.workspace
@@ -153,15 +151,11 @@ class MainWindow(QMainWindow):
     def _connect(self) -> None:
         space = self.workspace
         space.said.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
-        space.warned.connect(self.banner.tell)
         space.tab_wanted.connect(self._show_tab)
-        space.table_changed.connect(self._withdraw_complaint)
         space.state_changed.connect(self._show_state)
         space.theme.changed.connect(self._restyle)
         self.files.changed.connect(self._show_state)
         self.files.opened.connect(self._welcome)
-        self.files.opened.connect(self._mention_guess)
-        self.files.unreadable.connect(self._offer_reading)
         self.verdict.help_wanted.connect(partial(self.manual.open_page, "verdicts.md"))
         self.menus.find_start.triggered.connect(self.starts.find_start)
         self.menus.edit_formula.triggered.connect(lambda: self._go_to(self.model.formula))
@@ -204,60 +198,12 @@ class MainWindow(QMainWindow):
             part.setVisible(not presenting)
         self.transport.scrubber.setFocus()
 
-    def _withdraw_complaint(self) -> None:
-        if self.banner.property("tone") in ("bad", "accent"):
-            self.banner.hide()
-
     def _welcome(self) -> None:
         document = self.workspace.document
         if document.example and not self.view_is_chosen:
             self.show_view(document.example.view)
-        if document.table and not (document.example or self.files.project):
-            self._offer_stacking(document.table)
         self.view_is_chosen = False
         self.transport.scrubber.setFocus()
-
-    def _offer_stacking(self, table: Table) -> None:
-        def stack() -> None:
-            self.files.reread(replace(table.reading, stack=x))
-            for title in ("Fit", "Estimates"):
-                self._show_tab(title)
-
-        x = replicates(table.frame)
-        # Doses and times run in order. Without that, y, x1, x2 is more likely a regression's table.
-        if x and (
-            table.frame[x].dropna().is_monotonic_increasing or table.frame[x].dropna().is_monotonic_decreasing
-        ):
-            text = "These columns look like replicates side by side. Stacked, they can be fitted together."
-            self.banner.tell(text, {"Stack them": stack}, "accent")
-
-    def _mention_guess(self) -> None:
-        document = self.workspace.document
-        table, is_new = document.table, not (self.files.project or document.example)
-        origin = table and (table.path or document.pasted)
-        if table and origin and table.notices and is_new and self.banner.isHidden():
-            show = partial(self._show_reading, origin, table.reading, table.notices[0], self.files.reread)
-            self.banner.tell(table.notices[0], {"Show the reading…": show}, "accent")
-
-    def _offer_reading(self, reason: str, request: Request) -> None:
-        """The lines are shown at once, if there are any: a PDF or a damaged workbook has none."""
-        origin, reading = request.file or request.pasted or "", request.reading
-
-        def retry(corrected: Reading) -> None:
-            self.files.open(replace(request, reading=corrected))
-
-        show = partial(self._show_reading, origin, reading, reason, retry)
-        self.banner.tell(reason, {"Show the reading…": show})
-        self.workspace.jobs.submit(
-            "load", lambda job: preview(origin, reading, job.report), lambda _: show(), failed=lambda _: None
-        )
-
-    def _show_reading(
-        self, origin: Path | str, reading: Reading, reason: str, then: Callable[[Reading], None]
-    ) -> None:
-        dialog = ReadingDialog(self, self.workspace, origin, reading, reason)
-        dialog.settled.connect(then)
-        dialog.open()
 
     # What is remembered
 
@@ -367,10 +313,6 @@ class MainWindow(QMainWindow):
         """Close without asking."""
         self._leaving = True
         self.close()
-
-
-def _view_module(name: str) -> ModuleType:
-    return import_module(f"..panels.views.{name}", __package__)
 
 
 def _holding(layout: QLayout) -> QWidget:

@@ -25,6 +25,7 @@ def add_export_actions(
     menu: QMenu, workspace: Workspace, files: Files, current_view: Callable[[], QWidget]
 ) -> None:
     exports = Exports(menu, workspace, files, current_view)
+    menu.addSeparator()
     for text, keys, command in (
         ("&Figure for a Paper…", "Ctrl+Shift+F", exports.design_figure),
         ("Plot as &PNG…", "Ctrl+E", partial(exports.save_picture, "PNG")),
@@ -64,9 +65,11 @@ class Exports(QObject):
         tag = "-progress" if kind else "-plot"
         path = self._figure(kind) and self._files.ask_where("Export plot", form, f".{form.lower()}", tag)
         if path and (figure := self._figure(kind)):
-            self._files.exporter(path)(
-                partial(bytes, svg(figure)) if form == "SVG" else partial(png, figure.image())
-            )
+            write = self._files.exporter(path)
+            if form == "SVG":
+                write(partial(bytes, svg(figure.size(), figure.logicalDpiX(), "", figure.paint_on)))
+            else:
+                write(partial(png, figure.image()))
 
     def copy_picture(self, kind: type[Figure] | None = None) -> None:
         if figure := self._figure(kind):

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRect, QSize, QSizeF
-from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
-from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QSize, QSizeF
+from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
 
 from solvers import InputError, Result
 from solvers.core.charts import Chart
@@ -13,14 +12,15 @@ from solvers.core.charts import Chart
 from ..plots.illustration import for_paper
 from ..plots.paper import draw_page
 from ..state.look import MM_PER_INCH, Look
-from .pictures import png, with_fallback_font
+from .pictures import png, svg
 
 DOTS_PER_MM = 100  # Of a vector file, whose size Qt keeps in whole dots.
 
 
 def image(charts: Sequence[Chart], look: Look) -> QImage:
     picture = QImage(*look.pixels, QImage.Format.Format_RGB32)
-    _draw(picture, charts, look)
+    with QPainter(picture) as painter:
+        draw_page(painter, charts, look)
     picture.setDotsPerMeterX(dots := round(1000 * look.dpi / MM_PER_INCH))
     picture.setDotsPerMeterY(dots)
     return picture
@@ -33,29 +33,15 @@ def _pdf(charts: Sequence[Chart], look: Look) -> bytes:
     writer.setPageSize(QPageSize(size, QPageSize.Unit.Millimeter, "", QPageSize.SizeMatchPolicy.ExactMatch))
     writer.setPageMargins(QMarginsF())
     writer.setCreator("Newtonscope")
-    _draw(writer, charts, look)
+    with QPainter(writer) as painter:
+        draw_page(painter, charts, look)
     return bytes(buffer.data().data())
 
 
 def _svg(charts: Sequence[Chart], look: Look) -> bytes:
-    buffer, generator = QBuffer(), QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
     size = QSize(round(DOTS_PER_MM * look.width), round(DOTS_PER_MM * look.height))
-    generator.setOutputDevice(buffer)
-    generator.setResolution(round(DOTS_PER_MM * MM_PER_INCH))
-    generator.setSize(size)
-    generator.setViewBox(QRect(0, 0, size.width(), size.height()))
-    generator.setTitle(look.title or "Newtonscope")
-    _draw(generator, charts, look)
-    return with_fallback_font(buffer)
-
-
-def _draw(device: QPaintDevice, charts: Sequence[Chart], look: Look) -> None:
-    if not charts:
-        raise InputError(
-            "There is no figure: the model has no data to draw, or too many levels for one plot."
-        )
-    with QPainter(device) as painter:
-        draw_page(painter, charts, look)
+    dpi = round(DOTS_PER_MM * MM_PER_INCH)
+    return svg(size, dpi, look.title, lambda painter: draw_page(painter, charts, look))
 
 
 FORMATS: dict[str, Callable[[Sequence[Chart], Look], bytes]] = {

@@ -1,12 +1,11 @@
-"""A figure as the bytes of a PNG or SVG file."""
+"""A picture as the bytes of a PNG or SVG file."""
 
 import re
+from collections.abc import Callable
 
-from PySide6.QtCore import QBuffer, QByteArray
+from PySide6.QtCore import QBuffer, QByteArray, QRect, QSize
 from PySide6.QtGui import QImage, QImageWriter, QPainter
 from PySide6.QtSvg import QSvgGenerator
-
-from ..plots.drawing.figure import Figure
 
 
 def png(image: QImage) -> bytes:
@@ -17,18 +16,14 @@ def png(image: QImage) -> bytes:
     return bytes(buffer.data().data())
 
 
-def svg(figure: Figure) -> bytes:
+def svg(size: QSize, dpi: int, title: str, draw: Callable[[QPainter], None]) -> bytes:
     buffer, generator = QBuffer(), QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
     generator.setOutputDevice(buffer)
-    generator.setResolution(figure.logicalDpiX())
-    generator.setSize(figure.size())
-    generator.setViewBox(figure.rect())
-    generator.setTitle("Newtonscope")
+    generator.setResolution(dpi)
+    generator.setSize(size)
+    generator.setViewBox(QRect(0, 0, size.width(), size.height()))
+    generator.setTitle(title or "Newtonscope")
     with QPainter(generator) as painter:
-        figure.paint_on(painter)
-    return with_fallback_font(buffer)
-
-
-def with_fallback_font(svg: QBuffer) -> bytes:
-    """Qt's name for the font may mean nothing to the reader's program, which would then choose a serif."""
-    return re.sub(rb'( |\n)font-family="([^"<>]*)"', rb'\1font-family="\2, sans-serif"', svg.data().data())
+        draw(painter)
+    # Qt's name for the font may mean nothing to the reader's program, which would then choose a serif.
+    return re.sub(rb'(\sfont-family="[^"<>]*)"', rb'\1, sans-serif"', buffer.data().data())

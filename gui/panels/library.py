@@ -62,8 +62,9 @@ class LibraryDialog(QDialog):
         space = self._workspace
         about = space.table.summary if space.table else {}
         numbers = {quote(name): name for name in about if about[name].kind == "number"}
-        line = solvers.named_curve("line", space.problem.spec.formula if space.problem else "", space.frame)
-        left, right, _ = split(line)
+        formula = space.problem.spec.formula if space.problem else ""
+        labels = formula.partition("~")[0].strip(" `") in about.keys() - numbers.values()
+        left, right, _ = split(solvers.named_curve("line", "" if labels else formula, space.frame))
         response = left.strip()
         x = next(
             (right[start:end] for start, end, kind in mentions(right, list(about)) if kind == "data"), "x"
@@ -92,6 +93,5 @@ class LibraryDialog(QDialog):
         count = self.count.value() if curve.repeats else 1
         named = solvers.with_curve(solvers.Spec("nonlinear", columns), curve.name, space.frame, count)
         space.commit(edits.with_curve(space.document, named))
-        space.tab_wanted.emit("Fit")
-        space.tab_wanted.emit("Estimates")
+        space.show_tabs("Fit", "Estimates")
         self.accept()

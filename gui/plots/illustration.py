@@ -30,6 +30,7 @@ def illustrate(result: Result, look: Look) -> Charts:
     log_x = {"log": True, "linear": False}.get(look.x_scale)
     if (found := solvers.curves(result, x, log_x)) is None:
         return own
+    found = _named(found, result)
     main, strip = _curve_charts(found, look.band)
     other = result.comparison.other if result.comparison and look.compared else None
     if (
@@ -37,7 +38,10 @@ def illustrate(result: Result, look: Look) -> Charts:
         and found.x_label in x_columns(other)
         and (theirs := solvers.curves(other, found.x_label, found.log_x))
     ):
-        lines = (Line(one.grid, one.fit, "the other model", "guide", one.label) for one in theirs.series)
+        lines = (
+            Line(one.grid, one.fit, "the other model", "guide", one.label)
+            for one in _named(theirs, other).series
+        )
         main = replace(main, layers=(*main.layers, *lines))
     same = bool(own) and own[0].x_label == main.x_label
     if x or result.groups or solvers.MODELS[spec.model.casefold()].typed:
@@ -54,6 +58,15 @@ def illustrate(result: Result, look: Look) -> Charts:
         bare = (layer for layer in own[0].layers if not isinstance(layer, Band))
         return (replace(own[0], layers=(*bare, *added)), *own[1:])
     return own
+
+
+def _named(found: Curves, result: Result) -> Curves:
+    """In a legend, a group called 3 would mean nothing without the name of its column."""
+    forecast = result.run.problem.report.forecast
+    columns = [*filter(None, [result.run.spec.by]), *(forecast.categories if forecast else ())]
+    if len(columns) != 1 or not all(one.label.replace(".", "").isdigit() for one in found.series):
+        return found
+    return replace(found, series=[replace(one, label=f"{columns[0]} {one.label}") for one in found.series])
 
 
 def _curve_charts(found: Curves, band: str) -> tuple[Chart, Chart]:
@@ -138,7 +151,9 @@ def uncaptioned(charts: Charts) -> Charts:
 def for_paper(result: Result, look: Look) -> Charts:
     if look.x and look.x not in (columns := x_columns(result)):
         raise InputError(f"The model has no curve along {look.x}. Choose {listed(columns) or 'no x column'}.")
-    return uncaptioned(leading(finished(result, look))[: None if look.residuals else 1])
+    if not (charts := leading(finished(result, look))):
+        raise InputError("There is no figure: the model has no data to draw, or too many levels for one.")
+    return uncaptioned(charts if look.residuals else charts[:1])
 
 
 def omissions(charts: Charts, rows: int | None) -> str:

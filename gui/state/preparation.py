@@ -6,7 +6,7 @@ from dataclasses import replace
 lazy from pandas import DataFrame
 
 import solvers
-lazy from solvers import Problem, Run, Spec
+from solvers import Problem, Run, Spec
 
 from .document import PastRun
 
@@ -25,7 +25,7 @@ def prepare(frame: DataFrame | None, spec: Spec, known: Problem | None, forgivin
             if not (forgiving and (spec.start or spec.fix or spec.bound)):
                 raise
             problem = solvers.build(frame, solvers.pruned(spec, frame))
-    return solvers.Run(problem, spec.only(problem.names) if forgiving else spec)
+    return Run(problem, spec.only(problem.names) if forgiving else spec)
 
 
 def completed(frame: DataFrame | None, spec: Spec, known: Problem | None = None) -> PastRun | None:
@@ -40,11 +40,11 @@ def with_model(frame: DataFrame | None, spec: Spec, name: str) -> Spec:
     """Another model: on the same formula if that suits it, and otherwise on one proposed for the table."""
     model, old = solvers.MODELS[name], solvers.MODELS.get(spec.model)
     if frame is None or not model.needs_data:
-        return solvers.Spec(name, model.example)
+        return Spec(name, model.example)
     if old is not None and old.needs_data and old.typed == model.typed:
         shared = {option.name for option in model.options}
         options = {key: value for key, value in spec.options.items() if key in shared}
-        kept = solvers.Spec(name, spec.formula, options, exclude=spec.exclude, where=spec.where)
+        kept = Spec(name, spec.formula, options, exclude=spec.exclude, where=spec.where)
         with suppress(solvers.InputError):
             solvers.build(frame, kept)
             return kept
@@ -56,7 +56,7 @@ def proposal(frame: DataFrame, model: str | None = None) -> Spec:
     try:
         return solvers.propose(frame, model)
     except solvers.InputError:
-        return solvers.Spec(model or "linear", "")
+        return Spec(model or "linear", "")
 
 
 def with_found_start(frame: DataFrame | None, spec: Spec, known: Problem | None) -> Spec:

@@ -26,7 +26,7 @@ class Workspace(Fitting):
     table_changed = Signal()
     pins_changed = Signal()
     runs_changed = Signal()  # `past_runs`
-    tab_wanted = Signal(str)  # Emit the title of a tab, to bring it to the front.
+    tab_wanted = Signal(str)
     figure_wanted = Signal()  # Emit it to open the figure's settings.
     said = Signal(str)  # Emit a plain sentence for the status bar.
     warned = Signal(str)  # Likewise for something that went wrong; it stays in a banner until dismissed.
@@ -152,6 +152,10 @@ class Workspace(Fitting):
 
     def toggle_row(self, row: int) -> None:
         self.set_excluded([row], row + 1 not in self.spec.exclude)
+
+    def show_tabs(self, *titles: str) -> None:
+        for title in titles:
+            self.tab_wanted.emit(title)
 
     def undo(self) -> None:
         self._travel(self.undo_stack, self.redo_stack)

@@ -1,13 +1,12 @@
 """The formula field: completes names, tells data from parameters, and marks an error in place."""
 
 import re
-from types import ModuleType
 
 from PySide6.QtCore import QEvent, QMimeData, QStringListModel, Qt, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QTextCharFormat, QTextCursor, QTextOption
 from PySide6.QtWidgets import QCompleter, QTextEdit
 
-lazy from solvers import formulas
+from solvers import formulas
 
 from .controls import yields_undo
 from .style import blend
@@ -16,11 +15,6 @@ from .theme import LIGHT, Colours
 MOST_LINES = 6
 MOST_MARKS = 300
 ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-
-
-def _formulas() -> ModuleType:
-    """It brings pandas with it, so it waits until there is a formula."""
-    return formulas
 
 
 class FormulaField(QTextEdit):
@@ -126,7 +120,7 @@ class FormulaField(QTextEdit):
         popup, stem = self.completer.popup(), self._stem()
         assert popup is not None
         if not self._words.rowCount():
-            self._words.setStringList([*self._columns, *(f"{name}(" for name in _formulas().FUNCTIONS)])
+            self._words.setStringList([*self._columns, *(f"{name}(" for name in formulas.FUNCTIONS)])
         self.completer.setCompletionPrefix(stem.removeprefix("`"))
         whole = self.completer.completionCount() == 1 and self.completer.currentCompletion() == stem
         if wanted and stem and self.completer.completionCount() and not whole:
@@ -139,7 +133,7 @@ class FormulaField(QTextEdit):
         cursor = self.textCursor()
         for _ in self._stem():
             cursor.deletePreviousChar()
-        cursor.insertText(_formulas().quote(word) if word in self._columns else word)
+        cursor.insertText(formulas.quote(word) if word in self._columns else word)
         self.setTextCursor(cursor)
 
     def _mark(self) -> None:
@@ -152,7 +146,7 @@ class FormulaField(QTextEdit):
         fault.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
         fault.setUnderlineColor(QColor(colours.bad))
         formats = {"data": data, "parameter": parameter} if self._typed else {"data": data}
-        found = _formulas().mentions(text, self._columns, data_only=not self._typed) if text else []
+        found = formulas.mentions(text, self._columns, data_only=not self._typed) if text else []
         found = [mention for mention in found if mention[2] in formats]
         self.names = {role: [*{text[a:b]: 0 for a, b, r in found if r == role}] for role in formats}
         marks = [self._selection(text, a, b, formats[role]) for a, b, role in found[:MOST_MARKS]]

@@ -32,6 +32,9 @@ class Text(QLabel):
         if self.parent() or not text:  # Without a parent, showing it would open a window.
             self.setVisible(bool(text))
 
+    def text(self) -> str:
+        return self._said or ""
+
 
 class Elided(QLabel):
     """One line of plain text, shortened in the middle to fit."""

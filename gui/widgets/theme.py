@@ -73,7 +73,7 @@ class Theme(QObject):
         super().__init__(parent)
         self.mode = "system"
         self.text_scale = 1.0  # Scale markers and line widths by it too.
-        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self.changed)
 
     @property
     def colours(self) -> Colours:
@@ -91,7 +91,4 @@ class Theme(QObject):
 
     def set_text_scale(self, scale: float) -> None:
         self.text_scale = min(max(scale, 0.8), 1.8)
-        self.changed.emit()
-
-    def _follow_system(self) -> None:
         self.changed.emit()

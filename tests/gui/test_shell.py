@@ -89,6 +89,44 @@ def test_the_window_paints_without_the_heavy_libraries(tmp_path):
     assert (done.returncode, done.stdout.strip()) == (0, "")
 
 
+IMPORTS = """
+import pathlib, sys, threading
+import gui
+from PySide6.QtWidgets import QApplication
+from gui.app.session import MainWindow, Request, begin, wait_until_idle
+
+class Spy:
+    def find_spec(self, name, *_):
+        if threading.current_thread() is threading.main_thread():
+            print(name)
+
+QApplication([])
+window = MainWindow(pathlib.Path(sys.argv[1]))
+window.show()
+window.files.confirm = lambda then: then()
+sys.meta_path.insert(0, Spy())
+begin(window, Request(example="cycle"))
+for example in ("cycle", "nonlinear"):
+    wait_until_idle(window)
+    window.files.open_example(example)
+    for title in ("Data", "Fit", "Estimates", "Runs", "Surface"):
+        wait_until_idle(window)
+        window.workspace.show_tabs(title)
+window.model.curves.click()
+window.workspace.figure_wanted.emit()
+wait_until_idle(window)
+window.leave()
+"""
+
+
+def test_no_heavy_library_is_loaded_on_the_window_s_thread(tmp_path):
+    done = python("-c", IMPORTS, tmp_path, QT_QPA_PLATFORM="offscreen")
+    assert done.returncode == 0 and "Traceback" not in done.stderr
+    assert not {"pandas", "scipy", "scipy.special", "scipy.optimize", "formulaic", "pyqtgraph", "PIL"} & {
+        *done.stdout.split()
+    }
+
+
 def test_theme_and_text_size_are_remembered(user, new_user):
     size = user.window.model.picker.font().pointSizeF()
     user.command("Dark")

@@ -63,21 +63,23 @@ class Monkey:
         """A control that a user could reach: a modal dialog's, or else mostly one of the bench's."""
         window = self.window
         dialogs = [each for each in window.findChildren(QDialog) if each.isVisible()]
-        parts = [window.source, window.groups, window.views.page(), window.tables.page(), window.banner] * 2
+        parts = [window.groups, window.views.page(), window.tables.page(), window.banner] * 3
         parts = [each for each in dialogs if each.isModal()][-1:] or [
             *parts,
             *dialogs * 3,
+            window.source,
             window.model,
             window,
         ]
-        found = [each for part in parts for each in part.findChildren(kind)]
-        found = [each for each in found if each.isVisible() and each.isEnabled()]
-        return self.pick(found) if found else None
+        for part in self.chance.sample(parts, len(parts)):
+            if found := [each for each in part.findChildren(kind) if each.isVisible() and each.isEnabled()]:
+                return self.pick(found)
+        return None
 
     def click(self):
         if button := self.one(QAbstractButton):
             button.click()
-            return button.accessibleName() or button.text()
+            print(button.accessibleName() or button.text())
 
     def choose(self):
         if (choice := self.one(Choice)) and choice.count():
@@ -85,7 +87,7 @@ class Monkey:
             if choice.model().item(index).isEnabled():
                 choice.setCurrentIndex(index)
                 choice.activated.emit(index)
-                return choice.accessibleName(), choice.itemText(index)
+                print(choice.accessibleName(), choice.itemText(index))
 
     def type(self):
         if field := self.one(Field):
@@ -93,7 +95,7 @@ class Monkey:
             name, text = field.accessibleName(), self.pick(usual if self.chance.random() < 0.8 else SLIPS)
             self.user.type(field, text, enter=False)
             self.user.qtbot.keyClick(field, Qt.Key.Key_Return)
-            return name, text
+            print(name, text)
 
     def spot(self, widget):
         return QPoint(*(self.chance.randrange(side + 1) for side in widget.size().toTuple()))
@@ -102,7 +104,7 @@ class Monkey:
         """At a row of a table, a level's plot, or a heading."""
         if view := self.one(QAbstractItemView):
             self.user.qtbot.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=self.spot(view) / 2)
-            return view.accessibleName()
+            print(view.accessibleName())
 
     def drag(self):
         if plot := self.one(ChartPlot):
@@ -118,13 +120,13 @@ class Monkey:
         named = {action.text().replace("&", ""): action for action in self.window.findChildren(QAction)}
         name = self.pick([*COMMANDS, *(name for name in named if name.endswith(("CSV…", "HTML…")))])
         named[name].trigger()
-        return name
+        print(name)
 
     def undo(self):
         self.space.undo()
 
     def turn(self):
-        self.space.tab_wanted.emit(self.pick(("Fit", "Fit", "Fit", "Estimates", "Estimates", "Data", "Runs")))
+        self.space.show_tabs(self.pick(("Fit", "Fit", "Fit", "Estimates", "Estimates", "Data", "Runs")))
 
     def put_away(self):
         for box in self.window.findChildren(QMessageBox):
@@ -143,7 +145,8 @@ class Monkey:
         action = self.pick(
             (*often * 2, self.point, self.drag, self.exclude, self.command, self.undo, self.turn)
         )
-        print(action.__name__, action() or "")  # Shown if the test fails.
+        print(action.__name__, end=" ")  # All that is printed is shown if the test fails.
+        action()
         self.user.qtbot.wait(self.pick((1, 10, 40, 100)))
 
 
@@ -165,7 +168,7 @@ def check_views(user):
             name: level.verdict for name, level in result.groups.items()
         }
     elif result.comparison:
-        assert fit.conclusion.text().replace("\u200b", "") == result.comparison.conclusion
+        assert fit.conclusion.text() == result.comparison.conclusion
     drawn = [getattr(layer, "rows", None) for plot in fit.figure.plots[:1] for layer in plot.chart.layers]
     assert {row for rows in drawn if rows is not None for row in rows} <= set(result.run.problem.rows)
     if result.verdict == "unfinished":  # It may have been stopped.

@@ -79,9 +79,7 @@ class GroupsPanel(Panel):
 
     def _commit(self, document: Document) -> None:
         self._workspace.commit(document, animate=False)
-        self._workspace.tab_wanted.emit("Fit")
-        if not document.spec.by:
-            self._workspace.tab_wanted.emit("Estimates")
+        self._workspace.show_tabs("Fit", *["Estimates"] * (not document.spec.by))
 
     def _group(self, name: str, apart: bool) -> None:
         self._commit(edits.grouped(self._workspace.document, name, apart))

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QMenu
 
 import solvers
 from solvers.core.spec import Setting
+from solvers.formulas import quote
 from solvers.models.parts.model import Model, Option
-lazy from solvers.formulas import quote
 
 from ...state.preparation import with_model
 from ...state.workspace import Workspace
@@ -72,11 +72,10 @@ class ModelPanel(Panel):
             self._rebuild(model)
         if not space.jobs.busy("spec"):
             self.picker.display(model and model.name)
-        for option in model.options if model else ():
+        options = model.options if model else ()
+        for option in options:
             self._display(option, spec.options.get(option.name))
-        in_use = (
-            {each.name for each in model.options if each.advanced} & set(spec.options) if model else set()
-        )
+        in_use = {each.name for each in options if each.advanced and each.name in spec.options}
         if in_use - self._in_use:  # As by a remedy: nothing that changes the model stays out of sight.
             self.more.set_open(True)
         self._in_use = in_use
@@ -104,7 +103,8 @@ class ModelPanel(Panel):
         explain(self.picker, model.summary)
         self.formula.setPlaceholderText(model.example)
         self.formula.set_columns(list(table.summary) if table and model.needs_data else [], model.typed)
-        self.curves.setVisible(model.name in ("linear", "nonlinear") and table is not None)
+        has_curves = model.typed or not self._workspace.document.example
+        self.curves.setVisible(has_curves and len(self._number_columns()) > 1)
         for option in model.options:
             self._add(self._advanced if option.advanced else self._usual, option)
         self.more.setVisible(any(option.advanced for option in model.options))
@@ -144,7 +144,7 @@ class ModelPanel(Panel):
         field, response = self.controls[option.name], self._workspace.spec.formula.partition("~")[0].strip()
         response = response if response.isidentifier() or response.startswith("`") else f"({response})"
         usual = [text.format(y=response) for text in option.suggestions]
-        columns = [quote(name) for _, name in self._choices(option) if name and quote(name) != response]
+        columns = [quote(name) for name in self._number_columns() if quote(name) != response]
         menu = QMenu(field)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         for text in ("", *usual, *columns[:LIST_LENGTH]):
@@ -155,8 +155,11 @@ class ModelPanel(Panel):
         if option.kind == "choice":
             unset = [("default", None)] if option.default is None else []
             return [*unset, *((choice, choice) for choice in option.choices)]
+        return [("none", None), *((name, name) for name in self._number_columns())]
+
+    def _number_columns(self) -> list[str]:
         columns = self._workspace.table.summary if self._workspace.table else {}
-        return [("none", None), *((name, name) for name, about in columns.items() if about.kind == "number")]
+        return [name for name, about in columns.items() if about.kind == "number"]
 
     def _display(self, option: Option, value: Setting | None) -> None:
         control = self.controls[option.name]

@@ -94,7 +94,7 @@ class RunsPanel(Panel):
     def _compare_models(self) -> None:
         if run := self._selected:
             self._workspace.commit(edits.comparing(self._workspace.document, run.spec), animate=False)
-            self._workspace.tab_wanted.emit("Fit")
+            self._workspace.show_tabs("Fit")
 
     def _restore(self) -> None:
         if run := self._selected:

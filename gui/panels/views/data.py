@@ -53,12 +53,11 @@ class DataPanel(Panel):
         self.grid.verticalHeader().show()
         self.grid.cells.row_name = lambda place: str(self._row(place) + 1)
         role = Qt.ItemDataRole
-        looks = {
-            role.BackgroundRole: self._light,
-            role.FontRole: self._strike,
-            role.ForegroundRole: self._fade,
+        self.grid.cells.extras = {
+            role.BackgroundRole.value: self._light,
+            role.FontRole.value: self._strike,
+            role.ForegroundRole.value: self._fade,
         }
-        self.grid.cells.extras = {role.value: look for role, look in looks.items()}
         top = row(self.size_line, self.only_lit, self.exclude, self.include, self.show_reading, self.reload)
         self.setLayout(column(top, self.how, self.notices, self.grid, margin=6, spacing=3))
         workspace.table_changed.connect(self.refresh)  # Even out of sight, to let go of the old table.

@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 lazy from pandas import DataFrame
 
 import solvers
+from solvers import Problem
 from solvers.core.charts import MOST_POINTS, Chart, Line, Points, on_page
+from solvers.core.findings import Evidence
 from solvers.core.phrases import listed
 from solvers.formulas import quote
-lazy from solvers import Problem
-lazy from solvers.core.findings import Evidence
 
 from ...plots.charts import ChartsFigure
 from ...plots.illustration import Charts, dressed, illustrate, leading, omissions, uncaptioned

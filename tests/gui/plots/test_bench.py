@@ -7,7 +7,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu
 from scipy.optimize import curve_fit
 
+from gui.panels.library import LibraryDialog
+from gui.plots.illustration import for_paper
 from gui.state.bench import edits
+from gui.state.look import Look
+from solvers import MODELS, Spec
 from solvers.core.charts import Points
 
 PUROMYCIN = {
@@ -96,3 +100,27 @@ def test_weights_come_from_a_menu_and_known_errors_are_drawn(user, enzyme):
     user.choose(controls["errors"], "sd")
     [points] = [x for x in user.tab("Fit").figure.plots[0].chart.layers if isinstance(x, Points)]
     assert points.errors == pytest.approx(enzyme.sd.to_numpy())
+
+
+def test_any_table_with_two_columns_of_numbers_can_have_a_curve_and_numbered_groups_are_named(user, tmp_path):
+    x = np.tile([1.0, 2, 3, 4], 2)
+    rows = {"run": np.repeat([1, 2], 4), "x": x, "y": 2 * x + np.sin(np.arange(8)), "sex": list("FMMFMFFM")}
+    pd.DataFrame(rows).to_csv(tmp_path / "table.csv", index=False)
+    user.open(tmp_path / "table.csv")
+    user.space.edit(model="logistic", formula="sex ~ x")
+    user.wait()
+    user.click("Choose a curve…")
+    user.window.findChild(LibraryDialog).buttons["line"].click()
+    user.wait()
+    assert user.space.spec.formula.startswith("y ~ ") and user.verdict == "Converged"
+    user.space.edit(formula="y ~ slope[run]*x")
+    user.wait()
+    [chart] = for_paper(user.space.result, Look())
+    assert {layer.group for layer in chart.layers} == {"run 1", "run 2"}
+
+
+def test_every_option_of_every_model_has_a_control(user, enzyme):
+    for model in MODELS.values():
+        user.space.apply(Spec(model.name, ""))
+        user.wait()
+        assert list(user.window.model.controls) == [option.name for option in model.options]
