@@ -1,9 +1,9 @@
 """A result under the names that scipy uses, and as pandas objects."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-lazy import pandas as pd
 lazy from pandas import DataFrame, Series
 
 from .core.findings import Verdict
@@ -48,15 +48,23 @@ class Accessors:
         """Calls of the user's gradient and Hessian."""
         return self.run.budget.derivatives
 
+    @property
+    def hess_inv(self) -> Array:
+        return self.covariance.to_numpy()
+
+    def __getitem__(self, key: int | str) -> Any:
+        """For `fit_curve(...)[0]` and `result["x"]`."""
+        return getattr(self, key) if isinstance(key, str) else tuple(self)[key]
+
     def __iter__(self) -> Iterator[Array]:
         """For `popt, pcov = fit_curve(...)`. That hides the verdict, so a failure raises, as in scipy."""
         if not self.success:
             raise RuntimeError(f"The fit did not converge. {self.message}")
-        return iter((self.x, self.covariance.to_numpy()))
+        return iter((self.x, self.hess_inv))
 
     @property
     def params(self) -> Series[float]:
-        return pd.Series(self.estimates, name="estimate")
+        return Series(self.estimates, name="estimate")
 
     @property
     def estimates_table(self) -> DataFrame:
@@ -66,13 +74,13 @@ class Accessors:
             for row in self.inference.estimates
         ]
         columns = ["estimate", "std_error", self.inference.statistic_name, "p_value", "low", "high"]
-        return pd.DataFrame(rows, [row.name for row in self.inference.estimates], columns, float)
+        return DataFrame(rows, [row.name for row in self.inference.estimates], columns, float)
 
     @property
     def covariance(self) -> DataFrame:
         """NaN where standard errors are withheld."""
         names, matrix = list(self.estimates), self.inference.covariance
-        return pd.DataFrame(np.full((len(names),) * 2, np.nan) if matrix is None else matrix, names, names)
+        return DataFrame(np.full((len(names),) * 2, np.nan) if matrix is None else matrix, names, names)
 
     @property
     def fitted(self) -> Series[float] | None:
@@ -90,6 +98,5 @@ class Accessors:
         if problem.rows is None or (both := problem.objective.fitted(self.run.end)) is None:
             return None
         values = shares[0] * both[0] + shares[1] * both[1]
-        return pd.Series(
-            values, problem.rows if problem.table is None else problem.table.index[problem.rows], name=name
-        )
+        labels = problem.rows if problem.table is None else problem.table.index[problem.rows]
+        return Series(values, labels, name=name)

@@ -3,11 +3,13 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from .core.errors import InputError
+from .core.findings import Remedy
 from .core.spec import Spec
 from .fitting import fit_spec
 from .models.code.arguments import curve_spec, function_spec
@@ -16,13 +18,8 @@ from .optimize.methods.scipy import PREFIX
 from .result import Result
 
 SETTINGS = ("start", "fix", "bound", "exclude", "max_iter", "tol", "seed")
-SCIPY_WORDS = {
-    "maxiter": "max_iter",
-    "maxfev": "max_evaluations",
-    "maxfun": "max_evaluations",
-    "max_nfev": "max_evaluations",
-}
-NEEDLESS = {"hessp", "jac", "check_finite", "nan_policy", "ftol", "xtol", "gtol", "epsfcn", "x_scale"}
+SCIPY_WORDS = {"maxiter": "max_iter"} | dict.fromkeys(["maxfev", "maxfun", "max_nfev"], "max_evaluations")
+NEEDLESS = {"hessp", "check_finite", "nan_policy", "ftol", "xtol", "gtol", "epsfcn", "x_scale"}
 
 
 def minimize(
@@ -53,9 +50,10 @@ def minimize(
     settings = {"max_evaluations": max_evaluations} | given | settings
     spec = function_spec(fun, x0, args, jac, hess, bounds, names)
     result = _fitted(spec, method, **settings)
-    if callback:
-        for point in result.run.trace.points[1:]:
-            callback(point.copy())
+    if callback:  # As in scipy, the name of its argument says what it is given.
+        whole = "intermediate_result" in getattr(getattr(callback, "__code__", None), "co_varnames", ())
+        for x, value in zip(result.run.trace.points[1:].copy(), result.run.trace.objective[1:], strict=True):
+            callback(SimpleNamespace(x=x, fun=value) if whole else x)
     return result
 
 
@@ -67,8 +65,9 @@ def fit_curve(
     sigma: Any = None,
     absolute_sigma: bool = False,
     bounds: Any = (-np.inf, np.inf),
-    *,
     method: str | None = "auto",
+    jac: Any = None,
+    *,
     names: Sequence[str] | None = None,
     **settings: Any,
 ) -> Result:
@@ -76,7 +75,8 @@ def fit_curve(
 
     Rows whose `ydata` is missing are dropped. Other keywords are as for `minimize`.
     """
-    return _fitted(curve_spec(f, xdata, ydata, p0, sigma, absolute_sigma, bounds, names), method, **settings)
+    spec = curve_spec(f, xdata, ydata, p0, sigma, absolute_sigma, bounds, jac, names)
+    return _fitted(spec, method, **settings)
 
 
 def _ignore(settings: dict[str, Any], names: Set[str]) -> None:
@@ -93,33 +93,23 @@ def _fitted(spec: Spec, method: str | None, remedies: bool = True, **settings: A
     general = {name: given.pop(name) for name in SETTINGS if name in given}
     for name in general.keys() & {"start", "fix", "bound"}:
         general[name] = {**getattr(spec, name), **general[name]}
-    method = method or "auto"
-    if (
-        isinstance(method, str)
-        and method.casefold() not in ("auto", *METHODS)
-        and PREFIX + method.casefold() in FOREIGN
-    ):
+    if not isinstance(method := method or "auto", str):
+        raise InputError(f"method must be a name, such as 'scipy:BFGS', not {method!r}.")
+    if method.casefold() not in METHODS and PREFIX + method.casefold() in FOREIGN:
         method = PREFIX + method  # Such as "L-BFGS-B", which only scipy has.
-    if not str(method).casefold().startswith(PREFIX):
+    if not method.casefold().startswith(PREFIX):
         general.pop("tol", None)  # Ours run to the function's own precision, which meets any tolerance.
     with warnings.catch_warnings(action="ignore"):  # The probes take the function to where it may grumble.
         result = fit_spec(None, replace(spec.with_options(**given), method=method, **general), remedies)
-    offered = [
-        replace(one, keywords=_keywords(one.spec, result.run.spec, one.estimates)) for one in result.remedies
-    ]
+    offered = [replace(one, keywords=_keywords(one, result.run.spec)) for one in result.remedies]
     return replace(result, remedies=offered)
 
 
-def _keywords(remedy: Spec, spec: Spec, estimates: dict[str, float]) -> dict[str, Any]:
+def _keywords(remedy: Remedy, old: Spec) -> dict[str, Any]:
     """What to add to the call. A remedy that searched for its start gets its own answer as one."""
-    remedy = replace(
-        remedy, start=remedy.start or {name: x for name, x in estimates.items() if name not in remedy.fix}
+    answer = {name: x for name, x in remedy.estimates.items() if name not in remedy.spec.fix}
+    new = replace(remedy.spec, start=remedy.spec.start or answer)
+    before, after = (
+        {key: vars(one)[key] for key in ("method", *SETTINGS)} | {**one.options} for one in (old, new)
     )
-    changed = {
-        name: getattr(remedy, name)
-        for name in ("method", *SETTINGS)
-        if getattr(remedy, name) != getattr(spec, name)
-    }
-    return changed | {
-        name: value for name, value in remedy.options.items() if spec.options.get(name) != value
-    }
+    return {key: value for key, value in after.items() if before.get(key) != value}

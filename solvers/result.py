@@ -309,6 +309,7 @@ def _cautions(run: Run, case: Case, inference: Inference) -> list[Caution]:
     if (
         covariance is not None
         and sampling
+        and problem.rows is not None  # A plain function may be no likelihood, and so have any scale.
         and (weak := one_sided(problem.objective, run.end, covariance, sampling))
     ):
         cautions.append(barely_determined(weak))

@@ -57,6 +57,8 @@ class Budget:
         self.used = 0  # All calls,
         self.derivatives = 0  # and those of them that went to a gradient or Hessian.
         self.cut_short = False  # Whether some experiment had to be given up.
+        self.runs = 0  # Those begun: the user's own, and then the remedies'.
+        self.running = False
         self._shown, self._line = monotonic(), ""
 
     @property
@@ -87,6 +89,15 @@ class Budget:
             if active() is not self and self._line:
                 self._show("")
 
+    @contextmanager
+    def for_run(self) -> Iterator[None]:
+        self.runs, self.running = self.runs + 1, True
+        try:
+            with self.active():
+                yield
+        finally:
+            self.running = False
+
     def _show(self, line: str) -> None:
         """Over the last line, where a person is watching."""
         if sys.stderr and (sys.stderr.isatty() or "ipykernel" in sys.modules):
@@ -99,6 +110,11 @@ _active: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 def active() -> Budget | None:
     return _active.get()
+
+
+def in_first_run() -> bool:
+    """As against the searches, probes and remedies before and after it."""
+    return bool((budget := active()) and budget.running and budget.runs == 1)
 
 
 def calls_left() -> float:

@@ -4,7 +4,8 @@ arguments.py, files.py      what the user gave
 calls.py, patience.py       the one door through which it is called
 noise.py, differences.py    its error and its derivatives, measured from the outside
 objective.py, curve.py      the two kinds of problem
-checks.py, derivatives.py   faults that only code has
+checks.py                   faults that only code has,
+derivatives.py, steps.py    among them a wrong derivative, and jumps and kinks
 """
 
 import numpy as np
@@ -12,13 +13,10 @@ import numpy as np
 from ...core.errors import InputError
 from ...numerics.budget import Spent
 from ...problem import Problem
-from ..families.exponential import least_squares
-from ..families.links import LINKS
 from ..parts.model import MAXIMIZE, Model, Option, Question, Request
-from ..typed.curve import KnownErrors
-from .calls import Code, Entrusted
+from .calls import Entrusted
 from .checks import CodeChecks, CodedCurveChecks
-from .curve import CodedCurve, CodedCurveReport, CodedShape, CodedStarts
+from .curve import CodedCurve, CodedCurveReport, CodedStarts
 from .files import BUNDLED, named_file, run_file
 from .objective import CodedFunction, FunctionReport, ScatteredStarts
 
@@ -34,32 +32,28 @@ def _build(request: Request) -> Problem:
             f"{formula} has not been run: a project or a formula only names code. If you trust the file, "
             "run it with File > Run Python File, or with --python."
         )
-    if formula.code.ydata is not None:
-        return _build_curve(request, formula.code)
-    function = CodedFunction(request, formula.code)
-    return Problem(function, ScatteredStarts, CodeChecks(function), FunctionReport(function))
-
-
-def _build_curve(request: Request, code: Code) -> Problem:
-    assert code.ydata is not None
+    if (code := formula.code).ydata is None:
+        function = CodedFunction(request, code)
+        return Problem(function, ScatteredStarts, CodeChecks(function), FunctionReport(function))
     if request.options["maximize"]:
         raise InputError("A curve is fitted by least squares, so there is nothing to maximise.")
     present = np.isfinite(code.ydata)
     rows = np.setdiff1d(np.flatnonzero(present), np.array(request.spec.exclude, int) - 1)
     if not len(rows):
         raise InputError("No value of ydata is left to fit.")
-    shape = CodedShape(request, code, rows)
-    weights = None if code.sigma is None or code.sigma.ndim == 2 else code.sigma[rows] ** -2
-    observed, known = shape.mixed(code.ydata), request.options["absolute_sigma"]
-    squares = KnownErrors(LINKS["identity"], observed, weights) if known else least_squares(observed, weights)
     try:
-        curve = CodedCurve(request, shape, squares)
+        curve = CodedCurve(request, code, rows)
     except Spent:
         raise InputError("The budget of calls is too small even to begin. Raise max_evaluations.") from None
     checks, report = CodedCurveChecks(curve), CodedCurveReport(curve)
-    return Problem(curve, CodedStarts, checks, report, rows, int((~present).sum()), table=code.series)
+    return Problem(curve, CodedStarts, checks, report, rows, int((~present).sum()), table=code.y_series)
 
 
+SWITCHES = (
+    ("numerical", "Ignore my derivatives", "use finite differences, not jac and hess"),
+    ("same_draws", "Same random numbers", "give every call the same random numbers"),
+    ("absolute_sigma", "Sigma is absolute", "do not rescale a curve's standard errors"),
+)
 PYTHON = Model(
     "python",
     "Your own Python function",
@@ -69,33 +63,8 @@ PYTHON = Model(
     lambda columns: None,
     (
         MAXIMIZE,
-        Option(
-            "max_evaluations", "Most calls", "one budget of calls for run, diagnosis and remedies", "whole"
-        ),
-        Option(
-            "numerical",
-            "Ignore my derivatives",
-            "use finite differences, not jac and hess",
-            "switch",
-            False,
-            advanced=True,
-        ),
-        Option(
-            "same_draws",
-            "Same random numbers",
-            "give every call the same random numbers",
-            "switch",
-            False,
-            advanced=True,
-        ),
-        Option(
-            "absolute_sigma",
-            "Sigma is absolute",
-            "do not rescale a curve's standard errors",
-            "switch",
-            False,
-            advanced=True,
-        ),
+        Option("max_evaluations", "Most calls", "one budget for run, diagnosis and remedies", "whole"),
+        *(Option(*words, "switch", False, advanced=True) for words in SWITCHES),
     ),
     needs_data=False,
     question=Question.MATHEMATICS,

@@ -9,10 +9,12 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.parameters import named
 from ...core.phrases import counted
-from ...core.spec import Bound, Spec
+from ...core.spec import Spec
 from ...numerics.arrays import Array
 from ..parts.rows import require_size
 from .calls import Code, Entrusted
+
+NO_DERIVATIVE = (None, False, "2-point", "3-point", "cs")  # The words are scipy's schemes of differences.
 
 
 def function_spec(
@@ -24,24 +26,18 @@ def function_spec(
     bounds: Any = None,
     names: Sequence[str] | None = None,
 ) -> Spec:
-    if names is None and isinstance(x0, dict):
-        names, x0 = list(x0), list(x0.values())
-    elif names is None and all(isinstance(label, str) for label in getattr(x0, "keys", lambda: [0])()):
-        names = list(x0.keys())  # As of a pandas Series.
+    if hasattr(x0, "keys") and all(isinstance(label, str) for label in x0.keys()):  # noqa: SIM118
+        names, x0 = list(x0.keys()) if names is None else names, [x for _, x in x0.items()]
     start = _numbers(x0, "x0").ravel()
-    labels = _names(names or [f"x{index}" for index in range(len(start))], start)
-    if bounds is None or hasattr(bounds, "lb"):
-        sides = _sides(labels, getattr(bounds, "lb", -np.inf), getattr(bounds, "ub", np.inf))
-    elif any(np.size(pair) != 2 for pair in bounds):
-        raise InputError("bounds must hold a pair (low, high) for each parameter, with None for no bound.")
-    else:
-        lows, highs = zip(*bounds, strict=True)
-        sides = _sides(
-            labels, [-np.inf if x is None else x for x in lows], [np.inf if x is None else x for x in highs]
-        )
-    # scipy's words for a scheme of differences, such as "3-point", all mean that there is no derivative.
-    jac, hess = jac if callable(jac) else jac is True, hess if callable(hess) else None
-    return _spec(Code(fun, labels, start, args if isinstance(args, tuple) else (args,), jac, hess), sides)
+    labels = _names([f"x{index}" for index in range(len(start))] if names is None else names, start)
+    if bounds is not None and not hasattr(bounds, "lb"):
+        if not np.iterable(bounds) or any(np.size(pair) != 2 for pair in bounds):
+            raise InputError(
+                "bounds must hold a pair (low, high) for each parameter, with None for no bound."
+            )
+        bounds = list(zip(*bounds, strict=True))
+    args, jac = args if isinstance(args, tuple) else (args,), jac is True or _derivative(jac)
+    return _spec(Code(fun, labels, start, args, jac, hess if callable(hess) else None), bounds)
 
 
 def curve_spec(
@@ -51,106 +47,98 @@ def curve_spec(
     p0: Any = None,
     sigma: Any = None,
     absolute_sigma: bool = False,
-    bounds: Any = (-np.inf, np.inf),
+    bounds: Any = None,
+    jac: Any = None,
     names: Sequence[str] | None = None,
 ) -> Spec:
     observed = _numbers(ydata, "ydata").ravel()
-    if isinstance(xdata, list | tuple | np.ndarray) or getattr(xdata, "ndim", 0) == 1:
-        xdata = _numbers(xdata, "xdata")
-        if xdata.ndim == 1 and len(observed) % max(len(xdata), 1):
-            raise InputError(f"xdata has {counted(len(xdata), 'value')}, but ydata has {len(observed):,}.")
-        if not np.isfinite(xdata).all():
-            raise InputError("xdata has missing or infinite values. Leave those rows out.")
     start = None if p0 is None else _numbers(p0, "p0").ravel()
-    names = names or _signature(f, start)
-    labels = _names(names, start := np.full(len(names), np.nan) if start is None else start)
-    if sigma is not None:
-        sigma, count = _numbers(sigma, "sigma"), len(observed)
-        sigma = np.full(count, sigma.item()) if sigma.size == 1 else sigma
-        sigma = sigma.ravel() if sigma.size == count else sigma
-        if sigma.shape not in ((count,), (count, count)):
-            raise InputError(
-                f"sigma must have {counted(count, 'value')}, like ydata, or be their covariance matrix."
-            )
-        spreads = (
-            sigma[np.isfinite(observed)] if sigma.ndim == 1 else np.linalg.eigvalsh(np.nan_to_num(sigma))
-        )
-        if not (spreads > 0).all():
-            raise InputError("sigma must be above zero in every row or, as a matrix, positive definite.")
-    if not hasattr(bounds, "lb") and len(bounds) != 2:
-        raise InputError("For a curve, bounds is a pair: the lower bounds, then the upper ones.")
-    sides = _sides(labels, *((bounds.lb, bounds.ub) if hasattr(bounds, "lb") else bounds))
-    spec = _spec(
-        Code(
-            f,
-            labels,
-            start,
-            xdata=xdata,
-            ydata=observed,
-            sigma=sigma,
-            series=ydata if hasattr(ydata, "to_frame") else None,
-        ),
-        sides,
-    )
+    names = _signature(f, start) if names is None else names
+    start = np.full(len(names), np.nan) if start is None else start
+    code = Code(f, _names(names, start), start, jac=_derivative(jac), xdata=xdata, ydata=observed)
+    code.sigma = None if sigma is None else _sigma(_numbers(sigma, "sigma"), observed)
+    code.x_series, code.y_series = (data if hasattr(data, "to_frame") else None for data in (xdata, ydata))
+    if isinstance(xdata, list | tuple | range | np.ndarray) or getattr(xdata, "ndim", 0) == 1:
+        code.xdata = x = _numbers(xdata, "xdata")
+        if x.ndim == 1 and len(observed) % max(len(x), 1):
+            raise InputError(f"xdata has {counted(len(x), 'value')}, but ydata has {len(observed):,}.")
+        if not np.isfinite(x).all():
+            raise InputError("xdata has missing or infinite values. Leave those rows out.")
+    spec = _spec(code, bounds)
     return spec.with_options(absolute_sigma=True) if absolute_sigma else spec
 
 
-def _spec(code: Code, sides: Array) -> Spec:
+def _spec(code: Code, bounds: Any) -> Spec:
     """As in scipy, equal bounds fix a parameter, and a start outside its bounds is moved onto them."""
     if not callable(code.function):
-        raise InputError(
-            f"The first argument must be a function, not {code.function!r}. For a formula, use fit."
+        raise InputError(f"The first argument must be a function, not {code.function!r}. Give fit a formula.")
+    try:
+        sides = (
+            (bounds.lb, bounds.ub) if hasattr(bounds, "lb") else (None, None) if bounds is None else bounds
         )
-    code.start[:] = code.start.clip(*sides)
-    pairs: dict[str, Bound] = dict(zip(code.names, map(tuple, sides.T.tolist()), strict=True))
-    fix = {name: low for name, (low, high) in pairs.items() if low == high and low is not None}
-    return Spec(
-        "python",
-        Entrusted(getattr(code.function, "__name__", type(code.function).__name__), code),
-        start={name: x for name, x in named(code.names, code.start).items() if x == x and name not in fix},
-        fix=fix,
-        bound={name: pair for name, pair in pairs.items() if pair != (-np.inf, np.inf) and name not in fix},
-    )
+        lower, upper = (np.broadcast_to(np.array(side, float), len(code.names)) for side in sides)
+    except TypeError, ValueError:
+        count = counted(len(code.names), "parameter")
+        shape = "" if code.ydata is None else ": for a curve, the lower ones and then the upper ones"
+        raise InputError(f"bounds must give numbers for {count}{shape}.") from None
+    lower, upper = np.fmax(lower, -np.inf), np.fmin(upper, np.inf)  # None has become NaN.
+    code.start, fix, bound = code.start.clip(lower, upper), {}, {}
+    for name, low, high in zip(code.names, lower.tolist(), upper.tolist(), strict=True):
+        if low == high:
+            fix[name] = low
+        elif (low, high) != (-np.inf, np.inf):
+            bound[name] = low, high
+    start = {name: x for name, x in named(code.names, code.start).items() if not (np.isnan(x) or name in fix)}
+    formula = Entrusted(getattr(code.function, "__name__", type(code.function).__name__), code)
+    return Spec("python", formula, start=start, fix=fix, bound=bound)
 
 
 def _numbers(values: Any, what: str) -> Array:
     try:
-        return np.array(values, float, ndmin=1)
+        if not np.iscomplexobj(values):  # Its imaginary part would be dropped.
+            return np.array(values, float, ndmin=1)
     except TypeError, ValueError:
-        raise InputError(f"{what} must be numbers, not {repr(values)[:60]}.") from None
+        pass
+    raise InputError(f"{what} must be real numbers, not {repr(values)[:60]}.")
+
+
+def _derivative(jac: Any) -> Any:
+    if not (callable(jac) or (isinstance(jac, str | bool | None) and jac in NO_DERIVATIVE)):
+        raise InputError(f"jac must be a function, not {jac!r}. To choose a method, write method=.")
+    return callable(jac) and jac
 
 
 def _names(names: Sequence[str], start: Array) -> tuple[str, ...]:
     if not len(start):
         raise InputError("There is no parameter to fit.")
-    if len(set(names)) != len(start) or len(names) != len(start):
-        raise InputError(
-            f"The start has {counted(len(start), 'value')}, which need as many different names: not "
-            f"{list(names)}."
-        )
+    if not len(set(names)) == len(names) == len(start):
+        values = counted(len(start), "value")
+        raise InputError(f"The start has {values}, which need as many different names: not {list(names)}.")
     require_size(len(start), "The function")
     return tuple(map(str, names))
 
 
-def _sides(names: tuple[str, ...], low: Any, high: Any) -> Array:
-    try:
-        return np.array([np.broadcast_to(np.array(side, float), len(names)) for side in (low, high)])
-    except TypeError, ValueError:
-        raise InputError(f"bounds must give numbers for {counted(len(names), 'parameter')}.") from None
+def _sigma(sigma: Array, observed: Array) -> Array:
+    """One for each row, or a covariance matrix."""
+    count = len(observed)
+    sigma = np.resize(sigma, count) if sigma.size in (1, count) else sigma
+    if sigma.shape not in ((count,), (count, count)):
+        raise InputError(f"sigma must have {count:,} values, like ydata, or be their covariance matrix.")
+    spreads = sigma[np.isfinite(observed)] if sigma.ndim == 1 else np.linalg.eigvalsh(np.nan_to_num(sigma))
+    if not (spreads > 0).all():
+        raise InputError("sigma must be above zero in every row or, as a matrix, positive definite.")
+    return sigma
 
 
 def _signature(f: Callable[..., Any], start: Array | None) -> list[str]:
     """The arguments after x. As in scipy, a start says how many of them are fitted."""
     try:
-        arguments = list(inspect.signature(f).parameters.values())
+        arguments = inspect.signature(f).parameters.values()
+        names = [one.name for one in arguments if one.kind < one.VAR_POSITIONAL][1:]
+        open_ended = any(one.kind == one.VAR_POSITIONAL for one in arguments)
     except TypeError, ValueError:
-        arguments = []
-    names = [one.name for one in arguments if one.kind in (one.POSITIONAL_ONLY, one.POSITIONAL_OR_KEYWORD)][
-        1:
-    ]
-    open_ended = not arguments or any(one.kind == one.VAR_POSITIONAL for one in arguments)
-    if start is None and open_ended and callable(f):
+        names, open_ended = [], True
+    if start is None and (open_ended or not names):
         raise InputError("The function does not say how many parameters it has. Give p0 or names.")
-    if start is None:
-        return names or ["p0"] * (not callable(f))
-    return (names + [f"p{index}" for index in range(len(names), len(start))] * open_ended)[: len(start)]
+    count = len(names if start is None else start)
+    return (names + [f"p{index}" for index in range(len(names), count) if open_ended])[:count]

@@ -1,14 +1,14 @@
 """A user's Python function, and the one door through which it is called."""
 
-import inspect
+import gc
 import random
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from threading import RLock
 from time import perf_counter
-from typing import Any, Self
+from types import ModuleType
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from ...core.errors import InputError
 from ...core.phrases import counted, settings
 from ...geometry import Geometry
 from ...numerics import budget
-from ...numerics.arrays import Array
+from ...numerics.arrays import Array, every
 from ...numerics.cancellation import checkpoint
 from .patience import TooSlow, Watch
 
@@ -24,10 +24,14 @@ REMEMBERED = 2_000  # Calls, as long as their outputs
 CELLS = 2_000_000  # fill no more than this many numbers.
 PATIENCE = 100  # Times the usual, for a call far from the last; but at least
 LEAST_PATIENCE = 0.1  # these seconds.
-ABOUT_VALUES = re.compile(r"domain|positive|negative|nonzero|\bnans?\b|\binfs?\b|finite|must be [<>]", re.I)
+DEPTH = 5  # References that are followed from the function, in the search for its random generators.
+ABOUT_VALUES = re.compile(  # The last words are those of the math module.
+    r"domain|positive|negative|nonzero|\bnans?\b|\binfs?\b|finite|must be [<>]|expected a( number|rgument)",
+    re.I,
+)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Code:
     """What `minimize` or `fit_curve` was given."""
 
@@ -40,7 +44,20 @@ class Code:
     xdata: Any = None
     ydata: Array | None = None  # With this, the function is a curve.
     sigma: Array | None = None
-    series: Any = None  # ydata as it was given, if that was a pandas Series.
+    x_series: Any = None  # xdata and
+    y_series: Any = None  # ydata as they were given, if they were pandas Series.
+    lock: RLock = field(default_factory=RLock)  # Nobody promised that the function is safe in two threads.
+
+    def generators(self) -> list[Any]:
+        """Python's and numpy's own, and those among the function's globals, closure, object and arguments."""
+        found: dict[int, Any] = {}
+        layer: list[Any] = [self.function, self.args, random.random, np.random.rand]
+        for _ in range(DEPTH):
+            fresh = {id(one): one for one in gc.get_referents(*layer) if id(one) not in found}
+            found |= fresh
+            layer = [one for one in fresh.values() if not issubclass(type(one), (type, ModuleType))]
+        kinds = random.Random, np.random.RandomState, np.random.BitGenerator
+        return [one for one in found.values() if type(one) in kinds or type(one).__base__ is kinds[-1]]
 
 
 class Entrusted(str):
@@ -52,124 +69,117 @@ class Entrusted(str):
 
     code: Code
 
-    def __new__(cls, name: str, code: Code | None = None) -> Self:
+    def __new__(cls, name: str, code: Any = None) -> Self:
         text = super().__new__(cls, name)
-        if code:
-            text.code = code
+        text.code = code  # A copy is made without it, and then given it.
         return text
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
 
+@dataclass(eq=False)
 class Calls:
     """Gives `size` numbers for a point, or NaN. It keeps to the bounds and the budget, and heeds Stop."""
 
-    def __init__(
-        self,
-        code: Code,
-        ask: Callable[[Array], Any],
-        size: int,
-        geometry: Geometry,
-        tariff: budget.Tariff,
-        same_draws: bool = False,
-        derivative: str = "",
-    ) -> None:
-        """`derivative` is "jac" or "hess", if `ask` calls one of those."""
-        self.code, self.ask, self.size, self.same_draws, self.derivative = (
-            code,
-            ask,
-            size,
-            same_draws,
-            derivative,
-        )
-        self.lower, self.upper, self.tariff = geometry.lower, geometry.upper, tariff
-        self.undefined = np.full(size, np.nan)
+    code: Code
+    size: int
+    geometry: Geometry
+    tariff: budget.Tariff
+    rewound: list[Any]  # Generators that are put back after each call, so that every call draws alike.
+    role: Literal["function", "jac", "hess"] = "function"
+
+    def __post_init__(self) -> None:
         self.complaint = ""  # Why the last call gave no numbers.
-        self._proven = False  # It has given numbers at least once.
-        self._watch, self._last = Watch(), np.empty(0)
+        self.mishap = ""  # A sentence on the first error that may have been a bug, but was let pass.
+        self._worked: Array | None = None  # The last point that gave numbers.
         self._known: dict[bytes, Array] = {}
-        self._lock = RLock()  # Nobody promised that the function is safe in two threads.
+        self._watch = Watch()
 
     def __call__(self, point: Array) -> Array:
-        with self._lock:
+        with self.code.lock:
             if (outputs := self._known.get(key := point.tobytes())) is None:
                 outputs = self._known[key] = self.afresh(point)
                 if len(self._known) > min(REMEMBERED, 1 + CELLS // self.size):
                     del self._known[next(iter(self._known))]
             return outputs
 
-    def batch(self, points: Array) -> Array:
-        return np.array([self(point) for point in points]).reshape(len(points), self.size)
-
     def afresh(self, point: Array) -> Array:
-        if not ((self.lower <= point) & (point <= self.upper) & np.isfinite(point)).all():
-            return self.undefined
-        try:
-            return self._numbers(self.made(self.ask, point))
-        except TooSlow:
-            self.complaint = "takes a hundred times as long as elsewhere"
-            return self.undefined
-        except Exception as error:
-            # A ValueError is as often a slip of the pen as a parameter out of range. So until the function
-            # has worked once, its words must say which.
-            harmless = isinstance(error, ArithmeticError | np.linalg.LinAlgError | Warning) or (
-                isinstance(error, ValueError) and (self._proven or ABOUT_VALUES.search(str(error)))
-            )
-            if not harmless or (isinstance(error, InputError) and not self._proven):
-                error.add_note(f"Newtonscope called the function with {settings(self.code.names, point)}.")
-                raise
-            self.complaint = f"raises {type(error).__name__}: {error}"
-            return self.undefined
+        self.complaint = ""
+        if every((self.geometry.lower <= point) & (point <= self.geometry.upper) & np.isfinite(point)):
+            try:
+                outputs, self._worked = self._numbers(self.made(point, self.code.xdata)), point.copy()
+                return outputs
+            except TooSlow:
+                self.complaint = "takes a hundred times as long as elsewhere"
+            except Exception as error:
+                if (
+                    isinstance(error, AttributeError)
+                    and self._worked is None
+                    and self.code.x_series is not None
+                ):
+                    # A Series is ten times slower than an array, so only a function that needs it gets it.
+                    self.code.xdata, self.code.x_series = self.code.x_series, None
+                    return self.afresh(point)
+                if not self._excused(error, point):
+                    error.add_note(f"Newtonscope called it with {settings(self.code.names, point)}.")
+                    raise
+                self.complaint = f"raises {type(error).__name__}: {error}"
+        return np.full(self.size, np.nan)
 
-    def made(self, ask: Callable[[Array], Any], point: Array) -> Any:
+    def made(self, point: Array, xdata: Any) -> Any:
         """One call, paid for and timed."""
         checkpoint()
         if allowance := budget.active():
-            allowance.spend(self.tariff, bool(self.derivative))
-        with self._lock, _rewound(self.code) if self.same_draws else nullcontext():
-            began, self.complaint = perf_counter(), ""
-            patience = max(PATIENCE * self.tariff.seconds, LEAST_PATIENCE)
-            returned = self._watch.within(patience, lambda: self._familiar(point), lambda: ask(point.copy()))
+            allowance.spend(self.tariff, self.role != "function")
+        code, function = self.code, getattr(self.code, self.role)
+        arguments = (point.copy(), *code.args) if code.ydata is None else (xdata, *point)
+        patience = max(PATIENCE * self.tariff.seconds, LEAST_PATIENCE)
+        with code.lock:
+            states, began = [one.__getstate__() for one in self.rewound], perf_counter()
+            try:
+                returned = self._watch.within(patience, lambda: self._familiar(point), function, *arguments)
+            finally:
+                for generator, state in zip(self.rewound, states, strict=True):
+                    generator.__setstate__(state)
             self.tariff.record(perf_counter() - began)
-            self._last = point.copy()
             return returned
 
+    def _excused(self, error: Exception, point: Array) -> bool:
+        """Whether the point is to blame, and so is merely undefined. Otherwise the function has a bug."""
+        if isinstance(error, ArithmeticError | np.linalg.LinAlgError | Warning):
+            return True
+        if self._worked is None:  # A ValueError is as often a slip of the pen, so its words must say which.
+            ours = isinstance(error, InputError)
+            return isinstance(error, ValueError) and not ours and bool(ABOUT_VALUES.search(str(error)))
+        if isinstance(error, ValueError):
+            return True
+        # Searches and pictures go where the user never asked, and where a failed solver raises anything.
+        if budget.in_first_run() or isinstance(error, NameError | ImportError):
+            return False
+        self.made(self._worked, self.code.xdata)  # If it now fails even there, that error is raised.
+        self.mishap = self.mishap or (
+            f"A trial at {settings(self.code.names, point)} raised {error!r}, and counted as undefined."
+        )
+        return True
+
     def _familiar(self, point: Array) -> bool:
-        """The first call is always waited for, and so is one close to the last that ended."""
-        return not len(self._last) or np.allclose(point, self._last, 0.1, 1e-4 * np.abs(self._last).max())
+        """The first call is always waited for, and so is one close to the last that worked."""
+        last = self._worked
+        return last is None or np.allclose(point, last, 0.1, 1e-4 * np.abs(last).max())
 
     def _numbers(self, returned: Any) -> Array:
+        if self.code.jac is True and self.role == "function":
+            if not (isinstance(returned, tuple | list) and len(returned) == 2):
+                raise InputError("With jac=True, the function must return its value and its gradient.")
+            returned = np.append(*returned)
         outputs = np.asarray(returned.toarray() if hasattr(returned, "toarray") else returned)
         if outputs.dtype.kind == "c":  # As from a negative number to a fractional power.
             outputs = np.where(outputs.imag == 0, outputs.real, np.nan)
         constant = outputs.size == 1 and self.code.ydata is not None
         if returned is None or outputs.dtype.kind in "US" or not (outputs.size == self.size or constant):
             given = counted(outputs.size, "number") if outputs.dtype.kind in "fiub" else repr(returned)[:40]
-            raise InputError(
-                f"{self.derivative or 'The function'} must return {counted(self.size, 'number')}, "
-                f"but it returned {given}."
-            )
-        self._proven = True
+            who = "The function" if self.role == "function" else self.role
+            raise InputError(f"{who} must return {counted(self.size, 'number')}, but it returned {given}.")
         outputs = outputs.astype(float).ravel()  # A copy, since the function may reuse its array.
         return outputs if outputs.size == self.size else np.full(self.size, outputs[0])
-
-
-@contextmanager
-def _rewound(code: Code) -> Iterator[None]:
-    """Puts the generators that the function can see back as they were, so that each call draws alike."""
-    seen = list(code.args)
-    if inspect.isfunction(code.function):
-        scope = inspect.getclosurevars(code.function)
-        seen += [*scope.nonlocals.values(), *code.function.__globals__.values()]
-    bits = [
-        (one.bit_generator, one.bit_generator.state) for one in seen if isinstance(one, np.random.Generator)
-    ]
-    plain, legacy = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(plain)
-        np.random.set_state(legacy)  # noqa: NPY002
-        for generator, state in bits:
-            generator.state = state

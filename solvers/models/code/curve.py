@@ -1,7 +1,9 @@
 """A user's function as a curve. What a formula's text would tell of its parameters is found by experiment."""
 
 import sys
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
 from itertools import combinations
 from types import SimpleNamespace
 from typing import Any, Self, cast
@@ -11,21 +13,23 @@ import numpy as np
 from ...core.charts import Chart, shown_rows
 from ...geometry import Geometry, limited
 from ...numerics.arrays import Array, Index, Mask, edited, scattered
-from ...numerics.budget import QUICK, Tariff
+from ...numerics.budget import QUICK
 from ...numerics.derivatives import Curvature, Derivatives
 from ...problem import Report, Sampling
-from ..families.exponential import Squares
+from ..families.exponential import least_squares
+from ..families.links import LINKS
 from ..parts.charts import curve_grid, regression_charts
 from ..parts.model import Request
 from ..parts.regression import Jacobian, Rows
+from ..typed.curve import KnownErrors
 from ..typed.draws import Draws
 from ..typed.separable import Curve
 from ..typed.shape import Shape
 from ..typed.starts import DRAWS, CurveStarts, spread
-from .calls import Calls, Code
-from .differences import Differences
+from .calls import Code
+from .differences import Differences, moved
 from .noise import size
-from .objective import Called, ScatteredStarts
+from .objective import Called, ScatteredStarts, calls_to
 from .patience import TooSlow
 
 EXACT = 1e-11  # A relation between outputs holds if it does so to this share of them.
@@ -40,28 +44,20 @@ class CodedShape(Shape):
         """Only those `rows` of the function's outputs are fitted, but it is always given all of xdata."""
         assert code.ydata is not None
         self.code, self.names, self.rows, self.size = code, code.names, rows, len(rows)
-        options, count = request.options, code.ydata.size
-        self.geometry = geometry = limited(Geometry(len(code.names)), code.names, request.spec)
-        tariff = Tariff(2 * len(code.names) + 1, options["max_evaluations"], thorough=True)
-        self.calls = Calls(
-            code,
-            lambda point: code.function(code.xdata, *point),
-            count,
-            geometry,
-            tariff,
-            options["same_draws"],
-        )
+        self.geometry, count = limited(Geometry(len(code.names)), code.names, request.spec), len(code.ydata)
+        self.calls, self.jac = calls_to(code, count, request, self.geometry), None
         self.mix = None  # Makes correlated errors independent.
         if code.sigma is not None and code.sigma.ndim == 2:
             self.mix = np.linalg.inv(np.linalg.cholesky(code.sigma[np.ix_(rows, rows)]))
-        self.differences = Differences(lambda point: self.mixed(self.calls(point)), geometry, code.start)
-        x = code.xdata if isinstance(code.xdata, np.ndarray) else np.empty(0)
-        columns = [
-            part for part in (x, x.T) if part.size and part.size % count == 0 and part.shape[-1] == count
-        ]
-        self.data = {"row": rows.astype(float) + 1}
-        if columns:
-            table = columns[0].reshape(-1, count)[:, rows]
+        self.function = lambda point: self.mixed(self.calls(point))
+        self.differences = Differences(self.function, self.geometry, code.start)
+        if code.jac and not request.options["numerical"]:
+            jac = replace(self.calls, role="jac", size=count * len(code.names))
+            self.jac = lambda point: self.mixed(jac(point).reshape(count, -1)).T
+        x = np.asarray(code.xdata if hasattr(code.xdata, "dtype") else ())
+        self.data = {"row": rows + 1.0}
+        if count in (x.shape[0], x.shape[-1]):
+            table = (x if x.shape[-1] == count else x.T).reshape(-1, count)[:, rows]
             self.data = {f"x[{i}]" if len(table) > 1 else "x": column for i, column in enumerate(table)}
 
     def mixed(self, values: Array) -> Array:
@@ -72,49 +68,41 @@ class CodedShape(Shape):
         return edited(self)  # The function may need all of its rows at once, so none can be spared.
 
     def outputs(self, coefficients: Array, rows: Rows) -> Array:
-        outputs = [self.differences.function(point) for point in coefficients]
-        return np.array(outputs).reshape(len(coefficients), self.size)[:, rows]
+        return np.array(list(map(self.function, coefficients))).reshape(-1, self.size)[:, rows]
 
     def along(self, x: Array, points: Array) -> Array:
         """A function that cannot take other values of x gets straight lines between its rows."""
         (places, order), [(name, known)] = np.unique(x, return_inverse=True), self.data.items()
-        lines, rising = [], np.argsort(known)
-        for point in points:
-            try:
-                if name != "x" or self.code.xdata.ndim > 1 or not self.geometry.contains(point[None])[0]:
-                    raise ValueError
-                heights = self.calls.made(lambda point: self.code.function(places.copy(), *point), point)
-                lines.append(np.asarray(heights, float).reshape(len(places))[order])
-            except Exception, TooSlow:
-                lines.append(np.interp(x, known[rising], self.calls(point)[self.rows][rising]))
-        return np.array(lines).reshape(len(points), len(x))
+        lines, rising = np.full((len(points), len(x)), np.nan), np.argsort(known)
+        movable = name == "x" and self.code.xdata.ndim == 1
+        for line, point, inside in zip(lines, points, self.geometry.contains(points), strict=True):
+            with suppress(Exception, TooSlow):
+                if movable and inside:
+                    line[:] = np.reshape(self.calls.made(point, places.copy()), len(places))[order]
+                    continue
+            line[:] = np.interp(x, known[rising], self.calls(point)[self.rows][rising])
+        return lines
 
     def jacobian(self, coefficients: Array, rows: slice, second: bool = False) -> Jacobian:
-        differences = self.differences
-
         def bend(weights: Array) -> Array:
             whole = np.zeros((len(weights), self.size))
             whole[:, rows] = weights
-            steps = np.array([differences.stencil(point).steps for point in coefficients])
-            return np.asarray(
-                list(map(differences.bends, coefficients, whole, strict=False))
-                / steps[:, None]
-                / steps[..., None]
-            )
+            bends = np.array(list(map(self.differences.bends, coefficients, whole, strict=True)))
+            steps = np.array([self.differences.stencil(point).steps for point in coefficients])
+            return np.asarray(bends / steps[:, None] / steps[..., None])
 
-        matrix = np.array(list(map(differences.jacobian, coefficients))).reshape(
-            *coefficients.shape, self.size
-        )
-        return Jacobian(self.outputs(coefficients, rows), matrix[:, :, rows], bend if second else None)
+        matrix = np.array(list(map(self.jac or self.differences.jacobian, coefficients)))
+        matrix = matrix.reshape(*coefficients.shape, self.size)[:, :, rows]
+        return Jacobian(self.outputs(coefficients, rows), matrix, bend if second else None)
 
     def slopes(self, points: Array, indices: list[int]) -> Array:
         """In linear parameters, so one long step is exact."""
-        slopes, function = np.empty((len(points), len(indices), self.size)), self.differences.function
-        for point, slope in zip(points, slopes, strict=True):
-            base = np.where(self.linear, 0.0, point)
-            rest = 0.0 if self.homogeneous else function(base)
+        slopes, geometry = np.empty((len(points), len(indices), self.size)), self.geometry
+        units = np.where(geometry.upper > 0, np.minimum(geometry.upper, 1), geometry.lower.clip(-1))
+        for base, slope in zip(np.where(self.linear, 0.0, points), slopes, strict=True):
+            rest = 0.0 if self.homogeneous else self.function(base)
             for row, index in enumerate(indices):
-                slope[row] = (function(_with(base, index, self._units[index])) - rest) / self._units[index]
+                slope[row] = (self.function(moved(base, index, units[index])) - rest) / units[index]
         return slopes
 
     def bounded(self, points: Array) -> tuple[slice, Array, Array]:
@@ -127,14 +115,12 @@ class CodedShape(Shape):
     @cached_property
     def linear(self) -> Mask:
         """Each may be zero, gives a straight line, and does not multiply another."""
-        linear = (self.geometry.lower <= 0) & (self.geometry.upper >= 0) & ~self.geometry.held
+        lower, upper = self.geometry.lower, self.geometry.upper
+        linear = (lower <= 0) & (upper >= 0) & ~self.geometry.held
         for index in np.flatnonzero(linear).tolist():
-            other = -0.7 if np.isinf([self.geometry.lower[index], self.geometry.upper[index]]).all() else 0.4
-            trials = [
-                [(1, _with(at, index, other * at[index])), (-other, at), (other - 1, _with(at, index, 0))]
-                for at in self._sites
-            ]
-            linear[index] = self._live(index) and all(map(self._cancels, trials))
+            share = -0.7 if np.isinf([lower[index], upper[index]]).all() else 0.4
+            straight = self._cancels(index, [1, -share, share - 1], factors=[share, 1, 0])
+            linear[index] = straight and not self._cancels(index, [1, -1], factors=[1, 0])
         for i, j in combinations(np.flatnonzero(linear).tolist(), 2):
             linear[j] &= not (linear[i] and self._interact(i, j))
         return np.asarray(linear)
@@ -142,7 +128,7 @@ class CodedShape(Shape):
     @cached_property
     def homogeneous(self) -> bool:
         """Whether nothing is left once the linear parameters are zero."""
-        return not any(self.differences.function(np.where(self.linear, 0.0, at)).any() for at in self._sites)
+        return not any(self.function(np.where(self.linear, 0.0, at)).any() for at in self._sites)
 
     @cached_property
     def coupled(self) -> Mask:
@@ -155,86 +141,66 @@ class CodedShape(Shape):
     @cached_property
     def phases(self) -> Mask:
         """Half a turn of one changes the sign of its term, so f(p) + f(p + pi) is the same for every p."""
-
-        def turns(index: int, at: Array) -> bool:
-            moves = ((1, 0), (1, np.pi), (-1, 1), (-1, 1 + np.pi))
-            return self._cancels([(sign, _with(at, index, 0.3 + move)) for sign, move in moves])
-
-        def matters(index: int, at: Array) -> bool:
-            return not self._cancels([(1, _with(at, index, 0.3)), (-1, _with(at, index, 1.3))])
-
-        return np.array(
-            [
-                not linear
-                and all(turns(i, at) for at in self._sites)
-                and any(matters(i, at) for at in self._sites)
-                for i, linear in enumerate(self.linear)
-            ]
-        )
+        phases, angles = ~self.linear, [0.3, 0.3 + np.pi, 1.3, 1.3 + np.pi]
+        for index in np.flatnonzero(phases).tolist():
+            turns = self._cancels(index, [1, 1, -1, -1], places=angles)
+            phases[index] = turns and not self._cancels(index, [1, -1], places=angles[::2])
+        return phases
 
     @cached_property
     def frequencies(self) -> Mask:
         return np.asarray(self.coupled[self.phases].any(axis=0) & ~self.phases & ~self.linear)
 
     @cached_property
-    def _units(self) -> Array:
-        """For each parameter a value that is in range and not zero."""
-        return np.where(
-            self.geometry.upper > 0, np.minimum(self.geometry.upper, 1), self.geometry.lower.clip(-1)
-        )
-
-    @cached_property
     def _sites(self) -> list[Array]:
         """Points at which the relations are tried: near the user's start, or else on each scale of x."""
-        x, count, geometry = next(iter(self.data.values())), len(self.names), self.geometry
-        start, span = self.code.start, np.ptp(x) or 1.0
+        x, start, geometry = next(iter(self.data.values())), self.code.start, self.geometry
+        lower, upper, span, odd = geometry.lower, geometry.upper, np.ptp(x) or 1.0, scattered(len(start))
+        # A start such as a rate of 900 switches a term off, and so can tell nothing about it.
+        if np.isfinite(start).all() and start.all():
+            live = self.differences.stencil(start).first.any(axis=1) | geometry.held
+            start = start if live.all() else np.where(geometry.held, start, np.nan)
         scales = (np.median(x) or span / 4, 3 / span, 1.0, span / 3) if np.isnan(start).any() else (1.0,)
         sites = np.array([np.where(np.isnan(start) | (start == 0), scale, start) for scale in scales])
-        sites *= 1 + np.where(np.isnan(start), min(0.5, span / np.abs(x).max(initial=span)), 1e-3) * (
-            scattered(count) - 0.5
-        )
-        width = geometry.upper - geometry.lower
-        inside = np.where(np.isfinite(width), geometry.lower + width * (1 + scattered(count)) / 3, np.nan)
-        mirrored = np.where(
-            sites < geometry.lower, geometry.lower + np.abs(sites), geometry.upper - np.abs(sites)
-        )
-        outside = (sites <= geometry.lower) | (sites >= geometry.upper)
-        sites = np.where(outside, np.where(np.isnan(inside), mirrored, inside), sites)
-        return [site for site in sites if np.isfinite(self.differences.function(site)).all()]
-
-    def _moved(self, at: Array, index: int) -> Array:
-        place, low, high = at[index], self.geometry.lower[index], self.geometry.upper[index]
-        return _with(at, index, np.clip(0.93 * place, low, high))
-
-    def _live(self, index: int) -> bool:
-        return not all(self._cancels([(1, at), (-1, _with(at, index, 0))]) for at in self._sites)
+        sites *= 1 + (odd - 0.5) * np.where(np.isnan(start), min(0.5, span / max(size(x), span)), 1e-3)
+        # One beyond a bound is measured from that bound, or falls between the two.
+        inside = np.where(sites < lower, lower + np.abs(sites), upper - np.abs(sites))
+        inside = np.where(np.isfinite(upper - lower), lower + (upper - lower) * (1 + odd) / 3, inside)
+        sites = np.where((lower < sites) & (sites < upper), sites, inside)
+        return [site for site in sites if np.isfinite(self.function(site)).all()]
 
     def _interact(self, linear: int, other: int) -> bool:
-        def square(at: Array) -> list[tuple[float, Array]]:
-            moved = self._moved(at, other)
-            return [(1, at), (-1, moved), (-1, _with(at, linear, 0)), (1, _with(moved, linear, 0))]
+        """Whether a change in the other parameter alters the effect of the linear one."""
+        low, high = self.geometry.lower[other], self.geometry.upper[other]
+        pairs = ([at, moved(at, other, np.clip(0.93 * at[other], low, high))] for at in self._sites)
+        squares = ([*pair, *(moved(at, linear, 0) for at in pair)] for pair in pairs)
+        return not all(self._sums_to_zero([1, -1, -1, 1], square) for square in squares)
 
-        return not all(self._cancels(square(at)) for at in self._sites)
+    def _cancels(self, index: int, weights: list[float], factors: Any = 0, places: Any = 0) -> bool:
+        """Whether that sum of outputs is zero at every site, with one parameter rescaled or replaced."""
+        lines = (
+            [moved(at, index, x) for x in np.multiply(factors, at[index]) + places] for at in self._sites
+        )
+        return all(self._sums_to_zero(weights, line) for line in lines)
 
-    def _cancels(self, terms: list[tuple[float, Array]]) -> bool:
-        """Whether that weighted sum of the outputs at those points is zero."""
-        parts = np.array([weight * self.differences.function(point) for weight, point in terms])
-        return size(parts.sum(axis=0)) <= EXACT * size(parts)
-
-
-def _with(point: Array, index: int, value: float) -> Array:
-    point = point.copy()
-    point[index] = value
-    return point
+    def _sums_to_zero(self, weights: list[float], points: list[Array]) -> bool:
+        parts = np.array(weights)[:, None] * self.outputs(np.array(points), slice(None))
+        return size(parts.sum(axis=0)) <= EXACT * size(parts) < np.inf
 
 
 class CodedCurve(Curve, Called):
     predictor: Any  # A CodedShape, which stands in for a typed one.
 
-    def __init__(self, request: Request, shape: CodedShape, squares: Squares) -> None:
-        super().__init__(request.spec, cast(Any, shape), squares)
-        self.code, self.calls, self.differences = shape.code, shape.calls, shape.differences
-        self.tariff, self.supplied = shape.calls.tariff, 0
+    def __init__(self, request: Request, code: Code, rows: Index) -> None:
+        assert code.ydata is not None
+        shape = CodedShape(request, code, rows)
+        weights = None if code.sigma is None or code.sigma.ndim == 2 else code.sigma[rows] ** -2
+        squares = (
+            partial(KnownErrors, LINKS["identity"]) if request.options["absolute_sigma"] else least_squares
+        )
+        super().__init__(request.spec, cast(Any, shape), squares(shape.mixed(code.ydata), weights))
+        self.code, self.calls, self.differences, self.jac = code, shape.calls, shape.differences, shape.jac
+        self.tariff, self.supplied = shape.calls.tariff, int(bool(shape.jac))
 
     def total(self, points: Array) -> Array:
         return self._total(points, slice(None))
@@ -264,9 +230,8 @@ class CodedStarts(CurveStarts):
 
     def guess(self, random: np.random.Generator) -> Array:
         curve, calls = self.objective, self.objective.tariff.calls
-        near = (
-            ScatteredStarts(curve, self.known).guess(random) if np.isfinite(curve.code.start).all() else None
-        )
+        given = np.isfinite(curve.code.start).all()
+        near = ScatteredStarts(curve, self.known).guess(random) if given else None
         if calls >= TERM_SEARCH or not self.nonlinear.any():
             drawn = super().guess(random)
         elif near is not None and curve.tariff.seconds > QUICK:
@@ -281,12 +246,11 @@ class CodedStarts(CurveStarts):
 
 class CodedCurveReport(Report[CodedCurve]):
     def sampling(self, point: Array) -> Sampling | str:
-        curve = self.objective
-        value = float(curve.value(point[None])[0])
+        curve, value = self.objective, float(self.objective.value(point[None])[0])
         sampling = curve.likelihood.sampling(
             value, curve.geometry.dimension, lambda: curve.eta(point[None])[0]
         )
-        return edited(sampling, notice=f"{curve.precision(point)} {sampling.notice}".strip())
+        return edited(sampling, notice=f"{curve.notice(point)} {sampling.notice}".strip())
 
     @np.errstate(all="ignore")
     def charts(self, point: Array) -> tuple[Chart, ...]:

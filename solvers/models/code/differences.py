@@ -5,6 +5,7 @@ A step is right when the second difference f(x + h) - 2 f(x) + f(x - h) stands a
 returned as exactly zero, so that a ridge is as flat here as it is for a typed formula.
 """
 
+import math
 from collections import deque
 from itertools import combinations
 from typing import NamedTuple
@@ -27,12 +28,18 @@ STRETCH = 100  # A direction in which the function barely curves is measured aga
 class Stencil(NamedTuple):
     """For each parameter, differences that are not yet divided by its step."""
 
+    point: Array
     centre: Array
     steps: Array  # With a sign, which leads to where the function is defined.
     ahead: Array  # (parameters, outputs), as are the next two.
     first: Array
     second: Array
     noise: float
+
+    @property
+    def slopes(self) -> Array:
+        """(parameters, outputs)"""
+        return self.first / self.steps[:, None]
 
 
 class Differences:
@@ -41,30 +48,29 @@ class Differences:
         self.free = np.flatnonzero(~geometry.held).tolist()
         self.sizes = extent(np.nan_to_num(start, nan=1.0))
         self.noise = Noise(function, self.lower, self.upper, self.sizes)
-        self._recent: deque[tuple[Array, Stencil]] = deque(maxlen=32)
+        self._recent: deque[Stencil] = deque(maxlen=32)
 
     def stencil(self, point: Array) -> Stencil:
         steps = FIRST * np.where(point == 0, self.sizes, np.abs(point))
         if recent := list(self._recent):  # The steps that suited the nearest point are the best first try.
-            distances = np.abs(np.array([(point - there) / old.steps for there, old in recent]))
-            there, old = recent[nearest := int(distances.max(axis=1).argmin())]
-            if (there == point).all():
-                return old
-            steps = np.where(distances[nearest] < 1 / FIRST, np.abs(old.steps), steps)
+            places, lengths = np.array([(old.point, old.steps) for old in recent]).swapaxes(0, 1)
+            distances = np.abs((point - places) / lengths)
+            if not distances[nearest := int(distances.max(axis=1).argmin())].any():
+                return recent[nearest]
+            steps = np.where(distances[nearest] < 1 / FIRST, np.abs(lengths[nearest]), steps)
         centre = self.function(point)
-        noise = self.noise(point, height := size(centre))
+        noise = self.noise(point, size(centre))
         ahead, first, second = np.zeros((3, len(point), len(centre))) + 0 * centre
-        if np.isfinite(height):
-            for index in self.free:
-                steps[index], ahead[index], first[index], second[index] = self._axis(
-                    point, centre, index, steps[index], noise
-                )
-            self._recent.append((point.copy(), Stencil(centre, steps, ahead, first, second, noise)))
-        return Stencil(centre, steps, ahead, first, second, noise)
+        stencil = Stencil(point.copy(), centre, steps, ahead, first, second, noise)
+        if math.isfinite(noise):
+            for i in self.free:
+                steps[i], ahead[i], first[i], second[i] = self._axis(stencil, i)
+            self._recent.append(stencil)
+        return stencil
 
     def jacobian(self, point: Array) -> Array:
         """(parameters, outputs), with no rank that is only noise."""
-        _, steps, _, first, second, noise = self.stencil(point)
+        *_, steps, _, first, second, noise = self.stencil(point)
         if np.isfinite(first).all():
             slopes, bends = np.abs(first).max(axis=1), np.abs(second).max(axis=1)
             errors = (noise + np.where(slopes > bends, bends * (bends / slopes), 0))[:, None]
@@ -76,7 +82,7 @@ class Differences:
 
     def bends(self, point: Array, weights: Array) -> Array:
         """The second differences of a weighted sum of the outputs, for each pair of parameters."""
-        centre, steps, ahead, _, second, _ = self.stencil(point)
+        _, centre, steps, ahead, _, second, _ = self.stencil(point)
         matrix, moves = np.diag(second @ weights), np.diag(steps)
         for i, j in combinations(self.free, 2) if np.isfinite(matrix).all() else ():
             for way in (1, -1):  # The domain may end between the two axes.
@@ -90,15 +96,13 @@ class Differences:
 
     def quadratic(self, point: Array) -> tuple[Array, Array]:
         """The gradient and Hessian of a function with one output."""
-        _, steps, _, first, second, noise = self.stencil(point)
+        *_, steps, _, first, second, noise = self.stencil(point)
         slopes, bends = first[:, 0], self.bends(point, np.ones(1))
         live = np.flatnonzero(bends.any(axis=1))
         if np.isfinite(bends).all() and np.isfinite(slopes).all() and len(live):
             # The last bits of the parameters blur the differences too.
             noise += EPS * float((1 + np.abs(point / steps)) @ (np.abs(slopes) + np.abs(second[:, 0])))
-            square = np.ix_(live, live)
-            units = np.diag(steps)[live]
-            slopes = slopes.copy()
+            square, units, slopes = np.ix_(live, live), np.diag(steps)[live], slopes.copy()
             slopes[live], bends[square] = self._refined(point, units, slopes[live], bends[square], noise)
         return slopes / steps, bends / steps / steps[:, None]
 
@@ -112,17 +116,18 @@ class Differences:
         values, turn = np.linalg.eigh(bends)
         basis, slopes, bent = turn.T, slopes @ turn, np.zeros(len(values))
         arrived = (np.abs(slopes) < np.sqrt(np.abs(values) * size(values)) + noise).all()
+        longest = np.minimum(LONGEST * np.maximum(np.abs(point), 1), (self.upper - self.lower) / 4)
         for again in range(3):
             soft = np.abs(values) < min((3e4 if arrived and not again else 300) * noise, 0.03 * size(values))
             stretch = np.sqrt(size(values) / (np.abs(values) + noise)).clip(max=STRETCH)
-            room = (self._longest(point) / np.abs(basis @ units)).min(axis=1)
+            room = (longest / np.abs(basis @ units)).min(axis=1)
             room = np.fmin(room, (STRETCH * noise / bent) ** 0.25)  # A long move leaves a valley that bends.
             stretch = np.where(soft, np.fmin(stretch, room).clip(1), 1)
             if not soft.any() or (again > 1 and stretch.max() < 2):
                 break
             chosen = soft | bool(again)
             moves = (stretch[:, None] * basis)[chosen]
-            finer, block, error = self._extrapolated(point, self.function(point)[0], moves @ units)
+            finer, block, error = self._extrapolated(point, moves @ units)
             if not np.isfinite(block).all():
                 break
             values[chosen], turn = np.linalg.eigh(block)
@@ -136,31 +141,28 @@ class Differences:
         back = np.linalg.inv(basis)
         return back @ slopes, back * values @ back.T
 
-    def _extrapolated(self, point: Array, centre: float, moves: Array) -> tuple[Array, Array, Array]:
+    def _extrapolated(self, point: Array, moves: Array) -> tuple[Array, Array, Array]:
         """First and second differences along the moves, by Richardson's rule; and the error of the second."""
 
-        def differences(moves: Array) -> tuple[Array, Array]:
-            def pair(move: Array) -> tuple[float, float]:
-                return self.function(point + move)[0] - centre, self.function(point - move)[0] - centre
+        def rise(move: Array) -> float:
+            return float(self.function(point + move)[0] - self.function(point)[0])
 
-            ahead, behind = np.array([pair(move) for move in moves]).T
+        def differences(moves: Array) -> tuple[Array, Array]:
+            ahead, behind = np.array([(rise(move), rise(-move)) for move in moves]).T
             block = np.diag(ahead + behind)
             for i, j in combinations(range(len(moves)), 2):
-                block[i, j] = block[j, i] = (sum(pair(moves[i] + moves[j])) - block[i, i] - block[j, j]) / 2
+                both = moves[i] + moves[j]
+                block[i, j] = block[j, i] = (rise(both) + rise(-both) - block[i, i] - block[j, j]) / 2
             return (ahead - behind) / 2, block
 
         (slopes, bends), (wide_slopes, wide_bends) = differences(moves), differences(2 * moves)
         excess = (wide_bends / 4 - bends) / 3
         return slopes - (wide_slopes / 2 - slopes) / 3, bends - excess, 0.01 * np.abs(excess)
 
-    def _longest(self, point: Array) -> Array:
-        return np.asarray(np.minimum(LONGEST * np.maximum(np.abs(point), 1), (self.upper - self.lower) / 4))
-
-    def _axis(
-        self, point: Array, centre: Array, index: int, step: float, noise: float
-    ) -> tuple[float, Array, Array, Array]:
+    def _axis(self, stencil: Stencil, index: int) -> tuple[float, Array, Array, Array]:
         """Central differences; beside a bound, an undefined point or a jump, those from the other side."""
-        place, low, high, moved = point[index], self.lower[index], self.upper[index], point.copy()
+        centre, noise, step = stencil.centre, stencil.noise, stencil.steps[index]
+        place, low, high = stencil.point[index], self.lower[index], self.upper[index]
         shortest = SHORTEST * (abs(place) or SHORTEST * self.sizes[index])
         longest = min(LONGEST * max(abs(place), 1), (high - low) / 4)
         height, unit = size(centre), max(abs(place), self.sizes[index])
@@ -169,35 +171,24 @@ class Differences:
             length = min(max(step, shortest), longest)
             central = low <= place - length and place + length <= high
             step = (place + (length if place + 2 * length <= high or central else -length)) - place
-            moved[index] = place + step
-            ahead = self.function(moved)
-            moved[index] = place + (-step if central else 2 * step)
-            other = self.function(moved)
-            second = ahead - centre + (other - centre) if central else other - ahead - (ahead - centre)
-            found = step, ahead, (ahead - other) / 2 if central else ahead - centre - second / 2, second
-            bend = size(second)
-            jumps = too_long is not None and bend > too_long[1] / 2
-            if (
-                central
-                and (jumps or not np.isfinite(bend))
-                and (np.isfinite(ahead) | np.isfinite(other)).all()
-            ):
-                smoother = np.nan_to_num(size(ahead - centre), nan=np.inf) < np.nan_to_num(
-                    size(other - centre), nan=np.inf
-                )
-                low, high = (place, high) if smoother else (low, place)
+            ahead = self.function(moved(stencil.point, index, place + step))
+            other = self.function(moved(stencil.point, index, place + (-step if central else 2 * step)))
+            rise = ahead - centre
+            second = rise + (other - centre) if central else other - ahead - rise
+            first = (ahead - other) / 2 if central else rise - second / 2
+            found, slope, bend = (step, ahead, first, second), size(first), size(second)
+            broken = not math.isfinite(bend) or (too_long is not None and bend > too_long[1] / 2)
+            if central and broken and (np.isfinite(ahead) | np.isfinite(other)).all():
+                forward, backward = np.nan_to_num([size(rise), size(other - centre)], nan=np.inf)
+                low, high = (place, high) if forward < backward else (low, place)
                 step, too_long = too_long[0] if too_long else length, None
                 longest = max(longest, step)
                 continue
-            slope = size(found[2])
             blur = noise + EPS * slope
             clear = min(max((max(height, slope * unit / length) / blur) ** 0.4, CLEAR[0]), CLEAR[1])
             # Where the function is straight, the step stops growing once the first difference is precise.
-            excess = max(
-                (bend / blur / clear) ** 0.5, min(slope / blur / clear**2, length / (10 * FIRST * unit))
-            )
-            if not np.isfinite(bend):
-                excess = np.inf
+            straight = min(slope / blur / clear**2, length / (10 * FIRST * unit))
+            excess = max((bend / blur / clear) ** 0.5, straight) if math.isfinite(bend) else np.inf
             if not ((excess > 10 and length > shortest) or (excess < 0.1 and length < longest)):
                 break
             if excess > 1:
@@ -206,3 +197,9 @@ class Differences:
             if slope + bend <= noise:  # Beside zero, a parameter's own size may be far too short a step.
                 step = max(step, min(SHORTEST * unit, 1e12 * length))
         return found
+
+
+def moved(point: Array, index: int, place: float) -> Array:
+    point = point.copy()
+    point[index] = place
+    return point

@@ -17,7 +17,7 @@ from .calls import Entrusted
 
 BUNDLED = {f"example:{path.stem}": path for path in Path(__file__).with_name("examples").glob("[!_]*.py")}
 FUNCTION = ("x0", "args", "jac", "hess", "bounds", "names")
-CURVE = ("xdata", "ydata", "p0", "sigma", "absolute_sigma", "bounds", "names")
+CURVE = ("xdata", "ydata", "p0", "sigma", "absolute_sigma", "bounds", "jac", "names")
 
 
 def split(target: str) -> tuple[Path, str]:
@@ -71,4 +71,5 @@ def _executed(path: Path) -> dict[str, Any]:
         raise InputError(f"{path.name} failed when it was run.\n{told}") from error
     finally:
         sys.path.remove(str(path.parent))
+    sys.path.append(str(path.parent))  # It may import its neighbours later, but must not hide our libraries.
     return scope

@@ -4,6 +4,8 @@ Along a very short line any smooth function is a parabola, and what a parabola l
 (Moré and Wild, Estimating Computational Noise, 2011).
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
@@ -16,11 +18,14 @@ STOPS = np.array([0.13, 0.27, 0.47, 0.61, 0.83, 1.0])  # Uneven, so as not to be
 LENGTHS = 1e-6 * 45.0 ** np.arange(4)  # Of the line, as shares of the parameters, tried until values differ.
 COARSE = 1e4 * EPS  # Noise beyond this share of the value is more than double precision explains.
 TINY = 1e-300
-HALVINGS = 45
+WIDE, NARROW = 2.0, 0.12  # Widths of regions, on a scale that is logarithmic in large parameters.
+LINGERING = 6  # Points in one narrow region, after which it gets its own measurement.
+UNEVEN = 1e3  # Once one is this far above that of its wide region, none is borrowed again.
+QUARTERINGS = 22  # Of a line, in the search for a jump.
 
 
 def size(outputs: Array) -> float:
-    return float(np.abs(outputs).max())
+    return float(np.maximum.reduce(np.abs(outputs), None))  # Twice as quick as `max`, and called very often.
 
 
 def _leftover(degree: int) -> Array:
@@ -29,29 +34,45 @@ def _leftover(degree: int) -> Array:
     return np.asarray((np.eye(len(STOPS)) - basis @ basis.T) / np.sqrt(len(STOPS) - degree - 1))
 
 
-PARABOLA, CUBIC = _leftover(2), _leftover(3)
+PARABOLA, QUARTIC = _leftover(2), _leftover(4)
 
 
 class Noise:
-    """It is measured again wherever the value, or a parameter, is of another order of size."""
+    """It is measured again where the value or a parameter is of another order, and where a run lingers."""
 
     def __init__(self, function: Function, lower: Array, upper: Array, sizes: Array) -> None:
         self.function, self.lower, self.upper, self.sizes = function, lower, upper, sizes
         self.reach = 1e4  # The factor by which a precise value may change before it is measured again.
-        self._measured: dict[bytes, list[tuple[float, float]]] = {}
+        self._measured = defaultdict[object, list[tuple[float, float]]](list)  # Heights, with their noise.
+        self._uneven = False
+        self._visited = defaultdict[bytes, set[bytes]](set)
 
-    def __call__(self, point: Array, height: float) -> float:
-        """A bound on the error of outputs that are up to `height` in size."""
-        if not np.isfinite(height):
+    def __call__(self, point: Array, height: float, local: bool = False) -> float:
+        """A bound on the error of outputs up to `height` in size. If `local`, it is not taken from afar."""
+        if not math.isfinite(height):
             return np.nan
-        region = (np.log1p(np.abs(point) / self.sizes) // 2).tobytes()
-        for there, noise in (records := self._measured.setdefault(region, [])):
+        place = np.log1p(np.abs(point) / self.sizes)
+        wide, narrow = (WIDE, (place // WIDE).tobytes()), (place // NARROW).tobytes()
+        if len(visited := self._visited[narrow]) < LINGERING:
+            visited.add(point.tobytes())
+        if known := self._recalled(narrow, height):
+            return known
+        borrowed = self._recalled(wide, height)
+        if borrowed and not (local or self._uneven or len(visited) == LINGERING):
+            return borrowed
+        noise = max(self._measure(point, height), EPS * height, TINY)
+        self._uneven |= 0 < UNEVEN * borrowed < noise
+        for region in (wide, narrow):
+            self._measured[region].append((height, noise))
+        return noise
+
+    def _recalled(self, region: object, height: float) -> float:
+        for there, noise in self._measured[region]:
             ratio = max(height, noise) / max(there, noise)
             reach = 10 if 1e-9 * there < noise < 1e-2 * there else self.reach
             if 1 / reach < ratio < reach:
-                return max(noise * max(ratio, ratio**0.5), EPS * height)
-        records.append((height, noise := max(self._measure(point, height), EPS * height, TINY)))
-        return noise
+                return float(max(noise * max(ratio, ratio**0.5), EPS * height))
+        return 0.0
 
     def _measure(self, point: Array, height: float) -> float:
         least = 0.0
@@ -62,7 +83,7 @@ class Noise:
             if (gaps := np.abs(np.diff(values, axis=0)).max(axis=1)).all():
                 noise = _spread(PARABOLA, values)
                 # A sharp feature is no noise, and fades on a shorter line.
-                sharp = noise > 30 * _spread(CUBIC, values) or noise > 0.01 * gaps.sum()
+                sharp = noise > 30 * _spread(QUARTIC, values) or noise > 0.01 * gaps.sum()
                 if sharp and noise > COARSE * height:
                     closer = self._along(point, 1e-3 * length * sizes)
                     if closer is not None and np.diff(closer, axis=0).any(axis=1).all():
@@ -88,18 +109,18 @@ def _spread(leftover: Array, values: Array) -> float:
     return 2 * size(np.hypot.reduce(leftover @ (values - values[0]), axis=0))
 
 
-def jump(function: Function, first: Array, last: Array) -> tuple[float, Array]:
-    """The size of a jump between two points, and where it is. With none, the size is mere rounding.
+def jump(function: Function, first: Array, last: Array) -> float:
+    """The size of a jump between two points. With none, it is mere rounding.
 
     Each round keeps the quarter of the line whose change is most unlike the others'.
     """
-    for _ in range(HALVINGS // 2):
+    for _ in range(QUARTERINGS):
         points = first + np.linspace(0, 1, 5)[:, None] * (last - first)
         changes = np.diff([function(point) for point in points], axis=0)
         oddness = np.abs(changes - np.median(changes, axis=0)).max(axis=1)
         if not oddness.max() > 0:
-            return 0.0, last
+            return 0.0
         first, last = points[(index := int(oddness.argmax())) : index + 2]
         if (np.abs(last - first) <= 1e-9 * np.abs(last)).all():
             break
-    return float(oddness.max()), last
+    return float(oddness.max())

@@ -1,12 +1,14 @@
 """A user's function as an objective, with its starts and standard errors."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.phrases import counted
+from ...geometry import Geometry
 from ...numerics.arrays import Array
-from ...numerics.budget import Tariff
+from ...numerics.budget import Tariff, in_first_run
 from ...numerics.derivatives import Curvature, Derivatives
 from ...problem import Objective, Report, Sampling, Starts
 from ..parts.model import Request
@@ -14,12 +16,20 @@ from ..typed.draws import ranked
 from ..typed.starts import TIE_BREAK, spread
 from .calls import Calls, Code
 from .differences import Differences
+from .noise import size
 
 MANY = 12  # With more parameters, a Hessian at every step costs more calls than it saves.
 DRAWS = 1_000
 ARITHMETIC = 1e10  # What the probes allow one experiment.
 CANCELLED = 1e8  # Noise that has grown by this factor since the start has taken half of the digits.
+WAYPOINTS = 0.5 ** np.arange(5)  # Shares of the way to a new best point, at which that is looked for.
 AMPLE = 6  # Digits. No estimate is read to more.
+
+
+def calls_to(code: Code, outputs: int, request: Request, geometry: Geometry) -> Calls:
+    options = request.options
+    tariff = Tariff(2 * len(code.names) + 1, options["max_evaluations"], thorough=code.ydata is not None)
+    return Calls(code, outputs, geometry, tariff, code.generators() if options["same_draws"] else [])
 
 
 class Called(Objective):
@@ -29,6 +39,8 @@ class Called(Objective):
     code: Code
     calls: Calls
     differences: Differences
+    jac: Callable[[Array], Array] | None = None  # The user's own, as (parameters, outputs),
+    hess: Calls | None = None  # unless they are to be ignored.
 
     @property
     def cost(self) -> int:
@@ -47,17 +59,13 @@ class Called(Objective):
         scale = np.sqrt(np.abs(matrix.diagonal()))
         values, axes = np.linalg.eigh(np.nan_to_num(matrix / scale / scale[:, None]))
         inverse = axes / np.where(values > 0, values, np.nan) @ axes.T / scale / scale[:, None]
-        return np.asarray(
-            np.sqrt(2 * blur / inverse.diagonal())[:, None] * inverse @ self.geometry.directions.T
-        )
+        moves = np.sqrt(2 * blur / inverse.diagonal())[:, None] * inverse
+        return np.asarray(moves @ self.geometry.directions.T)
 
     def digits(self, point: Array, blur: float) -> float:
         """To how many the estimates are known, if values are uncertain by `blur`."""
-        return float(
-            -np.log10(
-                np.abs(self.spreads(point, blur) / np.maximum(np.abs(point), self.differences.sizes)).max()
-            )
-        )
+        sizes = np.maximum(np.abs(point), self.differences.sizes)
+        return -float(np.log10(size(self.spreads(point, blur) / sizes)))
 
     def precision(self, point: Array, blur: float | None = None) -> str:
         """A sentence, if the function's own error limits the digits of the estimates."""
@@ -70,76 +78,78 @@ class Called(Objective):
             f"{counted(max(1, round(digits)), 'digit')}."
         )
 
+    def notice(self, point: Array) -> str:
+        return f"{self.precision(point)} {self.calls.mishap}".strip()
+
 
 class CodedFunction(Called):
     def __init__(self, request: Request, code: Code) -> None:
         super().__init__(request.spec, code.names)
-        options, count = request.options, len(code.names)
-        self.code, self.tariff = code, Tariff(most=options["max_evaluations"])
-        self.sign = -1.0 if options["maximize"] else 1.0
-        paired = code.jac is True
-
-        def calls(function: Any, size: int, derivative: str = "") -> Calls:
-            def ask(point: Array) -> Any:
-                returned = function(point, *code.args)
-                return np.append(*returned) if paired and not derivative else returned
-
-            return Calls(code, ask, size, self.geometry, self.tariff, options["same_draws"], derivative)
-
-        self.calls = calls(code.function, 1 + count * paired)
-        self.differences = Differences(lambda point: self.calls(point)[:1], self.geometry, code.start)
-        self.jac = self.hess = None
-        if code.jac and not options["numerical"]:
-            self.jac = (lambda point: self.calls(point)[1:]) if paired else calls(code.jac, count, "jac")
-        if code.hess and not options["numerical"]:
-            self.hess = calls(code.hess, count**2, "hess")
-        self.supplied = bool(self.jac) + bool(self.jac and self.hess)
-        self.tariff.per_iteration = 4 * count if self.jac else (count + 1) * (count + 4) // 2
-        if not self.hess and (self.jac or count > MANY):
+        count, paired, trusted = len(code.names), code.jac is True, not request.options["numerical"]
+        calls = calls_to(code, 1 + count * paired, request, self.geometry)
+        self.code, self.calls, self.tariff = code, calls, calls.tariff
+        self.sign = -1.0 if request.options["maximize"] else 1.0
+        self.differences = Differences(lambda point: calls(point)[:1], self.geometry, code.start)
+        self.tariff.per_iteration = (count + 1) * (count + 4) // 2
+        if code.jac and trusted:
+            gradient = calls if paired else replace(calls, role="jac", size=count)
+            self.jac, self.tariff.per_iteration = lambda point: gradient(point)[-count:, None], 4 * count
+            self.differences.noise.reach = 1e7  # No differences rest on the noise, so a rough measure serves.
+        if code.hess and trusted:
+            self.hess = replace(calls, role="hess", size=count**2)
+        elif self.jac or count > MANY:
             self.method = "bfgs"
-        if self.jac:  # No differences rest on the noise, so a rougher measure of it serves.
-            self.differences.noise.reach = 1e7
+        self.supplied = bool(self.jac) + bool(self.jac and self.hess)
+        self._record = code.start, np.inf  # The lowest that is believed: at first, where the run ends.
 
     def value(self, points: Array) -> Array:
-        return self.sign * self.calls.batch(points)[:, 0]
+        return self.sign * np.array([self.calls(point)[0] for point in points])
 
     def error(self, points: Array, values: Array) -> Array:
-        return np.array(list(map(self.differences.noise, points, np.abs(values), strict=False)))
+        return np.array(list(map(self._error, points, values, strict=True)))
+
+    def _error(self, point: Array, value: float) -> float:
+        """A record that a probe sets is doubted as a whole if cancellation has set in, there or on the way.
+
+        Beyond that a function may lose whole terms, and go on smoothly with values that mean nothing.
+        """
+        noise, (holder, record) = self.differences.noise(point, abs(value)), self._record
+        if value < record - 10 * noise and not in_first_run():
+            way = holder + (point - holder) * WAYPOINTS[:, None]
+            if record < np.inf and any(map(self._cancelled, way)):
+                return 2 * (record - value)
+            self._record = point.copy(), value
+        return noise
+
+    def _cancelled(self, point: Array) -> bool:
+        function, noise = self.differences.function, self.differences.noise
+        usual, height = noise(self.code.start, size(function(self.code.start))), size(function(point))
+        return bool(noise(point, height, local=True) > np.maximum(CANCELLED * usual, height / CANCELLED))
 
     def derivatives(self, points: Array, curvature: Curvature) -> Derivatives:
-        count, size = points.shape
-        values, slopes, bends = (
-            self.value(points),
-            np.full((count, size), np.nan),
-            np.full((count, size, size), np.nan),
-        )
+        values, slopes = self.value(points), np.full(points.shape, np.nan)
+        bends = np.full((*points.shape, len(self.names)), np.nan)
         for row in np.flatnonzero(np.isfinite(values)):
-            slopes[row], bends[row] = self._derivatives(points[row], curvature != "none")
+            point = points[row]
+            if curvature != "none" and not (self.jac or self.hess):
+                slopes[row], bends[row] = self.differences.quadratic(point)
+                continue
+            slopes[row] = (self.jac(point) if self.jac else self.differences.stencil(point).slopes)[:, 0]
+            if curvature != "none":
+                matrix = self.hess(point).reshape(len(point), -1) if self.hess else self.curvature(point)
+                bends[row] = (matrix + matrix.T) / 2
         return Derivatives(values, self.sign * slopes, None if curvature == "none" else self.sign * bends)
 
-    def gradient_changes(self, point: Array) -> Array:
-        """The Hessian from differences of the user's gradient."""
-        assert self.jac
-        steps, matrix = self.differences.stencil(point).steps, np.zeros((len(point), len(point)))
+    def curvature(self, point: Array) -> Array:
+        """The Hessian by differences: of the user's gradient, if there is one."""
+        if not self.jac:
+            return self.differences.quadratic(point)[1]
+        moves, matrix = np.diag(self.differences.stencil(point).steps), np.zeros((len(point), len(point)))
         for index in self.differences.free:
-            move = steps[index] * (np.arange(len(point)) == index)
-            ahead, behind = self.jac(point + move), self.jac(point - move)
+            ahead, behind = self.jac(point + moves[index]), self.jac(point - moves[index])
             change = (ahead - behind) / 2 if np.isfinite(behind).all() else ahead - self.jac(point)
-            matrix[index] = change / steps[index]
+            matrix[index] = change[:, 0] / moves[index, index]
         return (matrix + matrix.T) / 2
-
-    def _derivatives(self, point: Array, second: bool) -> tuple[Array, Any]:
-        if second and not (self.jac or self.hess):
-            return self.differences.quadratic(point)
-        if self.jac:
-            slopes = self.jac(point)
-        else:
-            stencil = self.differences.stencil(point)
-            slopes = stencil.first[:, 0] / stencil.steps
-        if not second:
-            return slopes, np.nan
-        matrix = self.hess(point).reshape(len(point), -1) if self.hess else self.gradient_changes(point)
-        return slopes, (matrix + matrix.T) / 2
 
 
 class ScatteredStarts(Starts[Called]):
@@ -165,25 +175,15 @@ class ScatteredStarts(Starts[Called]):
         return points[spread(len(points), random)]
 
     def handicap(self, points: Array) -> Array:
-        """Among equals, the one most like the user's start. None counts where cancellation has set in.
-
-        There a function may lose whole terms, and go on smoothly with values that mean nothing.
-        """
-        objective = self.objective
-        start, sizes, values = objective.code.start, objective.differences.sizes, objective.value(points)
-        unlike = (np.log1p(np.abs(points) / sizes).round() + 2 * (points * start < 0)).sum(axis=1)
-        usual = (
-            objective.error(start[None], objective.value(start[None])) if np.isfinite(start).all() else np.inf
-        )
-        cancelled = objective.error(points, values) > np.maximum(
-            CANCELLED * usual, np.abs(values) / CANCELLED
-        )
-        return np.asarray(TIE_BREAK * unlike + CANCELLED * cancelled)
+        """Among equals, the one most like the user's start."""
+        start, sizes = self.objective.code.start, self.objective.differences.sizes
+        unlike = np.log1p(np.abs(points) / sizes).round() + 2 * (points * start < 0)
+        return np.asarray(TIE_BREAK * unlike.sum(axis=1))
 
 
 class FunctionReport(Report[CodedFunction]):
     def sampling(self, point: Array) -> Sampling | str:
         objective = self.objective
         meaning = "a log-likelihood" if objective.sign < 0 else "a negative log-likelihood"
-        notice = f"{objective.precision(point)} Standard errors take the function to be {meaning}."
+        notice = f"{objective.notice(point)} Standard errors take the function to be {meaning}."
         return Sampling("exact", notice=notice.strip())

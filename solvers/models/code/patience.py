@@ -36,11 +36,10 @@ class _Call:
 class Watch:
     """For one call at a time."""
 
-    def __init__(self) -> None:
-        self._call: _Call | None = None
-        self._thread: Thread | None = None
+    _call: _Call | None = None
+    _thread: Thread | None = None
 
-    def within(self, seconds: float, spare: Callable[[], bool], work: Callable[[], Any]) -> Any:
+    def within(self, seconds: float, spare: Callable[[], bool], work: Callable[..., Any], *args: Any) -> Any:
         """Raises `TooSlow` after that long, unless `spare()` then says to wait."""
         if not (self._thread and self._thread.is_alive()):
             self._thread = Thread(target=self._watch, daemon=True)
@@ -48,7 +47,7 @@ class Watch:
         call = _Call(seconds, spare)
         try:
             self._call = call
-            return work()
+            return work(*args)
         finally:
             if not call.claim():  # The interruption may still be on its way, and must not land later.
                 while not call.sent:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.integrate import solve_ivp
 from scipy.optimize import curve_fit
 
 from datasets import EXAMPLES
@@ -55,6 +56,30 @@ def test_several_columns_and_star_arguments():
         lambda xy, *p: p[0] * xy[0] + np.exp(p[1] * xy[1]), xy, 2 * X + np.exp(xy[1]), [1, 0], **FEW
     )
     assert result.estimates == pytest.approx({"p0": 2, "p1": 1})
+
+
+def test_a_jacobian_is_used_and_checked():
+    def jacobian(x, level, height, rate, sign=-1):
+        return np.column_stack([1 + 0 * x, np.exp(-rate * x), sign * height * x * np.exp(-rate * x)])
+
+    right = fit_curve(decay, X, Y, [1, 1, 1], sigma=1 + X, jac=jacobian, **FEW)
+    assert right.njev and right[0] == pytest.approx(curve_fit(decay, X, Y, [1, 1, 1], 1 + X)[0], rel=1e-5)
+    wrong = fit_curve(decay, X, Y, [1, 1, 1], jac=lambda *given: jacobian(*given, 1), **FEW)
+    assert (wrong.cause, wrong.culprits) == ("derivative", ["rate"])
+    assert "wrong sign" in wrong.message and wrong.remedies
+
+
+def test_a_solver_that_fails_at_our_own_trial_is_no_crash():
+    def grown(t, rate, most):
+        return solve_ivp(lambda _, n: rate * n * (1 - n / most), (0, 5), [1], t_eval=t).y[0]
+
+    result = fit_curve(grown, X, 9 / (1 + 8 * np.exp(-2 * X)) + NOISE, [1, 5], max_evaluations=400)
+    assert result[0] == pytest.approx([2, 9], rel=0.02)
+
+
+def test_a_function_that_needs_a_series_gets_it():
+    result = fit_curve(lambda x, a, b: a + b * (x - x.iloc[0]), pd.Series(X + 7), Y, **FEW)
+    assert result.x == pytest.approx(np.polyfit(X, Y, 1)[::-1])
 
 
 def test_a_failure_cannot_be_unpacked_unseen():

@@ -4,6 +4,7 @@ import math
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, special
 from scipy.optimize import rosen, rosen_der, rosen_hess
@@ -111,7 +112,7 @@ def test_a_forgotten_minus_sign_is_found_out():
 
 
 def test_a_domain_error_is_explained_and_a_bug_is_raised():
-    assert "math domain error" in minimize(normal, [0, -1], **FEW).message
+    assert "raises ValueError" in minimize(normal, [0, -1], **FEW).message
     with pytest.raises(ValueError, match="broadcast") as raised:
         minimize(lambda p: np.sum(SAMPLE - p), [0, 1])
     assert raised.traceback[-1].name == "<lambda>"
@@ -163,6 +164,8 @@ def test_a_call_that_never_ends_is_an_undefined_point():
         ({"names": ["a"]}, "as many different names"),
         ({"bounds": [(0, 1)] * 3}, "2 parameters"),
         ({"jac": lambda p: 1.0}, "jac must return 2 numbers"),
+        ({"jac": "BFGS"}, "write method="),
+        ({"jac": True}, "its value and its gradient"),
         ({"constraints": [{"type": "eq"}]}, "Constraints"),
         ({"method": "scipy:BFGS", "bounds": [(0, 1)] * 2}, "ignores bounds"),
     ],
@@ -219,13 +222,71 @@ def test_scipys_other_arguments_are_taken():
     assert result.success and len(path) == result.nit and path[-1].tolist() == result.x.tolist()
 
 
-def test_a_bent_ridge_and_a_runaway_lost_in_rounding_are_no_optimum():
-    counts = np.random.default_rng(0).binomial(10, 0.5, 80)
+@pytest.mark.parametrize("seed", [0, 5, 8, 9])
+def test_a_runaway_lost_in_rounding_is_no_optimum_and_gives_no_impossible_value(seed):
+    counts = np.random.default_rng(seed).binomial(10, 0.5, 80)
 
     def negative_binomial(p):
         k, mean = np.exp(p)
         ways = special.gammaln(counts + k) - special.gammaln(k)
         return -np.sum(ways + k * np.log(k / (k + mean)) + counts * np.log(mean / (k + mean)))
 
-    assert minimize(negative_binomial, [0, 1], remedies=False).verdict == "no-optimum"
+    result = minimize(negative_binomial, [0, 1], remedies=False)
+    assert (result.verdict, result.culprits) == ("no-optimum", ["x0"])
+    poisson = counts.sum() * (1 - math.log(counts.mean()))
+    assert result.fact.landing.best.value == pytest.approx(poisson, rel=1e-5)
+
+
+def test_a_bent_ridge_is_not_unique():
     assert minimize(lambda p: normal([p[0] / p[1], 2]), [1, 3], remedies=False).verdict == "not-unique"
+
+
+def test_a_kink_that_catches_the_run_is_named():
+    x = np.linspace(0, 5, 21)
+    y = 1 + 2 * x + SAMPLE[:21]
+    result = minimize(lambda p: np.abs(y - p[0] - p[1] * x).sum(), [0, 0], method="scipy:BFGS")
+    exact = fit(pd.DataFrame({"x": x, "y": y}), "absolute", "y ~ x")
+    assert result.cause == "method" and "kink" in result.message
+    assert result.remedies[0].objective == pytest.approx(exact.objective)
+
+
+def test_a_forgotten_minus_sign_is_found_out_between_bounds():
+    result = minimize(lambda p: np.sum(np.log(p) - p * SAMPLE), [1], bounds=[(1e-6, 100)], **FEW)
+    assert "minus sign" in result.caution
+    assert result.remedies[0].estimates["x0"] == pytest.approx(1 / SAMPLE.mean())
+
+
+def test_an_underflowing_product_is_a_plateau():
+    result = minimize(lambda p: -np.prod(np.exp(-((SAMPLE - p) ** 2))), [0], remedies=False, **FEW)
+    assert result.verdict == "stalled" and "logarithms" in result.message
+
+
+def test_an_error_far_from_the_run_is_told_but_not_raised():
+    def table(p):
+        return (p[0] - 2) ** 2 + [1][int(abs(p[0]) > 5)]
+
+    result = minimize(table, [1], **FEW)
+    assert result.success and "IndexError" in result.notices[0]
+    with pytest.raises(IndexError):
+        minimize(lambda p: table(p) - 20 * p[0], [1], **FEW)
+
+
+def test_generators_are_found_in_objects():
+    class Model:
+        def __init__(self):
+            self.random, self.legacy = np.random.default_rng(0), np.random.RandomState(0)
+
+        def loss(self, p):
+            return (p[0] - self.random.random() - self.legacy.rand()) ** 2 + 1
+
+    assert minimize(Model().loss, [0], **FEW).remedies[0].keywords["same_draws"]
+
+
+def test_a_start_of_zeros_with_a_large_covariate_costs_no_digits():
+    income, bought = 1e4 * SAMPLE, SAMPLE + np.cos(np.arange(100)) * 3 > 5
+    result = minimize(
+        lambda p: np.sum(np.logaddexp(0, z := p[0] + p[1] * income) - bought * z), [0, 0], **FEW
+    )
+    exact = fit(pd.DataFrame({"x": income, "y": bought}), "logistic", "y ~ x")
+    assert result.x == pytest.approx(exact.x, rel=1e-7) and "digits" not in result.notices[0]
+    assert result["hess_inv"] == pytest.approx(exact.hess_inv, rel=1e-4)

@@ -1,0 +1,142 @@
+"""Where a function is not smooth: a rounded parameter, the jumps of coarse arithmetic, a kink."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...core.findings import Evidence, Finding, Idea
+from ...core.parameters import named
+from ...core.phrases import agree, figure, listed
+from ...numerics.arrays import Array, scattered
+from .differences import moved
+from .noise import jump, size
+from .objective import Called
+
+STRIDES = np.outer([0.01, 0.1, 0.5, 1.5, 5, 30], [1, -1]).ravel()  # Shares of a parameter.
+SWAMPING = 1e-6  # With noise beyond this share of the value, only the function's own differences can judge.
+SMALL = 0.1  # A jump below this share of the value is an error of computing it, and above it a wall.
+NEAR = 10  # Times the noise, for a gain that is hidden in it.
+KINK = np.array([1e-4, 1e-5, 1e-6])  # Shares of the parameters, over which a kink is looked for.
+
+
+def idle(objective: Called, point: Array) -> list[int]:
+    """The parameters in which a small move, to one side at least, changes nothing at all."""
+    stencil = objective.differences.stencil(point)
+    ahead, behind = stencil.ahead == stencil.centre, stencil.second == 2 * stencil.first
+    return [index for index in objective.differences.free if ahead[index].all() or behind[index].all()]
+
+
+def first_change(objective: Called, point: Array, index: int, also: Any = ()) -> Array | None:
+    """The nearest point found, along that parameter, with another value."""
+    function, unit = (
+        objective.differences.function,
+        max(abs(point[index]), objective.differences.sizes[index]),
+    )
+    others = np.array([moved(point, index, place) for place in (*(point[index] + unit * STRIDES), *also)])
+    return next(
+        (x for x in objective.geometry.feasible(others) if size(function(x) - function(point)) > 0), None
+    )
+
+
+def fixing(objective: Called, point: Array, names: tuple[str, ...], remark: str = "") -> Idea:
+    """Hold those parameters at the point, and start the others from it."""
+    values = named(objective.names, point)
+    spec = objective.spec.fixing({name: values[name] for name in names})
+    spec = replace(spec, start={name: x for name, x in values.items() if name not in spec.fix})
+    words = listed(f"{name} at {figure(values[name])}" for name in names)
+    return Idea(f"Fix {words}{remark}", replace(spec, method="auto", max_iter=None), "fix", as_is=True)
+
+
+def rounded(objective: Called, point: Array) -> Finding | None:
+    """A parameter that has no effect until, all at once, it has a large one."""
+    function, edges, best = objective.differences.function, {}, point
+    value = function(point)
+    for index in idle(objective, point):
+        if (changed := first_change(objective, point, index)) is None:
+            continue
+        same, past = point, changed
+        for _ in range(24):
+            middle = (same + past) / 2
+            same, past = (middle, past) if (function(middle) == value).all() else (same, middle)
+        large = max(1e3 * objective.differences.noise(point, size(value)), SWAMPING * size(value))
+        level_again = (function(past + 1e-3 * (changed - point)) == function(past)).all()
+        if level_again and size(function(past) - value) > large:
+            edges[objective.names[index]], best = past[index], _best_step(objective, best, index)
+    if not (names := tuple(edges)):
+        return None
+    message = (
+        f"The function changes with {listed(names)} only in steps, as if {agree(names, 'it', 'they')} were "
+        f"rounded or only compared with something: there is no slope at all until {names[0]} reaches "
+        f"{figure(edges[names[0]])}. Fit each value in turn, or make the function change smoothly."
+    )
+    idea = fixing(objective, best, names, ", the best step nearby")
+    return Finding("stalled", message, "noise", names, Evidence(points=point[None]), ideas=(idea,))
+
+
+def _best_step(objective: Called, point: Array, index: int) -> Array:
+    """By ever finer scans. Of the places on that step, the one with the fewest digits."""
+    unit = max(abs(point[index]), objective.differences.sizes[index], 1)
+    for reach in unit * 30 / 4.0 ** np.arange(5):
+        places = point[index] + reach * np.append(0, np.linspace(-1, 1, 24))
+        places = np.append([float(figure(point[index], digits)) for digits in range(1, 5)], places)
+        points = objective.geometry.feasible(np.array([moved(point, index, place) for place in places]))
+        point = points[np.nan_to_num(objective.value(points), nan=np.inf).argmin()]
+    return point
+
+
+def rough(objective: Called, point: Array) -> Finding | None:
+    """Where coarse rounding or a small jump stops a run, do they only limit the digits?"""
+    differences, geometry = objective.differences, objective.geometry
+    local = objective.derivatives(point[None], "exact" if objective.code.ydata is None else "expected")
+    if not np.isfinite(np.asarray(local.curvature)).all():
+        return None
+    value, blur = local.value[0], objective.error(point[None], local.value)[0]
+    target = geometry.lowest(point[None], local)[0]
+    gain, blamed = -local.gradient[0] @ (target - point) / 2, False
+    [start] = geometry.feasible(np.where(np.isnan(objective.code.start), point, objective.code.start)[None])
+    height = size(differences.function(start))
+    if differences.noise(start, height) > 1e-9 * height > 0 and blur > SWAMPING * abs(value):
+        blamed = abs(gain) <= NEAR**2 * blur
+    elif 1e3 * blur < gain < SMALL * abs(value) and objective.value(target[None])[0] > value:
+        blur = jump(lambda point: objective.value(point[None]), point, target)
+    else:
+        return None
+    if (
+        gain <= NEAR * blur
+        and (blamed or blur < SMALL * abs(value))
+        and (told := blurred(objective, point, blur))
+    ):
+        return Finding("converged", told, at_bound=bool(geometry.touching(point[None]).any()))
+    message = (
+        f"The {objective.name} moves in steps of about {blur:.0e}, which hide its optimum. Compute it "
+        "more exactly: do not round it, or tighten the tolerance of any solver inside it."
+    )
+    return Finding("stalled", message, "noise", evidence=Evidence(points=point[None])) if blamed else None
+
+
+def blurred(objective: Called, point: Array, blur: float) -> str:
+    """A sentence, if an error of that size leaves a digit, and values beyond it confirm the bowl."""
+    moves = objective.spreads(point, NEAR**2 * blur)
+    probes, differences = point + np.vstack([moves, -moves]), objective.differences
+    for there in probes:  # On the way to a limit the noise may swell, and pass for a rise.
+        differences.noise(there, size(differences.function(there)), local=True)
+    values = objective.value(probes)
+    rises, needed = (
+        values - objective.value(point[None]),
+        NEAR * np.fmax(blur, objective.error(probes, values)),
+    )
+    sound = objective.digits(point, blur) >= 1 and not (rises < needed).any()
+    return objective.precision(point, blur) if sound else ""
+
+
+def kinked(objective: Called, point: Array) -> bool:
+    """On a tenth of the step, a smooth function bends a hundredth as much, but one with a kink a tenth."""
+    sizes = np.maximum(np.abs(point), objective.differences.sizes) * ~objective.geometry.held
+    if not (np.abs(objective.differences.stencil(point).steps) < KINK[-1] * sizes).any():
+        return False  # A kink would have driven some step of the differences down.
+    moves = KINK[:, None] * sizes * (0.5 + scattered(len(point)))
+    value = objective.value(point[None])
+    bends = np.abs(objective.value(point + moves) + objective.value(point - moves) - 2 * value)
+    shrinkage, clear = bends[:-1] / bends[1:], bends[-1] > NEAR**2 * objective.error(point[None], value)[0]
+    return bool(clear and ((shrinkage > 3) & (shrinkage < 30)).all())
