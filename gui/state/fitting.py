@@ -16,9 +16,10 @@ from solvers import InputError, Problem, Result, Run, Spec
 from solvers.answers import fitting_levels, gathered
 from solvers.core.findings import Evidence
 from solvers.core.trace import Trace
+from solvers.numerics.arrays import edited
 from solvers.result import Level
 
-from .bench.answers import answer
+from .bench.answers import answer, only_asks_more
 from .document import Document
 from .jobs import Job, Jobs
 from .playback import Playback
@@ -56,6 +57,7 @@ class Fitting(QObject):
         self.dragging = False  # Views should hold their frame meanwhile.
         self.levels: dict[str, Level] = {}  # Those of `spec.by` that have been fitted so far.
         self._known_levels: dict[str, Level] = {}  # The last on this table, which may serve again.
+        self._diagnosed: Result | None = None  # The last without its answers. It serves for other questions.
         self._latest: Run | None = None  # The worker's, which becomes `run` once it has something to show.
         self._next_look = 0.0
         self._animate = True
@@ -123,7 +125,7 @@ class Fitting(QObject):
 
     def _forget_table(self) -> None:
         self.jobs.cancel("run")
-        self.error, self.levels, self._known_levels = None, {}, {}
+        self.error, self.levels, self._known_levels, self._diagnosed = None, {}, {}, None
         self._show(None)
 
     def _begin_drag(self) -> None:
@@ -134,9 +136,11 @@ class Fitting(QObject):
         self._next_look = min(self._next_look, time.monotonic() + GLANCE)
 
     def _launch(self, animate: bool, forgiving: bool = True) -> None:
-        frame, asked, known = self.frame, self.spec, self.problem
+        frame, asked, known, last = self.frame, self.spec, self.problem, self._diagnosed
 
         def work(job: Job) -> tuple[Spec, Run]:
+            if last and last.run.problem is known and only_asks_more(asked, last.run):
+                return asked, edited(last.run, spec=asked)
             run = prepare(frame, asked, known, forgiving)
             job.post((asked, run))
             return asked, run.finish()
@@ -218,11 +222,13 @@ class Fitting(QObject):
             raise error
 
     def _diagnose(self) -> None:
-        run, document, known = self.run, self.document, self._known_levels
+        run, document, known, last = self.run, self.document, self._known_levels, self._diagnosed
         assert run is not None
 
         def judge(job: Job) -> Result:
-            result = answer(solvers.diagnose(run), document)
+            same = last and last.run.trace is run.trace
+            self._diagnosed = found = replace(last, run=run) if last and same else solvers.diagnose(run)
+            result = answer(found, document)
             job.post(result)
             job.label = "Trying remedies"
             return solvers.try_remedies(result, document.frame)

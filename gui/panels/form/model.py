@@ -184,9 +184,11 @@ class ModelPanel(Panel):
             self._workspace.derive(lambda: with_model(frame, spec, name), "Choosing a formula")
 
     def _name_roles(self) -> None:
-        found = self.formula.names
-        parts = []
+        found, parts = dict(self.formula.names), []
         if "parameter" in found:
+            if found["data"] and (table := self._workspace.table):  # Leave out derived names.
+                fitted = solvers.groupings(self.formula.toPlainText(), list(table.summary))
+                found["parameter"] = [name for name in found["parameter"] if name in fitted]
             for title, names in (("Data", found["data"]), ("Parameters", found["parameter"])):
                 parts += [f"{title}: {_listed(names)}"] if names else []
         self.names.say(" ".join([*parts, "Press Enter to run."] if self.formula.pending else parts))

@@ -44,7 +44,10 @@ def open_table(user, tmp_path, **columns):
     user.open(tmp_path / "table.csv")
 
 
-def test_seven_actions_lead_from_replicates_to_two_ec50s_their_test_and_a_figure(user, new_user, tmp_path):
+@pytest.mark.parametrize(("path", "nanomolar"), [(WIDE, 1), ("tests/gui/plots/dr_wide.csv", 1e-9)])
+def test_seven_actions_lead_from_replicates_to_two_ec50s_their_test_and_a_figure(
+    user, new_user, tmp_path, path, nanomolar
+):
     def click(control):
         user.qtbot.mouseClick(
             control, Qt.MouseButton.LeftButton, pos=control.rect().adjusted(6, 6, 0, 0).topLeft()
@@ -53,7 +56,7 @@ def test_seven_actions_lead_from_replicates_to_two_ec50s_their_test_and_a_figure
 
     groups = user.window.groups
     user.will_save_to(tmp_path / "figure.svg")
-    user.open(WIDE)
+    user.open(path)
     user.click("Stack them")
     click(groups.rows["bottom"].shared)
     click(groups.rows["top"].shared)
@@ -61,9 +64,9 @@ def test_seven_actions_lead_from_replicates_to_two_ec50s_their_test_and_a_figure
     user.click("Figure…")
     user.click("Save SVG…", user.window.findChild(FigureDialog))
 
-    wide = pd.read_csv(WIDE)
+    wide = pd.read_csv(path)
     long = wide.melt(wide.columns[0]).dropna()
-    dose, y, treated = long.iloc[:, 0], long.value, long.variable.str.startswith("Treated")
+    dose, y, treated = long.iloc[:, 0] / nanomolar, long.value, long.variable.str.startswith("Treated")
     apart, rss = least_squares(
         lambda low, high, a, b, m, n: hill(dose, low, high, np.where(treated, b, a), np.where(treated, n, m)),
         y,
@@ -79,7 +82,7 @@ def test_seven_actions_lead_from_replicates_to_two_ec50s_their_test_and_a_figure
     assert user.window.views.page().conclusion.text().startswith(sentence)
     shown = {row["parameter"]: row for row in user.read(user.window.tables.page().grid)}
     found = [float(shown[f"EC50[{group}]"]["estimate"]) for group in ("Control", "Treated")]
-    assert found == pytest.approx(10 ** apart[2:4], rel=0.005) and {"bottom", "top"} <= set(shown)
+    assert found == pytest.approx(nanomolar * 10 ** apart[2:4], rel=0.005) and {"bottom", "top"} <= set(shown)
     drawing = ElementTree.parse(tmp_path / "figure.svg")
     assert {"Control", "Treated"} <= {text.text.strip() for text in drawing.findall(".//{*}text")}
     bands = [g for g in drawing.findall(".//{*}g") if len(g) and 0 < float(g.get("fill-opacity", 1)) < 0.3]
@@ -105,11 +108,15 @@ def test_unknowns_predictions_and_a_derived_quantity(user, tmp_path, monkeypatch
     twice = user.read(panel.grid)[-1]
     assert (twice["parameter"], twice["std. error"]) == ("twice", f"{2 * line.stderr:.2g}")
 
+    assert user.window.model.names.text() == "Data: y, x. Parameters: intercept, slope."
+
+    inference = user.space.result.inference
     user.choose(panel.view, "invert")
     user.type(panel.entry, "20,5")
     assert "'20,5'" in panel.note.text() and not user.space.spec.invert
     user.type(panel.entry, "20, 500")
     assert user.read(panel.grid)[1]["read off the curve"] == "out of range"
+    assert user.space.result.inference is inference  # Nothing was fitted or profiled again.
     unknowns = exported(user, "Unknowns as CSV…", tmp_path / "unknowns.csv")
     assert unknowns.estimate[0] == pytest.approx((20 - line.intercept) / line.slope)
 
