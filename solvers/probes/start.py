@@ -120,6 +120,8 @@ def _searched(probes: Probes, known: Array, method: Method) -> Array:
         guesses = _rounded(drawn, drawn / 10)[mildest]
     else:
         guesses = _guesses(sample, goal, origin)
+        if starts.informed:
+            guesses = np.vstack([_rounded(drawn[:1], drawn[:1] / 100), guesses])
     guesses = objective.geometry.feasible(np.where(np.isnan(known), guesses, known))
     geometry = objective.geometry if fate else objective.geometry.holding(~np.isnan(known))
     for runner in dict.fromkeys([method, safe_method(objective)]):

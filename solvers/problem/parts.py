@@ -21,6 +21,8 @@ lazy from ..formulas import Expression
 class Starts[Own: Objective]:
     """Made for one multistart. Parameters that are not NaN in `known` keep those values."""
 
+    informed = False  # The first guess is an estimate in itself, and so the natural place to begin.
+
     def __init__(self, objective: Own, known: Array) -> None:
         self.objective, self.known, self.free = objective, known, np.isnan(known)
         self.searched: Objective = objective  # What the starts are run on. It may be an easier equivalent.

@@ -1,11 +1,13 @@
 """A regression for counts, and where to start it."""
 
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from ...numerics.arrays import EPS, Array
+from ...numerics.arrays import EPS, Array, Mask
 from ...problem import LARGE
 from ..linear.predictor import Linear
 from ..parts.model import Request
@@ -14,7 +16,9 @@ from .likelihoods import Counts, ZeroInflated
 
 ENDLESS = 1e30  # As theta, it gives the Poisson distribution to the last digit.
 NOTICED = 1e4  # A gain of this many roundings is real.
-SCATTERED = 8
+SCATTERED = 8  # Random guesses at the extra zeros.
+BRIEFLY = 4  # Newton steps, for a guess.
+STEEP = 4.0  # The rise in log odds between neighbouring rows, at a cliff.
 
 
 class Limit(NamedTuple):
@@ -63,23 +67,39 @@ class CountStarts(VectorStarts[CountModel]):
     def guess(self, random: np.random.Generator) -> Array:
         model, level = self.objective, self.level()
         if model.inflated:
-            return self.completed(self._inflated(level, random)[: 2 if model.cost >= LARGE else None])
+            return self.completed(self._inflated(level, random))
         better = model.limit.better
         best = np.append(model.limit.point[:-1], 10.0) if better is None else better
         return self.completed(np.array([best, level][: 1 if model.cost >= LARGE else None]))
 
     def _inflated(self, level: Array, random: np.random.Generator) -> Array:
-        """Each part's plain regression, as if every zero were extra; then fewer of them, in other rows."""
-        fitted, zero = level.copy(), self.objective.parts[1]
-        for part in self.objective.parts:
-            at, glm = part.places[0], part.glm
-            fitted[at] = refitted(glm, level[None, at], glm.geometry, 4)[0][0]
-        at, glm = zero.places[0], zero.glm
-        guesses = np.array([fitted, level, *[fitted] * SCATTERED])
-        spread = glm.design_rows(slice(None, None, 1 + glm.cost // 2_000))
-        slopes = random.normal(size=(SCATTERED // 2, len(at))) * 2 / spread.std(axis=0)
+        """The optima differ in which zeros they take for extra ones, so the guesses do too."""
+        (counts, zero), fitted = self.objective.parts, level.copy()
+        for part in (counts, zero):
+            fitted[part.places[0]] = refitted(part.glm, level[part.places], part.glm.geometry, BRIEFLY)[0][0]
+        if self.objective.cost >= LARGE:
+            return np.array([fitted, level])
+        # If every zero is extra, only the other rows tell of the counts.
+        above, apart = counts.glm.likelihood.response > 0, fitted.copy()
+        if above.any():
+            rest = counts.glm.keep(np.flatnonzero(above))
+            apart[counts.places[0]] = refitted(rest, level[counts.places], rest.geometry, BRIEFLY)[0][0]
+        at, columns = zero.places[0], zero.glm.design_rows(slice(None))
+        slopes = random.normal(size=(SCATTERED // 2, len(at))) * 2 / columns.std(axis=0)
         slopes = np.nan_to_num(np.vstack([slopes, -slopes]), posinf=0, neginf=0)
-        if glm.design.has_intercept:
-            slopes[:, 0] = -slopes[:, 1:] @ spread.mean(axis=0)[1:] - random.uniform(1, 4, SCATTERED)
-        guesses[2:, at] = level[at] + slopes
+        if zero.glm.design.has_intercept:
+            slopes[:, 0] = -slopes[:, 1:] @ columns.mean(axis=0)[1:] - random.uniform(1, 4, SCATTERED)
+        others = [*(level[at] + slopes), *(_cliffs(columns, above) if zero.glm.design.has_intercept else ())]
+        guesses = np.array([fitted, level, apart, *[fitted] * len(others)])
+        guesses[3:, at] = others
         return guesses
+
+
+def _cliffs(columns: Array, above: Mask) -> Iterator[Array]:
+    """Coefficients by which the zeros at one end of a column are extra ones, and no others are."""
+    for index, sign in product(range(1, min(columns.shape[1], SCATTERED)), (1, -1)):
+        x = sign * columns[:, index]
+        if above.any() and (beyond := x[x > (last := x[above].max())]).size:
+            cliff, slope = np.zeros(columns.shape[1]), STEEP / (beyond.min() - last)
+            cliff[[0, index]] = -slope * last - STEEP / 2, sign * slope
+            yield cliff

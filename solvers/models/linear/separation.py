@@ -137,11 +137,10 @@ def prove(margins: Margins) -> Finding | None:
     evidence = Evidence(rows, direction)
     check = Check(NAME, False, len(rows), 0, f"{counted(len(rows), 'row')} separated", evidence)
     constants = tuple(names[index] for index in np.flatnonzero(direction))  # If no column is to blame.
-    effect = listed(term.name for term in guilty) or f"the {listed(constants)}"
-    message = (
-        f"{_story(margins, guilty, culprits, groups)} The fit keeps improving as the effect of {effect} "
-        "grows, so no finite estimate is best."
-    )
+    trend = f"the effect of {listed(term.name for term in guilty)} grows"
+    trend = trend if guilty else f"{listed(constants)} {agree(constants, 'runs', 'run')} off"
+    story = _story(margins, guilty, culprits, groups)
+    message = f"{story} The fit keeps improving as {trend}, so no finite estimate is best."
     ideas = _dropping(margins, guilty)
     return Finding(
         "no-optimum", message, "separation", culprits or constants, evidence, (check,), ideas=ideas
@@ -157,7 +156,7 @@ def _story(margins: Margins, guilty: list[Term], culprits: tuple[str, ...], grou
         clauses = [
             f"the one row with {where} has {outcome}"
             if rows.sum() == 1
-            else f"all {rows.sum():,} rows with {where} have {outcome}"
+            else f"{'both' if rows.sum() == 2 else f'all {rows.sum():,}'} rows with {where} have {outcome}"
             for (outcome, rows), where in zip(groups, places, strict=True)
         ]
         if all(places):

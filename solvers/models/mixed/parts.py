@@ -25,6 +25,8 @@ MOST_CHARTS = 2  # Of random terms.
 
 
 class MixedStarts(Starts[Mixed]):
+    informed = True
+
     def guess(self, random: np.random.Generator) -> Array:
         """The method of moments, in one or two ways; then, for a small table, points scattered round that."""
         mixed, total = self.objective, self.objective.columns.plain.variance

@@ -29,15 +29,15 @@ def simpler(mixed: Mixed, point: Array, singular: list[RandomTerm]) -> Iterator[
     varying = {term.bar for term, each in mixed.terms.items() if point[each.at][: each.size].any()}
     for structure in _structures(mixed, point, singular):
         saved = sum(_size(mixed, old) - sum(_size(mixed, x) for x in new) for old, new in structure.items())
-        idea = _idea(mixed, structure, ", which fits as well")
+        idea = replace(_idea(mixed, structure), group=SINGULAR, reveals="A simpler structure fits as well.")
         drastic = any(old in varying and not new for old, new in structure.items())
         ranked.setdefault(idea.description, (drastic, saved, idea))
     for _, saved, idea in sorted(ranked.values(), key=lambda each: (each[0], -each[1])):
         at_most = value + float(chdtri(saved, LEVEL)) / 2
         if saved > 0 and idea.spec.model == mixed.spec.model:
-            yield replace(idea, group=SINGULAR, at_most=at_most)
+            yield replace(idea, at_most=at_most)
         elif saved > 0 and mixed.value(mixed.without_effects[None])[0] <= at_most:
-            yield replace(idea, group=SINGULAR)  # A regression's objective need not be comparable.
+            yield idea  # A regression's objective need not be comparable.
 
 
 def without(mixed: Mixed, term: RandomTerm) -> Iterator[Idea]:
@@ -100,7 +100,7 @@ def _size(mixed: Mixed, bar: Bar) -> int:
     return count * (count + 1) // 2 if bar.correlated else count
 
 
-def _idea(mixed: Mixed, structure: Structure, reason: str = "") -> Idea:
+def _idea(mixed: Mixed, structure: Structure) -> Idea:
     bars = [new for bar in mixed.bars for new in structure.get(bar, [bar])]
     old, new, fixed = list(map(str, mixed.bars)), list(map(str, bars)), mixed.glm.spec.formula
     if not bars:
@@ -108,7 +108,7 @@ def _idea(mixed: Mixed, structure: Structure, reason: str = "") -> Idea:
         plain = replace(
             mixed.spec, model=REGRESSIONS[mixed.columns.family.name], formula=fixed, options=options
         )
-        return Idea(f"Drop {listed(old)} for a plain regression{reason}", plain)
+        return Idea(f"Drop {listed(old)} for a plain regression", plain)
     gone, come = listed(x for x in old if x not in new), listed(x for x in new if x not in old)
-    description = f"Replace {gone} by {come}{reason}" if come else f"Drop {gone}{reason}"
+    description = f"Replace {gone} by {come}" if come else f"Drop {gone}"
     return Idea(description, replace(mixed.spec, formula=written(fixed, bars)))

@@ -43,8 +43,8 @@ class CoxMargins(VectorMargins):
         if groups:
             return super().summary(culprits, groups)
         return (
-            f"{listed(culprits)} {agree(culprits, 'puts', 'together put')} the events in perfect order: by "
-            f"{agree(culprits, 'it', 'them')}, no row still at risk ever outranks the one that has the event."
+            f"{listed(culprits)} {agree(culprits, 'puts', 'together put')} the events in perfect order: "
+            "each happens to the row that ranks first among those still at risk."
         )
 
 

@@ -32,6 +32,8 @@ def vector_problem[Own: VectorGlm](
 
 
 class VectorStarts[Own: VectorGlm](Starts[Own]):
+    informed = True
+
     def guess(self, random: np.random.Generator) -> Array:
         return self.completed(self.level()[None])
 

@@ -233,6 +233,12 @@ def test_the_proposed_grouping_is_the_subject():
     assert propose(table("sleepstudy"), "mixed").formula.endswith(" + (1 | Subject)")
 
 
+def test_the_automatic_start_is_an_estimate():
+    run = fit(table("sleepstudy"), "mixed", SLOPES).run
+    assert run.start[:2] == pytest.approx(run.end[:2], rel=0.01)  # Balanced groups: least squares is exact.
+    assert run.trace.points[:, 2].max() < 2 * run.end[2]
+
+
 def test_a_zero_variance_is_named_and_dropped():
     result = fit(table("dyestuff2"), "mixed", "Yield ~ 1 + (1 | Batch)")
     assert "sd(Intercept|Batch) is 0" in result.caution

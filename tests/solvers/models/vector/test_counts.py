@@ -98,6 +98,14 @@ def test_no_extra_zeros_in_one_group():
     assert result.remedies[0].spec.formula == "y ~ 1 | 1"
 
 
+def test_zeros_that_are_extra_only_past_a_cliff():
+    """A flat chance of an extra zero is a local optimum. The limit calls just the last three rows extra."""
+    y = [0, 1, 2, 3, 0, 1, 2, 4, 0, 3, 2, 1, 0, 2, 3, 1, 5, 0, 2, 3, 0, 0, 0]
+    result = fit(pd.DataFrame({"x": np.arange(23) ** 0.1, "y": y}), "zero-inflated", "y ~ 1 | x")
+    assert result.objective == pytest.approx(stats.poisson.logpmf(y[:-3], np.mean(y[:-3])).sum(), abs=1e-4)
+    assert "nothing but extra zeros in the 3 rows" in result.message
+
+
 def test_extra_zeros_without_overdispersion():
     result = fit(groups(a=MANY), "zero-inflated", "y ~ 1", family="negative-binomial")
     assert (result.culprits, result.remedies[0].description) == (
