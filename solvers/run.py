@@ -20,6 +20,7 @@ from .problem import LARGE, Problem
 
 DETAIL_CELLS = 4_000_000  # Steps are kept in detail until their matrices fill this many numbers,
 DETAIL_STEPS = 5_000  # or there are this many of them.
+LOOKS = 3 ** np.arange(6)  # The model examines a long run at these multiples of a first count of steps.
 
 
 class Run:
@@ -128,11 +129,11 @@ class Run:
             self._rejected.append(state.trial[0])
             self.state = state
         self.evaluations, self._aim = stepper.evaluations, stepper.aim(self.state or state)
-        suspicious = 20 if self.problem.objective.cost < LARGE else 6
-        if status == Status.RUNNING and state.moved[0] and iteration.iterations[0] == suspicious:
+        first = 20 if self.problem.objective.cost < LARGE else 6  # A run this long may be pointless.
+        if status == Status.RUNNING and state.moved[0] and iteration.iterations[0] in first * LOOKS:
             with np.errstate(all="ignore"):
                 own = self.problem.checks.examine(state.point[0])
-            if isinstance(own, Finding) and own.cause in ("separation", "runaway", "derivative"):
+            if isinstance(own, Finding) and own.cause in ("separation", "runaway", "collapse", "derivative"):
                 status = Status.POINTLESS
         self.status = status
 

@@ -22,6 +22,7 @@ REACH = 6.0  # Values more sds than this from a component have no hold on it.
 NARROW = 0.25  # Of the widest sd.
 EMPTY = 1e-6  # Rows.
 SAME = 1e-4  # Sds.
+FEW = 6  # Components, at most, in a remedy.
 FEWEST_TIES = 5  # A spike on fewer rows is one of those that every mixture likelihood has.
 
 
@@ -161,7 +162,7 @@ def _ideas(mixture: Mixture, finding: Finding) -> Iterator[Idea]:
         if tied is not None and 0 < len(tied) <= 3:
             without = replace(spec, exclude=(*spec.exclude, *(tied + 1).tolist()))
             yield Idea(f"Leave out {rows_named(tied)}", without, last_resort=True)
-    for count in range(mixture.components - 1, 0, -1)[:3]:
+    for count in range(min(mixture.components - 1, FEW), 0, -1)[:3]:
         gone = mixture.names[3 * count :]
         fewer = replace(
             spec.with_options(components=count),

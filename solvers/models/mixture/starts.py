@@ -5,7 +5,7 @@ import numpy as np
 from ...numerics.arrays import Array
 from ...problem import Starts
 from . import checks
-from .objective import Mixture
+from .objective import MANY, Mixture
 
 BINS = 100
 EM_STEPS = 20
@@ -17,7 +17,10 @@ class MixtureStarts(Starts[Mixture]):
     def guess(self, random: np.random.Generator) -> Array:
         """With no sd finer than the data can show, a spike wins only if its rows really stand out."""
         mixture, known = self.objective, self.known
-        rough, geometry = mixture.sample(BINS), mixture.geometry.holding(~np.isnan(known))
+        rough, geometry = (
+            mixture.sample(max(BINS, 6 * mixture.components)),
+            mixture.geometry.holding(~np.isnan(known)),
+        )
         lower, finest = geometry.lower.copy(), SPIKE * rough.resolution
         lower[2::3] = np.clip(finest, lower[2::3], geometry.upper[2::3])
         rough = rough.edited(geometry=geometry.edited(lower=lower))
@@ -65,7 +68,7 @@ class MixtureStarts(Starts[Mixture]):
 def _cuts(mixture: Mixture, random: np.random.Generator) -> Array:
     """Components centred at even or random quantiles, across the range, and on the commonest value."""
     values, counts, size = mixture.values, mixture.counts, mixture.components
-    draws = min(4 * size, 20)
+    draws = min(4 * size, 20) if size <= MANY else 2
     shares = np.vstack([(np.arange(size) + 0.5) / size, random.random((draws - 1, size))])
     by_mass = values[np.searchsorted(np.cumsum(counts), shares * mixture.mass).clip(0, len(values) - 1)]
     by_width = values[0] + np.ptp(values) * shares[: draws // 2]
@@ -76,7 +79,7 @@ def _cuts(mixture: Mixture, random: np.random.Generator) -> Array:
     means = members @ values / masses
     sds = np.sqrt((members * (values - means[:, :, None]) ** 2).sum(axis=2) / masses)
     points = np.stack([masses / mixture.mass + 0.05 / size, means, sds + 0.5 * mixture.resolution], axis=2)
-    if size > 1:  # Cuts cannot make a narrow component inside a wide one.
+    if 1 < size <= MANY:  # Cuts cannot make a narrow component inside a wide one.
         nested = np.repeat(points[:1], 2 * min(size, 4) + 1, axis=0)
         nested[:, 0, 1] = [*by_mass[1 : len(nested), 0], values[counts.argmax()]]
         nested[:, 0, 2] *= 0.2

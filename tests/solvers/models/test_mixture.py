@@ -117,3 +117,16 @@ def test_repeated_and_empty_components_are_named(start, words):
     assert (result.verdict, result.cause) == ("stalled", "start")
     assert words in result.message
     assert result.remedies[0].objective == pytest.approx(fit(TWO, "mixture", "~ x").objective)
+
+
+def test_many_components_stop_at_the_first_collapse():
+    result = fit(TWO, "mixture", "~ x", components=166, remedies=False)
+    assert (result.cause, result.method) == ("collapse", "em")
+    assert result.iterations <= 60
+
+
+def test_many_real_components_are_all_found():
+    x = np.repeat(12.0 * np.arange(40), 25) + np.tile(norm.ppf(np.linspace(0.02, 0.98, 25)), 40)
+    result = fit(pd.DataFrame({"x": x}), "mixture", "~ x", components=40)
+    assert result.verdict == "converged"
+    assert list(result.estimates.values())[1::3] == pytest.approx(12.0 * np.arange(40), abs=1e-6)
