@@ -57,7 +57,7 @@ def _build(request: Request) -> Problem:
         )
     network = Network(request.spec, design, least_squares(response, weights), layers, options["decay"] or 0.0)
     checks = NetworkChecks(network, () if network.ridge else examine_design(request.spec, design, weights))
-    report = NetworkReport(network, name, design.selection.rows)
+    report = NetworkReport(network, design)
     return on_rows(design.selection, design.notices, network, NetworkStarts, checks, report)
 
 

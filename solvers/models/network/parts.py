@@ -1,17 +1,22 @@
 """A network's starts, checks and charts."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
+lazy from pandas import DataFrame
 
 from ...core.charts import Chart, Wiring, shown_rows
 from ...core.findings import Caution, Check, Fate, Finding, Idea, Optimum, Runaway
 from ...numerics.arrays import Array, Index, norm
 from ...problem import Checks, Report, Sampling, Starts
+from ...problem.forecast import Forecast, Outputs
 from ..parts import adequacy
 from ..parts.charts import curve_grid, regression_charts
+from ..parts.forecasts import design_forecast
 from .layers import ACTIVATIONS
 from .objective import Network
+lazy from ...formulas import Design
 
 HUGE = 8.0  # A standardised weight of this size takes a unit far past its responsive range.
 
@@ -99,9 +104,18 @@ class NetworkChecks(Checks[Network]):
 
 
 class NetworkReport(Report[Network]):
-    def __init__(self, network: Network, label: str, rows: Index) -> None:
+    forecast: Forecast
+
+    def __init__(self, network: Network, design: Design) -> None:
         super().__init__(network)
-        self.label, self.rows = label, rows
+        self.design = design
+        self.forecast = replace(design_forecast(design, network.likelihood.response), on=self._on)
+        self.label, self.rows = self.forecast.response, design.selection.rows
+
+    def _on(self, frame: DataFrame) -> tuple[Index, Outputs]:
+        network, new = self.objective, self.design.on(frame)
+        inputs = new.matrix[:, -len(network.centre) :].T  # Without biases, the intercept is no input.
+        return new.selection.rows, lambda points: network.layers.forward(points, inputs)[-1].outputs[:, 0]
 
     def sampling(self, point: Array) -> Sampling | str:
         return "A network's weights have no standard errors: many different sets of them give the same fit."

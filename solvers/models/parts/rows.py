@@ -46,7 +46,6 @@ def left_out(frame: DataFrame | None, spec: Spec) -> Iterable[int]:
     """The rows, counted from 1, that are excluded or that fail the condition."""
     if not spec.where.strip():
         return spec.exclude
-
     if frame is None:
         raise InputError("--where chooses rows of a table, but there is none. Leave it out.")
     with blamed_on("--where"):
@@ -73,15 +72,16 @@ def require_size(parameters: int, subject: str) -> None:
 
 
 def read_design(request: Request, *, intercept: bool = True, response: bool = True) -> Design:
-    spec, also = request.spec, weight_columns(request)
-    return design(
-        spec.formula,
-        request.frame,
-        also=also,
-        exclude=request.exclude,
-        intercept=intercept,
-        response=response,
-    )
+    formula, frame, exclude = request.spec.formula, request.frame, request.exclude
+    also = [*weight_columns(request), *_pinned_columns(request)]
+    return design(formula, frame, also=also, exclude=exclude, intercept=intercept, response=response)
+
+
+def _pinned_columns(request: Request) -> list[str]:
+    """Those that the row filter holds at one value, as for each level of `by`. A dot leaves them out."""
+    frame, condition = request.frame, request.spec.where.strip()
+    named = quantity(condition, frame.columns).columns if condition and "." in request.spec.formula else ()
+    return [name for name in named if len(Selection(frame, [name], request.exclude).levels(name)[0]) == 1]
 
 
 def read_clauses(request: Request, **how: Any) -> Formula:
@@ -110,7 +110,6 @@ def weighting(options: Mapping[str, Any], columns: Iterable[str]) -> Expression 
     """Each row's weight as an expression of columns. A known error e is the weight 1/e^2."""
     if not (options.get("weights") or options.get("errors")):
         return None
-
     if options.get("weights") and options.get("errors"):
         raise InputError("Known errors already set the weights. Give --weights or --errors, not both.")
     if options.get("errors"):
