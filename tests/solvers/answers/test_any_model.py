@@ -19,4 +19,4 @@ def test_a_dot_leaves_out_the_column_that_splits_the_rows(levels):
     frame = pd.DataFrame({"x": X, "g": levels * 15, "y": X * np.tile([2, 5], 15) + 0.01 * np.sin(40 * X)})
     slopes = [level.estimates["x"] for level in fit(frame, "linear", "y ~ .", by="g").groups.values()]
     assert slopes == pytest.approx([2, 5], abs=0.01)
-    assert "g" in "".join(fit(frame, "linear", "y ~ .", where="g == g").estimates)
+    assert "g" in "".join(fit(frame, "linear", "y ~ .", where=f"g == {levels[0]!r} | x > 0").estimates)
