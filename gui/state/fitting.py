@@ -25,7 +25,8 @@ from .jobs import Job, Jobs
 from .playback import Playback
 from .preparation import prepare
 
-UNSTOPPED = ("save", "recovery", "sliders", "plots")  # Kinds of job.
+# Kinds of job that Stop spares: they keep work safe, or are brief and keep a view up to date.
+UNSTOPPED = ("save", "recovery", "sliders", "plots", "fit", "figure", "sketches", "suggestions")
 REST_MS = 150  # A drag that rests this long gets a verdict.
 LOOKS_APART = 0.08  # Seconds between redraws of a growing run, which would otherwise starve it.
 GLANCE = 0.025  # Seconds that a run may take in a drag before it is shown unfinished.

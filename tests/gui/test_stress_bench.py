@@ -160,7 +160,7 @@ def check_views(user):
         assert not estimates.grid.cells.rows or space.current
         return
     assert user.verdict == result.title and fit.levels.isVisible() == bool(spec.by)
-    if estimates.view.currentData() == "estimates":
+    if estimates.view.currentData() == "estimates" and not estimates.note.text().startswith("Stopped"):
         shown = [list(row.values()) for row in user.read(estimates.grid)]
         assert shown == sheets.estimates(result).rows
     if spec.by:

@@ -90,6 +90,8 @@ class EstimatesPanel(Panel):
         sheet = VIEWS[view].sheet
         subject = (view, run, id(result) if sheet else space.cursor)
         if subject == self._shown:
+            if self.note.text() == sheets.WAITING and not space.jobs.busy("sheet"):
+                self._say("Stopped before the intervals were found. Press Run for them.", "warning")
             return
         if self._shown is None or self._shown[:2] != subject[:2]:
             space.jobs.cancel("information", "sheet")
@@ -142,6 +144,7 @@ class EstimatesPanel(Panel):
                 return make(result)
 
             where = "at the last iterate" * (result.verdict != "converged" and not result.groups)
+            self._say(sheets.WAITING, "muted")
             fill = partial(self._fill, where=where)
             self._workspace.jobs.submit("sheet", work, fill, partial=fill, label="Finding intervals")
 

@@ -12,6 +12,7 @@ from solvers.inference import LEVEL
 from .answers import why_unanswered
 
 INTERVAL = f"{LEVEL:.0%} interval"
+WAITING = "Finding the intervals…"
 
 
 class Sheet(NamedTuple):
@@ -42,7 +43,7 @@ def estimates(result: Result, waiting: bool = False) -> Sheet:
         for _, fit, level in _fits(result)
         for row in (fit.inference.estimates if waiting else fit.table)
     ]
-    note = inference.withheld or ("Finding the intervals…" if waiting else inference.explanation)
+    note = inference.withheld or (WAITING if waiting else inference.explanation)
     return _filled([*_level(result), "parameter", *ours], rows, note)
 
 

@@ -268,10 +268,15 @@ def test_estimates_do_not_wait_for_their_profiles(user, tmp_path, monkeypatch):
     panel = user.tab("Estimates")
     monkeypatch.setattr(table, "_ends", slow)
     user.space.edit(model="nonlinear", formula="y ~ a*x")
-    user.qtbot.waitUntil(lambda: panel.note.text() == "Finding the intervals…", timeout=60_000)
+    user.qtbot.waitUntil(
+        lambda: "Finding" in panel.note.text() and panel.grid.cells.rows == 1, timeout=60_000
+    )
     assert [(row["estimate"], row["95% interval"]) for row in user.read(panel.grid)] == [("1.993", "…")]
+    user.space.stop()
     release.set()
     user.wait()
+    assert panel.note.text().startswith("Stopped before")
+    user.command("Run")
     assert user.read(panel.grid)[0]["95% interval"] == "1.927 to 2.059"
 
 
