@@ -138,7 +138,7 @@ def _random(objective: Called, point: Array) -> Finding | None:
     share = SINGLE if (first.astype(np.float32) == first).all() else COARSE
     if not (gap := size(first - second)) > share * size(first):
         return None
-    index = int(np.abs(first - second).argmax())
+    index = int(np.abs(first - second).argmax()) * (objective.code.jac is not True)
     message = (
         f"Two calls at the same point gave {listed(apart(first[index], second[index]))}: the function draws "
         "fresh random numbers, or remembers earlier calls. No method can tell a gain from luck. Draw the "

@@ -71,7 +71,7 @@ def _worded(objective: Called, what: str, points: Array, given: Array, ours: Arr
         faults.setdefault(_fault(given[rows, *entry], ours[rows, *entry]), []).insert(0, entry)
     message = f"The {what} that you supplied disagrees with your function."
     for fault, alike in list(faults.items())[:NAMED]:
-        labels = [" with ".join(dict.fromkeys(names[index] for index in entry)) for entry in alike]
+        labels = ["/".join(names[index] for index in entry) for entry in alike]
         row = int(wrong[:, *alike[0]].argmax())
         theirs, right = apart(given[row, *alike[0]], ours[row, *alike[0]])
         at = settings(names, points[row * len(points) // len(given)])

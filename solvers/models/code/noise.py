@@ -20,7 +20,7 @@ COARSE = 1e4 * EPS  # Noise beyond this share of the value is more than double p
 TINY = 1e-300
 WIDE, NARROW = 2.0, 0.12  # Widths of regions, on a scale that is logarithmic in large parameters.
 LINGERING = 6  # Points in one narrow region, after which it gets its own measurement.
-UNEVEN = 1e3  # Once one is this far above that of its wide region, none is borrowed again.
+UNEVEN = 30  # Once one is this many times what was expected, none is borrowed from a wide region again.
 QUARTERINGS = 22  # Of a line, in the search for a jump.
 
 
@@ -61,8 +61,8 @@ class Noise:
         if borrowed and not (local or self._uneven or len(visited) == LINGERING):
             return borrowed
         noise = max(self._measure(point, height), EPS * height, TINY)
-        self._uneven |= 0 < UNEVEN * borrowed < noise
-        for region in (wide, narrow):
+        self._uneven = self._uneven or 0 < UNEVEN * self._recalled("anywhere", height) < noise
+        for region in ("anywhere", wide, narrow):
             self._measured[region].append((height, noise))
         return noise
 

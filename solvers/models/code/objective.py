@@ -8,7 +8,7 @@ import numpy as np
 from ...core.phrases import counted
 from ...geometry import Geometry
 from ...numerics.arrays import Array
-from ...numerics.budget import Tariff, in_first_run
+from ...numerics.budget import Tariff, active, in_first_run
 from ...numerics.derivatives import Curvature, Derivatives
 from ...problem import Objective, Report, Sampling, Starts
 from ..parts.model import Request
@@ -22,7 +22,8 @@ MANY = 12  # With more parameters, a Hessian at every step costs more calls than
 DRAWS = 1_000
 ARITHMETIC = 1e10  # What the probes allow one experiment.
 CANCELLED = 1e8  # Noise that has grown by this factor since the start has taken half of the digits.
-WAYPOINTS = 0.5 ** np.arange(5)  # Shares of the way to a new best point, at which that is looked for.
+RECORD = 1e-4  # The share by which a value must beat the best, before that is looked for
+WAYPOINTS = 0.5 ** np.arange(5)  # at these shares of the way to it.
 AMPLE = 6  # Digits. No estimate is read to more.
 
 
@@ -103,23 +104,25 @@ class CodedFunction(Called):
         self._record = code.start, np.inf  # The lowest that is believed: at first, where the run ends.
 
     def value(self, points: Array) -> Array:
-        return self.sign * np.array([self.calls(point)[0] for point in points])
+        values = self.sign * np.array([self.calls(point)[0] for point in points])
+        if active() and not in_first_run():
+            values[[not self._believed(*pair) for pair in zip(points, values, strict=True)]] = np.nan
+        return values
 
     def error(self, points: Array, values: Array) -> Array:
-        return np.array(list(map(self._error, points, values, strict=True)))
+        return np.array(list(map(self.differences.noise, points, np.abs(values), strict=True)))
 
-    def _error(self, point: Array, value: float) -> float:
-        """A record that a probe sets is doubted as a whole if cancellation has set in, there or on the way.
+    def _believed(self, point: Array, value: float) -> bool:
+        """A record that a probe sets does not count if cancellation has set in, there or on the way.
 
         Beyond that a function may lose whole terms, and go on smoothly with values that mean nothing.
         """
-        noise, (holder, record) = self.differences.noise(point, abs(value)), self._record
-        if value < record - 10 * noise and not in_first_run():
-            way = holder + (point - holder) * WAYPOINTS[:, None]
-            if record < np.inf and any(map(self._cancelled, way)):
-                return 2 * (record - value)
+        holder, record = self._record
+        if value + RECORD * abs(value) < record:
+            if record < np.inf and any(map(self._cancelled, holder + (point - holder) * WAYPOINTS[:, None])):
+                return False
             self._record = point.copy(), value
-        return noise
+        return True
 
     def _cancelled(self, point: Array) -> bool:
         function, noise = self.differences.function, self.differences.noise

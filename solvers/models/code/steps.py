@@ -107,6 +107,7 @@ def rough(objective: Called, point: Array) -> Finding | None:
         and (blamed or blur < SMALL * abs(value))
         and (told := blurred(objective, point, blur))
     ):
+        told *= not blamed  # The notice on standard errors says as much.
         return Finding("converged", told, at_bound=bool(geometry.touching(point[None]).any()))
     message = (
         f"The {objective.name} moves in steps of about {blur:.0e}, which hide its optimum. Compute it "
