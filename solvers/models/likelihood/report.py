@@ -106,7 +106,7 @@ class DensityReport(Report[Density]):
             )
             data = {name: np.full(len(self._grid), x[rows[0]]) for name, x in self.clauses.data.items()}
             above = density.typed(self.law.above, {**data, VALUE: self._grid})
-            groups.append((label, Line(*steps, label or "data", "data", label), above))
+            groups.append((label, Line(*steps, "" if label else "data", "data", label), above))
         return groups
 
     @cached_property
@@ -120,7 +120,7 @@ class DensityReport(Report[Density]):
             x, y = self._grid, np.exp(above.outputs(point[None], slice(None))[0])
             if self.objective.support.whole:
                 x, y = np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
-            layers += [steps, Line(x, y, label or "fit", group=label)]
+            layers += [Line(x, y, label or "fit", group=label), steps]
         return Chart(self.label, "share of rows above", tuple(layers))
 
     def _histogram(self, point: Array) -> Chart:

@@ -114,9 +114,7 @@ def test_censored_groups_have_the_closed_form_and_a_curve_each():
     assert result.estimates == pytest.approx({"rate[a]": 2 / 17, "rate[b]": 2 / 6})
     [chart] = result.run.problem.report.charts(result.run.end)
     assert [layer.group for layer in chart.layers] == list("aabb")
-    assert chart.layers[0].y.tolist() == pytest.approx(
-        [1, 2 / 3, 2 / 3, 2 / 3, 2 / 3, 0][: len(chart.layers[0].y)]
-    )
+    assert chart.layers[1].y.tolist() == pytest.approx([1, 2 / 3, 2 / 3, 2 / 3, 2 / 3, 0])
 
 
 def test_a_regression_in_any_argument_equals_the_built_in_one():
