@@ -36,12 +36,11 @@ class Script:
         self.problem, self.spec = result.run.problem, result.run.spec
         self.in_r = isinstance(language, R)
         self.model = model_named(self.spec.model)
-        self.options = {
-            option.name: option.read(self.spec.options[option.name])
-            if option.name in self.spec.options
-            else option.default
-            for option in self.model.options
-        }
+        given, self.options = (
+            self.spec.options,
+            {option.name: option.default for option in self.model.options},
+        )
+        self.options |= {x.name: x.read(given[x.name]) for x in self.model.options if x.name in given}
         if self.spec.by:
             raise self.refuse("a fit to each level")
         frame = self.frame if self.model.needs_data else None
@@ -84,6 +83,12 @@ class Script:
     def assign(self, name: str, code: str) -> None:
         self.lines.append(f"{name} {self.language.gets} {code}")
 
+    def r_fit(self, function: str, formula: str, *settings: str) -> None:
+        """A call to one of R's model functions, on the data and with any weights."""
+        weights = f", weights = {self.weighting(bare=True)}" if self.weights else ""
+        arguments = [f"{function}({formula}, data = data{weights}", *filter(None, settings)]
+        self.lines += ["fit <- " + ",\n  ".join(arguments) + ")", "print(summary(fit))"]
+
     def note(self, text: str) -> None:
         self.lines += ["", comment(text)]
 
@@ -116,9 +121,8 @@ class Script:
                 if column.name in self.table.levels:
                     stored = replace(level, kind="text", name=level.name or self.language.number(level.value))
                 elif level.kind == "text":
-                    stored = Node(
-                        "number", level.span, value=self.table.selection.code(column.name, level.name)
-                    )
+                    code = self.table.selection.code(column.name, level.name)
+                    stored = Node("number", level.span, value=code)
                 else:
                     break
                 return replace(node, operands=tuple(x if x is column else stored for x in node.operands))
@@ -165,10 +169,8 @@ class Script:
         if self.in_r and not set(values) <= set(self.variables):
             self.assign("start", language.numbers(values.values()))
         else:
-            keys = (self.variables[name] if self.in_r else name for name in values)
-            self.assign(
-                "start", language.named(dict(zip(keys, map(language.number, values.values()), strict=True)))
-            )
+            items = {self.variables[x] if self.in_r else x: language.number(values[x]) for x in values}
+            self.assign("start", language.named(items))
         if self.bounded:
             self.assign("lower", language.numbers(self.problem.geometry.lower[self.free]))
             self.assign("upper", language.numbers(self.problem.geometry.upper[self.free]))
@@ -185,9 +187,7 @@ class Script:
         if self.route.end is not None:
             self.lines.append(comment(f"Newtonscope found {_settings(self.by_name(self.route.end))}."))
         labels = language.texts(names)
-        self.assign(
-            "estimates", self.either(f"setNames({values}, {labels})", f"pd.Series({values}, {labels})")
-        )
+        self.assign("estimates", f"{self.either('setNames', 'pd.Series')}({values}, {labels})")
         self.add("print(estimates, digits = 10)", 'print(estimates.to_string(float_format="{:.10g}".format))')
 
     def text(self) -> str:

@@ -26,20 +26,15 @@ def working_route(result: Result, source: Source) -> Route:
     if result.verdict == "converged":
         # An automatic start lies as far out as our method allows, which may be too far for the script's.
         bold = not (run.spec.start or problem.objective.convex)
-        start = (
-            problem.geometry.feasible(run.end + (run.start - run.end)[None] / 100)[0] if bold else run.start
-        )
-        return Route(start, run.end, "")
+        nearer = problem.geometry.feasible(run.end + (run.start - run.end)[None] / 100)[0]
+        return Route(nearer if bold else run.start, run.end, "")
     if not result.remedies and not result.tried:
         result = try_remedies(result, source.frame)
     story = f"The run in Newtonscope did not converge ({result.verdict}). {result.message}"
     for remedy in result.remedies:
         if not remedy.changes_model:
-            return Route(
-                find_start(problem, remedy.spec),
-                vector(problem.names, remedy.estimates),
-                f"{story} The start below is that of a remedy that works: {remedy.description}.",
-            )
+            story += f" The start below is that of a remedy that works: {remedy.description}."
+            return Route(find_start(problem, remedy.spec), vector(problem.names, remedy.estimates), story)
     return Route(run.start, None, f"{story} No start is known to work, so this script may fail or mislead.")
 
 
@@ -48,9 +43,7 @@ def arrives(result: Result, route: Route, method: str, limit: int) -> bool:
     problem = result.run.problem
     if route.end is None or unsuitable(method, problem.objective):
         return True
-    start = named(problem.names, route.start)
-    run = Run(
-        problem, replace(result.run.spec, method=method, start=start, max_iter=limit, tol=None)
-    ).finish()
+    spec = replace(result.run.spec, method=method, start=named(problem.names, route.start), tol=None)
+    run = Run(problem, replace(spec, max_iter=limit)).finish()
     close = np.allclose(run.end, route.end, rtol=1e-4, atol=1e-7 * np.abs(route.end).max() + 1e-12)
     return run.status != Status.UNDEFINED and close

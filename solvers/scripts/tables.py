@@ -59,33 +59,26 @@ class Table:
 
     def _assembled(self, language: Language, columns: Mapping[str, str]) -> str:
         """From code for each column's numbers, or for its positions in its levels."""
+        in_r = isinstance(language, R)
+        plain = "{0}" if in_r else "np.array({0}, float)"
+        labelled = "factor({0}, labels = {1})" if in_r else "np.take({1}, {0})"
+        return self._data(language, columns, plain, labelled)
+
+    def _data(self, language: Language, columns: Mapping[str, str], plain: str, labelled: str) -> str:
+        """The templates are for numbers and for categories, of the column {0} and its levels {1}."""
         parts = {}
-        for name, numbers in columns.items():
-            levels = self.levels.get(name)
-            if isinstance(language, R):
-                parts[self.variables[name]] = (
-                    f"factor({numbers}, labels = {language.texts(levels)})" if levels else numbers
-                )
-            else:
-                parts[name] = (
-                    f"np.take({language.texts(levels)}, {numbers})"
-                    if levels
-                    else f"np.array({numbers}, float)"
-                )
+        for name, column in columns.items():
+            levels = self.levels.get(name, ())
+            parts[name] = (labelled if levels else plain).format(column, language.texts(levels))
         if isinstance(language, R):
-            return f"data <- {language.named(parts, 'list2DF(list')})"
+            return f"data <- {language.named({self.variables[x]: parts[x] for x in parts}, 'list2DF(list')})"
         return f"data = {language.named(parts)}"
 
     def _copy(self) -> Path:
-        columns = {
-            self.variables[name]: values.astype(int) if name in self.levels else values
-            for name, values in self.values.items()
-        }
+        columns = pd.DataFrame(self.values).astype(dict.fromkeys(self.levels, int))
         try:
-            with tempfile.NamedTemporaryFile(
-                "wb", prefix="newtonscope-", suffix=".csv", delete=False
-            ) as file:
-                pd.DataFrame(columns).to_csv(file, index=False)
+            with tempfile.NamedTemporaryFile(prefix="newtonscope-", suffix=".csv", delete=False) as file:
+                columns.rename(columns=self.variables).to_csv(file, index=False)
         except OSError as error:
             raise InputError(
                 f"The data could not be copied to the temporary folder: {error.strerror}. Make room there."
@@ -102,9 +95,7 @@ class Table:
                     return False
             types = {name: str if name in self.levels else float for name in self.values}
             table = pd.read_csv(path, dtype=types, na_values=MISSING, keep_default_na=False, low_memory=False)
-            header = (
-                pd.read_csv(path, header=None, nrows=1, dtype=str, keep_default_na=False).iloc[0].tolist()
-            )
+            header = pd.read_csv(path, header=None, nrows=1, dtype=str, keep_default_na=False).iloc[0]
             if not table.index.equals(pd.RangeIndex(len(table))) or not set(types) <= set(header):
                 return False
             table = table[list(types)].drop(index=[row - 1 for row in self.exclude]).dropna()
@@ -116,17 +107,11 @@ class Table:
         )
 
     def _read_r(self, path: str) -> list[str]:
-        r, parts = R(), {}
-        for name, word in self.variables.items():
-            column, levels = _pick(r, name), self.levels.get(name)
-            parts[word] = (
-                f"factor({column}, levels = {r.texts(levels)})" if levels else f"as.numeric({column})"
-            )
+        r = R()
         options = f'colClasses = "character", na.strings = {r.texts(MISSING)}, check.names = FALSE'
-        lines = [
-            f'table <- read.csv({path}, encoding = "UTF-8",\n  {options})',
-            f"data <- {r.named(parts, 'list2DF(list')})",
-        ]
+        columns = {name: _pick(r, name) for name in self.variables}
+        lines = [f'table <- read.csv({path}, encoding = "UTF-8",\n  {options})']
+        lines.append(self._data(r, columns, "as.numeric({0})", "factor({0}, levels = {1})"))
         if self.exclude:
             lines.append(f"data <- data[-{r.numbers(self.exclude)}, , drop = FALSE]  # Excluded rows.")
         return [*lines, "data <- na.omit(data)"] if self.selection.incomplete else lines

@@ -1,7 +1,6 @@
 """Which models have a script. A model that is not listed here works as ever, and is told that it has none."""
 
 from collections.abc import Callable
-from functools import partial
 
 from ...core.errors import InputError
 from ...models import model_named
@@ -19,11 +18,7 @@ RECIPES: dict[str, Callable[[Script], None]] = {
     "loss": typed.objective,
     "likelihood": likelihood,
     "nonlinear": typed.nonlinear,
-    "linear": partial(regression, name="gaussian"),
-    "logistic": partial(regression, name="binomial"),
-    "poisson": partial(regression, name="poisson"),
-    "sigmoid": partial(regression, name="gaussian", link="logit"),
-    "glm": regression,
+    **dict.fromkeys(("linear", "logistic", "poisson", "sigmoid", "glm"), regression),
     "negative-binomial": vector.counts,
     "zero-inflated": vector.counts,
     "ordinal": vector.categories,

@@ -70,9 +70,8 @@ def likelihood(script: Script) -> None:
 
     rows, choose = log_of("density", y), script.either("ifelse", "np.where")
     if formula.censoring == "Surv":
-        rows = (
-            f"{choose}({rest[0]} == {1 + (set(formula.observed[1]) == {1, 2})}, {rows}, {log_of('above', y)})"
-        )
+        seen = 1 + (set(formula.observed[1]) == {1, 2})
+        rows = f"{choose}({rest[0]} == {seen}, {rows}, {log_of('above', y)})"
     elif formula.censoring:
         low, high = rest
         last = f"{script.either('ceiling', 'np.ceil')}({high}) - 1" if whole else high

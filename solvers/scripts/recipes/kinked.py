@@ -2,7 +2,7 @@
 
 from ...geometry.l1 import L1
 from ..script import Script
-from .terms import Terms
+from .terms import Terms, read_terms
 
 
 def absolute(script: Script) -> None:
@@ -121,7 +121,7 @@ def lasso(script: Script) -> None:
 
 def _define(script: Script) -> Terms:
     """Defines `design`, `weights`, and `response` less any offset."""
-    terms = Terms(script)
+    terms = read_terms(script)
     terms.define(array=True)
     offset = terms.offset()
     script.assign("response", terms.code(terms.left[0]) + (f" - ({offset})" if offset else ""))

@@ -1,49 +1,42 @@
 """A regression formula as code: in R's notation where R codes it the same way, or column by column."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from ...formulas import design
-from ...formulas.layout import Category, is_category
+from ...formulas import Design, design
+from ...formulas.layout import Category, Layout, is_category
 from ...formulas.terms import Factor
 from ..languages import R
 from ..script import Script
 
 
+def read_terms(script: Script, *, numeric: bool = False) -> Terms:
+    """Those of the formula, whose columns the script then loads. With `numeric` there is no intercept."""
+    how = {"intercept": not numeric, "response": not numeric}
+    read = design(script.spec.formula, script.frame, also=script.also, exclude=script.exclude, **how)
+    script.load(read.selection)
+    return Terms(script, read)
+
+
 class Terms:
-    """Reading the formula also loads its columns into the script. With `numeric` there is no intercept.
-
-    A model whose formula has more than terms gives their `formula`, and its other columns as `also`.
-    """
-
-    def __init__(
-        self, script: Script, *, numeric: bool = False, formula: str = "", also: Sequence[str] = ()
-    ) -> None:
-        self.script = script
-        self.design = design(
-            formula or script.spec.formula,
-            script.frame,
-            also=[*script.also, *also],
-            exclude=script.exclude,
-            intercept=not numeric,
-            response=not numeric,
-        )
-        self.layout = self.design.layout
-        self.left = self.design.response.factors if self.design.response else ()
-        script.load(self.design.selection)
+    def __init__(self, script: Script, design: Design, layout: Layout | None = None) -> None:
+        """Another `layout` gives other terms on the design's rows."""
+        self.script, self.design, self.layout = script, design, layout or design.layout
+        self.left = design.response.factors if design.response else ()
 
     def code(self, factor: Factor, *, bare: bool = False) -> str:
         return self.script.code(factor.expression.tree, bare=bare, bracket=True)
 
-    def outcome(self) -> str | None:
-        """Code for 1 at the response's last level and 0 at the other, unless it is 0 and 1 already."""
+    def response(self, binary: bool = False, *, bare: bool = False) -> str:
+        """Code for the left side. With `binary`, two outcomes that are not 0 and 1 become so."""
         assert self.design.response
-        [factor], values, selection = self.left, self.design.response.values, self.design.selection
+        sides = [self.script.code(factor.expression.tree, bare=bare) for factor in self.left]
+        values, selection = self.design.response.values, self.design.selection
+        if len(sides) == 2:
+            return f"cbind({', '.join(sides)})"
         coded = len(np.unique(values)) == 2 and not 0 <= values.min() <= values.max() <= 1
-        if coded or is_category(factor, selection):
-            return indicators(self.script, Category.of(factor, selection))[-1]
-        return None
+        if binary and (coded or is_category(self.left[0], selection)):
+            return indicators(self.script, Category.of(self.left[0], selection))[-1]
+        return sides[0]
 
     def columns(self) -> list[str]:
         """Code for each column of the design, in the order of the coefficients."""
@@ -78,8 +71,20 @@ class Terms:
             return script.either(f"rep_len({code}, {script.rows})", f"np.full({script.rows}, {code})")
         return code
 
-    def r_formula(self) -> str | None:
-        """The right side, unless R would make other columns of it or put them in another order."""
+    def r_right(self, *, matrix: bool = False) -> str:
+        """The right side and its offset: in R's notation, or else as a `matrix` or column by column."""
+        if (right := self.r_notation()) is None and matrix:
+            self.define()
+            right = "0 + design"
+        offset = self.offset(bare=True)
+        return (right or self.r_columns(self.layout.names)) + f" + offset({offset})" * bool(offset)
+
+    def r_columns(self, names: tuple[str, ...]) -> str:
+        codes = [code for name, code in zip(self.layout.names, self.columns(), strict=True) if name in names]
+        return " + ".join(["1" if "1" in codes else "0", *(f"I({code})" for code in codes if code != "1")])
+
+    def r_notation(self) -> str | None:
+        """None if R would make other columns of the terms, or put them in another order."""
         layout = self.layout
         terms = [term for term in layout.products if term]
         words = {factor: self._r_factor(factor) for term in terms for factor in term}

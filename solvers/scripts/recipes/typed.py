@@ -17,9 +17,8 @@ def objective(script: Script) -> None:
         expression = parse(script.spec.formula)
         script.variables = identifiers(expression.parameters)
     maximize = script.options["maximize"]
-    value = script.code(
-        expression.tree, bare=True, bracket=bool(script.weights or (maximize and not has_data))
-    )
+    bracket = bool(script.weights or (maximize and not has_data))
+    value = script.code(expression.tree, bare=True, bracket=bracket)
     if script.weights:
         value = f"{script.weighting()} * {value}"
     if has_data:
@@ -38,12 +37,8 @@ def nonlinear(script: Script) -> None:
     [curve], response = formula.expressions, parse(formula.response, script.frame.columns, data_only=True)
     height = script.code(curve.tree, bare=True)
     define(script, "curve", height)
-    least_squares(
-        script,
-        script.code(response.tree, bare=True),
-        height,
-        linear=len(curve.linear) == len(curve.parameters),
-    )
+    linear = len(curve.linear) == len(curve.parameters)
+    least_squares(script, script.code(response.tree, bare=True), height, linear=linear)
 
 
 def load(script: Script, **how: Any) -> Formula:

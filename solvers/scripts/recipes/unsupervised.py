@@ -4,11 +4,11 @@ import numpy as np
 
 from ...formulas.design import sole_category
 from ..script import Script
-from .terms import Terms, indicators
+from .terms import indicators, read_terms
 
 
 def pca(script: Script) -> None:
-    Terms(script, numeric=True).define(array=True)
+    read_terms(script, numeric=True).define(array=True)
     component, standardize = int(script.options["component"] or 1), script.options["standardize"]
     script.add(
         f"""
@@ -41,7 +41,7 @@ def multinomial(script: Script) -> None:
 
 def mixture(script: Script) -> None:
     script.refuse_limits()
-    terms = Terms(script, numeric=True)
+    terms = read_terms(script, numeric=True)
     script.assign("x", terms.columns()[0])
     script.define_weights()
     if not script.reaches("em", limit=5_000):
@@ -82,7 +82,7 @@ def mixture(script: Script) -> None:
 def portfolio(script: Script) -> None:
     if script.fixed:
         raise script.refuse("a portfolio with fixed weights")
-    Terms(script, numeric=True).define(array=True)
+    read_terms(script, numeric=True).define(array=True)
     if script.options["returns"]:
         script.assign("returns", "design")
     else:
