@@ -8,15 +8,17 @@ state     the document, the workspace that runs it, and background jobs
 widgets   controls, labels and the theme
 """
 
+from __future__ import annotations
+
 import os
 from pathlib import Path
-from typing import Any
-
-lazy from solvers import Result
+from typing import TYPE_CHECKING, Any
 
 lazy from .app import printing, showing
 lazy from .app.window import MainWindow
 
+if TYPE_CHECKING:  # Not even lazily: `help(show)` would import the user's own `solvers`.
+    from solvers import Result
 if __name__ != "gui":
     from . import bridge as bridge
 

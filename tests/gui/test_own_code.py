@@ -78,7 +78,7 @@ def test_show_spares_the_users_own_modules(tmp_path):
     for name in ("datasets", "gui", "solvers"):
         (tmp_path / f"{name}.py").write_text("MINE = True")
     script = """
-import gc, datasets
+import gc, inspect, sys, datasets
 from newtonscope.gui import show
 from newtonscope.solvers import minimize
 from PySide6.QtCore import QTimer
@@ -94,6 +94,7 @@ result = minimize(lambda x: (x[0] - 2) ** 2, [0], max_evaluations=300)
 application, timer = QApplication([]), QTimer(interval=50, timeout=look)
 timer.start()
 show(result)
+assert inspect.signature(show) and not {"gui", "solvers"} & sys.modules.keys()
 import gui, solvers
 assert datasets.MINE and gui.MINE and solvers.MINE and gc.isenabled()
 """
