@@ -17,13 +17,14 @@ from ..parts.effects import bins_of
 from ..parts.forecasts import design_forecast
 from ..parts.model import WEIGHTS, Columns, Model, Option, Question, Request
 from ..vector import VectorReport, vector_problem
-from .checks import CategoryChecks, CategoryMargins
+from .checks import CategoryChecks
 from .levels import LEVELS
 from .objective import CategoryModel, Nominal, NominalStarts, Ordinal, OrdinalStarts
 from .shares import shares_problem
 lazy from ...formulas import split
 
 MOST_SHOWN = 12  # Levels.
+LINK = Option("link", "Link", "the distribution on the hidden scale", "choice", "logit", ("logit", "probit"))
 
 
 class CategoryReport(VectorReport[CategoryModel]):
@@ -60,9 +61,7 @@ class CategoryReport(VectorReport[CategoryModel]):
                 layers.append(Line(np.sort(x), chances[code, x.argsort()], group=level))
         if not name:
             layers.append(Line(np.arange(2.0), np.arange(2.0), "observed = fitted", "guide"))
-        own = Points(
-            shown.astype(float) + 1, chances[codes, np.arange(len(shown))], rows=selection.rows[shown]
-        )
+        own = Points(shown + 1.0, chances[codes, np.arange(len(shown))], rows=selection.rows[shown])
         return (
             Chart(name or "fitted chance", f"share of {model.response}", tuple(layers)),
             Chart("row used", "own chance", (own,), minor=True),
@@ -72,11 +71,11 @@ class CategoryReport(VectorReport[CategoryModel]):
 def _multinomial(request: Request) -> Problem:
     if not split(request.spec.formula)[0]:
         return shares_problem(request)
-    return vector_problem(NominalStarts, CategoryChecks(Nominal(request), CategoryMargins), CategoryReport)
+    return vector_problem(NominalStarts, CategoryChecks(Nominal(request)), CategoryReport)
 
 
 def _ordinal(request: Request) -> Problem:
-    return vector_problem(OrdinalStarts, CategoryChecks(Ordinal(request), CategoryMargins), CategoryReport)
+    return vector_problem(OrdinalStarts, CategoryChecks(Ordinal(request)), CategoryReport)
 
 
 def _propose_multinomial(columns: Columns) -> str | None:
@@ -105,13 +104,6 @@ ORDINAL = Model(
     lambda columns: columns.regression(
         tuple(name for name in columns.categories if name not in columns.binary) or columns.counts
     ),
-    (
-        LEVELS,
-        Option(
-            "link", "Link", "the distribution on the hidden scale", "choice", "logit", ("logit", "probit")
-        ),
-        WEIGHTS,
-        RIDGE,
-    ),
+    (LEVELS, LINK, WEIGHTS, RIDGE),
     question=Question.OUTCOME,
 )

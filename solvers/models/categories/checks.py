@@ -32,6 +32,8 @@ class CategoryMargins(VectorMargins):
 
 
 class CategoryChecks(VectorChecks[CategoryModel]):
+    margins = CategoryMargins
+
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         if finding := self._empty():
             return finding

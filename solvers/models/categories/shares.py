@@ -67,9 +67,8 @@ class MultinomialChecks(Checks[Multinomial]):
             return (uniqueness(0),)
         culprits = tuple(np.array(model.names)[idle].tolist())
         message = f"{listed(culprits)} never occur, so they can split the probability left over in any way."
-        return Finding(
-            "not-unique", message, "not-identified", culprits, checks=(uniqueness(len(culprits) - 1),)
-        )
+        check = uniqueness(len(culprits) - 1)
+        return Finding("not-unique", message, "not-identified", culprits, checks=(check,))
 
     def certifies(self, point: Array) -> bool:
         return True
@@ -79,10 +78,8 @@ class MultinomialChecks(Checks[Multinomial]):
         impossible = model.seen & (point <= 0)
         if not impossible.any():
             return None
-        culprits, rows = (
-            tuple(np.array(model.names)[impossible].tolist()),
-            model.rows[impossible[model.codes]],
-        )
+        culprits = tuple(np.array(model.names)[impossible].tolist())
+        rows = model.rows[impossible[model.codes]]
         message = (
             f"The probability of {agree(culprits, 'level', 'levels')} {listed(culprits)} is zero, "
             f"although {agree(culprits, 'it occurs', 'they occur')} in {rows_named(rows)}."

@@ -19,21 +19,21 @@ from ..parts.forecasts import design_forecast
 from ..parts.model import WEIGHTS, Model, Option, Question, Request
 from ..parts.rows import read_weights
 from ..vector import Part, VectorReport, read_part, vector_problem
-from .checks import CountChecks, CountMargins
+from .checks import CountChecks
 from .likelihoods import Counts, ZeroInflated
 from .objective import CountModel, CountStarts
 lazy from ...formulas import Design, split
 lazy from ...formulas.tokens import tokenize
 
 MOST_BARS = 30
+FAMILY = Option("family", "Family", "of the counts", "choice", "poisson", ("poisson", "negative-binomial"))
 
 
 class CountReport(VectorReport[CountModel]):
     def __init__(self, model: CountModel) -> None:
         super().__init__(model)
-        counts, *zeros = (
-            design_forecast(x.glm.design, model.likelihood.response, np.exp) for x in model.parts
-        )
+        y = model.likelihood.response
+        counts, *zeros = (design_forecast(part.glm.design, y, np.exp) for part in model.parts)
         self.forecast = _thinned(counts, zeros[0], len(model.design.names)) if zeros else counts
 
     def observed(self, point: Array) -> tuple[Chart, ...]:
@@ -103,9 +103,7 @@ def _problem(request: Request, formulas: tuple[str, ...], designs: list[Design],
         ]
     model = CountModel(request, parts, Counts(poisson.response, weights, dispersed))
     # A sample of the rows may lack the extra spread or zeros that the whole has, so starts use them all.
-    return vector_problem(
-        lambda _, known: CountStarts(model, known), CountChecks(model, CountMargins), CountReport
-    )
+    return vector_problem(lambda _, known: CountStarts(model, known), CountChecks(model), CountReport)
 
 
 def _negative_binomial(request: Request) -> Problem:
@@ -141,12 +139,6 @@ ZERO_INFLATED = Model(
     "count ~ x | z",
     _zero_inflated,
     lambda columns: (formula := columns.regression(columns.counts)) and f"{formula} | 1",
-    (
-        Option(
-            "family", "Family", "that of the counts", "choice", "poisson", ("poisson", "negative-binomial")
-        ),
-        WEIGHTS,
-        RIDGE,
-    ),
+    (FAMILY, WEIGHTS, RIDGE),
     question=Question.OUTCOME,
 )

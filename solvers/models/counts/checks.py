@@ -31,6 +31,8 @@ class CountMargins(VectorMargins):
 
 
 class CountChecks(VectorChecks[CountModel]):
+    margins = CountMargins
+
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         model, found = self.objective, super().examine(point)
         if isinstance(found, Finding) or model.inflated or not self._open[-1]:

@@ -24,6 +24,9 @@ from .parts import MixedReport, MixedStarts
 from .simpler import REGRESSIONS
 lazy from ...formulas import design
 
+FAMILY = Option("family", "Family", "the response's distribution", "choice", "gaussian", tuple(REGRESSIONS))
+ML = Option("ml", "Maximum likelihood", "instead of REML, to compare fixed terms", "switch", False)
+
 
 def _build(request: Request) -> Problem:
     spec, kind = request.spec, FAMILIES[request.options["family"]]
@@ -62,11 +65,5 @@ MIXED = Model(
     "y ~ x + (x | group)",
     _build,
     _propose,
-    (
-        Option(
-            "family", "Family", "the distribution of the response", "choice", "gaussian", tuple(REGRESSIONS)
-        ),
-        Option("ml", "Maximum likelihood", "instead of REML, to compare fixed terms", "switch", False),
-        WEIGHTS,
-    ),
+    (FAMILY, ML, WEIGHTS),
 )

@@ -70,7 +70,8 @@ class MixedChecks(Checks[Mixed]):
             told += [f"With only {count} levels of {x}, that is often chance." for x, count in scarce.items()]
             ideas = tuple(simpler(mixed, point, singular))
             yield Caution(f"This is a singular fit. {' '.join(told)}", ideas, SINGULAR)
-        if self._effects + mixed.fixed_count >= (rows := mixed.columns.count) and self._saturated:
+        normal, rows = mixed.likelihood, mixed.columns.count
+        if self._effects + mixed.fixed_count >= rows and isinstance(normal, Normal) and normal.saturated:
             yield Caution(
                 f"{rows:,} rows are too few for {self._effects:,} random effects, which could reproduce them "
                 "all. Do not lean on how the variation is split between the effects and sd(residual)."
@@ -150,10 +151,6 @@ class MixedChecks(Checks[Mixed]):
     @property
     def _effects(self) -> int:
         return sum(term.count * len(term.names) for term in self.objective.terms)
-
-    @property
-    def _saturated(self) -> bool:
-        return isinstance(normal := self.objective.likelihood, Normal) and normal.saturated
 
     @property
     def _response(self) -> str:

@@ -47,9 +47,8 @@ class Standardised:
             at, own = slice(first, first + len(term.parameters)), slice(column, column + len(term.names))
             self.covariances[term] = Covariance(at, own, self._standardising(term.values))
             first, column = at.stop, own.stop
-        self.residual = (
-            Covariance(slice(first, first + 1), slice(column, column + 1), np.eye(1)),
-        ) * self.gaussian
+        noise = Covariance(slice(first, first + 1), slice(column, column + 1), np.eye(1))
+        self.residual = (noise,) * self.gaussian
         self.random = np.vstack([each.restore.T @ term.values for term, each in self.covariances.items()])
         self.groups = [term.codes for term in terms for _ in term.names]
 
@@ -60,11 +59,8 @@ class Standardised:
         if self.gaussian:
             return family.response
         mass = family.weigh(np.ones(len(self.offset)))
-        return np.asarray(
-            family.link.of(
-                (mass * family.response + 0.5) / (mass + isinstance(family, Binomial) + (mass == 0))
-            )
-        )
+        total = mass + isinstance(family, Binomial) + (mass == 0)
+        return np.asarray(family.link.of((mass * family.response + 0.5) / total))
 
     @cached_property
     def plain(self) -> Plain:
@@ -76,9 +72,8 @@ class Standardised:
 
         for _ in range(1 if self.gaussian else PLAIN_STEPS):
             misses, weights = slopes(eta)
-            beta = np.linalg.lstsq(
-                fixed * weights @ fixed.T, fixed @ (weights * (eta - self.offset) - misses)
-            )[0]
+            working = weights * (eta - self.offset) - misses
+            beta = np.linalg.lstsq(fixed * weights @ fixed.T, fixed @ working)[0]
             eta = beta @ fixed + self.offset
         squares = family.weighted_sum((family.response - eta) ** 2) + family.floor
         variance = squares / max(self.count - len(fixed), 1) if self.gaussian else 1.0

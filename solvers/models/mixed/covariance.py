@@ -110,10 +110,8 @@ class Covariance:
 
     def jacobian(self, parameters: Array) -> Array:
         """Of `parameters` by S. It is zero for a parameter that has no derivative there."""
-        root, moves = (
-            self.unpacked(self.root(parameters))[:, None],
-            self.unpacked(np.eye(parameters.shape[1])),
-        )
+        root = self.unpacked(self.root(parameters))[:, None]
+        moves = self.unpacked(np.eye(parameters.shape[1]))
         inverse = np.where(parameters > 0, 1 / parameters, 0.0)[:, None, : self.size]
         restore = self.restore * inverse[..., None]
         change = restore @ (moves @ root + root @ moves) @ restore.swapaxes(-1, -2)

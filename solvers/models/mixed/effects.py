@@ -139,9 +139,8 @@ class Precision:
         result = np.zeros_like(self.scaled)
         if effects.others:
             across = -self._ratio_times_schur_inverse()
-            inverse = inverse - tally(
-                across[:, :, None] * self.ratio[:, None], effects.link_group, effects.count
-            )
+            products = across[:, :, None] * self.ratio[:, None]
+            inverse = inverse - tally(products, effects.link_group, effects.count)
             across, within = across.take(effects.link, -1), self.schur_inverse.reshape(len(main), -1)
             result[:, effects.main] = np.einsum("bijn,bjn->bin", across, others)
             result[:, effects.others] = np.einsum("bijn,bin->bjn", across, main)

@@ -92,21 +92,16 @@ class Laplace:
     """Laplace's approximation: f = loss + u'u / 2 + log |H| / 2, at the u that minimises the first two."""
 
     def __init__(self, columns: Standardised) -> None:
-        self.columns, self.family, self.effects = (
-            columns,
-            columns.family,
-            Effects(columns.random, columns.groups),
-        )
+        self.columns, self.family = columns, columns.family
+        self.effects = Effects(columns.random, columns.groups)
         self.terms = [each.columns for each in columns.covariances.values()]
         self.constant, self.cancelled = self.family.constant, abs(self.family.saturated) + columns.count
         self.cells = self.effects.cells + len(columns.random) * columns.random.size
         self.cost = USUAL_STEPS * (self.cells + self.effects.cost)
 
     def __call__(self, beta: Array, factor: Array, slopes: bool, near: Array | None = None) -> Evaluation:
-        fixed, scaled = (
-            beta @ self.columns.fixed + self.columns.offset,
-            factor.swapaxes(1, 2) @ self.effects.values,
-        )
+        fixed = beta @ self.columns.fixed + self.columns.offset
+        scaled = factor.swapaxes(1, 2) @ self.effects.values
         modes, eta, penalised, precision = self._modes(fixed, scaled, near)
         value = penalised + precision.log_determinant / 2 + self.constant
         if not slopes:

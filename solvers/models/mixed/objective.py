@@ -100,9 +100,7 @@ class Mixed(Objective):
 
     def sizes(self, points: Array) -> Array:
         """The largest entry of each S."""
-        return np.column_stack(
-            [np.abs(each.root(points[:, each.at])).max(axis=1) for each in self.covariances]
-        )
+        return np.column_stack([np.abs(root).max(axis=1) for root in self._roots(points)])
 
     def local(self, points: Array, curvature: Curvature, geometry: Geometry | None = None) -> Derivatives:
         geometry = geometry or self.geometry
@@ -122,12 +120,11 @@ class Mixed(Objective):
         return Derivatives(value, gradient, None if curvature == "none" else second)
 
     def evaluate(self, points: Array) -> Evaluation:
-        roots = [each.root(points[:, each.at]) for each in self.covariances]
-        return self.likelihood(self.coefficients(points), self._factors(roots)[0], False)
+        return self.likelihood(self.coefficients(points), self._factors(self._roots(points))[0], False)
 
     def effects(self, point: Array) -> list[Array]:
         """For each term, the likeliest effects in the user's units, as (columns, groups)."""
-        factor = self._factors([each.root(point[None, each.at]) for each in self.covariances])[0][0]
+        factor = self._factors(self._roots(point[None]))[0][0]
         modes, places = self.evaluate(point[None]).modes[0], self.likelihood.effects.places
         return [
             each.restore @ factor[each.columns, each.columns] @ modes[np.array(places[each.columns])]
@@ -145,6 +142,9 @@ class Mixed(Objective):
     def coefficients(self, points: Array) -> Array:
         """Those of the standardised columns."""
         return np.asarray(points @ self.geometry.dual[: self.fixed_count][self.columns.kept].T)
+
+    def _roots(self, points: Array) -> list[Array]:
+        return [each.root(points[:, each.at]) for each in self.covariances]
 
     def _batches(self, points: NDArray[Any]) -> list[NDArray[Any]]:
         size = max(1, CELLS // self.likelihood.cells)

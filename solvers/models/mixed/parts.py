@@ -36,17 +36,13 @@ class MixedStarts(Starts[Mixed]):
             left -= (first**2).sum()
             spread = max(np.abs(first).max(), np.sqrt(total)) * np.exp(random.normal(size=(SCATTERED, 1)))
             scattered = spread * random.normal(size=(SCATTERED, len(term.parameters)))
-            points[:, each.at] = each.parameters(
-                np.vstack([each.packed(np.array([first, second])), scattered])
-            )
+            points[:, each.at] = each.parameters(np.vstack([*map(each.packed, (first, second)), scattered]))
         if mixed.gaussian:
             points[:, -1] = np.sqrt(max(left, total / (5 * len(mixed.terms))))
             points[-2:, -1] /= 10  # With few rows for each level, another optimum may have far less noise.
         # With more effects than rows, a search finds only the flaws of Laplace's approximation.
-        search = mixed.cost < LARGE and (
-            mixed.gaussian or mixed.likelihood.effects.size < mixed.columns.count
-        )
-        wanted = np.append([True, (points[0] != points[1]).any()], [search] * SCATTERED)
+        sound = mixed.gaussian or mixed.likelihood.effects.size < mixed.columns.count
+        wanted = np.append([True, (points[0] != points[1]).any()], [sound and mixed.cost < LARGE] * SCATTERED)
         return mixed.geometry.feasible(np.where(self.free, points[wanted], self.known))
 
     def _roots(self, term: RandomTerm) -> tuple[Array, Array]:
@@ -59,11 +55,8 @@ class MixedStarts(Starts[Mixed]):
         ours = columns.covariances[term].columns
         own, weights = columns.random[ours], columns.root_weights
         first = self._moments(term, own)
-        others = [
-            x
-            for x, codes in enumerate(columns.groups)
-            if codes is term.codes and not ours.start <= x < ours.stop
-        ]
+        others = [x for x, codes in enumerate(columns.groups) if codes is term.codes]
+        others = [x for x in others if not ours.start <= x < ours.stop]
         if not others:
             return first, first
         theirs = columns.random[others]
@@ -151,6 +144,4 @@ def _effects_chart(term: RandomTerm, effects: Array) -> Chart:
     if len(effects) > 1:
         return Chart(term.names[0], term.names[1], (Points(effects[0, shown], effects[1, shown]),), title)
     zero = Line(np.array([1.0, term.count]), np.zeros(2), role="guide")
-    return Chart(
-        "rank", term.names[0], (Points(shown.astype(float) + 1, np.sort(effects[0])[shown]), zero), title
-    )
+    return Chart("rank", term.names[0], (Points(shown + 1.0, np.sort(effects[0])[shown]), zero), title)

@@ -105,9 +105,8 @@ def _idea(mixed: Mixed, structure: Structure) -> Idea:
     old, new, fixed = list(map(str, mixed.bars)), list(map(str, bars)), mixed.glm.spec.formula
     if not bars:
         options = {name: value for name, value in mixed.spec.options.items() if name not in ("family", "ml")}
-        plain = replace(
-            mixed.spec, model=REGRESSIONS[mixed.columns.family.name], formula=fixed, options=options
-        )
+        model = REGRESSIONS[mixed.columns.family.name]
+        plain = replace(mixed.spec, model=model, formula=fixed, options=options)
         return Idea(f"Drop {listed(old)} for a plain regression", plain)
     gone, come = listed(x for x in old if x not in new), listed(x for x in new if x not in old)
     description = f"Replace {gone} by {come}" if come else f"Drop {gone}"

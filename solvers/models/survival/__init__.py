@@ -25,6 +25,7 @@ TIME_NAME = re.compile(r"time|day|week|month|year|hour|duration|surv|follow", re
 EVENT_NAME = re.compile(r"event|status|dead|death|died|fail|relapse|cens", re.IGNORECASE)
 TITLE = "Observed (thin) and fitted, by fitted risk"
 RISKS = {1: ["all rows"], 2: ["low risk", "high risk"], 3: ["low risk", "middling risk", "high risk"]}
+FAMILY = Option("family", "Family", "Cox's model, or a distribution", "choice", "cox", ("cox", *STANDARDS))
 
 
 class SurvivalReport(VectorReport[Cox | Parametric]):
@@ -75,9 +76,8 @@ class SurvivalReport(VectorReport[Cox | Parametric]):
         risk = np.nan_to_num(risk)
         levels, thirds = np.unique(risk, return_inverse=True)
         if len(levels) > len(RISKS):
-            levels, thirds = np.unique(
-                np.digitize(risk, np.quantile(risk, [1 / 3, 2 / 3])), return_inverse=True
-            )
+            cuts = np.quantile(risk, [1 / 3, 2 / 3])
+            levels, thirds = np.unique(np.digitize(risk, cuts), return_inverse=True)
         for third, name in enumerate(RISKS[len(levels)]):
             if weights[rows := thirds == third].any():
                 times, steps = _hazards(time[rows], event[rows], weights[rows], 1.0)
@@ -98,9 +98,7 @@ def _hazards(time: Array, event: Mask, weights: Array, risk: Array | float) -> t
 def _build(request: Request) -> Problem:
     data, options = read_lifetimes(request), request.options
     if options["firth"] and (options["family"] != "cox" or options["ridge"]):
-        raise InputError(
-            "Firth's correction is for the cox family, and cannot be combined with a ridge penalty."
-        )
+        raise InputError("Firth's correction is for the cox family, and cannot be combined with --ridge.")
     if options["family"] != "cox":
         return vector_problem(ParametricStarts, ParametricChecks(Parametric(request, data)), SurvivalReport)
     model = (FirthCox if options["firth"] else Cox)(request, data)
@@ -124,18 +122,6 @@ SURVIVAL = Model(
     "Surv(time, event) ~ x + strata(group)",
     _build,
     _propose,
-    (
-        Option(
-            "family",
-            "Family",
-            "Cox's model, or the times' distribution",
-            "choice",
-            "cox",
-            ("cox", *STANDARDS),
-        ),
-        WEIGHTS,
-        FIRTH,
-        RIDGE,
-    ),
+    (FAMILY, WEIGHTS, FIRTH, RIDGE),
     question=Question.DISTRIBUTION,
 )

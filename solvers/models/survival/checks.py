@@ -49,11 +49,10 @@ class CoxMargins(VectorMargins):
 
 
 class CoxChecks(VectorChecks[Cox]):
-    def __init__(self, model: Cox) -> None:
-        super().__init__(model, None if isinstance(model, FirthCox) else CoxMargins)
+    margins = CoxMargins
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
-        found = super().examine(point)
+        found = self._independence if isinstance(self.objective, FirthCox) else super().examine(point)
         if not isinstance(found, Finding) or found.cause != "collinear":
             return found
         opening = "Among rows at risk together, and up to a constant,"
@@ -69,8 +68,7 @@ class CoxChecks(VectorChecks[Cox]):
 
 
 class ParametricChecks(VectorChecks[Parametric]):
-    def __init__(self, model: Parametric) -> None:
-        super().__init__(model, ParametricMargins)
+    margins = ParametricMargins
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         return self._collapse or super().examine(point)
@@ -117,6 +115,5 @@ def _met(matrix: Array, target: Array, exactly: Mask, at_least: Mask) -> bool:
     misses = matrix[exactly] @ np.linalg.lstsq(matrix[exactly], target[exactly])[0] - target[exactly]
     if np.abs(misses).max() > EXACT:
         return False
-
     sides = -matrix[at_least], -target[at_least], matrix[exactly], target[exactly]
     return bool(linprog(np.zeros(matrix.shape[1]), *sides, bounds=(None, None)).success)

@@ -148,9 +148,7 @@ class FirthCox(Cox):
         covariance between x and (x - mean)'A(x - mean).
         """
         loss, gradient, information = super()._pass(coefficients, "exact")[:3]
-        whole = np.nan_to_num(np.asarray(information)) + np.diag(
-            self.units == 0
-        )  # Columns that repeat others are zero.
+        whole = np.nan_to_num(np.asarray(information)) + np.diag(self.units == 0)  # Repeated columns are 0.
         sign, size = np.linalg.slogdet(whole)
         inverse = np.linalg.inv(np.where(sign[:, None, None] > 0, whole, np.eye(len(self.units))))
         (_, means, shared), x = self._totals(coefficients, means=True), self._ordered.matrix.T

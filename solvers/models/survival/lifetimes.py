@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -43,21 +44,16 @@ def read_lifetimes(request: Request) -> Lifetimes:
     text, known = request.spec.formula, Columns(request.frame.columns)
     left, right, offset = split(text)
     calls = list(_calls(left, 0, "surv"))
-    if (
-        len(calls) != 1
-        or left[: calls[0][0][0]].strip()
-        or calls[0][0][1] < len(left)
-        or len(calls[0][1]) > 2
-    ):
+    if [text[slice(*span)] for span, arguments in calls if len(arguments) <= 2] != [left.strip()]:
         raise InputError(
             "The left side must be Surv(time, event), where event is 1 if it was seen and 0 if the row is "
             "censored. Start times and intervals are not supported.",
             (0, len(left)),
         )
     (begin, end), *event = calls[0][1]
-    outcome = (
-        parse(text[slice(*event[0])], known.names, offset=event[0][0], data_only=True) if event else None
-    )
+    outcome = None
+    for first, last in event:
+        outcome = parse(text[first:last], known.names, offset=first, data_only=True)
     formula, stratifying = text[begin:end].rjust(end).ljust(len(left)) + text[len(left) :], []
     for (first, last), arguments in _calls(right, offset, "strata"):
         words = [list(scan(text[slice(*span)])) for span in arguments]
@@ -76,9 +72,7 @@ def read_lifetimes(request: Request) -> Lifetimes:
     weights = read_weights(request, selection)
     seen = events(outcome.numbers(selection), outcome.text, selection.rows) if outcome else np.isfinite(time)
     if not (seen if weights is None else seen & (weights > 0)).any():
-        raise InputError(
-            "Every row is censored, which leaves nothing to fit. Check the event.", (0, len(left))
-        )
+        raise InputError("Every row is censored, so there is nothing to fit. Check the event.", calls[0][0])
     strata, labels = np.zeros(len(time), np.intp), [""]
     for names, codes in map(selection.levels, stratifying):
         present, strata = np.unique(strata * len(names) + codes, return_inverse=True)
@@ -105,15 +99,11 @@ def _calls(text: str, offset: int, function: str) -> Iterator[tuple[Span, list[S
     for at, call in enumerate(tokens):
         if call.kind == "function" and call.text.casefold() == function:
             depth, begin, arguments = 0, tokens[at + 1].end, []
-            for token in tokens[at + 2 :]:
+            for before, token in pairwise(tokens[at + 1 :]):
                 if token.kind in (",", ")") and not depth:
                     arguments.append((begin, token.start))
                     begin = token.end
-                elif (
-                    token.kind == "="
-                    and text[begin - offset : token.start - offset].strip()
-                    == (KEYWORDS[min(len(arguments), 1)])
-                ):
+                elif token.kind == "=" and before.text == KEYWORDS[min(len(arguments), 1)]:
                     begin = token.end
                 if (depth := depth + (token.kind == "(") - (token.kind == ")")) < 0:
                     break

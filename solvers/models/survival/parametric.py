@@ -114,7 +114,5 @@ class ParametricStarts(VectorStarts[Parametric]):
         if (face := plain.geometry.holding(~self.free[at])).dimension:
             point[at] = refitted(plain, point[None, at], face, 1)[0][0]
         misses = plain.likelihood.response - plain.eta(point[None, at])[0]
-        point[model.positive] = max(
-            misses.std(), np.abs(misses).max() / 5, plain.likelihood.response.std() / 10
-        )
-        return np.where(model.positive & (point == 0), 1.0, point)
+        scale = max(misses.std(), np.abs(misses).max() / 5, plain.likelihood.response.std() / 10)
+        return np.where(model.positive, scale or 1.0, point)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from ...problem import Checks, Problem, Report, Sampling, Starts
 from ..linear import collinearity, separation
 from ..linear.objective import Glm
 from ..linear.starts import LinearStarts
-from ..parts.effects import effects
+from ..parts.effects import Effect, effects
 from ..parts.regression import UNDER_RIDGE
 from ..parts.rows import on_rows
 from .margins import VectorMargins
@@ -50,11 +50,8 @@ class VectorStarts[Own: VectorGlm](Starts[Own]):
 
 
 class VectorChecks[Own: VectorGlm](Checks[Own]):
-    def __init__(self, model: Own, margins: Callable[[Own], VectorMargins] | None) -> None:
-        """With no `margins`, the model cannot be separated."""
-        super().__init__(model)
-        self.margins = margins
-        self._overlap: Finding | tuple[Check, ...] | None = None
+    margins: type[VectorMargins]
+    _overlap: Finding | tuple[Check, ...] | None = None  # It is the same at every point.
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         if self._overlap is None:
@@ -100,8 +97,6 @@ class VectorChecks[Own: VectorGlm](Checks[Own]):
 
     def _separation(self, point: Array) -> Finding | tuple[Check, ...]:
         model = self.objective
-        if self.margins is None:
-            return ()
         overlaps = separation.fit_proves_overlap(model, point, model.units, model.change)
         return (None if overlaps else separation.prove(self.margins(model))) or (separation.OVERLAP,)
 
@@ -152,14 +147,14 @@ class VectorReport[Own: VectorGlm](Report[Own]):
     @np.errstate(all="ignore")
     def charts(self, point: Array) -> tuple[Chart, ...]:
         first = (replace(chart, page="Observed and fitted") for chart in self.observed(point))
-        return (*first, *(effect(point, None, 0.0) for effect in self._effects))
+        if (forecast := self.forecast) is None:
+            return tuple(first)
+        return (*first, *(each.chart(forecast, point, None, 0.0) for each in self._effects))
 
     @abstractmethod
     def observed(self, point: Array) -> tuple[Chart, ...]:
         """The data beside the fit."""
 
     @cached_property
-    def _effects(self) -> list[partial[Chart]]:
-        return (
-            [partial(each.chart, self.forecast) for each in effects(self.forecast)] if self.forecast else []
-        )
+    def _effects(self) -> list[Effect]:
+        return list(effects(self.forecast)) if self.forecast else []
