@@ -21,11 +21,7 @@ def card(title: str, good: bool, paragraphs: list[str], remedies: list[str], tab
     """`table` is HTML already. Everything else is the user's text."""
     text = "".join(f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs if paragraph)
     if remedies:
-        text += (
-            "<b>Remedies, already tried</b><ol>"
-            + "".join(f"<li>{escape(r)}</li>" for r in remedies)
-            + "</ol>"
-        )
+        text += f"<b>Remedies, already tried</b><ol>{''.join(f'<li>{escape(r)}</li>' for r in remedies)}</ol>"
     with np.errstate(all="ignore"):
         pictures = "".join(map(_svg, _charts(run)))
     edge = f"border-left:4px solid {'#2e9e5b' if good else '#d1495b'};padding-left:1em;max-width:50em"
@@ -37,26 +33,13 @@ def _charts(run: Run) -> Iterator[Chart]:
     objective, trace = run.problem.objective, run.trace
     yield from [chart for chart in run.problem.report.charts(run.end) if chart.x_label][:1]
     free = np.flatnonzero(~objective.geometry.held)[:2]
-    path = trace.points[:, free].T
-    if (
-        len(free) == 2
-        and objective.geometry.flat
-        and objective.cost <= AFFORDABLE
-        and np.isfinite(path).all()
-    ):
-        layers: tuple[Line | Points, ...] = (
-            *_contours(run, free.tolist()),
-            Line(path[0], path[1]),
-            Points(path[0], path[1], role="fit"),
-        )
-        yield Chart(objective.names[free[0]], objective.names[free[1]], layers)
+    plane = len(free) == 2 and objective.geometry.flat and np.isfinite(trace.points).all()
+    if plane and objective.cost <= AFFORDABLE:
+        (x, y), (across, up) = trace.points[:, free].T, (objective.names[index] for index in free)
+        yield Chart(across, up, (*_contours(run, free.tolist()), Line(x, y), Points(x, y, role="fit")))
     else:
-        count = np.arange(len(trace), dtype=float)
-        yield Chart(
-            "iteration",
-            objective.name,
-            (Line(count, trace.objective), Points(count, trace.objective, role="fit")),
-        )
+        x, y = np.arange(len(trace), dtype=float), trace.objective
+        yield Chart("iteration", objective.name, (Line(x, y), Points(x, y, role="fit")))
 
 
 def _contours(run: Run, pair: list[int]) -> Iterator[Line]:
@@ -69,9 +52,7 @@ def _contours(run: Run, pair: list[int]) -> Iterator[Line]:
     if np.isfinite(values).any():
         contours = contour_generator(x, y, np.ma.masked_invalid(values))
         for level in np.nanquantile(values, np.linspace(0.1, 0.9, 8) ** 2):
-            yield from (
-                Line(xy[:, 0], xy[:, 1], role="guide") for xy in map(np.asarray, contours.lines(level))
-            )
+            yield from (Line(*np.transpose(line), role="guide") for line in contours.lines(level))
 
 
 def _svg(chart: Chart) -> str:
@@ -87,9 +68,7 @@ def _svg(chart: Chart) -> str:
     size = np.array([WIDTH - LEFT - 8, HEIGHT - BELOW - 8])
     for layer in layers:
         shares = 0.03 + 0.94 * (spots(layer) - low) / np.where(high > low, high - low, 1)
-        places = [
-            f"{x:.1f} {y:.1f}" for x, y in np.clip((shares * [1, -1] + np.array([0, 1])) * size, -1e4, 1e4)
-        ]
+        places = [f"{x:.1f} {size[1] - y:.1f}" for x, y in np.clip(shares * size, -1e4, 1e4)]
         way, width = ("L".join(places), 1.5) if isinstance(layer, Line) else ("h0M".join(places) + "h0", 5)
         marks.append(f'<path d="M{way}" stroke="{COLOURS[layer.role]}" stroke-width="{width}"/>')
     left, right = (figure(10**x if chart.log_x else x, 3) for x in (low[0], high[0]))

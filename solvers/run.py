@@ -84,7 +84,7 @@ class Run:
     def finish(self) -> Run:
         """Iterate until the method stops, appending to `trace` on the way."""
         try:
-            with cancel_when(lambda: self._stop_wanted and len(self.trace) > 0), self.budget.for_run():
+            with cancel_when(lambda: self._stop_wanted and len(self.trace) > 0), self.budget.active(run=True):
                 stepper = self.method.on(self.problem.objective, self.problem.geometry, self.spec.tol)
                 self._follow(stepper) if isinstance(stepper, Scipy) else finish_together([self])
         except Cancelled:

@@ -5,7 +5,6 @@ matters. A fit that is worse by d^2/2 in log-likelihood is d standard errors fro
 """
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,22 +21,14 @@ NEGLIGIBLE = 0.05  # Standard errors. Within this the answer is the optimum,
 HARMLESS = 0.3  # and within this it leads to the same conclusions.
 
 
-class Gap(NamedTuple):
-    distance: float  # In standard errors; NaN if the model has none.
-    errors: Array  # The standard error of each parameter at the optimum.
-
-
 def judge(case: Case) -> tuple[facts.Fact, Finding]:
     """By the rules, but with no quarrel over a gap that nobody could notice."""
     fact: facts.Fact
     if not (rules.stopped(case) or rules.proved(case)) and _near_enough(case):
         landing, best = case.retried, case.best
         assert landing.fate
-        fact = (
-            facts.Beaten(best)
-            if best and best.landing is not landing
-            else facts.Arrived(landing, landing.fate)
-        )
+        beaten = best and best.landing is not landing
+        fact = facts.Beaten(best) if best and beaten else facts.Arrived(landing, landing.fate)
         finding = describe(fact, case)
     else:
         fact, finding = rules.judge(case)
@@ -95,13 +86,14 @@ def _with_opinion(finding: Finding, case: Case) -> Finding:
     return replace(finding, message=opening + message, checks=checks)
 
 
-def _gap(case: Case, goal: Sample) -> Gap:
+def _gap(case: Case, goal: Sample) -> tuple[float, Array]:
+    """The distance in standard errors, and each parameter's standard error. NaN if the model has none."""
     objective, sampling = case.objective, case.problem.report.sampling(goal.point)
     if isinstance(sampling, str):
-        return Gap(np.nan, np.full(len(goal.point), np.nan))
+        return np.nan, np.full(len(goal.point), np.nan)
     matrix = np.nan_to_num(np.asarray(objective.local(goal.point[None], sampling.curvature).curvature)[0])
     scale = np.sqrt(np.abs(matrix.diagonal())) + np.finfo(float).tiny ** 0.25
     frame = objective.geometry.frame_at(goal.point) / scale
     variances = ((frame @ np.linalg.pinv(matrix / scale / scale[:, None])) * frame).sum(axis=1)
     loss = max(case.values[-1] - goal.value, 0.0)
-    return Gap(float(np.sqrt(2 * loss / sampling.dispersion)), np.sqrt(sampling.dispersion * variances))
+    return float(np.sqrt(2 * loss / sampling.dispersion)), np.sqrt(sampling.dispersion * variances)

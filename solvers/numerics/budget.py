@@ -39,7 +39,7 @@ class Tariff:
     @property
     def calls(self) -> float:
         """For one experiment."""
-        return min(self._ample, calls_left() / 3)
+        return min(self._ample, budget.left / 3 if (budget := active()) else math.inf)
 
     @property
     def limit(self) -> float:
@@ -57,8 +57,7 @@ class Budget:
         self.used = 0  # All calls,
         self.derivatives = 0  # and those of them that went to a gradient or Hessian.
         self.cut_short = False  # Whether some experiment had to be given up.
-        self.runs = 0  # Those begun: the user's own, and then the remedies'.
-        self.running = False
+        self.in_first_run = self._ran = False  # As against the searches, probes and remedies around it.
         self._shown, self._line = monotonic(), ""
 
     @property
@@ -80,23 +79,15 @@ class Budget:
             self._show(f"Newtonscope: {self.used:,} calls of at most {self.limit:,.0f}. Ctrl+C stops.")
 
     @contextmanager
-    def active(self) -> Iterator[None]:
-        token = _active.set(self)
+    def active(self, run: bool = False) -> Iterator[None]:
+        token, self.in_first_run, self._ran = _active.set(self), run and not self._ran, run or self._ran
         try:
             yield
         finally:
+            self.in_first_run = False
             _active.reset(token)
             if active() is not self and self._line:
                 self._show("")
-
-    @contextmanager
-    def for_run(self) -> Iterator[None]:
-        self.runs, self.running = self.runs + 1, True
-        try:
-            with self.active():
-                yield
-        finally:
-            self.running = False
 
     def _show(self, line: str) -> None:
         """Over the last line, where a person is watching."""
@@ -110,15 +101,6 @@ _active: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 def active() -> Budget | None:
     return _active.get()
-
-
-def in_first_run() -> bool:
-    """As against the searches, probes and remedies before and after it."""
-    return bool((budget := active()) and budget.running and budget.runs == 1)
-
-
-def calls_left() -> float:
-    return budget.left if (budget := active()) else math.inf
 
 
 @contextmanager

@@ -28,7 +28,9 @@ def function_spec(
 ) -> Spec:
     if hasattr(x0, "keys") and all(isinstance(label, str) for label in x0.keys()):  # noqa: SIM118
         names, x0 = list(x0.keys()) if names is None else names, [x for _, x in x0.items()]
-    start = _numbers(x0, "x0").ravel()
+    start = np.full(len(names), np.nan) if x0 is None and names is not None else _numbers(x0, "x0").ravel()
+    if np.isnan(start).any() and (x0 is not None or names is None):
+        raise InputError(f"x0 must be numbers, not {x0!r}.")
     labels = _names([f"x{index}" for index in range(len(start))] if names is None else names, start)
     if bounds is not None and not hasattr(bounds, "lb"):
         if not np.iterable(bounds) or any(np.size(pair) != 2 for pair in bounds):

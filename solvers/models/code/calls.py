@@ -155,7 +155,9 @@ class Calls:
         if isinstance(error, ValueError):
             return True
         # Searches and pictures go where the user never asked, and where a failed solver raises anything.
-        if budget.in_first_run() or isinstance(error, NameError | ImportError):
+        if ((allowance := budget.active()) and allowance.in_first_run) or isinstance(
+            error, NameError | ImportError
+        ):
             return False
         self.made(self._worked, self.code.xdata)  # If it now fails even there, that error is raised.
         self.mishap = self.mishap or (
@@ -169,10 +171,13 @@ class Calls:
         return last is None or np.allclose(point, last, 0.1, 1e-4 * np.abs(last).max())
 
     def _numbers(self, returned: Any) -> Array:
-        if self.code.jac is True and self.role == "function":
-            if not (isinstance(returned, tuple | list) and len(returned) == 2):
-                raise InputError("With jac=True, the function must return its value and its gradient.")
-            returned = np.append(*returned)
+        if self.role == "function" and self.code.ydata is None:
+            paired = isinstance(returned, tuple | list) and len(returned) == 2
+            if paired != (self.code.jac is True):
+                raise InputError(
+                    "The function must return 1 number or, with jac=True, that and its gradient."
+                )
+            returned = np.append(*returned) if paired else returned
         outputs = np.asarray(returned.toarray() if hasattr(returned, "toarray") else returned)
         if outputs.dtype.kind == "c":  # As from a negative number to a fractional power.
             outputs = np.where(outputs.imag == 0, outputs.real, np.nan)

@@ -6,18 +6,19 @@ from dataclasses import replace
 import numpy as np
 lazy from scipy.optimize import minimize
 
-from ...core.findings import Caution, Check, Fate, Finding, Idea
+from ...core.findings import Caution, Check, Evidence, Fate, Finding, Idea
 from ...core.parameters import named
-from ...core.phrases import agree, apart, figure, listed, settings
+from ...core.phrases import agree, apart, figure, listed, rows_named, settings
 from ...numerics.arrays import EPS, Array, scattered
 from ...problem import Checks
 from ..parts import adequacy
-from ..typed.checks import TypedChecks
+from ..typed.checks import TRIED, TypedChecks
+from ..typed.draws import Draws
 from . import steps
 from .curve import CodedCurve
 from .derivatives import wrong_derivative
 from .differences import moved
-from .noise import COARSE, jump, size
+from .noise import COARSE, size
 from .objective import Called
 
 SINGLE = 1e-6  # The share by which two sums in single precision may differ.
@@ -28,7 +29,7 @@ UPSIDE_DOWN = "Upside down it has an optimum, so a minus sign may have been forg
 class CodeChecks(Checks[Called]):
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         objective = self.objective
-        if not np.isfinite(objective.value(point[None])[0]):
+        if not np.isfinite(objective.at(point)):
             return ()
         passed = [Check("Calls repeat", True, None, None, "one point gives one value")]
         if objective.supplied:
@@ -39,38 +40,33 @@ class CodeChecks(Checks[Called]):
     def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
         """A parameter with no effect here, at the start, or anywhere else, is one that the code forgot."""
         objective, others = self.objective, 1 + scattered(len(point))
-        sites = objective.geometry.feasible(
-            np.array([point, start, start * others / 4, others, others / 100])
-        )
+        sites = np.array([point, start, start * others / 4, others, others / 100])
+        sites = objective.geometry.feasible(sites)
         names = tuple(
             objective.names[index]
             for index in (steps.idle(objective, point) if level else ())
             if all(steps.first_change(objective, site, index, sites[:, index]) is None for site in sites)
         )
-        if len(names) in (0, objective.geometry.dimension):
+        if not names:
             return None
         message = (
             f"The function seems not to use {listed(names)}: wherever {agree(names, 'it was', 'they were')} "
-            f"changed, the value stayed exactly the same. Look for a misspelt name or a wrong index."
+            f"changed, the value stayed exactly the same. "
+            f"{self.explain_level(point, names) or 'Look for a misspelt name or a wrong index'}."
         )
         idea = steps.fixing(objective, start, names)
         return Finding("not-unique", message, "not-identified", names, ideas=(idea,))
 
     def alike(self, optimum: Array, better: Array) -> str:
-        """A solver with adaptive steps makes a function of smooth pieces, and each may have its optimum."""
-        own, other = self.objective.value(np.array([optimum, better]))
-        if (cut_off := self.excuses(better, None, optimum)) or not own - other < steps.SMALL * abs(own):
-            return cut_off
-        step = jump(lambda point: self.objective.value(point[None]), optimum, better)
-        hidden = own - other <= steps.NEAR * step
-        return steps.blurred(self.objective, optimum, max(step, own - other)) if hidden else ""
+        gain = self.objective.at(optimum) - self.objective.at(better)
+        return self.excuses(better, None, optimum) or steps.behind_jump(self.objective, optimum, better, gain)
 
     def excuses(self, better: Array, unbounded: bool | None, optimum: Array) -> str:
         """Code seldom guards its range: a likelihood may go on, meaninglessly, at a negative shape."""
         objective = self.objective
         for index in np.flatnonzero(better * optimum < 0).tolist() if objective.code.ydata is None else ():
             between = optimum + (better - optimum) * optimum[index] / (optimum[index] - better[index])
-            if not np.isfinite(objective.value(moved(between, index, 0)[None])[0]):
+            if not np.isfinite(objective.at(moved(between, index, 0))):
                 return (
                     f"There are better values at {objective.names[index]} = {figure(better[index])}, but the "
                     "function is undefined on the way there, at 0, so they were taken to be out of its range."
@@ -95,7 +91,7 @@ class CodeChecks(Checks[Called]):
         if not (geometry.touching(point[None]).any() and geometry.contains(start[None])[0]):
             return
         # A healthy function curves upward at its start, and is spared the search.
-        if (np.asarray(objective.local(start[None], "exact").curvature)[0].diagonal() < 0).any():
+        if (np.asarray(objective.bowl(start).curvature)[0].diagonal() < 0).any():
             top, settled = _downhill(objective, start, -1)
             if settled and not geometry.touching(top[None]).any():
                 yield Caution(f"Only the bounds stop the run. {UPSIDE_DOWN}", (self._flipped(""),))
@@ -108,13 +104,31 @@ class CodeChecks(Checks[Called]):
 
     def _flipped(self, reveals: str) -> Idea:
         minimised = self.objective.sign > 0
-        spec = replace(self.objective.spec.with_options(maximize=minimised), method="auto", max_iter=None)
         words = f"{'Maximise' if minimised else 'Minimise'} it instead, as if it had a minus sign"
-        return Idea(words, spec, as_is=True, reveals=reveals)
+        return Idea(words, self.objective.retry(maximize=minimised), as_is=True, reveals=reveals)
 
 
 class CodedCurveChecks(CodeChecks):
     objective: CodedCurve
+
+    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        """A few rows may be undefined wherever the others are not, as x = 0 is under a logarithm."""
+        curve, rows = self.objective, self.objective.predictor.rows
+        if np.isfinite(curve.at(point)):
+            return super().examine(point)
+        draws = Draws(curve.predictor, curve.geometry, np.random.default_rng(0))
+        points = draws.changed(point[None], ~curve.geometry.held, int(min(TRIED, curve.tariff.calls)))
+        points = [
+            point,
+            *points[points.all(axis=1, where=~curve.geometry.held)],
+        ]  # A factor of 0 may hide it.
+        failures = ~np.isfinite([curve.calls(there)[rows] for there in points])
+        if not 0 < len(bad := rows[failures.all(axis=0)]) == failures.sum(axis=1).min() < len(rows):
+            return ()
+        message = f"Whatever the parameters, the function gives no finite number in {rows_named(bad)}."
+        spec = replace(curve.spec, exclude=(*curve.spec.exclude, *(bad + 1).tolist()))
+        idea = Idea(f"Leave out {rows_named(bad)}", spec)
+        return Finding("undefined", message, "data", evidence=Evidence(bad), ideas=(idea,))
 
     def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
         shape = self.objective.predictor
@@ -122,14 +136,11 @@ class CodedCurveChecks(CodeChecks):
         return super().interpret(point, start, level) or ranks.interpret(point, start, level)
 
     def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
-        curve, fitted = self.objective, self.objective.eta(point[None])[0]
-        (label, x), *others = curve.predictor.data.items()
-        observed, noise = curve.likelihood.response, curve.differences.noise(point, size(fitted))
-        if size(fitted - observed) > steps.NEAR * noise + EPS:
+        curve, observed = self.objective, self.objective.likelihood.response
+        ((label, x), *others), [fitted] = curve.predictor.data.items(), curve.eta(point[None])
+        if size(fitted - observed) > steps.NEAR * curve.differences.noise(point) + EPS:
             label, x = ("the fitted values", fitted) if others else (label, x)
-            yield from adequacy.patterned(
-                x, label, curve.weighted(observed), curve.weighted(observed - fitted)
-            )
+            yield from adequacy.patterned(x, label, *curve.weighted(np.array([observed, observed - fitted])))
 
 
 def _random(objective: Called, point: Array) -> Finding | None:
@@ -144,7 +155,7 @@ def _random(objective: Called, point: Array) -> Finding | None:
         "fresh random numbers, or remembers earlier calls. No method can tell a gain from luck. Draw the "
         "numbers once, outside the function, or seed the generator inside it."
     )
-    spec = replace(objective.spec.with_options(same_draws=True), method="auto", max_iter=None)
+    spec = objective.retry(same_draws=True)
     idea = Idea("Use the same random numbers in every call", spec, as_is=True, keeps_model=True)
     check = Check("Calls repeat", False, gap, 0, f"two differ by {gap:.1g}")
     return Finding("stalled", message, "noise", checks=(check,), ideas=(idea,))
@@ -173,7 +184,7 @@ def _downhill(objective: Called, start: Array, sign: int = 1) -> tuple[Array, bo
     def placed(x: Array) -> Array:
         return np.where(geometry.held, start, x.clip(geometry.lower, geometry.upper))
 
-    found = minimize(lambda x: sign * objective.value(placed(x)[None])[0], start, method="Nelder-Mead")
+    found = minimize(lambda x: sign * objective.at(placed(x)), start, method="Nelder-Mead")
     return placed(found.x), found.success
 
 

@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import combinations
 from types import SimpleNamespace
 from typing import Any, Self, cast
@@ -108,7 +108,7 @@ class CodedShape(Shape):
     def bounded(self, points: Array) -> tuple[slice, Array, Array]:
         outputs = self.outputs(points, slice(None))
         heights = np.abs(outputs).max(axis=1, keepdims=True)
-        noise = np.array(list(map(self.differences.noise, points, heights[:, 0], strict=False)))[:, None]
+        noise = np.array(list(map(self.differences.noise.given, points, heights[:, 0], strict=True)))[:, None]
         # That is the noise of the worst row. The others' is smaller, and partly cancels in a sum.
         return slice(None), outputs, noise * (np.abs(outputs) / (heights + 1e-300) + 1) / (2 * self.size**0.5)
 
@@ -178,9 +178,7 @@ class CodedShape(Shape):
 
     def _cancels(self, index: int, weights: list[float], factors: Any = 0, places: Any = 0) -> bool:
         """Whether that sum of outputs is zero at every site, with one parameter rescaled or replaced."""
-        lines = (
-            [moved(at, index, x) for x in np.multiply(factors, at[index]) + places] for at in self._sites
-        )
+        lines = ([moved(at, index, x) for x in at[index] * np.array(factors) + places] for at in self._sites)
         return all(self._sums_to_zero(weights, line) for line in lines)
 
     def _sums_to_zero(self, weights: list[float], points: list[Array]) -> bool:
@@ -195,10 +193,11 @@ class CodedCurve(Curve, Called):
         assert code.ydata is not None
         shape = CodedShape(request, code, rows)
         weights = None if code.sigma is None or code.sigma.ndim == 2 else code.sigma[rows] ** -2
-        squares = (
-            partial(KnownErrors, LINKS["identity"]) if request.options["absolute_sigma"] else least_squares
+        observed, known = shape.mixed(code.ydata), request.options["absolute_sigma"]
+        loss = (
+            KnownErrors(LINKS["identity"], observed, weights) if known else least_squares(observed, weights)
         )
-        super().__init__(request.spec, cast(Any, shape), squares(shape.mixed(code.ydata), weights))
+        super().__init__(request.spec, cast(Any, shape), loss)
         self.code, self.calls, self.differences, self.jac = code, shape.calls, shape.differences, shape.jac
         self.tariff, self.supplied = shape.calls.tariff, int(bool(shape.jac))
 
@@ -246,10 +245,8 @@ class CodedStarts(CurveStarts):
 
 class CodedCurveReport(Report[CodedCurve]):
     def sampling(self, point: Array) -> Sampling | str:
-        curve, value = self.objective, float(self.objective.value(point[None])[0])
-        sampling = curve.likelihood.sampling(
-            value, curve.geometry.dimension, lambda: curve.eta(point[None])[0]
-        )
+        curve, free = self.objective, self.objective.geometry.dimension
+        sampling = curve.likelihood.sampling(curve.at(point), free, lambda: curve.eta(point[None])[0])
         return edited(sampling, notice=f"{curve.notice(point)} {sampling.notice}".strip())
 
     @np.errstate(all="ignore")

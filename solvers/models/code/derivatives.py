@@ -1,7 +1,5 @@
 """A gradient, Jacobian or Hessian that the user supplied, set against finite differences."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ...core.findings import Check, Finding, Idea
@@ -31,7 +29,9 @@ def wrong_derivative(objective: Called, end: Array) -> Finding | None:
     for what, supplied, compare in ((first, objective.jac, _slopes), ("Hessian", objective.hess, _bends)):
         if supplied:
             given, measured, errors = np.concatenate([compare(objective, point) for point in points], axis=1)
-            if (wrong := np.abs(given - measured) > CLEAR * errors + SHARE * np.abs(measured)).any():
+            wrong = np.abs(given - measured) > CLEAR * errors + SHARE * np.abs(measured)
+            wrong[0] |= np.isnan(given[0]) & np.isfinite(measured[0] + errors[0])
+            if wrong.any():
                 return _worded(objective, what, points, given, measured * (np.abs(measured) > errors), wrong)
     return None
 
@@ -78,15 +78,15 @@ def _worded(objective: Called, what: str, points: Array, given: Array, ours: Arr
         message += f" For {listed(labels)} it {fault}: at {at} it gives {theirs}"
         message += f" for {labels[0]}" * (len(labels) > 1) + f", where the function's values give {right}."
     culprits = tuple(names[index] for index in np.unique(entries))
-    spec = replace(objective.spec.with_options(numerical=True), method="auto", max_iter=None)
+    spec = objective.retry(numerical=True)
     idea = Idea(f"Use finite differences in place of your {what}", spec, as_is=True, keeps_model=True)
     check = Check("Derivatives are right", False, len(entries), 0, f"not for {listed(culprits, 3)}")
     return Finding("stalled", message, "derivative", culprits, checks=(check,), ideas=(idea,))
 
 
 def _fault(given: Array, measured: Array) -> str:
-    if not given.any():
-        return "is zero"
+    if not given.any() or np.isnan(given).any():
+        return "is not a number" if given.any() else "is zero"
     ratios = given / measured
     factor = float(np.median(ratios))
     # A single ratio shows a factor only if it is a round one.

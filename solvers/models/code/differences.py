@@ -50,6 +50,10 @@ class Differences:
         self.noise = Noise(function, self.lower, self.upper, self.sizes)
         self._recent: deque[Stencil] = deque(maxlen=32)
 
+    def units(self, point: Array) -> Array:
+        """A size for each parameter there, which is never zero."""
+        return np.maximum(np.abs(point), self.sizes)
+
     def stencil(self, point: Array) -> Stencil:
         steps = FIRST * np.where(point == 0, self.sizes, np.abs(point))
         if recent := list(self._recent):  # The steps that suited the nearest point are the best first try.
@@ -59,7 +63,7 @@ class Differences:
                 return recent[nearest]
             steps = np.where(distances[nearest] < 1 / FIRST, np.abs(lengths[nearest]), steps)
         centre = self.function(point)
-        noise = self.noise(point, size(centre))
+        noise = self.noise.given(point, size(centre))
         ahead, first, second = np.zeros((3, len(point), len(centre))) + 0 * centre
         stencil = Stencil(point.copy(), centre, steps, ahead, first, second, noise)
         if math.isfinite(noise):

@@ -7,8 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...core.errors import InputError
 from ...core.phrases import listed
 from ...core.spec import Spec
@@ -16,7 +14,7 @@ from .arguments import curve_spec, function_spec
 from .calls import Entrusted
 
 BUNDLED = {f"example:{path.stem}": path for path in Path(__file__).with_name("examples").glob("[!_]*.py")}
-FUNCTION = ("x0", "args", "jac", "hess", "bounds", "names")
+FUNCTION = ("args", "jac", "hess", "bounds", "names")
 CURVE = ("xdata", "ydata", "p0", "sigma", "absolute_sigma", "bounds", "jac", "names")
 
 
@@ -51,8 +49,9 @@ def run_file(target: str) -> Spec:
     if "xdata" in scope and "ydata" in scope:
         spec = curve_spec(function, **{key: scope[key] for key in CURVE if key in scope})
     elif "x0" in scope or "names" in scope:
-        given: dict[str, Any] = {"x0": np.full(len(scope.get("names", ())), np.nan)}
-        spec = function_spec(function, **given | {key: scope[key] for key in FUNCTION if key in scope})
+        spec = function_spec(
+            function, scope.get("x0"), **{key: scope[key] for key in FUNCTION if key in scope}
+        )
     else:
         raise InputError(f"{path.name} must set a start x0 for {name}; or xdata and ydata, if it is a curve.")
     assert isinstance(spec.formula, Entrusted)

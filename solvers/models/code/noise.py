@@ -47,8 +47,11 @@ class Noise:
         self._uneven = False
         self._visited = defaultdict[bytes, set[bytes]](set)
 
-    def __call__(self, point: Array, height: float, local: bool = False) -> float:
-        """A bound on the error of outputs up to `height` in size. If `local`, it is not taken from afar."""
+    def __call__(self, point: Array, local: bool = False) -> float:
+        """A bound on the error of the outputs. If `local`, it is not borrowed from afar."""
+        return self.given(point, size(self.function(point)), local)
+
+    def given(self, point: Array, height: float, local: bool = False) -> float:
         if not math.isfinite(height):
             return np.nan
         place = np.log1p(np.abs(point) / self.sizes)

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.phrases import counted
+from ...core.spec import Spec
 from ...geometry import Geometry
 from ...numerics.arrays import Array
-from ...numerics.budget import Tariff, active, in_first_run
+from ...numerics.budget import Tariff, active
 from ...numerics.derivatives import Curvature, Derivatives
 from ...problem import Objective, Report, Sampling, Starts
 from ..parts.model import Request
@@ -53,10 +54,22 @@ class Called(Objective):
     def cost(self, rows: int) -> None:
         self._rows = rows
 
+    def at(self, point: Array) -> float:
+        return float(self.value(point[None])[0])
+
+    def blur(self, point: Array) -> float:
+        return float(self.error(point[None], self.value(point[None]))[0])
+
+    def bowl(self, point: Array) -> Derivatives:
+        return self.local(point[None], "exact" if self.code.ydata is None else "expected")
+
+    def retry(self, **options: bool) -> Spec:
+        """For a remedy that changes how the function is called."""
+        return replace(self.spec.with_options(**options), method="auto", max_iter=None)
+
     def spreads(self, point: Array, blur: float) -> Array:
         """For each free parameter, the furthest move in it that costs only `blur`. NaN outside a bowl."""
-        local = self.local(point[None], "expected" if "expected curvature" in self.offers else "exact")
-        matrix = np.asarray(local.curvature)[0]
+        matrix = np.asarray(self.bowl(point).curvature)[0]
         scale = np.sqrt(np.abs(matrix.diagonal()))
         values, axes = np.linalg.eigh(np.nan_to_num(matrix / scale / scale[:, None]))
         inverse = axes / np.where(values > 0, values, np.nan) @ axes.T / scale / scale[:, None]
@@ -65,14 +78,11 @@ class Called(Objective):
 
     def digits(self, point: Array, blur: float) -> float:
         """To how many the estimates are known, if values are uncertain by `blur`."""
-        sizes = np.maximum(np.abs(point), self.differences.sizes)
-        return -float(np.log10(size(self.spreads(point, blur) / sizes)))
+        return -float(np.log10(size(self.spreads(point, blur) / self.differences.units(point))))
 
-    def precision(self, point: Array, blur: float | None = None) -> str:
-        """A sentence, if the function's own error limits the digits of the estimates."""
-        value = self.value(point[None])
-        blur = blur or float(self.error(point[None], value)[0])
-        if not (digits := self.digits(point, blur)) < AMPLE or not blur > 1e-12 * abs(value[0]):
+    def precision(self, point: Array, blur: float) -> str:
+        """A sentence, if that limits the digits of the estimates."""
+        if not (blur > 1e-12 * abs(self.at(point)) and (digits := self.digits(point, blur)) < AMPLE):
             return ""
         return (
             f"The {self.name} is computed only to about {blur:.0e}, so the estimates are good to about "
@@ -80,7 +90,7 @@ class Called(Objective):
         )
 
     def notice(self, point: Array) -> str:
-        return f"{self.precision(point)} {self.calls.mishap}".strip()
+        return f"{self.precision(point, self.blur(point))} {self.calls.mishap}".strip()
 
 
 class CodedFunction(Called):
@@ -105,12 +115,12 @@ class CodedFunction(Called):
 
     def value(self, points: Array) -> Array:
         values = self.sign * np.array([self.calls(point)[0] for point in points])
-        if active() and not in_first_run():
+        if (budget := active()) and not budget.in_first_run:
             values[[not self._believed(*pair) for pair in zip(points, values, strict=True)]] = np.nan
         return values
 
     def error(self, points: Array, values: Array) -> Array:
-        return np.array(list(map(self.differences.noise, points, np.abs(values), strict=True)))
+        return np.array(list(map(self.differences.noise.given, points, np.abs(values), strict=True)))
 
     def _believed(self, point: Array, value: float) -> bool:
         """A record that a probe sets does not count if cancellation has set in, there or on the way.
@@ -125,9 +135,8 @@ class CodedFunction(Called):
         return True
 
     def _cancelled(self, point: Array) -> bool:
-        function, noise = self.differences.function, self.differences.noise
-        usual, height = noise(self.code.start, size(function(self.code.start))), size(function(point))
-        return bool(noise(point, height, local=True) > np.maximum(CANCELLED * usual, height / CANCELLED))
+        noise, height = self.differences.noise, size(self.differences.function(point))
+        return bool(noise(point, True) > np.maximum(CANCELLED * noise(self.code.start), height / CANCELLED))
 
     def derivatives(self, points: Array, curvature: Curvature) -> Derivatives:
         values, slopes = self.value(points), np.full(points.shape, np.nan)

@@ -29,23 +29,22 @@ def idle(objective: Called, point: Array) -> list[int]:
 
 def first_change(objective: Called, point: Array, index: int, also: Any = ()) -> Array | None:
     """The nearest point found, along that parameter, with another value."""
-    function, unit = (
-        objective.differences.function,
-        max(abs(point[index]), objective.differences.sizes[index]),
-    )
-    others = np.array([moved(point, index, place) for place in (*(point[index] + unit * STRIDES), *also)])
-    return next(
-        (x for x in objective.geometry.feasible(others) if size(function(x) - function(point)) > 0), None
-    )
+    function, places = objective.differences.function, objective.differences.units(point)[index] * STRIDES
+    others = objective.geometry.feasible(_along(point, index, [*(point[index] + places), *also]))
+    return next((other for other in others if size(function(other) - function(point)) > 0), None)
+
+
+def _along(point: Array, index: int, places: Any) -> Array:
+    return np.array([moved(point, index, place) for place in places])
 
 
 def fixing(objective: Called, point: Array, names: tuple[str, ...], remark: str = "") -> Idea:
     """Hold those parameters at the point, and start the others from it."""
     values = named(objective.names, point)
-    spec = objective.spec.fixing({name: values[name] for name in names})
-    spec = replace(spec, start={name: x for name, x in values.items() if name not in spec.fix})
+    spec = objective.retry().fixing({name: values[name] for name in names})
+    start = {name: x for name, x in values.items() if name not in spec.fix}
     words = listed(f"{name} at {figure(values[name])}" for name in names)
-    return Idea(f"Fix {words}{remark}", replace(spec, method="auto", max_iter=None), "fix", as_is=True)
+    return Idea(f"Fix {words}{remark}", replace(spec, start=start), "fix", as_is=True)
 
 
 def rounded(objective: Called, point: Array) -> Finding | None:
@@ -59,7 +58,7 @@ def rounded(objective: Called, point: Array) -> Finding | None:
         for _ in range(24):
             middle = (same + past) / 2
             same, past = (middle, past) if (function(middle) == value).all() else (same, middle)
-        large = max(1e3 * objective.differences.noise(point, size(value)), SWAMPING * size(value))
+        large = max(1e3 * objective.differences.noise(point), SWAMPING * size(value))
         level_again = (function(past + 1e-3 * (changed - point)) == function(past)).all()
         if level_again and size(function(past) - value) > large:
             edges[objective.names[index]], best = past[index], _best_step(objective, best, index)
@@ -76,11 +75,10 @@ def rounded(objective: Called, point: Array) -> Finding | None:
 
 def _best_step(objective: Called, point: Array, index: int) -> Array:
     """By ever finer scans. Of the places on that step, the one with the fewest digits."""
-    unit = max(abs(point[index]), objective.differences.sizes[index], 1)
-    for reach in unit * 30 / 4.0 ** np.arange(5):
-        places = point[index] + reach * np.append(0, np.linspace(-1, 1, 24))
-        places = np.append([float(figure(point[index], digits)) for digits in range(1, 5)], places)
-        points = objective.geometry.feasible(np.array([moved(point, index, place) for place in places]))
+    for reach in max(objective.differences.units(point)[index], 1) * 30 / 4.0 ** np.arange(5):
+        rounds = [float(figure(point[index], digits)) for digits in (1, 2, 3, 4, 17)]
+        places = [*rounds, *(point[index] + reach * np.linspace(-1, 1, 24))]
+        points = objective.geometry.feasible(_along(point, index, places))
         point = points[np.nan_to_num(objective.value(points), nan=np.inf).argmin()]
     return point
 
@@ -91,53 +89,53 @@ def rough(objective: Called, point: Array) -> Finding | None:
     local = objective.derivatives(point[None], "exact" if objective.code.ydata is None else "expected")
     if not np.isfinite(np.asarray(local.curvature)).all():
         return None
-    value, blur = local.value[0], objective.error(point[None], local.value)[0]
-    target = geometry.lowest(point[None], local)[0]
-    gain, blamed = -local.gradient[0] @ (target - point) / 2, False
+    value, blur, [target] = local.value[0], objective.blur(point), geometry.lowest(point[None], local)
+    gain, at_bound = local.gradient[0] @ (point - target) / 2, bool(geometry.touching(point[None]).any())
     [start] = geometry.feasible(np.where(np.isnan(objective.code.start), point, objective.code.start)[None])
-    height = size(differences.function(start))
-    if differences.noise(start, height) > 1e-9 * height > 0 and blur > SWAMPING * abs(value):
-        blamed = abs(gain) <= NEAR**2 * blur
-    elif 1e3 * blur < gain < SMALL * abs(value) and objective.value(target[None])[0] > value:
-        blur = jump(lambda point: objective.value(point[None]), point, target)
-    else:
-        return None
-    if (
-        gain <= NEAR * blur
-        and (blamed or blur < SMALL * abs(value))
-        and (told := blurred(objective, point, blur))
+    if differences.noise(start) > 1e-9 * size(differences.function(start)) > 0 and blur > SWAMPING * abs(
+        value
     ):
-        told *= not blamed  # The notice on standard errors says as much.
-        return Finding("converged", told, at_bound=bool(geometry.touching(point[None]).any()))
-    message = (
-        f"The {objective.name} moves in steps of about {blur:.0e}, which hide its optimum. Compute it "
-        "more exactly: do not round it, or tighten the tolerance of any solver inside it."
-    )
-    return Finding("stalled", message, "noise", evidence=Evidence(points=point[None])) if blamed else None
+        if abs(gain) <= NEAR * blur and blurred(objective, point, blur):
+            return Finding("converged", "", at_bound=at_bound)  # A notice states the digits.
+        message = (
+            f"The {objective.name} moves in steps of about {blur:.0e}, which hide its optimum. Compute it "
+            "more exactly: do not round it, or tighten the tolerance of any solver inside it."
+        )
+        hidden = Finding("stalled", message, "noise", evidence=Evidence(points=point[None]))
+        return hidden if abs(gain) <= NEAR**2 * blur else None
+    if 1e3 * blur < gain < SMALL * abs(value) and objective.at(target) > value:
+        told = behind_jump(objective, point, target, gain)
+        return Finding("converged", told, at_bound=at_bound) if told else None
+    return None
+
+
+def behind_jump(objective: Called, point: Array, other: Array, gain: float) -> str:
+    """A sentence, if a small jump between the two points accounts for that gain.
+
+    A solver with adaptive steps makes a function of smooth pieces, and each may have its own optimum.
+    """
+    if not gain < (small := SMALL * abs(objective.at(point))):
+        return ""
+    step = jump(lambda there: objective.value(there[None]), point, other)
+    return blurred(objective, point, max(step, gain)) if gain / NEAR <= step < small else ""
 
 
 def blurred(objective: Called, point: Array, blur: float) -> str:
     """A sentence, if an error of that size leaves a digit, and values beyond it confirm the bowl."""
     moves = objective.spreads(point, NEAR**2 * blur)
-    probes, differences = point + np.vstack([moves, -moves]), objective.differences
-    for there in probes:  # On the way to a limit the noise may swell, and pass for a rise.
-        differences.noise(there, size(differences.function(there)), local=True)
-    values = objective.value(probes)
-    rises, needed = (
-        values - objective.value(point[None]),
-        NEAR * np.fmax(blur, objective.error(probes, values)),
-    )
-    sound = objective.digits(point, blur) >= 1 and not (rises < needed).any()
-    return objective.precision(point, blur) if sound else ""
+    for there in point + np.vstack([moves, -moves]):
+        objective.differences.noise(there, local=True)  # On the way to a limit it swells, and mimics a rise.
+        if objective.at(there) - objective.at(point) < NEAR * max(blur, objective.blur(there)):
+            return ""
+    return objective.precision(point, blur) if objective.digits(point, blur) >= 1 else ""
 
 
 def kinked(objective: Called, point: Array) -> bool:
     """On a tenth of the step, a smooth function bends a hundredth as much, but one with a kink a tenth."""
-    sizes = np.maximum(np.abs(point), objective.differences.sizes) * ~objective.geometry.held
-    if not (np.abs(objective.differences.stencil(point).steps) < KINK[-1] * sizes).any():
+    units = objective.differences.units(point) * ~objective.geometry.held
+    if not (np.abs(objective.differences.stencil(point).steps) < KINK[-1] * units).any():
         return False  # A kink would have driven some step of the differences down.
-    moves = KINK[:, None] * sizes * (0.5 + scattered(len(point)))
-    value = objective.value(point[None])
-    bends = np.abs(objective.value(point + moves) + objective.value(point - moves) - 2 * value)
-    shrinkage, clear = bends[:-1] / bends[1:], bends[-1] > NEAR**2 * objective.error(point[None], value)[0]
-    return bool(clear and ((shrinkage > 3) & (shrinkage < 30)).all())
+    moves = KINK[:, None] * units * (0.5 + scattered(len(point)))
+    bends = np.abs(objective.value(point + moves) + objective.value(point - moves) - 2 * objective.at(point))
+    shrinkage = bends[:-1] / bends[1:]
+    return bool(bends[-1] > NEAR**2 * objective.blur(point) and ((shrinkage > 3) & (shrinkage < 30)).all())

@@ -13,7 +13,7 @@ from .curvature import AlongGradient, Bfgs, CurvatureSource, Identity
 from .guards import LineSearch, Projecting, TrustRegion
 from .nelder_mead import NelderMead
 from .newton import Newton
-from .scipy import HABITS, LIMIT, PREFIX, SQUARES, Scipy, obstacle
+from .scipy import HABITS, LIMIT, PREFIX, Scipy, obstacle
 from .state import State, Status, Step, Stepper
 from .surrogate import Surrogate
 
@@ -185,7 +185,7 @@ FOREIGN = {  # Other people's, which are only run and judged.
         "derivatives",
         LIMIT,
     )
-    for name in HABITS | SQUARES
+    for name in HABITS
 }
 
 LACKING: dict[Need, str] = {

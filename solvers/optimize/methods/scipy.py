@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,23 +25,14 @@ class Habits(NamedTuple):
 
 
 HABITS = {
-    "BFGS": Habits(1, 0, False),
-    "L-BFGS-B": Habits(1, 0, True),
-    "Nelder-Mead": Habits(0, 0, True),
-    "Powell": Habits(0, 0, True),
-    "CG": Habits(1, 0, False),
+    **dict.fromkeys(["BFGS", "CG", "lm"], Habits(1, 0, False)),
+    **dict.fromkeys(["L-BFGS-B", "TNC", "SLSQP", "trf", "dogbox"], Habits(1, 0, True)),
+    **dict.fromkeys(["Nelder-Mead", "Powell", "COBYLA", "COBYQA"], Habits(0, 0, True)),
+    **dict.fromkeys(["dogleg", "trust-ncg", "trust-exact", "trust-krylov"], Habits(2, 2, False)),
     "Newton-CG": Habits(2, 1, False),
-    "TNC": Habits(1, 0, True),
-    "COBYLA": Habits(0, 0, True),
-    "COBYQA": Habits(0, 0, True),
-    "SLSQP": Habits(1, 0, True),
     "trust-constr": Habits(2, 0, True),
-    "dogleg": Habits(2, 2, False),
-    "trust-ncg": Habits(2, 2, False),
-    "trust-exact": Habits(2, 2, False),
-    "trust-krylov": Habits(2, 2, False),
 }
-SQUARES = {"lm": Habits(1, 0, False), "trf": Habits(1, 0, True), "dogbox": Habits(1, 0, True)}  # curve_fit's.
+SQUARES = ("lm", "trf", "dogbox")  # curve_fit's.
 
 
 def obstacle(name: str, objective: Objective) -> str | None:
@@ -49,13 +41,11 @@ def obstacle(name: str, objective: Objective) -> str | None:
         return "it is run only on problems with no constraints but bounds"
     if name in SQUARES and objective.residuals is None:
         return "it is for curves fitted by least squares"
-    if geometry.constraints is not None and not (HABITS | SQUARES)[name].bounded:
+    if geometry.constraints is not None and not HABITS[name].bounded:
         return "it ignores bounds, unlike scipy:L-BFGS-B or scipy:trf"
-    return (
-        None
-        if "derivatives" in objective.offers or name in ("Nelder-Mead", "Powell")
-        else "it expects no kinks"
-    )
+    if "derivatives" not in objective.offers and name not in ("Nelder-Mead", "Powell"):
+        return "it expects no kinks"
+    return None
 
 
 class Scipy(Stepper):
@@ -73,12 +63,12 @@ class Scipy(Stepper):
     def step(self, state: State) -> State:
         points, status = state.point.copy(), state.status.copy()
         for row, start in enumerate(state.point):
-            status[row] = self.follow(start, LIMIT, lambda point, row=row: points.__setitem__(row, point))[0]
+            status[row] = self.follow(start, LIMIT, partial(np.copyto, points[row]))[0]
         return State(points, self.value(points), status, state.moved, points, None)
 
     def follow(self, start: Array, limit: int, visit: Callable[..., None]) -> tuple[Status, str]:
         """Hands each iterate to `visit`. Gives why scipy stopped, and what it claims."""
-        objective, geometry, habits = self.objective, self.geometry, (HABITS | SQUARES)[self.name]
+        objective, geometry, habits = self.objective, self.geometry, HABITS[self.name]
         free, last = ~geometry.held, start
 
         def whole(x: Array) -> Array:
@@ -95,11 +85,8 @@ class Scipy(Stepper):
             return np.asarray((objective.derivatives(whole(x), "none").gradient[0] @ geometry.dual)[free])
 
         def hessian(x: Array) -> Array:
-            matrix, dual = (
-                np.asarray(objective.derivatives(whole(x), "exact").curvature)[0],
-                geometry.dual[:, free],
-            )
-            return np.asarray(dual.T @ matrix @ dual)
+            dual, local = geometry.dual[:, free], objective.derivatives(whole(x), "exact")
+            return np.asarray(dual.T @ np.asarray(local.curvature)[0] @ dual)
 
         def residuals(x: Array) -> Array:
             assert objective.residuals
@@ -123,9 +110,8 @@ class Scipy(Stepper):
                     found: Any = least_squares(residuals, start[free], **given)
                 else:
                     given |= dict(list({"jac": gradient, "hess": hessian}.items())[:order])
-                    given["options"] = (
-                        {"maxfun" if self.name == "TNC" else "maxiter": limit} if limit < LIMIT else {}
-                    )
+                    if limit < LIMIT:
+                        given["options"] = {"maxfun" if self.name == "TNC" else "maxiter": limit}
                     found = minimize(value, start[free], tol=self.own_tol, **given)
         except (ValueError, np.linalg.LinAlgError) as error:
             if hasattr(error, "__notes__"):  # It comes from the user's function, and not from scipy.

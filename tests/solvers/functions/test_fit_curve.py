@@ -82,6 +82,16 @@ def test_a_function_that_needs_a_series_gets_it():
     assert result.x == pytest.approx(np.polyfit(X, Y, 1)[::-1])
 
 
+@pytest.mark.parametrize("p0", [None, [1, 1]])
+def test_a_row_that_is_always_undefined_is_named(p0):
+    result = fit_curve(lambda x, a, b: a + b * np.log(x), X, Y, p0, **FEW)
+    assert result.cause == "data" and "row 1" in result.message
+    line = np.polyfit(np.log(X[1:]), Y[1:], 1)[::-1]
+    assert fit_curve(
+        lambda x, a, b: a + b * np.log(x), X, Y, p0, **result.remedies[0].keywords
+    ).x == pytest.approx(line)
+
+
 def test_a_failure_cannot_be_unpacked_unseen():
     result = fit_curve(lambda x, a, b, k: a * b * np.exp(-k * x), X, Y, [1, 1, 1], **FEW)
     assert (result.verdict, result.culprits) == ("not-unique", ["a", "b"])

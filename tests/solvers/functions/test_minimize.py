@@ -64,7 +64,13 @@ def test_values_beyond_an_undefined_zero_do_not_count():
 
 @pytest.mark.parametrize(
     ("slip", "words"),
-    [(-1, "the wrong sign"), (2, "a factor of 2"), (0.5, "a factor of 0.5"), (0, "is zero")],
+    [
+        (-1, "the wrong sign"),
+        (2, "a factor of 2"),
+        (0.5, "a factor of 0.5"),
+        (0, "is zero"),
+        (np.nan, "not a number"),
+    ],
 )
 def test_a_wrong_gradient_is_described(slip, words):
     result = minimize(rosen, [0, 0, 0], jac=lambda p: rosen_der(p) * [1, 1, slip], **FEW)
@@ -102,6 +108,7 @@ def test_an_unused_parameter_is_named():
     result = minimize(normal, [0, 1, 3], **FEW)
     assert (result.verdict, result.culprits) == ("not-unique", ["x2"])
     assert "not to use x2" in result.message and result.remedies
+    assert "not to use x0" in minimize(lambda p: 3, [0], **FEW).message
 
 
 def test_a_forgotten_minus_sign_is_found_out():
@@ -165,7 +172,9 @@ def test_a_call_that_never_ends_is_an_undefined_point():
         ({"bounds": [(0, 1)] * 3}, "2 parameters"),
         ({"jac": lambda p: 1.0}, "jac must return 2 numbers"),
         ({"jac": "BFGS"}, "write method="),
-        ({"jac": True}, "its value and its gradient"),
+        ({"jac": True}, "that and its gradient"),
+        ({"fun": lambda p: (rosen(p), rosen_der(p))}, "with jac=True"),
+        ({"x0": None}, "x0 must be numbers"),
         ({"constraints": [{"type": "eq"}]}, "Constraints"),
         ({"method": "scipy:BFGS", "bounds": [(0, 1)] * 2}, "ignores bounds"),
     ],
