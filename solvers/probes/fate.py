@@ -16,7 +16,7 @@ from ..numerics.arrays import Array, scattered, take
 from ..numerics.spectrum import Spectrum, natural_scale
 from ..optimize.loop import iterate
 from ..optimize.methods import METHODS, own_curvature
-from ..problem import Problem
+from ..problem import Objective, Problem
 from .profile import Profile
 from .sides import NEAR_EDGE, OUTWARD, Side, both_sides, to_edge
 from .stationarity import Kind, Stationarity, stationarity
@@ -59,9 +59,15 @@ def landing(problem: Problem, here: Stationarity, start: Array) -> Landing:
         beside = objective.geometry.feasible(start + extent(start) * scattered(len(start))[None] / REAL)
         hidden = here.sample.swamped(np.fmax.reduce(objective.value(np.vstack([start, beside]))) - here.value)
     doubtful = hidden or not found.fate or (here.kind == Kind.UNDEFINED and isinstance(found.fate, Ridge))
-    if doubtful and objective.geometry.flat and (fate := _retraced(problem, here, start, found.fate)):
+    retraceable = objective.geometry.flat and not _unwieldy(objective)
+    if doubtful and retraceable and (fate := _retraced(problem, here, start, found.fate)):
         return Landing(found.best, fate)
     return found._replace(fate=None) if hidden and found.attained else found
+
+
+def _unwieldy(objective: Objective) -> bool:
+    """Whether it has too many parameters for profiles that may well show nothing."""
+    return len(objective.names) > SUSPECTS and not (objective.smooth and affordable(objective) > LEVEL)
 
 
 def _retraced(problem: Problem, here: Stationarity, start: Array, seen: Fate | None) -> Runaway | None:
@@ -113,8 +119,9 @@ class _Survey:
             return Landing(here, fate)
         if not objective.geometry.flat:
             return Landing(here, Optimum(probed=True) if level and not self._falls() else None)
-        many = len(self.point) > SUSPECTS and not (objective.smooth and affordable(objective) > LEVEL)
-        if not level and (many or (not objective.smooth and self._nearby.beats(here, PLAINLY))):
+        if not level and (
+            _unwieldy(objective) or (not objective.smooth and self._nearby.beats(here, PLAINLY))
+        ):
             return Landing(here if objective.smooth else self._nearby, None)  # It is too soon for profiles.
 
         profiles = self._sides(suspects, ITERATIONS)

@@ -134,8 +134,13 @@ class Probes:
         """The best that can be found. It is `own`, which has ended `here`, unless something beats that."""
         objective = self.objective
         starts, found = self.on_sample(objective.fixed)
-        if here and starts.objective is not objective and in_bowl(objective, here, contenders(found).point):
-            return own  # That spares many passes over the rows.
+        if here and starts.objective is not objective:  # Many passes over the rows may be spared.
+            rivals = contenders(found).point
+            followed = (
+                own and np.array_equal(rivals, [own.origin]) and here.value < objective.value(rivals)[0]
+            )
+            if followed or in_bowl(objective, here, rivals):
+                return own
         found = self.multistart(objective.fixed)
         sound, limits = (own, []) if own and own.landing.attained else (None, [own] if own else [])
         for sample, status, origin in zip(found.samples(), found.status, found.origin, strict=True):

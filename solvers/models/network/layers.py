@@ -10,6 +10,7 @@ from ...numerics.arrays import Array, take
 from ..families.links import sigmoid
 
 BEND_CELLS = 500_000  # The second derivatives work on about this many numbers at a time.
+NEAR_KINK, ON_KINK = 1e-2, 1e-13  # As shares of the typical sum of a unit's inputs.
 
 
 class Activation(NamedTuple):
@@ -19,6 +20,7 @@ class Activation(NamedTuple):
     slope: Callable[[Array], Array]
     bend: Callable[[Array], Array]
     span: tuple[float, float] = (-np.inf, np.inf)
+    kinked: bool = False  # At zero, where its slope rises by 1.
 
 
 ACTIVATIONS = {
@@ -30,7 +32,7 @@ ACTIVATIONS = {
         lambda z: -np.expm1(-z) * np.exp(-z),
         (0, np.inf),
     ),
-    "relu": Activation(lambda y: np.maximum(y, 0), np.sign, np.zeros_like, (0, np.inf)),
+    "relu": Activation(lambda y: np.maximum(y, 0), np.sign, np.zeros_like, (0, np.inf), kinked=True),
     "linear": Activation(lambda y: y, np.ones_like, np.zeros_like),
 }
 
@@ -52,6 +54,7 @@ class Pass(NamedTuple):
     """One layer at work. Each array is (batch, inputs or units, rows)."""
 
     inputs: Array  # Any bias is a first input of 1.
+    sums: Array
     outputs: Array
 
 
@@ -73,14 +76,15 @@ class Layers:
                 fed = np.concatenate([np.ones_like(passes[-1].outputs[:, :1]), passes[-1].outputs], axis=1)
             else:
                 fed = passes[-1].outputs
-            passes.append(Pass(fed, layer.activation.output(layer.of(points) @ fed)))
+            sums = layer.of(points) @ fed
+            passes.append(Pass(fed, sums, layer.activation.output(sums)))
         return passes
 
     def backward(self, points: Array, passes: list[Pass]) -> tuple[Array, list[Array]]:
         """The Jacobian; and for each layer, the effect of its outputs on the network's."""
         rows = passes[0].inputs.shape[2]
         jacobian, effects = np.empty((*points.shape, rows)), [np.ones((len(points), 1, rows))]
-        for layer, (inputs, outputs) in zip(self.all[::-1], passes[::-1], strict=True):
+        for layer, (inputs, _, outputs) in zip(self.all[::-1], passes[::-1], strict=True):
             delta = effects[0] * layer.activation.slope(outputs)
             block = jacobian[:, layer.span].reshape(len(points), layer.units, layer.width, rows)
             np.multiply(delta[:, :, None], inputs[:, None], out=block)
@@ -103,8 +107,10 @@ class Layers:
         """Curvature arises in each activation, and where a weight multiplies an earlier layer's output."""
         count, rows = len(points), pulls[0].shape[2]
         earlier = np.empty((count, self.all[0].units, 0, rows))  # Of each unit's sum, in earlier parameters.
-        for depth, (layer, (inputs, outputs)) in enumerate(zip(self.all, passes, strict=True)):
+        for depth, (layer, (inputs, sums, outputs)) in enumerate(zip(self.all, passes, strict=True)):
             start, bent = layer.span.start, pulls[depth] * layer.activation.bend(outputs)
+            if layer.activation.kinked:
+                bent = _creases(sums, pulls[depth])
             inputs = np.broadcast_to(inputs, (count, layer.width, rows))
             for unit in range(layer.units if bent.any() else 0):
                 used = np.append(np.arange(start), start + unit * layer.width + np.arange(layer.width))
@@ -122,9 +128,21 @@ class Layers:
                 for used_span, part in ((slice(start), through[:, unit]), (mine, direct[:, unit])):
                     total[:, fed, used_span] += part
                     total[:, used_span, fed] += part.swapaxes(1, 2)
-            if after is self.all[-1] and after.activation.bend is np.zeros_like:
+            if after is self.all[-1] and after.activation is ACTIVATIONS["linear"]:
                 return
             weights = after.of(points)[:, :, self.bias :]
             parts = weights @ earlier.reshape(count, layer.units, -1), weights[..., None, None] * own[:, None]
             flat = np.concatenate([part.reshape(count, after.units, -1) for part in parts], axis=2)
             earlier = flat.reshape(count, after.units, -1, rows)
+
+
+def _creases(sums: Array, pulls: Array) -> Array:
+    """Curvature for the rows near a kink that is the floor of a valley. Without it, steps zigzag across.
+
+    There |s| is replaced by the parabola that touches it at s and -s, as in reweighted least squares.
+    """
+    typical = np.abs(sums).mean(axis=2, keepdims=True)
+    distance = np.abs(sums) + ON_KINK * typical
+    return np.divide(
+        pulls, 2 * distance, np.zeros_like(pulls), where=(pulls > 0) & (distance < NEAR_KINK * typical)
+    )

@@ -19,6 +19,7 @@ from .objective import Network
 lazy from ...formulas import Design
 
 HUGE = 8.0  # A standardised weight of this size takes a unit far past its responsive range.
+A_LITTLE = 0.5  # A fit that leaves less than this share of another's RSS has found more than noise.
 
 
 class NetworkStarts(Starts[Network]):
@@ -56,6 +57,8 @@ class NetworkChecks(Checks[Network]):
     def __init__(self, network: Network, independence: Finding | tuple[Check, ...]) -> None:
         super().__init__(network)
         self.independence = independence
+        straight = network.layers.all[0].activation.bend is np.zeros_like  # Then any size will do.
+        self._can_run_off = not (network.ridge or straight)
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         return self.independence
@@ -67,17 +70,18 @@ class NetworkChecks(Checks[Network]):
             np.abs(network.coefficients(point)) / network.sizes * network.is_weight * ~network.geometry.held
         )
         off = sizes > max(HUGE, 0.1 * sizes.max())
-        straight = network.layers.all[0].activation.bend is np.zeros_like  # Then any size will do.
-        if off.any() and not (network.ridge or straight):
+        if off.any() and self._can_run_off:
             limits = {index: np.copysign(np.inf, point[index]) for index in np.flatnonzero(off).tolist()}
             return Runaway(limits, point * (1 + off))
         return Optimum(probed=True) if level else None
 
     def excuses(self, better: Array, unbounded: bool | None, optimum: Array) -> str:
+        closer, own = self.objective.value(np.array([better, optimum]))
+        if not self._can_run_off or closer < A_LITTLE * own:
+            return ""
         return (
-            "Like most networks, this one could follow the noise a little more closely with weights "
-            "that grow "
-            "without end. Such fits are set aside; a weight decay rules them out."
+            "Like most networks, this one could follow the noise a little more closely with weights that "
+            "grow without end. Such fits are set aside; a weight decay rules them out."
         )
 
     def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:

@@ -4,7 +4,7 @@ import pytest
 from scipy.optimize import curve_fit
 from scipy.special import expit
 
-from solvers import fit
+from solvers import Spec, build, fit
 
 RANDOM = np.random.default_rng(0)
 TABLE = pd.DataFrame(RANDOM.normal(size=(120, 2)), columns=["a", "b"])
@@ -66,3 +66,21 @@ def test_a_unit_that_sharpens_into_a_step_runs_away_until_decay_holds_it():
     step = fit(TABLE.assign(y=np.sign(TABLE.a)), "network", "y ~ a", hidden=1)
     assert (step.verdict, step.cause, step.culprits) == ("no-optimum", "runaway", ["h1.a"])
     assert "weight decay" in step.remedies[0].description
+
+
+def test_relu_units_reach_an_optimum_on_their_kinks():
+    xor = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "y": [0, 1, 1, 0]})
+    result = fit(xor, "network", "y ~ a + b", activation="relu", decay=0.01, remedies=False)
+    # Units relu(w(a - b)) and relu(w(b - a)), each times v, give (1 - wv)^2 + 0.005 (w^2/2 + 4 v^2).
+    penalty = 0.01 * np.sqrt(2)  # For each unit of wv, at the best balance of the two.
+    assert result.verdict == "converged"
+    assert result.objective == pytest.approx(penalty - penalty**2 / 4, rel=1e-8)
+
+
+def test_a_far_better_fit_is_never_set_aside():
+    x = np.linspace(-1, 1, 40)
+    frame = pd.DataFrame({"x": x, "y": 1.0 * (x > 0)})
+    checks = build(frame, Spec("network", "y ~ x", {"hidden": 1})).checks
+    step, gentle, nearly = np.array([[0, 1e3, 0.5, 0.5], [0, 2, 0.5, 0.5], [0, 2.2, 0.5, 0.5]])
+    assert not checks.excuses(step, False, gentle)
+    assert checks.excuses(nearly, False, gentle)
