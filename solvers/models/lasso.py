@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -63,17 +64,9 @@ class Lasso(Objective):
         prices, dual = spread.copy() if standardize else np.ones(len(spread)), np.diag(spread)
         self.origin = np.zeros(len(spread))  # The fit with no slopes, in the basis.
         if design.has_intercept:
-            prices[0], dual[0], moments[0, 0], self.origin[0], constant[0] = (
-                0.0,
-                means[:-1],
-                1.0,
-                means[-1],
-                False,
-            )
-            for index in np.flatnonzero(constant):
-                design.notices.append(
-                    f"{self.names[index]} is the same in every row, so it explains nothing."
-                )
+            prices[0], dual[0], moments[0, 0], self.origin[0] = 0.0, means[:-1], 1.0, means[-1]
+            for name in compress(self.names[1:], constant[1:]):
+                design.notices.append(f"{name} is the same in every row, so it explains nothing.")
         else:
             moments += np.outer(means, means)
             dual = np.diag(np.sqrt(moments.diagonal()[:-1] + (moments.diagonal()[:-1] == 0)))
@@ -153,15 +146,12 @@ class LassoChecks(Checks[Lasso]):
         geometry, gradient = lasso.geometry, lasso.local(point[None], "exact").gradient[0]
         size = np.sqrt(lasso.variance) + 1e-5 * np.abs(geometry.dual[0]) @ np.abs(point)
         if geometry.strength:  # Ties are ties of the penalty, however slight, as far as rounding can tell.
-            size = np.clip(
-                1e3 * geometry.strength * (geometry.weights / geometry.units).max(), 1e-5 * size, size
-            )
+            price = geometry.strength * (geometry.weights / geometry.units).max()
+            size = np.clip(1e3 * price, 1e-5 * size, size)
         reach = 1.0 if geometry.freedom is None else np.abs(geometry.freedom).sum(axis=0)
         slopes = np.full((2, len(point)), np.inf)
-        slopes[:, ~geometry.held] = geometry.slopes(point, gradient) / (
-            2 * lasso.factor * reach * (size or 1.0)
-        )
-        return slopes
+        slopes[:, ~geometry.held] = geometry.slopes(point, gradient) / reach
+        return slopes / (2 * lasso.factor * (size or 1.0))
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         """Repeated columns are a fault only if the optimum can trade them (Tibshirani, 2013)."""
@@ -184,25 +174,16 @@ class LassoChecks(Checks[Lasso]):
         if len(lasso.rows) < len(involved):
             opening = f"{counted(len(lasso.rows), 'row')} cannot determine {len(involved)} coefficients"
         else:
-            opening = "In every row, " + listed(
-                (written(lasso.names, m, np.flatnonzero(m)) for m in moves.T), 3
-            )
+            relations = (written(lasso.names, move, np.flatnonzero(move)) for move in moves.T)
+            opening = f"In every row, {listed(relations, 3)}"
         restraint = "penalty" if geometry.radius is None else "bound"
         message = (
             f"{opening}, and the {restraint} does not choose among {listed(culprits)}: "
             "many sets of coefficients fit equally well."
         )
-        dropped = {lasso.names[index]: 0.0 for index in pins}
+        dropped, evidence = {lasso.names[index]: 0.0 for index in pins}, Evidence(direction=moves[:, 0])
         idea = Idea(f"Drop {listed(dropped)}", lasso.spec.fixing(dropped))
-        return Finding(
-            "not-unique",
-            message,
-            "collinear",
-            culprits,
-            Evidence(direction=moves[:, 0]),
-            checks,
-            ideas=(idea,),
-        )
+        return Finding("not-unique", message, "collinear", culprits, evidence, checks, ideas=(idea,))
 
     def _unresolved(self, slopes: Array, checks: tuple[Check, ...]) -> Finding | None:
         """Columns that all but repeat others, with too slight a penalty to choose among them."""
@@ -231,9 +212,8 @@ def _corners(lasso: Lasso) -> tuple[Array, Array]:
     start = lasso.geometry.feasible(LassoStarts(lasso, lasso.fixed).guess(np.random.default_rng(0)))
     local = lasso.local(start, "exact")
     assert local.curvature is not None
-    penalties, points = zip(
-        *lasso.geometry.path(start[0], local.gradient[0], local.curvature[0]), strict=True
-    )
+    path = lasso.geometry.path(start[0], local.gradient[0], local.curvature[0])
+    penalties, points = zip(*path, strict=True)
     return np.array(penalties), np.array(points)
 
 
@@ -371,12 +351,7 @@ LASSO = Model(
             choices=tuple(RULES),
         ),
         Option(
-            "no_standardize",
-            "Keep the data's units",
-            "do not scale the columns by their standard deviations",
-            "switch",
-            False,
-            advanced=True,
+            "no_standardize", "Keep the data's units", "do not scale the columns", "switch", advanced=True
         ),
         WEIGHTS,
     ),

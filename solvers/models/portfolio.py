@@ -1,6 +1,7 @@
 """Markowitz's portfolio: the long-only weights with the best mean return, less a price for its variance."""
 
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 lazy from pandas import DataFrame
@@ -97,15 +98,8 @@ class PortfolioChecks(Checks[Portfolio]):
         message = f"{reason}. So money can move between them at no cost: many portfolios are equally good."
         pinned = {portfolio.names[index]: float(point[index]) for index in pins}
         idea = Idea(f"Fix the weight of {listed(pinned)}", portfolio.spec.fixing(pinned))
-        return Finding(
-            "not-unique",
-            message,
-            "collinear",
-            culprits,
-            Evidence(direction=moves[:, 0]),
-            checks,
-            ideas=(idea,),
-        )
+        evidence = Evidence(direction=moves[:, 0])
+        return Finding("not-unique", message, "collinear", culprits, evidence, checks, ideas=(idea,))
 
     def certifies(self, point: Array) -> bool:
         return True
@@ -123,17 +117,12 @@ class PortfolioReport(Report[Portfolio]):
     def frontier(self) -> tuple[Array, Array]:
         """The best portfolios, from the boldest to the most timid, under the same fixed values and bounds."""
         portfolio = self.objective
-        typical = (np.ptp(portfolio.means) or 1.0) / (
-            np.trace(portfolio.covariance) / len(portfolio.names) or 1.0
-        )
+        typical = (np.ptp(portfolio.means) or 1.0) / (portfolio.covariance.diagonal().mean() or 1.0)
         count = min(FRONTIER_POINTS, max(10, 2_000 // len(portfolio.names)))
         aversions = typical * np.concatenate([[1e-3], np.geomspace(0.05, 100, count), [1e5]])
         with np.errstate(all="ignore"):
-            points = [
-                portfolio.geometry.feasible(
-                    EvenShares(portfolio, portfolio.fixed).guess(np.random.default_rng(0))
-                )
-            ]
+            even = EvenShares(portfolio, portfolio.fixed).guess(np.random.default_rng(0))
+            points = [portfolio.geometry.feasible(even)]
             for aversion in np.sort(np.append(aversions, portfolio.aversion or aversions[0])):
                 points.append(portfolio.best_near(points[-1], aversion))
         return self._risk_and_return(np.vstack(points[1:]))
@@ -195,12 +184,9 @@ def _returns(design: Design, frame: DataFrame) -> Array:
                 f"Prices must come oldest first, but {name} runs backwards. Sort the table by it."
             )
     steps = np.diff(prices[:20], axis=0)
-    for index in np.flatnonzero(
-        (steps == steps[:1]).all(axis=0) & (steps > 0).all(axis=0) & (len(steps) > 3)
-    ):
-        design.notices.append(
-            f"{design.names[index]} rises in equal steps, like a row number. It counts as an asset."
-        )
+    even = (steps == steps[:1]).all(axis=0) & (steps > 0).all(axis=0) & (len(steps) > 3)
+    for name in compress(design.names, even):
+        design.notices.append(f"{name} rises in equal steps, like a row number. It counts as an asset.")
     returns = np.diff(prices, axis=0)
     returns /= prices[:-1]
     return returns

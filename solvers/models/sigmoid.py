@@ -71,11 +71,8 @@ class SigmoidChecks(LinearChecks):
 def _build(request: Request) -> Problem:
     design, logit = read_design(request), LINKS["logit"]
     assert design.response is not None
-    name, values, weights = (
-        design.response.name,
-        design.response.values,
-        read_weights(request, design.selection),
-    )
+    name, values = design.response.name, design.response.values
+    weights = read_weights(request, design.selection)
     low, high = values.min(), values.max()
     coded = low < high and (low < 0 or high > 1) and ((values == low) | (values == high)).all()
     if design.response.levels or values.ndim > 1 or coded:
@@ -84,10 +81,7 @@ def _build(request: Request) -> Problem:
     elif low < 0 or high > 1:
         span = f"The sigmoid lies between 0 and 1, but {name} runs from {figure(low)} to {figure(high)}."
         if np.mean(np.abs(values - 0.5) > 1) > 0.25:
-            raise InputError(
-                f"{span} Rescale it, or choose the nonlinear model.",
-                (0, len(name)),
-            )
+            raise InputError(f"{span} Rescale it, or choose the nonlinear model.", (0, len(name)))
         design.notices.append(span)
     glm = Glm(request.spec, design, SigmoidSquares(logit, values, weights))
     return replace(linear_problem(glm), starts=SigmoidStarts, checks=SigmoidChecks(glm))

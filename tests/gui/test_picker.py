@@ -10,7 +10,7 @@ from solvers.models.parts.model import Question
 
 @pytest.mark.parametrize(
     ("example", "wanted"),
-    [("likelihood", "likelihood"), ("lasso", "lasso"), ("pca", "pca"), ("survival", "survival")],
+    [(name, name) for name in ("likelihood", "lasso", "pca", "survival", "mixed", "negative-binomial")],
 )
 def test_a_table_suggests_its_own_model_among_some_that_build(example, wanted):
     frame = EXAMPLES[example].load().frame

@@ -1,7 +1,5 @@
 """Least absolute deviations: regression for the median."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ...core.findings import Check, Evidence, Finding, Idea
@@ -21,9 +19,6 @@ from ..parts.rows import numeric_response, on_rows, read_design, read_weights
 from ..parts.ties import uniqueness
 from .loss import MANY_ROWS, AbsoluteLoss
 from .optimum import Optimum, gap, optimum_near
-
-if TYPE_CHECKING:
-    pass
 
 CREEPING = 1e-3  # A reweighted fit that gains less than this share of the loss is about to creep.
 
@@ -88,9 +83,8 @@ class AbsoluteChecks(Checks[Absolute]):
         independent = collinearity.examine(absolute)
         if isinstance(independent, Finding):
             return independent
-        optimum = (
-            absolute.optimum(point) if np.isfinite(absolute.local(point[None], "exact").value[0]) else None
-        )
+        defined = np.isfinite(absolute.local(point[None], "exact").value[0])
+        optimum = absolute.optimum(point) if defined else None
         checks = independent if optimum is None else (*independent, self._certificate(point, optimum))
         if optimum is None or not checks[-1].passed:
             return Finding("stalled", "This point is not the minimum.", checks=checks)
@@ -101,12 +95,9 @@ class AbsoluteChecks(Checks[Absolute]):
         """The level stretch ends where another residual changes sign, or at a bound."""
         absolute = self.objective
         geometry, direction = absolute.geometry, moves.sum(axis=1)
-        reach = (absolute.residuals(point[None])[0] / absolute.change(direction[None])[0])[
-            ~absolute.fitted_exactly(point) & (absolute.weights > 0)
-        ]
-        reach = np.append(
-            reach, (np.where(direction > 0, geometry.upper, geometry.lower) - point) / direction
-        )
+        to_rows = absolute.residuals(point[None])[0] / absolute.change(direction[None])[0]
+        to_bounds = (np.where(direction > 0, geometry.upper, geometry.lower) - point) / direction
+        reach = np.append(to_rows[~absolute.fitted_exactly(point) & (absolute.weights > 0)], to_bounds)
         end = point + reach[reach > 0].min(initial=np.inf) * direction
         moving = np.flatnonzero(direction)
         culprits, last = tuple(absolute.names[index] for index in moving), moving[-1]

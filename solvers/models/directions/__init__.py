@@ -22,13 +22,7 @@ PCA = Model(
     (
         COMPONENT,
         Option("standardize", "Standardise", "give every column an sd of 1 first", "switch", False),
-        Option(
-            "all_components",
-            "List all components",
-            "report the variance and loadings of each",
-            "switch",
-            False,
-        ),
+        Option("all_components", "List all components", "report each one's variance and loadings", "switch"),
     ),
     question=Question.STRUCTURE,
 )

@@ -77,11 +77,9 @@ class Ica(Cloud):
             """cosh(s) is exp(|s|) (1 + exp(-2|s|)) / 2, so one exponential gives tanh as well."""
             white = self.white[:, rows]
             source = units @ white
-            factor = np.abs(source)
-            total = factor.sum(axis=1)
-            np.exp(np.multiply(factor, -2, out=factor), out=factor)
-            factor += 1
-            total += _log_sum(factor)
+            size = np.abs(source)
+            factor = 1 + np.exp(-2 * size)
+            total = (size + np.log(factor)).sum(axis=1)
             if not order:
                 return total, None, None, None
             tanh = np.copysign(2 / factor - 1, source)
@@ -98,12 +96,10 @@ class Ica(Cloud):
 
     def derivatives(self, points: Array, curvature: Curvature) -> Derivatives:
         excess, slope, _, bend = self._moments(points @ self.geometry.dual.T, 1 if curvature == "none" else 2)
-        local = Derivatives(-(excess**2), -2 * excess[:, None] * slope)
-        if curvature == "none":
-            return local
-        return local._replace(
-            curvature=-2 * (slope[:, :, None] * slope[:, None] + excess[:, None, None] * bend)
-        )
+        matrix = None
+        if curvature != "none":
+            matrix = -2 * (slope[:, :, None] * slope[:, None] + excess[:, None, None] * bend)
+        return Derivatives(-(excess**2), -2 * excess[:, None] * slope, matrix)
 
     def _climb(self, units: Array, tolerance: float) -> tuple[Array, Array]:
         """The peaks above those directions, highest first, and their heights.
@@ -145,8 +141,7 @@ class IcaStarts(CloudStarts[Ica]):
 
 class IcaChecks(Checks[Ica]):
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
-        ica = self.objective
-        return ica.independence
+        return self.objective.independence
 
     def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
         """The best of many directions stands out even in normal data, the more so with more columns."""
@@ -195,11 +190,3 @@ def _with_intercept(design: Design) -> Design:
         terms=(Term("Intercept", (), (0,), False), *terms),
         has_intercept=True,
     )
-
-
-def _log_sum(factors: Array) -> Array:
-    """Of the logarithms along each row. Factors up to 2 can first be multiplied by the hundred."""
-    whole = factors.shape[1] // 100
-    products = factors[:, : 100 * whole].reshape(len(factors), 100, whole).prod(axis=1)
-    total: Array = np.log(np.hstack([products, factors[:, 100 * whole :]])).sum(axis=1)
-    return total

@@ -127,9 +127,7 @@ class PcaChecks(Checks[Pca]):
             return
         scaling = "Keep the columns' own units" if pca.standardize else "Standardise the columns"
         yield Idea(scaling, pca.spec.with_options(standardize=not pca.standardize))
-        apart = [
-            other for other in range(1, min(len(pca.axes) + 1, len(pca.rows))) if len(self._tied(other)) == 1
-        ]
+        apart = [k for k in range(1, min(len(pca.axes) + 1, len(pca.rows))) if len(self._tied(k)) == 1]
         for other in sorted(apart, key=lambda other: abs(other - pca.component))[:1]:
             yield Idea(f"Find component {other}", pca.spec.with_options(component=other), last_resort=True)
 
@@ -153,11 +151,7 @@ class PcaReport(Report[Pca]):
     @cached_property
     def _overview(self) -> tuple[Chart, ...]:
         """The scree plot; and a biplot of this component and its neighbour."""
-        pca, shown, percent = (
-            self.objective,
-            shown_rows(len(self.objective.rows)),
-            100 * self.shares[:MOST_BARS],
-        )
+        pca, percent = self.objective, 100 * self.shares[:MOST_BARS]
         places, own = np.arange(len(percent), dtype=float), pca.component - 1
         layers = (
             Bars(places, percent, 0.7),
@@ -166,7 +160,7 @@ class PcaReport(Report[Pca]):
         )
         names = tuple(str(k + 1) for k in range(len(percent)))
         scree = Chart("component", "share of the variance (%)", layers, x_names=names)
-        pair = [max(own - 1, 0), max(own, 1)]
+        pair, shown = [max(own - 1, 0), max(own, 1)], shown_rows(len(pca.rows))
         x, y = pca.axes[pair] @ (pca.centred[shown] / pca.units).T
         tips = pca.axes[pair] * 3 * np.sqrt(pca.variances[pair, None])
         arrows = (

@@ -159,19 +159,18 @@ class DensityChecks(LossChecks):
             for typed in (self.formula, density.composed(limit.law))
         )
         error = density.error(point[None], density.value(point[None]))[0]
-        if self._is_bounded(culprits) or not theirs >= ours - MARGIN * error:
+        if self._ceiling(culprits) < np.inf or not theirs >= ours - MARGIN * error:
             return None
         where = "" if huge.all() else f" in {rows_named(self.rows[huge])}"
         message = (
-            f"{self.quantity} {limit.reason}{where}. So the log-likelihood keeps improving as the "
+            f"{self.quantity} {limit.reason}{where}. So the log-likelihood keeps improving as "
             f"{limit.argument} goes to infinity, where {self.function}() becomes the {limit.name}, and no "
             f"{agree(culprits, 'value', 'values')} of {listed(culprits)} "
             f"{agree(culprits, 'is', 'are')} best."
         )
-        held = {culprits[0]: float(figure(min(point[density.names.index(culprits[0])], HUGE**3), 1))}
-        idea = Idea(
-            f"Fix {listed(held)} at {figure(held[culprits[0]])}", density.spec.fixing(held), last_resort=True
-        )
+        held = float(figure(min(point[density.names.index(culprits[0])], HUGE**3), 1))
+        spec = density.spec.fixing({culprits[0]: held})
+        idea = Idea(f"Fix {culprits[0]} at {figure(held)}", spec, last_resort=True)
         evidence = Evidence(None if huge.all() else self.rows[huge], point * np.isin(density.names, culprits))
         return _no_optimum(message, "runaway", culprits, evidence, *[idea] * (not huge.all()))
 
@@ -186,9 +185,7 @@ class DensityChecks(LossChecks):
         if not touching.any() or not (culprits := self._movers(point, touching)):
             return None
         first, threshold = touching.argmax(), "threshold" in arguments
-        if threshold and any(
-            density.geometry.upper[density.names.index(x)] < density.y[first] for x in culprits
-        ):
+        if threshold and self._ceiling(culprits) < density.y[first]:
             return None
         shape, touching = arguments["shape"][first], touching & (density.y == density.y[first])
         side, which = ("lower", "smallest") if shape > 0 else ("upper", "largest")
@@ -245,9 +242,9 @@ class DensityChecks(LossChecks):
             f"Leave out {rows_named(rows)}", replace(spec, exclude=(*spec.exclude, *(rows + 1).tolist()))
         )
 
-    def _is_bounded(self, names: tuple[str, ...]) -> bool:
-        geometry, among = self.objective.geometry, np.isin(self.objective.names, names)
-        return bool(np.isfinite(geometry.upper[among]).any())
+    def _ceiling(self, names: tuple[str, ...]) -> float:
+        """The lowest of those parameters' upper bounds."""
+        return float(self.objective.geometry.upper[np.isin(self.objective.names, names)].min())
 
     def _short_of_the_rows(self, point: Array) -> Iterator[tuple[str, Bound]]:
         """Each threshold stays as far below its smallest y as that is below the next."""
@@ -281,19 +278,15 @@ class DensityChecks(LossChecks):
     def _simpler(self, name: str, template: str) -> Iterator[Idea]:
         """The formula with another distribution, and without the clauses that it no longer needs."""
         density, clauses = self.objective, self.objective.clauses
-        typed = dict(
-            zip(density.expressions, map(clauses.expressions[0].typed, clauses.main.arguments), strict=True)
-        )
-        kept = [template.format(y=self.response, **typed)]
+        typed = map(clauses.expressions[0].typed, clauses.main.arguments)
+        kept = [template.format(y=self.response, **dict(zip(density.expressions, typed, strict=True)))]
         others = [part.strip() for part in re.split("[;\n]", density.spec.formula)]
         while True:
             text = "; ".join(kept)
-            used = {
-                text[a:b] for a, b, kind in mentions(text, clauses.selection.columns) if kind == "parameter"
-            }
-            if not (
-                needed := [x for x in others if re.split("[=~]", x)[0].strip() in used and x not in kept]
-            ):
+            found = mentions(text, clauses.selection.columns)
+            used = {text[a:b] for a, b, kind in found if kind == "parameter"}
+            needed = [x for x in others if re.split("[=~]", x)[0].strip() in used and x not in kept]
+            if not needed:
                 break
             kept += needed
         names = tuple(x for x, parameter in clauses.parameters.items() if parameter.family in used)

@@ -42,10 +42,9 @@ class Density(Total):
         self.clauses, self.distribution = clauses, DISTRIBUTIONS[clauses.function]
         self.expressions = dict(zip(self.distribution.arguments, clauses.expressions, strict=False))
         self.support = REAL if self.distribution.optional in self.expressions else self.distribution.support
-        whole = len(self.expressions) == len(self.distribution.arguments)
-        self.limit, self.end = (
-            (LIMITS.get(clauses.function), ENDS.get(clauses.function)) if whole else (None, None)
-        )
+        # With no threshold, a Weibull distribution has neither a limit nor an end that moves.
+        name = clauses.function if len(self.expressions) == len(self.distribution.arguments) else ""
+        self.limit, self.end = LIMITS.get(name), ENDS.get(name)
         values, seen = _observations(clauses, self.support, weights)
         self.data = {**clauses.data, VALUE: values, SEEN: seen}
         super().__init__(spec, self.composed(self.distribution.law), weights, maximize=True)

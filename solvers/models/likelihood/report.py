@@ -10,14 +10,13 @@ from ...core.phrases import figure
 from ...numerics.arrays import Array, Index, Mask
 from ...problem import Report, Sampling
 from ...problem.forecast import Forecast, Outputs
-from ..parts.charts import regression_charts
+from ..parts.charts import histogram, regression_charts
 from ..parts.forecasts import Sweep, categories_among, sweep
 from ..typed.formula import Typed
-from .algebra import column
+from .algebra import Term, column
 from .objective import VALUE, Density, Seen
 
 MOST_GROUPS = 8  # With more distinct settings of the columns than this, the mean is drawn instead.
-MOST_BARS = 60
 GRID = 300
 
 
@@ -39,9 +38,7 @@ class DensityReport(Report[Density]):
     def sampling(self, point: Array) -> Sampling | str:
         density = self.objective
         if not density.smooth:
-            return (
-                "Standard errors are withheld: the formula has kinks, so its curvature does not measure them."
-            )
+            return "Standard errors are withheld: at a kink, the curvature does not measure them."
         value, count = float(density.local(point[None], "exact").value[0]), density.geometry.dimension
         statistics = {"log-likelihood": -value, "AIC": 2 * (count + value)}
         if censored := int(density.censored.sum()):
@@ -85,12 +82,11 @@ class DensityReport(Report[Density]):
         """For each setting of the columns: its name, the share of its rows above each y, and the model's."""
         density, selection, codes = self.objective, self.clauses.selection, np.zeros(self.objective.cost, int)
         for values in self.clauses.data.values():
-            codes = np.unique(
-                codes * len(values) + np.unique(values, return_inverse=True)[1], return_inverse=True
-            )[1]
+            own = np.unique_inverse(values).inverse_indices
+            codes = np.unique_inverse(codes * len(values) + own).inverse_indices
             if codes.max() >= MOST_GROUPS:
                 return []
-        groups = []
+        groups, beyond = [], density.seen(Seen.ABOVE) | density.seen(Seen.NOTHING)
         for code in range(codes.max() + 1):
             rows = np.flatnonzero(codes == code)
             label = ", ".join(
@@ -99,14 +95,9 @@ class DensityReport(Report[Density]):
                 else f"{name} = {figure(x[rows[0]])}"
                 for name, x in self.clauses.data.items()
             )
-            steps = _kaplan_meier(
-                density.y[rows],
-                density.seen(Seen.ABOVE)[rows] | density.seen(Seen.NOTHING)[rows],
-                density.weights[rows],
-            )
-            data = {name: np.full(len(self._grid), x[rows[0]]) for name, x in self.clauses.data.items()}
-            above = density.typed(self.law.above, {**data, VALUE: self._grid})
-            groups.append((label, Line(*steps, "" if label else "data", "data", label), above))
+            steps = _kaplan_meier(density.y[rows], beyond[rows], density.weights[rows])
+            line = Line(*steps, "" if label else "data", "data", label)
+            groups.append((label, line, self._across(self.law.above, rows[0])))
         return groups
 
     @cached_property
@@ -132,15 +123,13 @@ class DensityReport(Report[Density]):
 
     @cached_property
     def _bars(self) -> tuple[Bars, Typed]:
-        density, y = self.objective, self.objective.y
-        edges = np.histogram_bin_edges(y, int(np.clip(1.5 * np.sqrt(len(y)), 5, MOST_BARS)))
-        if density.support.whole:
-            width = np.ceil((np.ptp(y) + 1) / MOST_BARS)
-            edges = y.min() - 0.5 + width * np.arange(np.ptp(y) // width + 2)
-        heights = np.histogram(y, edges, weights=density.weights, density=True)[0]
-        data = {name: np.full(len(self._grid), x[0]) for name, x in self.clauses.data.items()}
-        bars = Bars((edges[1:] + edges[:-1]) / 2, heights, float(edges[1] - edges[0]), "data")
-        return bars, density.typed(self.law.density, {**data, VALUE: self._grid})
+        density = self.objective
+        return histogram(density.y, density.weights), self._across(self.law.density, 0)
+
+    def _across(self, term: Term, row: int) -> Typed:
+        """A function of y along the grid, with the columns as they are in that row."""
+        data = {name: np.full(len(self._grid), x[row]) for name, x in self.clauses.data.items()}
+        return self.objective.typed(term, {**data, VALUE: self._grid})
 
 
 def _kaplan_meier(y: Array, censored: Mask, weights: Array) -> tuple[Array, Array]:

@@ -72,11 +72,8 @@ class DensityStarts(TotalStarts):
         return self.objective.geometry.feasible(np.vstack([*curves, super().vary(best, random)]))
 
     def canonical(self, points: Array) -> Array:
-        return (
-            np.where(self.curve.phases, (points + np.pi) % (2 * np.pi) - np.pi, points)
-            if self.curve
-            else points
-        )
+        phases = self.curve.phases if self.curve else False
+        return np.where(phases, (points + np.pi) % (2 * np.pi) - np.pi, points)
 
     def handicap(self, points: Array) -> Array:
         """Starts that make for an infinite density must not crowd out the slower ones."""
@@ -164,9 +161,6 @@ def _is_curve(node: Node) -> bool:
         return False
     fitted = [x for x in node.operands if x.names("parameter")]
     varying = [x for x in fitted if x.names("column")]
-    undone = (
-        node.kind in ("negate", "product")
-        or node.name in INVERSES
-        or (node.kind == "sum" and len(fitted) == 1)
-    )
+    shifted = node.kind == "sum" and len(fitted) == 1
+    undone = shifted or node.kind in ("negate", "product") or node.name in INVERSES
     return not undone or len(varying) != 1 or _is_curve(varying[0])

@@ -8,6 +8,7 @@ import numpy as np
 from ...core.charts import Bars, Chart, Line, Points, shown_rows
 from ...numerics.arrays import Array
 from ...problem import Report, Sampling
+from ..parts.charts import histogram
 from .objective import Mixture
 
 
@@ -25,21 +26,12 @@ class MixtureReport(Report[Mixture]):
         return Sampling("exact", statistics=statistics)
 
     @cached_property
-    def histogram(self) -> Bars:
-        mixture = self.objective
-        bins = int(np.clip(2 * mixture.size ** (1 / 3) + 8, 10, 80))
-        # Whole steps of the data's own resolution, or rounded values would fill the bars unevenly.
-        width = mixture.resolution * math.ceil(np.ptp(mixture.values) / bins / mixture.resolution)
-        places = ((mixture.values - mixture.values[0]) / width + mixture.resolution / width / 2).astype(
-            np.intp
-        )
-        heights = np.bincount(places, mixture.counts) / (mixture.mass * width)
-        centres = mixture.values[0] - mixture.resolution / 2 + width * (np.arange(len(heights)) + 0.5)
-        return Bars(centres, heights, width, "data")
+    def _bars(self) -> Bars:
+        return histogram(self.objective.values, self.objective.counts)
 
     def charts(self, point: Array) -> tuple[Chart, ...]:
         mixture = self.objective
-        bars, shown = self.histogram, shown_rows(len(mixture.rows))
+        bars, shown = self._bars, shown_rows(len(mixture.rows))
         weight, mean, sd = (point[part::3, None] for part in range(3))
         low, high = bars.x[0] - bars.width, bars.x[-1] + bars.width
         peaks = (mean + sd * np.linspace(-4, 4, 33)).clip(low, high)

@@ -36,28 +36,19 @@ class MixtureStarts(Starts[Mixture]):
         spikes = points[:, 2::3] == finest
         few = spikes & (points[:, ::3] * mixture.size < checks.FEWEST_TIES - 0.5)
         sound = ~(few | checks.chance(mixture, points)).any(axis=1)
-        points, spiked = (
-            (points[sound], spikes[sound].any(axis=1)) if sound.any() else (points, spikes.any(axis=1))
-        )
+        sound |= not sound.any()
+        points, spiked = points[sound], spikes[sound].any(axis=1)
         values = mixture.value(points)  # A spike must earn its three parameters by Schwarz's criterion.
-        stands_out = spiked[0] and values[0] + 1.5 * np.log(mixture.size) < values[~spiked].min(
-            initial=np.inf
-        )
-        return (
-            points[:1]
-            if stands_out
-            else np.vstack([points[:1][spiked[:1]], _different(points[~spiked])[:KEPT]])
-        )
+        if spiked[0] and values[0] + 1.5 * np.log(mixture.size) < values[~spiked].min(initial=np.inf):
+            return points[:1]
+        return np.vstack([points[:1][spiked[:1]], _different(points[~spiked])[:KEPT]])
 
     def canonical(self, points: Array) -> Array:
         """In order of mean, unless fixed values or bounds tell the components apart."""
         limits = np.stack([self.objective.geometry.lower, self.objective.geometry.upper]).reshape(2, -1, 3)
         if not self.free.all() or (limits != limits[:, :1]).any():
             return points
-        order = np.argsort(points[:, 1::3], axis=1)[:, :, None]
-        return np.take_along_axis(points.reshape(-1, self.objective.components, 3), order, 1).reshape(
-            points.shape
-        )
+        return _by_mean(points.reshape(len(points), self.objective.components, 3))
 
     def handicap(self, points: Array) -> Array:
         """A spike or a chance cluster counts only if there is nothing else."""
@@ -86,8 +77,13 @@ def _cuts(mixture: Mixture, random: np.random.Generator) -> Array:
         nested[-1, 0, 2] = SPIKE * mixture.resolution
         nested[:, 1, 2] = mixture.spread
         points = np.concatenate([points, nested])
-    order = np.argsort(points[:, :, 1], axis=1)[:, :, None]
-    return np.take_along_axis(points, order, 1).reshape(len(points), -1)
+    return _by_mean(points)
+
+
+def _by_mean(components: Array) -> Array:
+    """From (count, components, 3) to points."""
+    order = np.argsort(components[:, :, 1:2], axis=1)
+    return np.take_along_axis(components, order, 1).reshape(-1, 3 * components.shape[1])
 
 
 def _far_apart(mixture: Mixture, count: int, random: np.random.Generator) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.charts import Chart, Line, Points
+from ...core.charts import Bars, Chart, Line, Points
 from ...numerics.arrays import Array, Index
 
 
@@ -15,6 +15,16 @@ def curve_grid(x: Array, log_x: bool | None = None) -> tuple[Array, bool]:
     if log_x and len(positive):
         return np.concatenate([x[x == 0][:1], np.geomspace(positive[0], positive[-1], 300)]), True
     return np.linspace(x.min(), x.max(), 600), False
+
+
+def histogram(x: Array, weights: Array) -> Bars:
+    """As a density. Each bar spans whole steps of x, or rounded values would fill the bars unevenly."""
+    x, weights = x[weights > 0], weights[weights > 0]
+    gaps, bars = np.diff(np.unique(x)), np.clip(2 * max(len(x), weights.sum()) ** (1 / 3) + 8, 10, 80)
+    step = float(np.median(gaps)) if len(gaps) else 1.0
+    width, left = step * max(1, np.ceil(np.ptp(x) / bars / step)), x.min() - step / 2
+    heights = np.bincount(((x - left) / width).astype(np.intp), weights) / (weights.sum() * width)
+    return Bars(left + width * (np.arange(len(heights)) + 0.5), heights, width, "data")
 
 
 def regression_charts(

@@ -20,6 +20,7 @@ UNIT_NAME = re.compile(r"subject|patient|participant|person|animal|tree|herd|sch
 DOSE_NAME = re.compile(r"(?<![a-z])(dos[eia]|[ck]on[cz])", re.IGNORECASE)
 DILUTIONS, DILUTION_RANGE = 5, 60  # The least number of doses, and ratio of highest to lowest, for a curve.
 GROUPS, MANY = 5, 8  # Levels that make a column a grouping, and predictors that are worth selecting among.
+MOST_GRADES = 7  # Whole numbers from 1 to this may be ratings.
 ANSWERS = ({"yes", "no"}, {"true", "false"})
 
 
@@ -31,11 +32,13 @@ def survey(frame: DataFrame | None) -> Columns:
         return Columns()
     sample = frame.iloc[:: max(1, len(frame) // LOOKED_AT)]
 
-    def promise(item: tuple[Hashable, Series]) -> tuple[bool, bool]:
-        """As a response: by its name, or as a yes or no that leads the table."""
+    def promise(item: tuple[Hashable, Series]) -> tuple[bool, bool, bool]:
+        """As a response: by its name, as a yes or no that leads the table, or as no planned setting."""
         name, column = item
         leads = name == frame.columns[0] and {str(cell).lower() for cell in column.dropna()} in ANSWERS
-        return bool(RESPONSE_NAME.search(str(name))), leads
+        repeats = column.value_counts()
+        planned = column.dtype.kind in "fiu" and len(repeats) > 2 and 1 < repeats.min() == repeats.max()
+        return bool(RESPONSE_NAME.search(str(name))), leads, not planned
 
     for name, column in sorted(sample.items(), key=promise):
         present = column.dropna()
@@ -72,10 +75,12 @@ def fitting_models(frame: DataFrame) -> list[str]:
     y, measured = cells[response], [name for name in columns.numbers if name not in columns.binary]
     graded, grouping = response in measured, columns.groups + columns.categories
     counts = response in columns.counts and y.min() <= 1  # Large whole numbers are mostly measurements.
+    grades = response in columns.counts and y.min() > 0 and y.max() <= MOST_GRADES
     suits = {
         "survival": True,  # It proposes nothing unless there are times and events.
         "logistic": predictors and response in columns.binary,
         "multinomial": response in columns.categories and response not in columns.binary,
+        "ordinal": predictors and grades,
         "poisson": predictors and counts,
         "negative-binomial": predictors and counts and y.var() > 1.5 * y.mean(),
         "zero-inflated": predictors and counts and (y == 0).mean() > 0.1 + np.exp(-y.mean()),
