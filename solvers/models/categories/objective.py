@@ -131,11 +131,17 @@ class NominalStarts(VectorStarts[Nominal]):
 
 class OrdinalStarts(VectorStarts[Ordinal]):
     def level(self) -> Array:
-        """The same, with thresholds that keep their order round any that are known."""
+        """The same, with thresholds that keep their order round any that are known or bounded."""
         model, point = self.objective, self.completed(np.zeros((1, len(self.known))))[0]
-        cuts, known = model.link.of(model.shares.cumsum()[:-1]), self.known[: len(model.shares) - 1]
-        if (given := ~np.isnan(known)).any():
-            cuts += np.interp(cuts, cuts[given], (known - cuts)[given])
-        else:
-            cuts += model.plain.eta(point[model.parts[0].places[:1]]).mean() - point[0]
-        return np.concatenate([cuts, point[len(cuts) :]])
+        cuts, at = model.link.of(model.shares.cumsum()[:-1]), slice(len(model.shares) - 1)
+        cuts += model.plain.eta(point[model.parts[0].places[:1]]).mean() - point[0]
+        known, point[at] = self.known[at].copy(), cuts
+        for _ in cuts:  # A threshold that breaks its bound is put on it, and carries its neighbours along.
+            if (given := ~np.isnan(known)).any():
+                point[at] = cuts + np.interp(cuts, cuts[given], (known - cuts)[given])
+            excess = point[at].clip(model.geometry.lower[at], model.geometry.upper[at]) - point[at]
+            if not excess[~given].any():
+                break
+            worst = np.abs(excess * ~given).argmax()
+            known[worst] = point[worst] + excess[worst]
+        return point

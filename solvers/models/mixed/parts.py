@@ -113,6 +113,7 @@ class MixedReport(Report[Mixed]):
         )
         return tuple(sorted([first, *others[:1]]))
 
+    @np.errstate(all="ignore")
     def charts(self, point: Array) -> tuple[Chart, ...]:
         mixed, design = self.objective, self.objective.glm.design
         assert design.response is not None

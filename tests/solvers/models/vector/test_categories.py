@@ -89,6 +89,12 @@ def test_a_measurement_is_no_multinomial_response(table):
         fit(table, "multinomial", "z ~ x")
 
 
+@pytest.mark.parametrize("bound", [{"low|mid": (3, 4)}, {"top|very": (-4, -3), "low|mid": (-9, 9)}])
+def test_a_bounded_threshold_carries_the_others_along(table, bound):
+    result = fit(table, "ordinal", "grade ~ x", bound=bound)
+    assert (result.verdict, result.at_bound) == ("converged", True)
+
+
 def test_thresholds_start_in_order_or_the_fault_is_named(table):
     assert fit(table, "ordinal", "grade ~ x", start={"mid|top": 9}).verdict == "converged"
     result = fit(table, "ordinal", "grade ~ x", start={"low|mid": 1, "mid|top": 0})
