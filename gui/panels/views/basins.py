@@ -13,7 +13,7 @@ from ...state.workspace import Workspace
 from .landscape import SETTLE_MS, LandscapePanel
 
 MAP_SIZE, STRIP_SIZE = 256, 1024
-TYPICAL_RUN = 10  # Iterations.
+TYPICAL_RUN = 30  # Iterations.
 Map = tuple[Basins, Shading | None]  # With the curve, on a line.
 
 
