@@ -23,6 +23,7 @@ REACH: dict[str | None, float] = {
     "no-optimum": 1.0,
 }  # A path that comes back is worth seeing.
 MARGIN = 0.2
+SURROUNDINGS = 2.0  # Distances from an automatic start that are shown all round a plain function's optimum.
 DECADES_APART = 1.3  # A start this far from the best value may call for a logarithmic axis.
 PATH_SEEN = 500  # The iterates that decide it.
 ERRORS = 3.0  # Standard errors to each side of the optimum.
@@ -175,6 +176,8 @@ def frame(plane: Plane, path: Array, result: Result | None = None) -> Window:
         shown.append(plane.project(evidence))
     elif evidence is not None:
         trail = np.vstack([trail, plane.project(evidence)])
+    if result is not None and plane.problem.rows is None and not result.run.spec.start:
+        shown += [centre + way * SURROUNDINGS * (trail[:1] - centre) for way in (-1, 1)]
     shown.append(_corners(plane))
     errors, logs = _errors(result, plane.dual) * plane.stretch(plane.anchor), plane.logarithmic
     errors, size = np.where(logs, np.minimum(errors, 0.5), errors), np.where(logs, 1.0, np.abs(centre))

@@ -10,7 +10,7 @@ from ..core.errors import InputError
 from ..core.findings import Finding, Optimum
 from ..core.parameters import vector
 from ..core.spec import Spec
-from ..numerics.arrays import Array, dot, scattered
+from ..numerics.arrays import EPS, Array, dot, scattered
 from ..numerics.spectrum import natural_scale
 from ..optimize.loop import Ends, Iteration, solve
 from ..optimize.methods import Method, Status, choose, own_curvature, safe_method
@@ -22,6 +22,7 @@ from .tolerances import DIGITS, LEVEL, PLAINLY, REAL, affordable
 
 SHARES = np.array([[0.3], [0.1], [0.01], [1e-4]])  # By which a start may differ from the optimum,
 RISES = np.array([[10.0], [1.0], [0.1], [1e-3]])  # or how much worse its value may be, as shares of those.
+FAR = np.array([[1.5], [-1.5], [0.6], [-0.6], [0.25]])  # The shares that a plain formula tries first.
 APPROACH = 40  # Iterations within which a start must lead there.
 CHEAP_STEPS = 5
 CLOSE = 5e-10  # After a step that gains this share of the value, the run needs the curvature only once.
@@ -120,6 +121,8 @@ def _searched(probes: Probes, known: Array, method: Method) -> Array:
         guesses = _rounded(drawn, drawn / 10)[mildest]
     else:
         guesses = _guesses(sample, goal, origin)
+        if probes.problem.rows is None and not objective.tariff:
+            guesses = np.vstack([_far_guesses(sample, goal), guesses])
         if starts.informed:
             guesses = np.vstack([_rounded(drawn[:1], drawn[:1] / 100), guesses])
     guesses = objective.geometry.feasible(np.where(np.isnan(known), guesses, known))
@@ -139,6 +142,8 @@ def _searched(probes: Probes, known: Array, method: Method) -> Array:
         if endless:  # No run gets there, so it is enough to come about as near as any.
             lag = np.fmin.reduce(ends.value[:-1]) - lowest
             slack = PLAINLY / REAL * abs(lowest) + np.clip(lag, 0, 3 * PLAINLY * abs(lowest))
+        else:  # A value of zero has no digits to match, so nearly all of the way down must do.
+            slack = slack + EPS**2 * (sample.value(guesses) - lowest)
         arrives = (ends.value[:-1] <= lowest + slack) | (endless & (ends.status[:-1] == Status.ESCAPED))
         if np.isfinite(starts.handicap(goal[None])[0]):  # An artefact may score as well, but is not the goal.
             arrives &= np.isfinite(starts.handicap(ends.point[:-1]))
@@ -171,6 +176,17 @@ def _guesses(objective: Objective, goal: Array, origin: Array) -> Array:
     values = objective.value(guesses)
     values[(guesses == goal).all(axis=1)] = np.nan
     return guesses[np.argsort(-values)[: np.isfinite(values).sum()]]
+
+
+def _far_guesses(objective: Objective, goal: Array) -> Array:
+    """For a plain formula, whose path is the point. Where the goal is as good as zero, the unit is 1."""
+    value = objective.value(goal[None])
+    zeroed = objective.value(np.where(np.eye(len(goal), dtype=bool), 0.0, goal))
+    sizes = np.where(zeroed <= value + LEVEL * objective.error(goal[None], value), 1.0, np.abs(goal))
+    spread = scattered(len(goal))
+    moves = FAR * np.sign(spread - 0.4) * (0.5 + spread) * sizes
+    guesses = objective.geometry.feasible(_rounded(goal + moves, moves))
+    return guesses[np.isfinite(objective.value(guesses))]
 
 
 def _rounded(points: Array, moves: Array) -> Array:

@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor
 
 from ...state.bench import edits
 from ...state.comparison import compare_methods
-from ...state.document import PastRun, short_name
+from ...state.document import PastRun, series, short_name
 from ...state.workspace import Workspace
 from ...widgets import Grid, button, column, format_number, row
 from ..clipboard import enable_copying
@@ -76,12 +76,14 @@ class RunsPanel(Panel):
 
     def _colour(self, row: int, column: int) -> QColor | None:
         """That of the run's path, if it is drawn."""
-        if column or row >= len(self._runs) or self._runs[row].stale:
+        space = self._workspace
+        if column or row >= len(self._runs) or self._runs[row].stale or space.run is None:
             return None
-        run, colours = self._runs[row], self._workspace.theme.colours
-        if run.spec == self._workspace.spec:
-            return QColor(colours.of_series(0))
-        return QColor(colours.of_series(run.colour)) if run.pinned else None
+        drawn = [space.run.spec, *(pin.spec for pin in space.overlays)]
+        if self._runs[row].spec not in drawn:
+            return None
+        index = series(space.run.method.label, space.overlays)[drawn.index(self._runs[row].spec)]
+        return QColor(space.theme.colours.of_series(index))
 
     def _clicked(self, index: QModelIndex) -> None:
         if index.column() == 0:

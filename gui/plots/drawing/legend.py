@@ -95,10 +95,13 @@ def draw_key(canvas: Canvas, key: Key, place: QRectF) -> None:
 
 
 def draw_readout(canvas: Canvas, text: str, pointer: Array) -> None:
-    """Along the bottom edge, or the top when the pointer is down there."""
-    height = canvas.metrics.height() + 4
-    width = min(canvas.metrics.horizontalAdvance(text) + 12, canvas.size[0] - 8)
-    low = canvas.pixels(pointer)[0, 1] > canvas.size[1] - 3 * height
-    place = QRectF(4, 4 if low else canvas.size[1] - height - 4, width, height)
-    canvas.plate(place, 0.94)
-    canvas.text(place, text)
+    """Along the bottom edge, or the top when the pointer is down there. It may take two lines."""
+    fits = canvas.metrics.horizontalAdvance(text) + 20 <= canvas.size[0]
+    lines, pitch = [text] if fits else text.rsplit(",  ", 1), canvas.metrics.height() + 2
+    width = min(max(map(canvas.metrics.horizontalAdvance, lines)) + 12, canvas.size[0] - 8)
+    height = len(lines) * pitch
+    low = canvas.pixels(pointer)[0, 1] > canvas.size[1] - height - 2 * pitch
+    top = 4 if low else canvas.size[1] - height - 4
+    canvas.plate(QRectF(4, top, width, height), 0.94)
+    for index, line in enumerate(lines):
+        canvas.text(QRectF(4, top + index * pitch, width, pitch), line)

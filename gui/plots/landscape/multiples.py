@@ -1,6 +1,7 @@
 """A small map for each of several runs, which on one map would hide each other."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -60,8 +61,9 @@ class Multiples(Plot):
                 left, top = size * divmod(place, self._shape[0])[::-1]
                 for below, words in enumerate(key.text.rsplit(": ", 1)):
                     room = QRectF(left, top + below * line, size[0] - GAP, line)
-                    words = canvas.metrics.elidedText(words, Qt.TextElideMode.ElideRight, room.width())
-                    canvas.text(room, words, Qt.AlignmentFlag.AlignLeft, canvas.colours.muted * below)
+                    long = canvas.metrics.horizontalAdvance(words) > room.width()
+                    with canvas.small_print() if long else nullcontext():
+                        canvas.text(room, words, Qt.AlignmentFlag.AlignLeft, canvas.colours.muted * below)
                 area = QRectF(0, 0, size[0] - GAP, max(size[1] - 2 * line - GAP, 1))
                 painter.save()
                 painter.translate(left, top + 2 * line)

@@ -171,7 +171,7 @@ class Relief(Turntable):
                     QRectF(*spot - (3 * line, 0.3 * line), 6 * line, line), text, colour=canvas.colours.muted
                 )
             name = shading.plane.labels[axis]  # It runs outwards, clear of the numbers.
-            width = canvas.metrics.horizontalAdvance(name)
+            width, y = canvas.metrics.horizontalAdvance(name), min(y, self.height() - line)
             canvas.text(QRectF(x + line if x > self.width() / 2 else x - line - width, y, width, line), name)
 
     def _draw_height_axis(self, canvas: Canvas, shading: Shading) -> None:

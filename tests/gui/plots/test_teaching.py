@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PySide6.QtCore import Qt
 
 from gui.plots.landscape.shading import contour_lines
 from gui.plots.scene import Scene
@@ -87,6 +88,9 @@ def test_a_compared_method_has_its_own_map_and_keeps_its_colour(user, viewer):
     user.wait()
     before, figure = colours(), user.tab("Surface").figure
     assert len(set(before.values())) == len(before) > 5 and set(before) <= set(viewer.words(figure))
+    cells, ink = user.tab("Runs").grid.cells, Qt.ItemDataRole.ForegroundRole
+    listed = {cells.index(row, 1).data(): cells.index(row, 0).data(ink).name() for row in range(len(before))}
+    assert listed == before
     plain = viewer.pixels(figure)
     figure.multiples.hovered.emit(np.array([0.9, 0.9]))
     assert (viewer.pixels(figure) != plain).any()

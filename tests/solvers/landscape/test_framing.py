@@ -117,3 +117,14 @@ def test_a_factor_that_climbs_through_decades_is_logarithmic_but_an_approach_to_
     for formula in ("x^4", "exp(x) - x"):
         run = fit(None, "function", formula, method="newton", start={"x": 1}).run
         assert positive_scales(run, run.end) == ()
+
+
+@pytest.mark.parametrize(
+    ("model", "formula"),
+    [("function", "x^2 + y^2"), ("function", "x*exp(-x^2 - y^2)"), ("equation", "x^3 = x")],
+)
+def test_a_plain_formula_travels_across_a_window_of_its_own_size(model, formula):
+    result = fit(None, model, formula)
+    widths = np.ptp(view(result)[1].spans, axis=1)
+    assert result.verdict == "converged" and (widths > 0.5).all() and (widths < 20).all()
+    assert (np.abs(result.run.start - result.run.end) > widths / 20).all()
