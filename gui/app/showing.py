@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,40 +18,34 @@ from .launch import has_display, start_qt
 lazy from .session import begin
 lazy from .window import MainWindow
 
-_open: dict[MainWindow, TemporaryDirectory[str]] = {}  # Their settings are their own, and are not kept.
+_open: list[MainWindow] = []
+_restore = ExitStack()  # Gives the interpreter back as it was, once the last of them closes.
 
 
 def show(result: Result, block: bool | None) -> MainWindow:
     if not isinstance(result, Result):
         raise InputError("show takes the result of fit, minimize or fit_curve.")
     if not (has_display() or os.environ.get("QT_QPA_PLATFORM")):  # Qt would end the user's whole program.
-        raise InputError(
-            "There is no display for the window. Print the result or, in a notebook, display it."
-        )
+        raise InputError("There is no display for the window. Print the result instead.")
     start_qt(offscreen=False)
-
-    frame, interval, collecting = result.run.problem.table, sys.getswitchinterval(), gc.isenabled()
-    table = (
-        Table(frame.rename(columns=str).reset_index(drop=True), "DataFrame")
-        if hasattr(frame, "columns")
-        else None
-    )
-    folder, loop = TemporaryDirectory(ignore_cleanup_errors=True), QEventLoop()
-    window = MainWindow(Path(folder.name))
-    _open[window] = folder
+    if not _open:
+        _restore.callback(gc.enable if gc.isenabled() else gc.disable)
+        _restore.callback(gc.unfreeze)
+        _restore.callback(sys.setswitchinterval, sys.getswitchinterval())
+    settings = _restore.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))  # They are not kept.
+    window, loop, frame = MainWindow(Path(settings)), QEventLoop(), result.run.problem.table
 
     def closed() -> None:
-        """Gives the interpreter back as it was."""
-        if _open.pop(window, None):
-            folder.cleanup()
+        _open[:] = [other for other in _open if other is not window]
         if not _open:
-            sys.setswitchinterval(interval)
-            gc.unfreeze()
-            gc.enable() if collecting else gc.disable()
+            _restore.close()
         loop.quit()
 
+    _open.append(window)
     window.closed.connect(closed)
     window.show()
+    frame = frame.rename(columns=str).reset_index(drop=True) if hasattr(frame, "columns") else None
+    table = None if frame is None else Table(frame, "DataFrame")
     begin(window, Request(ready=Document(table, result.run.spec)))
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell and not block:

@@ -13,6 +13,7 @@ from time import monotonic
 
 SECONDS = 3  # What one experiment may take, roughly,
 EXPERIMENTS = 30  # and how many of them a fit may by default.
+SHARES = 10  # Into which a budget that the user gave is split, if that makes experiments larger.
 QUICK = 1e-4  # Seconds. Shorter calls are not told apart.
 TIMED = 64  # The first calls, whose median time stands for all.
 QUIET = 1.0  # Seconds before progress is shown, and between its lines.
@@ -39,7 +40,8 @@ class Tariff:
     @property
     def calls(self) -> float:
         """For one experiment."""
-        return min(self._ample, budget.left / 3 if (budget := active()) else math.inf)
+        wanted = max(self._ample, (self.most or 0) / SHARES)
+        return min(wanted, budget.left / 3) if (budget := active()) else wanted
 
     @property
     def limit(self) -> float:

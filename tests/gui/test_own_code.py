@@ -86,13 +86,15 @@ from PySide6.QtWidgets import QApplication
 
 def look():
     for window in QApplication.topLevelWidgets():
-        if hasattr(window, "workspace") and window.workspace.result and window.workspace.jobs.idle:
+        space = window.isVisible() and getattr(window, "workspace", None)
+        if space and space.result and space.jobs.idle and (window is first or not first.isVisible()):
             print(window.workspace.result.verdict)
             window.close()
 
 result = minimize(lambda x: (x[0] - 2) ** 2, [0], max_evaluations=300)
 application, timer = QApplication([]), QTimer(interval=50, timeout=look)
 timer.start()
+first = show(result, block=False)
 show(result)
 assert inspect.signature(show) and not {"gui", "solvers"} & sys.modules.keys()
 import gui, solvers
@@ -107,7 +109,7 @@ assert datasets.MINE and gui.MINE and solvers.MINE and gc.isenabled()
         text=True,
         timeout=120,
     )
-    assert (done.returncode, done.stdout, done.stderr) == (0, "converged\n", "")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "converged\n" * 2, "")
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::ResourceWarning")

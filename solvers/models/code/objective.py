@@ -21,6 +21,7 @@ from .noise import size
 
 MANY = 12  # With more parameters, a Hessian at every step costs more calls than it saves.
 DRAWS = 1_000
+SEARCH = 25  # Iterations. With fewer, nothing can be claimed of other starts.
 ARITHMETIC = 1e10  # What the probes allow one experiment.
 CANCELLED = 1e8  # Noise that has grown by this factor since the start has taken half of the digits.
 RECORD = 1e-4  # The share by which a value must beat the best, before that is looked for
@@ -168,6 +169,9 @@ class ScatteredStarts(Starts[Called]):
     """Nothing is known of the parameters but the user's start, so points are scattered round that."""
 
     def guess(self, random: np.random.Generator) -> Array:
+        tariff, budget = self.objective.tariff, active()
+        if budget and tariff.calls < SEARCH * tariff.per_iteration:
+            budget.cut_short = True
         given = np.where(self.free, np.nan_to_num(self.objective.code.start, nan=1.0), self.known)[None]
         return np.vstack([self.objective.geometry.feasible(given), self.vary(given, random)])
 

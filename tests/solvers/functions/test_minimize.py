@@ -1,5 +1,6 @@
 """The user's own function: right answers without derivatives, the faults that only code has, the budget."""
 
+import itertools
 import math
 import time
 
@@ -9,7 +10,8 @@ import pytest
 from scipy import optimize, special
 from scipy.optimize import rosen, rosen_der, rosen_hess
 
-from solvers import Cancelled, InputError, cancel_when, fit, fit_spec, minimize
+from datasets import EXAMPLES
+from solvers import Cancelled, InputError, Spec, cancel_when, fit, fit_spec, minimize
 
 FEW = {"max_evaluations": 3_000}
 SAMPLE = np.random.default_rng(0).normal(5, 2, 100)
@@ -144,6 +146,25 @@ def test_one_budget_holds_and_never_makes_a_false_verdict(budget):
 @pytest.mark.parametrize("x0", [[-1.2, 1], [1.3, 0.7, 0.8, 1.9, 1.2]])
 def test_a_healthy_fit_takes_at_most_three_times_the_calls_of_bfgs(x0):
     assert minimize(rosen, x0, max_evaluations=3 * optimize.minimize(rosen, x0).nfev).success
+
+
+def test_slow_calls_make_no_claim_of_a_search_unless_a_budget_pays_for_one(monkeypatch):
+    monkeypatch.setattr("solvers.models.code.calls.perf_counter", itertools.count().__next__)
+
+    def wavy(p):
+        return p[0] ** 2 / 20 + math.sin(2 * p[0])
+
+    hasty = minimize(wavy, [5])
+    assert hasty.nfev < 200 and "Too few calls" in hasty.message and "other start" not in hasty.assurance
+    assert minimize(wavy, [5], max_evaluations=10_000).verdict == "local-optimum"
+
+
+@pytest.mark.parametrize("name", ["cycle", "maximum", "zero-gradient", "overshoot", "saddle", "runaway"])
+def test_an_example_keeps_its_verdict_as_a_plain_function(name):
+    typed = fit_spec(None, Spec.from_dict(EXAMPLES[name].spec), remedies=False)
+    objective, settings = typed.run.problem.objective, {"method": typed.method, "remedies": False}
+    plain = minimize(objective.shown, typed.start, maximize=objective.sign < 0, **settings)
+    assert (plain.verdict, plain.period) == (EXAMPLES[name].verdict, typed.period)
 
 
 def test_stop_acts_between_calls():
