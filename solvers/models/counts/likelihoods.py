@@ -13,6 +13,7 @@ from ..vector import Bends, VectorLikelihood
 lazy from ...formulas.calculus.kernels import kernel
 
 SLIGHT = 1e-3  # Below this, v - log(1 + v) needs its series.
+HUGE = 600.0  # A zero is surely an extra one if its mean has a larger logarithm, which would overflow.
 
 
 class Counts(VectorLikelihood):
@@ -100,8 +101,9 @@ class ZeroInflated(VectorLikelihood):
         return np.vstack([self.counts.recession(), np.where(self.response == 0, 1.0, -1.0)])
 
     def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
-        inner, slopes, inner_bends = self.counts.terms(eta[:-1], rows, curvature)
-        zero, odds, last = self.response[rows] == 0, eta[-1], len(slopes)
+        zero, odds, last = self.response[rows] == 0, eta[-1], len(eta) - 1
+        capped = np.concatenate([np.minimum(eta[:1], np.where(zero, HUGE, np.inf)), eta[1:-1]])
+        inner, slopes, inner_bends = self.counts.terms(capped, rows, curvature)
         chance, rest = sigmoid(odds), sigmoid(-odds)
         # Given what was seen, the chances that the row is an extra zero and that it is a count.
         extra, count = zero * sigmoid(odds + inner), np.where(zero, sigmoid(-odds - inner), 1.0)

@@ -125,7 +125,11 @@ class Likelihood(ABC):
         return edited(self, response=self.response[positions], weights=weights)
 
     def weigh(self, values: Any, rows: Rows = slice(None)) -> Any:
-        return values if self.weights is None or values is None else values * self.weights[rows]
+        """A row of no weight gives 0, even where its own values overflow."""
+        if self.weights is None or values is None:
+            return values
+        weights = self.weights[rows]
+        return (values if weights.all() else np.where(weights > 0, values, 0.0)) * weights
 
     def outside(self, eta: Array) -> Any:
         slack = 1e-9  # Rounding may put a point this far beyond the edge.
@@ -258,7 +262,7 @@ class Regression[Kind: Predictor](Objective):
 
     def _added(self, loss: Array, eta: Array, rows: slice) -> Array:
         likelihood = self.likelihood
-        total: Array = loss.sum(axis=1) if likelihood.weights is None else loss @ likelihood.weights[rows]
+        total: Array = likelihood.weigh(loss, rows).sum(axis=1)
         return np.where(likelihood.outside(eta).any(axis=1), np.nan, total) if likelihood.bounded else total
 
     def _root(self, predictor: Nonlinear, coefficients: Array) -> Array:

@@ -136,6 +136,22 @@ def test_fixed_values_and_bounds_hold(table, model):
     assert bounded.objective == pytest.approx(fixed.objective)
 
 
+@pytest.mark.parametrize("model", ["negative-binomial", "zero-inflated"])
+def test_a_wild_row_of_no_weight_changes_nothing(table, model):
+    frame = table.assign(x=table.x.mask(table.index == 0, 1e4), w=1 * (table.index > 0))
+    weighted = fit(frame, model, PLAIN[model].format("x"), weights="w")
+    assert weighted.estimates == pytest.approx(fit(table[1:], model, PLAIN[model].format("x")).estimates)
+
+
+@pytest.mark.parametrize("family", ["poisson", "negative-binomial"])
+def test_a_zero_whose_mean_overflows_is_an_extra_one(table, family):
+    def slope(far):
+        frame = pd.concat([table, pd.DataFrame({"x": [far], "zeros": [0]})])
+        return fit(frame, "zero-inflated", "zeros ~ x | 1", family=family).estimates["x"]
+
+    assert slope(1e4) == pytest.approx(slope(100))
+
+
 def test_two_parameters_cannot_share_a_name(table):
     with pytest.raises(InputError, match="named theta"):
         build(table.assign(theta=table.x), Spec("negative-binomial", "count ~ theta"))
