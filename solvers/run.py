@@ -15,11 +15,12 @@ from .optimize.history import History
 from .optimize.loop import Iteration, iterate
 from .optimize.methods import Method, State, Status, Step, Stepper, choose
 from .optimize.methods.scipy import Scipy
-from .probes import find_start
+from .probes import Probes, find_start
 from .problem import LARGE, Problem
 
 DETAIL_CELLS = 4_000_000  # Steps are kept in detail until their matrices fill this many numbers,
 DETAIL_STEPS = 5_000  # or there are this many of them.
+LONG = 50  # Steps. Few healthy runs take more.
 LOOKS = 3 ** np.arange(6)  # The model examines a long run at these multiples of a first count of steps.
 
 
@@ -129,13 +130,23 @@ class Run:
             self._rejected.append(state.trial[0])
             self.state = state
         self.evaluations, self._aim = stepper.evaluations, stepper.aim(self.state or state)
-        first = 20 if self.problem.objective.cost < LARGE else 6  # A run this long may be pointless.
-        if status == Status.RUNNING and state.moved[0] and iteration.iterations[0] in first * LOOKS:
-            with np.errstate(all="ignore"):
-                own = self.problem.checks.examine(state.point[0])
-            if isinstance(own, Finding) and own.cause in ("separation", "runaway", "collapse", "derivative"):
-                status = Status.POINTLESS
+        if status == Status.RUNNING and state.moved[0] and self._pointless(state, iteration.iterations[0]):
+            status = Status.POINTLESS
         self.status = status
+
+    def _pointless(self, state: State, steps: int) -> bool:
+        """Asked now and then of a long run: has the model proved a fault, or is a limit all but reached?"""
+        objective = self.problem.objective
+        if steps not in (20 if objective.cost < LARGE else 6) * LOOKS:
+            return False
+        with np.errstate(all="ignore"):
+            own = self.problem.checks.examine(state.point[0])
+            if isinstance(own, Finding):
+                return own.cause in ("separation", "runaway", "collapse", "derivative")
+            brisk = self.method.guarded and not self.method.many_steps
+            if steps < LONG or not brisk or objective.convex or objective.tariff:
+                return False
+            return Probes(self.problem, self.spec.seed).nears_limit(float(state.value[0]))
 
 
 def finish_together(runs: Sequence[Run]) -> None:

@@ -129,6 +129,8 @@ class _Race:
         alike = MATTERS * abs(self.best)
         with np.errstate(all="ignore"):
             hopeless = values - PACE * (earlier[rows] - values) > self.best + alike
+            if self.turn > 2 * BRIEF:  # It may be crawling towards a limit, which profiles follow faster.
+                hopeless |= earlier[rows] - values <= MATTERS / REAL * np.abs(values)
         earlier[rows], self.turn = values, self.turn + 1
         if np.count_nonzero(np.abs(ends.value - self.best) <= alike) >= AGREEMENT:
             self.deadline = min(self.deadline, 2 * self.turn)
@@ -150,13 +152,13 @@ def _ranked(*parts: Found) -> Found:
 
 def _leaders(found: Found) -> Found:
     """The best few, which may all be bound for one limit; the best few that settled; and the plainest."""
-    found = _distinct(found)
+    found = _distinct(found, ordered=True)  # Only the finished points can tell a relabelling from a twin.
     settled = np.flatnonzero(found.status == Status.SETTLED)[:KEPT]
     plainest = np.argsort(found.handicap, kind="stable")[:1]
     return take(found, np.unique([*range(min(KEPT, len(found.value))), *settled, *plainest]).astype(np.intp))
 
 
-def _distinct(found: Found) -> Found:
+def _distinct(found: Found, ordered: bool = False) -> Found:
     """For each value the plainest point; and for the best, one more that is as plain but really different."""
     if len(found.value) < 2:
         return found
@@ -164,17 +166,18 @@ def _distinct(found: Found) -> Found:
         found.error[1:], found.error[:-1]
     )
     group = np.cumsum(np.append(0, apart))
-    order = np.lexsort((found.handicap, group))
+    extremity = np.abs(np.log(np.abs(found.point) + (found.point == 0))).sum(axis=1).round(1)
+    order = np.lexsort((extremity, found.handicap, group))
     kept = order[np.unique(group[order], return_index=True)[1]]
     twins = np.flatnonzero((group == 0) & (found.handicap == found.handicap[kept[0]]))
-    twins = twins[differ(found.point[twins], found.point[kept[0]])]
+    twins = twins[differ(found.point[twins], found.point[kept[0]], ordered)]
     return take(found, np.insert(kept, 1, twins[:1]))
 
 
-def differ(points: Array, point: Array) -> Any:
-    """By more than signs and the order of the parameters."""
-    ours, theirs = np.sort(np.abs(point)), np.sort(np.abs(points), axis=1)
-    return norm((theirs - ours) / (theirs + ours + MATTERS * ours[-1])) > REAL * PLAINLY
+def differ(points: Array, point: Array, ordered: bool = False) -> Any:
+    """By more than signs; and by more than the order of the parameters, unless that counts."""
+    ours, theirs = (np.abs(some) if ordered else np.sort(np.abs(some)) for some in (point, points))
+    return norm((theirs - ours) / (theirs + ours + MATTERS * ours.max())) > REAL * PLAINLY
 
 
 def by_continuation(problem: Problem, objective: Objective, seed: int) -> Array:

@@ -163,6 +163,12 @@ class Probes:
             limits.append(other)
         return self._chosen(sound, [*limits, *filter(None, map(self._beyond, limits[:2]))])
 
+    def nears_limit(self, value: float) -> bool:
+        """Whether the best that can be found is a runaway's limit, and that value all but equals it."""
+        best = self.best()
+        limit = best.landing.best.value if best and _is_finite_runaway(best.landing) else np.nan
+        return bool(abs(value - limit) <= PLAINLY / REAL * abs(limit))
+
     def twin(self, optimum: Sample) -> Array | None:
         """A really different optimum that is just as good."""
         starts, found = self.on_sample(self.objective.fixed)

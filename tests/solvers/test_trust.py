@@ -125,3 +125,30 @@ def test_rows_that_are_never_defined_can_be_left_out():
     assert (result.verdict, result.cause) == ("undefined", "data")
     assert result.remedies[0].spec.exclude == (61,)
     assert result.remedies[0].estimates["m"] == pytest.approx(NOISE.mean())
+
+
+def test_rates_that_swap_are_shown_where_the_amplitude_is_linear_too():
+    t = np.array([0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 24])
+    frame = pd.DataFrame({"t": t, "c": 10 * (np.exp(-0.1 * t) - np.exp(-1.2 * t)) + 0.05 * np.sin(7 * t)})
+    result = fit(frame, "nonlinear", "c ~ A*ka/(ka - ke)*(exp(-ke*t) - exp(-ka*t))")
+    [other] = result.remedies
+    assert other.objective == pytest.approx(result.objective)
+    assert other.estimates["ka"] == pytest.approx(result.estimates["ke"])
+
+
+DOSES = np.repeat(np.geomspace(1e-9, 1e-5, 8), 2)
+HILL = "y ~ bottom + (top - bottom)/(1 + (ec50/x)^hill)"
+
+
+def test_a_run_stops_once_it_has_all_but_reached_a_limit():
+    frame = pd.DataFrame({"x": DOSES, "y": 5 + 80 * (DOSES / 1e-5) ** 0.8 + np.tile([0.7, -0.7], 8)})
+    frame.loc[14:, "y"] += 3
+    result = fit(frame, "nonlinear", HILL, remedies=False)
+    assert (result.cause, result.iterations < 1_000) == ("runaway", True)
+
+
+def test_a_flat_well_is_offered_a_constant():
+    frame = pd.DataFrame({"x": DOSES, "y": np.tile([52.0, 48.0], 8) - 2 * (DOSES[0] == DOSES)})
+    result = fit(frame, "nonlinear", HILL)
+    assert result.verdict == "no-optimum"
+    assert [remedy.estimates for remedy in result.remedies] == [{"a": pytest.approx(frame.y.mean())}]

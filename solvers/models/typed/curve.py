@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 lazy from pandas import DataFrame
-lazy from scipy.special import chdtrc
+lazy from scipy.special import chdtrc, fdtrc
 
 from ...core.charts import Chart, shown_rows
 from ...core.errors import InputError
@@ -34,6 +34,7 @@ from .starts import CurveStarts
 lazy from ...formulas import Formula
 
 UNLIKELY = 1e-3  # The chance of a chi-square so large, below which the error bars are doubted.
+CHANCE = 0.05  # The level of the test for any trend at all.
 BASELINES = {"constant": ("a constant", "level0"), "sloping": ("a sloping baseline", "level0 + slope0*{x}")}
 
 
@@ -64,11 +65,23 @@ class CurveChecks(TypedChecks):
         curve, shown = self.objective, shown_rows(self.objective.cost)[:: 1 + self.objective.cost // 400]
         if finding.cause == "runaway" and len(self.formula.data) == 1:
             [x] = self.formula.data.values()
+            if self._shows_no_trend(point):  # Then no value at which to fix a parameter means anything.
+                spec = replace(self._with_curve("a + 0*{x}"), fix={}, bound={})
+                yield Idea("Fit a constant, since the data show no more trend than chance would", spec, "fix")
+                return
             if limit := limit_curve(
                 x[shown], curve.eta(point[None], shown)[0], curve.likelihood.response[shown]
             ):
                 spec = replace(self._with_curve(limit[1]), fix={}, bound={})
                 yield Idea(f"Fit the {limit[0]} that this curve tends to, {spec.formula}", spec)
+
+    def _shows_no_trend(self, point: Array) -> bool:
+        """By the F test of the curve against the mean."""
+        curve = self.objective
+        response, extra = curve.likelihood.response, curve.geometry.dimension - 1
+        about_mean = curve.weighted(response - np.average(response, weights=curve.likelihood.weights))
+        left, degrees = curve.value(point[None])[0], curve.likelihood.count - extra - 1
+        return bool(fdtrc(extra, degrees, (about_mean @ about_mean / left - 1) * degrees / extra) > CHANCE)
 
     def _with_curve(self, template: str, extended: bool = False) -> Spec:
         """The spec with that curve, in this one's column, added to it or in its place."""

@@ -26,7 +26,7 @@ class Status(IntEnum):
     ESCAPED = 6  # The objective or the parameters are past any meaningful size.
     LIMIT = 7
     STOPPED = 8
-    POINTLESS = 9  # The model has proved that there is no optimum to find.
+    POINTLESS = 9  # There is no optimum to find.
 
 
 class State(NamedTuple):
