@@ -168,11 +168,13 @@ class DensityChecks(LossChecks):
             f"{agree(culprits, 'value', 'values')} of {listed(culprits)} "
             f"{agree(culprits, 'is', 'are')} best."
         )
-        held = float(figure(min(point[density.names.index(culprits[0])], HUGE**3), 1))
+        held = float(figure(min(point[density.names.index(culprits[0])], 10 * HUGE), 1))
         spec = density.spec.fixing({culprits[0]: held})
         idea = Idea(f"Fix {culprits[0]} at {figure(held)}", spec, last_resort=True)
+        # The limit is no remedy for only some rows, or if it would turn the censoring round.
+        stays = not huge.all() or (self.end and density.clauses.censoring)
         evidence = Evidence(None if huge.all() else self.rows[huge], point * np.isin(density.names, culprits))
-        return _no_optimum(message, "runaway", culprits, evidence, *[idea] * (not huge.all()))
+        return _no_optimum(message, "runaway", culprits, evidence, *[idea] * bool(stays))
 
     def _at_end(self, point: Array) -> Finding | None:
         """The distribution's end has closed in on a row, with a shape that makes the density infinite."""

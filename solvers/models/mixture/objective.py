@@ -14,7 +14,6 @@ from ...problem import Objective
 lazy from ...formulas import Design
 
 FAINT = 200.0  # A log density this far below the highest counts as zero: denormal numbers are very slow.
-MANY = 30  # With more components, one Newton step costs as much as dozens of EM's.
 PARTS = ("weight", "mean", "sd")
 
 
@@ -49,7 +48,6 @@ class Mixture(Objective):
         super().__init__(spec, names, geometry, len(self.values))
         if not ((self.geometry.lower[::3] > 0) | (self.geometry.upper[::3] < 1)).any():
             self.offers |= {"em"}
-            self.method = "em" if components > MANY else self.method
 
     def sample(self, rows: int) -> Self:
         """Neighbouring values pooled, which is far truer than rows drawn at random. Heavy ties stay apart."""

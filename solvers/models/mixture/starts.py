@@ -5,11 +5,12 @@ import numpy as np
 from ...numerics.arrays import Array
 from ...problem import Starts
 from . import checks
-from .objective import MANY, Mixture
+from .objective import Mixture
 
 BINS = 100
 EM_STEPS = 20
 KEPT = 6
+MANY = 30  # With more components, Newton's steps are too dear to be spent on many starts.
 SPIKE = 0.4  # With this sd, in steps between values, a component is as high as a histogram of one step.
 
 

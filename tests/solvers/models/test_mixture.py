@@ -121,7 +121,7 @@ def test_repeated_and_empty_components_are_named(start, words):
 
 def test_many_components_stop_at_the_first_collapse():
     result = fit(TWO, "mixture", "~ x", components=166, remedies=False)
-    assert (result.cause, result.method) == ("collapse", "em")
+    assert result.cause == "collapse"
     assert result.iterations <= 60
 
 
