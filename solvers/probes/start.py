@@ -97,9 +97,10 @@ def _searched(probes: Probes, known: Array, method: Method) -> Array:
     """A guess in round numbers, as far from the best optimum as the method can still find its way."""
     objective, (starts, drawn) = probes.objective, probes.guesses(known)
     if starts.objective is objective and len(drawn):
-        # A long search from one guess would only do the run's work, and under separation none can succeed.
+        # A long search from one guess would only do the run's work, and past a proved fault it must fail.
         own = probes.examine(drawn[0]) if len(drawn) > 1 or objective.cost < LARGE else None
-        if own is None or (isinstance(own, Finding) and own.cause == "separation"):
+        final = ("separation", "collapse") if len(drawn) == 1 else ("separation",)
+        if own is None or (isinstance(own, Finding) and own.cause in final):
             return np.asarray(drawn[0])
     starts, found = probes.on_sample(known)
     if not len(found.value):

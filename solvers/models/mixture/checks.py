@@ -10,7 +10,7 @@ from ...core.phrases import counted, figure, rows_named
 from ...numerics.arrays import Array, Mask
 from ...numerics.passes import pieces
 from ...problem import Checks
-from .objective import Mixture, interleaved
+from .objective import MANY, Mixture, interleaved
 
 WIDE = "No component collapses"
 NEEDED = "Every component is needed"
@@ -88,7 +88,7 @@ class MixtureChecks(Checks[Mixture]):
             return
         if spec.start or spec.method != "auto":
             yield Idea("Use the automatic start and method", spec)
-        if finding.cause == "collapse":
+        if finding.cause == "collapse" and mixture.components <= MANY:
             floor = float(figure(max(0.5 * mixture.resolution, 0.05 * mixture.spread), 1))
             floors = {name: (floor, spec.bound.get(name, (None, None))[1]) for name in mixture.names[2::3]}
             if all(high is None or high > floor for _, high in floors.values()):

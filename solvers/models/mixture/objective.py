@@ -14,6 +14,7 @@ from ...problem import Objective
 lazy from ...formulas import Design
 
 FAINT = 200.0  # A log density this far below the highest counts as zero: denormal numbers are very slow.
+MANY = 30  # With more components, Newton's steps are too dear for a wide search, or many remedies.
 PARTS = ("weight", "mean", "sd")
 
 

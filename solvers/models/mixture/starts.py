@@ -5,12 +5,11 @@ import numpy as np
 from ...numerics.arrays import Array
 from ...problem import Starts
 from . import checks
-from .objective import Mixture
+from .objective import MANY, Mixture
 
 BINS = 100
 EM_STEPS = 20
 KEPT = 6
-MANY = 30  # With more components, Newton's steps are too dear to be spent on many starts.
 SPIKE = 0.4  # With this sd, in steps between values, a component is as high as a histogram of one step.
 
 
@@ -33,6 +32,11 @@ class MixtureStarts(Starts[Mixture]):
         if not np.isfinite(values).any():
             return first[:1]
         points = points[np.argsort(values)[: np.isfinite(values).sum()]]
+        if mixture.components > MANY and "em" in mixture.offers:
+            points, whole = points[:1], mixture.edited(geometry=geometry)
+            for _ in range(5 * EM_STEPS):  # So many components mostly end in a collapse, which this shows.
+                points = whole.minimize_surrogate(points)
+            return self.canonical(points)
 
         spikes = points[:, 2::3] == finest
         few = spikes & (points[:, ::3] * mixture.size < checks.FEWEST_TIES - 0.5)

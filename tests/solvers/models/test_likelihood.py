@@ -178,6 +178,13 @@ def test_an_end_that_meets_a_row_is_unbounded_and_a_bound_cures_it(formula, y):
     assert result.remedies[0].spec.bound
 
 
+def test_a_censored_weibull_that_tends_to_gumbels_has_a_remedy():
+    result = likelihood(
+        "censored(y, -inf, -0.2) ~ weibull(k, s, t)", y=-stats.expon.ppf(np.arange(1, 40) / 40)
+    )
+    assert (result.cause, result.remedies[0].spec.fix) == ("runaway", {"k": 1000})
+
+
 def test_a_regular_optimum_is_preferred_to_the_spike():
     y = stats.weibull_min.ppf(np.arange(1, 11) / 11, 2.5, 7)
     result = likelihood("y ~ weibull(k, s, t)", y=y)
