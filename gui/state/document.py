@@ -82,10 +82,9 @@ def series(label: str, pins: Sequence[PastRun]) -> list[int]:
 
     Where methods are compared each has its own, whichever is the current one.
     """
-    labels, known = (
-        [label, *(pin.label for pin in pins)],
-        [method.label for method in (METHODS | FOREIGN).values()],
-    )
+    labels = [label, *(pin.label for pin in pins)]
+    known = [method.label for method in METHODS.values()]
+    known += [method.label for method in FOREIGN.values() if method.label in labels]  # Too many to list all.
     if pins and len(set(labels) & set(known)) == len(labels):
         return [known.index(each) for each in labels]
     return [0, *(pin.colour for pin in pins)]

@@ -1,6 +1,5 @@
 """The 3-D tab: the surface and the path, to be turned by hand."""
 
-from collections.abc import Iterator
 from functools import cache
 
 from PySide6.QtGui import QGuiApplication, QOpenGLContext
@@ -40,7 +39,6 @@ class ReliefPanel(LandscapePanel):
         self.figure = Figure(workspace.theme)
         super().__init__(workspace, self.figure)
         self.relief: Relief | None = None
-        self._starting: Iterator[None] | None = None
         self._absence: str | None = None
 
     def clear(self) -> None:
@@ -82,27 +80,16 @@ class ReliefPanel(LandscapePanel):
         if not has_opengl():
             self._absence = NO_OPENGL
             self.refresh_soon()
-        elif not self._starting and self.wants("opengl", True):
+        elif self.relief is None and self.wants("opengl", True):
             self.workspace.jobs.submit(
                 "opengl", lambda job: import_relief(), self._loaded, label="Loading OpenGL"
             )
 
     def _loaded(self, kind: type[Relief] | None) -> None:
-        self._starting = self._start(kind)
-        self.workspace.jobs.soon(self._go_on)
-
-    def _go_on(self) -> None:
-        if self._starting and next(self._starting, False) is None:
-            self.workspace.jobs.soon(self._go_on)
-
-    def _start(self, kind: type[Relief] | None) -> Iterator[None]:
-        """In steps, between which the window can paint."""
         if kind is None:
             self._absence = NO_OPENGL
         else:
-            relief = kind(self.workspace.theme)
-            yield from relief.warm_up()
-            self.relief = relief
-            self.figure.body.addWidget(relief)
-            self.bar.reset.clicked.connect(relief.reset_camera)
+            self.relief = kind(self.workspace.theme)
+            self.figure.body.addWidget(self.relief)
+            self.bar.reset.clicked.connect(self.relief.reset_camera)
         self.refresh_soon()

@@ -172,12 +172,12 @@ class Canvas:
         if len(pixels) and np.isfinite(pixels).all():
             self.painter.fillPath(pg.arrayToQPath(*pixels.T, finiteCheck=False), self._brush(style))
 
-    def texture(self, stencil: QImage, x: Array, y: Array, style: Style) -> None:
-        """Wherever the stencil is opaque. It is cut as a picture, since a fractal has too long an edge."""
+    def texture(self, mask: Mask, x: Array, y: Array, style: Style) -> None:
+        """Wherever the mask holds. It is cut as a picture, since a fractal has too long an edge."""
         sheet = _sheet(self.size, self.painter.device().devicePixelRatioF())
         with QPainter(sheet) as painter:
             cut = Canvas(painter, self.area, self.x, self.y, self.theme)
-            cut.image(stencil, x, y, smooth=False)
+            cut.image(mask[..., None] * np.ones(4), x, y, smooth=False)
             painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
             cut.box(self.x, self.y, style)
         self.painter.drawImage(self.area, sheet)
@@ -199,16 +199,18 @@ class Canvas:
         if len(segments.heads) and np.abs(segments.heads[-1] - segments.tails[0]).max() > 8:
             self.arrowhead(segments.tails[-1], segments.heads[-1], style.colour)
 
-    def image(self, image: QImage, x: Array, y: Array, smooth: bool = True) -> None:
-        """Its pixels are centred on the grid, and its first row is at the top."""
+    def image(self, rgba: Array, x: Array, y: Array, smooth: bool = True) -> None:
+        """Channels from 0 to 1, as [iy, ix, channel], with each pixel centred on its point of the grid."""
         corners = self.pixels([(x[0], y[-1]), (x[-1], y[0])])
-        counts = np.array([image.width(), image.height()])
+        counts = np.array([len(x), len(y)])
         cell = (corners[1] - corners[0]) / (counts - 1)
         if not (cell > 1e-3).all():
             return
         origin = corners[0] - cell / 2
         low, high = np.maximum(origin, 0), np.minimum(origin + counts * cell, self.size)
         if (high > low).all():
+            data = np.ascontiguousarray(rgba[::-1] * 255, np.uint8)
+            image = pg.functions.ndarray_to_qimage(data, QImage.Format.Format_RGBA8888).copy()
             source = QRectF(*((low - origin) / cell), *((high - low) / cell))
             self.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
             self.painter.drawImage(QRectF(*low, *(high - low)), image, source)

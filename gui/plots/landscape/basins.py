@@ -20,7 +20,7 @@ from ..drawing.plot import Plot, line_up
 from ..drawing.scales import padded
 from ..scene import Scene
 from .paths import Paths
-from .shading import Shading, channels, draw_pattern, nearest_cell, to_image
+from .shading import Shading, channels, nearest_cell
 from .surface import coordinates_text, curve_heights, draw_curve, draw_outline
 
 Pattern = Qt.BrushStyle
@@ -151,10 +151,10 @@ class BasinsFigure(Figure):
         if y is None:  # A strip of two rows along the bottom.
             rgba, outcome = np.stack([rgba, rgba]), np.stack([outcome, outcome])
             y = canvas.y[0] + np.ptp(canvas.y) * STRIP * np.array([0.25, 0.75])
-        canvas.image(to_image(rgba), basins.x, y, smooth=False)
+        canvas.image(rgba, basins.x, y, smooth=False)
         for index, basin in enumerate(basins.legend):
             if basin.kind != "optimum":
-                draw_pattern(canvas, outcome == index, basins.x, y, basin_mark(index, basin))
+                canvas.texture(outcome == index, basins.x, y, basin_mark(index, basin))
         draw_outline(canvas, self.paths.plane)
 
     def _draw_effort(self, canvas: Canvas) -> None:

@@ -131,7 +131,7 @@ class Paths:
     def _draw_track(self, canvas: Canvas, track: Array, style: Style, scene: Scene | None = None) -> None:
         line = track
         if self.on_line:
-            first = max(np.flatnonzero(canvas.sees(track)).max(initial=0) - RECENT, 0)
+            first = max(int(np.flatnonzero(canvas.sees(track)).max(initial=0)) - RECENT, 0)
             earlier, line = (
                 self._by_tangents(track[: first + 1][-MOST_FADED:]),
                 self._by_tangents(track[first:]),

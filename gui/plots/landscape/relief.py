@@ -23,8 +23,9 @@ from .turntable import FINEST, Turntable
 HEIGHT = 1.1  # The floor is 2 by 2.
 LIGHT = np.array([-0.35, -0.45, 0.82])
 DISTANCE = 8.0
-AZIMUTHS = (-62, -118, -28, -152, 62, 118, 28, 152)  # The first is the usual one.
+AZIMUTHS = [angle for angle in range(-170, 180, 10) if angle % 90]  # From these, both axes can be read.
 INTO_VALLEY, AT_HILL = 40, 17  # Degrees above the horizon. From higher, a far slope would seem the top.
+SIGHT_LINE = 0.05  # Its half-width.
 RADIUS = 1.48  # Of what must fit in the height of the view.
 NEARER = 0.8  # The camera's distance from a hill, whose floor takes less room.
 MOST_STEPS = 400
@@ -68,18 +69,21 @@ class Relief(Turntable):
         theme.changed.connect(self._build)
 
     def reset_camera(self) -> None:
-        """Into a valley over its lowest wall; at a hill from where nothing seems higher than its top."""
+        """From where the floor of a valley is least hidden, or nothing seems higher than a hill's top."""
         heights = self._heights
         x, y = np.meshgrid(*[np.linspace(-1, 1, len(heights))] * 2)
         valley = self.shading is None or self.shading.plane.problem.objective.sign > 0
-        elevation = INTO_VALLEY if valley else AT_HILL
+        elevation, best = (INTO_VALLEY, heights.argmin()) if valley else (AT_HILL, heights.argmax())
+        x, y = x - x.flat[best], y - y.flat[best]
 
         def flaw(azimuth: int) -> float:
-            nearness = x * np.cos(np.radians(azimuth)) + y * np.sin(np.radians(azimuth))
-            if valley:
-                return float(np.quantile(heights[nearness > 0.3], 0.9) + 0.15 * (azimuth != AZIMUTHS[0]))
-            seen = heights - nearness * np.tan(np.radians(elevation))
-            return float(seen.max() - seen.flat[heights.argmax()] + 0.01 * (azimuth != AZIMUTHS[0]))
+            """How far the ground rises above the best point on the screen: in a valley, in front of it."""
+            way = np.array([np.cos(np.radians(azimuth)), np.sin(np.radians(azimuth))])
+            nearness, aside = x * way[0] + y * way[1], np.abs(x * way[1] - y * way[0])
+            seen = heights - heights.flat[best] - nearness * np.tan(np.radians(elevation))
+            counts = (nearness >= 0) & (aside < SIGHT_LINE) if valley else True
+            foreground = heights.mean(where=nearness > nearness.mean())  # Else the most open, from a corner.
+            return float(seen.max(where=counts, initial=0) + 0.1 * foreground + 0.01 * np.abs(way).max())
 
         middle, azimuth = QVector3D(0, 0, 0.36 * HEIGHT), min(AZIMUTHS, key=flaw)
         distance = DISTANCE * (1 if valley else NEARER)
@@ -167,9 +171,8 @@ class Relief(Turntable):
             ]
             *spots, (x, y) = self.on_screen(np.insert(np.array(places)[:, :: 1 - 2 * axis], 2, 0, axis=1))
             for spot, (_, text) in zip(spots, ticks, strict=True):
-                canvas.text(
-                    QRectF(*spot - (3 * line, 0.3 * line), 6 * line, line), text, colour=canvas.colours.muted
-                )
+                place = QRectF(spot[0] - 3 * line, spot[1] - 0.3 * line, 6 * line, line)
+                canvas.text(place, text, colour=canvas.colours.muted)
             name = shading.plane.labels[axis]  # It runs outwards, clear of the numbers.
             width, y = canvas.metrics.horizontalAdvance(name), min(y, self.height() - line)
             canvas.text(QRectF(x + line if x > self.width() / 2 else x - line - width, y, width, line), name)

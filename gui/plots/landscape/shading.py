@@ -7,9 +7,8 @@ from itertools import pairwise
 import contourpy
 import numpy as np
 import pyqtgraph as pg
-from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QImage
+from PySide6.QtGui import QColor, QFontMetricsF
 from PySide6.QtWidgets import QApplication
 
 from solvers import landscape
@@ -112,8 +111,8 @@ def choose_levels(losses: Array) -> Array:
     if high - low <= 1e-13 * abs(high) + 1e-290:
         return np.array([low, low + max(abs(low), 1.0)])
     # A plateau would draw every level to itself, so heights that agree to four digits count as one.
-    floor = max(min(1e-4 * abs(low), 1e-3 * (np.median(finite) - low)), 1e-300)
-    cells = np.unique(np.log(np.maximum(finite - low, floor)).round(4), return_index=True)[1]
+    unit = max(min(abs(low), np.median(finite) - low), 1e-300)
+    cells = np.unique(np.log(finite - low + unit).round(4), return_index=True)[1]
     rough = np.unique([low, *np.quantile(finite[cells], SHARES), high])
     gaps = np.diff(rough)
     steps = 10 ** np.floor(np.log10(np.maximum(np.minimum(gaps[:-1], gaps[1:]), 1e-300)))
@@ -150,13 +149,6 @@ def tinted(tones: Array, colours: Colours) -> Array:
     return result
 
 
-def to_image(rgba: Array) -> QImage:
-    """From channels on a grid whose first row is the bottom one."""
-    data: NDArray[np.uint8] = np.ascontiguousarray((rgba[::-1] * 255).astype(np.uint8))
-    image = QImage(data.tobytes(), data.shape[1], data.shape[0], QImage.Format.Format_RGBA8888)
-    return image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
-
-
 def draw_mask(canvas: Canvas, mask: Mask, surface: Surface, style: Style) -> None:
     """Tint where the mask holds: a region of a map, or bands behind a curve."""
     if surface.y is None:
@@ -165,14 +157,10 @@ def draw_mask(canvas: Canvas, mask: Mask, surface: Surface, style: Style) -> Non
         for first, last in edges.reshape(-1, 2):
             canvas.box((x[first], x[last]), canvas.y, style)
     elif style.pattern != Qt.BrushStyle.SolidPattern:
-        draw_pattern(canvas, mask, surface.x, surface.y, style)
+        canvas.texture(mask, surface.x, surface.y, style)
     elif mask.any():
         rgba = mask[..., None] * channels(style.colour) * (1, 1, 1, style.opacity)
-        canvas.image(to_image(rgba), surface.x, surface.y)
-
-
-def draw_pattern(canvas: Canvas, mask: Mask, x: Array, y: Array, style: Style) -> None:
-    canvas.texture(to_image(mask[..., None] * np.ones(4)), x, y, style)
+        canvas.image(rgba, surface.x, surface.y)
 
 
 def nearest_cell(x: Array, y: Array | None, point: Array) -> tuple[int, ...]:

@@ -77,7 +77,11 @@ def draw_step(canvas: Canvas, step: Anatomy, curve: Array | None) -> list[Key]:
         if curve is None:
             return points
         x = points.reshape(-1)
-        heights = step.tangents[0](x[:, None]) if step.tangents else np.interp(x, *curve.T, np.nan, np.nan)
+        heights = (
+            step.tangents[0](x[:, None])
+            if step.tangents
+            else np.interp(x, *curve.T, left=np.nan, right=np.nan)
+        )
         return np.column_stack([x, heights]).squeeze()
 
     if step.region is not None:
@@ -89,7 +93,7 @@ def draw_step(canvas: Canvas, step: Anatomy, curve: Array | None) -> list[Key]:
             style = replace(style, width=0, opacity=0.2)
             canvas.box((step.region.min(), step.region.max()), canvas.y, style)
         keys.append(Key("trust region", style))
-    if curve is None and step.full is not None and not np.array_equal(step.full, step.taken):
+    if curve is None and step.full is not None and np.any(step.full != step.taken):
         style = Style(colours.text, 1.4, DASHED, "d", 10, fill=colours.base)
         canvas.line([step.here, step.full], style)
         canvas.markers(step.full, style)

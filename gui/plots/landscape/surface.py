@@ -30,7 +30,6 @@ from .shading import (
     draw_mask,
     nearest_cell,
     tinted,
-    to_image,
 )
 from .step import (
     draw_model,
@@ -212,7 +211,7 @@ class SurfaceFigure(Figure):
         else:
             rgba = tinted(shading.tones, canvas.colours)
             rgba[~shading.undefined & np.isnan(shading.tones)] = channels(canvas.colours.line)
-            canvas.image(to_image(rgba), shading.surface.x, shading.surface.y)
+            canvas.image(rgba, shading.surface.x, shading.surface.y)
 
     def _draw_backdrop(self, canvas: Canvas) -> None:
         shading, colours = self.shading, canvas.colours

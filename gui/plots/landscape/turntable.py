@@ -1,7 +1,5 @@
 """OpenGL items that can be turned by hand, shown as a picture. Importing this loads OpenGL."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pyqtgraph.opengl as gl
 from PySide6.QtCore import QEvent, Qt
@@ -31,22 +29,6 @@ class Turntable(QWidget):
         self.view = gl.GLViewWidget()
         self.view.update = self._outdate  # pyqtgraph calls it whenever the camera or an item changes.
         self.destroyed.connect(self.view.deleteLater)
-
-    def warm_up(self) -> Iterator[None]:
-        """The first drawing of each kind compiles its shaders. One at a time, they make no long pause."""
-        self.view.resize(16, 16)
-        yield
-        self.view.grabFramebuffer()
-        corners = np.eye(3)
-        for item in self.view.items:
-            yield
-            if isinstance(item, gl.GLMeshItem):
-                item.setMeshData(vertexes=corners, faces=np.array([[0, 1, 2]]), vertexColors=np.ones((3, 4)))
-            else:
-                item.setData(pos=corners[:2])
-            item.show()
-            self.view.grabFramebuffer()
-            item.hide()
 
     def on_screen(self, points: Array) -> Array:
         box = (0, 0, self.width(), self.height())

@@ -15,7 +15,7 @@ from ...optimize.methods import choose
 from ...probes import batch_size
 from ..plane import Plane, Window, goal
 from .outcomes import Judge, optima
-from .pacing import paced
+from .surfaces import paced
 
 Kind = Literal["optimum", "cycling", "diverging", "stalled", "undefined", "wrong-extremum", "unfinished"]
 

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from time import monotonic
 
 import numpy as np
 
 from ...numerics.arrays import Array, Mask
 from ..plane import Plane, Window
-from .pacing import paced
 from .tiles import Mosaic
 
 # Budgets, in data rows times points.
@@ -16,6 +16,7 @@ OUTRIGHT = 30_000_000  # Below this, evaluating every pixel is quick, and certai
 INSTANT = 3_000_000  # Below this, nobody would see a rough stage.
 CHUNK = 16_000_000
 ROUGH_ROWS = 2_000
+INTERVAL = 0.25  # Seconds between stages. Nobody could see more.
 MARKS = 8  # True values that correct a picture made from a sample.
 
 
@@ -58,6 +59,15 @@ def surfaces(plane: Plane, window: Window, size: int = 256, rough: bool = True) 
     for _ in work:
         pass
     yield Surface(x, y, problem.objective.sign * mosaic.values.reshape(shape), 1.0)
+
+
+def paced(progress: Iterator[float]) -> Iterator[float]:
+    """Exhaust the work, passing on its progress at intervals."""
+    shown = monotonic()
+    for share in progress:
+        if monotonic() - shown >= INTERVAL:
+            yield share
+            shown = monotonic()
 
 
 def wrong_curvature(plane: Plane, window: Window, size: int = 64) -> Mask:
