@@ -23,7 +23,9 @@ from .turntable import FINEST, Turntable
 HEIGHT = 1.1  # The floor is 2 by 2.
 LIGHT = np.array([-0.35, -0.45, 0.82])
 DISTANCE = 8.0
-AZIMUTHS = [angle for angle in range(-170, 180, 10) if angle % 90]  # From these, both axes can be read.
+AZIMUTHS = [
+    angle for angle in range(-170, 180, 10) if 10 < angle % 90 < 80
+]  # From these, both axes can be read.
 INTO_VALLEY, AT_HILL = 40, 17  # Degrees above the horizon. From higher, a far slope would seem the top.
 SIGHT_LINE = 0.05  # Its half-width.
 RADIUS = 1.48  # Of what must fit in the height of the view.
@@ -86,6 +88,7 @@ class Relief(Turntable):
             return float(seen.max(where=counts, initial=0) + 0.1 * foreground + 0.01 * np.abs(way).max())
 
         middle, azimuth = QVector3D(0, 0, 0.36 * HEIGHT), min(AZIMUTHS, key=flaw)
+        self.steered = False
         distance = DISTANCE * (1 if valley else NEARER)
         self.view.setCameraPosition(pos=middle, distance=distance, elevation=elevation, azimuth=azimuth)
 
@@ -96,9 +99,12 @@ class Relief(Turntable):
         self.view.opts["fov"] = 2 * np.degrees(np.arctan(reach / DISTANCE))
 
     def show_shading(self, shading: Shading | None) -> None:
-        first, self.shading = self.shading is None, shading
+        """The camera follows the frame, which moves with the verdict, until the user takes it over."""
+        before, self.shading = self.shading, shading
         self._build()
-        if first:
+        if not (
+            before and shading and (self.steered or (_ends(before.surface) == _ends(shading.surface)).all())
+        ):
             self.reset_camera()
 
     def show_scene(self, scene: Scene | None) -> None:
@@ -162,9 +168,7 @@ class Relief(Turntable):
         """Along the two edges of the floor that face the viewer."""
         camera, line = self.view.cameraPosition(), canvas.metrics.height()
         near = np.sign([camera.y() or 1, camera.x() or 1])
-        for axis, grid in enumerate((shading.surface.x, shading.surface.y)):
-            assert grid is not None
-            span = (float(grid[0]), float(grid[-1]))
+        for axis, span in enumerate(_ends(shading.surface).T.tolist()):
             ticks = Paths(shading.plane).scales[axis].ticks(span, 5)
             places = [(np.interp(at, span, (-1, 1)), 1.1 * near[axis]) for at, _ in ticks] + [
                 (0, 1.3 * near[axis])
@@ -198,8 +202,7 @@ class Terrain(Canvas):
     """Lays whatever is drawn in the plane's coordinates on the ground of a relief."""
 
     def __init__(self, painter: QPainter, relief: Relief, surface: Surface) -> None:
-        assert surface.y is not None
-        x, y = ((float(ticks[0]), float(ticks[-1])) for ticks in (surface.x, surface.y))
+        x, y = _ends(surface).T.tolist()
         super().__init__(painter, QRectF(relief.rect()), x, y, relief.theme)
         self._relief, self._surface = relief, surface
 
@@ -219,9 +222,14 @@ class Terrain(Canvas):
         return self._relief.on_screen(self._relief.on_ground(places))
 
 
+def _ends(surface: Surface) -> Array:
+    """The low corner, and the high one."""
+    assert surface.y is not None
+    return np.column_stack([surface.x, surface.y])[[0, -1]]
+
+
 def _unit(surface: Surface, coordinates: Array) -> Array:
     """On the floor, which runs from -1 to 1 each way."""
-    assert surface.y is not None
-    low, high = np.array([[surface.x[0], surface.y[0]], [surface.x[-1], surface.y[-1]]])
+    low, high = _ends(surface)
     places: Array = 2 * (coordinates - low) / (high - low) - 1
     return places

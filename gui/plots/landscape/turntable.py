@@ -25,6 +25,7 @@ class Turntable(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.steered = False  # The user has moved the camera.
         self._picture: QImage | None = None
         self.view = gl.GLViewWidget()
         self.view.update = self._outdate  # pyqtgraph calls it whenever the camera or an item changes.
@@ -43,10 +44,14 @@ class Turntable(QWidget):
         """Whatever no item should hide."""
 
     def event(self, event: QEvent) -> bool:
-        return self.view.event(event) if event.type() in STEERING else super().event(event)
+        if event.type() not in STEERING:
+            return super().event(event)
+        self.steered = True
+        return bool(self.view.event(event))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """The keys of the flat plots, since the arrows step through the iterates."""
+        self.steered |= event.key() in PAN_KEYS | ZOOM_KEYS
         if event.key() in PAN_KEYS:
             right, up = PAN_KEYS[event.key()]
             self.view.orbit(TURN * right, TURN * up)

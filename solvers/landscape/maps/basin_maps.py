@@ -23,6 +23,7 @@ NAMED_OPTIMA = 8
 PLACED_OPTIMA = 3  # More fits than this are told apart by their values, which take less room.
 FIRST_BATCH = 256
 FIRST_WALLED_BATCH = 16  # Steps that meet a constraint are worked out one start at a time.
+USERS_TRIALS = 300  # For each start, in a user's own function. A wrong gradient can crawl for thousands.
 BATCH_WORK = 12_000_000  # Data rows times starts.
 OTHER_ENDS: dict[Verdict, tuple[Kind, str]] = {
     "not-unique": ("optimum", "On a ridge of equal fits"),
@@ -105,13 +106,20 @@ class _Survey:
             order = np.argsort(-sum(nearest == order for nearest in self._lattices()), kind="stable")
             walled = problem.geometry.constraints is not None
             batch = min(FIRST_WALLED_BATCH if walled else FIRST_BATCH, max(1, largest // 48))
-        first = 0
+        first, trials = 0, USERS_TRIALS if problem.objective.tariff else np.inf
         while first < len(order):
             pixels = order[first : first + batch]
             allowed = pixels[self.plane.allowed(self.coordinates[pixels])]
             if len(allowed):
                 starts = self.plane.lift(self.coordinates[allowed])
-                ends = solve(problem.objective, method, starts, limit=self.spec.max_iter, tol=self.spec.tol)
+                ends = solve(
+                    problem.objective,
+                    method,
+                    starts,
+                    limit=self.spec.max_iter,
+                    trials=trials,
+                    tol=self.spec.tol,
+                )
                 self.ends[allowed], self.iterations[allowed] = ends.point, ends.iterations
                 self.groups[allowed] = self.judge.groups(starts, ends)
             self.done[pixels] = True
