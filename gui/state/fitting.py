@@ -19,7 +19,7 @@ from solvers.core.trace import Trace
 from solvers.numerics.arrays import edited
 from solvers.result import Level
 
-from .bench.answers import answer, only_asks_more
+from .bench.answers import answer, serves
 from .document import Document
 from .jobs import Job, Jobs
 from .playback import Playback
@@ -110,7 +110,7 @@ class Fitting(QObject):
         self.evidence_changed.emit()
 
     def rerun(self) -> None:
-        self.dragging = False
+        self.dragging, self._diagnosed = False, None
         self._launch(animate=True)
 
     def stop(self) -> None:
@@ -136,11 +136,18 @@ class Fitting(QObject):
         self.dragging = True
         self._next_look = min(self._next_look, time.monotonic() + GLANCE)
 
+    def _earlier_fit(self, spec: Spec) -> Result | None:
+        """The last one, or that of a level that failed, since those are slow to repeat."""
+        last = self._diagnosed if self._diagnosed and self._diagnosed.run.problem is self.problem else None
+        failed = (level.result for level in self._known_levels.values() if level.verdict != "converged")
+        return next((fit for fit in (last, *failed) if fit and serves(fit, spec)), None)
+
     def _launch(self, animate: bool, forgiving: bool = True) -> None:
-        frame, asked, known, last = self.frame, self.spec, self.problem, self._diagnosed
+        frame, asked, known = self.frame, self.spec, self.problem
+        self._diagnosed = last = self._earlier_fit(asked)
 
         def work(job: Job) -> tuple[Spec, Run]:
-            if last and last.run.problem is known and only_asks_more(asked, last.run):
+            if last:
                 return asked, edited(last.run, spec=asked)
             run = prepare(frame, asked, known, forgiving)
             job.post((asked, run))

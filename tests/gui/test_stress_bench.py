@@ -170,7 +170,9 @@ def check_views(user):
     elif result.comparison:
         assert fit.conclusion.text() == result.comparison.conclusion
     drawn = [getattr(layer, "rows", None) for plot in fit.figure.plots[:1] for layer in plot.chart.layers]
-    assert {row for rows in drawn if rows is not None for row in rows} <= set(result.run.problem.rows)
+    assert {row for rows in drawn if rows is not None for row in rows} <= set(
+        np.ravel(result.run.problem.rows)
+    )
     if result.verdict == "unfinished":  # It may have been stopped.
         return
     fresh = solvers.fit_spec(space.frame, replace(spec, against="", predict={}, invert={}), remedies=False)

@@ -10,6 +10,7 @@ from solvers import Result, Spec
 from solvers.core.findings import Check, Remedy, Subject
 from solvers.core.phrases import counted, to_error
 
+from ...state.bench.answers import in_window_words
 from ...state.workspace import Workspace
 from ...widgets import (
     Card,
@@ -152,7 +153,7 @@ class VerdictPanel(Panel):
             return "Nothing to run yet", "muted", what
         if space.error:
             kept = " The plots still show the last run that worked." if space.run else ""
-            return "✗ Cannot run this", "bad", f"{space.error}{kept}"
+            return "✗ Cannot run this", "bad", in_window_words(f"{space.error}{kept}", space.spec)
         if space.running or space.dragging:
             return "Running…", "muted", "The verdict follows when the run ends."
         if space.jobs.busy("diagnosis"):

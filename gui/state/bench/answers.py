@@ -1,15 +1,19 @@
 """Finding what a document asks of a run beyond its estimates. This is work for a worker."""
 
+import re
 from dataclasses import replace
 
 import solvers
-from solvers import InputError, Result, Run, Spec
+from solvers import InputError, Result, Spec
 from solvers.answers import with_answers
+from solvers.core.spec import flag
 from solvers.inference import LEVEL
 from solvers.optimize.methods import Status
 
 from ..document import Document
 from . import edits
+
+CONTROLS = {"--where": "Filter the rows", "--by": "Groups", "--robust": "Robust"}
 
 
 class Unanswered(str):
@@ -22,9 +26,9 @@ def _unasked(spec: Spec) -> Spec:
     return replace(spec, predict={}, invert={}, against="")
 
 
-def only_asks_more(spec: Spec, run: Run) -> bool:
-    """Whether it has other questions for the same fit, which then need not be made again."""
-    return spec != run.spec and _unasked(spec) == _unasked(run.spec) and run.status != Status.STOPPED
+def serves(result: Result, spec: Spec) -> bool:
+    """Whether it is the whole fit of that spec, which may ask other questions of it."""
+    return _unasked(spec) == _unasked(result.run.spec) and result.run.status != Status.STOPPED
 
 
 def answer(result: Result, document: Document) -> Result:
@@ -39,7 +43,7 @@ def answer(result: Result, document: Document) -> Result:
                 only = replace(_unasked(spec), **{question: getattr(spec, question)})
                 result = with_answers(result, document.frame, only)
         except InputError as error:
-            notice = Unanswered(str(error).removeprefix(f"In --{question}: "))
+            notice = Unanswered(in_window_words(str(error).removeprefix(f"In --{question}: "), spec))
             notice.question = question
             result = replace(result, notices=[notice, *result.notices])
     if (found := result.comparison) and found.p is not None and (name := edits.tested(document)):
@@ -47,6 +51,15 @@ def answer(result: Result, document: Document) -> Result:
         conclusion = f"{reply} between the groups: {found.conclusion.rpartition(': ')[2]}"
         return replace(result, comparison=replace(found, conclusion=conclusion))
     return result
+
+
+def in_window_words(message: str, spec: Spec) -> str:
+    """With the titles of controls in place of the command line's flags."""
+    model = solvers.MODELS.get(spec.model)
+    titles = CONTROLS | {flag(option.name): option.label for option in (model.options if model else ())}
+    return re.sub(
+        r"--[a-z][\w-]+", lambda name: f"“{titles[name[0]]}”" if name[0] in titles else name[0], message
+    )
 
 
 def why_unanswered(result: Result, question: str) -> str:

@@ -205,6 +205,12 @@ def test_a_plate_lists_failures_first_sorts_and_opens_a_well(user, tmp_path):
         user.tab(title)
     assert "W09" in exported(user, "Report as HTML…", tmp_path / "report.html")
 
+    trace = user.space.result.groups["W09"].run.trace
+    levels.grid.activated.emit(levels.grid.cells.index(0, 0))
+    user.wait()
+    assert user.space.trace is trace and user.verdict != "Converged"  # It was not fitted again.
+    user.click("◂ All levels")
+
     levels.grid.horizontalHeader().setSortIndicator(
         levels.grid.cells.headers.index("EC50"), Qt.SortOrder.AscendingOrder
     )

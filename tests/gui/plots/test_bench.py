@@ -119,6 +119,12 @@ def test_any_table_with_two_columns_of_numbers_can_have_a_curve_and_numbered_gro
     assert {layer.group for layer in chart.layers} == {"run 1", "run 2"}
 
 
+def test_a_refusal_names_the_control_and_not_the_flag(user, enzyme):
+    user.space.edit(options={"weights": "1/rate", "errors": "sd"})
+    user.wait()
+    assert "“Weights” or “Error bars”" in user.window.verdict.message.text()
+
+
 def test_every_option_of_every_model_has_a_control(user, enzyme):
     for model in MODELS.values():
         user.space.apply(Spec(model.name, ""))
