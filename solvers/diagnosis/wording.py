@@ -9,7 +9,7 @@ from ..core.phrases import agree, apart, counted, figure, listed, settings
 from ..numerics.arrays import EPS, Array
 from ..numerics.budget import active
 from ..probes import Best, Kind, Landing
-from ..probes.tolerances import LEVEL, PLAINLY, REAL, VANISHING
+from ..probes.tolerances import PLAINLY, REAL, VANISHING
 from . import facts
 from .case import Case
 
@@ -110,56 +110,6 @@ def futile(finding: Finding, limit: Finding) -> Finding:
     """For a run that failed on a problem with no optimum."""
     message = f"{finding.message} No other start or method would help. {limit.message}"
     return replace(finding, message=message, cause=limit.cause, ideas=limit.ideas)
-
-
-def general_checks(case: Case) -> list[Check]:
-    """Those that every run gets at its last iterate."""
-    here, shown = case.here, case.objective.sign * float(case.here.value)
-    finite = bool(np.isfinite(shown))
-    checks = [
-        Check(
-            "Objective is finite",
-            finite,
-            shown,
-            None,
-            figure(shown, 7) if finite else "undefined",
-            meaning="",
-        )
-    ]
-    if not np.isnan(here.gain):
-        gain, allowed = float(here.gain), max(LEVEL * here.error, here.gain * (here.kind != Kind.SLOPE))
-        detail = f"{figure(gain, 2)} still to gain; rounding is {figure(allowed, 2)}"
-        name = "No slope is left" + ", bounds apart" * bool(here.at_bound)
-        checks.append(
-            Check(
-                name,
-                bool(here.kind != Kind.SLOPE),
-                gain,
-                float(allowed),
-                detail,
-                Evidence(points=here.point[None]),
-                "another step would gain nothing",
-            )
-        )
-    if here.curving >= 0 and here.dimension:
-        curving, dimension = int(here.curving), int(here.dimension)
-        name, detail = (
-            f"Curves {'upward' if case.objective.sign > 0 else 'downward'}",
-            f"{curving} of {dimension} directions",
-        )
-        evidence = None if here.kind == Kind.OPTIMUM else Evidence(direction=here.direction)
-        checks.append(
-            Check(
-                name,
-                curving == dimension,
-                curving,
-                dimension,
-                detail,
-                evidence,
-                "every nearby point is worse",
-            )
-        )
-    return checks
 
 
 def _fate(case: Case, landing: Landing, fate: Fate) -> Finding:
