@@ -46,7 +46,7 @@ class RootChecks(TypedChecks):
             return checks
         place = settings(system.names, self._plainest(point))
         message = (
-            f"The run comes to rest at {place}, where the two sides of {equation} still differ by "
+            f"The two sides of {equation} stop getting closer at {place}, where they still differ by "
             f"{figure(gap)}. That is no root."
             if gap > UNDERFLOW
             else f"At {place} the sides of {equation} differ by {figure(gap)}, which is too small to be "
