@@ -120,6 +120,6 @@ def test_the_last_component_says_that_it_has_no_landscape(new_user):
 
 def test_the_manual_follows_the_readme_and_opens_on_the_tutorial(user):
     listed = re.findall(r"^\| \[.*\]\(docs/(.*)\.md\)", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE)
-    assert list(ORDER) == listed and set(ORDER) >= {page.stem for page in (ROOT / "docs").glob("*.md")}
+    assert ORDER.split() == listed and set(listed) >= {page.stem for page in (ROOT / "docs").glob("*.md")}
     user.command("Manual")
     assert user.window.manual.text.toPlainText().startswith("Tutorial")

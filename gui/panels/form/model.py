@@ -103,7 +103,8 @@ class ModelPanel(Panel):
         explain(self.picker, model.summary)
         self.formula.setPlaceholderText(model.example)
         self.formula.set_columns(list(table.summary) if table and model.needs_data else [], model.typed)
-        has_curves = model.typed or not self._workspace.document.example
+        proposed = not (self._workspace.undo_stack or self._workspace.document.example)  # It may be wrong.
+        has_curves = proposed or model.name in ("linear", "nonlinear")
         self.curves.setVisible(has_curves and len(self._number_columns()) > 1)
         for option in model.options:
             self._add(self._advanced if option.advanced else self._usual, option)
