@@ -173,7 +173,8 @@ class ScatteredStarts(Starts[Called]):
         if budget and tariff.calls < SEARCH * tariff.per_iteration:
             budget.cut_short = True
         given = np.where(self.free, np.nan_to_num(self.objective.code.start, nan=1.0), self.known)[None]
-        return np.vstack([self.objective.geometry.feasible(given), self.vary(given, random)])
+        drawn = self.vary(given, random)  # One leads, since the budget may pay for no second run.
+        return np.vstack([drawn[:1], self.objective.geometry.feasible(given), drawn[1:]])
 
     def vary(self, best: Array, random: np.random.Generator) -> Array:
         objective, geometry = self.objective, self.objective.geometry
@@ -186,7 +187,7 @@ class ScatteredStarts(Starts[Called]):
         anywhere = geometry.lower + (geometry.upper - geometry.lower) * random.random(shape)
         drawn = np.where(np.isfinite(anywhere), anywhere, drawn)
         changed = self.free & (random.random(shape) < random.choice([0.5, 1.0], column))
-        points = geometry.feasible(np.where(changed, drawn, points))
+        points = geometry.feasible(np.where(changed, drawn, points)[changed.any(axis=1)])
         points = ranked(points, objective.value(points))
         return points[spread(len(points), random)]
 
