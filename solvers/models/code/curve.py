@@ -49,16 +49,18 @@ class CodedShape(Shape):
         self.mix = None  # Makes correlated errors independent.
         if code.sigma is not None and code.sigma.ndim == 2:
             self.mix = np.linalg.inv(np.linalg.cholesky(code.sigma[np.ix_(rows, rows)]))
-        self.function = lambda point: self.mixed(self.calls(point))
         self.differences = Differences(self.function, self.geometry, code.start)
         if code.jac and not request.options["numerical"]:
             jac = replace(self.calls, role="jac", size=count * len(code.names))
             self.jac = lambda point: self.mixed(jac(point).reshape(count, -1)).T
         x = np.asarray(code.xdata if hasattr(code.xdata, "dtype") else ())
-        self.data = {"row": rows + 1.0}
+        self.data = {"row": rows.astype(float) + 1}
         if count in (x.shape[0], x.shape[-1]):
             table = (x if x.shape[-1] == count else x.T).reshape(-1, count)[:, rows]
             self.data = {f"x[{i}]" if len(table) > 1 else "x": column for i, column in enumerate(table)}
+
+    def function(self, point: Array) -> Array:
+        return self.mixed(self.calls(point))
 
     def mixed(self, values: Array) -> Array:
         values = values if len(values) == self.size else values[self.rows]

@@ -115,7 +115,7 @@ class CodedFunction(Called):
         self._record = code.start, np.inf  # The lowest that is believed: at first, where the run ends.
 
     def value(self, points: Array) -> Array:
-        values = self.sign * np.array([self.calls(point)[0] for point in points])
+        values: Array = self.sign * np.array([self.calls(point)[0] for point in points])
         if (budget := active()) and not budget.in_first_run:
             values[[not self._believed(*pair) for pair in zip(points, values, strict=True)]] = np.nan
         return values
