@@ -37,7 +37,8 @@ class CategoryReport(VectorReport[CategoryModel]):
             rows, eta = linear.on(frame)
 
             def log_odds(points: Array) -> Array:
-                return LINKS["logit"].of(model.chances(np.array([*map(eta, model.uses(points))]))[code])
+                chances = model.chances(np.array([*map(eta, model.uses(points))]))
+                return np.asarray(LINKS["logit"].of(chances[code]))
 
             return rows, log_odds
 
@@ -61,7 +62,8 @@ class CategoryReport(VectorReport[CategoryModel]):
                 layers.append(Line(np.sort(x), chances[code, x.argsort()], group=level))
         if not name:
             layers.append(Line(np.arange(2.0), np.arange(2.0), "observed = fitted", "guide"))
-        own = Points(shown + 1.0, chances[codes, np.arange(len(shown))], rows=selection.rows[shown])
+        numbers = shown.astype(float) + 1
+        own = Points(numbers, chances[codes, np.arange(len(shown))], rows=selection.rows[shown])
         return (
             Chart(name or "fitted chance", f"share of {model.response}", tuple(layers)),
             Chart("row used", "own chance", (own,), minor=True),

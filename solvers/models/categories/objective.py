@@ -144,4 +144,4 @@ class OrdinalStarts(VectorStarts[Ordinal]):
                 break
             worst = np.abs(excess * ~given).argmax()
             known[worst] = point[worst] + excess[worst]
-        return point
+        return np.asarray(point)

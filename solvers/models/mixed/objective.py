@@ -85,7 +85,8 @@ class Mixed(Objective):
         columns, rooted = self.columns, self.geometry.rooted
         if isinstance(self.likelihood, Normal):
             small = points[:, -1] < COLLAPSED * np.sqrt(columns.plain.variance)
-            return small & bool(small.any() and self.covariances[-1] in rooted and self.likelihood.saturated)
+            free = self.covariances[-1] in rooted
+            return np.asarray(small & bool(free and small.any() and self.likelihood.saturated))
         vast = (self.log_odds(points) > VAST).any(axis=1)
         if vast.any():
             right = np.concatenate([self.evaluate(x).eta for x in self._batches(points[vast])]) > 0

@@ -145,4 +145,5 @@ def _effects_chart(term: RandomTerm, effects: Array) -> Chart:
     if len(effects) > 1:
         return Chart(term.names[0], term.names[1], (Points(effects[0, shown], effects[1, shown]),), title)
     zero = Line(np.array([1.0, term.count]), np.zeros(2), role="guide")
-    return Chart("rank", term.names[0], (Points(shown + 1.0, np.sort(effects[0])[shown]), zero), title)
+    ranked = Points(shown.astype(float) + 1, np.sort(effects[0])[shown])
+    return Chart("rank", term.names[0], (ranked, zero), title)
