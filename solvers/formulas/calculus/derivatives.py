@@ -44,6 +44,13 @@ class ChainRule:
                         total[i, j] = self._graph.add(total.get((i, j), self._graph.zero), term)
         return dict(sorted(total.items()))
 
+    def along(self, outputs: Iterable[Step], size: int) -> list[Step]:
+        """The derivatives in one direction, whose components follow the `size` parameters in each point."""
+        graph, rule = self._graph, ChainRule(self._graph)
+        for variable in [step for step in self._by_variable if step.operation == "parameter"]:
+            rule._by_variable[variable] = {graph.one: graph.parameter(size + variable.indices[0])}
+        return [rule._partials(output).get(graph.one, graph.zero) for output in outputs]
+
     def _coefficients(self, variable: Step) -> list[tuple[int, Step]]:
         """The parameters in a variable, each with what it is multiplied by."""
         if variable.operation == "parameter":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial, reduce
+from itertools import batched
 from threading import Lock
 from typing import NamedTuple
 
@@ -13,7 +14,10 @@ from .derivatives import ChainRule
 from .faults import Fault, explain
 from .graph import Graph
 from .rounding import Rounding
-from .tape import Step, Tape
+from .tape import Step, Tape, needed
+
+LONG_PRODUCT = 8  # Factors.
+DENSE = 30  # Entries of the Hessian in an average row.
 
 
 class Jet(NamedTuple):
@@ -67,6 +71,37 @@ class Evaluator:
                 graph, gradient = self._graph, self._chain.gradient(self._steps[self._tree])
                 self._slopes[key] = Tape([graph.fold(gradient.get(index, graph.zero)) for index in key])
         return self._slopes[key](points, rows)
+
+    @cached_property
+    def is_dense(self) -> bool:
+        """Whether it has no rows, and so many second derivatives that `hessians` is the quicker way."""
+        if self._size or len(self._parameters) <= DENSE:
+            return False
+        uses = (needed([slope], lambda _: False) for slope in self._gradient)
+        return sum(step.operation == "parameter" for steps in uses for step in steps) > DENSE * len(
+            self._gradient
+        )
+
+    def hessians(self, points: Array) -> Array:
+        """With no rows. Each column is the gradient's derivative along an axis; the axes make one batch."""
+        size = points.shape[1]
+        matrices = np.empty((len(points), size, size))
+        for point, matrix in zip(points, matrices, strict=True):
+            for index, row in enumerate(self._along(np.hstack([np.tile(point, (size, 1)), np.eye(size)]))):
+                matrix[index] = row[:, 0]
+        return matrices
+
+    @cached_property
+    def _gradient(self) -> list[Step]:
+        with self._lock:
+            gradient = self._chain.gradient(self._steps[self._tree])
+        return [gradient.get(index, self._graph.zero) for index in range(len(self._parameters))]
+
+    @cached_property
+    def _along(self) -> Tape:
+        gradient = self._gradient
+        with self._lock:
+            return Tape(self._chain.along(gradient, len(gradient)))
 
     def bounded(self, points: Array, rows: slice | Index = slice(None)) -> tuple[Array, Array]:
         """The value, and a bound on its rounding error that is finite wherever the value is."""
@@ -164,6 +199,10 @@ class Evaluator:
                 return reduce(partial(graph.step, node.name), operands)
             case "call":
                 return graph.step(node.name, *operands)
+            case "product" if len(operands) > LONG_PRODUCT and "/" not in node.operators:
+                while len(operands) > 1:  # In pairs, so that no factor passes through every multiplication.
+                    operands = [reduce(graph.product, pair) for pair in batched(operands, 2, strict=False)]
+                return operands[0]
         rules = {"+": graph.add, "-": graph.subtract, "*": graph.product, "/": graph.divide}
         result = operands[0]
         for operator, operand in zip(node.operators, operands[1:], strict=True):

@@ -70,7 +70,12 @@ class Total(Objective):
         return np.zeros(len(points)) + self._added(self.formula.evaluator(points, 0, rows).value, rows)
 
     def _derivatives(self, order: int, points: Array, rows: slice) -> Derivatives:
-        jet, (count, size) = self.formula.evaluator(points, order, rows), points.shape
+        evaluator, (count, size) = self.formula.evaluator, points.shape
+        if order == 2 and evaluator.is_dense:
+            return self._derivatives(1, points, rows)._replace(
+                curvature=self.sign * evaluator.hessians(points)
+            )
+        jet = evaluator(points, order, rows)
         value, gradient = np.zeros(count) + self._added(jet.value, rows), np.zeros((size, count))
         for index, terms in jet.gradient.items():
             gradient[index] = self._added(terms, rows)

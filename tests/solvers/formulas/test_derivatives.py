@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import sympy
 
+from solvers import Spec, build
 from solvers.formulas import FUNCTIONS, parse
 
 SYMPY = {
@@ -230,3 +231,14 @@ def test_a_comparison_is_in_doubt_only_within_rounding_of_a_tie():
     x = np.array([0, 0.1, 3 * 0.1, 0.7])
     _, bound = parse("(x > 3*k) + (x > 0.1) + x^k", ["x"]).bind({"x": x}).bounded(np.array([[0.1]]))
     np.testing.assert_allclose(bound, [[0, 0, 1, 0]], atol=1e-14)
+
+
+def test_the_dense_hessian_of_a_long_product():
+    names = [f"x{index}" for index in range(61)]
+    objective = build(None, Spec("function", f"({'*'.join(names)} - 1)^2 + 3*x0")).objective
+    points = np.random.default_rng(0).uniform(0.8, 1.2, (2, len(names)))
+    assert objective.formula.evaluator.is_dense
+    for x, hessian in zip(points, objective.derivatives(points, "exact").curvature, strict=True):
+        slopes = x.prod() / x
+        mixed = np.outer(slopes, 1 / x) * (1 - np.eye(len(x)))
+        assert hessian == pytest.approx(2 * np.outer(slopes, slopes) + 2 * (x.prod() - 1) * mixed, rel=1e-11)
