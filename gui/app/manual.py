@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QDialog, QListWidget, QTextBrowser, QWidget
 from ..widgets import message_box, row
 
 PAGES = Path(__file__).parents[2] / "docs"
-ORDER = "tutorial window answers bench views verdicts models methods formulas files command-line python"
-ORDER += " functions scripts landscape project-format performance architecture"
+ORDER = "tutorial window answers bench views verdicts models methods formulas files command-line functions"
+ORDER += " python scripts landscape project-format performance architecture"
 PICTURE_WIDTH = 730
 PICTURE = "\ufffc"  # The character that stands for one.
 

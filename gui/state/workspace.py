@@ -37,7 +37,7 @@ class Workspace(Fitting):
         self.undo_stack: list[Document] = []
         self.redo_stack: list[Document] = []
         self._recent: list[PastRun] = []  # On this table.
-        self.result_changed.connect(lambda: self.result and self._list(PastRun.of(self.result)))
+        self.result_changed.connect(self._list_result)
 
     @property
     def pins(self) -> tuple[PastRun, ...]:
@@ -207,6 +207,10 @@ class Workspace(Fitting):
             self.pins_changed.emit()
             self.runs_changed.emit()
         self.document_changed.emit()
+
+    def _list_result(self) -> None:
+        if self.result:
+            self._list(PastRun.of(self.result))
 
     def _list(self, run: PastRun) -> None:
         """Among the recent runs, in the place of any that it repeats."""

@@ -10,6 +10,7 @@ from scipy.optimize import curve_fit
 from gui.panels.library import LibraryDialog
 from gui.plots.illustration import for_paper
 from gui.state.bench import edits
+from gui.state.document import Document
 from gui.state.look import Look
 from solvers import MODELS, Spec
 from solvers.core.charts import Points
@@ -107,7 +108,7 @@ def test_any_table_with_two_columns_of_numbers_can_have_a_curve_and_numbered_gro
     rows = {"run": np.repeat([1, 2], 4), "x": x, "y": 2 * x + np.sin(np.arange(8)), "sex": list("FMMFMFFM")}
     pd.DataFrame(rows).to_csv(tmp_path / "table.csv", index=False)
     user.open(tmp_path / "table.csv")
-    user.space.edit(model="logistic", formula="sex ~ x")
+    user.space.open(Document(user.space.table, Spec("logistic", "sex ~ x")))
     user.wait()
     user.click("Choose a curve…")
     user.window.findChild(LibraryDialog).buttons["line"].click()
