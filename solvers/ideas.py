@@ -34,7 +34,8 @@ def ideas(result: Result) -> list[Idea]:
         landing = fact.best.landing if isinstance(fact, facts.Beaten) else getattr(fact, "landing", None)
         if landing and isinstance(landing.fate, Runaway) and not landing.fate.unbounded:
             changes += _stopping(run, landing.best, landing.fate)
-        keeps = _reruns(result) if result.cause in ("start", "method", None) else ()
+        knows_method = any(idea.group == "method" for idea in result.finding.ideas)
+        keeps = _reruns(result) if result.cause in ("start", "method", None) and not knows_method else ()
         return [*keeps, *(_afresh(idea, spec) for idea in changes)]
 
 

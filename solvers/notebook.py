@@ -52,7 +52,8 @@ def _contours(run: Run, pair: list[int]) -> Iterator[Line]:
     if np.isfinite(values).any():
         contours = contour_generator(x, y, np.ma.masked_invalid(values))
         for level in np.nanquantile(values, np.linspace(0.1, 0.9, 8) ** 2):
-            yield from (Line(*np.transpose(line), role="guide") for line in contours.lines(level))
+            for line in map(np.asarray, contours.lines(level)):
+                yield Line(line[:, 0], line[:, 1], role="guide")
 
 
 def _svg(chart: Chart) -> str:

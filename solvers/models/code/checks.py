@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-lazy from scipy.optimize import minimize
+lazy from scipy.optimize import fmin
 
 from ...core.findings import Caution, Check, Evidence, Fate, Finding, Idea
 from ...core.parameters import named
@@ -118,11 +118,8 @@ class CodedCurveChecks(CodeChecks):
             return super().examine(point)
         draws = Draws(curve.predictor, curve.geometry, np.random.default_rng(0))
         points = draws.changed(point[None], ~curve.geometry.held, int(min(TRIED, curve.tariff.calls)))
-        points = [
-            point,
-            *points[points.all(axis=1, where=~curve.geometry.held)],
-        ]  # A factor of 0 may hide it.
-        failures = ~np.isfinite([curve.calls(there)[rows] for there in points])
+        points = points[points.all(axis=1, where=~curve.geometry.held)]  # A factor of 0 may hide the fault.
+        failures = ~np.isfinite([curve.calls(there)[rows] for there in (point, *points)])
         if not 0 < len(bad := rows[failures.all(axis=0)]) == failures.sum(axis=1).min() < len(rows):
             return ()
         message = f"Whatever the parameters, the function gives no finite number in {rows_named(bad)}."
@@ -184,8 +181,11 @@ def _downhill(objective: Called, start: Array, sign: int = 1) -> tuple[Array, bo
     def placed(x: Array) -> Array:
         return np.where(geometry.held, start, x.clip(geometry.lower, geometry.upper))
 
-    found = minimize(lambda x: sign * objective.at(placed(x)), start, method="Nelder-Mead")
-    return placed(found.x), found.success
+    def value(x: Array) -> float:
+        return sign * objective.at(placed(x))
+
+    end, *_, gave_up = fmin(value, start, full_output=True, disp=False)
+    return placed(end), not gave_up
 
 
 def _simplex(objective: Called, point: Array) -> Idea:
