@@ -45,6 +45,7 @@ CHECKS = (
     Check("No slope is left", True, None, None, "as with every level fitted in one batch"),
     Check(NOTHING_BETTER, True, None, None, "two starts agree, and the fit is close"),
 )
+_briefly = partial(solve, method=METHODS[METHOD], limit=BRIEF, tol=ROUGH)
 
 
 class Sound(NamedTuple):
@@ -74,9 +75,8 @@ class Deferred(Run):
             self.problem = self._make()
         else:
             start = self.spec.start if self._end is None else named(self.problem.names, self._end)
-            vars(self).update(
-                vars(Run(self.problem, replace(self.spec, start=start)).finish()), spec=self.spec
-            )
+            run = Run(self.problem, replace(self.spec, start=start)).finish()
+            vars(self).update(vars(run), spec=self.spec)
         return getattr(self, name)
 
 
@@ -85,26 +85,19 @@ def fit_together(
     frame: DataFrame, problem: Problem, spec: Spec, codes: Index, specs: list[Spec], given: Index
 ) -> dict[int, Result]:
     """`codes` has the level of each of the problem's rows, or -1. `given` counts each level's rows."""
-    automatic = (spec.method, spec.start, spec.max_iter, spec.tol, spec.robust) == (
-        "auto",
-        {},
-        None,
-        None,
-        False,
-    )
-    if problem.plate is None or not automatic or len(specs) <= FEW_LEVELS:
+    automatic = spec.method == "auto" and not spec.start and spec.max_iter is None and spec.tol is None
+    if problem.plate is None or not automatic or spec.robust or len(specs) <= FEW_LEVELS:
         return {}
     order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes + 1, minlength=len(specs) + 1)
     firsts, sizes = sizes.cumsum()[:-1], sizes[1:]
     usable = (sizes > problem.geometry.dimension + 1) & (sizes <= min(MOST_ROWS, 4 * np.median(sizes)))
     results, chosen = {}, np.flatnonzero(usable)
-    for levels in (
-        np.array_split(chosen, 1 + len(chosen) * sizes[usable].max() // CELLS) if len(chosen) else ()
-    ):
+    if not len(chosen):
+        return {}
+    for levels in np.array_split(chosen, 1 + len(chosen) * sizes[usable].max() // CELLS):
         places = np.arange(sizes[levels].max())
-        sets = np.where(
-            places < sizes[levels, None], order.take(firsts[levels, None] + places, mode="clip"), -1
-        )
+        rows = order.take(firsts[levels, None] + places, mode="clip")
+        sets = np.where(places < sizes[levels, None], rows, -1)
         for fit in _sound(problem, problem.plate(sets), len(sets), spec.seed):
             level = int(levels[fit.number])
             run = Deferred(partial(build, frame, specs[level]), specs[level], fit.point)
@@ -123,7 +116,7 @@ def _search(
         scores = searched.value(starts.reshape(-1, starts.shape[2])).reshape(starts.shape[:2])
         starts = np.take_along_axis(starts, scores.argsort(axis=1)[:, :tries, None], 1)
         flat = starts.reshape(-1, starts.shape[2])
-        ends = solve(searched, METHODS[METHOD], flat, limit=BRIEF, tol=ROUGH)
+        ends = _briefly(searched, starts=flat)
         values = np.nan_to_num(ends.value, nan=np.inf).reshape(starts.shape[:2])
         lowest[waiting] = np.fmin(lowest[waiting], values.min(axis=1))
         agreed = (values <= lowest[waiting, None] * (1 + 100 * MATTERS)).sum(axis=1) >= min(2, len(guesses))
@@ -146,27 +139,20 @@ def _sound(problem: Problem, plate: Plate, count: int, seed: int) -> Iterator[So
         return
     ends = solve(objective, METHODS["trust-region"], plate.canonical(rough.point), limit=BRIEF)
     here = stationarity(objective, ends.point)
-    kept = (
-        (here.kind == Kind.OPTIMUM)
-        & ~here.at_bound
-        & (ends.status == Status.SETTLED)
-        & plate.fits_well(ends.point)
-    )
+    in_bowl = (here.kind == Kind.OPTIMUM) & ~here.at_bound & (ends.status == Status.SETTLED)
+    kept = in_bowl & plate.fits_well(ends.point)
     if not kept.any():
         return
     ends, origins = take(ends._replace(iterations=ends.iterations + rough.iterations), kept), origins[kept]
-    samplings = list(
-        map(plate.sampling, ends.point[:, -1].astype(int).tolist(), ends.value.tolist(), strict=False)
-    )
+    numbers = ends.point[:, -1].astype(int)
+    samplings = list(map(plate.sampling, numbers.tolist(), ends.value.tolist(), strict=True))
     covariances = inverses(objective, ends.point, samplings[0].curvature)
     covariances *= np.array([sampling.dispersion for sampling in samplings])[:, None, None]
     errors = np.sqrt(covariances.diagonal(0, 1, 2))
     kept = np.flatnonzero(np.isfinite(errors).all(axis=1) & ~_weak(plate, ends, covariances, samplings))
 
-    notes, tested = (
-        ["fixed" * held for held in problem.geometry.held.tolist()],
-        [samplings[row] for row in kept],
-    )
+    notes = ["fixed" * held for held in problem.geometry.held.tolist()]
+    tested = [samplings[row] for row in kept]
     points, untested = ends.point[kept], untestable(objective, ends.point[0])
     rows = wald_rows(problem.names, notes, points[:, :-1], errors[kept, :-1], tested, untested)
     refined = cache(lambda: tables(objective, points, fits, problem.report.derived))
@@ -182,11 +168,8 @@ def _sound(problem: Problem, plate: Plate, count: int, seed: int) -> Iterator[So
         for place, (sampling, covariance) in enumerate(zip(tested, covariances[kept, :-1, :-1], strict=True))
     ]
     starts = objective.solve_linear(origins, objective.geometry.held)[kept, :-1]
-    numbers = (
-        part[kept].tolist()
-        for part in (ends.point[:, -1].astype(int), ends.value, ends.error, ends.iterations)
-    )
-    yield from map(Sound, points[:, :-1], starts, fits, *numbers, strict=False)
+    figures = (part[kept].tolist() for part in (numbers, ends.value, ends.error, ends.iterations))
+    yield from map(Sound, points[:, :-1], starts, fits, *figures, strict=True)
 
 
 def _weak(plate: Plate, ends: Ends, covariances: Array, samplings: list[Sampling]) -> Mask:
@@ -197,22 +180,13 @@ def _weak(plate: Plate, ends: Ends, covariances: Array, samplings: list[Sampling
     inflation = covariances.diagonal(0, 1, 2) * curvatures / [[sampling.dispersion] for sampling in samplings]
     doubtful = (spreads > LOOSE) & (plate.nonlinear | (inflation > TANGLED))
     for index in np.flatnonzero(doubtful.any(axis=0)).tolist():
-        rows, geometry = (
-            np.flatnonzero(doubtful[:, index]),
-            objective.geometry.holding(np.arange(points.shape[1]) == index),
-        )
+        rows = np.flatnonzero(doubtful[:, index])
+        geometry = objective.geometry.holding(np.arange(points.shape[1]) == index)
         allowed = ends.value[rows] + [threshold(samplings[row]) for row in rows]
         trial = points[rows]
         for errors in ERRORS[1:]:
             trial[:, index] = points[rows, index] * np.exp(errors * spreads[rows, index].clip(max=10))
-            found = solve(
-                objective,
-                METHODS[METHOD],
-                geometry.feasible(trial),
-                limit=BRIEF,
-                tol=ROUGH,
-                geometry=geometry,
-            )
+            found = _briefly(objective, starts=geometry.feasible(trial), geometry=geometry)
             within = ~((found.value > allowed) & (found.status == Status.SETTLED))
             rows, allowed, trial = rows[within], allowed[within], found.point[within]
         weak[rows] = True

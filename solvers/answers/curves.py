@@ -48,11 +48,8 @@ class Curves:
 def curves(result: Result, x: str | None = None, log_x: bool | None = None) -> Curves | None:
     """None if the model has no curve along a column of numbers, or too many."""
     forecast, point = result.run.problem.report.forecast, result.run.end
-    if (
-        forecast is None
-        or (along := sweep(forecast, x, log_x)) is None
-        or len(result.groups or ()) > MOST_CURVES
-    ):
+    too_many = len(result.groups or ()) > MOST_CURVES
+    if forecast is None or too_many or (along := sweep(forecast, x, log_x)) is None:
         return None
     series = []
     if result.groups is not None:
@@ -62,11 +59,8 @@ def curves(result: Result, x: str | None = None, log_x: bool | None = None) -> C
                     replace(one, label=f"{label}, {one.label}".removesuffix(", ")) for one in own.series
                 ]
     else:
-        drawn, parts, residuals = (
-            bands(result, along.rows),
-            forecast.parts(along.rows, point),
-            _fitted(result)["residual"],
-        )
+        drawn, parts = bands(result, along.rows), forecast.parts(along.rows, point)
+        residuals = _fitted(result)["residual"]
         for label, at, grid, span in along.groups:
             inner, outer = (band[:, span] if np.isfinite(band).any() else None for band in drawn[2:])
             errors = None if forecast.errors is None else forecast.errors[at]

@@ -130,11 +130,8 @@ def _read_off(result: Result, frame: DataFrame, column: str, grid: Array, respon
     def excess(x: Array, rows: Index) -> Array:
         """Of the curve over the response, and then of the response's distance from it over the band's."""
         found = bands(result, frame.iloc[rows].assign(**{column: forecast.cells(column, x)}))
-        low, high = (
-            found.prediction
-            if result.inference.sampling and result.inference.sampling.variance is not None
-            else found.confidence
-        )
+        sampling = result.inference.sampling
+        low, high = found.prediction if sampling and sampling.variance is not None else found.confidence
         return np.array(
             [found.fit - responses[rows], np.maximum(low - responses[rows], responses[rows] - high)]
         )
@@ -170,13 +167,8 @@ def _weights(result: Result, forecast: Forecast, frame: DataFrame, fit: Array) -
     expression = weighting(result.run.spec.options, forecast.selection.table_columns)
     weights = np.full(len(frame), 1.0 if expression is None else np.nan)
     if expression is not None:
-        known = frame.assign(
-            **{
-                name: fit
-                for name in expression.columns
-                if quote(name) == forecast.response and name not in frame
-            }
-        )
+        lacking = (name for name in expression.columns if name not in frame)
+        known = frame.assign(**{name: fit for name in lacking if quote(name) == forecast.response})
         with suppress(InputError):
             given = select(known, expression.columns)
             data = {name: given.coded(name) for name in expression.columns}

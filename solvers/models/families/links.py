@@ -74,6 +74,10 @@ def _log_normal(eta: Array) -> Jet:
     return log, hazard, -np.clip(hazard * (eta + hazard), 0, 1)
 
 
+def _logit(mean: Any) -> Any:
+    return np.log(mean / (1 - mean))
+
+
 def _probit(mean: Any) -> Any:
     return ndtri(mean)
 
@@ -115,25 +119,9 @@ LINKS = {
     for link in (
         Link("identity", lambda mean: mean, _identity),
         Link("log", np.log, _exp, _identity, _log_one_minus_exp, vanishes=True),
-        Link(
-            "logit",
-            lambda mean: np.log(mean / (1 - mean)),
-            _logistic,
-            _log_logistic,
-            _mirrored(_log_logistic),
-            True,
-            True,
-        ),
+        Link("logit", _logit, _logistic, _log_logistic, _mirrored(_log_logistic), True, True),
         Link("probit", _probit, _normal, _log_normal, _mirrored(_log_normal), True, True),
-        Link(
-            "cloglog",
-            lambda mean: np.log(-np.log1p(-mean)),
-            _gumbel,
-            _log_gumbel,
-            _minus_exp,
-            True,
-            True,
-        ),
+        Link("cloglog", lambda mean: np.log(-np.log1p(-mean)), _gumbel, _log_gumbel, _minus_exp, True, True),
         Link("inverse", lambda mean: 1 / mean, lambda eta: (1 / eta, -1 / eta**2, 2 / eta**3)),
         Link("sqrt", np.sqrt, lambda eta: (eta**2, 2 * eta, 2.0)),
     )

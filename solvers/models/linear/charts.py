@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 lazy from scipy.special import stdtrit
 
-from ...core.charts import Chart, Layer, Line, Points, shown_rows
+from ...core.charts import Chart, Line, Points, shown_rows
 from ...numerics.arrays import Array, Index, dot
 from ...problem.forecast import Forecast
 from ..families.exponential import Binomial, Family
@@ -30,6 +30,8 @@ def lone_predictor(design: Design) -> str | None:
 class GlmCharts:
     def __init__(self, glm: Glm, forecast: Forecast) -> None:
         self.glm, self.forecast = glm, forecast
+        if (response := glm.design.response) and response.values.ndim > 1:  # Successes and failures.
+            self.forecast = replace(forecast, response=f"share of {response.factors[0].name}")
 
     @cached_property
     def _effects(self) -> list[Effect]:
@@ -63,14 +65,9 @@ class GlmCharts:
             residuals = np.where(leverage < 1 - 1e-10, residuals / np.sqrt(1 - leverage), np.nan)
             influence = [] if glm.ridge else [self._influence(leverage, residuals, independent.sum())]
         shown = shown_rows(len(used))
-        return (
-            *self._observed(used[shown], eta[0, shown], residuals[shown]),
-            *(
-                each.chart(self.forecast, point, root, float(stdtrit(degrees, 0.975)))
-                for each in self._effects
-            ),
-            *influence,
-        )
+        reach = float(stdtrit(degrees, 0.975)) if self._effects else 0.0
+        curves = (effect.chart(self.forecast, point, root, reach) for effect in self._effects)
+        return *self._observed(used[shown], eta[0, shown], residuals[shown]), *curves, *influence
 
     def _observed(self, shown: Index, eta: Array, residuals: Array) -> tuple[Chart, ...]:
         """Against the one predictor, or else the fitted values. Yes-or-no outcomes only show in bins."""
@@ -97,22 +94,11 @@ class GlmCharts:
     def _influence(self, leverage: Array, residuals: Array, rank: int) -> Chart:
         rows, shown = self.glm.design.selection.rows, shown_rows(len(leverage))
         distance = np.nan_to_num(residuals**2 * leverage / (1 - leverage) / rank)
-        named = (
-            Points(
-                leverage[[i]],
-                residuals[[i]],
-                f"row {rows[i] + 1:,}: Cook's distance {distance[i]:.2g}",
-                "part",
-                rows[[i]],
-            )
-            for i in np.argsort(-distance)[:NAMED]
-        )
-        shown = np.union1d(shown, np.argsort(-distance)[:NAMED])
+        worst = np.argsort(-distance)[:NAMED]
+        labels = {i: f"row {rows[i] + 1:,}: Cook's distance {distance[i]:.2g}" for i in worst}
+        named = (Points(leverage[[i]], residuals[[i]], labels[i], "part", rows[[i]]) for i in worst)
+        shown = np.union1d(shown, worst)
         zero = Line(np.array([0, leverage.max()]), np.zeros(2), role="guide")
-        layers: tuple[Layer, ...] = (
-            Points(leverage[shown], residuals[shown], rows=rows[shown]),
-            zero,
-            *named,
-        )
+        layers = (Points(leverage[shown], residuals[shown], rows=rows[shown]), zero, *named)
         title = "The rows that pull hardest on the fit"
         return Chart("leverage", "standardised residual", layers, title, page="Influential rows")

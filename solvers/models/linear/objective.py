@@ -75,9 +75,8 @@ class Glm(Regression[Linear]):
         if not (len(coefficients) == 1 and self.cost > LONG_TABLE and curvature != "none" and regular):
             return super().sums(coefficients, curvature)
         # Newton's last step is so short that on a long table the information is not worth summing again.
-        if (last := self._information) and (
-            step := coefficients[0] - last[0]
-        ) @ self.gram @ step < UNCHANGED**2:
+        last = self._information
+        if last and (step := coefficients[0] - last[0]) @ self.gram @ step < UNCHANGED**2:
             return super().sums(coefficients, "none")._replace(curvature=last[1])
         sums = super().sums(coefficients, curvature)
         self._information = coefficients[0], sums.curvature

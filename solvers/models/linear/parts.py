@@ -15,7 +15,7 @@ from ..families.cumulant import Cumulant
 from ..families.exponential import Binomial, Family, Poisson, Squares
 from ..parts import adequacy
 from ..parts.forecasts import design_forecast
-from ..parts.regression import Likelihood
+from ..parts.regression import UNDER_RIDGE, Likelihood
 from ..parts.rows import on_rows
 from . import collinearity, separation
 from .charts import GlmCharts, lone_predictor
@@ -78,9 +78,8 @@ class LinearChecks(Checks[Glm]):
             fault = f"the fitted {what} is impossible ({figure(mean)} in row {rows[0] + 1})"
         else:
             total = figure(eta[0, first[0]])
-            fault = (
-                f"the fitted mean overflows or is undefined (the terms add up to {total}, mostly from {name})"
-            )
+            why = f"the terms add up to {total}, mostly from {name}"
+            fault = f"the fitted mean overflows or is undefined ({why})"
         return Finding(
             "undefined", f"In {rows_named(rows)} {fault}.", culprits=(name,), evidence=Evidence(rows)
         )
@@ -127,10 +126,7 @@ class LinearReport(Report[Glm]):
     def sampling(self, point: Array) -> Sampling | str:
         glm = self.objective
         if glm.ridge:
-            return (
-                "Standard errors are withheld: a ridge penalty shrinks the estimates, which they would not "
-                "allow for."
-            )
+            return UNDER_RIDGE
         if isinstance(glm, Firth):
             return Sampling("expected")
         value = float(glm.local(point[None], "expected").value[0])

@@ -63,10 +63,8 @@ class Tallied(Linear):
 
     def score(self, slopes: Array, rows: slice) -> Array:
         score = np.empty((len(slopes), self.matrix.shape[1]))
-        score[:, self.others], score[:, self.indicators] = (
-            slopes @ self.dense[rows],
-            self._tally(slopes, rows),
-        )
+        score[:, self.others] = slopes @ self.dense[rows]
+        score[:, self.indicators] = self._tally(slopes, rows)
         return score
 
     def information(self, weights: Array, rows: slice) -> Array:
@@ -75,9 +73,8 @@ class Tallied(Linear):
         information[:, others[:, None], others] = weighted_gram(dense, weights)
         information[:, levels, levels] = self._tally(weights, rows)
         for index, column in zip(others, dense.T, strict=True):
-            information[:, index, levels] = information[:, levels, index] = self._tally(
-                weights * column, rows
-            )
+            crossed = self._tally(weights * column, rows)
+            information[:, index, levels] = information[:, levels, index] = crossed
         return information
 
     def _tally(self, values: Array, rows: slice) -> Array:

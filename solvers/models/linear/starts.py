@@ -22,11 +22,8 @@ class LinearStarts(Starts[Glm]):
 
     def level(self) -> Array:
         """Every fitted mean as near the average response as the known values allow."""
-        glm, geometry, target = (
-            self.objective,
-            self.objective.geometry,
-            self.objective.likelihood.typical_eta(),
-        )
+        glm = self.objective
+        geometry, target = glm.geometry, glm.likelihood.typical_eta()
         point: Array = geometry.feasible(np.nan_to_num(self.known)[None])[0]
         free, rows = self.free & (point == 0), shown_rows(glm.cost)
         shortfall = target - glm.eta(point[None], rows)[0]
@@ -47,14 +44,8 @@ def _inside(glm: Glm, point: Array, known: Array, target: float) -> Array:
     units, axes = 1 / (np.abs(design).max(axis=0) + 1e-300), np.eye(len(point))[:, free]
     normals = np.vstack([design, -design, axes, -axes]) * units
     for margin in min(target - family.low, family.high - target) * np.array([0.3, 1e-2, 1e-5]):
-        room = np.concatenate(
-            [
-                family.high - margin - eta,
-                eta - family.low - margin,
-                geometry.upper - point,
-                point - geometry.lower,
-            ]
-        )
+        to_edges = family.high - margin - eta, eta - family.low - margin
+        room = np.concatenate([*to_edges, geometry.upper - point, point - geometry.lower])
         move = nearest(normals[np.isfinite(room)], room[np.isfinite(room)])[0]
         if np.isfinite(move).all():
             return np.asarray(point + axes @ (move * units))

@@ -48,13 +48,8 @@ def _build(request: Request) -> Problem:
         )
     if design.has_intercept and not bias:
         terms = [replace(term, indices=tuple(i - 1 for i in term.indices)) for term in design.terms[1:]]
-        design = replace(
-            design,
-            names=design.names[1:],
-            matrix=design.matrix[:, 1:],
-            terms=tuple(terms),
-            has_intercept=False,
-        )
+        names, matrix = design.names[1:], design.matrix[:, 1:]
+        design = replace(design, names=names, matrix=matrix, terms=tuple(terms), has_intercept=False)
     network = Network(request.spec, design, least_squares(response, weights), layers, options["decay"] or 0.0)
     checks = NetworkChecks(network, () if network.ridge else examine_design(request.spec, design, weights))
     report = NetworkReport(network, design)

@@ -41,10 +41,8 @@ class Residuals(Typed):
     def jacobian(self, coefficients: Array, rows: slice, second: bool = False) -> Jacobian:
         own, response, scale = self.of(coefficients)
         own, response, scale = own[:, rows], response[:, rows], scale[:, rows]
-        jet, matrix = (
-            self.evaluator(coefficients, 2 if second else 1, own),
-            np.zeros((*coefficients.shape, own.shape[1])),
-        )
+        jet = self.evaluator(coefficients, 2 if second else 1, own)
+        matrix = np.zeros((*coefficients.shape, own.shape[1]))
         for index, slope in jet.gradient.items():
             np.multiply(scale, _flat(slope), out=matrix[:, index])
 
@@ -90,9 +88,7 @@ class CurvePlate(Plate):
             own = CurveStarts(self.whole.keep(rows[rows >= 0]), self.whole.fixed)
             guesses.append(own.guess(random)[:EACH])
             if (own.search and len(own.search.terms) > 1) or self.residuals.frequencies.any():
-                return np.empty(
-                    0
-                )  # Waves, and sums of peaks or decays, have too many optima for a few starts.
+                return np.empty(0)  # Waves, and sums of peaks or decays, have too many optima.
         return np.pad(np.vstack(guesses), ((0, 0), (0, 1)))
 
     def canonical(self, points: Array) -> Array:
