@@ -144,7 +144,8 @@ class Run:
             if isinstance(own, Finding):
                 return own.cause in ("separation", "runaway", "collapse", "derivative")
             brisk = self.method.guarded and not self.method.many_steps
-            if steps < LONG or not brisk or objective.convex or objective.tariff:
+            dear = objective.tariff or objective.cost >= LARGE  # The search would cost more than it saved.
+            if steps < LONG or not brisk or objective.convex or dear:
                 return False
             return Probes(self.problem, self.spec.seed).nears_limit(float(state.value[0]))
 
