@@ -10,7 +10,7 @@ from ...plots.landscape.shading import Shading
 from ...plots.scene import Scene
 from ...state.jobs import Job
 from ...state.workspace import Workspace
-from .landscape import SETTLE_MS, LandscapePanel
+from ..landscape_panel import SETTLE_MS, LandscapePanel
 
 MAP_SIZE, STRIP_SIZE = 256, 1024
 TYPICAL_RUN = 30  # Iterations.

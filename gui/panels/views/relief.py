@@ -8,7 +8,7 @@ from ...plots.drawing.figure import Figure
 from ...plots.landscape.shading import Shading, shade
 from ...plots.scene import Scene
 from ...state.workspace import Workspace
-from .landscape import LandscapePanel
+from ..landscape_panel import LandscapePanel
 lazy from ...plots.landscape.relief import Relief
 
 SIZE = 128

@@ -17,8 +17,8 @@ from ...plots.landscape.surface import SurfaceFigure
 from ...plots.scene import Scene
 from ...state.jobs import Job
 from ...state.workspace import Workspace
+from ..landscape_panel import SETTLE_MS, LandscapePanel
 from ..plot_panel import PlotPanel
-from .landscape import SETTLE_MS, LandscapePanel
 
 MAP_SIZE, CURVE_SIZE = 256, 768
 

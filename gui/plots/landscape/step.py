@@ -80,7 +80,7 @@ def draw_step(canvas: Canvas, step: Anatomy, curve: Array | None) -> list[Key]:
         heights = (
             step.tangents[0](x[:, None])
             if step.tangents
-            else np.interp(x, *curve.T, left=np.nan, right=np.nan)
+            else np.interp(x, curve[:, 0], curve[:, 1], np.nan, np.nan)
         )
         return np.column_stack([x, heights]).squeeze()
 

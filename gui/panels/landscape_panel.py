@@ -5,12 +5,12 @@ import numpy as np
 from solvers.landscape import Plane, Window
 from solvers.numerics.arrays import Array
 
-from ...plots.drawing.figure import Figure
-from ...plots.drawing.plot import Plot
-from ...plots.landscape.viewpoint import Viewpoint
-from ...state.workspace import Workspace
-from ..plane_bar import PlaneBar
-from ..plot_panel import PlotPanel
+from ..plots.drawing.figure import Figure
+from ..plots.drawing.plot import Plot
+from ..plots.landscape.viewpoint import Viewpoint
+from ..state.workspace import Workspace
+from .plane_bar import PlaneBar
+from .plot_panel import PlotPanel
 
 NO_FREEDOM = "There is no landscape: the constraints leave a single answer. The Fit tab shows it."
 SETTLE_MS = 60  # A pan or zoom is still going on until it has rested this long.
