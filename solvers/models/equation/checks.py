@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.findings import Caution, Check, Evidence, Fate, Finding, Idea, Optimum
+from ...core.findings import Caution, Check, Evidence, Fate, Finding, Idea, Optimum, Ridge
 from ...core.phrases import figure, listed, settings
 from ...numerics.arrays import EPS, Array, Mask
 from ..typed.checks import TypedChecks
@@ -36,13 +36,17 @@ class RootChecks(TypedChecks):
         checks = (Check(HOLDS, passed, gap, None, f"sides differ by up to {figure(gap, 2)}"),)
         if passed:
             return self._holds_far_and_wide(point, checks) or checks
-        if self._is_swamped(point, value) and system.are_roots(root := system.newton(point[None]))[0]:
+        # Where rounding blurs the squared residual, only Newton's steps can tell whether a root is near.
+        swamped = self._is_swamped(point, value)
+        blurred = swamped or system.error(point[None], np.array([value]))[0] * ROUNDINGS**2 > CLOSER * value
+        leads_on = blurred and system.are_roots(root := system.newton(point[None]))[0]
+        if swamped and leads_on:
             message = (
                 "The equations differ so much in size that rounding in one hides the gap in another. Full "
                 f"Newton steps go on to a root at {settings(system.names, root[0])}."
             )
             return Finding("stalled", message, "method", checks=checks)
-        if self._can_get_closer(point, value):
+        if leads_on or (not blurred and self._can_get_closer(point, value)):
             return checks
         place = settings(system.names, self._plainest(point))
         message = (
@@ -55,9 +59,16 @@ class RootChecks(TypedChecks):
         return Finding("no-optimum", message, None, (), Evidence(points=point[None]), checks, title=NO_ROOT)
 
     def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
-        """The sum of squares can look level at a root, if the equations differ enough in size."""
-        system = self.objective
-        return Optimum() if system.are_roots(point[None])[0] and system.is_regular(point) else None
+        """At a root the tangents tell whether it stands alone, by the implicit function theorem."""
+        system, geometry = self.objective, self.objective.geometry
+        if not system.are_roots(point[None])[0]:
+            return None
+        if not (moves := system.free_moves(point)).size:
+            return Optimum()
+        independent = moves.shape[1] == geometry.dimension - len(system.labels)
+        if independent and not geometry.touching(point[None]).any():
+            return Ridge(tuple(np.flatnonzero(moves.any(axis=1)).tolist()), moves)
+        return None
 
     def explain_level(self, point: Array, idle: tuple[str, ...]) -> str:
         flat = not idle and not self.objective.tangents(point[None])[1].any()
@@ -83,7 +94,7 @@ class RootChecks(TypedChecks):
     def _axes(self, point: Array) -> list[int]:
         """The unknowns whose size tells something: not a zero that is only short of its last digits."""
         sized = ~self.objective.geometry.held & (np.abs(point) > UNDERFLOW)
-        return np.flatnonzero(sized)[:AXES].tolist()
+        return list(np.flatnonzero(sized)[:AXES])
 
     def _balanced(self, point: Array, index: int, factors: Array) -> Mask:
         """Whether the equations hold with one unknown multiplied by each factor."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.spec import Spec
-from ...numerics.arrays import EPS, Array, Mask, apply, dot
+from ...numerics.arrays import EPS, Array, Mask, apply, dot, scattered
 from ...numerics.derivatives import Curvature, Derivatives
 from ..typed.formula import Typed
 from ..typed.function import Total
@@ -18,6 +18,7 @@ lazy from ...formulas.syntax import chained
 
 ROUNDINGS = 100  # An equation holds if its sides differ by no more than this many.
 SETTLED = 1e-7  # A Newton step of this share of each unknown leaves seven digits right.
+BESIDE = 1e-4  # A move by this share of each unknown shows how much the sides can differ.
 STEPS = 60  # Of Newton's method, where it serves the search or a check.
 VANISHING = 1e-6  # A smaller unknown that is still shrinking may have its root at zero.
 
@@ -65,15 +66,19 @@ class System(Total):
         meet = (left <= ROUNDINGS * EPS * np.abs(moves).max(axis=1, keepdims=True)).all(axis=1)
         return moves / columns, meet
 
-    def is_regular(self, point: Array) -> bool:
-        """Whether the tangents fix every free unknown. A root where they do has no other beside it."""
-        return bool(
-            np.linalg.matrix_rank(self._scaled(point[None])[1][0], SETTLED) == self.geometry.dimension
-        )
+    def free_moves(self, point: Array) -> Array:
+        """As columns, the moves that change no tangent's height."""
+        _, [matrix], _, [columns] = self._scaled(point[None])
+        _, sizes, axes = np.linalg.svd(np.vstack([matrix, np.eye(len(point))[self.geometry.held]]))
+        moves = axes[np.count_nonzero(sizes > SETTLED) :]
+        return np.asarray((np.where(np.abs(moves) > SETTLED, moves, 0.0) / columns).T)
 
     def newton(self, points: Array) -> Array:
         for _ in range(STEPS):
-            points = (points + self.steps(points)[0]).clip(self.geometry.lower, self.geometry.upper)
+            steps = self.steps(points)[0]
+            if not (np.abs(steps) > EPS * np.abs(points)).any():
+                break
+            points = (points + steps).clip(self.geometry.lower, self.geometry.upper)
         return points
 
     def balanced(self, points: Array) -> Mask:
@@ -82,16 +87,30 @@ class System(Total):
         return np.asarray(((np.abs(residuals) <= ROUNDINGS * errors) & np.isfinite(errors)).all(axis=1))
 
     def are_roots(self, points: Array) -> Mask:
-        def settled(points: Array) -> Mask:
-            steps, meet = self.steps(points)
-            return self.balanced(points) | (meet & (np.abs(steps) <= SETTLED * np.abs(points)).all(axis=1))
-
-        return settled(points) | settled(self.zeroed(points))
+        return self._settled(points) | self._settled(self.zeroed(points))
 
     def zeroed(self, points: Array) -> Array:
         """Floating point has no end of digits near zero, so steps towards a root there never arrive."""
         shrinking = np.abs(points + self.steps(points)[0]) < (1 - SETTLED) * np.abs(points)
         return np.where(shrinking & (np.abs(points) < VANISHING), 0.0, points)
+
+    def _settled(self, points: Array) -> Mask:
+        """A short step is not enough, as just above a valley's floor: further steps must die out too."""
+
+        def within(points: Array, share: float) -> Mask:
+            steps, meet = self.steps(points)
+            return np.asarray(meet & (np.abs(steps) <= share * np.abs(points)).all(axis=1))
+
+        balanced = self.balanced(points)
+        if (near := within(points, SETTLED) & ~balanced).any():
+            ends = self.newton(points[near])
+            stay = np.isclose(ends, points[near], ROUNDINGS * SETTLED, 0).all(axis=1)
+            # Far enough out every step is short for the size of the unknowns, so the gap must be small too.
+            gaps, errors = self._bounded(ends)
+            beside = self.residuals(ends * (1 + BESIDE * (1 + scattered(len(self.names)))))
+            small = ~(np.abs(gaps) > SETTLED * np.abs(beside) + ROUNDINGS * errors).any(axis=1)
+            near[near.copy()] = stay & (self.balanced(ends) | (small & within(ends, ROUNDINGS * EPS)))
+        return balanced | near
 
     def _scaled(self, points: Array) -> tuple[Array, Array, Array, Array]:
         """The residuals; the Jacobian, free of the units of equations and unknowns; and those units."""

@@ -45,7 +45,7 @@ class MixtureStarts(Starts[Mixture]):
         points, spiked = points[sound], spikes[sound].any(axis=1)
         values = mixture.value(points)  # A spike must earn its three parameters by Schwarz's criterion.
         if spiked[0] and values[0] + 1.5 * np.log(mixture.size) < values[~spiked].min(initial=np.inf):
-            return points[:1]
+            return np.asarray(points[:1])
         return np.vstack([points[:1][spiked[:1]], _different(points[~spiked])[:KEPT]])
 
     def canonical(self, points: Array) -> Array:

@@ -66,6 +66,7 @@ def test_no_root_is_said_so():
     [
         "x^2 + 1e-14 = 0; y = 1000",
         "x = 1; x = 2; y = 1e13",
+        "cos(x) = 1.000001; y = 1e9",
         "x + y = 1; x + y = 1.000001",
         "1/(x - 1) = 1/(x - 2)",
         "atan(x) = pi/2",
@@ -75,9 +76,10 @@ def test_rounding_makes_no_root(formula):
     assert solve(formula).title == "No root was found"
 
 
-def test_an_identity_has_no_one_root():
-    result = solve("sin(x)^2 + cos(x)^2 = 1")
-    assert (result.verdict, result.culprits) == ("not-unique", ["x"])
+@pytest.mark.parametrize(("formula", "loose"), [("sin(x)^2 + cos(x)^2 = 1", "x"), ("x*y = 2; z = 1", "xy")])
+def test_an_identity_or_too_few_equations_have_no_one_root(formula, loose):
+    result = solve(formula)
+    assert (result.verdict, result.culprits) == ("not-unique", list(loose))
 
 
 def test_only_a_repeated_root_has_its_digits_doubted():
