@@ -53,6 +53,8 @@ def fit_spec(
     """`progress` is told how things stand, in a few words, several times a second."""
 
     def telling(news: Callable[[], str]) -> AbstractContextManager[None]:
+        due = 0.0
+
         def tell() -> bool:
             nonlocal due
             if (now := monotonic()) >= due:
@@ -60,7 +62,6 @@ def fit_spec(
                 progress(news())
             return False
 
-        due = 0.0
         return cancel_when(tell)  # It is asked at every checkpoint.
 
     frame = as_pandas(frame)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 lazy from scipy.special import stdtrit
 
-from ...core.charts import Chart, Line, Points, shown_rows
+from ...core.charts import Chart, Layer, Line, Points, shown_rows
 from ...numerics.arrays import Array, Index, dot
 from ...problem.forecast import Forecast
 from ..families.exponential import Binomial, Family
@@ -99,6 +99,6 @@ class GlmCharts:
         named = (Points(leverage[[i]], residuals[[i]], labels[i], "part", rows[[i]]) for i in worst)
         shown = np.union1d(shown, worst)
         zero = Line(np.array([0, leverage.max()]), np.zeros(2), role="guide")
-        layers = (Points(leverage[shown], residuals[shown], rows=rows[shown]), zero, *named)
+        layers: tuple[Layer, ...] = Points(leverage[shown], residuals[shown], rows=rows[shown]), zero, *named
         title = "The rows that pull hardest on the fit"
         return Chart("leverage", "standardised residual", layers, title, page="Influential rows")
