@@ -151,7 +151,7 @@ class LassoChecks(Checks[Lasso]):
         reach = 1.0 if geometry.freedom is None else np.abs(geometry.freedom).sum(axis=0)
         slopes = np.full((2, len(point)), np.inf)
         slopes[:, ~geometry.held] = geometry.slopes(point, gradient) / reach
-        return slopes / float(2 * lasso.factor * (size or 1.0))
+        return np.asarray(slopes / (2 * lasso.factor * (size or 1.0)))
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         """Repeated columns are a fault only if the optimum can trade them (Tibshirani, 2013)."""
