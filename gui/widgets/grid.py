@@ -133,8 +133,7 @@ class Grid(QTableView):
         top = max(self.rowAt(0), 0)
         sample = range(top, min(top + 2 + self.height() // metrics.height(), cells.rows))
         for column, header in enumerate(cells.headers[:MEASURED_COLUMNS]):
-            longest = max((cells.text(row, column) for row in sample), key=len, default="")
-            texts = [*_shortened(header).splitlines(), longest]
+            texts = {*_shortened(header).splitlines(), *(cells.text(row, column)[:80] for row in sample)}
             width = min(max(map(metrics.horizontalAdvance, texts), default=0) + 19, 16 * metrics.height())
             if not widen_only or width > self.columnWidth(column):
                 self.setColumnWidth(column, width)

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
 from gui.app.error_report import ErrorReport
 from gui.app.launch import advice
 from gui.state.document import Document
+from gui.widgets import Grid
 from solvers import Spec
 
 ROOT = Path(__file__).parents[2]
@@ -163,6 +164,14 @@ def test_tab_visits_named_controls_in_reading_order(user):
     assert [widget for widget in visited if widget in order] == order
     for widget in visited:
         assert widget.accessibleName() or (isinstance(widget, QAbstractButton) and widget.text()), widget
+
+
+def test_a_column_is_as_wide_as_its_widest_number_not_its_longest(qapp):
+    widths = []
+    for rows in ([["1.1e-1"], ["<2e-16"]], [["<2e-16"]]):
+        (grid := Grid("")).fill_with(["p"], rows, ())
+        widths.append(grid.columnWidth(0))
+    assert widths[0] == widths[1]
 
 
 def test_no_key_does_two_things(new_user):
