@@ -13,7 +13,7 @@ from .diagnosis import facts
 from .numerics.arrays import Array
 from .optimize.methods import METHODS, Status, safe_method, unsuitable
 from .probes import Probes, Profile, find_start
-from .probes.tolerances import MATTERS, Sample
+from .probes.tolerances import MATTERS, OVERFLOWING, Sample
 from .result import Result
 from .run import Run
 
@@ -30,7 +30,7 @@ def ideas(result: Result) -> list[Idea]:
             return [idea if idea.spec.same_problem(spec) else _afresh(idea, spec) for idea in changes]
         changes += [*result.finding.ideas, *run.problem.checks.ideas(result.finding, run.end)]
         if isinstance(fact, facts.Arrived) and isinstance(fact.fate, Ridge):
-            changes[:0] = _pinning(run, fact.landing.best, fact.fate)
+            changes += _pinning(run, fact.landing.best, fact.fate)
         landing = fact.best.landing if isinstance(fact, facts.Beaten) else getattr(fact, "landing", None)
         if landing and isinstance(landing.fate, Runaway) and not landing.fate.unbounded:
             changes += _stopping(run, landing.best, landing.fate)
@@ -106,7 +106,7 @@ def _pinning(run: Run, best: Sample, ridge: Ridge) -> Iterator[Idea]:
 def _stopping(run: Run, best: Sample, runaway: Runaway) -> Iterator[Idea]:
     """Hold a runaway at the mildest round value that fits about as well as its limit."""
     objective, sampling = run.problem.objective, run.problem.report.sampling(best.point)
-    if isinstance(sampling, str):
+    if isinstance(sampling, str) or np.abs(best.point).max() > OVERFLOWING:  # The limit is out of reach.
         return
     allowed = best.value + NEGLIGIBLE * np.nan_to_num(sampling.dispersion) + best.margin(best)
     for index in sorted(runaway.limits, key=lambda index: (np.isfinite(runaway.limits[index]), -index))[:3]:

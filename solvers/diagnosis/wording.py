@@ -9,7 +9,7 @@ from ..core.phrases import agree, apart, counted, figure, listed, settings
 from ..numerics.arrays import EPS, Array
 from ..numerics.budget import active
 from ..probes import Best, Kind, Landing
-from ..probes.tolerances import PLAINLY, REAL, VANISHING
+from ..probes.tolerances import OVERFLOWING, PLAINLY, REAL, VANISHING
 from . import facts
 from .case import Case
 
@@ -211,11 +211,14 @@ def _runaway(case: Case, landing: Landing, runaway: Runaway) -> Finding:
         message = f"The {objective.name} {way} without limit as {motion}, so it has no {_extremum(case)}."
     else:
         value, first = landing.best.value, abs(np.nan_to_num(case.values[0]))
-        limit = figure(objective.sign * value * (abs(value) > np.spacing(first)), 5)
+        limit = figure(objective.sign * value * (abs(value) > max(np.spacing(first), 1 / OVERFLOWING)), 5)
         reason = f": the data do not show the feature that would pin {agree(culprits, 'it', 'them')} down"
+        outlook = f"It nears {limit}, but no finite values reach that"
+        if np.abs(landing.best.point).max() > OVERFLOWING:
+            outlook = f"It has come to {limit} when the numbers overflow, and no finite values are best"
         message = (
-            f"The {objective.name} keeps improving, ever more slightly, as {motion}. It nears "
-            f"{limit}, but no finite values reach that{reason * (case.problem.rows is not None)}."
+            f"The {objective.name} keeps improving, ever more slightly, as {motion}. "
+            f"{outlook}{reason * (case.problem.rows is not None)}."
         )
     evidence = Evidence(direction=np.nan_to_num(runaway.ahead - case.history.end))
     detail = f"{listed(culprits, 3)} {agree(culprits, 'runs', 'run')} off"

@@ -20,14 +20,13 @@ from ..problem import Objective, Problem
 from .profile import Profile
 from .sides import NEAR_EDGE, OUTWARD, Side, both_sides, to_edge
 from .stationarity import Kind, Stationarity, stationarity
-from .tolerances import DIGITS, LEVEL, MATTERS, PLAINLY, REAL, VANISHING, Sample, affordable
+from .tolerances import DIGITS, LEVEL, MATTERS, OVERFLOWING, PLAINLY, REAL, VANISHING, Sample, affordable
 
 SUSPECTS = 8  # Parameters that are profiled: those that the curvature pins down least.
 ITERATIONS = 60  # For each refit.
 SIMPLEX_MOVES = 120  # For each parameter, in a search without derivatives.
 RETREAT = 1 / np.array([1.3, 2, 4, 10, 2 * OUTWARD[-1], 300, 1e4])
 DEEP_RETREAT = np.array([1e-6, 1e-8])  # For as long as the error is still too large.
-OVERFLOWING = 1e150  # Beyond this a parameter cannot even be squared.
 WIDE = 0.25  # Data that let a parameter move by this share of its size at no cost do not determine it.
 SINGULAR = {"exact": 1e-9, "expected": 1e-20}  # The share of the largest curvature that counts as none.
 

@@ -144,7 +144,9 @@ class Probes:
         found = self.multistart(objective.fixed)
         sound, limits = (own, []) if own and own.landing.attained else (None, [own] if own else [])
         for sample, status, origin in zip(found.samples(), found.status, found.origin, strict=True):
-            if sound and not sample.beats(sound.landing.best, self.matters):
+            # At the tip of a spike the error is large, but the profiles can look from further back.
+            cautious = Sample(sample.point, sample.at_worst, 0.0)
+            if sound and not cautious.beats(sound.landing.best, self.matters):
                 break
             if limits and not self._promising(sample, status, origin, limits):
                 continue
@@ -154,11 +156,8 @@ class Probes:
             )
             other = Best(self.descend(sample.point, origin.clip(-drawn, drawn), moved=True), origin)
             if other.landing.attained:
-                sound = (
-                    other
-                    if not sound or other.landing.best.beats(sound.landing.best, self.matters)
-                    else sound
-                )
+                if not sound or other.landing.best.beats(sound.landing.best, self.matters):
+                    sound = other
                 break
             limits.append(other)
         return self._chosen(sound, [*limits, *filter(None, map(self._beyond, limits[:2]))])
@@ -213,16 +212,8 @@ class Probes:
         for other in others:
             if other.landing.attained and (not sound or other.landing.best.beats(sound.landing.best)):
                 sound = other
-        # A point that the profiles could not place is most likely on the way to one of the limits.
-        limits = [
-            other for other in others if not other.landing.attained and np.isfinite(other.landing.best.value)
-        ]
-        limits.sort(
-            key=lambda one: (
-                one.landing.best.value + PLAINLY * abs(one.landing.best.value) * (not one.landing.fate)
-            )
-        )
-        for limit in limits:
+        limits = [other for other in others if not other.landing.attained and _rank(other.landing) < np.inf]
+        for limit in sorted(limits, key=lambda one: _rank(one.landing)):
             if not sound:
                 return limit
             best, fate = limit.landing
@@ -236,6 +227,12 @@ class Probes:
                     return limit
                 sound = sound._replace(excuse=excuse)
         return sound
+
+
+def _rank(found: Landing) -> float:
+    """A point that the profiles could not place is most likely on the way to one of the limits."""
+    value = found.best.value
+    return value if found.fate else value + PLAINLY * abs(value)
 
 
 def _is_finite_runaway(found: Landing) -> bool:

@@ -136,7 +136,7 @@ def _searched(probes: Probes, known: Array, method: Method) -> Array:
             np.vstack([guesses, goal]),
             limit=limit,
             geometry=geometry,
-            enough=None if endless else partial(_some_arrived, itertools.count()),
+            enough=partial(_some_came_near if endless else _some_arrived, itertools.count()),
         )
         lowest = np.fmin(ends.value[-1], sample.value(goal[None])[0])
         slack = DIGITS * abs(lowest) + LEVEL * ends.error[-1]
@@ -165,6 +165,13 @@ def _some_arrived(trials: Iterator[int], ends: Ends, _: Iteration) -> bool:
     return bool(arrived.any() and trial > min(REAL, ends.iterations[:-1][arrived].max() + 3))
 
 
+def _some_came_near(trials: Iterator[int], ends: Ends, iteration: Iteration) -> bool:
+    """The same where the goal is a limit, at which no run can arrive."""
+    values = ends.value.copy()
+    values[iteration.rows] = iteration.state.value
+    return next(trials) > 2 * APPROACH and bool(np.isclose(values[:-1], values[-1], PLAINLY / REAL, 0).any())
+
+
 def _guesses(objective: Objective, goal: Array, origin: Array) -> Array:
     """The search's own start, and points round the goal. The worst fit comes first."""
     geometry, local = objective.geometry, objective.local(goal[None], own_curvature(objective))
@@ -175,7 +182,7 @@ def _guesses(objective: Objective, goal: Array, origin: Array) -> Array:
     moves = np.vstack([origin - goal, SHARES * signs * goal, np.nan_to_num(moves)])
     guesses = geometry.feasible(np.where(geometry.held, goal, _rounded(goal + moves, moves)))
     values = objective.value(guesses)
-    values[(guesses == goal).all(axis=1)] = np.nan
+    values[(guesses == goal).all(axis=1) | np.isinf(values)] = np.nan
     return guesses[np.argsort(-values)[: np.isfinite(values).sum()]]
 
 

@@ -13,6 +13,7 @@ MATTERS = 1e-6  # With data, a smaller share of the objective is far below any t
 PLAINLY = 1e-3  # A larger share is more than a run that stopped early could leave.
 DIGITS = 1e-9  # A step below this share of a parameter changes no digit that anyone reads.
 VANISHING = 1e-6  # A parameter that has shrunk to this share of its start may be on its way to zero.
+OVERFLOWING = 1e150  # Beyond this a parameter cannot even be squared.
 BUDGET = 1e10  # Arithmetic for one experiment: a few seconds. Unlike time, it lets results repeat.
 
 

@@ -150,5 +150,5 @@ def test_a_run_stops_once_it_has_all_but_reached_a_limit():
 def test_a_flat_well_is_offered_a_constant():
     frame = pd.DataFrame({"x": DOSES, "y": np.tile([52.0, 48.0], 8) - 2 * (DOSES[0] == DOSES)})
     result = fit(frame, "nonlinear", HILL)
-    assert result.verdict == "no-optimum"
+    assert result.verdict in ("no-optimum", "not-unique")  # The best curves are steps, and there are many.
     assert [remedy.estimates for remedy in result.remedies] == [{"a": pytest.approx(frame.y.mean())}]

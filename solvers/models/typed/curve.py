@@ -63,17 +63,17 @@ class CurveChecks(TypedChecks):
 
     def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
         curve, shown = self.objective, shown_rows(self.objective.cost)[:: 1 + self.objective.cost // 400]
-        if finding.cause == "runaway" and len(self.formula.data) == 1:
-            [x] = self.formula.data.values()
-            if self._shows_no_trend(point):  # Then no value at which to fix a parameter means anything.
-                spec = replace(self._with_curve("a + 0*{x}"), fix={}, bound={})
-                yield Idea("Fit a constant, since the data show no more trend than chance would", spec, "fix")
-                return
-            if limit := limit_curve(
-                x[shown], curve.eta(point[None], shown)[0], curve.likelihood.response[shown]
-            ):
-                spec = replace(self._with_curve(limit[1]), fix={}, bound={})
-                yield Idea(f"Fit the {limit[0]} that this curve tends to, {spec.formula}", spec)
+        if finding.cause not in ("runaway", "not-identified") or len(self.formula.data) != 1:
+            return
+        [x] = self.formula.data.values()
+        if self._shows_no_trend(point):  # Then no value at which to fix a parameter means anything.
+            spec = replace(self._with_curve("a + 0*{x}"), fix={}, bound={})
+            yield Idea("Fit a constant, since the data show no more trend than chance would", spec, "fix")
+            return
+        fitted, observed = curve.eta(point[None], shown)[0], curve.likelihood.response[shown]
+        if finding.cause == "runaway" and (limit := limit_curve(x[shown], fitted, observed)):
+            spec = replace(self._with_curve(limit[1]), fix={}, bound={})
+            yield Idea(f"Fit the {limit[0]} that this curve tends to, {spec.formula}", spec)
 
     def _shows_no_trend(self, point: Array) -> bool:
         """By the F test of the curve against the mean."""

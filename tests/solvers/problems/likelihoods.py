@@ -45,6 +45,12 @@ def identical_readings(random):
     return {"y": np.full(10, 4.2)}
 
 
+@fit("loss", "exp(a + b*k) - y*(a + b*x)", no_optimum("unbounded"))
+def a_column_mistyped_as_a_parameter(random):
+    x = random.uniform(1, 5, 60)
+    return {"x": x, "y": random.poisson(x)}
+
+
 @likelihood("-t - (y - mu)^2/(2*exp(2*t))", no_optimum("unbounded collapse", "t"))
 def identical_readings_on_a_log_scale(random):
     return {"y": np.full(10, 4.2)}
