@@ -13,7 +13,7 @@ from ...numerics.arrays import EPS, Array, scattered
 from ...problem import Checks
 from ..parts import adequacy
 from ..typed.checks import TRIED, TypedChecks
-from ..typed.draws import Draws
+from ..typed.search.draws import Draws
 from . import steps
 from .curve import CodedCurve
 from .derivatives import wrong_derivative

@@ -22,10 +22,10 @@ from ..parts.charts import curve_grid, regression_charts
 from ..parts.model import Request
 from ..parts.regression import Jacobian, Rows
 from ..typed.curve import KnownErrors
-from ..typed.draws import Draws
+from ..typed.search.draws import Draws
+from ..typed.search.starts import DRAWS, CurveStarts, spread
 from ..typed.separable import Curve
 from ..typed.shape import Shape
-from ..typed.starts import DRAWS, CurveStarts, spread
 from .calls import Code
 from .differences import Differences, moved
 from .noise import size

@@ -13,8 +13,8 @@ from ...numerics.budget import Tariff, active
 from ...numerics.derivatives import Curvature, Derivatives
 from ...problem import Objective, Report, Sampling, Starts
 from ..parts.model import Request
-from ..typed.draws import ranked
-from ..typed.starts import TIE_BREAK, spread
+from ..typed.search.draws import ranked
+from ..typed.search.starts import TIE_BREAK, spread
 from .calls import Calls, Code
 from .differences import Differences
 from .noise import size

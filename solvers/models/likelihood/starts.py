@@ -14,11 +14,11 @@ import numpy as np
 from ...formulas import Expression, Node
 from ...numerics.arrays import Array
 from ..families.exponential import least_squares
-from ..typed.draws import Draws, ranked
 from ..typed.formula import Typed
 from ..typed.function import TotalStarts
+from ..typed.search.draws import Draws, ranked
+from ..typed.search.starts import CurveStarts
 from ..typed.separable import Curve
-from ..typed.starts import CurveStarts
 from .distributions import REAL, Guess
 from .limits import AT_TURN
 from .objective import Density, Seen

@@ -10,8 +10,8 @@ from ...core.parameters import extent
 from ...core.phrases import agree, figure, rows_named, settings
 from ...numerics.arrays import Array, Index, scattered
 from ...problem import Checks, Objective
-from .draws import Draws
 from .formula import Typed
+from .search.draws import Draws
 
 LOOKED_AT = 48  # Points at which the rank of the Jacobian is taken,
 ROWS = 2_000  # on about this many rows.

@@ -26,11 +26,11 @@ from ..parts.proposals import fill_template_for
 from ..parts.rows import on_rows, read_clauses, read_errors, read_weights
 from .checks import TypedChecks
 from .formula import Typed, slips
-from .groups import GroupedStarts
 from .limits import limit_curve, missing_baseline
 from .plate import CurvePlate
+from .search.groups import GroupedStarts
+from .search.starts import CurveStarts
 from .separable import Curve
-from .starts import CurveStarts
 lazy from ...formulas import Formula
 
 UNLIKELY = 1e-3  # The chance of a chi-square so large, below which the error bars are doubted.

@@ -18,10 +18,10 @@ from ..parts.model import MAXIMIZE, WEIGHTS, Columns, Model, Question, Request
 from ..parts.regression import drawn_rows
 from ..parts.rows import on_rows, read_clauses, read_weights
 from .checks import TypedChecks
-from .draws import Draws, ranked
 from .formula import BOUNDED_ROWS, Typed, require_parameters, slips, symmetric
 from .sandwich import sandwich
-from .starts import TIE_BREAK, spread
+from .search.draws import Draws, ranked
+from .search.starts import TIE_BREAK, spread
 lazy from ...formulas import parse
 
 DRAWS = 2_000

@@ -12,8 +12,8 @@ from ..families.exponential import Squares, least_squares
 from ..parts import adequacy
 from ..parts.regression import Jacobian, Rows
 from .formula import Typed, symmetric
+from .search.starts import CurveStarts
 from .separable import Curve
-from .starts import CurveStarts
 
 NUMBER = "#"  # The name of the last parameter, which no formula can have.
 EXAMPLES = 3  # Sets of rows from which starts are drawn,

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...numerics.arrays import Array, Index, Mask
-from ..families.exponential import least_squares
-from .formula import Typed
-from .separable import Curve
+from ....numerics.arrays import Array, Index, Mask
+from ...families.exponential import least_squares
+from ..formula import Typed
+from ..separable import Curve
 from .starts import STARTS, CurveStarts
-lazy from ...formulas import Formula, Node
+lazy from ....formulas import Formula, Node
 
 FEW_GROUPS = 6  # Up to which drawing every parameter at once is worth trying too.
 

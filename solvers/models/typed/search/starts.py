@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 
-from ...numerics.arrays import Array, norm
-from ...problem import Starts
+from ....numerics.arrays import Array, norm
+from ....problem import Starts
+from ..separable import Curve, Separated
 from .draws import Draws, ranked
-from .separable import Curve, Separated
 from .terms import TermSearch
 
 DRAWS = 1_500

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...numerics.arrays import Array, Mask, dot, norm
-from ...numerics.passes import pieces
+from ....numerics.arrays import Array, Mask, dot, norm
+from ....numerics.passes import pieces
+from ..separable import Curve, regress
 from .draws import Draws
-from .separable import Curve, regress
 
 MOST_DRAWS = 1_000  # For each term,
 ALL_DRAWS = 8_000  # and for all the terms together.

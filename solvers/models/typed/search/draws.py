@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...geometry import Geometry
-from ...numerics.arrays import Array, Index, Mask
-from .formula import Typed
+from ....geometry import Geometry
+from ....numerics.arrays import Array, Index, Mask
+from ..formula import Typed
 
 POOL = 1_024  # Values of each kind.
 POSITIVE = 0.75  # The share of them that are.
