@@ -36,10 +36,8 @@ def stack(frame: pd.DataFrame, x: str) -> pd.DataFrame:
         raise FileError(f"The column {quote(name)} cannot be stacked. {fault}")
     if not (groups := _groups(frame, x)):
         raise FileError(f"There are no columns of numbers beside {quote(x)} to stack.")
-    kept, levels = (
-        [name for name in frame.columns if name not in groups],
-        list(dict.fromkeys(groups.values())),
-    )
+    kept = [name for name in frame.columns if name not in groups]
+    levels = list(dict.fromkeys(groups.values()))
     check_shape(len(frame) * len(groups), len(kept) + 2)
     stacked = frame[kept].iloc[np.tile(np.arange(len(frame)), len(groups))].reset_index(drop=True)
     group, response = (name + "_stacked" * (name in kept) for name in ("group", "response"))

@@ -260,10 +260,8 @@ def _diagnosed(run: Run) -> Result:
     problem, end = run.problem, run.end
     case = Case(problem, run.history, run.spec.seed)
     fact, finding = judge(case)
-    converged, inference = (
-        finding.verdict == "converged",
-        infer(problem, end, _withheld(run, finding), finding.at_bound, run.spec.robust),
-    )
+    converged = finding.verdict == "converged"
+    inference = infer(problem, end, _withheld(run, finding), finding.at_bound, run.spec.robust)
     own = () if run.status == Status.STOPPED else case.probes.examine(end)
     general = general_checks(case)[: None if "derivatives" in problem.objective.offers else 1]
     checks = {

@@ -112,10 +112,7 @@ def remedies(worked: list[Remedy], tried: list[str]) -> list[str]:
     )
     for number, remedy in enumerate(worked, 1):
         warning = " This changes the model." if remedy.changes_model else ""
-        lines += [
-            f"  {number}. {remedy.description}. {remedy.outcome}{warning}",
-            f"     {how(remedy)}",
-        ]
+        lines += [f"  {number}. {remedy.description}. {remedy.outcome}{warning}", f"     {how(remedy)}"]
     return lines
 
 

@@ -47,10 +47,8 @@ class Sketcher(QStyledItemDelegate):
         panel, theme = self._panel, self._panel.workspace.theme
         name, level = panel.listed[index.row()]
         (mark, tone), line = MARKS[standing(level)], panel.fontMetrics().height()
-        colour, frame = (
-            getattr(theme.colours, tone),
-            QRectF(0, 0, option.rect.width() - 5, option.rect.height() - 5),
-        )
+        colour = getattr(theme.colours, tone)
+        frame = QRectF(0, 0, option.rect.width() - 5, option.rect.height() - 5)
         chosen = option.state & (QStyle.StateFlag.State_MouseOver | QStyle.StateFlag.State_HasFocus)
         painter.save()
         painter.translate(option.rect.left() + 2.5, option.rect.top() + 2.5)

@@ -24,10 +24,8 @@ def thumbnail(curve: NamedCurve, colours: Colours) -> QIcon:
     x, y = curve.thumbnail()
     picture = QPixmap(THUMBNAIL * 3)  # Sharp on a dense screen too.
     picture.fill(QColor(colours.base))
-    across, down = (
-        (0.06 + 0.88 * x) * picture.width(),
-        (0.88 - 0.76 * (y - y.min()) / np.ptp(y)) * picture.height(),
-    )
+    across = (0.06 + 0.88 * x) * picture.width()
+    down = (0.88 - 0.76 * (y - y.min()) / np.ptp(y)) * picture.height()
     with QPainter(picture) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(QColor(colours.of_series(0)), 5))

@@ -56,11 +56,9 @@ class MeasurePlot(Plot):
         self.drawn: object = None
         self.side.draw, self.corner.draw = self._draw_reading, _name_the_axis
         self.set_compact(numbered=measure == MEASURES[-1])
-        self.backdrop.draw, self.marks.draw, self.describe = (
-            self._draw_runs,
-            self._draw_cursor,
-            self._describe,
-        )
+        self.backdrop.draw = self._draw_runs
+        self.marks.draw = self._draw_cursor
+        self.describe = self._describe
 
     def show_scene(self, scene: Scene) -> None:
         self.scene, run = scene, scene.run

@@ -165,10 +165,8 @@ def _announced(case: Case, finding: Finding, excuse: str) -> Finding:
     meaning = "there can be no better answer" if case.objective.convex else "no other start did better"
     checks = (*finding.checks, Check(NOTHING_BETTER, True, None, None, detail, meaning=meaning))
     if (budget := active()) and budget.cut_short:
-        checks, message = (
-            finding.checks,
-            f"{message.strip()} Too few calls were left to search for a better one.",
-        )
+        checks = finding.checks
+        message = f"{message.strip()} Too few calls were left to search for a better one."
     elif history.automatic and not case.objective.convex and not case.probes.searches():
         checks = finding.checks
     return replace(finding, message=f"{message.strip()} {excuse}".strip(), checks=checks)

@@ -71,10 +71,8 @@ class Expression:
         evaluator = self.bind({name: selection.coded(name) for name in self.columns})
         values = np.broadcast_to(evaluator(np.empty((1, 0))).value[0], selection.rows.shape)
         if not np.isfinite(values).all() and (fault := evaluator.fault(np.empty(0))):
-            rows, name = (
-                selection.rows[fault.rows] if len(fault.rows) else selection.rows,
-                self.typed(self.tree),
-            )
+            rows = selection.rows[fault.rows] if len(fault.rows) else selection.rows
+            name = self.typed(self.tree)
             more = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
             raise InputError(
                 f"{name} is not finite in row {rows[0] + 1}{more}: "

@@ -62,10 +62,8 @@ class Simplex(Geometry):
         if not len(rows):
             return steps, targets
         bowl = Quadratic.of(Spectrum(*(part[rows] for part in model)), values[rows])
-        gradients, curvatures = (
-            bowl.gradient @ self.coordinates,
-            self.coordinates.T @ bowl.curvature @ self.coordinates,
-        )
+        gradients = bowl.gradient @ self.coordinates
+        curvatures = self.coordinates.T @ bowl.curvature @ self.coordinates
         for row, gradient, curvature in zip(rows, gradients, curvatures, strict=True):
             targets[row] = self._lowest(points[row], gradient, curvature)
         steps[rows] = apply(bowl.inverse, (targets - points)[rows] @ self.coordinates.T)

@@ -19,10 +19,8 @@ def one_sided(objective: Objective, point: Array, covariance: Array, sampling: S
     spreads, names = np.sqrt(covariance.diagonal()) / np.abs(point), []
     spreads[list(sampling.nuisance)] = 0
     for index in np.flatnonzero((spreads > LOOSE) & (point != 0))[:MOST].tolist():
-        profile, stops = (
-            Profile(objective, [index], point, 30),
-            point[index] * np.exp(ERRORS * min(spreads[index], 10)),
-        )
+        profile = Profile(objective, [index], point, 30)
+        stops = point[index] * np.exp(ERRORS * min(spreads[index], 10))
         allowed = objective.local(point[None], sampling.curvature).value[0] + threshold(sampling)
         low, high = objective.geometry.lower[index], objective.geometry.upper[index]
         if all(low <= stop <= high and profile.at(stop).value < allowed for stop in stops):

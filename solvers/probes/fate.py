@@ -196,10 +196,8 @@ class _Survey:
         return bool(reached)
 
     def _runaway(self, sides: list[Side], movable: list[int], unbounded: bool = False) -> Runaway:
-        limits, leader = (
-            {side.index: side.limit for side in sides},
-            max(sides, key=lambda side: len(side.samples)),
-        )
+        limits = {side.index: side.limit for side in sides}
+        leader = max(sides, key=lambda side: len(side.samples))
         if np.isinf(leader.limit) and len(leader.samples) > len(OUTWARD):
             # Others may follow only as its logarithm, too slowly for a walk of their own to keep up with.
             before, last = np.diff(
@@ -282,10 +280,8 @@ class _Survey:
         """The best that a search without derivatives finds from close by; the point itself if no better."""
         objective, here = self.objective, self.sample
         starts = objective.geometry.feasible(np.vstack([self.point, self.point + PLAINLY * self._nudges]))
-        stepper, blurred = (
-            METHODS["nelder-mead"].on(objective, objective.geometry, None),
-            here._replace(error=here.error + self._drift),
-        )
+        stepper = METHODS["nelder-mead"].on(objective, objective.geometry, None)
+        blurred = here._replace(error=here.error + self._drift)
         limit, found = min(SIMPLEX_MOVES * objective.geometry.dimension, affordable(objective)), here
         for count, (_, state, _, _) in enumerate(iterate(stepper, starts, limit)):
             if state.value[row := state.value.argmin()] < found.value:

@@ -192,10 +192,8 @@ def by_continuation(problem: Problem, objective: Objective, seed: int) -> Array:
     freed = objective.edited(geometry=geometry.edited(held=np.zeros(geometry.size, bool)), fixed=unknown)
     starts, goal, guesses = problem.starts(freed, unknown), objective.fixed[index], []
     for point in multistart(starts, starts.guess(np.random.default_rng(seed)), seed).point[:2]:
-        profile, spaced = (
-            Profile(freed, [index], point, BRIEF),
-            np.geomspace if point[index] * goal > 0 else np.linspace,
-        )
+        profile = Profile(freed, [index], point, BRIEF)
+        spaced = np.geomspace if point[index] * goal > 0 else np.linspace
         *_, last = (profile.at(place) for place in [*spaced(point[index], goal, AGREEMENT)[1:-1], goal])
         guesses += [last.point] * bool(np.isfinite(last.value))
     return np.reshape(guesses, (-1, geometry.size))

@@ -106,10 +106,8 @@ def walk(profile: Profile, samples: list[Sample], stops: Iterable[float], limit:
 
 def _outward(profile: Profile, here: Sample, stops: Array, size: float) -> Side:
     side = walk(profile, [here], stops, np.copysign(np.inf, stops[0]))
-    far, level = (
-        abs(side.samples[-1].point[side.index]) >= OUTWARD[1] * size * (1 - MATTERS),
-        not side.lowest.beats(here),
-    )
+    far = abs(side.samples[-1].point[side.index]) >= OUTWARD[1] * size * (1 - MATTERS)
+    level = not side.lowest.beats(here)
     if far and level and profile.objective.smooth and side.rise > PLAINLY * abs(here.value) > 0:
         # What is smooth cannot be level for so long and then leap: the refit has met an overflow.
         geometry = profile.objective.geometry

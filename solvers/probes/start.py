@@ -41,10 +41,8 @@ def find_start(problem: Problem, spec: Spec) -> Array:
     with np.errstate(all="ignore"):
         if np.isnan(known).any():
             method = choose(spec.method, problem.objective)
-            key, starts = (
-                (known.tobytes(), spec.seed, "" if problem.objective.convex else method.name),
-                probes.results.starts,
-            )
+            key = (known.tobytes(), spec.seed, "" if problem.objective.convex else method.name)
+            starts = probes.results.starts
             if key not in starts:
                 starts[key] = (
                     _guessed(probes, known) if problem.objective.convex else _searched(probes, known, method)

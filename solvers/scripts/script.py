@@ -36,10 +36,8 @@ class Script:
         self.problem, self.spec = result.run.problem, result.run.spec
         self.in_r = isinstance(language, R)
         self.model = model_named(self.spec.model)
-        given, self.options = (
-            self.spec.options,
-            {option.name: option.default for option in self.model.options},
-        )
+        given = self.spec.options
+        self.options = {option.name: option.default for option in self.model.options}
         self.options |= {x.name: x.read(given[x.name]) for x in self.model.options if x.name in given}
         if self.spec.by:
             raise self.refuse("a fit to each level")

@@ -122,8 +122,7 @@ class ModelPanel(Panel):
         elif option.suggestions:
             control = Field(option.label, "none")
             menu = control.addAction(
-                symbol("menu", self._workspace.theme.colours.muted),
-                Field.ActionPosition.TrailingPosition,
+                symbol("menu", self._workspace.theme.colours.muted), Field.ActionPosition.TrailingPosition
             )
             menu.setText(f"Common {option.label.lower()}")
             menu.triggered.connect(partial(self._suggest, option))

@@ -16,10 +16,8 @@ class SourcePanel(Panel):
         opener = button(
             "Open…", files.open_dialog, "Open a table or a project. Dropping one here also works."
         )
-        self.where, self.filter = (
-            Field("Row filter", 'such as dose > 0 & sex == "F"'),
-            Fold("Filter the rows"),
-        )
+        self.where = Field("Row filter", 'such as dose > 0 & sex == "F"')
+        self.filter = Fold("Filter the rows")
         explain(self.where, "Only rows that meet this condition are fitted and drawn.")
         self.where.entered.connect(lambda text: workspace.edit(where=text))
         self.filter.body.setLayout(column(self.where))

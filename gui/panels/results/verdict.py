@@ -12,19 +12,7 @@ from solvers.core.phrases import counted, to_error
 
 from ...state.bench.answers import in_window_words
 from ...state.workspace import Workspace
-from ...widgets import (
-    Card,
-    Fold,
-    Text,
-    button,
-    clear,
-    column,
-    explain,
-    format_number,
-    heading,
-    row,
-    set_tone,
-)
+from ...widgets import Card, Fold, Text, button, clear, column, explain, format_number, heading, row, set_tone
 from ..panel import Panel
 
 # The mark repeats what the colour says.

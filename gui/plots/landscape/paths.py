@@ -132,10 +132,8 @@ class Paths:
         line = track
         if self.on_line:
             first = max(int(np.flatnonzero(canvas.sees(track)).max(initial=0)) - RECENT, 0)
-            earlier, line = (
-                self._by_tangents(track[: first + 1][-MOST_FADED:]),
-                self._by_tangents(track[first:]),
-            )
+            earlier = self._by_tangents(track[: first + 1][-MOST_FADED:])
+            line = self._by_tangents(track[first:])
             canvas.line(earlier, replace(style, width=1.0, opacity=FADED, halo=False))
         segments = canvas.segments(line)
         canvas.stroke(segments, replace(style, width=1.4) if self.on_line else style)

@@ -136,10 +136,8 @@ def optima(
         return [], np.empty(0, np.intp)
     with np.errstate(all="ignore"):
         rows, inverse = distinct(points, units)
-        places, visits = (
-            problem.starts(problem.objective, problem.objective.fixed).canonical(points[rows]),
-            np.bincount(inverse),
-        )
+        places = problem.starts(problem.objective, problem.objective.fixed).canonical(points[rows])
+        visits = np.bincount(inverse)
         values = problem.objective.value(places)
         owners, found = np.full(len(rows), -1), list[int]()
         while len(found) < most and len(left := np.flatnonzero(owners < 0)):

@@ -17,10 +17,8 @@ class MixtureStarts(Starts[Mixture]):
     def guess(self, random: np.random.Generator) -> Array:
         """With no sd finer than the data can show, a spike wins only if its rows really stand out."""
         mixture, known = self.objective, self.known
-        rough, geometry = (
-            mixture.sample(max(BINS, 6 * mixture.components)),
-            mixture.geometry.holding(~np.isnan(known)),
-        )
+        rough = mixture.sample(max(BINS, 6 * mixture.components))
+        geometry = mixture.geometry.holding(~np.isnan(known))
         lower, finest = geometry.lower.copy(), SPIKE * rough.resolution
         lower[2::3] = np.clip(finest, lower[2::3], geometry.upper[2::3])
         rough = rough.edited(geometry=geometry.edited(lower=lower))

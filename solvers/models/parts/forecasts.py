@@ -69,10 +69,8 @@ class Sweep:
             member = np.isin(shown, positions)
             x, rows = self.x[shown[member]], forecast.selection.rows[shown[member]]
             errors = None if forecast.errors is None else forecast.errors[shown[member]]
-            y, line = (
-                forecast.observed[shown[member]],
-                np.where(np.isfinite(heights[span]), heights[span], np.nan),
-            )
+            y = forecast.observed[shown[member]]
+            line = np.where(np.isfinite(heights[span]), heights[span], np.nan)
             above.append(Points(x, y, label or "data", rows=rows, errors=errors, group=label))
             above.append(Line(grid, line, label or "fit", group=label))
             below.append(Points(x, residuals[member], rows=rows, group=label))

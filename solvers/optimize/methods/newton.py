@@ -14,19 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...geometry import Geometry
-from ...numerics.arrays import (
-    EPS,
-    Array,
-    Mask,
-    apply,
-    batch_fastest,
-    diagonal,
-    dot,
-    each,
-    every,
-    some,
-    where,
-)
+from ...numerics.arrays import EPS, Array, Mask, apply, batch_fastest, diagonal, dot, each, every, some, where
 from ...numerics.derivatives import Derivatives
 from ...numerics.spectrum import Spectrum
 from ...problem import LARGE, Objective

@@ -71,10 +71,8 @@ class CurveStarts(Starts[Curve]):
             if not len(mirrors := np.array(list(self._mirrors(points)))):
                 break
             images = self._solved(mirrors.reshape(-1, len(self.known)))
-            values, own = (
-                self.objective.value(images).reshape(mirrors.shape[:2]),
-                self.objective.value(points),
-            )
+            values = self.objective.value(images).reshape(mirrors.shape[:2])
+            own = self.objective.value(points)
             same = np.abs(values - own) <= SAME * own + 1e3 * self.objective.error(points, own)
             oddness = np.where(same, self._oddness(images).reshape(same.shape), np.inf)
             if not (plainer := oddness.min(axis=0) < self._oddness(points)).any():
