@@ -6,8 +6,9 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
+lazy import asyncio
 
-lazy from PySide6.QtCore import QEventLoop, QThread
+lazy from PySide6.QtCore import QEventLoop, QThread, QTimer
 
 from datasets import Table
 from solvers import InputError, Result
@@ -17,6 +18,8 @@ from ..state.opening import Request
 from .launch import has_display, start_qt
 lazy from .session import begin
 lazy from .window import MainWindow
+
+TURN = 20  # Milliseconds.
 
 _open: list[MainWindow] = []
 _restore = ExitStack()  # Gives the interpreter back as it was, once the last of them closes.
@@ -48,8 +51,20 @@ def show(result: Result, block: bool | None) -> MainWindow:
     table = None if frame is None else Table(frame, "DataFrame")
     begin(window, Request(ready=Document(table, result.run.spec)))
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if shell and not block:
+    if hasattr(shell, "kernel") and not block:
+        if len(_open) == 1:
+            asyncio.get_running_loop().call_soon(_take_turns)
+    elif shell and not block:
         shell.enable_gui("qt")
     elif block or (block is None and not QThread.currentThread().loopLevel()):
         loop.exec()
     return window
+
+
+def _take_turns() -> None:
+    """Qt's turn within a Jupyter kernel's loop. Under `%gui qt`, a queued cell may never finish."""
+    loop = QEventLoop()
+    QTimer.singleShot(TURN, loop.quit)
+    loop.exec()
+    if _open:
+        asyncio.get_running_loop().call_soon(_take_turns)

@@ -120,8 +120,8 @@ def test_a_real_notebook(tmp_path, monkeypatch):
         "from newtonscope import datasets, solvers\n"
         "result = solvers.fit(datasets.EXAMPLES['crabs'].load().frame, 'poisson', 'satell ~ weight')\nresult",
         "from newtonscope.gui import show\nwindow = show(result)",
-        "from newtonscope.gui.app.session import wait_until_idle\n"
-        "wait_until_idle(window)\nprint(window.workspace.result.verdict, window.close())",
+        "import asyncio\nwhile window.workspace.result is None: await asyncio.sleep(0.05)\n"
+        "print(window.workspace.result.verdict, window.close())",
     ]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     NotebookClient(notebook, timeout=120, resources={"metadata": {"path": tmp_path}}).execute()
