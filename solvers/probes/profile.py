@@ -10,7 +10,7 @@ from ..numerics.spectrum import Spectrum, natural_scale
 from ..optimize.loop import Ends, solve
 from ..optimize.methods import METHODS, safe_method
 from ..problem import Objective
-from .tolerances import Sample
+from .tolerances import REAL, Sample
 
 LEGS = 5  # Stages in which a goal may be approached, if the others must first make room.
 TOLERANCE = 1e-7  # On the parameters, so about its square on the objective.
@@ -42,7 +42,9 @@ class Profile:
             goal = trail[0].copy()
             goal[self.held] = place
             points, values, errors = self.refit(goal[None], trail)
-            self.seen[place] = Sample(points[0], float(values[0]), float(errors[0]))
+            # Finite differences lose the slope some way above the floor, so such a refit stops short of it.
+            short = REAL if self.iterations and not self.objective.supplied else 1
+            self.seen[place] = Sample(points[0], float(values[0]), short * float(errors[0]))
         return self.seen[place]
 
     @np.errstate(all="ignore")
