@@ -8,6 +8,7 @@ from ..core.parameters import named, vector
 from ..numerics.arrays import Array
 from ..optimize.methods import Status, unsuitable
 from ..probes.start import find_start
+from ..problem import Problem
 from ..remedies import try_remedies
 from ..result import Result
 from ..run import Run
@@ -24,18 +25,24 @@ class Route:
 def working_route(result: Result, source: Source) -> Route:
     run, problem = result.run, result.run.problem
     if result.verdict == "converged":
-        # An automatic start lies as far out as our method allows, which may be too far for the script's.
-        bold = not (run.spec.start or problem.objective.convex)
-        nearer = problem.geometry.feasible(run.end + (run.start - run.end)[None] / 100)[0]
-        return Route(nearer if bold else run.start, run.end, "")
+        return Route(run.start if run.spec.start else _nearer(problem, run.start, run.end), run.end, "")
     if not result.remedies and not result.tried:
         result = try_remedies(result, source.frame)
     story = f"The run in Newtonscope did not converge ({result.verdict}). {result.message}"
     for remedy in result.remedies:
         if not remedy.changes_model:
-            story += f" The start below is that of a remedy that works: {remedy.description}."
-            return Route(find_start(problem, remedy.spec), vector(problem.names, remedy.estimates), story)
+            story += f" The start below comes from a remedy that works: {remedy.description}."
+            start, end = find_start(problem, remedy.spec), vector(problem.names, remedy.estimates)
+            kept = run.spec.start and remedy.spec.start == run.spec.start
+            return Route(start if kept else _nearer(problem, start, end), end, story)
     return Route(run.start, None, f"{story} No start is known to work, so this script may fail or mislead.")
+
+
+def _nearer(problem: Problem, start: Array, end: Array) -> Array:
+    """An automatic start lies as far out as our method allows, which may be too far for the script's."""
+    if problem.objective.convex:
+        return start
+    return np.asarray(problem.geometry.feasible(end + (start - end)[None] / 100)[0])
 
 
 def arrives(result: Result, route: Route, method: str, limit: int) -> bool:
