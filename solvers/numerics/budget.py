@@ -59,8 +59,13 @@ class Budget:
         self.used = 0  # All calls,
         self.derivatives = 0  # and those of them that went to a gradient or Hessian.
         self.cut_short = False  # Whether some experiment had to be given up.
-        self.in_first_run = self._ran = False  # As against the searches, probes and remedies around it.
+        self.in_run, self._runs = False, 0  # As against the searches and probes around a run.
         self._shown, self._line = monotonic(), ""
+
+    @property
+    def in_first_run(self) -> bool:
+        """The user's own, and not a remedy's."""
+        return self.in_run and self._runs == 1
 
     @property
     def limit(self) -> float:
@@ -82,11 +87,11 @@ class Budget:
 
     @contextmanager
     def active(self, run: bool = False) -> Iterator[None]:
-        token, self.in_first_run, self._ran = _active.set(self), run and not self._ran, run or self._ran
+        token, self.in_run, self._runs = _active.set(self), run, self._runs + run
         try:
             yield
         finally:
-            self.in_first_run = False
+            self.in_run = False
             _active.reset(token)
             if active() is not self and self._line:
                 self._show("")

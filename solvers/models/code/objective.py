@@ -116,7 +116,7 @@ class CodedFunction(Called):
 
     def value(self, points: Array) -> Array:
         values: Array = self.sign * np.array([self.calls(point)[0] for point in points])
-        if (budget := active()) and not budget.in_first_run:
+        if (budget := active()) and not budget.in_run:
             values[[not self._believed(*pair) for pair in zip(points, values, strict=True)]] = np.nan
         return values
 
