@@ -24,6 +24,7 @@ SHARES = np.array([[0.3], [0.1], [0.01], [1e-4]])  # By which a start may differ
 RISES = np.array([[10.0], [1.0], [0.1], [1e-3]])  # or how much worse its value may be, as shares of those.
 FAR = np.array([[1.5], [-1.5], [0.6], [-0.6], [0.25]])  # The shares that a plain formula tries first.
 APPROACH = 40  # Iterations within which a start must lead there.
+ON_THE_WAY = 0.01  # A run that is still going, within this share of a limit, is taken to be heading there.
 CHEAP_STEPS = 5
 CLOSE = 5e-10  # After a step that gains this share of the value, the run needs the curvature only once.
 
@@ -141,6 +142,7 @@ def _searched(probes: Probes, known: Array, method: Method) -> Array:
         if endless:  # No run gets there, so it is enough to come about as near as any.
             lag = np.fmin.reduce(ends.value[:-1]) - lowest
             slack = PLAINLY / REAL * abs(lowest) + np.clip(lag, 0, 3 * PLAINLY * abs(lowest))
+            slack = np.where(ends.status[:-1] == Status.LIMIT, max(slack, ON_THE_WAY * abs(lowest)), slack)
         else:  # A value of zero has no digits to match, so nearly all of the way down must do.
             slack = slack + EPS**2 * (sample.value(guesses) - lowest)
         arrives = (ends.value[:-1] <= lowest + slack) | (endless & (ends.status[:-1] == Status.ESCAPED))

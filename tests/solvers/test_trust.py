@@ -145,6 +145,7 @@ def test_a_run_stops_once_it_has_all_but_reached_a_limit():
     frame.loc[14:, "y"] += 3
     result = fit(frame, "nonlinear", HILL, remedies=False)
     assert (result.cause, result.iterations < 1_000) == ("runaway", True)
+    assert abs(result.start["top"]) < 100 * frame.y.max()  # A real guess, and not the limit rounded.
 
 
 def test_a_flat_well_is_offered_a_constant():
