@@ -98,7 +98,7 @@ class Budget:
 
     def _show(self, line: str) -> None:
         """Over the last line, where a person is watching."""
-        if sys.stderr and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        if sys.stderr and (sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel")):
             print("\r" + line.ljust(len(self._line)), end="\r", file=sys.stderr, flush=True)
         self._shown, self._line = monotonic(), line
 
