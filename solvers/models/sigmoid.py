@@ -8,16 +8,15 @@ import numpy as np
 
 from ..core.charts import shown_rows
 from ..core.errors import InputError
-from ..core.findings import Caution, Finding, Idea, barely_determined
+from ..core.findings import Caution, Finding, Idea
 from ..core.phrases import figure
 from ..numerics.arrays import Array
 from ..problem import Problem
 from .families.exponential import Binomial, Squares
 from .families.links import LINKS
 from .families.response import observe
-from .linear.collinearity import nearly_collinear
 from .linear.objective import Glm
-from .linear.parts import LinearChecks, linear_problem
+from .linear.parts import DesignChecks, LinearChecks, linear_problem
 from .linear.starts import LinearStarts
 from .parts.model import WEIGHTS, Model, Question, Request
 from .parts.rows import read_design, read_weights
@@ -57,8 +56,7 @@ class SigmoidStarts(LinearStarts):
 class SigmoidChecks(LinearChecks):
     def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
         """Not those on the residuals, which for outcomes of 0 and 1 always lie in two bands."""
-        if covariance is not None and (weak := nearly_collinear(self.objective, covariance)):
-            yield barely_determined(weak)
+        return DesignChecks.cautions(self, point, covariance)
 
     def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
         logistic = replace(self.objective.spec, model="logistic")

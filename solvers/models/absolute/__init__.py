@@ -80,7 +80,9 @@ class AbsoluteChecks(Checks[Absolute]):
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         absolute = self.objective
-        independent = collinearity.examine(absolute)
+        independent = collinearity.examine(
+            absolute.spec, absolute.names, absolute.geometry.held, absolute.parts
+        )
         if isinstance(independent, Finding):
             return independent
         defined = np.isfinite(absolute.local(point[None], "exact").value[0])

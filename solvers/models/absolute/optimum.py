@@ -6,7 +6,6 @@ import numpy as np
 
 from ...geometry import Walls
 from ...numerics.arrays import Array, Index, norm
-from ..linear.collinearity import column_lengths
 from ..parts.ties import within_cone
 from .loss import AbsoluteLoss, whitening
 from .vertex import Corner, Facets, lowest_corner
@@ -98,7 +97,7 @@ class _Walk:
         geometry = self.loss.geometry
         move = self.moves @ _step(facets, corner, residuals)
         point, rounding = self.point + move, 1e-14 * (np.abs(self.point) + np.abs(move))
-        rounding += 1e-15 * self.loss.ordinary / column_lengths(self.loss)
+        rounding += 1e-15 * self.loss.ordinary / self.loss.part.lengths
         for bound in (geometry.lower, geometry.upper, 0 * point):
             point = np.where(~geometry.held & (np.abs(point - bound) <= rounding), bound, point)
         return geometry.feasible(point[None])[0] + 0.0  # type: ignore[no-any-return]

@@ -19,7 +19,7 @@ from ..parts.model import WEIGHTS, Columns, Model, Option, Question, Request
 from ..vector import VectorReport, vector_problem
 from .checks import CategoryChecks
 from .levels import LEVELS
-from .objective import CategoryModel, Nominal, NominalStarts, Ordinal, OrdinalStarts
+from .objective import CategoryModel, Nominal, Ordinal
 from .shares import shares_problem
 lazy from ...formulas import split
 
@@ -49,7 +49,7 @@ class CategoryReport(VectorReport[CategoryModel]):
     def observed(self, point: Array) -> tuple[Chart, ...]:
         """Each level's share in groups of like rows: along the one predictor, or by their fitted chance."""
         model, shown, layers = self.objective, shown_rows(self.objective.cost), list[Points | Line]()
-        chances = model.chances(model.plain.eta(model.uses(point[None])[:, 0], shown))
+        chances = model.chances(model.part.predictor.outputs(model.along(point), shown))
         weights, codes = model.likelihood.weigh(np.ones(len(shown)), shown), model.levels.codes[shown]
         name, selection = lone_predictor(model.design), model.design.selection
         for code, level in enumerate(model.levels.names[:MOST_SHOWN]):
@@ -73,11 +73,11 @@ class CategoryReport(VectorReport[CategoryModel]):
 def _multinomial(request: Request) -> Problem:
     if not split(request.spec.formula)[0]:
         return shares_problem(request)
-    return vector_problem(NominalStarts, CategoryChecks(Nominal(request)), CategoryReport)
+    return vector_problem(CategoryChecks(Nominal(request)), CategoryReport)
 
 
 def _ordinal(request: Request) -> Problem:
-    return vector_problem(OrdinalStarts, CategoryChecks(Ordinal(request)), CategoryReport)
+    return vector_problem(CategoryChecks(Ordinal(request)), CategoryReport)
 
 
 def _propose_multinomial(columns: Columns) -> str | None:

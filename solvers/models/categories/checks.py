@@ -8,16 +8,23 @@ import numpy as np
 from ...core.findings import Check, Finding, Idea
 from ...core.phrases import agree, listed
 from ...numerics.arrays import Array, Mask
-from ..linear.cone import Group
-from ..vector import VectorChecks, VectorMargins
-from .objective import CategoryModel, Ordinal
+from ..linear.cone import Group, Margins
+from ..vector import VectorChecks
+from .objective import CategoryModel, Nominal, Ordinal
 
 OCCUPIED = "Every level occurs"
 MOST_MERGERS = 6
 
 
-class CategoryMargins(VectorMargins):
+class CategoryMargins(Margins):
     model: CategoryModel
+
+    def __init__(self, model: CategoryModel, ways: Array) -> None:
+        super().__init__(model, ways)
+        if isinstance(model, Nominal):  # Each other level's log odds count against those of the row's own.
+            codes, levels = model.levels.codes, np.arange(1, len(model.counts))[:, None]
+            own = (codes - 1) * model.cost + np.arange(model.cost)
+            self.rivals = np.where((levels == codes) | (codes == 0), -1, own).ravel()
 
     def groups(self, direction: Array, improved: Mask) -> list[Group]:
         """The rows, by which levels are left to them."""
@@ -68,7 +75,7 @@ class CategoryChecks(VectorChecks[CategoryModel]):
     def _empty(self) -> Finding | None:
         """Unless the user has held what would run off."""
         model, names = self.objective, self.objective.levels.names
-        empty, constants = model.counts == 0, model.parts[0].places[:, 0]
+        empty, constants = model.counts == 0, model.part.places[:, 0]
         if isinstance(model, Ordinal):
             involved = constants[empty[:-1] | empty[1:]]
         else:

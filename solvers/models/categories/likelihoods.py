@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...numerics.arrays import Array, Index
+from ...numerics.arrays import Array
 from ...numerics.derivatives import Curvature
 from ..families.links import Link
+from ..linear.several import Bends, VectorLikelihood
 from ..parts.regression import Rows, Terms
-from ..vector import Bends, VectorLikelihood
 
 
 class Unordered(VectorLikelihood):
@@ -40,10 +40,6 @@ class Unordered(VectorLikelihood):
     def recession(self) -> Array:
         """A row's own level may gain on the first, and any other may lose to its own."""
         return np.where(self.levels[1:] == self.response, 1.0, -1.0)
-
-    def rivals(self) -> Index:
-        level, count = self.response.astype(np.intp), len(self.response)
-        return np.where((self.levels[1:] == level) | (level == 0), -1, (level - 1) * count + np.arange(count))
 
 
 class Ordered(VectorLikelihood):

@@ -10,11 +10,10 @@ from ...core.findings import Check, Evidence, Fate, Finding, Idea
 from ...core.parameters import position
 from ...core.phrases import agree, counted, figure, listed
 from ...numerics.arrays import Array, Mask
-from ..linear.cone import Group
-from ..linear.separation import formula_without, place
+from ..linear.cone import Group, Margins
+from ..linear.separation import place
 from ..parts.conditioning import condition
-from ..vector import VectorChecks, VectorMargins
-from .likelihoods import ZeroInflated
+from ..vector import VectorChecks
 from .objective import CountModel
 
 SPREAD = "Counts are overdispersed"
@@ -22,7 +21,7 @@ CERTAIN = 15.0  # Log odds beyond which a chance is as good as 0 or 1.
 POISSON = 1e6  # With theta this many times every count, the variance is Poisson's to six digits.
 
 
-class CountMargins(VectorMargins):
+class CountMargins(Margins):
     def groups(self, direction: Array, improved: Mask) -> list[Group]:
         assert self.design.response is not None
         name, zero, rows = self.design.response.name, self.design.response.values == 0, self.owners(improved)
@@ -73,17 +72,17 @@ class CountChecks(VectorChecks[CountModel]):
         model, spec, zero = self.objective, self.objective.spec, self.objective.parts[-1]
         if finding.verdict != "no-optimum":
             return
-        names = [term.name for term in zero.glm.design.terms if term.columns]
+        names = [term.name for term in zero.design.terms if term.columns]
         blamed = set(finding.culprits)
         some_rows = finding.evidence is None or finding.evidence.rows is not None
         if model.inflated and blamed == {"theta"}:
             yield self._simpler("Use the zero-inflated Poisson model", "zero-inflated", spec.formula)
         elif model.inflated and names and some_rows:
-            constant = replace(spec, formula=zero.written(spec.formula, formula_without(zero.glm, names)))
+            constant = replace(spec, formula=zero.without(spec.formula, names))
             yield Idea("Give every row the same chance of an extra zero", constant)
             if finding.cause == "runaway" and not model.ridge:
                 yield Idea("Add a ridge penalty", spec.with_options(ridge=1.0))
-        formula = model.parts[0].glm.spec.formula
+        formula = model.parts[0].formula
         if model.inflated and model.dispersed:
             yield self._simpler("Use the negative binomial model", "negative-binomial", formula)
         yield self._simpler("Use the Poisson model", "poisson", formula)
@@ -97,34 +96,31 @@ class CountChecks(VectorChecks[CountModel]):
 
     def _vanishing(self, point: Array) -> tuple[list[str], Array, np.ndarray | None]:
         """Rows whose chance of an extra zero is still in doubt may be too few to pin the zero part down."""
-        model, likelihood, glm = self.objective, self.objective.likelihood, self.objective.parts[1].glm
-        assert isinstance(likelihood, ZeroInflated)
-        eta, at, direction = model.eta(point[None]), model.parts[1].places[0], np.zeros(len(point))
+        model, likelihood, part = self.objective, self.objective.likelihood, self.objective.parts[1]
+        eta, at, direction = model.eta(point[None]), part.places[0], np.zeros(len(point))
         used, free = likelihood.weigh(np.ones(model.cost)) > 0, self._open[at]
         never, always = used & (eta[-1, 0] < -CERTAIN), used & (eta[-1, 0] > CERTAIN)
-        if never[used].all() and glm.design.has_intercept and free[0]:
+        if never[used].all() and part.design.has_intercept and free[0]:
             direction[at[0]] = -1.0
-            zeros = likelihood.counts.keep(np.arange(model.cost))
-            zeros.response = 0 * zeros.response
-            expected = likelihood.weigh(np.exp(-zeros.loss(eta[:-1], slice(None)))).sum()
+            expected = likelihood.weigh(model.chance(0, eta[:-1])).sum()
             seen = likelihood.weigh(likelihood.response == 0).sum()
             sentence = (
                 f"There are no extra zeros: the data have {figure(seen, 6)}, and the counts alone would give "
                 f"about {figure(expected, 3)}."
             )
             return [sentence], direction, None
-        design = glm.design_rows(slice(None))[:, free]
+        design = part.rows()[:, free]
         doubtful = np.vstack([design[used & ~never & ~always], 0 * design[:1]])
         if not free.any() or not (relations := condition(doubtful, False, None).relations).size:
             return [], direction, None
         moves = relations @ np.linalg.lstsq(design[used] @ relations, eta[-1, 0, used])[0]
         sizes = np.abs(moves) * np.abs(design).max(axis=0)
         direction[at[free]] = np.where(sizes > 1e-6 * sizes.max(), moves, 0.0)
-        terms = [x for x in glm.design.terms if x.columns and direction[at[list(x.indices)]].any()]
+        terms = [x for x in part.design.terms if x.columns and direction[at[list(x.indices)]].any()]
         moved = np.abs(design @ moves) > 1e-6 * sizes.max()
 
         def described(rows: Mask) -> str:
-            lone = place(glm.design.selection, terms, rows, used & ~rows)
+            lone = place(part.design.selection, terms, rows, used & ~rows)
             number = counted(int(rows.sum()), "row")
             return f"the {number} with {lone}" if lone else number
 

@@ -8,8 +8,8 @@ import numpy as np
 from ...numerics.arrays import Array, Index, edited
 from ...numerics.derivatives import Curvature
 from ..families.links import sigmoid
+from ..linear.several import Bends, VectorLikelihood
 from ..parts.regression import Rows, Terms
-from ..vector import Bends, VectorLikelihood
 lazy from ...formulas.calculus.kernels import kernel
 
 SLIGHT = 1e-3  # Below this, v - log(1 + v) needs its series.

@@ -1,15 +1,18 @@
 """Directions in which the coefficients can run off for ever while no row's fit gets worse."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 lazy from scipy.optimize import linprog
 
+from ...core.phrases import agree, counted, listed
 from ...numerics.arrays import Array, Index, Mask, norm
 from ...numerics.cancellation import checkpoint
 from ...numerics.spectrum import positive_definite
-from ...problem import Objective
-lazy from ...formulas import Design, Term
+from .design import LinearModel
+lazy from ...formulas import Term
 
 FIRST_ROWS = 400  # Constraints in the first program: at least so many,
 ROWS_EACH = 10  # and so many for each parameter. Each later one adds up to half as many again.
@@ -23,38 +26,60 @@ class Margins(ABC):
     """The linear functions of the parameters on which a fit depends. In a GLM each row has one: its eta.
 
     A margin's way is +1 or -1 if the fit improves for ever as it runs off that way, and 0 if it must stay.
-    Other models have several for each row of the data, and list them one kind after another.
+    With several outputs, the margins are those or their differences, listed one output after another.
     """
 
     centred = False  # The first parameter adds to every margin, as an intercept does.
 
-    def __init__(self, objective: Objective, design: Design, ways: Array, counted: Mask) -> None:
-        self.objective, self.geometry, self.design = objective, objective.geometry, design
-        self.ways, self.counted, self.terms = np.where(counted, ways, 0.0), counted, design.terms
+    def __init__(self, model: LinearModel[Any], ways: Array) -> None:
+        self.model, self.design, self.shape = model, model.design, (*ways.shape[:-1], 1, model.cost)
+        self.geometry = model.geometry.holding((model.stiffness > 0) | model.positive)
+        self.counted: Mask = model.likelihood.weigh(np.isfinite(ways)).ravel() > 0
+        self.ways = np.where(self.counted, ways.ravel(), 0.0)
+        self.terms = {  # Named and numbered as in the whole model, each with its part.
+            replace(term, name=part.prefix + term.name, indices=(*part.places[:, term.indices].flat,)): part
+            for part in model.parts
+            for term in part.design.terms
+        }
+        self.rivals = np.full(ways.size, -1)  # For each margin, the output that is taken from it, if any.
 
-    @abstractmethod
     def rows(self, positions: Index) -> Array:
         """Those margins' coefficients, on the user's parameters."""
+        rows = np.zeros((len(positions), self.geometry.size))
+        for sign, flat in ((1, positions), (-1, self.rivals[positions])):
+            output, row = np.divmod(flat, self.model.cost)
+            for index, (linear, at) in enumerate(self.model.outputs):
+                rows[np.ix_(output == index, at)] += sign * linear.matrix[row[output == index]]
+        return rows if self.geometry.plain else rows @ self.geometry.dual
 
-    @abstractmethod
     def change(self, direction: Array) -> Array:
         """What that move adds to each margin."""
+        outputs = np.append(self.model.change(direction[None]), 0.0)
+        return np.asarray(outputs[:-1] - outputs[self.rivals])
 
-    @abstractmethod
     def pull(self, weights: Array) -> Array:
         """The weighted sum of all `rows`."""
+        net = weights - np.bincount(self.rivals + 1, weights, len(weights) + 1)[1:]
+        return np.asarray(
+            self.model.predictor.score(net.reshape(self.shape), slice(None))[0] @ self.geometry.dual
+        )
 
     @abstractmethod
     def groups(self, direction: Array, improved: Mask) -> list[Group]:
         """What becomes certain, far enough in a direction that improves those margins."""
 
-    @abstractmethod
     def summary(self, culprits: tuple[str, ...], groups: list[Group]) -> str:
         """A sentence on those groups, where no one column's values mark them out."""
+        sets = listed((f"{counted(int(rows.sum()), 'row')} with {outcome}" for outcome, rows in groups), 4)
+        return f"{listed(culprits)} {agree(culprits, 'sets', 'together set')} apart {sets}."
 
-    @abstractmethod
     def without(self, terms: list[Term]) -> str:
         """The model's formula, less those terms."""
+        formula = self.model.spec.formula
+        for part in self.model.parts:
+            if names := [term.name.removeprefix(part.prefix) for term in terms if self.terms[term] is part]:
+                formula = part.without(formula, names)
+        return formula
 
     def owners(self, chosen: Mask) -> Mask:
         """The rows of the data that have any of those margins."""

@@ -18,6 +18,8 @@ COSTLY = 1e9  # Rows times parameters cubed, beyond which the exact curvature is
 class Firth(Glm):
     """Adds half the log-determinant of the information to the log-likelihood. For canonical links."""
 
+    firth = True
+
     def __init__(self, spec: Spec, design: Design, family: Binomial | Poisson) -> None:
         super().__init__(spec, design, family)
         self.name, self.offers = f"penalised {self.name}", self.offers - {"mm"}

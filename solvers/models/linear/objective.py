@@ -11,38 +11,26 @@ from ...numerics.arrays import Array, Index
 from ...numerics.derivatives import Curvature, Derivatives
 from ...numerics.passes import pieces
 from ..families.exponential import Binomial, Poisson, Squares
-from ..parts.conditioning import condition
-from ..parts.regression import Likelihood, Regression, Ridge, Rows
-from .predictor import Linear, Tallied, weighted_gram
+from ..parts.regression import Likelihood, Regression, Rows
+from .design import LinearModel, Part
+from .predictor import Linear, weighted_gram
 lazy from ...formulas import Design
 
-MANY_LEVELS = 16
 LARGE_BATCH = 256
 LONG_TABLE = 100_000
 UNCHANGED = 1e-6  # A typical change in eta that moves the standard errors by less than this share.
 
 
-class Glm(Regression[Linear]):
-    """It may overwrite the design's matrix with orthogonal columns; the geometry's basis converts those."""
+class Glm(LinearModel[Linear]):
+    """It has one part, and one output for each row."""
 
-    method = "damped-newton"
     _information: tuple[Array, Array | None] | None = None  # The last one summed, and where.
 
     def __init__(self, spec: Spec, design: Design, likelihood: Likelihood, ridge: float = 0.0) -> None:
-        """`ridge` penalises the squared coefficients, each per standard deviation of its column."""
-        self.design, penalty = design, None
-        if ridge:
-            variances = np.array([column.var() or 1.0 for column in design.matrix.T])
-            variances[0] *= not design.has_intercept
-            penalty = Ridge(ridge * variances, np.eye(len(variances)))
-        matrix, basis, dual, relations, self.gram = condition(
-            design.matrix, design.has_intercept, likelihood.weights
-        )
-        self.relations = relations[:, :0] if ridge else relations
-        geometry = Geometry(len(design.names), basis, dual=dual, walls=_walls(design, dual, likelihood))
-        predictor = _predictor(design) if dual is None else Linear(matrix, design.offset)
-        super().__init__(spec, design.names, predictor, likelihood, geometry, penalty)
-        self.convex = likelihood.convex
+        self.part = part = Part(spec.formula, design, likelihood.weights)
+        self.gram, self.outputs = part.gram, part.outputs
+        walls = _walls(part, likelihood)
+        super().__init__(spec, design.names, [part], part.predictor, likelihood, ridge, walls)
         if isinstance(likelihood, Squares):
             self.method = "newton" if self.convex else "trust-region"
         if isinstance(likelihood, Binomial) and likelihood.canonical and not ridge:
@@ -52,10 +40,6 @@ class Glm(Regression[Linear]):
         """In the user's own columns."""
         matrix = self.predictor.matrix[rows]
         return matrix if self.geometry.plain else matrix @ self.geometry.dual
-
-    def change(self, moves: Array, rows: Rows = slice(None)) -> Array:
-        """What those moves in the parameters add to eta."""
-        return self.predictor.product(self.coefficients(moves), rows)
 
     def local(self, points: Array, curvature: Curvature, geometry: Geometry | None = None) -> Derivatives:
         same = curvature == "expected" and self.likelihood.canonical
@@ -136,24 +120,10 @@ class _FewCounts(Regression[Linear]):
         return Derivatives(sums[0] - coefficients @ observed - fixed, sums[1 : 1 + size].T - observed, second)
 
 
-def _predictor(design: Design) -> Linear:
-    main_effects = [
-        term.indices
-        for term in design.terms
-        if term.categorical and len(term.columns) == 1 and ":" not in term.name
-    ]
-    widest = max(main_effects, key=len, default=())
-    if len(widest) < MANY_LEVELS:
-        return Linear(design.matrix, design.offset)
-    return Tallied(design.matrix, design.offset, slice(widest[0], widest[-1] + 1))
-
-
-def _walls(design: Design, dual: Array | None, likelihood: Likelihood) -> Walls | None:
+def _walls(part: Part, likelihood: Likelihood) -> Walls | None:
     """Only rows whose loss stays finite at an edge need a wall there: the others repel by themselves."""
-    normals, limits = [], []
+    normals, limits, offset = [], [], part.design.offset
     for mask, edge, side in likelihood.reachable_edges():
-        normals.append(side * (design.matrix[mask] if dual is None else design.matrix[mask] @ dual))
-        limits.append(
-            side * (edge - (np.zeros(mask.sum()) if design.offset is None else design.offset[mask]))
-        )
+        normals.append(side * part.rows(mask))
+        limits.append(side * (edge - (np.zeros(mask.sum()) if offset is None else offset[mask])))
     return Walls(np.vstack(normals), np.concatenate(limits)) if sum(map(len, limits)) else None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,8 @@ from ..parts.regression import UNDER_RIDGE, Likelihood
 from ..parts.rows import on_rows
 from . import collinearity, separation
 from .charts import GlmCharts, lone_predictor
-from .firth import Firth
+from .cone import Margins
+from .design import LinearModel
 from .objective import Glm
 from .starts import LinearStarts
 lazy from ...formulas import quote
@@ -40,29 +42,42 @@ def takes_ridge(likelihood: Likelihood) -> bool:
     )
 
 
-class LinearChecks(Checks[Glm]):
-    def __init__(self, glm: Glm) -> None:
-        super().__init__(glm)
-        self.penalised = bool(glm.ridge) or isinstance(glm, Firth)
-        self._overlap: Finding | tuple[Check, ...] | None = () if self.penalised else None
+class DesignChecks[Own: LinearModel[Any]](Checks[Own]):
+    """What can go wrong with any linear predictor: separation, and columns that repeat others."""
+
+    margins: type[Margins] = separation.GlmMargins
+    _faults: Finding | tuple[Check, ...] | None = None  # They are the same at every point.
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
-        glm = self.objective
-        if self._overlap is None:
-            could_separate = glm.likelihood.recession() is not None
-            self._overlap = separation.find(glm, point) or (separation.OVERLAP,) * could_separate
-        if isinstance(self._overlap, Finding) or glm.ridge:
-            return self._overlap
-        independence = collinearity.examine(glm)
-        return independence if isinstance(independence, Finding) else (*self._overlap, *independence)
+        model = self.objective
+        if self._faults is None:
+            found = separation.examine(model, point, self.margins)
+            if not (isinstance(found, Finding) or model.ridge):
+                columns = collinearity.examine(model.spec, model.names, model.geometry.held, model.parts)
+                found = columns if isinstance(columns, Finding) else (*found, *columns)
+            self._faults = found
+        return self._faults
 
+    def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
+        model, held = self.objective, self.objective.geometry.held
+        if covariance is not None:
+            errors = None if model.likelihood.recession() is None else covariance
+            if weak := {x for part in model.parts for x in collinearity.nearly_collinear(part, held, errors)}:
+                yield barely_determined(tuple(model.names[index] for index in sorted(weak)))
+
+    def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
+        model = self.objective
+        penalised = model.ridge or model.firth
+        if finding.cause in ("separation", "collinear") and takes_ridge(model.likelihood) and not penalised:
+            yield Idea("Add a ridge penalty", model.spec.with_options(ridge=1.0))
+
+
+class LinearChecks(DesignChecks[Glm]):
     def certifies(self, point: Array) -> bool:
         """For a convex objective or a perfect fit, `examine` has ruled out every other outcome."""
         glm, family = self.objective, self.objective.likelihood
-        if glm.ridge:  # The intercept is not penalised, so it runs off if every row has the same outcome.
-            return glm.convex and bool(np.ptp(family.response) > 0)
         if glm.convex:
-            return not isinstance(family, Cumulant)
+            return bool(glm.ridge) or not isinstance(family, Cumulant)
         return isinstance(family, Family) and bool(glm.total(point[None])[0] <= PERFECT * family.floor)
 
     def explain_undefined(self, point: Array) -> Finding | None:
@@ -86,8 +101,7 @@ class LinearChecks(Checks[Glm]):
 
     def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
         glm, family, spec = self.objective, self.objective.likelihood, self.objective.spec
-        if covariance is not None and (weak := collinearity.nearly_collinear(glm, covariance)):
-            yield barely_determined(weak)
+        yield from super().cautions(point, covariance)
         rows = shown_rows(glm.cost)
         eta = glm.eta(point[None], rows)[0]
         mean, weights = family.mean(eta), family.weigh(np.ones(len(rows)), rows)
@@ -118,8 +132,7 @@ class LinearChecks(Checks[Glm]):
         family, spec = self.objective.likelihood, self.objective.spec
         if finding.cause == "separation" and family.canonical and isinstance(family, Binomial | Poisson):
             yield Idea("Use Firth's correction", spec.with_options(firth=True))
-        if finding.cause in ("separation", "collinear") and takes_ridge(family) and not self.penalised:
-            yield Idea("Add a ridge penalty", spec.with_options(ridge=1.0))
+        yield from super().ideas(finding, point)
 
 
 class LinearReport(Report[Glm]):
@@ -127,10 +140,10 @@ class LinearReport(Report[Glm]):
         glm = self.objective
         if glm.ridge:
             return UNDER_RIDGE
-        if isinstance(glm, Firth):
+        if glm.firth:
             return Sampling("expected")
         value = float(glm.local(point[None], "expected").value[0])
-        parameters = glm.geometry.dimension - collinearity.unresolved(glm).shape[1]
+        parameters = glm.geometry.dimension - collinearity.unresolved(glm.part, glm.geometry.held).shape[1]
         return glm.likelihood.sampling(value, parameters, lambda: glm.eta(point[None])[0])
 
     def charts(self, point: Array) -> tuple[Chart, ...]:

@@ -1,21 +1,21 @@
 """Separation: columns that predict some rows perfectly, so that no finite coefficients are best."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 from math import comb
+from typing import Any
 
 import numpy as np
 
 from ...core.findings import Check, Evidence, Finding, Idea
 from ...core.phrases import agree, counted, figure, listed
-from ...numerics.arrays import Array, Index, Mask, apply
+from ...numerics.arrays import Array, Mask, apply
 from ...numerics.passes import pieces
 from ...numerics.spectrum import Spectrum
-from ...problem import LARGE, Objective
+from ...problem import LARGE
 from .cone import Cone, Group, Margins
-from .objective import Glm
-lazy from ...formulas import Selection, Term, without
+from .design import LinearModel
+lazy from ...formulas import Selection, Term
 
 NAME = "Outcomes overlap"
 OVERLAP = Check(NAME, True, 0, 0, "no row is separated")
@@ -24,18 +24,9 @@ MOST_GROUPS, MOST_LEVELS = 4, 6  # That one sentence names.
 
 
 class GlmMargins(Margins):
-    def __init__(self, glm: Glm, ways: Array) -> None:
-        super().__init__(glm, glm.design, ways, glm.likelihood.weigh(np.ones(len(ways))) > 0)
-        self.glm, self.centred = glm, glm.design.has_intercept
-
-    def rows(self, positions: Index) -> Array:
-        return self.glm.design_rows(positions)
-
-    def change(self, direction: Array) -> Array:
-        return np.asarray(self.glm.change(direction[None])[0])
-
-    def pull(self, weights: Array) -> Array:
-        return weights @ self.glm.predictor.matrix @ self.geometry.dual
+    def __init__(self, model: LinearModel[Any], ways: Array) -> None:
+        super().__init__(model, ways)
+        self.centred = model.design.has_intercept
 
     def groups(self, direction: Array, improved: Mask) -> list[Group]:
         response = self.design.response
@@ -61,40 +52,35 @@ class GlmMargins(Margins):
         verb = agree(culprits, "predicts", "predict")
         return f"{listed(culprits)} {verb} {design.response.name} perfectly in {share}."
 
-    def without(self, terms: list[Term]) -> str:
-        return formula_without(self.glm, [term.name for term in terms])
 
-
-def find(glm: Glm, point: Array) -> Finding | None:
+def examine(model: LinearModel[Any], point: Array, margins: type[Margins]) -> Finding | tuple[Check, ...]:
     """The answer is the same from any point, but near an optimum it takes no linear program."""
-    if (ways := glm.likelihood.recession()) is None or not ways.any():
-        return None
-    if fit_proves_overlap(glm, point, np.sqrt(glm.gram.diagonal()), glm.change):
-        return None
-    return prove(GlmMargins(glm, ways))
+    if model.firth or (ways := model.likelihood.recession()) is None:
+        return ()
+    if ways.any() and not _fit_proves_overlap(model, point) and (finding := prove(margins(model, ways))):
+        return finding
+    return () if model.ridge else (OVERLAP,)
 
 
-def fit_proves_overlap(
-    objective: Objective, point: Array, units: Array, change: Callable[[Array, slice], Array]
-) -> bool:
+def _fit_proves_overlap(objective: LinearModel[Any], point: Array) -> bool:
     """If the Newton step barely moves any row, the residuals after it are a certificate (Stiemke's lemma).
 
     A small gradient proves nothing: on separated data it vanishes while the step stays near 1.
     """
     if objective.geometry.freedom is not None:
         return False
-    model = Spectrum.of(objective.local(point[None], "exact"), units[None])
+    model = Spectrum.of(objective.local(point[None], "exact"), objective.units[None])
     if not model.values[0, 0] > 1e-11 * model.values[0, -1]:
         return False
     step = apply(model.axes, model.slopes / model.values) @ objective.geometry.basis.T
-    return all(np.abs(change(step, rows)).max() < 1e-4 for _, rows in pieces(1, objective.cost))
+    return all(np.abs(objective.change(step, rows)).max() < 1e-4 for _, rows in pieces(1, objective.cost))
 
 
 def prove(margins: Margins) -> Finding | None:
     """Finds a direction of recession, if there is one, and the fewest terms that it needs."""
     if not margins.ways.any():
         return None
-    cone, names, cost = Cone(margins), margins.objective.names, margins.objective.cost
+    cone, names, cost = Cone(margins), margins.model.names, margins.model.cost
     terms, size = [term for term in margins.terms if term.columns], len(names)
 
     def coefficients(chosen: list[Term]) -> Mask:
@@ -190,20 +176,13 @@ def place(selection: Selection, terms: list[Term], rows: Mask, others: Mask) -> 
     return None if others.any() else listed(clauses)
 
 
-def formula_without(glm: Glm, names: list[str]) -> str:
-    formula = glm.spec.formula
-    for name in names:
-        formula = without(formula, name, glm.design.selection.table_columns)
-    return formula
-
-
 def _dropping(margins: Margins, guilty: list[Term]) -> tuple[Idea, ...]:
     if not guilty or len(guilty) == len(margins.terms):
         return ()
     return tuple(
         Idea(
             f"Drop {listed(term.name for term in terms)}",
-            replace(margins.objective.spec, formula=margins.without(terms)),
+            replace(margins.model.spec, formula=margins.without(terms)),
             last_resort=True,
         )
         for terms in [[term] for term in guilty[:3]] + [guilty] * (len(guilty) > 1)

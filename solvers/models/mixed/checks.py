@@ -12,10 +12,10 @@ from ...numerics.arrays import Array
 from ...numerics.spectrum import positive_definite
 from ...problem import Checks
 from ..families.exponential import Binomial
-from ..linear import collinearity, separation
-from ..linear.parts import PERFECT
+from ..linear import collinearity
+from ..linear.parts import PERFECT, DesignChecks
 from . import patterns
-from .bars import RandomTerm, written
+from .bars import RandomTerm
 from .effects import tally
 from .likelihoods import Normal
 from .objective import Mixed
@@ -96,24 +96,17 @@ class MixedChecks(Checks[Mixed]):
         plain, noisy = mixed.columns.plain, mixed.gaussian and mixed.covariances[-1] in mixed.geometry.rooted
         if noisy and plain.variance * mixed.columns.count <= PERFECT * mixed.columns.family.floor:
             return self._collapse("The fixed terms")
-        if separated := separation.find(glm, plain.coefficients):
-            return self._widened(separated)
-        if isinstance(independence := collinearity.examine(glm), Finding):
-            return self._widened(independence)
-        passed = (*[separation.OVERLAP] * (not mixed.gaussian), *independence, patterns.APART)
-        return patterns.confounded(mixed) or self._separated_by_groups() or passed
+        if isinstance(found := DesignChecks(glm).examine(plain.coefficients), Finding):
+            return self._widened(found)
+        return patterns.confounded(mixed) or self._separated_by_groups() or (*found, patterns.APART)
 
     def _widened(self, finding: Finding) -> Finding:
         """A finding about the fixed terms, as one about the whole model."""
-        mixed, evidence, ideas = self.objective, finding.evidence, []
-        if evidence and evidence.direction is not None:
-            extra = len(mixed.names) - mixed.fixed_count
-            evidence = replace(evidence, direction=np.pad(evidence.direction, (0, extra)))
-        for idea in finding.ideas:
-            spec = replace(mixed.spec.fixing(idea.spec.fix), formula=written(idea.spec.formula, mixed.bars))
-            ideas.append(replace(idea, spec=spec))
+        evidence, extra = finding.evidence, len(self.objective.names) - self.objective.fixed_count
+        assert evidence and evidence.direction is not None
+        evidence = replace(evidence, direction=np.pad(evidence.direction, (0, extra)))
         checks = tuple(replace(check, evidence=evidence) for check in finding.checks)
-        return replace(finding, evidence=evidence, checks=checks, ideas=tuple(ideas))
+        return replace(finding, evidence=evidence, checks=checks)
 
     def _unanimous(self, term: RandomTerm) -> int:
         """The number of levels with only successes or only failures."""

@@ -14,7 +14,7 @@ from ...numerics.derivatives import Curvature, Derivatives
 from ...problem import Objective
 from ..families.exponential import Binomial
 from ..linear.objective import Glm
-from .bars import RandomTerm
+from .bars import RandomTerm, written
 from .columns import Standardised
 from .covariance import Covariance, Roots
 from .effects import CELLS
@@ -51,7 +51,8 @@ class Mixed(Objective):
         geometry = Roots(basis, self.covariances, self.gaussian)
         super().__init__(spec, tuple(names), geometry, self.likelihood.cost)
         limits = {x: getattr(self.geometry, x)[: self.fixed_count] for x in ("held", "lower", "upper")}
-        self.glm = glm.edited(geometry=glm.geometry.edited(**limits))
+        self.glm = glm.edited(spec=spec, geometry=glm.geometry.edited(**limits))
+        glm.part.written = lambda _, fixed: written(fixed, self.bars)
         for each in self.terms.values():
             fixed, (rows, others) = self.fixed[each.at], each.entries
             if (idle := np.isnan(fixed) & ((fixed[rows] == 0) | (fixed[others] == 0))).any():

@@ -102,7 +102,7 @@ def _size(mixed: Mixed, bar: Bar) -> int:
 
 def _idea(mixed: Mixed, structure: Structure) -> Idea:
     bars = [new for bar in mixed.bars for new in structure.get(bar, [bar])]
-    old, new, fixed = list(map(str, mixed.bars)), list(map(str, bars)), mixed.glm.spec.formula
+    old, new, fixed = list(map(str, mixed.bars)), list(map(str, bars)), mixed.glm.part.formula
     if not bars:
         options = {name: value for name, value in mixed.spec.options.items() if name not in ("family", "ml")}
         model = REGRESSIONS[mixed.columns.family.name]

@@ -10,16 +10,16 @@ lazy from pandas import DataFrame
 from ...core.charts import Chart, Line, shown_rows
 from ...core.errors import InputError
 from ...numerics.arrays import Array, Index, Mask
-from ...problem import Problem, Sampling
+from ...problem import Problem
 from ...problem.forecast import Forecast, Outputs
 from ..linear import FIRTH, RIDGE
 from ..parts.forecasts import design_forecast
 from ..parts.model import WEIGHTS, Columns, Model, Option, Question, Request
-from ..vector import VectorReport, VectorStarts, vector_problem
+from ..vector import VectorReport, vector_problem
 from .checks import CoxChecks, ParametricChecks
 from .cox import Cox, FirthCox
 from .lifetimes import read_lifetimes
-from .parametric import STANDARDS, Parametric, ParametricStarts
+from .parametric import STANDARDS, Parametric
 
 TIME_NAME = re.compile(r"time|day|week|month|year|hour|duration|surv|follow", re.IGNORECASE)
 EVENT_NAME = re.compile(r"event|status|dead|death|died|fail|relapse|cens", re.IGNORECASE)
@@ -51,9 +51,6 @@ class SurvivalReport(VectorReport[Cox | Parametric]):
 
         meaning = "Each prediction is a hazard ratio, against a row that has the mean of every term."
         return replace(linear, response="hazard ratio", on=on, meaning=meaning)
-
-    def sampling(self, point: Array) -> Sampling | str:
-        return Sampling("expected") if isinstance(self.objective, FirthCox) else super().sampling(point)
 
     def observed(self, point: Array) -> tuple[Chart, ...]:
         """Kaplan and Meier's curve beside the model's, for each third of the rows by fitted risk."""
@@ -100,9 +97,9 @@ def _build(request: Request) -> Problem:
     if options["firth"] and (options["family"] != "cox" or options["ridge"]):
         raise InputError("Firth's correction is for the cox family, and cannot be combined with --ridge.")
     if options["family"] != "cox":
-        return vector_problem(ParametricStarts, ParametricChecks(Parametric(request, data)), SurvivalReport)
+        return vector_problem(ParametricChecks(Parametric(request, data)), SurvivalReport)
     model = (FirthCox if options["firth"] else Cox)(request, data)
-    return vector_problem(VectorStarts, CoxChecks(model), SurvivalReport)
+    return vector_problem(CoxChecks(model), SurvivalReport)
 
 
 def _propose(columns: Columns) -> str | None:

@@ -10,21 +10,29 @@ lazy from scipy.optimize import linprog
 from ...core.findings import Check, Evidence, Finding, Idea
 from ...core.phrases import agree, counted, listed
 from ...numerics.arrays import Array, Mask
-from ..linear.cone import CLEAR, Group
-from ..vector import VectorChecks, VectorMargins
-from .cox import Cox, FirthCox
+from ..linear.cone import CLEAR, Group, Margins
+from ..vector import VectorChecks
+from .cox import Cox
 from .parametric import Parametric
 
 EXACT = 1e-10  # A miss in log time that is only rounding.
 
 
-class ParametricMargins(VectorMargins):
+class ParametricMargins(Margins):
     def groups(self, direction: Array, improved: Mask) -> list[Group]:
         return [("no event", self.owners(improved))]
 
 
-class CoxMargins(VectorMargins):
+class CoxMargins(Margins):
+    """Each row is compared with the last event at which it was at risk."""
+
     model: Cox
+
+    def __init__(self, model: Cox, ways: Array) -> None:
+        super().__init__(model, ways)
+        sets = model.likelihood.sets
+        following = np.searchsorted(sets.events, np.arange(len(sets.order)), side="right")
+        self.rivals[sets.order] = sets.order[sets.events[following.clip(max=len(sets.events) - 1)]]
 
     def groups(self, direction: Array, improved: Mask) -> list[Group]:
         """If the events all keep level, the rows that fall behind them had none."""
@@ -51,13 +59,6 @@ class CoxMargins(VectorMargins):
 class CoxChecks(VectorChecks[Cox]):
     margins = CoxMargins
 
-    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
-        found = self._independence if isinstance(self.objective, FirthCox) else super().examine(point)
-        if not isinstance(found, Finding) or found.cause != "collinear":
-            return found
-        opening = "Among rows at risk together, and up to a constant,"
-        return replace(found, message=found.message.replace("In every row,", opening))
-
     def explain_undefined(self, point: Array) -> Finding | None:
         return Finding("undefined", "The rows' risks are too far apart to compare.")
 
@@ -79,15 +80,14 @@ class ParametricChecks(VectorChecks[Parametric]):
         density of those events grows without limit as the scale shrinks.
         """
         model, geometry, data = self.objective, self.objective.geometry, self.objective.data
-        plain, limited = model.parts[0].glm, geometry.held | np.isfinite(geometry.upper)
+        limited = geometry.held | np.isfinite(geometry.upper)
         if (limited | np.isfinite(geometry.lower))[~model.positive].any():
             return None
-        used, matrix = plain.likelihood.weigh(np.ones(model.cost)) > 0, plain.predictor.matrix
-        target = plain.likelihood.response - (0 if data.design.offset is None else data.design.offset)
+        used, matrix = model.likelihood.weigh(np.ones(model.cost)) > 0, model.parts[0].predictor.matrix
         for stratum, index in enumerate(np.flatnonzero(model.positive)):
             rows = used & (data.strata == stratum)
             free = not (geometry.held[index] or geometry.lower[index] > 0)
-            if free and _met(matrix, target, rows & data.event, rows & ~data.event):
+            if free and _met(matrix, model.target, rows & data.event, rows & ~data.event):
                 name, events = model.names[index], rows & data.event
                 where = f" in the stratum {data.labels[stratum]}" if data.labels else ""
                 message = (

@@ -13,13 +13,12 @@ from ...geometry import Geometry
 from ...numerics.arrays import Array, Index, apply, diagonal
 from ...numerics.derivatives import Curvature, Derivatives
 from ...numerics.passes import summed
-from ..families.exponential import least_squares
-from ..linear.collinearity import column_lengths
-from ..linear.objective import Glm
+from ..linear.design import Part
 from ..linear.predictor import Linear, weighted_gram
+from ..linear.several import VectorLikelihood
 from ..parts.model import Request
 from ..parts.regression import Rows, Terms
-from ..vector import Part, VectorGlm, VectorLikelihood
+from ..vector import VectorGlm
 from .lifetimes import Lifetimes
 from .risk_sets import RiskSets, Totals
 
@@ -53,12 +52,6 @@ class Partial(VectorLikelihood):
         ways[0, sets.order[~np.append(sets.continues[1:], False)]] = np.nan  # Each stratum's first event.
         return ways
 
-    def rivals(self) -> Index:
-        sets, rivals = self.sets, np.full(len(self.response), -1)
-        following = np.searchsorted(sets.events, np.arange(len(sets.order)), side="right")
-        rivals[sets.order] = sets.order[sets.events[following.clip(max=len(sets.events) - 1)]]
-        return rivals
-
 
 class Cox(VectorGlm):
     likelihood: Partial
@@ -67,9 +60,8 @@ class Cox(VectorGlm):
         likelihood = Partial(np.column_stack([data.time, data.event, data.strata]), data.weights)
         if len(data.design.names) == 1:
             raise InputError("A Cox model has no intercept, so this leaves nothing to estimate. Add a term.")
-        plain, self.data = _differences(data, likelihood.sets.order), data
-        part = Part(plain, np.arange(len(plain.names))[None], data.written)
-        super().__init__(request, plain.names, [part], part.outputs, likelihood)
+        part, self.data = _differences(data, likelihood.sets.order), data
+        super().__init__(request, part.design.names, [part], part.outputs, likelihood)
 
     def sample(self, rows: int) -> Cox:
         """With few events, a sample might have none."""
@@ -122,6 +114,7 @@ class FirthCox(Cox):
     """Adds half the log-determinant of the information to the log-likelihood (Heinze and Schemper, 2001)."""
 
     method = "levenberg-marquardt"  # The information is its expected curvature.
+    firth = True
 
     def __init__(self, request: Request, data: Lifetimes) -> None:
         super().__init__(request, data)
@@ -161,7 +154,7 @@ class FirthCox(Cox):
         return Derivatives(np.where(sign > 0, loss - size / 2, np.nan), gradient - slope / 2, information)
 
 
-def _differences(data: Lifetimes, compared: Index) -> Glm:
+def _differences(data: Lifetimes, compared: Index) -> Part:
     """Only differences within a stratum matter. So the strata are moved onto each other, where the intercept
     shows up any column that is constant in each; and then the intercept is left out.
     """
@@ -171,16 +164,17 @@ def _differences(data: Lifetimes, compared: Index) -> Glm:
         anchors[data.strata[compared]] = compared
         for column in design.matrix.T:
             column[:] = column - column[anchors][data.strata] + column[compared[0]]
-    whole = Part.plain(data.formula, design, least_squares(0 * used, used))
-    sizes = np.abs(whole.relations) * column_lengths(whole)[:, None]
-    matrix, basis, dual = whole.predictor.matrix[:, 1:], whole.geometry.basis, whole.geometry.dual
+    part = Part(data.formula, design, used)
+    sizes, matrix = np.abs(part.relations) * part.lengths[:, None], part.predictor.matrix[:, 1:]
     matrix -= used @ matrix / len(compared)
     terms = tuple(replace(x, indices=tuple(index - 1 for index in x.indices)) for x in design.terms[1:])
-    return whole.edited(
-        names=design.names[1:],
-        design=replace(design, names=design.names[1:], matrix=matrix, terms=terms, has_intercept=False),
-        predictor=Linear(matrix, design.offset),
-        geometry=Geometry(len(matrix.T), basis[1:, 1:], dual=dual[1:, 1:]),
-        gram=whole.gram[1:, 1:],
-        relations=(whole.relations * (sizes > ROUNDING * sizes.max(axis=0)))[1:],
+    part.design = replace(design, names=design.names[1:], matrix=matrix, terms=terms, has_intercept=False)
+    part.predictor, part.places, part.gram = (
+        Linear(matrix, design.offset),
+        part.places[:, :-1],
+        part.gram[1:, 1:],
     )
+    part.geometry = Geometry(len(matrix.T), part.geometry.basis[1:, 1:], dual=part.geometry.dual[1:, 1:])
+    part.relations = (part.relations * (sizes > ROUNDING * sizes.max(axis=0)))[1:]
+    part.written, part.scope = data.written, "Among rows at risk together, and up to a constant"
+    return part

@@ -7,14 +7,15 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.phrases import figure
 from ...numerics.arrays import Array
-from ...numerics.derivatives import Curvature
-from ..families.exponential import least_squares
+from ...numerics.derivatives import Curvature, Derivatives
 from ..families.links import LINKS, Jet
+from ..linear.design import Part
 from ..linear.predictor import Linear
+from ..linear.several import Bends, Output, VectorLikelihood
 from ..parts.model import Request
 from ..parts.regression import Rows, Terms
 from ..parts.rows import require_size
-from ..vector import Bends, Output, Part, VectorGlm, VectorLikelihood, VectorStarts, refitted
+from ..vector import VectorGlm
 from .lifetimes import Lifetimes
 
 # From z and the event to minus the logarithm of the density or, if censored, of the chance to last longer.
@@ -97,22 +98,22 @@ class Parametric(VectorGlm):
         scales = [f"scale[{label}]" for label in data.labels] or ["scale"] * (family != "exponential")
         require_size(len(design.names) + len(scales), "With a scale for each stratum, this model")
         log_time, size = np.log(data.time), len(design.names)
-        plain = Part.plain(data.formula, design, least_squares(log_time, data.weights))
-        part = Part(plain, np.arange(size)[None], data.written)
+        self.target = log_time if design.offset is None else log_time - design.offset  # For the terms.
+        part = Part(data.formula, design, data.weights)
+        part.written = data.written
         indicators = Linear(1.0 * (data.strata[:, None] == np.arange(len(scales))))
         outputs = part.outputs + [Output(indicators, size + np.arange(len(scales)))] * bool(scales)
         response = np.column_stack([log_time, data.event])
         likelihood = Accelerated(response, data.weights, STANDARDS[family], len(scales))
         super().__init__(request, [*design.names, *scales], [part], outputs, likelihood)
 
-
-class ParametricStarts(VectorStarts[Parametric]):
-    def level(self) -> Array:
+    def guesses(self, known: Array, random: np.random.Generator) -> Array:
         """Least squares on the log times, as if none were censored."""
-        model, point = self.objective, super().level()
-        plain, at = model.parts[0].glm, model.parts[0].places[0]
-        if (face := plain.geometry.holding(~self.free[at])).dimension:
-            point[at] = refitted(plain, point[None, at], face, 1)[0][0]
-        misses = plain.likelihood.response - plain.eta(point[None, at])[0]
-        scale = max(misses.std(), np.abs(misses).max() / 5, plain.likelihood.response.std() / 10)
-        return np.where(model.positive, scale or 1.0, point)
+        part, point = self.parts[0], np.nan_to_num(known[~self.positive])
+        face, matrix = part.geometry.holding(~np.isnan(known[~self.positive])), part.predictor.matrix
+        misses, weigh = self.target - matrix @ (face.dual @ point), self.likelihood.weigh
+        bowl = Derivatives(np.ones(1), -weigh(misses)[None] @ matrix, (weigh(matrix.T) @ matrix)[None])
+        point = face.lowest(point[None], bowl)[0] if face.dimension else point
+        misses = self.target - matrix @ (face.dual @ point)
+        scale = max(misses.std(), np.abs(misses).max() / 5, self.target.std() / 10)
+        return np.append(point, np.full(self.positive.sum(), scale or 1.0))[None]

@@ -27,7 +27,7 @@ def counts(script: Script) -> None:
             parts |= {"theta": np.flatnonzero(model.positive)} if model.dispersed else {}
             script.assign("start", R().named({x: R().numbers(end[at]) for x, at in parts.items()}, "list"))
             start = "start = start"
-        formula = f"{left} ~ {right} | {Terms(script, model.parts[1].glm.design).r_right()}"
+        formula = f"{left} ~ {right} | {Terms(script, model.parts[1].design).r_right()}"
         family = f'dist = "{"negbin" if model.dispersed else "poisson"}", reltol = 1e-14'
         script.r_fit("pscl::zeroinfl", formula, family, start)
     script.finish("c(coef(fit), fit$theta)" if model.dispersed else "coef(fit)")

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ...numerics.arrays import Array, Index, edited
-from ..linear.predictor import Linear
 from ..parts.regression import Chain, Likelihood, Predictor, Rows
+from .predictor import Linear
 
 # Second derivatives in outputs j <= k, made only when asked for. For j < k, a further first axis may
 # hold those in k, k + 1, ... if these share a design.
@@ -28,10 +28,6 @@ class VectorLikelihood(Likelihood):
 
     `recession` is (outputs, rows) too, with NaN where the loss ignores an output.
     """
-
-    def rivals(self) -> Index | None:
-        """If `recession` is of differences: the flat position of the output taken from each, or -1."""
-        return None
 
     def squares(self, slopes: Array) -> Bends:
         return (
