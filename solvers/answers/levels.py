@@ -11,7 +11,7 @@ from ..core.errors import InputError
 from ..core.findings import Finding
 from ..core.phrases import counted, listed
 from ..core.spec import Cells, Spec
-from ..formulas import Selection, quantity, quote, select
+from ..formulas import Selection, quantity, quote
 from ..formulas.selection import position
 from ..formulas.tokens import Columns
 from ..inference import Estimate, Inference
@@ -56,7 +56,7 @@ def fitting_levels(
     with blamed_on("--by"):
         if (tree := quantity(spec.by, frame.columns).tree).kind != "column":
             raise InputError(f"{spec.by} is not a column. Name one.")
-        selection = select(frame, [tree.name], left_out(frame, spec))
+        selection = Selection(frame, [tree.name], left_out(frame, spec))
     labels, codes = selection.levels(tree.name)
     if len(labels) > MOST_LEVELS:
         raise InputError(f"{tree.name} has {len(labels):,} levels; the limit is {MOST_LEVELS:,}.")

@@ -12,7 +12,7 @@ lazy from scipy.optimize.elementwise import find_root
 from ..core.answers import Inverted, Prediction
 from ..core.errors import InputError
 from ..core.phrases import listed
-from ..formulas import quantity, quote, select
+from ..formulas import Selection, quantity, quote
 from ..inference import quantile
 from ..models.parts.charts import curve_grid
 from ..models.parts.forecasts import sweep
@@ -109,7 +109,7 @@ def invert(result: Result, frame: DataFrame) -> list[Inverted]:
                 f"The table also needs {listed(lacking)}, to say which curve each row is read from."
             )
         response = quantity(forecast.response, frame.columns)
-        given = select(frame, dict.fromkeys([*response.columns, *set(forecast.columns) - {along.column}]))
+        given = Selection(frame, dict.fromkeys([*response.columns, *set(forecast.columns) - {along.column}]))
         responses = np.full(len(frame), np.nan)
         responses[given.rows] = response.numbers(given)
         grid = np.union1d(curve_grid(along.x, along.log_x)[0][::SPACING], along.x.max())
@@ -170,7 +170,7 @@ def _weights(result: Result, forecast: Forecast, frame: DataFrame, fit: Array) -
         lacking = (name for name in expression.columns if name not in frame)
         known = frame.assign(**{name: fit for name in lacking if quote(name) == forecast.response})
         with suppress(InputError):
-            given = select(known, expression.columns)
+            given = Selection(known, expression.columns)
             data = {name: given.coded(name) for name in expression.columns}
             weights[given.rows] = expression.resolved(given).bind(data)(np.empty((1, 0))).value[0]
     return np.where(weights > 0, weights, np.nan)

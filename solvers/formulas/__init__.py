@@ -1,21 +1,21 @@
 """Typed formulas: expressions with exact derivatives, and R-style regression designs. No text is ever run.
 
-tokens -> syntax -> expression     text to a tree, which calculus/ evaluates on the rows of a `selection`
-terms -> layout -> design          `y ~ a*b` to a matrix
-statements -> clauses              `y ~ a[g]*x + b; b ~ z` to ordinary expressions
+tokens -> grammar         text to phrases, which are then read in one of three ways:
+syntax -> expression      as arithmetic, which calculus/ evaluates on the rows of a `selection`
+terms -> layout -> design as a regression: `y ~ a*b` to a matrix
+statements -> clauses     as a typed model: `y ~ a[g]*x + b; b ~ z` to ordinary expressions
 """
 
-from .calculus.evaluator import Evaluator, Jet
-from .calculus.faults import Fault
+from .calculus.evaluator import Evaluator
 from .clauses import Formula, Parameter, read_formula
-from .design import Design, Response, design, levels, without
+from .design import Design, design, levels
+from .editing import groupings, mentions, regrouped, with_main, without
 from .expression import Expression, parse, quantity, where
-from .grouping import groupings, regrouped
 from .layout import Term
-from .selection import Selection, as_pandas, fault_of, select
+from .selection import Selection, as_pandas, fault_of
 from .statements import read_equations
 from .syntax import FUNCTIONS, Node
-from .tokens import MAX_PARAMETERS, mentions, quote, split
+from .tokens import MAX_PARAMETERS, quote, split
 
 __all__ = [
     "FUNCTIONS",
@@ -23,12 +23,9 @@ __all__ = [
     "Design",
     "Evaluator",
     "Expression",
-    "Fault",
     "Formula",
-    "Jet",
     "Node",
     "Parameter",
-    "Response",
     "Selection",
     "Term",
     "as_pandas",
@@ -43,8 +40,8 @@ __all__ = [
     "read_equations",
     "read_formula",
     "regrouped",
-    "select",
     "split",
     "where",
+    "with_main",
     "without",
 ]

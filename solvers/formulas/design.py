@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
-lazy import pandas as pd
+lazy from pandas import DataFrame
 
 from ..core.errors import InputError
 from ..numerics.arrays import Array, Index
+from .grammar import read
 from .layout import Category, Layout, Term, is_category
-from .selection import Selection, fault_of, is_numeric
-from .terms import Factor, Product, TermParser, columns_of, name_of
+from .selection import Selection, holds_numbers
+from .terms import Factor, Terms, columns_of, factor_of
 from .tokens import MAX_PARAMETERS, Columns, split
 
 
@@ -35,23 +35,16 @@ class Design:
     notices: list[str]  # the selection's included
     layout: Layout
 
-    def on(self, frame: pd.DataFrame) -> Design:
+    def on(self, frame: DataFrame) -> Design:
         """The same columns for new rows, with no response. `selection.rows` are those that lack no value."""
         layout, new = self.layout, self.selection.on(frame, self.layout.columns)
         matrix, offset = layout.matrix(new), layout.offset(new)
         return replace(self, matrix=matrix, offset=offset, response=None, selection=new, notices=new.notices)
 
 
-class _Reading(NamedTuple):
-    left: list[Factor]
-    terms: list[Product]
-    parser: TermParser
-    selection: Selection
-
-
 def design(
     formula: str,
-    frame: pd.DataFrame,
+    frame: DataFrame,
     *,
     also: Iterable[str] = (),
     exclude: Iterable[int] = (),
@@ -59,18 +52,18 @@ def design(
     response: bool = True,
 ) -> Design:
     """`also` names further columns that the model uses. Without `intercept`, every term must be numeric."""
-    left, terms, parser, selection = _read(formula, frame, also, exclude, response, numeric=not intercept)
-    layout = Layout(terms, parser.factors.values(), selection, numeric=not intercept)
+    left, terms, selection = _read(formula, frame, also, exclude, response, numeric=not intercept)
+    layout = Layout(terms.products, terms.factors, selection, numeric=not intercept)
     outcome = _response(split(formula)[0].strip(), left, selection) if left else None
     matrix, offset = layout.matrix(selection, checked=True), layout.offset(selection)
-    notices = selection.notices + parser.notices
+    notices = selection.notices + terms.notices
     return Design(
         layout.names, matrix, layout.terms, () in layout.products, offset, outcome, selection, notices, layout
     )
 
 
 def levels(
-    formula: str, frame: pd.DataFrame, *, also: Iterable[str] = (), exclude: Iterable[int] = ()
+    formula: str, frame: DataFrame, *, also: Iterable[str] = (), exclude: Iterable[int] = ()
 ) -> tuple[tuple[str, ...], Index, Selection]:
     """The levels of the one column in `~ color`, each row's position among them, and the rows used."""
     category, selection = sole_category(formula, frame, also, exclude)
@@ -78,81 +71,48 @@ def levels(
 
 
 def sole_category(
-    formula: str, frame: pd.DataFrame, also: Iterable[str], exclude: Iterable[int]
+    formula: str, frame: DataFrame, also: Iterable[str], exclude: Iterable[int]
 ) -> tuple[Category, Selection]:
-    _, terms, _, selection = _read(formula, frame, also, exclude, response=False, numeric=False)
-    factors = [factor for term in terms for factor in term]
-    if len(factors) != 1:
+    _, terms, selection = _read(formula, frame, also, exclude, response=False, numeric=False)
+    if len(factors := [factor for term in terms.products for factor in term]) != 1:
         raise InputError("This model takes exactly one column, as in ~ color.", (0, len(formula)))
-    category = Category.of(factors[0], selection)
-    if (count := len(category.labels)) > MAX_PARAMETERS:
-        message = f"{category.name} has {count:,} levels; the limit is {MAX_PARAMETERS}. Merge levels."
-        raise InputError(message, factors[0].span)
-    return category, selection
-
-
-def without(formula: str, term_name: str, columns: Iterable[str]) -> str:
-    """The formula with one term removed."""
-    left, right, offset = split(formula)
-    known = Columns(columns)
-    parser = TermParser(right, known, offset, lambda: list(known.names))
-    terms = parser.terms()
-    gone = [term for term in terms if name_of(term) == term_name]
-    if not gone:
-        raise InputError(f"The formula has no term {term_name}.")
-    if any(token.kind == "." for token in parser.tokens):
-        return f"{formula.rstrip()} - {_source(gone[0]) or 1}"
-    kept = [term for term in terms if term not in gone]
-    right = " + ".join(_source(term) for term in kept if term) or "1"
-    return f"{left} ~ {right}{'' if () in kept else ' - 1'}".strip()
+    return Category.of(factors[0], selection, MAX_PARAMETERS), selection
 
 
 def _read(
-    formula: str,
-    frame: pd.DataFrame,
-    also: Iterable[str],
-    exclude: Iterable[int],
-    response: bool,
-    numeric: bool,
-) -> _Reading:
-    left_text, right_text, offset = split(formula)
+    formula: str, frame: DataFrame, also: Iterable[str], exclude: Iterable[int], response: bool, numeric: bool
+) -> tuple[list[Factor], Terms, Selection]:
+    (left_text, right_text, offset), known = split(formula), Columns(frame.columns)
     if response and not left_text:
-        raise InputError(
-            "The formula needs a response, then '~', then its terms, as in y ~ x.", (0, len(formula))
-        )
+        message = "The formula needs a response, then '~', then its terms, as in y ~ x."
+        raise InputError(message, (0, len(formula)))
     if left_text and not response:
         raise InputError(f"This model has no response. Write ~ {right_text}", (0, len(left_text)))
-    labels = frame.columns.tolist()
-    known = Columns(labels)
-    left = TermParser(left_text, known).response() if left_text else []
-    reserved = [*columns_of(left), *map(known.require, also)]
+    left = _left_side(left_text, known) if left_text else []
+    reserved, skipped = [*columns_of(left), *map(known.require, also)], list[str]()
 
     def dot() -> list[str]:
-        others = [name for name in map(str, labels) if name not in reserved]
-        kinds = [dtype.kind for dtype in frame.dtypes.values] if numeric else []
-        skipped = [
-            name
-            for place, kind in enumerate(kinds)
-            if kind not in "fiub" and (name := str(labels[place])) in others
-            if not (fault_of(column := frame.iloc[:, place]) or is_numeric(column))
-        ]
-        if skipped:
-            parser.notices.append(f"'.' leaves out the columns that are not numbers: {', '.join(skipped)}.")
-        return [name for name in others if name not in skipped]
+        columns = ((str(name), x) for name, x in frame.items() if str(name) not in reserved)
+        skipped[:] = [name for name, column in columns if not holds_numbers(column)] if numeric else []
+        return [name for name in known.names if name not in reserved and name not in skipped]
 
-    parser = TermParser(right_text, known, offset, dot)
-    terms = parser.terms()
-    for term in terms:
-        if (
-            len(left) == len(term) == 1
-            and term[0].role == "value"
-            and term[0].column == (left[0].column or 0)
-        ):
-            raise InputError(
-                f"{term[0].name} is the response, so it cannot also be a term. Remove it.", term[0].span
-            )
-    used = [*reserved, *columns_of(factor for term in terms for factor in term)]
-    return _Reading(left, terms, parser, Selection(frame, used, exclude))
+    terms = Terms(read(right_text, known, offset, terms=True), known, dot)
+    if skipped:
+        terms.notices.append(f"'.' leaves out the columns that are not numbers: {', '.join(skipped)}.")
+    own = left[0].column if len(left) == 1 else None
+    for factor in terms.factors:
+        if own is not None and (factor.column, factor.role) == (own, "value") and (factor,) in terms.products:
+            message = f"{factor.name} is the response, so it cannot also be a term. Remove it."
+            raise InputError(message, factor.span)
+    return left, terms, Selection(frame, [*reserved, *terms.columns], exclude)
+
+
+def _left_side(text: str, columns: Columns) -> list[Factor]:
+    """One factor, or the two in cbind."""
+    phrase = read(text, columns)
+    if phrase.function == "cbind" and len(phrase.parts) != 2:
+        raise InputError("cbind takes two columns: cbind(successes, failures).", phrase.span)
+    return [factor_of(side, columns) for side in (phrase.parts if phrase.function == "cbind" else [phrase])]
 
 
 def _response(name: str, factors: list[Factor], selection: Selection) -> Response:
@@ -167,7 +127,3 @@ def _response(name: str, factors: list[Factor], selection: Selection) -> Respons
     category = Category.of(factor, selection)
     name = factor.column if factor.role == "category" and factor.column else factor.name
     return Response(name, category.codes(selection).astype(float), category.labels, (factor,))
-
-
-def _source(term: Product) -> str:
-    return ":".join(factor.source for factor in term)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import permutations, product
 
 import numpy as np
 lazy import pandas as pd
@@ -10,8 +11,9 @@ lazy import pandas as pd
 from ..core.errors import InputError
 from ..numerics.arrays import Array, Mask
 from .calculus.evaluator import Evaluator
+from .grammar import read
 from .selection import Selection, check_scale
-from .syntax import Node, Parser
+from .syntax import Node, arithmetic
 from .tokens import MAX_PARAMETERS, Columns, quote
 
 
@@ -32,37 +34,38 @@ class Expression:
     def bind(self, data: Mapping[str, Array]) -> Evaluator:
         """`data` holds numbers for each of `columns`: for text, what `Selection.coded` gives."""
         if text := next((x for x in self.tree.walk() if x.kind == "text" and np.isnan(x.value)), None):
-            raise _misplaced(text)
+            raise misplaced(text)
         return Evaluator(self.tree, self.parameters, {name: data[name] for name in self.columns}, self.typed)
 
     def resolved(self, selection: Selection) -> Expression:
         """With each level that it names looked up, once it is sure that no text is used as a number."""
 
         def look_up(node: Node) -> Node:
-            for column, level in (node.operands, node.operands[::-1]) if node.kind == "compare" else ():
-                if column.kind == "column" and level.kind in ("text", "number"):
-                    ordering = node.operators[0] not in ("==", "!=")
-                    if level.kind == "text" or (selection.has_labels(column.name) and not ordering):
-                        if ordering:
-                            selection.require_numbers(column.name)
-                        label = level.name if level.kind == "text" else self.typed(level)
-                        value = selection.code(column.name, label, level.span)
-                        found = Node("text", level.span, name=label, value=value)
-                        return replace(
-                            node, operands=tuple(x if x is column else found for x in node.operands)
-                        )
+            for column, level in permutations(node.operands) if node.kind == "compare" else ():
+                equality = node.operators[0] in ("==", "!=")
+                if column.kind == "column" and (
+                    level.kind == "text"
+                    or (level.kind == "number" and equality and selection.has_labels(column.name))
+                ):
+                    if not equality:
+                        selection.require_numbers(column.name)
+                    label = level.name if level.kind == "text" else self.typed(level)
+                    value = selection.code(column.name, label, level.span)
+                    found = Node("text", level.span, name=label, value=value)
+                    return replace(node, operands=tuple(x if x is column else found for x in node.operands))
             for operand in node.operands if node.kind != "indexed" else ():
                 require_number(operand)
             return node
 
         def require_number(node: Node) -> None:
             if node.kind == "text":
-                raise _misplaced(node)
+                raise misplaced(node)
             if node.kind == "column":
                 selection.require_numbers(node.name)
 
         require_number(self.tree)
-        return replace(self, tree=self.tree.rewritten(look_up))
+        tree = self.tree.rewritten(look_up)
+        return self if tree is self.tree else replace(self, tree=tree)
 
     def values(self, selection: Selection) -> Array:
         """A resolved expression of columns alone, in each row. It may be a view: do not write to it."""
@@ -84,6 +87,8 @@ class Expression:
 
     def numbers(self, selection: Selection) -> Array:
         """An expression of columns alone, as numbers that are fit to model or to weigh with."""
+        if self.tree.kind == "column":
+            return selection.numbers(self.tree.name)
         values = self.resolved(selection).values(selection)
         check_scale(self.typed(self.tree), values)
         return values
@@ -99,24 +104,27 @@ class Expression:
 
     @cached_property
     def linear(self) -> tuple[int, ...]:
-        """A largest set of parameters in which the expression is jointly affine."""
-        rivals: dict[int, set[int]] = {index: set() for index in range(len(self.parameters))}
-        curved: set[int] = set()
-        places = {name: index for index, name in enumerate(self.parameters)}
-        inside: dict[Node, set[int]] = {}
+        """Parameters in which the expression is jointly affine, with as many as a greedy choice finds."""
+        rivals = {name: set[str]() for name in self.parameters}  # Those by which each one is multiplied.
+        inside: dict[Node, set[str]] = {}
         for node in self.tree.walk():
-            seen = inside[node] = {places[node.name]} if node.kind == "parameter" else set()
+            seen = inside[node] = {node.name} if node.kind == "parameter" else set()
             for position, operand in enumerate(node.operands):
                 if node.kind == "product" and position and node.operators[position - 1] == "*":
-                    for index in inside[operand]:
-                        rivals[index] |= seen
-                    for index in seen:
-                        rivals[index] |= inside[operand]
+                    for first, second in product(inside[operand], seen):
+                        rivals[first].add(second)
+                        rivals[second].add(first)
                 elif not _passes_through(node, position):
-                    curved |= inside[operand]
+                    for name in inside[operand]:
+                        rivals[name].add(name)
                 seen |= inside[operand]
-        candidates = {index for index in rivals if index not in curved | rivals[index]}
-        return tuple(sorted(_largest_apart(candidates, rivals)))
+        places = {name: index for index, name in enumerate(self.parameters)}
+        chosen, left = [], {name for name in places if name not in rivals[name]}
+        while left:
+            best = min(left, key=lambda name: (len(rivals[name] & left), places[name]))
+            chosen.append(places[best])
+            left -= {best, *rivals[best]}
+        return tuple(sorted(chosen))
 
 
 def _passes_through(node: Node, position: int) -> bool:
@@ -125,21 +133,7 @@ def _passes_through(node: Node, position: int) -> bool:
     return node.kind in ("sum", "negate") or (node.kind == "product" and position == 0)
 
 
-def _largest_apart(candidates: set[int], rivals: dict[int, set[int]]) -> set[int]:
-    """A largest set with no two rivals in it; the search is greedy while over 16 candidates are tangled."""
-    chosen: set[int] = set()
-    while candidates:
-        best = min(sorted(candidates), key=lambda index: len(rivals[index] & candidates))
-        rest = candidates - rivals[best] - {best}
-        if len(rivals[best] & candidates) > 1 and len(candidates) <= 16:
-            options = {best} | _largest_apart(rest, rivals), _largest_apart(candidates - {best}, rivals)
-            return chosen | max(options, key=len)
-        chosen.add(best)
-        candidates = rest
-    return chosen
-
-
-def _misplaced(text: Node) -> InputError:
+def misplaced(text: Node) -> InputError:
     return InputError(
         f'Quoted text can only be compared with a column, as in group == "{text.name}". '
         f"If it names a column, write {quote(text.name)}.",
@@ -147,17 +141,18 @@ def _misplaced(text: Node) -> InputError:
     )
 
 
-def check_count(parameters: int) -> None:
-    if parameters > MAX_PARAMETERS:
-        raise InputError(f"The formula has {parameters:,} parameters; the limit is {MAX_PARAMETERS}.")
+def parameters_of(*trees: Node) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(name for tree in trees for name in tree.names("parameter")))
+    if len(names) > MAX_PARAMETERS:
+        raise InputError(f"The formula has {len(names):,} parameters; the limit is {MAX_PARAMETERS}.")
+    return names
 
 
 def parse(text: str, columns: Iterable[str] = (), *, offset: int = 0, data_only: bool = False) -> Expression:
     """Names among `columns` are data, and the rest are parameters, or errors if `data_only`."""
-    tree = Parser(text, Columns(columns), offset, data_only=data_only).whole()
-    parameters = tree.names("parameter")
-    check_count(len(parameters))
-    return Expression(text, tree, parameters, offset)
+    known = Columns(columns)
+    tree = arithmetic(read(text, known, offset), known, data_only=data_only)
+    return Expression(text, tree, parameters_of(tree), offset)
 
 
 def quantity(text: str, columns: Iterable[str]) -> Expression:

@@ -1,18 +1,19 @@
-"""The grammar of a formula with several clauses, and of a system of equations."""
+"""What the clauses of a typed model say: its own, the definitions and the regressions. Or else equations."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from ..core.errors import InputError, near_miss
-from .expression import Expression, check_count
-from .syntax import Node, Parser
-from .terms import Factor, Product, TermParser
-from .tokens import PI, Columns, Span, Token, tokenize
+from .expression import Expression, parameters_of
+from .grammar import Phrase, read_clauses
+from .syntax import Node, arithmetic
+from .terms import Terms
+from .tokens import PI, Columns, Span
 
+Signatures = Mapping[str, Sequence[str]]  # Each function's keywords. One that ends in "?" may be left out.
 _CENSORING = {"Surv": ("time", "event"), "censored": ("y", "low", "high")}
-_OPERAND_ENDS = ("name", "number", "text", ")", "]")
 
 
 class Main(NamedTuple):
@@ -25,166 +26,111 @@ class Main(NamedTuple):
     response: str = ""
 
 
-class _ClauseParser(Parser):
-    def __init__(self, text: str, columns: Columns, clause: Sequence[Token]) -> None:
-        super().__init__(text[clause[0].start : clause[-1].end], columns, clause[0].start)
-
-    def name(self, token: Token) -> Node:
-        """Adds `K[group]` and `K[level]` to the grammar. A level is all that stands between the brackets."""
-        node = super().name(token)
-        if node.kind != "parameter" or not self.take("["):
-            return node
-        first = self.next
-        while not self.take("]"):
-            if self.take("end"):
-                raise InputError(f"The bracket '[' after {token.text} is never closed. Add ']'.", token.span)
-            self.position += 1
-        alone = self.tokens[self.position - 2] is first
-        index = first.text if alone else self.typed(first.start, self.last.start).strip()
-        column = None if first.kind == "text" else self.columns.find(index, any_case=True)
-        inside = Node(
-            "text" if column is None else "column", (first.start, self.last.start), name=column or index
-        )
-        return Node("indexed", (token.start, self.last.end), (inside,), name=token.text)
-
-    def call(self, signatures: Mapping[str, Sequence[str]]) -> tuple[str, list[Node]]:
-        """One of those functions and its arguments, given in order or as `name = value`."""
-        token = self.next
-        name = {known.casefold(): known for known in signatures}.get(token.text.casefold())
-        if name is None or not self.take("function"):
-            guess = near_miss(token.text, signatures)
-            advice = f"Did you mean {guess}(...)?" if guess else f"Choose from {', '.join(signatures)}."
-            raise InputError(
-                f"A distribution is needed after '~', as in y ~ normal(mu, sd). {advice}", token.span
-            )
-        keywords = [keyword.removesuffix("?") for keyword in signatures[name]]
-        fewest = sum(not keyword.endswith("?") for keyword in signatures[name])
-        given: list[tuple[str, Node]] = []
-        while self.take("," if given else "("):
-            keyword = keywords[min(len(given), len(keywords) - 1)]
-            if self.next.kind == "name" and self.tokens[self.position + 1].kind == "=":
-                keyword, self.position = self.next.text, self.position + 2
-            given.append((keyword, self._limit() or self.expression()))
-        self.expect(")")
-        if len(given) < fewest or sorted(keyword for keyword, _ in given) != sorted(keywords[: len(given)]):
-            optional = f", in which {', '.join(keywords[fewest:])} may be left out" * (fewest < len(keywords))
-            raise InputError(f"Write {name}({', '.join(keywords)}){optional}.", (token.start, self.last.end))
-        return name, [dict(given)[keyword] for keyword in keywords[: len(given)]]
-
-    def _limit(self) -> Node | None:
-        """`inf` or `-inf`, on the left side."""
-        first, negative = self.next, self.next.kind == "-"
-        word = self.tokens[self.position + negative]
-        if not self.data_only or word.text.casefold() != "inf" or word.text in self.columns.names:
-            return None
-        self.position += 1 + negative
-        return Node("number", (first.start, word.end), value=-math.inf if negative else math.inf)
-
-
-def _outermost(tokens: Sequence[Token]) -> Iterator[Token]:
-    """The tokens that stand in no brackets, and the outermost opening brackets."""
-    depth = 0
-    for token in tokens:
-        if depth <= 0:
-            yield token
-        depth += (token.kind in ("(", "[")) - (token.kind in (")", "]"))
-
-
-def _clauses(text: str) -> list[list[Token]]:
-    """Cuts at each ';', and before each line that has its own '=' or '~' and follows a finished one."""
-    tokens = tokenize(text)[:-1]
-    outermost = set(_outermost(tokens))
-    clauses: list[list[Token]] = [[]]
-    for last, token in pairwise([Token(";", ";", 0, 0), *tokens]):
-        if token in outermost and last.kind in _OPERAND_ENDS and "\n" in text[last.end : token.start]:
-            end = token.start + len(text[token.start :].partition("\n")[0])
-            if any(x.kind in ("=", "~") and token.start < x.start < end for x in outermost):
-                clauses.append([])
-        if token.kind == ";" and token in outermost:
-            clauses.append([])
-        else:
-            clauses[-1].append(token)
-    if not any(clauses):
-        raise InputError("The formula is empty where an expression is needed. Type one.", (0, len(text)))
-    return [clause for clause in clauses if clause]
-
-
 class Statements:
-    """The model's own clause is the first that is no definition. The others are parsed here."""
+    """The model's own clause is the first that is no definition."""
 
-    def __init__(self, text: str, columns: Columns) -> None:
+    def __init__(self, text: str, columns: Columns, response: bool, distributions: Signatures | None) -> None:
         self.text, self.columns = text, columns
         self.definitions: dict[str, Node] = {}
-        self.regressions: dict[str, tuple[list[Product], list[Factor]]] = {}
+        self.regressions: dict[str, Terms] = {}
         self.spans: dict[str, Span] = {}  # of each name that has a clause
-        clauses = _clauses(text)
-        self._main = next(
-            (x for x in clauses if [token.kind for token in x[:2]] != ["name", "="]), clauses[0]
-        )
+        clauses = read_clauses(text, columns)
+        own = next((clause for clause in clauses if not clause.argument()[0]), clauses[0])
         for clause in clauses:
-            if clause is not self._main:
+            if clause is not own:
                 self._read(clause)
+        self.main = self._with_response(own, distributions) if response else Main([self._tree(own)])
 
-    def _read(self, clause: list[Token]) -> None:
-        name, span = clause[0].text, (clause[0].start, clause[-1].end)
-        if len(clause) < 3 or clause[0].kind != "name" or clause[1].kind not in ("=", "~"):
+    def in_order(self) -> tuple[list[str], set[str]]:
+        """The definitions, each after those that it uses; and every name that the model itself depends on."""
+
+        def names(*trees: Node) -> set[str]:
+            return {x.name for tree in trees for x in tree.walk() if x.kind in ("parameter", "indexed")}
+
+        needs, used = {name: names(x) for name, x in self.definitions.items()}, names(*self.main.arguments)
+        try:
+            order = [name for name in TopologicalSorter(needs).static_order() if name in needs]
+        except CycleError as error:
+            circle = error.args[1][::-1]
+            message = f"{circle[0]} is defined by way of itself: {' uses '.join(circle)}. Break the circle."
+            raise InputError(message, self.spans[circle[0]]) from None
+        for name in reversed(order):
+            if name in used:
+                used |= needs[name]
+        return order, used
+
+    def _tree(self, phrase: Phrase) -> Node:
+        return arithmetic(phrase, self.columns, indexed=True)
+
+    def _read(self, clause: Phrase) -> None:
+        two_sided = clause.kind in ("=", "~") and len(clause.parts) == 2
+        if not two_sided or clause.parts[0].kind != "name" or clause.parts[0].parts:
             raise InputError(
                 "A further clause is `name = expression` or `parameter ~ terms`. "
                 "To model a parameter's logarithm, write K = exp(logK); logK ~ group.",
-                span,
+                clause.span,
             )
+        (left, right), name = clause.parts, clause.parts[0].token.text
         if name in self.spans or name in PI or self.columns.find(name, any_case=False) is not None:
             taken = "has two clauses" if name in self.spans else "is already a column or a constant"
-            raise InputError(f"{name} {taken}. Choose another name.", clause[0].span)
-        self.spans[name] = clause[0].span
-        if clause[1].kind == "=":
-            self.definitions[name] = _ClauseParser(self.text, self.columns, clause[2:]).whole()
+            raise InputError(f"{name} {taken}. Choose another name.", left.span)
+        self.spans[name] = left.span
+        if clause.kind == "=":
+            self.definitions[name] = self._tree(right)
         else:
-            parser = TermParser(self.text[clause[2].start : span[1]], self.columns, clause[2].start)
-            self.regressions[name] = parser.terms(), list(parser.factors.values())
+            self.regressions[name] = Terms(right, self.columns)
 
-    def main(self, response: bool, distributions: Mapping[str, Sequence[str]] | None) -> Main:
-        parser = _ClauseParser(self.text, self.columns, self._main)
-        if not response:
-            return Main([parser.whole()])
-        tilde = next((token for token in _outermost(self._main) if token.kind == "~"), self._main[0])
-        if tilde is self._main[0]:
-            example = (
-                "distribution, as in y ~ normal(mu, sd)" if distributions else "curve, as in y ~ a*exp(b*x)"
-            )
-            span = (tilde.start, self._main[-1].end)
-            raise InputError(f"The formula needs a response, then '~', then the {example}.", span)
-        parser.data_only = True
-        censored = parser.next.kind == "function" and parser.next.text.casefold() in map(
-            str.casefold, _CENSORING
-        )
-        censoring, left = (
-            parser.call(_CENSORING) if distributions and censored else ("", [parser.expression()])
-        )
-        typed = self.text[self._main[0].start : tilde.start].strip()
-        if not left[0].names("column"):
-            raise InputError("The left side of the formula must use a column of the table.", left[0].span)
-        parser.expect("~")
-        parser.data_only = False
-        function, arguments = parser.call(distributions) if distributions else ("", [parser.expression()])
-        if parser.next.kind == "~":
-            raise InputError("The formula has a second '~'. Put ';' between clauses.", parser.next.span)
-        parser.expect("end")
-        return Main(arguments, function, left, censoring, typed)
+    def _with_response(self, clause: Phrase, distributions: Signatures | None) -> Main:
+        if clause.kind != "~" or len(clause.parts) < 2:
+            what, example = ("distribution", "normal(mu, sd)") if distributions else ("curve", "a*exp(b*x)")
+            message = f"The formula needs a response, then '~', then the {what}, as in y ~ {example}."
+            raise InputError(message, clause.span)
+        if len(clause.parts) > 2:
+            second = clause.operators[1]
+            raise InputError("The formula has a second '~'. Put ';' between clauses.", second.span)
+        left, right = clause.parts
+        censored = distributions and left.function in map(str.casefold, _CENSORING)
+        censoring, sides = _call(left, _CENSORING) if censored else ("", [left])
+        observed = [self._limit(x) or arithmetic(x, self.columns, data_only=True) for x in sides]
+        if not observed[0].names("column"):
+            raise InputError("The left side of the formula must use a column of the table.", sides[0].span)
+        function, arguments = _call(right, distributions) if distributions else ("", [right])
+        return Main(list(map(self._tree, arguments)), function, observed, censoring, left.typed)
+
+    def _limit(self, phrase: Phrase) -> Node | None:
+        """`inf` or `-inf`."""
+        word = (phrase.parts[0] if phrase.kind == "-" else phrase).typed
+        if word.casefold() != "inf" or word in self.columns.names:
+            return None
+        return Node("number", phrase.span, value=-math.inf if phrase.kind == "-" else math.inf)
+
+
+def _call(phrase: Phrase, signatures: Signatures) -> tuple[str, list[Phrase]]:
+    """One of those functions and its arguments, given in order or as `keyword = value`."""
+    name = next((known for known in signatures if known.casefold() == phrase.function), None)
+    if name is None:
+        guess = near_miss(phrase.token.text, signatures)
+        advice = f"Did you mean {guess}(...)?" if guess else f"Choose from {', '.join(signatures)}."
+        message = f"A distribution is needed after '~', as in y ~ normal(mu, sd). {advice}"
+        raise InputError(message, phrase.span)
+    keywords = [keyword.removesuffix("?") for keyword in signatures[name]]
+    fewest, count = sum(not keyword.endswith("?") for keyword in signatures[name]), len(phrase.parts)
+    typed = map(Phrase.argument, phrase.parts)
+    given = {keyword or usual: value for usual, (keyword, value) in zip(keywords, typed, strict=False)}
+    if not fewest <= count <= len(keywords) or set(given) != set(keywords[:count]):
+        optional = f", in which {', '.join(keywords[fewest:])} may be left out" * (fewest < len(keywords))
+        raise InputError(f"Write {name}({', '.join(keywords)}){optional}.", phrase.span)
+    return name, [given[keyword] for keyword in keywords[:count]]
 
 
 def read_equations(text: str) -> tuple[Expression, ...]:
     """Each equation's left side less its right, in one list of unknowns. With no '=', the right side is 0."""
-    trees = []
-    for clause in _clauses(text):
-        parser = Parser(text[clause[0].start : clause[-1].end], Columns(()), clause[0].start)
-        tree = parser.chain("sum")
-        if parser.take("=", "=="):
-            tree = Node("sum", (clause[0].start, clause[-1].end), (tree, parser.chain("sum")), ("-",))
-        if parser.next.kind in ("=", "==", "<", "<=", ">", ">=", "~"):
-            raise InputError("An equation has one '='. Put ';' between equations.", parser.next.span)
-        parser.expect("end")
-        trees.append(tree)
-    unknowns = tuple(dict.fromkeys(name for tree in trees for name in tree.names("parameter")))
-    check_count(len(unknowns))
+    trees, none = [], Columns(())
+    for clause in read_clauses(text, none):
+        sides = clause.parts if clause.token.kind in ("=", "==") else [clause]
+        if len(sides) > 2 or any(side.kind in ("~", "compare", "&", "|", "!") for side in sides):
+            raise InputError("An equation has one '='. Put ';' between equations.", clause.span)
+        operands = tuple(arithmetic(side, none) for side in sides)
+        trees.append(Node("sum", clause.span, operands, ("-",)) if len(sides) == 2 else operands[0])
+    unknowns = parameters_of(*trees)
     return tuple(Expression(text, tree, unknowns) for tree in trees)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -16,22 +17,25 @@ Span = tuple[int, int]
 
 # \w leaves out combining marks, which accented Latin, Indic and Thai names need.
 _NAME = r"[^\W\d][\w.\u0300-\u036f\u0900-\u0e4e]*"
+_TICKED, _QUOTED = r"`(?:[^`]|``)+`", r""""[^"\n]*"|'[^'\n]*'|“[^”\n]*”|‘[^’\n]*’"""
 _TOKEN = re.compile(
     rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
-       | (?P<name>{_NAME}|`(?:[^`]|``)+`)
-       | (?P<text>"[^"\n]*"|'[^'\n]*'|“[^”\n]*”|‘[^’\n]*’)
+       | (?P<name>{_NAME}|{_TICKED})
+       | (?P<text>{_QUOTED})
+       | (?P<index>\[\s*(?:{_TICKED}|{_QUOTED})\s*\]|\[[^\[\]]*\])
        | (?P<symbol>\*\*|&&|\|\||[<>=!]=|%in%|\S)""",
     re.VERBOSE,
 )
 _OPENS, _WHOLE_NAME = re.compile(r"\s*\("), re.compile(_NAME)
 _SPELLINGS = {"**": "^", "−": "-", "–": "-", "×": "*", "·": "*", "⋅": "*", "÷": "/", "∼": "~"}
 _SPELLINGS |= {"≤": "<=", "≥": ">=", "≠": "!=", "&&": "&", "||": "|"}
+_OPERAND_ENDS = ("name", "number", "text", "index", ")")
 PI = ("pi", "π")
 
 
 class Token(NamedTuple):
-    kind: str  # "number", "name", "function", "text", "end", or the symbol itself
-    text: str  # without backticks or quotation marks
+    kind: str  # "number", "name", "function", "text", "index" (in square brackets), "end", or a symbol
+    text: str  # without its backticks, quotation marks or brackets
     start: int
     end: int
 
@@ -46,7 +50,7 @@ def scan(text: str, offset: int = 0) -> Iterator[Token]:
         kind, word = str(match.lastgroup), match.group()
         if kind == "symbol":
             kind = _SPELLINGS.get(word, word)
-        elif kind == "text":
+        elif kind in ("text", "index"):
             word = word[1:-1]
         elif word[0] == "`":
             word = word[1:-1].replace("``", "`")
@@ -69,6 +73,8 @@ def tokenize(text: str, offset: int = 0) -> list[Token]:
             if not opened:
                 raise InputError(f"The bracket ')' {place(token)} was never opened. Remove it.", token.span)
             opened.pop()
+        elif token.kind == "[":
+            raise InputError(f"The bracket '[' {place(token)} is never closed. Add ']'.", token.span)
         elif token.kind == "`":
             raise InputError(f"The backtick {place(token)} needs a name and a closing backtick.", token.span)
     if opened:
@@ -93,6 +99,23 @@ def split(formula: str) -> tuple[str, str, int]:
         raise InputError(f"The formula has a second '~' {place(tildes[1])}. Keep one.", tildes[1].span)
     right = formula[tildes[0].end :].lstrip() if tildes else formula
     return formula[: tildes[0].start].rstrip() if tildes else "", right, len(formula) - len(right)
+
+
+def clauses(text: str, tokens: Iterable[Token]) -> list[list[Token]]:
+    """Cuts at each ';', and before each line that has its own '=' or '~' and follows a finished one."""
+    found: list[list[Token]] = [[]]
+    depth = line = 0  # The open brackets, and where in this clause its last line began.
+    for token in tokens:
+        if token.kind in (";", "end") and not depth:
+            found, line = [*found, []], 0
+            continue
+        if (clause := found[-1]) and "\n" in text[clause[-1].end : token.start]:
+            line = len(clause) if not depth and clause[-1].kind in _OPERAND_ENDS else 0
+        if token.kind in ("=", "~") and not depth and 0 < line < len(clause):
+            found[-1:], line = (clause[:line], clause[line:]), 0
+        found[-1].append(token)
+        depth += (token.kind == "(") - (token.kind == ")")
+    return [clause for clause in found if clause]
 
 
 def quote(name: str) -> str:
@@ -123,31 +146,21 @@ class Columns:
     def require(self, name: str, span: Span | None = None) -> str:
         if (column := self.find(name, any_case=True)) is not None:
             return column
-        longer = (column for column in self.names if re.match(re.escape(name) + r"\W", column, re.IGNORECASE))
-        if guess := next(longer, None) or near_miss(name, self.names):
+        advice = f"The columns are {some_of(map(quote, self.names))}." if self.names else "There are none."
+        if guess := self.beginning(name) or near_miss(name, self.names):
             advice = f"Did you mean {quote(guess)}?"
-        else:
-            shown = ", ".join(map(quote, list(self.names)[:12])) + (", ..." if len(self.names) > 12 else "")
-            advice = f"The columns are {shown}." if shown else "The table has no columns."
         raise InputError(f"There is no column named '{name}'. {advice}", span)
+
+    def beginning(self, word: str) -> str | None:
+        """A column of which this is the first word, as when the backticks were forgotten."""
+        return next((x for x in self.names if re.match(re.escape(word) + r"\W", x, re.IGNORECASE)), None)
+
+
+def some_of(words: Iterable[str], most: int = 12) -> str:
+    first = list(islice(words, most + 1))
+    return ", ".join(first[:most]) + ", ..." * (len(first) > most)
 
 
 def _plain(name: str) -> str:
     """One spelling for names that look the same, such as those with the micro sign and with Greek mu."""
     return normalize("NFC", name).replace("µ", "μ").strip()
-
-
-def mentions(text: str, columns: Iterable[str], *, data_only: bool = False) -> list[tuple[int, int, str]]:
-    """The span of each name in a formula, finished or not, and "data", "parameter" or "function"."""
-    known = Columns(columns)
-    tokens = list(scan(text[:MAX_LENGTH]))
-    tilde = next((token.start for token in tokens if token.kind == "~"), 0)
-
-    def role(token: Token) -> str:
-        if token.kind == "function":
-            return "function"
-        if known.find(token.text, any_case=data_only or token.start < tilde) is not None:
-            return "data"
-        return "function" if token.text in PI else "parameter"
-
-    return [(*token.span, role(token)) for token in tokens if token.kind in ("name", "function")]

@@ -12,8 +12,9 @@ lazy import pandas as pd
 from ...core.errors import InputError
 from ...numerics.arrays import Array, Index
 lazy from ...formulas import Selection
+lazy from ...formulas.grammar import read
 lazy from ...formulas.layout import Category, Layout
-lazy from ...formulas.terms import Factor, Product, TermParser
+lazy from ...formulas.terms import Factor, Product, Terms
 lazy from ...formulas.tokens import Columns, tokenize
 
 
@@ -69,9 +70,11 @@ def read_bars(formula: str, columns: Iterable[str]) -> tuple[str, list[Bar]]:
     """The formula with its bars blanked out, so that places in it are still right; and the bars."""
     known, fixed, bars = Columns(columns), formula, []
     for sign, start, middle, after, end in _places(formula):
-        span, parser = (start, end), TermParser(formula[start + 1 : middle], known, start + 1)
-        effects, groupings = parser.terms(), TermParser(formula[after : end - 1], known, after).terms()
-        factors = tuple(parser.factors.values())
+        left, right = (
+            Terms(read(formula[first:last], known, first, terms=True), known)
+            for first, last in ((start + 1, middle), (after, end - 1))
+        )
+        span, effects, groupings, factors = (start, end), left.products, right.products, left.factors
         if not effects or not any(groupings) or any(factor.role == "offset" for factor in factors):
             raise InputError(f"{formula[start:end]} needs effects, a bar and a column, as in (1 | g).", span)
         bars += [Bar(tuple(effects), each, after == middle + 1, factors, span) for each in groupings if each]

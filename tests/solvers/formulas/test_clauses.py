@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from solvers import InputError
-from solvers.formulas import Parameter, parse, read_equations, read_formula
+from solvers.formulas import Parameter, groupings, parse, read_equations, read_formula, regrouped
 
 DISTRIBUTIONS = {"normal": ("mean", "sd"), "weibull": ("shape", "scale", "threshold?")}
 
@@ -60,7 +60,6 @@ def test_families_and_derived_quantities(frame):
     formula = read_formula(text, frame)
     assert formula.parameters["k[b]"] == Parameter("k", "g", "b")
     assert formula.parameters["A.g[T.b]"] == Parameter("A")
-    assert formula.members("k") == ("k[a]", "k[b]", "k[my c]")
     point = np.arange(1.0, 7)[None]
     assert {name: x.bind({})(point).value.item() for name, x in formula.derived.items()} == pytest.approx(
         {
@@ -114,6 +113,14 @@ def test_a_likelihood_shares_its_parameters(frame):
     ]:
         with pytest.raises(InputError, match=words):
             read_formula(f"y ~ {right}", frame, distributions=DISTRIBUTIONS)
+
+
+def test_regrouping_cuts_the_clauses_as_reading_does(frame):
+    text = "y ~ V[g]*x\n + `my c`\nr = V[a]/V[b]; half = V/2"
+    assert groupings(text, frame.columns) == {"V": "g", "my c": ""}
+    assert regrouped(text, frame.columns, "V", "") == "y ~ V*x\n + `my c`; half = V/2"
+    edited = regrouped(text, frame.columns, "my c", "sex")
+    assert "my c[2]" in read_formula(edited, frame).parameters
 
 
 def test_equations():

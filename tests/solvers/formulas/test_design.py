@@ -11,7 +11,7 @@ import pytest
 from datasets.table import labels
 from solvers import fit
 from solvers.core.errors import InputError
-from solvers.formulas import design, levels, parse, quantity, select, where, without
+from solvers.formulas import Selection, design, levels, parse, quantity, where, without
 
 
 @pytest.fixture
@@ -160,15 +160,17 @@ def test_conditions_and_quantities_of_columns(frame):
             where(condition, frame)
     for text, expected in {"1/x^2": frame.x**-2, "my x": frame["my x"]}.items():
         expression = quantity(text, frame.columns)
-        np.testing.assert_allclose(expression.numbers(select(frame, expression.columns)), expected)
+        np.testing.assert_allclose(expression.numbers(Selection(frame, expression.columns)), expected)
 
 
 def test_long_ids_stay_apart_and_zoned_times_are_instants():
     moments = pd.to_datetime(["1970-01-02 09:00"] * 3).tz_localize("Asia/Tokyo")
     frame = pd.DataFrame({"y": [1.0, 2, 4], "id": 10**17 + np.array([2, 1, 2]), "at": moments})
     assert design("y ~ C(id)", frame[["y", "id"]]).names[1:] == ("C(id)[T.100000000000000002]",)
+    with pytest.raises(InputError, match="holds categories"):  # Its levels' places are not its values.
+        design("y ~ id + C(id)", frame)
     assert where("id == 100000000000000001", frame).tolist() == [False, True, False]
-    assert select(frame, ["at"]).numbers("at").tolist() == [1, 1, 1]
+    assert Selection(frame, ["at"]).numbers("at").tolist() == [1, 1, 1]
 
 
 @pytest.mark.parametrize(("size", "word"), [(1e300, "large"), (1e-300, "small")])
@@ -294,9 +296,9 @@ def test_frames_from_python():
             "g": pd.Categorical(["b", "B", "b", "a"], categories=["z", "b", "a", "B"]),
         }
     )
-    assert np.shares_memory(select(frame, ["0"]).numbers("0"), frame[0].to_numpy())
-    assert select(frame, ["flag", "boxed"]).numbers("boxed").tolist() == [1, 2.5, 3]
-    dates = select(frame, ["day"])
+    assert np.shares_memory(Selection(frame, ["0"]).numbers("0"), frame[0].to_numpy())
+    assert Selection(frame, ["flag", "boxed"]).numbers("boxed").tolist() == [1, 2.5, 3]
+    dates = Selection(frame, ["day"])
     assert dates.numbers("day").tolist() == [2, 365, 2]
     assert "1970-01-01" in dates.notices[-1]
     assert dates.labels("day").tolist() == ["1970-01-03", "1971-01-01", "1970-01-03"]
@@ -309,9 +311,9 @@ def test_frames_from_python():
     with pytest.raises(InputError, match="infinite in row 2"):
         design("flag ~ big", frame)
     with pytest.raises(InputError, match="2 columns are named 'g'"):
-        select(pd.concat([frame, frame.g], axis=1), ["g"])
+        Selection(pd.concat([frame, frame.g], axis=1), ["g"])
     with pytest.raises(InputError, match="No rows are left"):
-        select(frame, ["day"], exclude=[1, 3, 4])
+        Selection(frame, ["day"], exclude=[1, 3, 4])
     frame["g"] = labels(np.arange(len(frame)) % 2, ["a", "b"], "The reader's words.")
     assert design("`0` ~ flag", frame).names == ("Intercept", "flag")
     with pytest.raises(InputError, match="The reader's words"):

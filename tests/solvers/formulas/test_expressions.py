@@ -39,6 +39,7 @@ def value(text, **point):
         ("x--x", 6),
         ("x > 2 | x > 5 & x > 6", 1),
         ("(x > 2 | x > 5) & x > 6", 0),
+        ("1 + 2*x %in% c(3, 4)", 3),
         ("!x > 2 | x %in% c(1, -3)", 0),
     ],
 )
@@ -86,10 +87,11 @@ def test_errors_say_what_and_where(text, words, marked):
         "(" * 101 + "x" + ")" * 101,
         "-" * 5000 + "x",
         "x^" * 2000 + "x",
+        "(x > 0 | x > 0 & x < 1 + 2*x %in% x:-" * 100 + "x" + ")" * 100,
         "x+" * 5000 + "x",
         "+".join(f"b{k}" for k in range(501)),
     ],
-    ids=["brackets", "signs", "powers", "length", "parameters"],
+    ids=["brackets", "signs", "powers", "operators", "length", "parameters"],
 )
 def test_limits(text):
     with pytest.raises(InputError, match="limit"):
