@@ -9,7 +9,9 @@ lazy from contourpy import contour_generator
 from .core.charts import Chart, Line, Points
 from .core.phrases import figure
 from .numerics.arrays import Array
+from .record import Record
 from .run import Run
+from .summary import how
 
 WIDTH, HEIGHT, LEFT, BELOW = 380, 250, 64, 36
 GRID = 36
@@ -17,15 +19,17 @@ AFFORDABLE = 100_000  # The cost of a value, up to which contours are drawn.
 COLOURS = {"data": "#888", "fit": "#2f7fd8", "part": "#d9822b", "guide": "#8886"}
 
 
-def card(title: str, good: bool, paragraphs: list[str], remedies: list[str], table: str, run: Run) -> str:
-    """`table` is HTML already. Everything else is the user's text."""
+@np.errstate(all="ignore")
+def card(fit: Record) -> str:
+    paragraphs = [f"{fit.message} {fit.blame} {fit.outlook}", *fit.notices, fit.inference.withheld]
     text = "".join(f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs if paragraph)
-    if remedies:
-        text += f"<b>Remedies, already tried</b><ol>{''.join(f'<li>{escape(r)}</li>' for r in remedies)}</ol>"
-    with np.errstate(all="ignore"):
-        pictures = "".join(map(_svg, _charts(run)))
-    edge = f"border-left:4px solid {'#2e9e5b' if good else '#d1495b'};padding-left:1em;max-width:50em"
-    verdict = f'<div style="{edge}"><h3>{escape(title)}</h3>{text}</div>'
+    if remedies := [f"{x.description}. {x.outcome} {how(x) * bool(x.keywords)}" for x in fit.remedies]:
+        text += f"<b>Remedies, already tried</b><ol>{''.join(f'<li>{escape(x)}</li>' for x in remedies)}</ol>"
+    edge = f"border-left:4px solid {'#2e9e5b' if fit.success else '#d1495b'};padding-left:1em;max-width:50em"
+    verdict = f'<div style="{edge}"><h3>{escape(fit.title)}</h3>{text}</div>'
+    estimates = fit.estimates_table.dropna(axis=1, how="all")
+    table = estimates.to_html(float_format=lambda x: figure(x, 6), na_rep="", max_rows=40)
+    pictures = "".join(map(_svg, _charts(fit.run)))
     return f'<div class="tex2jax_ignore mathjax_ignore">{verdict}{table}{pictures}</div>'
 
 

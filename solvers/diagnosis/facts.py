@@ -1,15 +1,14 @@
 """What a rule can find. None of it is in words yet."""
 
-from dataclasses import dataclass
-from typing import Literal
+from enum import Enum, auto
+from typing import Literal, NamedTuple
 
 from ..core.findings import Fate, Finding
 from ..numerics.arrays import Array
 from ..probes import Best, Landing
 
 
-@dataclass(frozen=True)
-class Arrived:
+class Arrived(NamedTuple):
     """The run has got as far as any could: to an optimum, a ridge, or the road to a limit."""
 
     landing: Landing
@@ -17,87 +16,51 @@ class Arrived:
     excuse: str = ""
 
 
-@dataclass(frozen=True)
-class Beaten:
-    """It reached an optimum, but not the best."""
-
-    best: Best
+class Beaten(NamedTuple):
+    best: Best  # It is better than the optimum that the run reached.
 
 
-@dataclass(frozen=True)
-class Adrift:
-    """It follows a valley to some limit, although something better lies elsewhere."""
-
-    fate: Fate
-    best: Best
+class Adrift(NamedTuple):
+    fate: Fate  # The limit to which the run follows a valley,
+    best: Best  # although this is better.
 
 
-@dataclass(frozen=True)
-class Swamped:
-    """The error of the objective hides whatever there is to gain."""
-
-
-@dataclass(frozen=True)
-class Undefined:
+class Undefined(NamedTuple):
     point: Array
     when: Literal["start", "step", "end"]
 
 
-@dataclass(frozen=True)
-class Cycle:
+class Cycle(NamedTuple):
     period: int
 
 
-@dataclass(frozen=True)
-class Wandering:
-    """It rises and falls with no period."""
-
-
-@dataclass(frozen=True)
-class Flight:
-    """Ever longer steps gain nothing."""
-
-
-@dataclass(frozen=True)
-class Plateau:
+class Plateau(NamedTuple):
     idle: tuple[str, ...]  # Parameters that have no effect here.
 
 
-@dataclass(frozen=True)
-class Level:
-    """There is no slope, but this is no optimum."""
-
-    on_ridge: bool = False
-
-
-@dataclass(frozen=True)
-class NoStep:
-    """There is a slope but no curvature, so the full step is infinite."""
-
-
-@dataclass(frozen=True)
-class Unfinished:
-    stopped_by: Literal["user", "tolerance", "limit"]
-
-
-@dataclass(frozen=True)
-class OffCourse:
-    """It stopped at its limit, and with more iterations would cycle or break down."""
-
-    cycles: bool
-
-
-@dataclass(frozen=True)
-class Crawl:
+class Crawl(NamedTuple):
     needed: float  # Further iterations at this rate; infinite if that is not known.
 
 
-@dataclass(frozen=True)
-class Stuck:
-    wall: Finding | None  # Why its trials were undefined, if they were.
+class Walled(NamedTuple):
+    wall: Finding  # Why the trials were undefined.
 
 
-Fact = (
-    Arrived | Beaten | Adrift | Swamped | Undefined | Cycle | Wandering | Flight | Plateau | Level | NoStep
-    | Unfinished | OffCourse | Crawl | Stuck | Finding
-)  # fmt: skip
+class Symptom(Enum):
+    """The facts that need no figures but the history's own."""
+
+    STOPPED = auto()  # By the user,
+    TOLERANCE = auto()  # by their tolerance,
+    LIMIT = auto()  # or by the limit on iterations, while on course.
+    WILL_CYCLE = auto()  # At that limit, and off course.
+    WILL_BREAK = auto()
+    FLIGHT = auto()  # Ever longer steps gain nothing.
+    WANDERING = auto()  # It rises and falls with no period.
+    LEVEL = auto()  # There is no slope, but this is no optimum,
+    ON_RIDGE = auto()  # or only one of a ridge of poor ones.
+    NO_STEP = auto()  # There is a slope but no curvature.
+    SWAMPED = auto()  # The error of the objective hides whatever there is to gain.
+    STUCK = auto()
+
+
+Fact = Arrived | Beaten | Adrift | Undefined | Cycle | Plateau | Crawl | Walled | Symptom | Finding
