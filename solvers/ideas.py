@@ -8,11 +8,11 @@ import numpy as np
 from .core.findings import Idea, Ridge, Runaway
 from .core.parameters import extent, named
 from .core.phrases import figure, listed, settings
-from .core.spec import ITERATION_LIMIT, Spec
-from .diagnosis import facts
-from .numerics.arrays import Array
+from .core.spec import ITERATION_LIMIT
+from .diagnosis.facts import Arrived, Beaten, Plateau
+from .numerics.arrays import EPS, Array
 from .optimize.methods import METHODS, Status, safe_method, unsuitable
-from .probes import Probes, Profile, find_start
+from .probes import Landing, Probes, Profile, find_start
 from .probes.tolerances import MATTERS, OVERFLOWING, Sample
 from .result import Result
 from .run import Run
@@ -22,30 +22,30 @@ SCALES = np.outer([1, -1], np.outer([1, 2, 5], 10.0 ** np.arange(-12, 13))).resh
 NEGLIGIBLE = 0.05  # Of a log-likelihood. No test would notice a fit that is this much worse.
 
 
+@np.errstate(all="ignore")
 def ideas(result: Result) -> list[Idea]:
-    run, spec, fact = result.run, result.run.spec, result.fact
-    with np.errstate(all="ignore"):
-        changes = [idea for caution in result.cautions for idea in caution.ideas]
-        if result.verdict == "converged":
-            return [idea if idea.spec.same_problem(spec) else _afresh(idea, spec) for idea in changes]
-        changes += [*result.finding.ideas, *run.problem.checks.ideas(result.finding, run.end)]
-        if isinstance(fact, facts.Arrived) and isinstance(fact.fate, Ridge):
-            changes += _pinning(run, fact.landing.best, fact.fate)
-        landing = fact.best.landing if isinstance(fact, facts.Beaten) else getattr(fact, "landing", None)
-        if landing and isinstance(landing.fate, Runaway) and not landing.fate.unbounded:
-            changes += _stopping(run, landing.best, landing.fate)
-        knows_method = any(idea.group == "method" for idea in result.finding.ideas)
-        keeps = _reruns(result) if result.cause in ("start", "method", None) and not knows_method else ()
-        return [*keeps, *(_afresh(idea, spec) for idea in changes)]
+    run, changes = result.run, [idea for caution in result.cautions for idea in caution.ideas]
+    if result.success:
+        return [idea if idea.spec.same_problem(run.spec) else _afresh(idea, run) for idea in changes]
+    changes += [*result.finding.ideas, *run.problem.checks.ideas(result.finding, run.end)]
+    match result.fact:
+        case Arrived(Landing(best, Ridge() as ridge)):
+            changes += _pinning(run, best, ridge)
+        case Arrived(Landing(best, Runaway() as runaway)) | Beaten((Landing(best, Runaway() as runaway), *_)):
+            changes += _stopping(run, best, runaway)
+    knows_method = any(idea.group == "method" for idea in result.finding.ideas)
+    keeps = _reruns(result) if result.cause in ("start", "method", None) and not knows_method else ()
+    return [*keeps, *(_afresh(idea, run) for idea in changes)]
 
 
-def _afresh(idea: Idea, spec: Spec) -> Idea:
+def _afresh(idea: Idea, run: Run) -> Idea:
     """Starts that suited the old model may not even name the new one's parameters."""
     if idea.as_is:
         return idea
-    return replace(
-        idea, spec=replace(idea.spec, method="auto", start={}, max_iter=None, tol=None, seed=spec.seed)
-    )
+    spec = replace(idea.spec, method="auto", start={}, max_iter=None, tol=None, seed=run.spec.seed)
+    if run.problem.objective.tariff:  # Calls are too dear to search for a start, if one is known.
+        return replace(idea, spec=replace(spec, start=idea.start), start={})
+    return replace(idea, spec=spec)
 
 
 def _reruns(result: Result) -> Iterator[Idea]:
@@ -71,7 +71,7 @@ def _reruns(result: Result) -> Iterator[Idea]:
                 yield Idea(description, replace(tried, start=start), "start")
             else:
                 yield Idea(f"{description}, with {safe.title}", replace(tried, start=start), "any")
-    if isinstance(result.fact, facts.Plateau):
+    if isinstance(result.fact, Plateau):
         point = run.end
         for name in result.fact.idle:  # Each in turn is tried at every scale, to bring it off its plateau.
             scan = objective.geometry.feasible(np.where(np.array(objective.names) == name, SCALES, point))
@@ -90,24 +90,20 @@ def _pinning(run: Run, best: Sample, ridge: Ridge) -> Iterator[Idea]:
     directions = directions * np.isin(np.arange(len(names)), ridge.culprits)[:, None]
     while directions.shape[1] and directions[:, 0].any():
         chosen.append(index := int(np.flatnonzero(directions[:, 0])[-1]))
-        directions = directions[:, 1:] - np.outer(
-            directions[:, 0] / directions[index, 0], directions[index, 1:]
-        )
+        pivot = directions[:, 0] / directions[index, 0]
+        directions = directions[:, 1:] - np.outer(pivot, directions[index, 1:])
         directions[index] = 0
-    at_most = best.value + MATTERS * abs(best.value) + best.margin(best) + np.finfo(float).eps ** 1.25
+    at_most = best.value + MATTERS * abs(best.value) + best.margin(best) + EPS**1.25
     for values in (0 * best.point, 0 * best.point + 1, best.point):
         fixed = {names[index]: float(figure(values[index], 3)) for index in chosen}
-        description = "Fix " + listed(f"{name} at {figure(value)}" for name, value in fixed.items())
-        yield Idea(
-            description, run.spec.fixing(fixed), "fix", start=_free(run, best.point, fixed), at_most=at_most
-        )
+        yield _fixing(run, fixed, best.point, at_most)
 
 
 def _stopping(run: Run, best: Sample, runaway: Runaway) -> Iterator[Idea]:
     """Hold a runaway at the mildest round value that fits about as well as its limit."""
     objective, sampling = run.problem.objective, run.problem.report.sampling(best.point)
-    if isinstance(sampling, str) or np.abs(best.point).max() > OVERFLOWING:  # The limit is out of reach.
-        return
+    if runaway.unbounded or isinstance(sampling, str) or np.abs(best.point).max() > OVERFLOWING:
+        return  # The limit is out of reach.
     allowed = best.value + NEGLIGIBLE * np.nan_to_num(sampling.dispersion) + best.margin(best)
     for index in sorted(runaway.limits, key=lambda index: (np.isfinite(runaway.limits[index]), -index))[:3]:
         limit, here, name = runaway.limits[index], best.point[index], objective.names[index]
@@ -118,22 +114,21 @@ def _stopping(run: Run, best: Sample, runaway: Runaway) -> Iterator[Idea]:
         decades = np.log10(np.abs(here) / extent(run.start)[index]) + (2 if limit else -2)
         for share in np.linspace(0, 1, int(np.clip(3 * abs(decades), 6, 30)) + 1)[1:]:
             stop = float(figure(here * 10 ** (-share * (max(decades, 2) if limit else min(decades, -2))), 1))
-            if not objective.geometry.lower[index] <= stop <= objective.geometry.upper[index]:
-                break
-            if not profile.at(stop).value <= allowed:
+            inside = objective.geometry.lower[index] <= stop <= objective.geometry.upper[index]
+            if not (inside and profile.at(stop).value <= allowed):
                 break
             mildest = profile.at(stop)
         sample = mildest or profile.at(float(figure(here, 1)))
-        fixed = {name: float(sample.point[index])}
-        description, start = f"Fix {name} at {figure(fixed[name])}", _free(run, sample.point, fixed)
-        yield Idea(description, run.spec.fixing(fixed), "fix", start=start, at_most=allowed)
+        yield _fixing(run, {name: float(sample.point[index])}, sample.point, allowed)
 
 
-def _free(run: Run, point: Array, fixed: dict[str, float] | None = None) -> dict[str, float]:
+def _fixing(run: Run, fixed: dict[str, float], point: Array, at_most: float) -> Idea:
+    description = "Fix " + listed(f"{name} at {figure(value)}" for name, value in fixed.items())
+    start = {name: value for name, value in _free(run, point).items() if name not in fixed}
+    return Idea(description, run.spec.fixing(fixed), "fix", start=start, at_most=at_most)
+
+
+def _free(run: Run, point: Array) -> dict[str, float]:
     """The point as start values."""
-    values = zip(named(run.problem.names, point).items(), run.problem.geometry.held, strict=True)
-    return {
-        name: value
-        for (name, value), held in values
-        if not held and name not in (fixed or {}) and np.isfinite(value)
-    }
+    values = named(run.problem.names, np.where(run.problem.geometry.held, np.nan, point))
+    return {name: value for name, value in values.items() if np.isfinite(value)}

@@ -8,10 +8,10 @@ from ..numerics.arrays import Array, Index
 
 def listed(words: Iterable[object], most: int = 6) -> str:
     """a, b and c"""
-    items = [str(word) for word in words]
+    items = list(words)
     if len(items) > most:
         items[most - 1 :] = [f"{len(items) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return " and ".join(filter(None, [", ".join(map(str, items[:-1])), *map(str, items[-1:])]))
 
 
 def counted(count: int, noun: str) -> str:
@@ -24,10 +24,7 @@ def agree(subjects: Sequence[object], one: str, many: str) -> str:
 
 def rows_named(positions: Index) -> str:
     """rows 3, 5 and 8: counted from 1, as the table shows them."""
-    shown = [*map(str, positions[:4] + 1), *[""] * min(len(positions) - 4, 1)]
-    if len(positions) > 4:
-        shown[4] = str(positions[4] + 1) if len(positions) == 5 else f"{len(positions) - 4:,} more"
-    return agree(shown, "row ", "rows ") + listed(shown)
+    return ("row " if len(positions) == 1 else "rows ") + listed((positions + 1).tolist(), 5)
 
 
 def figure(value: float, digits: int = 4) -> str:
