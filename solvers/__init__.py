@@ -16,8 +16,9 @@ Each of these imports only those listed after it:
     fitting ... run      from a spec to a result with its remedies
     inference            standard errors and intervals
     diagnosis            rules that judge a history of iterates
+    models               what can be fitted
     probes               stationarity, profiles and the multistart
-    optimize, models     the methods, and the models; neither knows the other
+    optimize             the methods
     problem              the parts that a model is made of
     formulas, geometry   typed text; where parameters may go
     core, numerics       plain data; arrays and quadratic models

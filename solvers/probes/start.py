@@ -10,6 +10,7 @@ from ..core.errors import InputError
 from ..core.findings import Finding, Optimum
 from ..core.parameters import vector
 from ..core.spec import Spec
+from ..geometry import Geometry
 from ..numerics.arrays import EPS, Array, dot, scattered
 from ..numerics.spectrum import natural_scale
 from ..optimize.loop import Ends, Iteration, solve
@@ -77,8 +78,8 @@ def _guessed(probes: Probes, known: Array) -> Array:
     if objective.method != "damped-newton":
         return point[0] if np.isfinite(objective.value(point)[0]) else start
     # The gradient costs a third of the curvature, which the sample has already measured well.
-    curvature = np.asarray(sample.derivatives(point, "exact").curvature) * objective.cost / sample.cost
-    last = None
+    measured, last = sample.local(point, "exact", Geometry(geometry.size)), None
+    curvature = np.asarray(measured.curvature) * objective.cost / sample.cost
     for _ in range(CHEAP_STEPS):
         local = objective.derivatives(point, "none")._replace(curvature=curvature)
         if not local.value[0] < best:

@@ -9,7 +9,7 @@ from ..parts.regression import Chain, Predictor, Rows
 
 
 class Linear(Predictor):
-    block = 8_192  # A block is read three times, and should stay in the cache meanwhile.
+    block = 16_384  # A block is read three times, and should stay in the cache meanwhile.
 
     def __init__(self, matrix: Array, offset: Array | None = None) -> None:
         self.matrix, self.offset = matrix, offset

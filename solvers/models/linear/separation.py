@@ -10,7 +10,7 @@ import numpy as np
 from ...core.findings import Check, Evidence, Finding, Idea
 from ...core.phrases import agree, counted, figure, listed
 from ...numerics.arrays import Array, Mask, apply
-from ...numerics.passes import pieces
+from ...numerics.passes import summed
 from ...numerics.spectrum import Spectrum
 from ...problem import LARGE
 from .cone import Cone, Group, Margins
@@ -19,6 +19,7 @@ lazy from ...formulas import Selection, Term
 
 NAME = "Outcomes overlap"
 OVERLAP = Check(NAME, True, 0, 0, "no row is separated")
+BARELY = 1e-4  # A move in eta.
 MOST_SUBSETS = 60
 MOST_GROUPS, MOST_LEVELS = 4, 6  # That one sentence names.
 
@@ -73,7 +74,11 @@ def _fit_proves_overlap(objective: LinearModel[Any], point: Array) -> bool:
     if not model.values[0, 0] > 1e-11 * model.values[0, -1]:
         return False
     step = apply(model.axes, model.slopes / model.values) @ objective.geometry.basis.T
-    return all(np.abs(objective.change(step, rows)).max() < 1e-4 for _, rows in pieces(1, objective.cost))
+
+    def moved(step: Array, rows: slice) -> Array:
+        return np.array([not np.abs(objective.change(step, rows)).max() < BARELY])
+
+    return not summed(moved, step, objective.cost, objective.predictor.block)[0]
 
 
 def prove(margins: Margins) -> Finding | None:

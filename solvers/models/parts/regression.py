@@ -20,13 +20,14 @@ from ...numerics.arrays import BLOCK, Array, Index, edited, gram
 from ...numerics.derivatives import Curvature, Derivatives
 from ...numerics.passes import pieces, summed
 from ...numerics.spectrum import positive_definite
-from ...problem import Objective, Sampling
+from ...problem import LARGE, Objective, Sampling
 
 Rows = slice | Index
 Terms = tuple[Array, Any, Any]  # Each row's loss, its slope, and its exact or expected curvature.
 Chain = Callable[[Array, Any], tuple[Array, Array | None]]  # From the last two to gradient and curvature.
 CAREFUL_BATCH = 64  # Larger batches are searches and maps, which can do without the last digits.
 ILL_CONDITIONED = 1e-9  # With an eigenvalue below this, J'J has lost digits that J still has.
+NEIGHBOURS = 8  # A large sample takes rows in runs of this many, which memory delivers together.
 UNDER_RIDGE = (
     "Standard errors are withheld: a ridge penalty shrinks the estimates, which they would not allow for."
 )
@@ -278,4 +279,6 @@ class Regression[Kind: Predictor](Objective):
 
 def drawn_rows(count: int, wanted: int) -> Index:
     """At random, since an even stride can beat against a periodic signal."""
-    return np.sort(np.random.default_rng(0).choice(count, wanted, replace=False))
+    run = NEIGHBOURS if wanted >= LARGE else 1
+    firsts = np.sort(np.random.default_rng(0).choice(count // run, wanted // run, replace=False))
+    return np.add.outer(run * firsts, np.arange(run)).ravel()
