@@ -21,6 +21,7 @@ from ..problem import Objective, Problem, Report, Sampling, Starts
 from .linear.design import LinearModel, Part
 from .linear.parts import DesignChecks
 from .linear.several import Output, Several, VectorLikelihood
+from .linear.starts import warmed
 from .parts.effects import Effect, effects
 from .parts.model import Request
 from .parts.regression import UNDER_RIDGE
@@ -65,7 +66,8 @@ class VectorStarts(Starts[VectorGlm]):
 
     def guess(self, random: np.random.Generator) -> Array:
         guesses = self.objective.guesses(self.known, random)
-        return self.objective.geometry.feasible(np.where(self.free, guesses, self.known))
+        guesses = self.objective.geometry.feasible(np.where(self.free, guesses, self.known))
+        return np.vstack([warmed(self.objective, guesses[:1], self.free), guesses[1:]])
 
 
 class VectorChecks[Own: VectorGlm](DesignChecks[Own]):

@@ -10,12 +10,10 @@ from ..core.errors import InputError
 from ..core.findings import Finding, Optimum
 from ..core.parameters import vector
 from ..core.spec import Spec
-from ..geometry import Geometry
-from ..numerics.arrays import EPS, Array, dot, scattered
+from ..numerics.arrays import EPS, Array, scattered
 from ..numerics.spectrum import natural_scale
 from ..optimize.loop import Ends, Iteration, solve
 from ..optimize.methods import Method, Status, choose, own_curvature, safe_method
-from ..optimize.methods.curvature import Bfgs, Secant
 from ..problem import LARGE, Objective, Problem
 from .multistart import ROWS, contenders
 from .probes import Probes
@@ -26,8 +24,6 @@ RISES = np.array([[10.0], [1.0], [0.1], [1e-3]])  # or how much worse its value 
 FAR = np.array([[1.5], [-1.5], [0.6], [-0.6], [0.25]])  # The shares that a plain formula tries first.
 APPROACH = 40  # Iterations within which a start must lead there.
 ON_THE_WAY = 0.01  # A run that is still going, within this share of a limit, is taken to be heading there.
-CHEAP_STEPS = 5
-CLOSE = 5e-10  # After a step that gains this share of the value, the run needs the curvature only once.
 
 
 def find_start(problem: Problem, spec: Spec) -> Array:
@@ -46,9 +42,8 @@ def find_start(problem: Problem, spec: Spec) -> Array:
             key = (known.tobytes(), spec.seed, "" if problem.objective.convex else method.name)
             starts = probes.results.starts
             if key not in starts:
-                starts[key] = (
-                    _guessed(probes, known) if problem.objective.convex else _searched(probes, known, method)
-                )
+                convex = problem.objective.convex
+                starts[key] = _first_guess(probes, known) if convex else _searched(probes, known, method)
             known = starts[key]
         start: Array = geometry.feasible(known[None])[0]
     if not np.isfinite(start).all():
@@ -61,36 +56,6 @@ def find_start(problem: Problem, spec: Spec) -> Array:
 def _first_guess(probes: Probes, known: Array) -> Array:
     guess: Array = probes.problem.starts(probes.objective, known).guess(np.random.default_rng(probes.seed))[0]
     return guess
-
-
-def _guessed(probes: Probes, known: Array) -> Array:
-    """Any start serves a convex objective. On a long table, a fit to a sample saves most of the passes."""
-    objective, start = probes.objective, _first_guess(probes, known)
-    if objective.cost < LARGE or objective.method == "newton":
-        return start
-    sample, geometry = objective.sample(objective.cost // 16), objective.geometry.holding(~np.isnan(known))
-    if sample is objective:
-        return start
-    ends = solve(sample, safe_method(objective), start[None], limit=12, tol=1e-4, geometry=geometry)
-    if ends.status[0] != Status.SETTLED:
-        return start
-    point, best = ends.point, np.inf
-    if objective.method != "damped-newton":
-        return point[0] if np.isfinite(objective.value(point)[0]) else start
-    # The gradient costs a third of the curvature, which the sample has already measured well.
-    measured, last = sample.local(point, "exact", Geometry(geometry.size)), None
-    curvature = np.asarray(measured.curvature) * objective.cost / sample.cost
-    for _ in range(CHEAP_STEPS):
-        local = objective.derivatives(point, "none")._replace(curvature=curvature)
-        if not local.value[0] < best:
-            return start
-        local = local if last is None else Bfgs().complete(local, geometry, point, last)
-        start, best, curvature = point[0], local.value[0], np.asarray(local.curvature)
-        point = geometry.lowest(point, local)
-        last = Secant((point - start) @ geometry.dual.T, local.gradient, curvature, np.zeros(1, bool))
-        if -dot(last.step, last.gradient)[0] < 2 * CLOSE * abs(best):
-            break
-    return np.asarray(point[0] if np.isfinite(objective.local(point, "exact").value[0]) else start)
 
 
 def _searched(probes: Probes, known: Array, method: Method) -> Array:

@@ -1,21 +1,32 @@
-"""A start inside the model's domain, where R's first step often is not."""
+"""A start inside the model's domain, where R's first step often is not; on a long table, a close one."""
+
+from typing import Any
 
 import numpy as np
 
 from ...core.charts import shown_rows
+from ...geometry import Geometry
 from ...geometry.nearest import nearest
-from ...numerics.arrays import Array
-from ...problem import Starts
+from ...numerics.arrays import Array, Mask, dot
+from ...optimize.loop import solve
+from ...optimize.methods import Status, own_curvature, safe_method
+from ...optimize.methods.curvature import Bfgs, Secant
+from ...problem import LARGE, Starts
+from .design import LinearModel
 from .objective import Glm
 
 SCATTERED = 30
+THINNED = 16  # A long table is first fitted on one row in this many.
+CHEAP_STEPS = 5
+CLOSE = 5e-10  # After a step that gains this share of the value, the run needs the curvature only once.
+BLUR = 1e-7  # The share of the value that single precision may get wrong.
 
 
 class LinearStarts(Starts[Glm]):
     def guess(self, random: np.random.Generator) -> Array:
         glm, level = self.objective, self.level()
         if glm.convex:
-            return level[None]
+            return warmed(glm, level[None], self.free)
         spread = 0.2 * (abs(glm.likelihood.typical_eta()) + 0.1) / np.sqrt(glm.gram.diagonal() + 1e-300)
         moves = (random.normal(size=(SCATTERED, len(level))) * spread) @ glm.geometry.basis.T
         return np.asarray(glm.geometry.feasible(np.vstack([level, level + moves * self.free])))
@@ -35,6 +46,37 @@ class LinearStarts(Starts[Glm]):
         if glm.likelihood.bounded and self.free.any() and not np.isfinite(glm.value(point[None])[0]):
             return _inside(glm, point, self.known, target)
         return np.asarray(point)
+
+
+def warmed(model: LinearModel[Any], start: Array, free: Mask) -> Array:
+    """From one start to one near the optimum, if the model is convex and its passes are worth sparing.
+
+    A sample gives a first fit and measures the curvature well. The next steps then need only the gradient
+    on all the rows, at a third of the cost, and only to single precision.
+    """
+    if not model.convex or model.cost < LARGE or model.method == "newton":
+        return start
+    sample, geometry = model.sample(model.cost // THINNED), model.geometry.holding(~free)
+    if sample is model:
+        return start
+    ends = solve(sample, safe_method(model), start, limit=12, tol=1e-4, geometry=geometry)
+    if ends.status[0] != Status.SETTLED:
+        return start
+    point, best, last = ends.point, np.inf, None
+    rough = model.edited(precision=np.float32) if model.likelihood.canonical else model
+    measured = sample.local(point, "exact", Geometry(geometry.size)).curvature
+    curvature = np.asarray(measured) * model.cost / sample.cost
+    for _ in range(CHEAP_STEPS if model.method == "damped-newton" else 0):
+        local = rough.derivatives(point, "none")._replace(curvature=curvature)
+        if not local.value[0] < best + BLUR * abs(best):
+            return start
+        local = local if last is None else Bfgs().complete(local, geometry, point, last)
+        start, best, curvature = point, local.value[0], np.asarray(local.curvature)
+        point = geometry.lowest(point, local)
+        last = Secant((point - start) @ geometry.dual.T, local.gradient, curvature, np.zeros(1, bool))
+        if -dot(last.step, last.gradient)[0] < 2 * CLOSE * abs(best):
+            break
+    return point if np.isfinite(model.local(point, own_curvature(model)).value[0]) else start
 
 
 def _inside(glm: Glm, point: Array, known: Array, target: float) -> Array:

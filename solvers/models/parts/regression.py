@@ -170,6 +170,7 @@ class Regression[Kind: Predictor](Objective):
     """Where the dispersion is estimated, the curvature is that at the current estimate of it."""
 
     offers = Objective.offers | {"expected curvature"}
+    precision: Any = np.float64  # Of the outputs in `sums`. In float32, exp takes a quarter of the time.
 
     def __init__(
         self,
@@ -257,13 +258,13 @@ class Regression[Kind: Predictor](Objective):
 
     def _sums(self, curvature: Curvature, coefficients: Array, rows: slice) -> Derivatives:
         eta, chain = self.predictor.linearized(coefficients, rows, curvature == "exact")
-        loss, slope, weight = self.likelihood.terms(eta, rows, curvature)
+        loss, slope, weight = self.likelihood.terms(eta.astype(self.precision, copy=False), rows, curvature)
         weigh, weight = self.likelihood.weigh, None if curvature == "none" else weight
         return Derivatives(self._added(loss, eta, rows), *chain(weigh(slope, rows), weigh(weight, rows)))
 
     def _added(self, loss: Array, eta: Array, rows: slice) -> Array:
         likelihood = self.likelihood
-        total: Array = likelihood.weigh(loss, rows).sum(axis=1)
+        total: Array = likelihood.weigh(loss, rows).sum(axis=1, dtype=float)
         return np.where(likelihood.outside(eta).any(axis=1), np.nan, total) if likelihood.bounded else total
 
     def _root(self, predictor: Nonlinear, coefficients: Array) -> Array:
