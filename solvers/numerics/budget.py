@@ -14,6 +14,8 @@ from time import monotonic
 SECONDS = 3  # What one experiment may take, roughly,
 EXPERIMENTS = 30  # and how many of them a fit may by default.
 SHARES = 10  # Into which a budget that the user gave is split, if that makes experiments larger.
+ITERATIONS = 200  # For each parameter, in one experiment. Any more would only follow a runaway further.
+THOROUGH = 7  # Times the usual calls, for the search of a quick curve that may have no start at all.
 QUICK = 1e-4  # Seconds. Shorter calls are not told apart.
 TIMED = 64  # The first calls, whose median time stands for all.
 QUIET = 1.0  # Seconds before progress is shown, and between its lines.
@@ -26,9 +28,9 @@ class Spent(BaseException):
 class Tariff:
     """What a function's calls cost. Their time is rounded to a power of ten, so that results repeat."""
 
-    def __init__(self, per_iteration: int = 1, most: int | None = None, thorough: bool = False) -> None:
-        """`thorough` allows a quick function the many calls of a search from no start at all."""
-        self.per_iteration, self.most, self.thorough = per_iteration, most, thorough
+    def __init__(self, parameters: int, most: int | None, thorough: bool) -> None:
+        self.parameters, self.most, self.thorough = parameters, most, thorough
+        self.per_iteration = 2 * parameters + 1
         self.seconds = QUICK  # Of one call.
         self._times: list[float] = []
 
@@ -44,13 +46,19 @@ class Tariff:
         return min(wanted, budget.left / 3) if (budget := active()) else wanted
 
     @property
+    def iterations(self) -> int:
+        """For one experiment, summed over its starts."""
+        wanted = max(ITERATIONS * max(self.parameters, 3), (self.most or 0) / SHARES / self.per_iteration)
+        return int(min(wanted, self.calls / self.per_iteration))
+
+    @property
     def limit(self) -> float:
         """For a whole fit."""
         return self.most or round(max(EXPERIMENTS * self._ample, 300 * self.per_iteration))
 
     @property
     def _ample(self) -> float:
-        return SECONDS / self.seconds * (7 if self.thorough and self.seconds == QUICK else 1)
+        return SECONDS / self.seconds * (THOROUGH if self.thorough and self.seconds == QUICK else 1)
 
 
 class Budget:

@@ -44,5 +44,7 @@ class Sample(NamedTuple):
 
 def affordable(objective: Objective) -> int:
     """How many iterations one experiment may take, summed over its starts."""
+    if objective.tariff:
+        return objective.tariff.iterations
     size = len(objective.names)
     return int(BUDGET / ((objective.cost + 10 * size) * (size**2 + 100)))

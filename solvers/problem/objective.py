@@ -1,7 +1,7 @@
 """The function that a method minimises."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Literal, Self
 
 import numpy as np
@@ -34,6 +34,7 @@ class Objective(ABC):
     cancelled = 0.0  # The size of terms that cancel within the value, and so add to its error.
     tariff: Tariff | None = None  # If each value is a call to the user's code, and so to be spared.
     supplied = 2  # The order up to which its derivatives are exact, and another optimiser would get them.
+    tuning: Mapping[str, object] = frozendict()  # The options that the user would give that optimiser.
     residuals: Callable[[Array], Array] | None = None  # At one point, if it is the sum of their squares.
 
     def __init__(

@@ -31,7 +31,7 @@ AMPLE = 6  # Digits. No estimate is read to more.
 
 def calls_to(code: Code, outputs: int, request: Request, geometry: Geometry) -> Calls:
     options = request.options
-    tariff = Tariff(2 * len(code.names) + 1, options["max_evaluations"], thorough=code.ydata is not None)
+    tariff = Tariff(len(code.names), options["max_evaluations"], thorough=code.ydata is not None)
     return Calls(code, outputs, geometry, tariff, code.generators() if options["same_draws"] else [])
 
 
