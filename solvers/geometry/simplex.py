@@ -1,6 +1,5 @@
 """The simplex, for an objective that is a convex quadratic, however singular."""
 
-
 import numpy as np
 
 from ..numerics.arrays import EPS, Array, apply, diagonal

@@ -11,7 +11,6 @@ from ...problem import Checks, Problem, Sampling
 from ..linear import collinearity
 from ..linear.objective import Glm
 from ..linear.parts import LinearReport
-from ..linear.predictor import weighted_gram
 from ..linear.starts import LinearStarts
 from ..parts.forecasts import design_forecast
 from ..parts.model import WEIGHTS, Model, Request
@@ -39,8 +38,8 @@ class Absolute(AbsoluteLoss):
         for batch, rows in pieces(len(points), self.cost):
             residuals = self.residuals(points[batch], rows)
             weights = self.weights[rows] / np.maximum(np.abs(residuals), least[batch])
-            gradient[batch] -= weights * residuals @ self.predictor.matrix[rows]
-            matrix[batch] += weighted_gram(self.predictor.matrix[rows], weights)
+            gradient[batch] -= self.predictor.score(weights * residuals, rows)
+            matrix[batch] += self.predictor.information(weights, rows)
         targets = self.geometry.lowest(points, Derivatives(value, gradient, matrix))
         slow = ~(self.value(targets) < (1 - CREEPING) * value)
         if slow.any():

@@ -10,11 +10,13 @@ from ...core.spec import Spec
 from ...geometry import Geometry
 from ...numerics.arrays import EPS, Array, Mask, norm
 from ...numerics.derivatives import Curvature, Derivatives
-from ...numerics.passes import pieces
+from ...numerics.passes import pieces, summed
 from ...problem import Objective
-from ..families.exponential import least_squares
+from ..families.exponential import Squares
+from ..families.links import LINKS
 from ..linear.objective import Glm
-from ..linear.predictor import weighted_gram
+from ..linear.predictor import Linear
+from ..parts.regression import Rows
 from ..parts.rows import numeric_response
 lazy from ...formulas import Design
 
@@ -22,15 +24,24 @@ MANY_ROWS = 5_000
 MANY_POINTS = 64
 
 
-class AbsoluteLoss(Glm):
-    """The linear model's design, with another loss."""
+class Deviations(Squares):
+    """Its `terms` are still those of least squares, for the start and the charts."""
 
+    measure = "sum of absolute residuals"
+
+    def loss(self, eta: Array, rows: Rows) -> Array:
+        return np.abs(eta - self.response[rows])
+
+    def objective(self, total: Array) -> tuple[Array, Any]:
+        return total, 1.0
+
+
+class AbsoluteLoss(Glm):
     smooth = False
-    facets: tuple[tuple[float, Array, Array], ...] = ()  # From `within`: a value, its slope, and where.
 
     def __init__(self, spec: Spec, design: Design, weights: Array | None) -> None:
-        super().__init__(spec, design, least_squares(numeric_response(design), weights))
-        self.name, self.method, self.offers = "sum of absolute residuals", "mm", frozenset({"values", "mm"})
+        super().__init__(spec, design, Deviations(LINKS["identity"], numeric_response(design), weights))
+        self.method, self.offers = "mm", frozenset({"values", "mm"})
         self.weights = np.ones(self.cost) if weights is None else weights
         shown = shown_rows(self.cost)
         sizes = np.abs(self.likelihood.response[shown])
@@ -57,46 +68,37 @@ class AbsoluteLoss(Glm):
         return float(sizes[len(sizes) // 2] if len(sizes) else rounding.max()) or 1e-100
 
     def value(self, points: Array) -> Array:
-        return (self.within(points) if len(points) >= MANY_POINTS else self)._summed(points)
-
-    def _summed(self, points: Array) -> Array:
-        total = np.zeros(len(points))
-        for level, slope, centre in self.facets:
-            total += level + self.coefficients(points - centre) @ slope
-        for batch, rows in pieces(len(points), self.cost):
-            total[batch] += np.abs(self.residuals(points[batch], rows)) @ self.weights[rows]
-        return total
+        return (self.within(points) if len(points) >= MANY_POINTS else self).total(points)
 
     def within(self, points: Array) -> Self:
-        """Rows whose residuals keep their signs throughout the box add up to one flat facet."""
-        low, high = points.min(axis=0), points.max(axis=0)
+        """Rows whose residuals keep their signs throughout the box add up to a single row."""
+        low, high, matrix = points.min(axis=0), points.max(axis=0), self.predictor.matrix
         if self.cost < MANY_ROWS // 10 or not np.isfinite(high - low).all():
             return self
-        centre, moves = (low + high) / 2, np.diag((high - low) / 2)[high > low]
-        level, slope, turning = 0.0, np.zeros(len(centre)), np.zeros(self.cost, bool)
-        for _, rows in pieces(1, self.cost):
-            residuals = self.residuals(centre[None], rows)[0]
-            turning[rows] = np.abs(residuals) <= np.abs(self.change(moves, rows)).sum(axis=0)
-            turning[0] = True  # A problem needs a row.
-            signs = np.sign(residuals) * self.weights[rows] * ~turning[rows]
-            level, slope = level + signs @ residuals, slope - signs @ self.predictor.matrix[rows]
+        centre, moves = (low + high)[None] / 2, np.diag((high - low) / 2)[high > low]
+        residuals = self.residuals(centre)[0]
+        turning = np.abs(residuals) <= np.abs(self.change(moves)).sum(axis=0)
         if turning.mean() > 0.5:
             return self
-        kept = self.keep(np.flatnonzero(turning))
-        return kept.edited(weights=self.weights[turning], facets=(*self.facets, (level, slope, centre)))
+        signs = np.sign(residuals) * self.weights * ~turning
+        matrix, weights = np.vstack([matrix[turning], signs @ matrix]), np.append(self.weights[turning], 1.0)
+        response = np.append(residuals[turning], signs @ residuals) + matrix @ self.coefficients(centre)[0]
+        likelihood = Deviations(LINKS["identity"], response, weights)
+        return self.edited(
+            predictor=Linear(matrix), likelihood=likelihood, weights=weights, cost=len(weights)
+        )
 
     def derivatives(self, points: Array, curvature: Curvature) -> Derivatives:
         """On a facet. The expected curvature is what standard errors rest on."""
-        value, gradient = np.zeros(len(points)), np.zeros(points.shape)
-        for batch, rows in pieces(len(points), self.cost):
-            residuals = self.residuals(points[batch], rows)
-            value[batch] += np.abs(residuals) @ self.weights[rows]
-            gradient[batch] -= np.sign(residuals) * self.weights[rows] @ self.predictor.matrix[rows]
+
+        def slopes(some: Array, rows: slice) -> Array:
+            return self.predictor.score(-np.sign(self.residuals(some, rows)) * self.weights[rows], rows)
+
+        local = Derivatives(self.total(points), summed(slopes, points, self.cost))
         if curvature == "expected":
-            return Derivatives(value, gradient, np.array([self._precision(point) for point in points]))
-        return Derivatives(
-            value, gradient, None if curvature == "none" else np.zeros((*points.shape, len(self.names)))
-        )
+            return local._replace(curvature=np.array([self._precision(point) for point in points]))
+        flat = np.zeros((*points.shape, points.shape[1]))
+        return local if curvature == "none" else local._replace(curvature=flat)
 
     def rounding(self, point: Array, rows: slice = slice(None)) -> Array:
         """Of each residual: from its own terms, and from the ordinary rows that decided the point."""
@@ -120,11 +122,9 @@ class AbsoluteLoss(Glm):
         spread = min(used.std(ddof=1), np.ptp(np.quantile(used, [0.25, 0.75])) / 1.34)
         width = 2 * normal.inv_cdf(0.5 + share) * spread
         density = np.exp(-0.5 * (residuals / width) ** 2) * normal.pdf(0) / width
-        bread, meat = np.zeros((2, len(point), len(point)))
-        for _, rows in pieces(1, self.cost):
-            squares = self.weights[None, rows] ** 2
-            bread += weighted_gram(self.predictor.matrix[rows], squares * density[rows])[0]
-            meat += weighted_gram(self.predictor.matrix[rows], squares / 4)[0]
+        bread, meat = (
+            self.predictor.information(self.weights[None] ** 2 * x, slice(None))[0] for x in (density, 1 / 4)
+        )
         frame = whitening(self)
         bread = bread @ frame
         precision: Array = bread @ np.linalg.pinv(frame.T @ meat @ frame, hermitian=True) @ bread.T
@@ -133,9 +133,9 @@ class AbsoluteLoss(Glm):
 
 def whitening(loss: AbsoluteLoss) -> Array:
     """Free directions in the basis, along which the fitted values change independently and by about one."""
-    geometry, sizes = loss.geometry, np.sqrt(loss.gram.diagonal())
+    geometry, sizes = loss.geometry, np.sqrt(loss.part.gram.diagonal())
     free = np.eye(geometry.size) if geometry.freedom is None else geometry.freedom
     free = free / norm(free.T * np.where(sizes > 0, sizes, 1.0))
-    values, axes = np.linalg.eigh(free.T @ loss.gram @ free)
+    values, axes = np.linalg.eigh(free.T @ loss.part.gram @ free)
     frame: Array = free @ axes / np.sqrt(np.where(values > 1e-14, values, 1.0))
     return frame
