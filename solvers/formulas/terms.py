@@ -9,9 +9,9 @@ from typing import Literal
 
 from ..core.errors import InputError
 from .expression import Expression
-from .grammar import Phrase, unexpected, within_depth
+from .grammar import Phrase, read, unexpected, within_depth
 from .syntax import Node, arithmetic, members
-from .tokens import MAX_PARAMETERS, Columns, Span, quote
+from .tokens import MAX_PARAMETERS, Columns, Span, quote, split
 
 MAX_POWER = 4
 _MAX_EXPANSION = 16 * MAX_PARAMETERS  # Room for terms that repeat or are taken away again.
@@ -67,6 +67,31 @@ def factor_of(phrase: Phrase, columns: Columns) -> Factor:
             raise InputError(f"No further argument is possible here.{advice}", phrase.parts[-1].span)
     role: Literal["offset", "category"] = "offset" if function == "offset" else "category"
     return replace(factor, name=typed, source=typed, span=span, role=role)
+
+
+def set_aside(
+    formula: str, columns: Columns, special: Callable[[Phrase], bool], rule: str
+) -> tuple[str, list[Phrase]]:
+    """Takes out the terms that a model reads itself. Blanks keep each place in the formula where it was.
+
+    A special phrase must be added as a term of its own, perhaps in brackets; else the `rule` is the error.
+    """
+
+    def within(phrase: Phrase) -> list[Phrase]:
+        inner = () if phrase.function else phrase.parts
+        return [phrase] if special(phrase) else [found for part in inner for found in within(part)]
+
+    _, right, offset = split(formula)
+    side, aside = read(right, columns, offset, terms=True), []
+    terms, signs = (side.parts, side.operators) if side.kind == "sum" else ([side], ())
+    for sign, term in zip([None, *signs], terms, strict=True):
+        for found in within(term):
+            if found is not (term.parts[0] if term.kind == "(" else term) or (sign and sign.kind == "-"):
+                raise InputError(rule, found.token.span)
+            first, last = sign.start if sign else term.span[0], term.span[1]
+            formula = formula[:first] + ("" if sign else "1").ljust(last - first) + formula[last:]
+            aside.append(term)
+    return formula.rstrip(), aside
 
 
 class Terms:

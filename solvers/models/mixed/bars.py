@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -12,10 +12,11 @@ lazy import pandas as pd
 from ...core.errors import InputError
 from ...numerics.arrays import Array, Index
 lazy from ...formulas import Selection
-lazy from ...formulas.grammar import read
 lazy from ...formulas.layout import Category, Layout
-lazy from ...formulas.terms import Factor, Product, Terms
-lazy from ...formulas.tokens import Columns, tokenize
+lazy from ...formulas.terms import Factor, Product, Terms, set_aside
+lazy from ...formulas.tokens import Columns
+
+OWN_BRACKETS = "A random term stands in brackets of its own, and is added: y ~ x + (1 | g)."
 
 
 @dataclass(frozen=True)
@@ -68,23 +69,22 @@ class RandomTerm:
 
 def read_bars(formula: str, columns: Iterable[str]) -> tuple[str, list[Bar]]:
     """The formula with its bars blanked out, so that places in it are still right; and the bars."""
-    known, fixed, bars = Columns(columns), formula, []
-    for sign, start, middle, after, end in _places(formula):
-        left, right = (
-            Terms(read(formula[first:last], known, first, terms=True), known)
-            for first, last in ((start + 1, middle), (after, end - 1))
-        )
-        span, effects, groupings, factors = (start, end), left.products, right.products, left.factors
-        if not effects or not any(groupings) or any(factor.role == "offset" for factor in factors):
-            raise InputError(f"{formula[start:end]} needs effects, a bar and a column, as in (1 | g).", span)
-        bars += [Bar(tuple(effects), each, after == middle + 1, factors, span) for each in groupings if each]
-        fixed = fixed[:sign] + ("1" if sign == start else " ").ljust(end - sign) + fixed[end:]
+    known, bars = Columns(columns), []
+    fixed, terms = set_aside(formula, known, lambda phrase: phrase.kind == "|", OWN_BRACKETS)
+    for term in terms:
+        if term.kind != "(" or len((bar := term.parts[0]).parts) > 2:
+            raise InputError(OWN_BRACKETS, term.token.span)
+        left, right = (Terms(side, known) for side in bar.parts)
+        if not left.products or not any(right.products) or any(x.role == "offset" for x in left.factors):
+            raise InputError(f"{term.typed} needs effects, a bar and a column, as in (1 | g).", term.span)
+        for grouping in filter(None, right.products):
+            bars.append(Bar(tuple(left.products), grouping, bar.token.text == "|", left.factors, term.span))
     if not bars:
         raise InputError(
             "A mixed model needs a random term, as in y ~ x + (1 | group). Add one, or choose a regression.",
             (0, len(formula)),
         )
-    return fixed.rstrip(), bars
+    return fixed, bars
 
 
 def written(fixed: str, bars: Iterable[Bar]) -> str:
@@ -125,23 +125,3 @@ def _codes(bar: Bar, selection: Selection) -> Index:
             bar.span,
         )
     return codes
-
-
-def _places(formula: str) -> Iterator[tuple[int, int, int, int, int]]:
-    """Of each random term: its plus sign if any, its start, the start and end of its bar, and its end."""
-    tokens, opened = tokenize(formula), list[int]()
-    for place, token in enumerate(tokens):
-        if token.kind == "(":
-            opened.append(place)
-        elif token.kind == ")":
-            opened.pop()
-        elif token.kind == "|" and not any(tokens[each - 1].kind == "function" for each in opened):
-            depths = np.cumsum([(each.kind == "(") - (each.kind == ")") for each in tokens[place:]])
-            first, last = (opened or [0])[0], place + int(np.argmax(depths < 0))
-            before, after = tokens[first - 1], tokens[last + 1]
-            if len(opened) != 1 or before.kind not in ("+", "~") or after.kind not in ("+", "-", "end"):
-                raise InputError(
-                    "A random term stands in brackets of its own, and is added: y ~ x + (1 | g).", token.span
-                )
-            sign = before if before.kind == "+" else tokens[first]
-            yield sign.start, tokens[first].start, token.start, token.end, tokens[last].end

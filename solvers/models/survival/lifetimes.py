@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +13,12 @@ from ..parts.model import Request
 from ..parts.rows import numeric_response, read_weights
 from ..vector import read_part
 lazy from ...formulas import Design, Expression, parse, quote, split
-lazy from ...formulas.tokens import Columns, scan, tokenize
+lazy from ...formulas.grammar import read
+lazy from ...formulas.terms import set_aside
+lazy from ...formulas.tokens import Columns
 
-Span = tuple[int, int]
 KEYWORDS = "time", "event"  # By which R's users may name the arguments of Surv.
+STRATA = "strata takes columns, and is a term of its own: x + strata(a, b)."
 
 
 class Lifetimes(NamedTuple):
@@ -42,29 +42,26 @@ class Lifetimes(NamedTuple):
 def read_lifetimes(request: Request) -> Lifetimes:
     """The design's formula has blanks for all but the time and the terms, so places in it are still right."""
     text, known = request.spec.formula, Columns(request.frame.columns)
-    left, right, offset = split(text)
-    calls = list(_calls(left, 0, "surv"))
-    if [text[slice(*span)] for span, arguments in calls if len(arguments) <= 2] != [left.strip()]:
+    call = read(left, known) if (left := split(text)[0]) else None
+    arguments = [part.argument() for part in call.parts] if call and call.function == "surv" else []
+    in_order = all(keyword in ("", name) for (keyword, _), name in zip(arguments, KEYWORDS, strict=False))
+    if not (0 < len(arguments) <= len(KEYWORDS) and in_order):
         raise InputError(
             "The left side must be Surv(time, event), where event is 1 if it was seen and 0 if the row is "
             "censored. Start times and intervals are not supported.",
             (0, len(left)),
         )
-    (begin, end), *event = calls[0][1]
+    (_, clock), *event = arguments
     outcome = None
-    for first, last in event:
-        outcome = parse(text[first:last], known.names, offset=first, data_only=True)
-    formula, stratifying = text[begin:end].rjust(end).ljust(len(left)) + text[len(left) :], []
-    for (first, last), arguments in _calls(right, offset, "strata"):
-        words = [list(scan(text[slice(*span)])) for span in arguments]
-        alone = text[:first].rstrip()[-1] in "~∼+" and text[last:].lstrip()[:1] in "+-"
-        if not alone or any(len(tokens) != 1 for tokens in words):
-            raise InputError(
-                "strata takes columns, and is a term of its own: x + strata(a, b).", (first, last)
-            )
-        stratifying += [known.require(tokens[0].text, (first, last)) for tokens in words]
-        sign = len(text[:first].rstrip()) - 1 if first > offset else first
-        formula = formula[:sign] + ("1" if sign == first else "").ljust(last - sign) + formula[last:]
+    for _, phrase in event:
+        outcome = parse(phrase.typed, known.names, offset=phrase.span[0], data_only=True)
+    formula, calls = set_aside(text, known, lambda phrase: phrase.function == "strata", STRATA)
+    formula = clock.typed.rjust(clock.span[1]).ljust(len(left)) + formula[len(left) :]
+    stratifying = []
+    for column in (part for call in calls for part in call.parts):
+        if column.token.span != column.span:
+            raise InputError(STRATA, column.span)
+        stratifying.append(known.require(column.token.text, column.span))
     design = read_part(request, formula, also := [*stratifying, *(outcome.columns if outcome else ())])
     if request.options["family"] == "cox" and not design.has_intercept:  # The baseline hazard is one anyway.
         design = read_part(request, formula := f"{formula} + 1", also)
@@ -72,7 +69,9 @@ def read_lifetimes(request: Request) -> Lifetimes:
     weights = read_weights(request, selection)
     seen = events(outcome.numbers(selection), outcome.text, selection.rows) if outcome else np.isfinite(time)
     if not (seen if weights is None else seen & (weights > 0)).any():
-        raise InputError("Every row is censored, so there is nothing to fit. Check the event.", calls[0][0])
+        raise InputError(
+            "Every row is censored, so there is nothing to fit. Check the event.", (0, len(left))
+        )
     strata, labels = np.zeros(len(time), np.intp), [""]
     for names, codes in map(selection.levels, stratifying):
         present, strata = np.unique(strata * len(names) + codes, return_inverse=True)
@@ -91,20 +90,3 @@ def events(values: Array, name: str, rows: Index) -> Mask:
             f"{name.strip()} == {figure(values.max())}."
         )
     return np.asarray(values == seen)
-
-
-def _calls(text: str, offset: int, function: str) -> Iterator[tuple[Span, list[Span]]]:
-    """Where each call of that function is, and where its arguments are."""
-    tokens = tokenize(text, offset)
-    for at, call in enumerate(tokens):
-        if call.kind == "function" and call.text.casefold() == function:
-            depth, begin, arguments = 0, tokens[at + 1].end, []
-            for before, token in pairwise(tokens[at + 1 :]):
-                if token.kind in (",", ")") and not depth:
-                    arguments.append((begin, token.start))
-                    begin = token.end
-                elif token.kind == "=" and before.text == KEYWORDS[min(len(arguments), 1)]:
-                    begin = token.end
-                if (depth := depth + (token.kind == "(") - (token.kind == ")")) < 0:
-                    break
-            yield (call.start, begin), arguments
