@@ -81,7 +81,7 @@ class Called(Objective):
         """To how many the estimates are known, if values are uncertain by `blur`."""
         return -float(np.log10(size(self.spreads(point, blur) / self.differences.units(point))))
 
-    def precision(self, point: Array, blur: float) -> str:
+    def stated_digits(self, point: Array, blur: float) -> str:
         """A sentence, if that limits the digits of the estimates."""
         if not (blur > 1e-12 * abs(self.at(point)) and (digits := self.digits(point, blur)) < AMPLE):
             return ""
@@ -91,7 +91,7 @@ class Called(Objective):
         )
 
     def notice(self, point: Array) -> str:
-        return f"{self.precision(point, self.blur(point))} {self.calls.mishap}".strip()
+        return f"{self.stated_digits(point, self.blur(point))} {self.calls.mishap}".strip()
 
 
 class CodedFunction(Called):

@@ -127,7 +127,7 @@ def blurred(objective: Called, point: Array, blur: float) -> str:
         objective.differences.noise(there, local=True)  # On the way to a limit it swells, and mimics a rise.
         if objective.at(there) - objective.at(point) < NEAR * max(blur, objective.blur(there)):
             return ""
-    return objective.precision(point, blur) if objective.digits(point, blur) >= 1 else ""
+    return objective.stated_digits(point, blur) if objective.digits(point, blur) >= 1 else ""
 
 
 def kinked(objective: Called, point: Array) -> bool:
