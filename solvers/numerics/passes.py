@@ -3,8 +3,8 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import copy_context
-from functools import cache, reduce
-from itertools import product
+from functools import cache, partial, reduce
+from itertools import batched, product
 from threading import Lock, Thread
 from typing import Any, cast
 
@@ -80,23 +80,22 @@ def summed[Batched](
 ) -> Batched:
     """Add up what `terms` gives for some of the points on some of the rows: an array, or a tuple of them."""
 
-    def stripe_sum(task: tuple[slice, list[slice]]) -> Batched:
-        return reduce(_added, (checked(points[task[0]], some) for some in task[1]))
-
-    def checked(batch: Array, some: slice) -> Batched:
+    def checked(batch: slice, some: slice) -> Batched:
         checkpoint()
-        return terms(batch, some)
+        return terms(points[batch], some)
+
+    def stripe_sum(task: tuple[slice, list[slice]]) -> Batched:
+        return reduce(add, (checked(task[0], some) for some in task[1]))
 
     if rows <= block and len(points) * rows <= CELLS:
-        return checked(points, slice(None))
-    batches, blocks = _cuts(max(len(points), 1), rows, block)
+        return checked(slice(None), slice(None))
+    (batches, blocks), add = _cuts(max(len(points), 1), rows, block), partial(_fieldwise, np.add)
     stripes = [blocks[first::STRIPES] for first in range(min(STRIPES, len(blocks)))]
     tasks = list(product(batches, stripes))
     shared = len(batches) * len(blocks) >= WORTH_SHARING and points.shape[1] <= NARROW
-    sums = together(stripe_sum, tasks) if shared else [stripe_sum(task) for task in tasks]
-    return _stacked(
-        [reduce(_added, sums[at : at + len(stripes)]) for at in range(0, len(sums), len(stripes))]
-    )
+    sums = together(stripe_sum, tasks) if shared else map(stripe_sum, tasks)
+    totals = [reduce(add, each) for each in batched(sums, len(stripes), strict=True)]
+    return totals[0] if len(totals) == 1 else _fieldwise(lambda *parts: np.concatenate(parts), *totals)
 
 
 def cross_product(matrix: Array) -> Array:
@@ -105,22 +104,19 @@ def cross_product(matrix: Array) -> Array:
     return np.asarray(summed(lambda _, rows: gram(matrix[rows].T[None]), point, len(matrix), block)[0])
 
 
-def _stacked[Batched](records: Sequence[Batched]) -> Batched:
-    """One batch from several, be they arrays or tuples of them."""
-    return records[0] if len(records) == 1 else _fieldwise(lambda *parts: np.concatenate(parts), *records)
+def triangular_root(matrix: Array) -> Array:
+    """R with R'R = X'X, by QR, which keeps the digits that X'X loses. It has no more rows than X."""
+    root = matrix[:0]
+    for _, rows in pieces(1, len(matrix)):
+        root = np.asarray(np.linalg.qr(np.vstack([root, matrix[rows]]), "r"))
+    return root
 
 
 def _cuts(batch: int, rows: int, block: int) -> tuple[list[slice], list[slice]]:
     height = min(rows, block)
     width = max(1, CELLS // height)
-    return (
-        [slice(first, first + width) for first in range(0, batch, width)],
-        [slice(top, top + height) for top in range(0, rows, height)],
-    )
-
-
-def _added[Batched](first: Batched, second: Batched) -> Batched:
-    return _fieldwise(np.add, first, second)
+    batches = [slice(first, first + width) for first in range(0, batch, width)]
+    return batches, [slice(top, top + height) for top in range(0, rows, height)]
 
 
 def _fieldwise[Batched](combine: Callable[..., Any], *records: Batched) -> Batched:

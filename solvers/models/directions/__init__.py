@@ -7,8 +7,7 @@ COMPONENT = Option("component", "Component", "which one to find; the earlier one
 
 
 def _propose(columns: Columns) -> str | None:
-    graded = [name for name in columns.numbers if name not in columns.binary]
-    chosen = graded if len(graded) > 1 else columns.numbers
+    chosen = columns.measured if len(columns.measured) > 1 else columns.numbers
     return f"~ {' + '.join(chosen[:8])}" if len(chosen) > 1 else None
 
 

@@ -1,16 +1,13 @@
 """What principal and independent components share."""
 
-import math
-
 import numpy as np
 
-from ...core.charts import Bars, Chart, Line, Points, shown_rows
+from ...core.charts import Chart, Line, Points, shown_rows
 from ...core.errors import InputError
-from ...core.phrases import agree, counted, listed
+from ...core.phrases import agree, listed
 from ...geometry import Sphere
-from ...numerics.arrays import BLOCK, Array, norm
-from ...numerics.cancellation import checkpoint
-from ...numerics.passes import cross_product
+from ...numerics.arrays import Array, norm
+from ...numerics.passes import cross_product, triangular_root
 from ...numerics.spectrum import positive_definite
 from ...problem import Objective, Starts
 from ..parts.model import Request
@@ -31,19 +28,13 @@ class Cloud(Objective):
         self.design = design = read_design(request, intercept=False, response=False)
         self.names, self.rows = design.names, design.selection.rows
         self.component: int = request.options["component"]
-        if len(self.names) < 2:
-            raise InputError(
-                "This model needs at least two columns, as in ~ a + b.", (0, len(request.spec.formula))
-            )
-        if self.component > len(self.names):
-            raise InputError(
-                f"{len(self.names)} columns have no component {self.component:,}. "
-                f"Choose one from 1 to {len(self.names)}."
-            )
+        spec, size = request.spec, len(self.names)
+        if size < 2:
+            raise InputError("This model needs at least two columns, as in ~ a + b.", (0, len(spec.formula)))
+        if (wanted := self.component) > size:
+            raise InputError(f"{size} columns have no component {wanted:,}. Choose one from 1 to {size}.")
         if len(self.rows) < 2:
-            raise InputError(
-                f"A variance needs at least 2 rows, but there is {counted(len(self.rows), 'row')}."
-            )
+            raise InputError("A variance needs at least 2 rows, but there is 1 row.")
         self.centred, first = design.matrix, design.matrix[0].copy()
         self.centred -= first  # Leaves a constant column exactly zero, as subtracting its mean might not.
         shift = self.centred.mean(axis=0)
@@ -64,17 +55,10 @@ class Cloud(Objective):
         shown, share = shown_rows(len(self.rows)), np.abs(self.geometry.basis[:, 0]) * self.sds
         pair = np.sort(np.argsort(-share)[:2])  # Chosen by the optimum, so that the axes hold still.
         x, y = (self.centred[shown][:, pair] + self.centre[pair]).T
-        ends = self.centre[pair, None] + arrow[pair, None] * np.array([-2.5, 2.5])
-        layers = (
-            Points(x, y, "data", rows=self.rows[shown]),
-            Line(ends[0], ends[1], f"component {self.component}"),
-        )
+        across, up = self.centre[pair, None] + arrow[pair, None] * np.array([-2.5, 2.5])
+        layers = Points(x, y, "data", rows=self.rows[shown]), Line(across, up, f"component {self.component}")
         alike = 1 / 3 < self.sds[pair[0]] / (self.sds[pair[1]] or np.inf) < 3
         return Chart(self.names[pair[0]], self.names[pair[1]], layers, square=bool(alike))
-
-    def bars(self, point: Array, label: str) -> Chart:
-        bars = Bars(np.arange(len(point), dtype=float), point, 0.7, role="fit")
-        return Chart("", label, (bars,), x_names=self.names, minor=True)
 
 
 class CloudStarts[Own: Cloud](Starts[Own]):
@@ -91,8 +75,4 @@ def _root(centred: Array) -> Array:
         raise InputError("The values are too large to square. Rescale the columns.")
     if positive_definite(covariance, NEARLY_COLLINEAR):
         return np.asarray(np.linalg.cholesky(covariance).T, float)
-    root = centred[:0]
-    for top in range(0, len(centred), BLOCK):
-        checkpoint()
-        root = np.asarray(np.linalg.qr(np.vstack([root, centred[top : top + BLOCK]]), "r"))
-    return root / math.sqrt(len(centred) - 1)
+    return np.asarray(triangular_root(centred) / np.sqrt(len(centred) - 1))

@@ -1,6 +1,5 @@
 """An independent component: the unit-variance blend of the columns that is furthest from normal."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
@@ -27,6 +26,8 @@ NORMAL_SPREAD = 0.0795  # and its sd, less the part that fixing the variance rem
 NOTHING = 1e-11  # A direction with so small an sd, in standardised columns, is an exact relation.
 SURVEYED = 4_000  # Rows on which the peaks are first looked for.
 
+ROUGH, NEAR, EXACT = 1e-2, 3e-3, 1e-8  # Angles within which a peak is found: on those, on all, and at last.
+
 
 class Ica(Cloud):
     """The contrast is (mean log cosh of the source - that of a normal variable)^2 (Hyvärinen, 1999).
@@ -43,8 +44,7 @@ class Ica(Cloud):
         real = sds > NOTHING
         self.independence: Finding | tuple[Check, ...] = ()
         if sds[-1] < 1e-4:
-            uncentred = replace(self.design, matrix=self.centred + self.centre)
-            self.independence = examine_design(request.spec, _with_intercept(uncentred), None)
+            self.independence = examine_design(request.spec, _with_intercept(self.design, self.centre), None)
         if self.component > real.sum():
             raise InputError(
                 f"These columns vary in only {real.sum()} independent ways, so there is no component "
@@ -54,12 +54,10 @@ class Ica(Cloud):
         sphere = Sphere((axes / sds / self.sds).T, axes * sds * self.sds)
         Objective.__init__(self, request.spec, self.names, sphere, len(self.rows))
         self.white = self.geometry.basis.T @ self.centred.T
-        for earlier in range(self.component - 1, -1, -1):
-            peak = self._highest_peak()
-            turn = np.linalg.qr(peak[:, None], "complete")[0][:, bool(earlier) :]
-            self.geometry = Sphere(self.geometry.basis @ turn, turn.T @ self.geometry.dual)
-            self.white = turn.T @ self.white
-        self.cancelled = 2 * math.sqrt(-self.value(self.geometry.basis.T[:1])[0])
+        for _ in range(self.component - 1):
+            self._turn(self._climb(self._highest_peak(), EXACT)[0], dropping=1)
+        self._turn(self._highest_peak(), dropping=0)
+        self.cancelled = 2 * np.sqrt(-self.value(self.geometry.basis.T[:1])[0])
 
     def sample(self, rows: int) -> Self:
         """Whitened afresh, since the contrast would take a variance other than 1 for a sign of a source."""
@@ -87,7 +85,7 @@ class Ica(Cloud):
             return total, tanh @ white.T, tanh.shape[1] - dot(tanh, tanh), matrix
 
         total, *rest = summed(terms, units, self.cost)
-        excess = total / self.cost - math.log(2) - NORMAL_MEAN
+        excess = total / self.cost - np.log(2) - NORMAL_MEAN
         return excess, *(None if part is None else part / self.cost for part in rest)
 
     def value(self, points: Array) -> Array:
@@ -96,9 +94,7 @@ class Ica(Cloud):
 
     def derivatives(self, points: Array, curvature: Curvature) -> Derivatives:
         excess, slope, _, bend = self._moments(points @ self.geometry.dual.T, 1 if curvature == "none" else 2)
-        matrix = None
-        if curvature != "none":
-            matrix = -2 * (slope[:, :, None] * slope[:, None] + excess[:, None, None] * bend)
+        matrix = None if bend is None else -2 * (slope[:, :, None] * slope[:, None] + (excess * bend.T).T)
         return Derivatives(-(excess**2), -2 * excess[:, None] * slope, matrix)
 
     def _climb(self, units: Array, tolerance: float) -> tuple[Array, Array]:
@@ -114,9 +110,8 @@ class Ica(Cloud):
             excess, slope, bend, _ = self._moments(trials, 1)
             radial, gained = dot(trials, slope), np.abs(excess) > heights[going]
             onward = (slope - radial[:, None] * trials) / np.copysign(radial - bend, excess)[:, None]
-            steps[going] = np.where(
-                gained[:, None], onward / np.maximum(norm(onward), 1)[:, None], steps[going] / 2
-            )
+            onward /= np.maximum(norm(onward), 1)[:, None]
+            steps[going] = np.where(gained[:, None], onward, steps[going] / 2)
             units[going[gained]], heights[going[gained]] = trials[gained], np.abs(excess[gained])
             if not len(going := going[norm(steps[going]) > tolerance]):
                 break
@@ -125,12 +120,18 @@ class Ica(Cloud):
         return units[order[~repeats]], heights[order[~repeats]]
 
     def _highest_peak(self) -> Array:
+        """Sources are often nearly tied, so all that a sample leaves in doubt are compared on every row."""
         size, survey = len(self.white), self.sample(SURVEYED)
         draws = np.random.default_rng(0).normal(size=(min(6 + 4 * size, 60), size))
-        peaks, heights = survey._climb(draws, 1e-2)
-        doubt = 0.02 * heights[0] + (survey is not self) * 0.6 / math.sqrt(SURVEYED)
-        peak: Array = self._climb(self._climb(peaks[heights >= heights[0] - doubt], 3e-3)[0][:1], 1e-8)[0][0]
-        return peak
+        peaks, heights = survey._climb(draws, ROUGH)
+        doubt = 0.02 * heights[0] + (survey is not self) * 0.6 / np.sqrt(SURVEYED)
+        return self._climb(peaks[heights >= heights[0] - doubt], NEAR)[0][:1]
+
+    def _turn(self, peak: Array, dropping: int) -> None:
+        """Makes the peak the first blend, which may then be left out."""
+        turn = np.linalg.qr(peak.T, "complete")[0][:, dropping:]
+        self.geometry = Sphere(self.geometry.basis @ turn, turn.T @ self.geometry.dual)
+        self.white = turn.T @ self.white
 
 
 class IcaStarts(CloudStarts[Ica]):
@@ -146,8 +147,8 @@ class IcaChecks(Checks[Ica]):
     def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
         """The best of many directions stands out even in normal data, the more so with more columns."""
         ica = self.objective
-        score = math.sqrt(-ica.local(point[None], "exact").value[0] * ica.cost) / NORMAL_SPREAD
-        if score <= 2 + math.sqrt(2 * ica.geometry.dimension):
+        score = np.sqrt(-ica.local(point[None], "exact").value[0] * ica.cost) / NORMAL_SPREAD
+        if score <= 2 + np.sqrt(2 * ica.geometry.dimension):
             yield Caution(
                 f"Component {ica.component} is no further from normal than chance would make it, so it may "
                 "be no real source. Normal sources cannot be unmixed."
@@ -171,22 +172,20 @@ class IcaReport(Report[Ica]):
         grid, width = np.linspace(-5, 5, 200), float(edges[1] - edges[0])
         layers = (
             Bars(edges[1:] - width / 2, counts / (len(source) * width), width, "source"),
-            Line(grid, np.exp(-(grid**2) / 2) / math.sqrt(2 * math.pi), "normal", "guide"),
+            Line(grid, np.exp(-(grid**2) / 2) / np.sqrt(2 * np.pi), "normal", "guide"),
         )
         return ica.scatter(ica.root.T @ (ica.root @ point)), Chart("source", "density", layers, minor=True)
 
 
 def build(request: Request) -> Problem:
     ica = Ica(request)
-    return on_rows(ica.design.selection, ica.design.notices, ica, IcaStarts, IcaChecks(ica), IcaReport(ica))
+    design, parts = ica.design, (IcaChecks(ica), IcaReport(ica))
+    # The peak was found on all the rows, and a sample would lose it.
+    return on_rows(design.selection, design.notices, ica, lambda _, known: IcaStarts(ica, known), *parts)
 
 
-def _with_intercept(design: Design) -> Design:
-    terms = [replace(term, indices=tuple(index + 1 for index in term.indices)) for term in design.terms]
-    return replace(
-        design,
-        names=("Intercept", *design.names),
-        matrix=np.column_stack([np.ones(len(design.matrix)), design.matrix]),
-        terms=(Term("Intercept", (), (0,), False), *terms),
-        has_intercept=True,
-    )
+def _with_intercept(design: Design, centre: Array) -> Design:
+    moved = [replace(term, indices=tuple(index + 1 for index in term.indices)) for term in design.terms]
+    terms, names = (Term("Intercept", (), (0,), False), *moved), ("Intercept", *design.names)
+    matrix = np.insert(design.matrix + centre, 0, 1.0, axis=1)
+    return replace(design, names=names, matrix=matrix, terms=terms, has_intercept=True)

@@ -106,18 +106,14 @@ class PcaChecks(Checks[Pca]):
 
     def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
         """Anderson (1963): the sampling variance of the angle by which one component turns into another."""
-        pca = self.objective
-        own = pca.left[0]
-        if not own:
-            yield Caution(
-                f"Component {pca.component} has no variance: this blend of the columns is constant."
-            )
-            return
+        pca, number, own = self.objective, self.objective.component, self.objective.left[0]
         angles = own * pca.variances / (pca.variances - own) ** 2 / len(pca.rows)
-        angles[pca.component - 1] = 0
-        if angles.max() >= 1:
+        angles[number - 1] = 0
+        if not own:
+            yield Caution(f"Component {number} has no variance: this blend of the columns is constant.")
+        elif angles.max() >= 1:
             yield Caution(
-                f"The data barely tell component {pca.component} from component {angles.argmax() + 1}: "
+                f"The data barely tell component {number} from component {angles.argmax() + 1}: "
                 "their variances are so close that another sample could give very different loadings."
             )
 
@@ -145,7 +141,9 @@ class PcaReport(Report[Pca]):
         pca = self.objective
         sd = np.sqrt(-pca.value(point[None])[0])
         scree, biplot = self._overview
-        first = pca.scatter(sd * point * pca.units), pca.bars(point, "loading"), scree
+        bars = Bars(np.arange(len(point), dtype=float), point, 0.7, role="fit")
+        loadings = Chart("", "loading", (bars,), x_names=pca.names, minor=True)
+        first = pca.scatter(sd * point * pca.units), loadings, scree
         return *(replace(chart, page="Loadings and scree") for chart in first), biplot
 
     @cached_property

@@ -7,11 +7,10 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.phrases import counted
 from ...problem import Problem
-from ..parts.model import WEIGHTS, Columns, Model, Option, Question, Request
+from ..parts.model import WEIGHTS, Model, Option, Question, Request
 from ..parts.rows import on_rows, read_design, read_weights, require_size
-from .checks import MixtureChecks
 from .objective import Mixture
-from .report import MixtureReport
+from .parts import MixtureChecks, MixtureReport
 from .starts import MixtureStarts
 
 
@@ -20,11 +19,9 @@ def _build(request: Request) -> Problem:
     require_size(3 * components, f"A mixture of {components:,} components")
     design = read_design(request, intercept=False, response=False)
     if len(design.names) != 1:
-        raise InputError(
-            f"A mixture takes exactly one column, as in ~ {design.names[0]}.", (0, len(request.spec.formula))
-        )
-    weights = read_weights(request, design.selection)
-    mixture = Mixture(request.spec, design, weights, components)
+        message = f"A mixture takes exactly one column, as in ~ {design.names[0]}."
+        raise InputError(message, (0, len(request.spec.formula)))
+    mixture = Mixture(request.spec, design, read_weights(request, design.selection), components)
     if (distinct := len(mixture.values)) < max(2, components):
         advice = "Choose another column." if distinct < 2 else "Ask for fewer."
         raise InputError(
@@ -37,18 +34,13 @@ def _build(request: Request) -> Problem:
     return on_rows(design.selection, design.notices, mixture, MixtureStarts, checks, report)
 
 
-def _propose(columns: Columns) -> str | None:
-    graded = [name for name in columns.numbers if name not in columns.binary] or columns.numbers
-    return f"~ {graded[-1]}" if graded else None
-
-
 MIXTURE = Model(
     "mixture",
     "Gaussian mixture",
     "Splits one column into overlapping normal groups, by maximum likelihood.",
     "~ waiting",
     _build,
-    _propose,
+    lambda columns: next((f"~ {name}" for name in reversed(columns.measured or columns.numbers)), None),
     (
         Option("components", "Components", "how many normal distributions to mix", "whole", 2),
         replace(WEIGHTS, help="a column that says how many times each row counts"),

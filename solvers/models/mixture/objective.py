@@ -1,6 +1,5 @@
 """The likelihood of a normal mixture, its derivatives, and the EM step."""
 
-import math
 from typing import Self
 
 import numpy as np
@@ -15,6 +14,9 @@ lazy from ...formulas import Design
 
 FAINT = 200.0  # A log density this far below the highest counts as zero: denormal numbers are very slow.
 MANY = 30  # With more components, Newton's steps are too dear for a wide search, or many remedies.
+REACH = 6.0  # Values more sds than this from a component have no hold on it.
+NARROW = 0.25  # Of the widest sd.
+FEWEST_TIES = 5  # A spike on fewer rows is one of those that every mixture likelihood has.
 PARTS = ("weight", "mean", "sd")
 
 
@@ -28,12 +30,11 @@ class Mixture(Objective):
         self.label, self.column, self.rows = design.names[0], design.matrix[:, 0], design.selection.rows
         self.components = components
         names = tuple(f"{part}{number + 1}" for number in range(components) for part in PARTS)
-        if weights is None:
-            self.values, repeats = np.unique(self.column, return_counts=True)
-            self.counts = repeats.astype(float)
-        else:
-            self.values, positions = np.unique(self.column[weights > 0], return_inverse=True)
-            self.counts = np.bincount(positions, weights[weights > 0]).astype(float)
+        used = slice(None) if weights is None else weights > 0
+        self.values, repeats = np.unique(self.column[used], return_counts=True)
+        self.counts = repeats.astype(float)
+        if weights is not None:
+            self.counts = np.bincount(self.values.searchsorted(self.column[used]), weights[used])
         self.mass = self.cancelled = float(self.counts.sum())
         self.size = max(self.mass, 0.0 if weights is None else float(np.count_nonzero(weights)))  # In rows.
         centre = self.counts @ self.values / self.mass
@@ -41,10 +42,8 @@ class Mixture(Objective):
         self.resolution = float(np.median(np.diff(self.values))) if len(self.values) > 1 else 1.0
         # A collapsing component stops here, while its numbers still mean something.
         self.least_sd = max(1e-6 * self.resolution, 4 * EPS * abs(self.values[len(self.values) // 2]))
-        self.units = np.tile([1.0, self.spread, self.spread], components)
-        geometry = Geometry(
-            len(names), np.diag(self.units), dual=np.diag(1 / self.units), simplex=3 * np.arange(components)
-        )
+        units = np.tile([1.0, self.spread, self.spread], components)
+        geometry = Geometry(len(names), np.diag(units), simplex=3 * np.arange(components))
         geometry.lower[2::3] = self.least_sd
         super().__init__(spec, names, geometry, len(self.values))
         if not ((self.geometry.lower[::3] > 0) | (self.geometry.upper[::3] < 1)).any():
@@ -61,9 +60,7 @@ class Mixture(Objective):
         edges = np.unique(np.concatenate([by_mass, by_width, heavy, heavy + 1]).clip(0, len(values) - 1))
         pooled = np.add.reduceat(counts, edges)
         means = np.add.reduceat(counts * values, edges) / pooled
-        return self.edited(
-            counts=pooled, values=means, resolution=float(np.median(np.diff(means))), cost=len(means)
-        )
+        return self.edited(counts=pooled, values=means, resolution=np.median(np.diff(means)), cost=len(means))
 
     def densities(self, points: Array, rows: slice) -> tuple[Array, Array, Array]:
         """Each value's log-likelihood; and by component, its z-score and density over the mixture's."""
@@ -78,16 +75,8 @@ class Mixture(Objective):
         ratio /= total
         return (top + np.log(total))[:, 0], z, ratio
 
-    def _constant(self, points: Array) -> Array:
-        """The first term is zero on the simplex. It makes the score of the weights vanish at an optimum."""
-        constant: Array = self.mass * (points[:, ::3].sum(axis=1) - 1 + math.log(2 * math.pi) / 2)
-        return constant
-
     def value(self, points: Array) -> Array:
-        def likelihood(points: Array, rows: slice) -> Array:
-            return np.asarray(self.densities(points, rows)[0] @ self.counts[rows])
-
-        return self._constant(points) - summed(likelihood, points, self.cost)
+        return self._moments(points, 0)[0]
 
     def _moments(self, points: Array, order: int) -> tuple[Array, Array, Array]:
         """The value; sums of density ratio times each power of z; at order 4, the scores' outer products."""
@@ -103,7 +92,9 @@ class Mixture(Objective):
             return log_likelihood @ counts, np.stack([term @ counts for term in terms], axis=1), outer
 
         likelihood, moments, outer = summed(sums, points, self.cost)
-        return self._constant(points) - likelihood, moments.swapaxes(0, 1), outer
+        # The first term is zero on the simplex. It makes the score of the weights vanish at an optimum.
+        constant = self.mass * (points[:, ::3].sum(axis=1) - 1 + np.log(2 * np.pi) / 2)
+        return constant - likelihood, moments.swapaxes(0, 1), outer
 
     def derivatives(self, points: Array, curvature: Curvature) -> Derivatives:
         value, m, outer = self._moments(points, 2 if curvature == "none" else 4)
@@ -145,6 +136,34 @@ class Mixture(Objective):
         """A component that loses most of its weight or width at once seldom recovers."""
         shrunk, alive = trials < points / 3, points[:, ::3] * self.size > 0.01
         return np.asarray(((shrunk[:, ::3] | shrunk[:, 2::3]) & alive).any(axis=1))
+
+    def degenerate(self, points: Array) -> Mask:
+        """A component has shrunk as far as it can, and never grows again."""
+        shrunk = points[:, 2::3] <= 2 * self.least_sd
+        return np.asarray((shrunk & self.collapsed(points) if shrunk.any() else shrunk).any(axis=1))
+
+    def collapsed(self, points: Array) -> Mask:
+        """For each point and component: it covers one value alone, and nothing stops its sd shrinking."""
+        geometry, mean, sd = self.geometry, points[:, 1::3], points[:, 2::3]
+        covered = self.values.searchsorted(mean + REACH * sd, "right")
+        covered -= self.values.searchsorted(mean - REACH * sd)
+        free = ~geometry.held[2::3] & (geometry.lower[2::3] <= self.least_sd)
+        alone = (covered == 1) | ((covered > 1) & (sd <= self.least_sd))
+        return np.asarray(alone & free & (points[:, ::3] * self.mass > 0.1 * self.counts.min()))
+
+    def by_chance(self, points: Array) -> Mask:
+        """For each point and component: it is small, narrow, and adds no more than a chance cluster would."""
+        weight, sd = points[:, ::3], points[:, 2::3]
+        narrow: Mask = (sd < NARROW * sd.max(axis=1, keepdims=True)) & (weight < max(0.1, 10 / self.size))
+
+        def loss(points: Array, rows: slice) -> Array:
+            shares = self.densities(points, rows)[2] * points[:, ::3, None]
+            return np.asarray(np.log(np.maximum(1 - shares, 1e-15)) @ self.counts[rows])
+
+        if narrow.any():  # What the log-likelihood would lose without each component, for each row.
+            worth = np.log1p(-weight) - summed(loss, points, self.cost) / self.mass
+            narrow &= worth * self.size < 2 * np.log(self.size) + 5
+        return narrow
 
 
 def interleaved(weight: Array, mean: Array, sd: Array) -> Array:

@@ -4,12 +4,12 @@ import numpy as np
 
 from ...numerics.arrays import Array
 from ...problem import Starts
-from . import checks
-from .objective import MANY, Mixture
+from .objective import FEWEST_TIES, MANY, Mixture
 
 BINS = 100
 EM_STEPS = 20
 KEPT = 6
+ALIKE = 0.25  # Starts whose means and sds all differ by fewer sds than this.
 SPIKE = 0.4  # With this sd, in steps between values, a component is as high as a histogram of one step.
 
 
@@ -22,29 +22,16 @@ class MixtureStarts(Starts[Mixture]):
         lower, finest = geometry.lower.copy(), SPIKE * rough.resolution
         lower[2::3] = np.clip(finest, lower[2::3], geometry.upper[2::3])
         rough = rough.edited(geometry=geometry.edited(lower=lower))
-        first = points = rough.geometry.feasible(np.where(np.isnan(known), _cuts(rough, random), known))
-        for _ in range(EM_STEPS):
-            points = rough.minimize_surrogate(points)
+        first = rough.geometry.feasible(np.where(np.isnan(known), _cuts(rough, random), known))
+        points = _em(rough, first, EM_STEPS)
         points = self.canonical(points if "em" in mixture.offers else geometry.feasible(points))
         values = mixture.value(points)
         if not np.isfinite(values).any():
             return first[:1]
-        points = points[np.argsort(values)[: np.isfinite(values).sum()]]
-        if mixture.components > MANY and "em" in mixture.offers:
-            points, whole = points[:1], mixture.edited(geometry=geometry)
-            for _ in range(5 * EM_STEPS):  # So many components mostly end in a collapse, which this shows.
-                points = whole.minimize_surrogate(points)
-            return self.canonical(points)
-
-        spikes = points[:, 2::3] == finest
-        few = spikes & (points[:, ::3] * mixture.size < checks.FEWEST_TIES - 0.5)
-        sound = ~(few | checks.chance(mixture, points)).any(axis=1)
-        sound |= not sound.any()
-        points, spiked = points[sound], spikes[sound].any(axis=1)
-        values = mixture.value(points)  # A spike must earn its three parameters by Schwarz's criterion.
-        if spiked[0] and values[0] + 1.5 * np.log(mixture.size) < values[~spiked].min(initial=np.inf):
-            return np.asarray(points[:1])
-        return np.vstack([points[:1][spiked[:1]], _different(points[~spiked])[:KEPT]])
+        order = np.argsort(values)[: np.isfinite(values).sum()]
+        if mixture.components > MANY and "em" in mixture.offers:  # Most end in a collapse, which this shows.
+            return self.canonical(_em(mixture.edited(geometry=geometry), points[order[:1]], 5 * EM_STEPS))
+        return _shortlist(mixture, points[order], values[order], finest)
 
     def canonical(self, points: Array) -> Array:
         """In order of mean, unless fixed values or bounds tell the components apart."""
@@ -55,8 +42,31 @@ class MixtureStarts(Starts[Mixture]):
 
     def handicap(self, points: Array) -> Array:
         """A spike or a chance cluster counts only if there is nothing else."""
-        spurious = checks.collapsed(self.objective, points) | checks.chance(self.objective, points)
+        spurious = self.objective.collapsed(points) | self.objective.by_chance(points)
         return np.where(spurious.any(axis=1), np.inf, 0.0)
+
+
+def _em(mixture: Mixture, points: Array, steps: int) -> Array:
+    for _ in range(steps):
+        if mixture.degenerate(points := mixture.minimize_surrogate(points)).all():
+            break
+    return points
+
+
+def _shortlist(mixture: Mixture, points: Array, values: Array, finest: float) -> Array:
+    """Of points that are best first: a few that differ, or one spike that earns its place."""
+    spikes = points[:, 2::3] == finest
+    few = spikes & (points[:, ::3] * mixture.size < FEWEST_TIES - 0.5)
+    sound = ~(few | mixture.by_chance(points)).any(axis=1)
+    sound |= not sound.any()
+    points, values, spiked = points[sound], values[sound], spikes[sound].any(axis=1)
+    best_spike, rest = points[:1][spiked[:1]], points[~spiked]
+    # By Schwarz's criterion, each of its three parameters costs log(n)/2.
+    if spiked[0] and values[0] + 1.5 * np.log(mixture.size) < values[~spiked].min(initial=np.inf):
+        return np.asarray(best_spike)
+    gaps = np.abs(rest[:, None] - rest).reshape(len(rest), len(rest), -1, 3)[..., 1:]
+    alike = (gaps < ALIKE * rest[:, 2::3, None]).all(axis=(2, 3))
+    return np.vstack([best_spike, rest[~np.tril(alike, -1).any(axis=1)][:KEPT]])
 
 
 def _cuts(mixture: Mixture, random: np.random.Generator) -> Array:
@@ -97,11 +107,3 @@ def _far_apart(mixture: Mixture, count: int, random: np.random.Generator) -> Arr
         centres.append(mixture.values[odds.argmax(axis=1)])
         distances = np.minimum(distances, np.abs(mixture.values - centres[-1][:, None]))
     return np.stack(centres, axis=1)
-
-
-def _different(points: Array) -> Array:
-    """Without those that lie close to an earlier one."""
-    gaps = np.abs(points[:, None] - points).reshape(len(points), len(points), -1, 3)[..., 1:]
-    close = (gaps < 0.25 * points[:, 2::3, None]).all(axis=(2, 3))
-    different: Array = points[~np.tril(close, -1).any(axis=1)]
-    return different

@@ -1,4 +1,4 @@
-"""A network's starts, checks and charts."""
+"""A network's checks and charts."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,67 +8,41 @@ lazy from pandas import DataFrame
 
 from ...core.charts import Chart, Wiring, shown_rows
 from ...core.findings import Caution, Check, Fate, Finding, Idea, Optimum, Runaway
-from ...numerics.arrays import Array, Index, norm
-from ...problem import Checks, Report, Sampling, Starts
+from ...core.phrases import counted
+from ...numerics.arrays import Array, Index
+from ...problem import Checks, Report, Sampling
 from ...problem.forecast import Forecast, Outputs
-from ..parts import adequacy
+from ..linear.collinearity import examine_design
 from ..parts.charts import curve_grid, regression_charts
 from ..parts.forecasts import design_forecast
-from .layers import ACTIVATIONS
+from .layers import LINEAR, RELU
 from .objective import Network
-lazy from ...formulas import Design
 
 HUGE = 8.0  # A standardised weight of this size takes a unit far past its responsive range.
 A_LITTLE = 0.5  # A fit that leaves less than this share of another's RSS has found more than noise.
-
-
-class NetworkStarts(Starts[Network]):
-    def guess(self, random: np.random.Generator) -> Array:
-        """Hidden units at random, in their responsive range, and an output near the mean."""
-        network, layers = self.objective, self.objective.layers
-        count = int(np.clip(200 // layers.size, 3, 24))
-        points = random.normal(size=(count, layers.size)) * network.sizes
-        for layer in layers.all:
-            layer.of(points)[:] /= np.sqrt(layer.width)
-        output = layers.all[-1].of(points)
-        output *= 0.3
-        output[:, :, : layers.bias] = network.level
-        return network.geometry.feasible(np.where(self.free, points @ network.geometry.basis.T, self.known))
-
-    def canonical(self, points: Array) -> Array:
-        """Each layer's units by influence, and tanh units turned so that their influence is positive."""
-        layers, points = self.objective.layers, points.copy()
-        if not self.free.all() or self.objective.geometry.constraints is not None:
-            return points
-        for layer, after in zip(layers.all, layers.all[1:], strict=False):
-            incoming, outgoing = layer.of(points), after.of(points)[:, :, layers.bias :].swapaxes(1, 2)
-            if layer.activation is ACTIVATIONS["tanh"]:
-                largest = np.abs(outgoing).argmax(axis=2)[:, :, None]
-                signs = np.where(np.take_along_axis(outgoing, largest, 2) < 0, -1, 1)
-                incoming *= signs
-                outgoing *= signs
-            order = np.argsort(-norm(outgoing), axis=1)[:, :, None]
-            for weights in (incoming, outgoing):
-                weights[:] = np.take_along_axis(weights, order, 1)
-        return points
+DECAYS = 0.01, 0.1
 
 
 class NetworkChecks(Checks[Network]):
-    def __init__(self, network: Network, independence: Finding | tuple[Check, ...]) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__(network)
-        self.independence = independence
-        straight = network.layers.all[0].activation.bend is np.zeros_like  # Then any size will do.
-        self._can_run_off = not (network.ridge or straight)
+        spec, penalised = network.spec, network.ridge is not None
+        self._columns = () if penalised else examine_design(spec, network.design, network.likelihood.weights)
+        self._decays = [
+            Idea(f"Add a weight decay of {decay}", spec.with_options(decay=decay), "decay")
+            for decay in (() if penalised else DECAYS)
+        ]
+        # For straight units, weights of any size will do.
+        self._can_run_off = not penalised and network.layers[0].activation not in (RELU, LINEAR)
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
-        return self.independence
+        return self._columns
 
     def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
         """Units sharpen into steps, or cancel at ever greater size. Flat directions are no fault."""
         network = self.objective
-        sizes = (
-            np.abs(network.coefficients(point)) / network.sizes * network.is_weight * ~network.geometry.held
-        )
+        sizes = np.abs(network.coefficients(point)) / network.sizes
+        sizes *= network.is_weight & ~network.geometry.held
         off = sizes > max(HUGE, 0.1 * sizes.max())
         if off.any() and self._can_run_off:
             limits = {index: np.copysign(np.inf, point[index]) for index in np.flatnonzero(off).tolist()}
@@ -86,58 +60,50 @@ class NetworkChecks(Checks[Network]):
 
     def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
         network = self.objective
-        if not network.ridge:
-            yield from adequacy.saturated(network.cost, network.geometry.dimension, *self._decays())
+        if (size := network.geometry.dimension) > network.cost and not network.ridge:
+            text = (
+                f"There are more parameters ({size:,}) than data ({counted(network.cost, 'row')}), so a "
+                "close fit says nothing of new rows. Use a smaller model, a stronger penalty or more data."
+            )
+            yield Caution(text, tuple(self._decays), "size")
 
     def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
         if finding.verdict in ("converged", "local-optimum") or finding.cause == "method":
             return
-        yield from () if self.objective.ridge else self._decays()
-        hidden = [layer.units for layer in self.objective.layers.all[:-1]]
-        fewer = [(units + 1) // 2 for units in hidden]
-        if fewer != hidden and finding.cause != "collinear":
-            sizes = ",".join(map(str, fewer))
-            spec = self.objective.spec.with_options(hidden=sizes)
-            yield Idea(f"Use fewer hidden units: {sizes}", spec, last_resort=True)
-
-    def _decays(self) -> Iterator[Idea]:
-        for decay in (0.01, 0.1):
-            yield Idea(
-                f"Add a weight decay of {decay}", self.objective.spec.with_options(decay=decay), "decay"
-            )
+        yield from self._decays
+        hidden = [layer.units for layer in self.objective.layers[:-1]]
+        if max(hidden) > 1 and finding.cause != "collinear":
+            fewer = ",".join(str((units + 1) // 2) for units in hidden)
+            spec = self.objective.spec.with_options(hidden=fewer)
+            yield Idea(f"Use fewer hidden units: {fewer}", spec, last_resort=True)
 
 
 class NetworkReport(Report[Network]):
     forecast: Forecast
 
-    def __init__(self, network: Network, design: Design) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__(network)
-        self.design = design
-        self.forecast = replace(design_forecast(design, network.likelihood.response), on=self._on)
-        self.label, self.rows = self.forecast.response, design.selection.rows
+        self.forecast = replace(design_forecast(network.design, network.likelihood.response), on=self._on)
 
     def _on(self, frame: DataFrame) -> tuple[Index, Outputs]:
-        network, new = self.objective, self.design.on(frame)
+        network, new = self.objective, self.objective.design.on(frame)
         inputs = new.matrix[:, -len(network.centre) :].T  # Without biases, the intercept is no input.
-        return new.selection.rows, lambda points: network.layers.forward(points, inputs)[-1].outputs[:, 0]
+        return new.selection.rows, network.predictor.fed(inputs).outputs
 
     def sampling(self, point: Array) -> Sampling | str:
         return "A network's weights have no standard errors: many different sets of them give the same fit."
 
+    @np.errstate(all="ignore")
     def charts(self, point: Array) -> tuple[Chart, ...]:
-        network, layers = self.objective, self.objective.layers
-        shown, curve, bias = shown_rows(network.cost), None, layers.bias
-        blocks = [layer.of(point) for layer in layers.all]
+        network, bias, response = self.objective, self.objective.bias, self.forecast.response
+        blocks, inputs = [layer.of(point) for layer in network.layers], network.design.names[bias:]
         weights, biases = tuple(block[:, bias:].T for block in blocks), tuple(block[:, 0] for block in blocks)
-        wiring = Wiring(network.input_names, self.label, weights, biases if bias else None)
-        with np.errstate(all="ignore"):
-            fitted = network.eta(point[None], shown)[0]
-            if len(network.input_names) == 1:
-                x = network.predictor.inputs[-1, shown] * network.spread[-1] + network.centre[-1]
-                grid, log_x = curve_grid(x)
-                passes = layers.forward(point[None], np.vstack([np.ones((bias, len(grid))), grid]))
-                curve = (network.input_names[0], x, grid, passes[-1].outputs[0, 0], log_x)
-        fit = regression_charts(
-            self.label, network.likelihood.response[shown], fitted, self.rows[shown], curve
-        )
-        return Chart("", "", (wiring,)), *fit
+        wiring = Chart("", "", (Wiring(inputs, response, weights, biases if bias else None),))
+        shown, curve = shown_rows(network.cost), None
+        if len(inputs) == 1:
+            x = network.predictor.inputs[-1, shown] * network.spread[-1] + network.centre[-1]
+            grid, log_x = curve_grid(x)
+            along = network.predictor.fed(np.vstack([np.ones((bias, len(grid))), grid]))
+            curve = (inputs[0], x, grid, along.outputs(point[None])[0], log_x)
+        observed, rows = self.forecast.observed[shown], network.design.selection.rows[shown]
+        return wiring, *regression_charts(response, observed, network.eta(point[None], shown)[0], rows, curve)

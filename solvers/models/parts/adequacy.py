@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...core.findings import Caution, Idea
-from ...core.phrases import counted, figure
+from ...core.phrases import figure
 from ...numerics.arrays import Array
 
 SURE = 4.5  # Standard normal deviates, so that chance raises an alarm about three times in a million.
@@ -42,14 +42,4 @@ def overdispersed(pearson: float, variance: float, degrees: int, *ideas: Idea) -
             "too small. Use a model with extra variation, such as the negative binomial or a mixed model.",
             ideas,
             "dispersion",
-        )
-
-
-def saturated(rows: int, parameters: int, *ideas: Idea) -> Iterator[Caution]:
-    if parameters > rows:
-        yield Caution(
-            f"There are more parameters ({parameters:,}) than data ({counted(rows, 'row')}), so a close fit "
-            "says nothing of new rows. Use a smaller model, a stronger penalty or more data.",
-            ideas,
-            "size",
         )

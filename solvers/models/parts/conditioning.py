@@ -1,13 +1,12 @@
 """A design matrix made fit to compute with, and any exact relations among its columns."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 lazy from scipy.linalg import solve_triangular
 
-from ...numerics.arrays import BLOCK, Array, Mask, norm
-from ...numerics.cancellation import checkpoint
-from ...numerics.passes import cross_product
+from ...numerics.arrays import Array, Mask, norm
+from ...numerics.passes import cross_product, pieces, triangular_root
 from ...numerics.spectrum import positive_definite
 
 WELL_CONDITIONED = 1e-7  # The least eigenvalue of the columns' correlations about zero.
@@ -39,20 +38,15 @@ def condition(matrix: Array, has_intercept: bool, weights: Array | None) -> Cond
 
 def _orthogonalize(matrix: Array, has_intercept: bool, counted: Mask) -> Conditioned:
     count, size = matrix.shape
-    blocks = [slice(top, top + BLOCK) for top in range(0, count, BLOCK)]
     centring = np.eye(size)
     if has_intercept:  # Subtracting the mean is nearly exact, however far from zero a column lies.
         centring[0, 1:] = matrix[:, 1:].mean(axis=0)
         matrix[:, 1:] -= centring[0, 1:]
-    triangle: Any = np.zeros((size, size))
-    for rows in blocks:
-        checkpoint()
-        triangle = np.linalg.qr(np.vstack([triangle, matrix[rows][counted[rows]]]), mode="r")
-    triangle /= np.sqrt(count)
+    triangle = triangular_root(matrix if counted.all() else matrix[counted]) / np.sqrt(count)
 
     lengths = np.hypot.reduce(triangle @ centring, axis=0)
-    spanning, mixing = np.zeros((size, size)), np.eye(size)
-    kept = np.zeros(size, bool)
+    # Gram and Schmidt's process, in which a column that repeats the earlier ones is left out.
+    spanning, mixing, kept = np.zeros(triangle.shape), np.eye(size), np.zeros(size, bool)
     for index, column in enumerate(triangle.T):
         shares = spanning.T @ column
         shares += spanning.T @ (column - spanning @ shares)
@@ -61,8 +55,7 @@ def _orthogonalize(matrix: Array, has_intercept: bool, counted: Mask) -> Conditi
         relation = solve_triangular(mixing[:index, :index], shares[:index])
         if norm(rest) > EXACT_RELATION * (lengths[index] + np.abs(relation) @ lengths[:index]):
             kept[index], mixing[index, index], spanning[:, index] = True, norm(rest), rest / norm(rest)
-    for rows in blocks:
-        checkpoint()
+    for _, rows in pieces(1, count):
         matrix[rows] = solve_triangular(mixing, matrix[rows].T, trans="T", check_finite=False).T * kept
     dual = mixing @ centring
     basis = solve_triangular(dual, np.eye(size))

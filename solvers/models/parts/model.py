@@ -62,6 +62,11 @@ class Columns:
     categories: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()  # Such as the subject, who has several rows. These are not among the usable.
 
+    @property
+    def measured(self) -> tuple[str, ...]:
+        """Numbers with more than two values."""
+        return tuple(name for name in self.numbers if name not in self.binary)
+
     def regression(self, responses: tuple[str, ...], most: int = 4) -> str | None:
         """The last of `responses` on the first few other columns."""
         if not responses:

@@ -63,6 +63,15 @@ def test_ica_recovers_each_source_once_with_unit_variance():
     assert (np.abs(np.corrcoef(found, SOURCES.T)[:3, 3:]).max(axis=0) > 0.99).all()
 
 
+def test_ica_finds_the_best_of_many_nearly_tied_sources():
+    random = np.random.default_rng(8)
+    sources = random.laplace(size=(5_000, 20))
+    frame = pd.DataFrame(sources @ random.normal(size=(20, 20))).add_prefix("x")
+    standard = (sources - sources.mean(axis=0)) / sources.std(axis=0, ddof=1)
+    contrasts = (np.log(np.cosh(standard)).mean(axis=0) - 0.3745672) ** 2
+    assert fit(frame, "ica", "~ .").objective >= contrasts.max()
+
+
 def test_a_lesser_source_is_a_local_optimum():
     result = fit(MIXED, "ica", "~ .", start=fit(MIXED, "ica", "~ .", component=2).estimates)
     assert result.verdict == "local-optimum"

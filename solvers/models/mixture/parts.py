@@ -1,16 +1,18 @@
-"""Components that collapse, that are empty or repeated, or that fit a chance cluster."""
+"""A mixture's checks, for components that collapse, are needless or fit a chance cluster; and its report."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
+from ...core.charts import Bars, Chart, Line, Points, shown_rows
 from ...core.findings import Caution, Check, Evidence, Finding, Idea, barely_determined
 from ...core.phrases import counted, figure, rows_named
-from ...numerics.arrays import Array, Mask
-from ...numerics.passes import pieces
-from ...problem import Checks
-from .objective import MANY, Mixture, interleaved
+from ...numerics.arrays import Array
+from ...problem import Checks, Report, Sampling
+from ..parts.charts import histogram
+from .objective import FEWEST_TIES, MANY, REACH, Mixture, interleaved
 
 WIDE = "No component collapses"
 NEEDED = "Every component is needed"
@@ -18,44 +20,16 @@ SPIKES = (
     "Like any mixture, this one could reach any likelihood by shrinking a component to a spike on one value. "
     "Such fits say nothing of the data, and are set aside."
 )
-REACH = 6.0  # Values more sds than this from a component have no hold on it.
-NARROW = 0.25  # Of the widest sd.
 EMPTY = 1e-6  # Rows.
 SAME = 1e-4  # Sds.
 FEW = 6  # Components, at most, in a remedy.
-FEWEST_TIES = 5  # A spike on fewer rows is one of those that every mixture likelihood has.
-
-
-def collapsed(mixture: Mixture, points: Array) -> Mask:
-    """For each point and component: it covers one value alone, and nothing stops its sd from shrinking."""
-    geometry, mean, sd = mixture.geometry, points[:, 1::3], points[:, 2::3]
-    covered = np.searchsorted(mixture.values, mean + REACH * sd, "right")
-    covered -= np.searchsorted(mixture.values, mean - REACH * sd)
-    free = ~geometry.held[2::3] & (geometry.lower[2::3] <= mixture.least_sd)
-    alone = (covered == 1) | ((covered > 1) & (sd <= mixture.least_sd))
-    shrinking: Mask = alone & free & (points[:, ::3] * mixture.mass > 0.1 * mixture.counts.min())
-    return shrinking
-
-
-def chance(mixture: Mixture, points: Array) -> Mask:
-    """For each point and component: it is small, narrow, and adds no more than a chance cluster would."""
-    weight, sd = points[:, ::3], points[:, 2::3]
-    narrow: Mask = (sd < NARROW * sd.max(axis=1, keepdims=True)) & (weight < max(0.1, 10 / mixture.size))
-    if not narrow.any():
-        return narrow
-    worth = mixture.mass * np.log1p(-weight)  # What the log-likelihood would lose without the component.
-    for batch, rows in pieces(len(points), mixture.cost):
-        shares = mixture.densities(points[batch], rows)[2] * weight[batch, :, None]
-        worth[batch] -= np.log(np.maximum(1 - shares, 1e-15)) @ mixture.counts[rows]
-    narrow &= worth * mixture.size / mixture.mass < 2 * np.log(mixture.size) + 5
-    return narrow
 
 
 class MixtureChecks(Checks[Mixture]):
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         mixture = self.objective
         weight, _, sd = point.reshape(-1, 3).T
-        if len(shrinking := np.flatnonzero(collapsed(mixture, point[None])[0])):
+        if len(shrinking := np.flatnonzero(mixture.collapsed(point[None])[0])):
             return self._collapse(point, int(shrinking[weight[shrinking].argmax()]))
         count = mixture.components
         if needless := self._needless(point):
@@ -70,7 +44,7 @@ class MixtureChecks(Checks[Mixture]):
         )
 
     def excuses(self, better: Array, unbounded: bool | None, optimum: Array) -> str:
-        return SPIKES if collapsed(self.objective, better[None]).any() else ""
+        return SPIKES if self.objective.collapsed(better[None]).any() else ""
 
     def explain_level(self, point: Array, idle: tuple[str, ...]) -> str:
         return needless[0] if (needless := self._needless(point)) else ""
@@ -92,9 +66,8 @@ class MixtureChecks(Checks[Mixture]):
             floor = float(figure(max(0.5 * mixture.resolution, 0.05 * mixture.spread), 1))
             floors = {name: (floor, spec.bound.get(name, (None, None))[1]) for name in mixture.names[2::3]}
             if all(high is None or high > floor for _, high in floors.values()):
-                yield Idea(
-                    f"Keep every sd at {figure(floor)} or more", replace(spec, bound={**spec.bound, **floors})
-                )
+                floored = replace(spec, bound={**spec.bound, **floors})
+                yield Idea(f"Keep every sd at {figure(floor)} or more", floored)
             tied = finding.evidence.rows if finding.evidence else None
             if tied is not None and 0 < len(tied) <= 3:
                 without = replace(spec, exclude=(*spec.exclude, *(tied + 1).tolist()))
@@ -128,16 +101,14 @@ class MixtureChecks(Checks[Mixture]):
             return f"Component {index} is empty", f"any {free[0]} and {free[1]} fit equally well", free
         same = np.hypot(mean - mean[:, None], sd - sd[:, None]) < SAME * sd
         for first, second in np.argwhere(np.triu(same, 1) & ~(held[:, :1] | held[:, 0])) + 1:
-            fact = (
-                f"Components {first} and {second} are the same, with mean {figure(mean[first - 1])} and sd "
-                f"{figure(sd[first - 1])}"
-            )
+            shape = f"mean {figure(mean[first - 1])} and sd {figure(sd[first - 1])}"
+            fact = f"Components {first} and {second} are the same, with {shape}"
             return fact, "any split of their weight fits equally well", (f"weight{first}", f"weight{second}")
         return None
 
     def _warning(self, point: Array) -> str:
         mixture = self.objective
-        for index in np.flatnonzero(chance(mixture, point[None])[0]):
+        for index in np.flatnonzero(mixture.by_chance(point[None])[0]):
             rows = counted(max(1, round(point[3 * index] * mixture.size)), "row")
             return (
                 f"Component {index + 1} is narrow and rests on about {rows}, which may lie close by chance. "
@@ -154,3 +125,31 @@ class MixtureChecks(Checks[Mixture]):
                     f"may have been clipped or rounded to that. Do not lean on sd{index + 1}."
                 )
         return ""
+
+
+class MixtureReport(Report[Mixture]):
+    profiled = True
+
+    def sampling(self, point: Array) -> Sampling | str:
+        mixture = self.objective
+        value, free = float(mixture.local(point[None], "exact").value[0]), mixture.geometry.dimension
+        criteria = {"AIC": 2 * (free + value), "BIC": free * float(np.log(mixture.size)) + 2 * value}
+        return Sampling("exact", statistics={"log-likelihood": -value, **criteria})
+
+    @cached_property
+    def _bars(self) -> Bars:
+        return histogram(self.objective.values, self.objective.counts)
+
+    @np.errstate(all="ignore")
+    def charts(self, point: Array) -> tuple[Chart, ...]:
+        mixture = self.objective
+        bars, shown = self._bars, shown_rows(len(mixture.rows))
+        weight, mean, sd = (point[part::3, None] for part in range(3))
+        low, high = bars.x[0] - bars.width, bars.x[-1] + bars.width
+        peaks = (mean + sd * np.linspace(-4, 4, 33)).clip(low, high)
+        grid = np.union1d(np.linspace(low, high, 300), peaks[np.isfinite(peaks)])
+        curves = weight * np.exp(-0.5 * ((grid - mean) / sd) ** 2) / (sd * np.sqrt(2 * np.pi))
+        parts = (Line(grid, curve, f"component {number + 1}", "part") for number, curve in enumerate(curves))
+        rug = Points(mixture.column[shown], np.zeros(len(shown)), rows=mixture.rows[shown])
+        whole = Line(grid, curves.sum(axis=0), "mixture")
+        return (Chart(mixture.label, "density", (bars, rug, *parts, whole)),)
