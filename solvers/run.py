@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from .core.errors import InputError
-from .core.findings import Finding
+from .core.findings import Fate, Finding, Runaway
 from .core.spec import Spec
 from .core.trace import Trace
 from .numerics.arrays import Array, take
@@ -15,7 +15,8 @@ from .optimize.history import History
 from .optimize.loop import Iteration, iterate
 from .optimize.methods import Method, State, Status, Step, Stepper, choose
 from .optimize.methods.scipy import Scipy
-from .probes import Probes, find_start
+from .probes import Probes, affordable, find_start
+from .probes.tolerances import REAL
 from .problem import LARGE, Problem
 
 DETAIL_CELLS = 4_000_000  # Steps are kept in detail until their matrices fill this many numbers,
@@ -134,20 +135,30 @@ class Run:
             status = Status.POINTLESS
         self.status = status
 
+    @np.errstate(all="ignore")
     def _pointless(self, state: State, steps: int) -> bool:
-        """Asked now and then of a long run: has the model proved a fault, or is a limit all but reached?"""
-        objective = self.problem.objective
-        if steps not in (20 if objective.cost < LARGE else 6) * LOOKS:
+        """Of a long run: has the model proved a fault, or is the run bound for a limit?"""
+        objective, checks, point = self.problem.objective, self.problem.checks, state.point[0]
+        looking = steps in (20 if objective.cost < LARGE else 6) * LOOKS
+        if looking and isinstance(own := checks.examine(point), Finding):
+            return own.cause in ("separation", "runaway", "collapse", "derivative")
+        if steps < LONG or not self.method.guarded or self.method.many_steps or objective.convex:
             return False
-        with np.errstate(all="ignore"):
-            own = self.problem.checks.examine(state.point[0])
-            if isinstance(own, Finding):
-                return own.cause in ("separation", "runaway", "collapse", "derivative")
-            brisk = self.method.guarded and not self.method.many_steps
-            dear = objective.tariff or objective.cost >= LARGE  # The search would cost more than it saved.
-            if steps < LONG or not brisk or objective.convex or dear:
-                return False
-            return Probes(self.problem, self.spec.seed).nears_limit(float(state.value[0]))
+        way = np.array([self.trace.points[steps // 3], point])
+        if not objective.tariff and objective.cost < LARGE and affordable(objective) > REAL * LONG:
+            limit = Probes(self.problem, self.spec.seed).limit_near(float(state.value[0]))
+            return _heading(limit and limit.fate, way, 1)
+        # The search would cost more than it saved. But the model may see a runaway that keeps its pace.
+        return looking and _heading(checks.interpret(point, self.start, False), way, 2)
+
+
+def _heading(fate: Fate | None, way: Array, pace: float) -> bool:
+    """Whether, from one point to the other, a runaway parameter has neared its limit by that factor."""
+    limits = fate.limits.items() if isinstance(fate, Runaway) else ()
+    gaps = (
+        np.abs(1 / way[:, index] if np.isinf(limit) else way[:, index] - limit) for index, limit in limits
+    )
+    return any(before > pace * after for before, after in gaps)
 
 
 def finish_together(runs: Sequence[Run]) -> None:

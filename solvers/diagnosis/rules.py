@@ -23,7 +23,7 @@ RISING = 0.05  # of which this share go uphill.
 
 
 def judge(case: Case) -> tuple[Fact, Finding]:
-    if fact := stopped(case) or proved(case) or near_enough(case) or arrived(case):
+    if fact := stopped(case) or proved(case) or near_enough(case) or ran_away(case) or arrived(case):
         finding = describe(fact, case)
     else:
         fact, finding = _blamed(case, *symptom(case))
@@ -85,6 +85,19 @@ def near_enough(case: Case) -> Fact | None:
         return None
     best = case.best
     return _beaten(case, best) if best and best.landing is not landing else Arrived(landing, fate)
+
+
+def ran_away(case: Case) -> Fact | None:
+    """It has all but reached the limit that the search has already followed, which spares more profiles."""
+    history, objective = case.history, case.objective
+    searched = history.status == Status.POINTLESS or (history.automatic and history.guarded)
+    if not searched or objective.convex or objective.tariff or case.here.kind == Kind.OPTIMUM:
+        return None
+    if isinstance(case.probes.examine(history.end), Finding):
+        return None
+    limit = case.probes.limit_near(case.here.value)
+    behind = limit and not case.here.sample.beats(limit.best)
+    return Arrived(limit, limit.fate) if limit and limit.fate and behind else None
 
 
 def arrived(case: Case) -> Fact | None:

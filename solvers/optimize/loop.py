@@ -24,6 +24,7 @@ class Iteration(NamedTuple):
     state: State
     status: Any
     iterations: Index
+    trials: int  # That each has made, accepted or not.
 
 
 class Ends(NamedTuple):
@@ -57,7 +58,7 @@ def iterate(stepper: Stepper, starts: Array, limit: int, trials: float = np.inf)
                 floor = np.where(state.value < 0, PLUNGE * state.value, -np.inf)
             if not stepper.guarded and count >= WARM_UP and count.bit_count() == 1:
                 detector = CycleDetector(state.point, np.zeros_like(state.point))
-        yield Iteration(rows, state, status, iterations)
+        yield Iteration(rows, state, status, iterations, count)
 
         if some(status):
             if every(status):
@@ -107,7 +108,7 @@ def solve(
     stepper = method.on(objective, geometry, tol)
     limit = method.limit if limit is None else limit
     for iteration in iterate(stepper, starts, limit, trials):
-        rows, state, status, iterations = iteration
+        rows, state, status, iterations, _ = iteration
         if cut_short := enough is not None and enough(ends, iteration):
             status = np.where(status, status, Status.LIMIT)
         if some(status):

@@ -283,13 +283,11 @@ class _Survey:
         stepper = METHODS["nelder-mead"].on(objective, objective.geometry, None)
         blurred = here._replace(error=here.error + self._drift)
         limit, found = min(SIMPLEX_MOVES * objective.geometry.dimension, affordable(objective)), here
-        for count, (_, state, _, _) in enumerate(iterate(stepper, starts, limit)):
+        for _, state, _, _, trials in iterate(stepper, starts, limit):
             if state.value[row := state.value.argmin()] < found.value:
                 found = Sample(state.point[row], state.value[row], here.error)
-            if count > REAL * len(self.point) and found.beats(
-                blurred, PLAINLY
-            ):  # A method can take it from here.
-                break
+            if trials > REAL * len(self.point) and found.beats(blurred, PLAINLY):
+                break  # A method can take it from here.
         found = found._replace(error=objective.error(found.point[None], np.array([found.value]))[0])
         return (
             found if found.beats(blurred, (DIGITS if self.problem.rows is None else MATTERS) / REAL) else here

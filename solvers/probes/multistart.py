@@ -121,20 +121,23 @@ class _Race:
 
     def __init__(self, count: int, best: float) -> None:
         self.best, self.recent = best, np.full((HEAD_START, count), np.inf)
-        self.turn, self.deadline = 0, np.inf
+        self.deadline = np.inf
 
     def __call__(self, ends: Ends, iteration: Iteration) -> bool:
-        rows, values, earlier = iteration.rows, iteration.state.value, self.recent[self.turn % HEAD_START]
+        rows, values, turn = iteration.rows, iteration.state.value, iteration.trials + 1
+        earlier = self.recent[turn % HEAD_START]
         self.best = values.min(initial=self.best, where=iteration.status == Status.SETTLED)
         alike = MATTERS * abs(self.best)
         with np.errstate(all="ignore"):
             hopeless = values - PACE * (earlier[rows] - values) > self.best + alike
-            if self.turn > 2 * BRIEF:  # It may be crawling towards a limit, which profiles follow faster.
+            if (
+                iteration.trials > 2 * BRIEF
+            ):  # It may be crawling towards a limit, which profiles follow faster.
                 hopeless |= earlier[rows] - values <= MATTERS / REAL * np.abs(values)
-        earlier[rows], self.turn = values, self.turn + 1
+        earlier[rows] = values
         if np.count_nonzero(np.abs(ends.value - self.best) <= alike) >= AGREEMENT:
-            self.deadline = min(self.deadline, 2 * self.turn)
-            hopeless |= values > self.best + (alike if self.turn >= self.deadline else abs(self.best))
+            self.deadline = min(self.deadline, 2 * turn)
+            hopeless |= values > self.best + (alike if turn >= self.deadline else abs(self.best))
         return every(hopeless | (iteration.status != Status.RUNNING))
 
 
@@ -166,12 +169,16 @@ def _distinct(found: Found, ordered: bool = False) -> Found:
         found.error[1:], found.error[:-1]
     )
     group = np.cumsum(np.append(0, apart))
-    extremity = np.abs(np.log(np.abs(found.point) + (found.point == 0))).sum(axis=1).round(1)
-    order = np.lexsort((extremity, found.handicap, group))
+    order = np.lexsort((extremity(found.point).round(1), found.handicap, group))
     kept = order[np.unique(group[order], return_index=True)[1]]
     twins = np.flatnonzero((group == 0) & (found.handicap == found.handicap[kept[0]]))
     twins = twins[differ(found.point[twins], found.point[kept[0]], ordered)]
     return take(found, np.insert(kept, 1, twins[:1]))
+
+
+def extremity(points: Array) -> Array:
+    """How far each point's parameters are from 1, on a log scale."""
+    return np.asarray(np.abs(np.log(np.abs(points) + (points == 0))).sum(axis=1))
 
 
 def differ(points: Array, point: Array, ordered: bool = False) -> Any:

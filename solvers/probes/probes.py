@@ -1,6 +1,6 @@
 """The experiments on one problem, each made once however many runs ask for it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -15,10 +15,10 @@ from ..problem import Problem, Starts
 from .fate import Landing, landing
 from .multistart import ROWS, Found, by_continuation, contenders, differ, multistart, on_all_rows
 from .stationarity import Kind, Stationarity, in_bowl, stationarity
-from .tolerances import MATTERS, PLAINLY, REAL, VANISHING, Sample, affordable
+from .tolerances import MATTERS, NEAR_LIMIT, PLAINLY, REAL, VANISHING, Sample, affordable
 
 RESTARTS = 4  # Of a descent, each from a lower point that the profiles found.
-REMEMBERED = 256  # Points.
+REMEMBERED = 512  # Outcomes, for each problem.
 
 
 class Best(NamedTuple):
@@ -27,17 +27,30 @@ class Best(NamedTuple):
     excuse: str = ""  # Why better values elsewhere do not count.
 
 
-@dataclass
-class _Results:
-    examined: dict[bytes, Finding | tuple[Check, ...]] = field(default_factory=dict)
-    landings: dict[bytes, Landing] = field(default_factory=dict)
-    guesses: dict[tuple[bytes, int], tuple[Starts[Any], Array]] = field(default_factory=dict)
-    sampled: dict[tuple[bytes, int], Found] = field(default_factory=dict)
-    found: dict[tuple[bytes, int], Found] = field(default_factory=dict)
-    starts: dict[tuple[bytes, int, str], Array] = field(default_factory=dict)
+_OUTCOMES = WeakKeyDictionary[Problem, dict[Hashable, Any]]()
 
 
-_RESULTS = WeakKeyDictionary[Problem, _Results]()
+def remembered[*Given, Outcome](
+    experiment: Callable[[Probes, *Given], Outcome],
+) -> Callable[[Probes, *Given], Outcome]:
+    """Makes the experiment only once for each problem, seed and first argument."""
+
+    def recalled(probes: Probes, *given: *Given) -> Outcome:
+        outcomes, key = _OUTCOMES.setdefault(probes.problem, {}), (experiment, probes.seed, _key(given[:1]))
+        if key not in outcomes:
+            if len(outcomes) > REMEMBERED:  # A new dictionary, since another thread may be reading this one.
+                outcomes = _OUTCOMES[probes.problem] = {}
+            outcomes[key] = experiment(probes, *given)
+        outcome: Outcome = outcomes[key]
+        return outcome
+
+    return recalled
+
+
+def _key(given: object) -> Hashable:
+    if isinstance(given, tuple):
+        return tuple(map(_key, given))
+    return given.tobytes() if isinstance(given, np.ndarray) else given
 
 
 class Probes:
@@ -45,16 +58,11 @@ class Probes:
 
     def __init__(self, problem: Problem, seed: int = 0) -> None:
         self.problem, self.objective, self.seed = problem, problem.objective, seed
-        self.results = _RESULTS.setdefault(problem, _Results())
         self.matters = 0.0 if problem.rows is None else MATTERS  # A plain function has no natural zero.
-        for kept in (self.results.examined, self.results.landings):
-            if len(kept) > REMEMBERED:
-                kept.clear()
 
+    @remembered
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
-        if (outcome := self.results.examined.get(point.tobytes())) is None:
-            outcome = self.results.examined[point.tobytes()] = self.problem.checks.examine(point)
-        return outcome
+        return self.problem.checks.examine(point)
 
     def stationarity(self, point: Array, start: Array) -> Stationarity:
         """Floating point has no end of digits near zero, so a run never gets there: zero is tested too."""
@@ -75,15 +83,14 @@ class Probes:
                 return limit
         return here
 
+    @remembered
     def landing(self, here: Stationarity, start: Array) -> Landing:
         own = self.examine(here.point)
         if isinstance(own, Finding):
             return Landing(
                 here.sample, own if own.verdict in ("converged", "not-unique", "no-optimum") else None
             )
-        if (found := self.results.landings.get(here.point.tobytes())) is None:
-            found = self.results.landings[here.point.tobytes()] = landing(self.problem, here, start)
-        return found
+        return landing(self.problem, here, start)
 
     def descend(self, point: Array, start: Array, moved: bool = False) -> Landing:
         """Where safeguarded methods lead. If one has already `moved` the point, it is looked at first."""
@@ -101,34 +108,30 @@ class Probes:
         assert found is not None
         return found
 
+    @remembered
     def guesses(self, known: Array) -> tuple[Starts[Any], Array]:
         """The model's, on a sample of the rows. They keep the values that are not NaN in `known`."""
-        if (key := (known.tobytes(), self.seed)) not in self.results.guesses:
-            starts = self.problem.starts(self.objective.sample(max(ROWS, REAL * len(known))), known)
-            guesses = starts.guess(np.random.default_rng(self.seed))
-            if len(guesses) > 1 and np.array_equal(known, self.objective.fixed, equal_nan=True):
-                guesses = np.vstack([guesses, by_continuation(self.problem, starts.objective, self.seed)])
-            self.results.guesses[key] = starts, guesses
-        return self.results.guesses[key]
+        starts = self.problem.starts(self.objective.sample(max(ROWS, REAL * len(known))), known)
+        guesses = starts.guess(np.random.default_rng(self.seed))
+        if len(guesses) > 1 and np.array_equal(known, self.objective.fixed, equal_nan=True):
+            guesses = np.vstack([guesses, by_continuation(self.problem, starts.objective, self.seed)])
+        return starts, guesses
 
     def searches(self) -> bool:
         """Whether the multistart has more to try than the automatic start."""
         starts, guesses = self.guesses(self.objective.fixed)
         return len(guesses) > 1 or len(starts.vary(guesses, np.random.default_rng(self.seed))) > 0
 
+    @remembered
     def on_sample(self, known: Array) -> tuple[Starts[Any], Found]:
         starts, guesses = self.guesses(known)
-        if (key := (known.tobytes(), self.seed)) not in self.results.sampled:
-            self.results.sampled[key] = multistart(starts, guesses, self.seed)
-        return starts, self.results.sampled[key]
+        return starts, multistart(starts, guesses, self.seed)
 
+    @remembered
     def multistart(self, known: Array) -> Found:
         starts, found = self.on_sample(known)
-        if starts.objective is self.objective or not len(found.value):
-            return found
-        if (key := (known.tobytes(), self.seed)) not in self.results.found:
-            self.results.found[key] = on_all_rows(self.objective, starts, found)
-        return self.results.found[key]
+        whole = starts.objective is self.objective or not len(found.value)
+        return found if whole else on_all_rows(self.objective, starts, found)
 
     def best(self, own: Best | None = None, here: Stationarity | None = None) -> Best | None:
         """The best that can be found. It is `own`, which has ended `here`, unless something beats that."""
@@ -162,11 +165,16 @@ class Probes:
             limits.append(other)
         return self._chosen(sound, [*limits, *filter(None, map(self._beyond, limits[:2]))])
 
-    def nears_limit(self, value: float) -> bool:
-        """Whether the best that can be found is a runaway's limit, and that value all but equals it."""
-        best = self.best()
-        limit = best.landing.best.value if best and _is_finite_runaway(best.landing) else np.nan
-        return bool(abs(value - limit) <= PLAINLY / REAL * abs(limit))
+    def limit_near(self, value: float) -> Landing | None:
+        """The best that can be found, if it is a runaway's limit and that value all but equals it."""
+        limit = self._limit()
+        return (
+            limit if limit and abs(value - limit.best.value) <= NEAR_LIMIT * abs(limit.best.value) else None
+        )
+
+    @remembered
+    def _limit(self) -> Landing | None:
+        return best.landing if (best := self.best()) and _is_finite_runaway(best.landing) else None
 
     def twin(self, optimum: Sample) -> Array | None:
         """A really different optimum that is just as good."""
@@ -199,13 +207,15 @@ class Probes:
             return None
         signs = np.where(np.isin(np.arange(len(point)), list(fate.limits)), -1, 1)
         mirrored = self.objective.geometry.feasible(signs * np.array([limit.origin, point]))
-        ends = solve(self.objective, safe_method(self.objective), mirrored, limit=10 * REAL)
-        for origin, sample in zip(
-            mirrored, map(Sample, ends.point, ends.value, ends.error, strict=False), strict=True
-        ):
+        for origin, sample in zip(mirrored, self._briefly(mirrored), strict=True):
             if sample.beats(limit.landing.best, self.matters):
                 return Best(self.descend(sample.point, limit.origin, moved=True), origin)
         return None
+
+    @remembered
+    def _briefly(self, starts: Array) -> list[Sample]:
+        ends = solve(self.objective, safe_method(self.objective), starts, limit=10 * REAL)
+        return list(map(Sample, ends.point, ends.value, ends.error, strict=True))
 
     def _chosen(self, sound: Best | None, others: list[Best]) -> Best | None:
         """An optimum, unless a limit beats it. A limit that is merely as good is no more than a plateau."""

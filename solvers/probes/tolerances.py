@@ -11,6 +11,7 @@ REAL = 10  # Two values differ once they are this many times their errors apart.
 LEVEL = 1_000  # No slope is left once a Newton step would gain less than this many errors.
 MATTERS = 1e-6  # With data, a smaller share of the objective is far below any test's threshold.
 PLAINLY = 1e-3  # A larger share is more than a run that stopped early could leave.
+NEAR_LIMIT = 1e-4  # Within this share of a runaway's limit, going further shows nothing new.
 DIGITS = 1e-9  # A step below this share of a parameter changes no digit that anyone reads.
 VANISHING = 1e-6  # A parameter that has shrunk to this share of its start may be on its way to zero.
 OVERFLOWING = 1e150  # Beyond this a parameter cannot even be squared.
