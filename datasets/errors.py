@@ -1,14 +1,30 @@
 """What goes wrong with a file, the words to say where, and the largest tables that are accepted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
 MAX_BYTES = 2_000_000_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = MAX_BYTES // 2  # What a text file of the largest size can hold.
+_KEEP_LESS = "Keep only the rows and columns you need."
 
 
 class FileError(ValueError):
     """A file cannot be read or written; the message says why, where, and what to do."""
+
+
+@contextmanager
+def blaming(file: Path) -> Iterator[None]:
+    """Whatever goes wrong while the file is read becomes a FileError that names it."""
+    try:
+        yield
+    except FileError as error:
+        raise FileError(f"{file.name or file}: {error}") from error
+    except OSError as error:
+        raise FileError(f"Cannot read {file}: {error.strerror}. Check its name and folder.") from error
+    except MemoryError as error:
+        raise FileError(f"{file.name} is over the limit of this computer's memory. {_KEEP_LESS}") from error
 
 
 def quote(text: str) -> str:
@@ -25,10 +41,7 @@ def name_lines(lines: Sequence[int]) -> str:
 
 def check_size(size: int, what: str = "The file") -> None:
     if size > MAX_BYTES:
-        raise FileError(
-            f"{what} takes {size / 1e9:,.2f} GB, over the limit of 2 GB. "
-            "Keep only the rows and columns you need."
-        )
+        raise FileError(f"{what} takes {size / 1e9:,.2f} GB, over the limit of 2 GB. {_KEEP_LESS}")
 
 
 def check_shape(rows: int, columns: int) -> None:
@@ -38,7 +51,5 @@ def check_shape(rows: int, columns: int) -> None:
             "Keep only those you need, with one observation to a row."
         )
     if rows * columns > MAX_CELLS:
-        raise FileError(
-            f"The table spans {rows:,} rows by {columns:,} columns, over the limit of {MAX_CELLS:,} cells. "
-            "Keep only the rows and columns you need."
-        )
+        shape = f"{rows:,} rows by {columns:,} columns"
+        raise FileError(f"The table spans {shape}, over the limit of {MAX_CELLS:,} cells. {_KEEP_LESS}")

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 
 from .errors import FileError, quote
 
@@ -60,6 +60,15 @@ class Reading:
                 raise FileError(
                     f"{quote(kind)} is not a type for column {quote(column)}. Use number, category or date."
                 )
+
+    @property
+    def line_numbers(self) -> list[int]:
+        return list(filter(None, (self.header_row, self.first_line, self.last_line)))
+
+    def overruled(self, other: Reading) -> Reading:
+        """This reading, with whatever the other one sets."""
+        given = {name: value for name, value in vars(other).items() if value not in (None, ())}
+        return replace(self, **given | {"types": {**self.types, **other.types}})
 
     def arguments(self) -> list[str]:
         """The flags that ask for this reading."""

@@ -1,36 +1,27 @@
 """Reading a table again, and finding its rows in the new version."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 lazy import numpy as np
 lazy import pandas as pd
 
 from .errors import FileError
 from .overrides import Reading
-from .reading import load_table, parse_table
-from .table import Table
-lazy from .table import Progress
+from .reading import load_table, read_source
+from .table import Progress, Table
+lazy from .reading.step1_text import frame_source
 
 _GAP = "#N/A"  # An empty cell will not do: a row of them would be skipped as blank.
-
-
-def overruled(reading: Reading, overrides: Reading) -> Reading:
-    """The first reading, with whatever the second one sets."""
-    unset = asdict(Reading())
-    given = {name: value for name, value in asdict(overrides).items() if value != unset[name]}
-    given["types"] = {**reading.types, **overrides.types}
-    return replace(reading, **given)
 
 
 def matches_its_file(table: Table, progress: Progress | None = None) -> bool:
     """Whether reading the file today gives this very table."""
     try:
-        return table.path is not None and load_table(table.path, table.reading, progress).frame.equals(
-            table.frame
-        )
+        today = table.path and load_table(table.path, table.reading, progress)
     except FileError:
         return False
+    return today is not None and today.frame.equals(table.frame)
 
 
 def reread(table: Table, reading: Reading, progress: Progress | None = None) -> Table:
@@ -55,17 +46,14 @@ def _retyped(table: Table, reading: Reading) -> Table | None:
     frame, before = table.frame, table.reading.types
     others = [name for name in table.summary if before.get(name) == reading.types.get(name)]
     kinds = {name: table.summary[name].kind for name in others if not table.summary[name].fault}
-    decimal = table.detected.decimal or "."
-    text = frame.to_csv(sep="\t", decimal=decimal, lineterminator="\n", index=False, na_rep=_GAP)
     how = Reading(
-        "\t", decimal, 1, first_line=2, last_line=text.count("\n"), missing=[_GAP, *reading.missing]
+        decimal=table.detected.decimal, missing=[_GAP, *reading.missing], types=kinds | {**reading.types}
     )
     how = replace(how, date_order=reading.date_order, century_from=reading.century_from)
-    new = parse_table(text, replace(how, types={**kinds, **reading.types}), table.name)
-    new.frame.attrs["summary_rows"] = frame.attrs.get("summary_rows", 0)
-    if list(new.summary) != list(table.summary) or not new.frame[others].equals(frame[others]):
-        return None
-    return replace(new, path=table.path, reading=reading, detected=table.detected, sheets=table.sheets)
+    new, _ = read_source(frame_source(frame, how, _GAP))
+    new.attrs["summary_rows"] = frame.attrs.get("summary_rows", 0)
+    is_same = new.columns.equals(frame.columns) and new[others].equals(frame[others])
+    return replace(table, frame=new, reading=reading) if is_same else None
 
 
 def follow_rows(rows: Collection[int], old: Table, new: Table) -> dict[int, int]:

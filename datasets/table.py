@@ -17,6 +17,10 @@ Progress = Callable[[float], object]
 """Called with the fraction done. It may raise, to cancel."""
 
 
+def unwatched(fraction: float) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class ColumnSummary:
     """`kind` is number, category or date. A column with a `fault` is kept as text and cannot be fitted."""
@@ -36,7 +40,6 @@ class Table:
     reading: Reading = DETECT
     detected: Reading = DETECT
     sheets: tuple[str, ...] = ()
-    notices: tuple[str, ...] = field(init=False)
     summary: dict[str, ColumnSummary] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -48,7 +51,10 @@ class Table:
             for name, column in bare.items()
         }
         object.__setattr__(self, "summary", summary)
-        object.__setattr__(self, "notices", tuple(self.frame.attrs.get("notices", ())))
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        return tuple(self.frame.attrs.get("notices", ()))
 
     @property
     def faults(self) -> dict[str, str]:

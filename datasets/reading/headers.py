@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from string import digits
 
 from ..errors import quote
 from .cells import is_date, to_number
-from .lines import KEY, ONE_COLUMN, VALUE, WORD, Line, Shape, roles_of, split
+from .step2_lines import KEY, ONE_COLUMN, VALUE, WORD, Line, Shape, roles_of, split
 
 _SYMBOL = (
     r"(?:[kcdmµμunpfMGT]?(?:m|g|s|l|L|M|mol|V|A|W|J|N|Pa|Hz|K|bar|eV|S|Ω|[Oo]hms?|rad|sec|Da)|°[CF]?|[%$€£#1]"
@@ -19,6 +18,7 @@ _SYMBOL = (
 _UNIT = re.compile(rf"[(\[<].*[)\]>]|-+|{_SYMBOL}(?:[ /*·.]{_SYMBOL})*")
 _RULE = re.compile(r"[\s,;|#%]*[-=+:*_~][-=+:*_~\s,;|#%]*")
 _MARK = re.compile(r"^ *(?:#+(?! of )|//)\s*")
+_COUNTER = re.compile(r"\d+$")
 _MOST_LINES = 8  # In a header, with its units and the like.
 
 
@@ -29,6 +29,14 @@ class Header:
     line: int = 0
     names: list[str] = field(default_factory=list)
     problem: str | None = None  # Why the names cannot be matched with the columns.
+
+    @property
+    def notices(self) -> list[str]:
+        if not self.line:
+            return ["There is no header, so the columns are named V1, V2 and so on."]
+        if WORD in (roles := roles_of(self.names)) or VALUE not in roles:
+            return []
+        return [f"The numbers on line {self.line} are read as names; --header-row 0 makes them data."]
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,8 @@ class HeaderFinder:
         if stack and not (is_setting and self._ends_settings(stack[-1], above)):
             return self._under(self._choose(stack, above), [*above, *odd])
         opens_file = len(odd) == 1 and KEY not in odd[0].roles and not any(line.used for line in above)
-        if opens_file and self.shape.used > 2 and not self.shape.starts_like(odd[0]):  # "time,5,1,20"
+        is_titled = opens_file and self.shape.used > 2 and not self.shape.starts_like(odd[0])  # "time,5,1,20"
+        if is_titled or (odd and set(odd[0].roles) == {WORD} and self._names(odd[0])):
             return Header(odd[0].number, self._names(odd[0]) or odd[0].cells), odd[0].last + 1
         first = next(line for line in lead if self.shape.starts_like(line) and self.shape.count(line)[0])
         return Header(problem=self._mismatch(above)), first.number
@@ -103,10 +112,9 @@ class HeaderFinder:
     def _shares_a_label(self, line: Line) -> bool:
         """Whether a row has one of its labels, but for the digits: S1 and S2."""
         labels = [i for i, role in enumerate(line.roles) if role == WORD and i not in self.shape.values]
-        pairs = (
-            (line.cells[i], c) for i in labels for r in self.rows if r is not line for c in r.cells[i : i + 1]
-        )
-        return any(a.rstrip(digits) == b.rstrip(digits) for a, b in pairs)
+        others = [row.cells for row in self.rows if row is not line]
+        pairs = ((line.cells[i], cell) for i in labels for cells in others for cell in cells[i : i + 1])
+        return any(_COUNTER.sub("1", a) == _COUNTER.sub("1", b) for a, b in pairs)
 
     def _names(self, line: Line) -> list[str]:
         """A name for each column, if the line has them. They may be parted otherwise than the cells are."""
@@ -174,7 +182,8 @@ class HeaderFinder:
 
     def _heads_units(self, line: Line) -> bool:
         """Over a line of units, names may be numbers: "time,1,2"."""
-        return line.roles[0] == WORD and line.used == self.shape.used and self.separator != " "
+        could_be_title = self.separator == " " and WORD in line.roles[1:]
+        return line.roles[0] == WORD and line.used == self.shape.used and not could_be_title
 
     def _is_aside(self, line: Line) -> bool:
         """Whether a line could stand between a header and its rows: a marker, or units for some columns."""
@@ -183,7 +192,8 @@ class HeaderFinder:
         return is_marker or (self._units(line) >= 0.5 and not self.shape.count(line)[0])
 
     def _ends_settings(self, line: Line, above: Sequence[Line]) -> bool:
-        return any(other.last + 1 == line.number and other.used == line.used > 1 for other in above)
+        before = (other for other in above if other.last + 1 == line.number and not other.is_comment)
+        return any(other.used == line.used > 1 for other in before)
 
     def _choose(self, stack: Sequence[Line], above: Sequence[Line]) -> Line:
         """The top line, unless a lower one is clearly better. `stack` runs upwards."""
@@ -192,7 +202,9 @@ class HeaderFinder:
             names = [name for name in self._names(line) if name]
             excess = max(len(names) - self.shape.width, 0)
             is_title = self.separator == "," and ", " in line.text and '"' not in line.text
-            return (len(names) + len(set(names)) - 3 * excess) / (2 if is_title else 1)
+            return (len(names) + len(set(names)) - roles_of(names).count(VALUE) - 3 * excess) / (
+                2 if is_title else 1
+            )
 
         in_settings = len(stack) > 3 or self._ends_settings(stack[-1], above)
         named = [line for line in stack[:-1] if self._units(line) < (1 if in_settings else 0.5)] + [stack[-1]]

@@ -14,7 +14,7 @@ import json
 import re
 import sys
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 from xml.etree.ElementTree import ParseError, iterparse
@@ -31,35 +31,52 @@ Merges = dict[tuple[int, int], int]
 """The last row of each cell that is merged downwards, by its first row and its column."""
 
 
+def main(wanted: str | None, decimal: str, size: int) -> None:
+    with suppress(ImportError, ValueError, OSError):  # The system may have no such limit, or a lower one.
+        limit = _SPARE_MEMORY + _MEMORY_PER_BYTE * size
+        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+    rows: Iterable[list[str]] = ()
+    try:
+        report, rows = _convert(sys.stdin.buffer.read(), wanted, decimal)
+    except calamine.PasswordError:
+        report = {"problem": "The workbook has a password. Save a copy without one."}
+    except (calamine.CalamineError, ParseError, ValueError) as error:
+        if "limit" in str(error):  # calamine has one of its own on the cells of a sheet.
+            raise MemoryError from error
+        report = {"problem": "This is a damaged workbook or another kind of document. Save the data as CSV."}
+    with io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="") as output:
+        print(json.dumps(report), file=output)
+        csv.writer(output, delimiter="\t", lineterminator="\n").writerows(rows)
+
+
 def find_sheet(wanted: str, sheets: Sequence[str]) -> str | None:
+    """By its name in any case, or else by its position."""
     known = {str(i): name for i, name in enumerate(sheets, 1)} | {name.casefold(): name for name in sheets}
     return known.get(str(wanted).casefold())
 
 
-def convert(data: bytes, wanted: str | None, decimal: str) -> tuple[dict[str, Any], Iterator[list[str]]]:
+def _convert(data: bytes, wanted: str | None, decimal: str) -> tuple[dict[str, Any], Iterable[list[str]]]:
     book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
     if wanted is None:
         sheet = _first_table(book)
     elif name := find_sheet(wanted, book.sheet_names):
         sheet = _sheet(book, name)
     else:
-        return {"sheets": book.sheet_names, "sheet": None}, iter(())
+        return {"sheets": book.sheet_names}, ()
     if sheet.end is None:
-        return {"problem": "The sheet is empty. Choose one that holds a table."}, iter(())
+        return {"problem": "The sheet is empty. Choose one that holds a table."}, ()
     try:
         merges = {first: last[0] for first, last in sheet.merged_cell_ranges if last[0] > first[0]}
     except calamine.MergedCellsNotSupported:
         merges = _open_document_merges(data, sheet.name)
-    cells = (cell for row in sheet.to_python(nrows=_SAMPLE_ROWS) for cell in row)
-    typed = [cell.strip() for cell in cells if isinstance(cell, str) and 0 < len(cell) < 50]
-    report = {
-        "sheets": book.sheet_names,
-        "sheet": sheet.name,
-        "merged": sorted({top + 1 for top, _ in merges}),
-        "typed": typed,
-        "thousands": any(map(_THOUSANDS.fullmatch, typed)),
-    }
-    return report, _rows(sheet, merges, decimal)
+    typed = [cell.strip() for cell in _sample(sheet) if isinstance(cell, str) and 0 < len(cell) < 50]
+    report = {"sheets": book.sheet_names, "sheet": sheet.name, "merged": sorted({i + 1 for i, _ in merges})}
+    spelling = {"typed": typed, "thousands": any(map(_THOUSANDS.fullmatch, typed))}
+    return report | spelling, _rows(sheet, merges, decimal)
+
+
+def _sample(sheet: calamine.CalamineSheet) -> list[object]:
+    return [cell for row in sheet.to_python(nrows=_SAMPLE_ROWS) for cell in row]
 
 
 def _sheet(book: calamine.CalamineWorkbook, name: str) -> calamine.CalamineSheet:
@@ -74,8 +91,7 @@ def _first_table(book: calamine.CalamineWorkbook) -> calamine.CalamineSheet:
     fallback = None
     for entry in book.sheets_metadata:
         if entry.visible == calamine.SheetVisibleEnum.Visible and (sheet := _sheet(book, entry.name)).end:
-            cells = (cell for row in sheet.to_python(nrows=_SAMPLE_ROWS) for cell in row)
-            if sum(isinstance(cell, int | float) for cell in cells) > 1:
+            if sum(isinstance(cell, int | float) for cell in _sample(sheet)) > 1:
                 return sheet
             fallback = fallback or sheet
     return fallback or book.get_sheet_by_index(0)
@@ -126,24 +142,6 @@ def _spell(cell: object, decimal: str) -> str:
     if isinstance(cell, str) and (duration := _DURATION.fullmatch(cell)):
         return duration.expand(r"\1:\2:\3")
     return str(cell).upper() if isinstance(cell, bool) else " ".join(str(cell).splitlines())
-
-
-def main(sheet: str | None, decimal: str, size: int) -> None:
-    with suppress(ImportError, ValueError, OSError):  # The system may have no such limit, or a lower one.
-        limit = _SPARE_MEMORY + _MEMORY_PER_BYTE * size
-        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
-    rows: Iterator[list[str]] = iter(())
-    try:
-        report, rows = convert(sys.stdin.buffer.read(), sheet, decimal)
-    except calamine.PasswordError:
-        report = {"problem": "The workbook has a password. Save a copy without one."}
-    except (calamine.CalamineError, ParseError, ValueError) as error:
-        if "limit" in str(error):  # calamine has one of its own on the cells of a sheet.
-            raise MemoryError from error
-        report = {"problem": "This is a damaged workbook or another kind of document. Save the data as CSV."}
-    with io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="") as output:
-        print(json.dumps(report), file=output)
-        csv.writer(output, delimiter="\t", lineterminator="\n").writerows(rows)
 
 
 if __name__ == "__main__":

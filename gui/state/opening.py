@@ -86,7 +86,7 @@ def _opened(request: Request, progress: Progress | None) -> Document:
             raise InputError(f"{flags[0]} says how to read a table, but there is none. Leave it out.")
         if stored is None:
             return Document(None, request.edit(None, None))
-    elif (reading := revision.overruled(stored.table.reading, request.reading)) != stored.table.reading:
+    elif (reading := stored.table.reading.overruled(request.reading)) != stored.table.reading:
         stored = with_table(stored, read_again(stored, reading, progress))
     return replace(stored, spec=request.edit(stored.spec, stored.frame))
 

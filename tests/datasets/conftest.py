@@ -18,6 +18,6 @@ def load(tmp_path):
 @pytest.fixture
 def small_chunks(monkeypatch):
     """Make a few hundred rows take the path of a very large file."""
-    monkeypatch.setattr("datasets.reading.rows.CHUNK_BYTES", 512)
-    monkeypatch.setattr("datasets.reading.lines._SCANNED", 2048)
-    monkeypatch.setattr("datasets.reading.lines._END", 512)
+    monkeypatch.setattr("datasets.reading.step5_rows.CHUNK_BYTES", 512)
+    monkeypatch.setattr("datasets.reading.step2_lines._SCANNED", 2048)
+    monkeypatch.setattr("datasets.reading.step2_lines._END", 512)

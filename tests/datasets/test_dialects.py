@@ -40,6 +40,7 @@ def spell(cell, decimal, minus):
 
 @settings(
     max_examples=120,
+    derandomize=True,
     phases=[Phase.generate],
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )

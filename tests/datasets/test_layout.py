@@ -90,6 +90,8 @@ def test_lines_that_are_not_data_are_skipped_and_reported(load, text, word):
         ("a,1\nb,2\nc,4\n", {"V1": ["a", "b", "c"], "V2": [1, 2, 4]}),
         ("p;q;y\na;b;1,5\nc;d;2,5\n", {"p": ["a", "c"], "q": ["b", "d"], "y": [1.5, 2.5]}),
         ("g,y\nsu\u0308d,1\nsüd,2\n", {"g": ["süd", "süd"], "y": [1, 2]}),
+        ("Trial\n\nplot,y\nplot1,2\nplot2,5\n", {"plot": ["plot1", "plot2"], "y": [2, 5]}),
+        ("drug,y\nNone,2\nNone,5\n", {"drug": ["None", "None"], "y": [2, 5]}),
         ("x,y\n1,2\n", {"x": [1], "y": [2]}),
         ("p,q\na,b\nc,d\n", {"p": ["a", "c"], "q": ["b", "d"]}),
         ("#,y\n1,5\n2,6\n", {"#": [1, 2], "y": [5, 6]}),
@@ -189,3 +191,22 @@ def test_asking_for_what_was_detected_changes_nothing(text):
 def test_a_paste_from_a_spreadsheet():
     table = parse_table(CLEAN.replace(",", "\t").replace("\n", "\r\n"))
     assert (table.name, table.path, table.frame.to_dict("list")) == ("Pasted data", None, TABLE)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "Run 7\n\nid  dose   mass\nS0   202  400.0\nS1        401.0\nS2   516  401.5\nS3   722  402.5\n",
+            {"id": ["S0", "S1", "S2", "S3"], "dose": [202, -1, 516, 722], "mass": [400, 401, 401.5, 402.5]},
+        ),
+        (
+            "      city    y\n  New York  1.5\n      Rome  5.5\n  New York  9.5\n",
+            {"city": ["New York", "Rome", "New York"], "y": [1.5, 5.5, 9.5]},
+        ),
+        ("# End\n# XYDATA\nT signal\nmid 0.5\nlow 6.5\n", {"T": ["mid", "low"], "signal": [0.5, 6.5]}),
+        ("Gain,1\nHeat,25.0,C\nt,x,y\n1,2,5\n3,7,4\n", {"t": [1, 3], "x": [2, 7], "y": [5, 4]}),
+    ],
+)
+def test_what_stands_above_a_small_table_is_not_taken_for_it(load, text, expected):
+    assert load(text).frame.astype(object).fillna(-1).to_dict("list") == expected

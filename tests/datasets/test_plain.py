@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from datasets import FileError, load_table
-from datasets.reading import rows
+from datasets.reading import step5_rows as rows
 
 RANDOM = np.random.default_rng(0)
 LINES = ["n,x,y", *(f"{i},{RANDOM.normal()!r},{RANDOM.normal():.3f}" for i in range(3_000))]
@@ -46,7 +46,7 @@ def test_it_agrees_with_the_chunks(tmp_path, monkeypatch, late_line, taken, endi
 
     cuts = []
     monkeypatch.setattr(rows, "ONE_CALL", range(1 << 28))
-    monkeypatch.setattr(rows, "_cut", lambda *parts, cut=rows._cut: cuts.append(parts) or cut(*parts))
+    monkeypatch.setattr(rows._Parser, "_cut", lambda self, cut=rows._Parser._cut: cuts.append(1) or cut(self))
     quick, quick_remarks = outcome(path)
     pd.testing.assert_frame_equal(quick, frame, check_exact=True)
     assert (quick_remarks, not cuts) == (remarks, taken)

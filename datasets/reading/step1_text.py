@@ -13,18 +13,19 @@ from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
-lazy import numpy as np
+import numpy as np
 lazy import pandas as pd
 lazy from bs4.dammit import UnicodeDammit
 
 from ..errors import FileError, check_size, name_lines, quote
-from ..overrides import DETECT, Reading
+from ..overrides import Reading
 from ..table import Progress
 from .cells import find_decimal
-lazy from .workbook import find_sheet
+lazy from . import workbook
 
 Bytes = bytes | memoryview
 _PIECE = 1 << 24
@@ -61,28 +62,12 @@ class Source:
     """Text whose lines end in a line feed, and what the file's format says about it."""
 
     data: Bytes
-    encoding: str | None = None  # None if the file was not text.
-    plain_file: Path | None = None  # A file that holds these very bytes.
-    sheet: str | None = None
+    reading: Reading  # The user's overrides, and what the format declares. Only text has an encoding.
     sheets: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
-    declared: Reading = DETECT
+    plain_file: Path | None = None  # A file that holds these very bytes.
     orders: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Of the levels of a column.
     doubts_points: bool = False  # A workbook has text such as 1.250, and none that says what the point means.
-
-    def complete(self, reading: Reading) -> Reading:
-        """The user's overrides, and what the format declares where there are none."""
-        given = {name: value for name, value in vars(reading).items() if value is not None}
-        given |= {"types": {**self.declared.types, **reading.types}}
-        given |= {"separator": self.declared.separator or reading.separator}
-        return replace(self.declared, **given)
-
-
-def pasted_source(text: str) -> Source:
-    if not text.strip():
-        raise FileError("The pasted text is empty. Copy the cells, with their header, and paste again.")
-    check_size(len(text), "The pasted text")
-    return _text(text.encode(errors="replace"), "utf-8")
 
 
 def file_source(path: Path, reading: Reading, progress: Progress) -> Source:
@@ -90,9 +75,11 @@ def file_source(path: Path, reading: Reading, progress: Progress) -> Source:
     if path.is_dir():
         raise FileError("This is a folder, not a table. Choose a file inside it.")
     check_size(size := path.stat().st_size)
-    with path.open("rb") as file:
-        # numpy reads a large file five times as fast as Python does. A pipe has no size.
-        data = np.fromfile(file, np.uint8).data if size else _unpacked(file, progress)
+    with path.open("rb") as file, ThreadPoolExecutor(1) as pool:
+        # numpy reads a large file five times as fast as Python does, and pandas can load meanwhile.
+        content = pool.submit(np.fromfile, file, np.uint8) if size else None  # A pipe has no size.
+        import_module("pandas")
+        data = content.result().data if content else _unpacked(file, progress)
     try:
         if re.match(_GZIP, data):
             return _convert(_unpacked(gzip.open(io.BytesIO(data)), progress), reading, progress)
@@ -104,13 +91,20 @@ def file_source(path: Path, reading: Reading, progress: Progress) -> Source:
     return replace(source, plain_file=path) if size and source.data is data else source
 
 
-def _convert(data: Bytes, reading: Reading, progress: Progress) -> Source:
-    if _is_workbook(data):
-        return _from_workbook(bytes(data), reading, progress)
-    for package, signature in _STATISTICS_PACKAGES.items():
-        if re.match(signature, data):
-            return _from_statistics_package(io.BytesIO(data), package)
-    return _text(data, reading.encoding)
+def pasted_source(text: str, reading: Reading) -> Source:
+    if not text.strip():
+        raise FileError("The pasted text is empty. Copy the cells, with their header, and paste again.")
+    check_size(len(text), "The pasted text")
+    return _from_text(text.encode(errors="replace"), replace(reading, encoding="utf-8"))
+
+
+def frame_source(frame: pd.DataFrame, reading: Reading, gap: str = "") -> Source:
+    """Rows that are already in memory, written out so that the user's overrides can apply to them."""
+    decimal = reading.decimal or "."
+    text = frame.to_csv(sep="\t", decimal=decimal, na_rep=gap, index=False, lineterminator="\n")
+    whole = Reading(decimal=decimal, header_row=1, first_line=2, last_line=max(text.count("\n"), 2))
+    reading = replace(whole.overruled(reading), separator="\t", encoding=None, sheet=None)
+    return Source(text.encode(errors="replace"), reading)
 
 
 def _not_a_table(what: str) -> FileError:
@@ -125,15 +119,34 @@ def _unpacked(file: IO[bytes] | gzip.GzipFile, progress: Progress) -> bytes:
     return data.getvalue()
 
 
-def _text(data: Bytes, encoding: str | None) -> Source:
+def _is_workbook(data: Bytes) -> bool:
+    if not re.match(_ZIP, data):
+        return bool(re.match(_OLD_EXCEL, data))
+    return bool({"[Content_Types].xml", "content.xml"} & set(zipfile.ZipFile(io.BytesIO(data)).namelist()))
+
+
+def _convert(data: Bytes, reading: Reading, progress: Progress) -> Source:
+    if _is_workbook(data):
+        return _from_workbook(bytes(data), reading, progress)
+    for package, signature in _STATISTICS_PACKAGES.items():
+        if re.match(signature, data):
+            return _from_statistics_package(io.BytesIO(data), package, reading)
+    return _from_text(data, reading)
+
+
+def _from_text(data: Bytes, reading: Reading) -> Source:
     for what, signature in _OTHER_FORMATS.items():
         if re.match(signature, bytes(data[:10_000]).removeprefix(BOM_UTF8)):
             raise _not_a_table(what)
-    if encoding or np.frombuffer(data, np.uint8).max(initial=0) > 127:  # ASCII is UTF-8 already.
-        text, encoding = _decode(bytes(data), encoding)
-        # Files joined end to end have several byte-order marks.
-        if encoding != "utf-8" or "\ufeff" in text or re.match(BOM_UTF8, data):
-            data = text.replace("\ufeff", "").encode(errors="replace")
+    if encoding := reading.encoding:
+        try:
+            data = _as_utf8(str(data, encoding))
+        except (LookupError, ValueError) as error:
+            advice = "Choose another encoding (--encoding)."
+            raise FileError(f"The text cannot be read as {quote(encoding)} ({error}). {advice}") from error
+    elif np.frombuffer(data, np.uint8).max(initial=0) > 127:  # ASCII is UTF-8 already.
+        decoded = UnicodeDammit(bytes(data), user_encodings=["utf-8", "cp1252", "latin-1"])
+        data, encoding = _as_utf8(decoded.unicode_markup or ""), decoded.original_encoding
     start = data[: 1 << 16]
     if not re.search(rb'[^\s,;"\0]', data):
         raise FileError("The file is empty. Choose one that holds a table.")
@@ -144,54 +157,37 @@ def _text(data: Bytes, encoding: str | None) -> Source:
         )
     if re.search(rb"\r[^\n]", start):  # As Excel for Mac ends its lines.
         data = re.sub(rb"\r{1,9}\n|\r", b"\n", data)
-    return Source(data, encoding or "utf-8")
+    return Source(data, replace(reading, encoding=encoding or "utf-8", sheet=None))
 
 
-def _decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
-    if encoding is None:
-        decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
-        return decoded.unicode_markup or "", decoded.original_encoding
-    try:
-        return data.decode(encoding), encoding
-    except (LookupError, ValueError) as error:
-        raise FileError(
-            f"The text cannot be read as {quote(encoding)} ({error}). Choose another encoding (--encoding)."
-        ) from error
-
-
-def _is_workbook(data: Bytes) -> bool:
-    if not re.match(_ZIP, data):
-        return bool(re.match(_OLD_EXCEL, data))
-    return bool({"[Content_Types].xml", "content.xml"} & set(zipfile.ZipFile(io.BytesIO(data)).namelist()))
+def _as_utf8(text: str) -> bytes:
+    """Without byte-order marks, of which files joined end to end have several."""
+    return text.replace("\ufeff", "").encode(errors="replace")
 
 
 def _from_zip(archive: zipfile.ZipFile, reading: Reading, progress: Progress) -> Source:
     """The files are chosen like sheets. The data are in the largest that is no note or licence."""
-    sizes = {
-        m.filename: m.file_size for m in archive.infolist() if m.file_size and "__MACOSX" not in m.filename
-    }
-    if not sizes:
+    members = (member for member in archive.infolist() if "__MACOSX" not in member.filename)
+    if not (sizes := {member.filename: member.file_size for member in members if member.file_size}):
         raise _not_a_table("an empty archive")
     if "project.json" in sizes:
         raise FileError("This is a Newtonscope project, not a table. Give it the ending .nscope.")
     names, name = tuple(sizes), max(sizes, key=lambda name: (not _NOTES.search(name), sizes[name]))
     if len(names) > 1 and reading.sheet is not None:
-        name, reading = _find_sheet(reading.sheet, names), replace(reading, sheet=None)
+        name, reading = _sheet_named(reading.sheet, names), replace(reading, sheet=None)
     check_size(sizes[name], "Unpacked, the file")
     source = _convert(_unpacked(archive.open(name), progress), reading, progress)
     if len(names) == 1:
         return source
     notice = f"Read {quote(name)}, one of {len(names)} files in the archive; --sheet chooses another."
-    return replace(source, sheet=name, sheets=names, notices=(notice, *source.notices))
+    reading = replace(source.reading, sheet=name)
+    return replace(source, reading=reading, sheets=names, notices=(notice, *source.notices))
 
 
-def _find_sheet(wanted: str, sheets: Sequence[str]) -> str:
-    """A sheet by its name in any case, or else by its position."""
-    if (name := find_sheet(wanted, sheets)) is None:
-        raise FileError(
-            f"There is no sheet {quote(str(wanted))}. Choose from {', '.join(map(quote, sheets))}."
-        )
-    return name
+def _sheet_named(wanted: str, sheets: Sequence[str]) -> str:
+    if name := workbook.find_sheet(wanted, sheets):
+        return name
+    raise FileError(f"There is no sheet {quote(str(wanted))}. Choose from {', '.join(map(quote, sheets))}.")
 
 
 def _from_workbook(data: bytes, reading: Reading, progress: Progress) -> Source:
@@ -199,7 +195,7 @@ def _from_workbook(data: bytes, reading: Reading, progress: Progress) -> Source:
     if data.startswith(_ZIP):
         size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
         check_size(size, "Unpacked, the workbook")
-    request = json.dumps({"sheet": reading.sheet, "decimal": reading.decimal or ".", "size": size})
+    request = json.dumps({"wanted": reading.sheet, "decimal": reading.decimal or ".", "size": size})
     command = [sys.executable, "-P", str(Path(__file__).with_name("workbook.py")), request]
     pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, **pipes) as process, ThreadPoolExecutor(1) as pool:
@@ -215,11 +211,10 @@ def _from_workbook(data: bytes, reading: Reading, progress: Progress) -> Source:
             "the table and any long text that fills many cells, choose another --sheet, or save it as CSV."
         )
     report, _, text = answer.result()[0].partition(b"\n")
-    found = json.loads(report)
-    if "problem" in found:
+    if "problem" in (found := json.loads(report)):
         raise FileError(found["problem"])
     sheets, notices = tuple(found["sheets"]), []
-    sheet = found["sheet"] or _find_sheet(str(reading.sheet), sheets)
+    sheet = found.get("sheet") or _sheet_named(str(reading.sheet), sheets)
     if tall := found["merged"]:
         notices.append(
             f"Cells merged downwards from {name_lines(tall)} count in each row that has other cells."
@@ -227,10 +222,11 @@ def _from_workbook(data: bytes, reading: Reading, progress: Progress) -> Source:
     if reading.sheet is None and len(sheets) > 1:
         notices.append(f"Read sheet {quote(sheet)}, one of {len(sheets)}; --sheet chooses another.")
     doubts_points = found["thousands"] and find_decimal(found["typed"]) is None
-    return Source(text, None, None, sheet, sheets, tuple(notices), Reading("\t"), doubts_points=doubts_points)
+    reading = replace(reading, separator="\t", encoding=None, sheet=sheet)
+    return Source(text, reading, sheets, tuple(notices), doubts_points=doubts_points)
 
 
-def _from_statistics_package(file: io.BytesIO, package: str) -> Source:
+def _from_statistics_package(file: io.BytesIO, package: str, reading: Reading) -> Source:
     """Such a file declares its names, its types and the order of its levels."""
     frame: Any
     try:
@@ -243,9 +239,6 @@ def _from_statistics_package(file: io.BytesIO, package: str) -> Source:
                 frame = pd.read_sas(file, format="sas7bdat", encoding="infer")
     except Exception as error:  # pandas has no one error for a damaged file.
         raise _not_a_table(f"a Stata or SAS file that cannot be read ({quote(str(error))})") from error
-    types = {name: "category" for name, dtype in frame.dtypes.items() if dtype.kind == "O"}
-    ordered = frame.select_dtypes("category")
-    orders = {name: [str(level) for level in cells.cat.categories] for name, cells in ordered.items()}
-    text = frame.to_csv(sep="\t", index=False, lineterminator="\n").encode(errors="replace")
-    declared = Reading("\t", ".", 1, types=types, first_line=2, last_line=max(text.count(b"\n"), 2))
-    return Source(text, declared=declared, orders=orders)
+    declared = Reading(types={name: "category" for name, dtype in frame.dtypes.items() if dtype.kind == "O"})
+    orders = {name: [*map(str, x.cat.categories)] for name, x in frame.select_dtypes("category").items()}
+    return replace(frame_source(frame, declared.overruled(reading)), orders=orders)

@@ -7,28 +7,15 @@ turn, and the one that gives the best block wins.
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby, takewhile
+from itertools import groupby, takewhile, zip_longest
 
 from ..errors import FileError, check_shape, name_lines, quote
 from ..overrides import Reading
 from .headers import Header, HeaderFinder
-from .lines import (
-    GAP,
-    KEY,
-    ONE_COLUMN,
-    VALUE,
-    WORD,
-    Line,
-    Shape,
-    Span,
-    Text,
-    find_spans,
-    roles_of,
-    split_line,
-)
+from .step2_lines import GAP, KEY, ONE_COLUMN, VALUE, WORD, Line, Shape, Span, Text, split_line, with_tabs
 
 # How much each separator's reading counts. Cells seldom hold the first three, and often hold the others.
 _SEPARATORS = {"\t": 1.5, ";": 1.5, "|": 1.5, ",": 1.0, " ": 0.9, ONE_COLUMN: 0.8}
@@ -36,6 +23,7 @@ _HEADED = 1.6  # How much more a reading counts if a header agrees with it.
 _EVEN = 0.9  # A list of settings has fewer even rows than this.
 _MOST_BLOCKS = 100
 _MOST_LOOKS = 25  # Each halves the lines among which a block's end may lie.
+Records = Sequence[tuple[int, str]]  # The text of the sampled lines, each after its number.
 
 
 @dataclass(frozen=True)
@@ -57,7 +45,8 @@ class Block:
     def is_table(self) -> bool:
         """As against a stray line, or a list of settings: names, each with a number or else a word."""
         shape, is_headed = self.shape, bool(self.header.line)
-        is_list = shape.is_keyed or self.evenness < _EVEN or (len(shape.values) == 1 and not is_headed)
+        signs = (self.evenness < _EVEN, len(shape.values) == 1, not is_headed)
+        is_list = shape.typical.roles[0] == KEY or sum(signs) >= 2
         starts_with_name = 2 * sum(row.roles[0] in (WORD, KEY) for row in self.sample) > len(self.sample)
         return not (is_list and starts_with_name) and (len(self.lines) > 1 or is_headed)
 
@@ -69,7 +58,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Layout:
-    """`block` is the one that is read. `spans` say where the columns lie, if only position does."""
+    """`block` is the one that is read. Aligned text has `spans`, by which its lines are given tabs."""
 
     separator: str
     spans: Sequence[Span]
@@ -77,11 +66,21 @@ class Layout:
     blocks: list[Block]
     looked_at: list[Line]
 
+    @property
+    def typed_separator(self) -> str:
+        return " " if self.spans else self.separator
+
     @cached_property
     def names(self) -> list[str]:
         """One for each column; blank where the header gives none."""
         names = [" ".join(name.split()) for name in self.block.header.names]
         return names + [""] * (self.block.shape.width - len(names))
+
+    @property
+    def is_likely(self) -> bool:
+        """Any text at all is one column of labels, or has a line with a number in it."""
+        is_labels = self.separator == ONE_COLUMN and not self.block.shape.values
+        return not is_labels and (len(self.block.lines) > 1 or self.block.header.line > 0)
 
     @property
     def score(self) -> float:
@@ -93,7 +92,7 @@ class Layout:
         # Any line of text would do as the name of a single column.
         is_headed = block.header.line and (self.separator != ONE_COLUMN or block.header.line == first.number)
         size = len(block.lines) * (0.1 + block.evenness) * (_HEADED if is_headed else 1)
-        return size * (0.5 + numeric) * _SEPARATORS.get(self.separator, 1)
+        return size * (0.5 + numeric) * _SEPARATORS.get(self.typed_separator, 1)
 
     @property
     def notices(self) -> list[str]:
@@ -114,25 +113,21 @@ class Layout:
                 first, last = skipped[0].number, skipped[-1].last
                 which = name_lines([first]) if first == last else f"lines {first} to {last}"
                 notices.append(f"Skipped {which} {where}: {quote(skipped[0].text)}.")
-        if not header.line:
-            notices.append("There is no header, so the columns are named V1, V2 and so on.")
-        elif WORD not in (roles := roles_of(header.names)) and VALUE in roles:
-            notices.append(
-                f"The numbers on line {header.line} are read as names; --header-row 0 makes them data."
-            )
-        return notices
+        return notices + header.notices
 
 
 def find_layout(text: Text, reading: Reading) -> Layout:
     """The table's place in the text, from a sample of its lines that takes in both ends of the block."""
-    near = [reading.header_row, reading.first_line, reading.last_line]
-    for line in filter(None, near):
-        if line > text.count:
-            raise FileError(
-                f"There is no line {line:,}: the last is {text.count:,}. Check the line numbers given."
-            )
+    near = reading.line_numbers
+    if (line := max(near, default=0)) > text.count:
+        raise FileError(
+            f"There is no line {line:,}: the last is {text.count:,}. Check the line numbers given."
+        )
     for _ in range(_MOST_LOOKS):
-        layout = _best_layout(list(text.records(text.sample(near))), replace(reading, block=None))
+        layouts = _candidates(list(text.records(text.sample(near))), reading)
+        if not (layout := max(layouts, key=lambda layout: (layout.is_likely, layout.score), default=None)):
+            below = f" below line {reading.header_row}" if reading.header_row else ""
+            raise FileError(f"There are no rows of data{below}. Check that the file was saved in full.")
         if reading.block is not None:
             if reading.block > (count := len(layout.blocks)):
                 raise FileError(f"There is no block {reading.block}: the file has {count}. Check --block.")
@@ -144,33 +139,35 @@ def find_layout(text: Text, reading: Reading) -> Layout:
         if (before, after) == (start - 1, stop):
             break
         near += [(before + start) // 2, (stop + after) // 2]
+    assert layout
     check_shape(len(layout.block.lines), len(layout.names))
     return layout
 
 
-def _best_layout(records: Sequence[tuple[int, str]], reading: Reading) -> Layout:
-    present = [mark for mark in _SEPARATORS if mark == ONE_COLUMN or any(mark in text for _, text in records)]
-    present += [" "] * ("\t" in present and " " not in present)
-    layouts = []
-    for separator in [reading.separator] if reading.separator else present:
-        layout = _layout(records, separator, (), reading)
-        if layout and separator == " ":
-            block = layout.block
-            spans = find_spans([row for row in block.sample if block.shape.fits(row)])
-            if spans and (aligned := _layout(records, separator, spans, reading)):
-                is_ragged = any(len(row.text.split()) != len(spans) for row in aligned.block.sample)
-                is_sound = aligned.block.shape.values and aligned.block.evenness >= block.evenness
-                if is_sound and aligned.score > layout.score and (is_ragged or not block.header.line):
-                    layout = aligned
-        if layout and (reading.separator or separator == ONE_COLUMN or not _is_needless(layout)):
-            layouts.append(layout)
-    # Any text at all is one column of labels.
-    likely = [layout for layout in layouts if layout.separator != ONE_COLUMN or layout.block.shape.values]
-    likely = [layout for layout in likely if len(layout.block.lines) > 1 or layout.block.header.line]
-    if not layouts:
-        below = f" below line {reading.header_row}" if reading.header_row else ""
-        raise FileError(f"There are no rows of data{below}. Check that the file was saved in full.")
-    return max(likely or layouts, key=lambda layout: layout.score)
+def _candidates(records: Records, reading: Reading) -> Iterator[Layout]:
+    marks = "".join(text for _, text in records).replace("\t", "\t ") + ONE_COLUMN
+    for separator in reading.separator or [mark for mark in _SEPARATORS if mark in marks]:
+        if (layout := _layout(records, separator, (), reading)) is None:
+            continue
+        if reading.separator or separator == ONE_COLUMN or not _is_needless(layout):
+            yield layout
+        for spans in _alignments(layout.block) if separator == " " else ():
+            aligned = _layout([(i, with_tabs(text, spans)) for i, text in records], "\t", spans, reading)
+            if aligned and aligned.block.shape.values and aligned.block.evenness >= layout.block.evenness:
+                yield aligned
+
+
+def _alignments(block: Block) -> Iterator[list[Span]]:
+    """Where the columns may lie in padded text that blanks alone do not split, as with gaps or "New York"."""
+    rows, text = block.sample, "\n".join(row.text for row in block.sample)
+    is_split = block.header.line and len({len(row.cells) for row in rows}) == 1
+    if is_split or re.search('["\t]', text) or not re.search("(?m)^ |  ", text):
+        return
+    for roles, _ in Counter(row.roles for row in rows).most_common(3):
+        overlaid = map(max, zip_longest(*(row.text for row in rows if row.roles == roles), fillvalue=" "))
+        spans = [match.span() for match in re.finditer("[^ ]+", "".join(overlaid))]
+        if len(spans) >= max(2, len(block.shape.values)):
+            yield spans
 
 
 def _is_needless(layout: Layout) -> bool:
@@ -184,11 +181,9 @@ def _is_needless(layout: Layout) -> bool:
     return has_tabs or (shape.values == (1,) and shape.width == 2 and is_under_one_name)
 
 
-def _layout(
-    records: Sequence[tuple[int, str]], separator: str, spans: Sequence[Span], reading: Reading
-) -> Layout | None:
-    lines = [split_line(number, text, separator, spans) for number, text in records]
-    blocks = _find_blocks(lines, "\t" if spans else separator)
+def _layout(records: Records, separator: str, spans: Sequence[Span], reading: Reading) -> Layout | None:
+    lines = [split_line(number, text, separator) for number, text in records]
+    blocks = _find_blocks(lines, separator)
     labels = _block_of_labels(lines, separator)
     is_numeric = any(block.is_table and (block.header.line or len(block.lines) > 9) for block in blocks)
     longest = max((len(block.lines) for block in blocks), default=0)
@@ -221,7 +216,7 @@ def _overruled(block: Block, layout: Layout, reading: Reading) -> Block:
             raise FileError(f"Line {reading.header_row} is blank, so it is no header. Check --header-row.")
         rows = [row for row in block.sample if row.number > given.number and block.shape.fits(row)]
         below = [line for line in lines if rows and given.number < line.number < rows[0].number]
-        finder = HeaderFinder(block.shape, "\t" if layout.spans else layout.separator, rows or block.sample)
+        finder = HeaderFinder(block.shape, layout.separator, rows or block.sample)
         header, first = finder.given(given, below)
     first, last = reading.first_line or first, reading.last_line or block.lines.stop - 1
     if header.line >= first:
@@ -265,18 +260,16 @@ def _paragraph(lines: Sequence[Line], i: int) -> list[Line]:
 
 
 def _shape_round(seed: Line, lines: Sequence[Line]) -> Shape:
-    """Where the seed has a gap, the lines that are like it in its other cells say what the column holds."""
-    like = re.compile(
-        seed.roles.replace(GAP, ".").replace(VALUE, f"[{VALUE}{GAP}]").replace(WORD, f"[{WORD}{GAP}]")
+    """Where the seed has a gap, the other lines of its width say what the column holds."""
+    columns = zip(
+        seed.roles, *(line.roles for line in lines if len(line.cells) == len(seed.cells)), strict=True
     )
-    patterns = Counter(line.roles for line in lines if like.fullmatch(line.roles))
-
-    def holds_values(i: int) -> bool:
-        votes = sum(count * ((roles[i] == VALUE) - (roles[i] == WORD)) for roles, count in patterns.items())
-        return seed.roles[i] == VALUE or votes > 0
-
-    values = tuple(filter(holds_values, range(len(seed.roles))))
-    return Shape(len(seed.cells), max(seed.used, values[-1] + 1), values, seed.roles[0] == KEY)
+    values = tuple(
+        i
+        for i, (role, *others) in enumerate(columns)
+        if role == VALUE or (role == GAP and others.count(VALUE) > others.count(WORD))
+    )
+    return Shape(len(seed.cells), max(seed.used, values[-1] + 1), values, seed)
 
 
 def _grow(lines: Sequence[Line], seed: int, separator: str) -> Block:
@@ -288,8 +281,6 @@ def _grow(lines: Sequence[Line], seed: int, separator: str) -> Block:
         top -= 1
     while bottom + 1 < len(fitting) and not _parts(lines, fitting[bottom], fitting[bottom + 1], finder):
         bottom += 1
-    while fitting[bottom] > seed and _is_footnote(lines, fitting[bottom], lines[seed]):
-        bottom -= 1
     last = fitting[bottom]
     for i in range(last + 1, len(lines)):
         if shape.admits(lines[i]) and lines[i].number == lines[i - 1].last + 1:
@@ -324,17 +315,6 @@ def _parts(lines: Sequence[Line], upper: int, lower: int, finder: HeaderFinder) 
     return foreign > 2 or is_headed
 
 
-def _is_footnote(lines: Sequence[Line], i: int, seed: Line) -> bool:
-    """Whether a row is in a last paragraph of lines such as "Samples,12", padded to the table's width."""
-    for line in lines[i::-1]:
-        if not line.used:
-            return True
-        is_setting = line.roles[0] in (WORD, KEY) and len(line.filled) <= 2 < len(seed.filled)
-        if not is_setting or line.cells[0] == seed.cells[0]:
-            break
-    return False
-
-
 def _block_of_labels(lines: Sequence[Line], separator: str) -> Block | None:
     """A table without a column of numbers: most of the file's lines, all of one width."""
     filled = [line for line in lines if not line.is_void]
@@ -348,4 +328,8 @@ def _block_of_labels(lines: Sequence[Line], separator: str) -> Block | None:
         return None
     header = next((row for row in rows if len(row.filled) >= min(2, width)), rows[0])
     span = range(header.last + 1, rows[-1].last + 1)
-    return _block(Shape(width, width, ()), Header(header.number, header.cells), span, lines) if span else None
+    return (
+        _block(Shape(width, width, (), rows[-1]), Header(header.number, header.cells), span, lines)
+        if span
+        else None
+    )

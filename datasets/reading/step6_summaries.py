@@ -4,20 +4,19 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import name_lines, quote
-from .blocks import Layout
 from .cells import to_number
-from .rows import Rows, Texts
+from .step3_blocks import Layout
+from .step5_rows import Rows, Texts
 
 Statistic = Callable[[NDArray[Any]], list[Any]]
-Slack = Callable[
-    [float, NDArray[Any]], float
-]  # How far a summary may lie from the statistic of these values.
+Slack = Callable[[float, NDArray[Any]], float]  # How far a summary may lie from the statistic of the values.
 _TOTAL = r"(?:.* )?(?:sub-?)?(?:totals?|totale|totaal|sum|summe|somme|suma|gesamt)(?: .*)?"
 _DEVIATION = r"s\.?d|std?\.? ?(?:dev)?|standard ?(?:deviation|abweichung)|stabw|[eé]cart.type"
 # The words for each statistic, and what a row with that label may hold.
@@ -33,7 +32,7 @@ _STATISTICS: dict[str, Statistic] = {
     r"max(?:imum)?": lambda x: [x.max()],
     r"n|count|anzahl": lambda x: [x.size],
 }
-_LABEL = re.compile(rf"(?:{'|'.join(f'({words})' for words in _STATISTICS)})\W*", re.IGNORECASE)
+_LABEL = re.compile(rf"(?:{'|'.join(_STATISTICS)})\W*", re.IGNORECASE)
 _CLOSE = 5e-3  # The rounding of a number with three digits.
 _FOOT = 10  # Rows at the end, where a summary may have no label.
 _MANY_LEVELS = 20_000
@@ -69,8 +68,7 @@ def _lines(rows: Rows, some: Any) -> str:
 
 def _without(rows: Rows, gone: NDArray[Any], notices: list[str]) -> Rows:
     keep = np.delete(np.arange(len(rows.lines)), gone) if gone.size else slice(None)
-    columns = [Texts(c.codes[keep], c.levels) if isinstance(c, Texts) else c[keep] for c in rows.columns]
-    return Rows(columns, rows.lines[keep], rows.notices + notices)
+    return Rows([cells[keep] for cells in rows.columns], rows.lines[keep], rows.notices + notices)
 
 
 def _repeated_headers(rows: Rows, names: Sequence[str]) -> NDArray[np.intp]:
@@ -125,10 +123,9 @@ class _Proof:
 
     def bears_out(self, label: str, labelled: dict[str, NDArray[np.intp]]) -> bool:
         """Whether each row with this label summarises the rows just above it, or all the others."""
-        match, count = _LABEL.fullmatch(label), len(self.rows.lines)
-        statistic = list(_STATISTICS.values())[((match and match.lastindex) or 1) - 1]
-        is_total = bool(match and match.lastindex == 1)
-        slack = _rounding_of_terms if is_total else _rounding
+        words = next(words for words in _STATISTICS if re.fullmatch(rf"(?i)(?:{words})\W*", label))
+        is_total, count = words.startswith(_TOTAL), len(self.rows.lines)
+        how = _STATISTICS[words], _rounding_of_terms if is_total else _rounding
         data = np.delete(np.arange(count), np.concatenate(list(labelled.values())))
         starts = np.append(0, np.flatnonzero(np.diff(data) > 1) + 1)  # Of the runs of data between summaries.
         for row in labelled[label].tolist():
@@ -136,9 +133,9 @@ class _Proof:
             start = starts[max(int(np.searchsorted(starts, end)) - 1, 0)]
             # One number may match by chance, unless the row is a total, is one of several, or is at the foot.
             least = 1 if is_total or len(labelled[label]) > 1 or end == len(data) else 2
-            tallies = (self._tally(row, group, statistic, slack) for group in (data[start:end], data))
+            tallies = (list(self._agreements(row, group, *how)) for group in (data[start:end], data))
             # A total's rates and ratios are no sums, so half of its numbers will do.
-            if not any(agreeing >= least and agreeing + is_total > other for agreeing, other in tallies):
+            if not any(sum(votes) >= least and 2 * sum(votes) + is_total > len(votes) for votes in tallies):
                 return False
         return True
 
@@ -151,19 +148,15 @@ class _Proof:
             stands_out = lost_label or steps[-1] > steps[:-1].max()
             if self._has_label(row) or not (stands_out or row == count - 1 > 4):
                 continue
-            totals = self._tally(row, slice(row), lambda x: [x.sum()], lambda *_: 0, strict=True)
+            totals = self._agreements(row, slice(row), lambda x: [x.sum()], lambda *_: 0)
+            means = self._agreements(row, slice(row), lambda x: [x.mean()], lambda v, _: _CLOSE * abs(v))
             # The centre point of a design is a mean too, but it does not stand out.
-            means = self._tally(
-                row, slice(row), lambda x: [x.mean()], lambda v, _: _CLOSE * abs(v), strict=True
-            )
-            if (totals[0] >= 2 - lost_label and not totals[1]) or (
-                means[0] >= 2 and not means[1] and stands_out
-            ):
+            if _unanimous(totals, 2 - lost_label) or (stands_out and _unanimous(means, 2)):
                 return [row, *(later for later in range(row + 1, count) if self._is_statistic(later, row))]
         return []
 
     def _is_statistic(self, row: int, count: int) -> bool:
-        return any(not self._tally(row, slice(count), each, _rounding)[1] for each in _STATISTICS.values())
+        return any(all(self._agreements(row, slice(count), each, _rounding)) for each in _STATISTICS.values())
 
     def _has_label(self, row: int) -> bool:
         return any(
@@ -172,19 +165,20 @@ class _Proof:
             if i not in self.value_columns
         )
 
-    def _tally(
-        self, row: int, group: Any, statistic: Statistic, slack: Slack, strict: bool = False
-    ) -> tuple[int, int]:
-        """In how many columns the row's number is that statistic of the group, and in how many it is not."""
-        agreeing = differing = 0
+    def _agreements(self, row: int, group: Any, statistic: Statistic, slack: Slack) -> Iterator[bool]:
+        """For each column that can tell, whether the row's number is that statistic of the group."""
         for cells in self.numbers:
-            if np.isfinite(cells[row]) and not (strict and differing):
+            if np.isfinite(claim := cells[row]):
                 values = cells[group].astype(float, copy=False)
                 with np.errstate(all="ignore"):
                     values = values if np.isfinite(values.sum()) else values[np.isfinite(values)]
-                    misses = np.abs(cells[row] - np.array(statistic(values) if values.size > 1 else []))
-                    if not (misses <= 1e-9 * abs(cells[row]) + slack(cells[row], values)).any():
-                        differing += 1
-                    else:  # A column that is constant, or nearly all zeros, proves nothing.
-                        agreeing += bool(np.count_nonzero(values) > 1 and (values != cells[row]).any())
-        return agreeing, differing
+                    misses = np.abs(claim - np.array(statistic(values) if values.size > 1 else []))
+                    agrees = bool((misses <= 1e-9 * abs(claim) + slack(claim, values)).any())
+                # A column that is constant, or nearly all zeros, proves nothing.
+                if not agrees or (np.count_nonzero(values) > 1 and (values != claim).any()):
+                    yield agrees
+
+
+def _unanimous(votes: Iterator[bool], least: int) -> bool:
+    first = list(islice(votes, least))
+    return sum(first) == least and all(votes)

@@ -88,8 +88,8 @@ def split(text: str, separator: str) -> list[str]:
         return [text]
 
 
-def split_line(number: int, text: str, separator: str, spans: Sequence[Span] = ()) -> Line:
-    cells = aligned_cells(text, spans) if spans else split(text, separator)[: MAX_COLUMNS + 1]
+def split_line(number: int, text: str, separator: str) -> Line:
+    cells = split(text, separator)[: MAX_COLUMNS + 1]
     used = next((i for i in range(len(cells), 0, -1) if cells[i - 1]), 0)
     is_comment = _COMMENT.match(text) is not None
     return Line(number, number + text.count("\n"), text, cells, roles_of(cells), used, is_comment)
@@ -102,7 +102,7 @@ class Shape:
     width: int
     used: int
     values: tuple[int, ...]
-    is_keyed: bool = False
+    typical: Line  # One of the rows.
 
     def count(self, line: Line) -> tuple[int, int]:
         """The values, and the words, that a line has where rows have values."""
@@ -115,9 +115,12 @@ class Shape:
         return line.roles[0] in (VALUE, GAP) or 0 not in self.values
 
     def fits(self, line: Line) -> bool:
-        """Whether a line is a row beyond doubt."""
+        """Whether a line is a row beyond doubt. "Samples,12" is not, even if padded to the table's width."""
         values, words = self.count(line)
-        return values > words and self.is_wide_as(line) and self.starts_like(line) and not self._is_note(line)
+        if values <= words or self._is_note(line) or not (self.is_wide_as(line) and self.starts_like(line)):
+            return False
+        is_named = line.roles[0] == WORD and line.cells[0] != self.typical.cells[0]
+        return not (is_named and len(line.filled) <= 2 < len(self.typical.filled))
 
     def admits(self, line: Line) -> bool:
         """Whether a line that touches the rows is one of them, for all its gaps, strays or wrong length."""
@@ -130,7 +133,7 @@ class Shape:
         return values > 0 or (self.starts_like(line) and words <= 1 and not is_prose)
 
     def _is_note(self, line: Line) -> bool:
-        return line.is_void or (line.roles[0] == KEY and not self.is_keyed)
+        return line.is_void or line.roles[0] == KEY != self.typical.roles[0]
 
 
 @lru_cache(maxsize=1 << 10)
@@ -171,7 +174,7 @@ class Text:
         page = min(offset, len(self.data)) // _PAGE
         return min(self._before[page] + int(self._ends(page).searchsorted(offset, "right")) + 1, self.count)
 
-    def sample(self, near: Iterable[int | None] = ()) -> list[int]:
+    def sample(self, near: Iterable[int]) -> list[int]:
         """The lines round the two ends, round those in `near`, and round any that stand out."""
         parts = [range(1, self.count + 1)]
         if len(self.data) > _SCANNED:
@@ -180,7 +183,7 @@ class Text:
         numbers = numbers[:_HEAD] + numbers[_HEAD:][-_TAIL:]
         ends = [*range(1, 5 * _NEAR, _NEAR), self.count]
         numbers += [min(i * self.count // _PROBES + j, self.count) for i in range(_PROBES) for j in (1, 2, 3)]
-        return sorted({*numbers, *self._round([*ends, *filter(None, near)])})
+        return sorted({*numbers, *self._round([*ends, *near])})
 
     def _round(self, numbers: Iterable[int]) -> list[int]:
         nearby = {i for number in numbers for i in range(number - _NEAR, number + _NEAR + 1)}
@@ -212,26 +215,15 @@ class Text:
             yield number, text
 
 
-def find_spans(rows: Sequence[Line]) -> list[Span]:
-    """Where the columns lie, if these rows are lined up with spaces."""
-    if not rows or any("\t" in row.text or '"' in row.text for row in rows):
-        return []
-    covered = {i for row in rows for i, mark in enumerate(row.text) if mark != " "}
-    picture = "".join("x" if i in covered else " " for i in range(max(covered) + 1))
-    spans = [match.span() for match in re.finditer("x+", picture)]
-    is_padded = any(re.search("^ |  ", row.text) for row in rows)
-    return spans if is_padded and len(spans) >= max(2, *(row.roles.count(VALUE) for row in rows)) else []
-
-
-def aligned_cells(text: str, spans: Sequence[Span]) -> list[str]:
-    """Each word goes to the column that it overlaps most, or else lies nearest to. Prose stays whole."""
+def with_tabs(text: str, spans: Sequence[Span]) -> str:
+    """An aligned line with tabs between columns. Each word goes to the one it overlaps most or is nearest."""
     phrases = re.findall(r"\S+(?: \S+)*", text)
     if len(phrases) == len(spans):
-        return phrases
+        return "\t".join(phrases)
+    if text.lstrip().startswith("#") or (len(phrases) == 1 and VALUE not in roles_of(text.split()[-1:])):
+        return " ".join(phrases)  # Prose stays whole.
     cells: list[list[str]] = [[] for _ in spans]
     for word in re.finditer(r"\S+", text):
         overlaps = [min(end, word.end()) - max(start, word.start()) for start, end in spans]
         cells[overlaps.index(max(overlaps))].append(word.group())
-    if text.lstrip().startswith("#") or (len(phrases) == 1 and VALUE not in roles_of(text.split()[-1:])):
-        return [text.strip()]
-    return [" ".join(cell) for cell in cells]
+    return "\t".join(map(" ".join, cells))
