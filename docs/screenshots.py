@@ -77,7 +77,7 @@ def film(path: Path) -> None:
         window.workspace.theme.set_mode("light")
         window.resize(1080, 540)
         window.show()
-        window.menus.presentation.setChecked(True)
+        window.presentation.setChecked(True)
         begin(window, Request(example="nonlinear"))
         wait_until_idle(window)
         window.workspace.playback.skip_to_end()

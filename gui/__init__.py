@@ -6,6 +6,7 @@ panels    the parts of the window, each of which observes the workspace
 plots     figures, which are handed plain data and draw it
 state     the document, the workspace that runs it, and background jobs
 widgets   controls, labels and the theme
+tasks     commands that wait for a worker or for the user
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-lazy from .app import printing, showing
+lazy from .app import guest
 lazy from .app.window import MainWindow
 
 if TYPE_CHECKING:  # Not even lazily: `help(show)` would import the user's own `solvers`.
@@ -29,9 +30,9 @@ os.environ["PYSIDE6_OPTION_LAZY"] = "0"
 
 def show(result: Result, block: bool | None = None) -> MainWindow:
     """Open the window on a result. A script waits until it is closed; IPython and Jupyter carry on."""
-    return showing.show(result, block)
+    return guest.show(result, block)
 
 
 def save_figure(result: Result, path: str | os.PathLike[str], **settings: Any) -> None:
     """Write a figure for a paper, as .pdf, .svg or .png. docs/bench.md lists the settings."""
-    printing.save_figure(result, Path(path), settings)
+    guest.save_figure(result, Path(path), settings)

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QDialog, QListWidget, QTextBrowser, QWidget
 
-from ..widgets import message_box, row
+from ..widgets import row
 
 PAGES = Path(__file__).parents[2] / "docs"
 ORDER = "tutorial window answers bench views verdicts models methods formulas files command-line functions"
@@ -69,10 +69,8 @@ def _shrink_pictures(document: QTextDocument, density: float) -> None:
     found = document.find(PICTURE)
     while not found.isNull():
         picture = found.charFormat().toImageFormat()
-        image = QImage(PAGES / picture.name())
-        image = image.scaledToWidth(
-            round(PICTURE_WIDTH * density), Qt.TransformationMode.SmoothTransformation
-        )
+        width, smoothly = round(PICTURE_WIDTH * density), Qt.TransformationMode.SmoothTransformation
+        image = QImage(PAGES / picture.name()).scaledToWidth(width, smoothly)
         document.addResource(QTextDocument.ResourceType.ImageResource, QUrl(picture.name()), image)
         picture.setWidth(PICTURE_WIDTH)
         found.setCharFormat(picture)
@@ -84,10 +82,3 @@ def release() -> str:
         return version("newtonscope")
     except PackageNotFoundError:
         return "(from a checkout)"
-
-
-def about(window: QWidget) -> None:
-    box = message_box(window, f"Newtonscope {release()}")
-    box.setInformativeText("Watch Newton's method fit your model, and learn why when it fails.")
-    box.setIconPixmap(window.windowIcon().pixmap(64))
-    box.open()

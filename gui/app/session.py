@@ -1,24 +1,31 @@
 """The window's life: in front of a user, or just long enough for a screenshot."""
 
 import gc
+import platform
 import signal
 import sys
+import traceback
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import TracebackType
 
-from PySide6.QtCore import QBuffer, QEventLoop, QObject, QStandardPaths, Qt
-from PySide6.QtWidgets import QApplication
-lazy from pyqtgraph.util.garbage_collector import GarbageCollector
+from PySide6 import __version__ as pyside_version
+from PySide6.QtCore import QBuffer, QEventLoop, QStandardPaths, QTimer
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit
 
 from datasets import write_file
 
 from ..state.opening import Request
-from .error_report import ErrorReport
-from .window import SIZE, MainWindow
+from ..widgets import Text, button, column, row
+from .desk import SIZE
+from .manual import release
+from .window import MainWindow
 
 SWITCH_INTERVAL = 0.0001  # Python's usual 5 ms lets a busy worker halve the frame rate.
+COLLECTION_MS = 1_000
 QUIET_TURNS = 3
 
 
@@ -34,51 +41,46 @@ class Appearance:
 def begin(window: MainWindow, request: Request, view: str | None = None) -> None:
     """Load the request and the plots, in a window that has already been painted."""
     sys.setswitchinterval(SWITCH_INTERVAL)
-    gc.disable()
+    _collect_garbage_here(window)
     if view:
         window.show_view(view)
         window.view_is_chosen = True
     window.files.open(request)
     window.verdict.starting = False
     window.load_plots()
-    Housekeeping(window)
 
 
-class Housekeeping(QObject):
-    """Collects garbage on the GUI thread: a collection on a worker would destroy Qt's objects there."""
+def _collect_garbage_here(window: MainWindow) -> None:
+    """On the GUI thread: a collection on a worker would destroy Qt's objects there."""
+    modules = 0
 
-    def __init__(self, window: MainWindow) -> None:
-        super().__init__(window)
-        window.views.built.connect(self._begin, Qt.ConnectionType.SingleShotConnection)
-        self._modules = 0
-        window.workspace.jobs.ticked.connect(self._spare_libraries)
-
-    def _begin(self) -> None:
-        self._collector = GarbageCollector()
-
-    def _spare_libraries(self) -> None:
-        """What a library loads is there for good, and looking through it would pause the window."""
-        if self._modules != len(sys.modules):
-            self._modules = len(sys.modules)
+    def collect() -> None:
+        nonlocal modules
+        counts = zip(gc.get_count(), gc.get_threshold(), strict=True)
+        due = [generation for generation, (count, limit) in enumerate(counts) if count > limit]
+        if modules != len(sys.modules):  # A library is there for good, and slow to look through.
+            modules = len(sys.modules)
             gc.freeze()
+        elif due:
+            gc.collect(max(due))
+
+    gc.disable()
+    (timer := QTimer(window)).timeout.connect(collect)
+    timer.start(COLLECTION_MS)
 
 
 def wait_until_idle(window: MainWindow) -> None:
     """Return once all work is done and delivered, and the panels have caught up with it."""
-    quiet = 0
+    quiet, flags = 0, QEventLoop.ProcessEventsFlag
     while quiet < QUIET_TURNS:
-        idle = window.workspace.jobs.idle
-        quiet = quiet + 1 if idle else 0
-        flags = QEventLoop.ProcessEventsFlag
-        QApplication.processEvents(flags.AllEvents if idle else flags.WaitForMoreEvents)
+        quiet = quiet + 1 if window.workspace.jobs.idle else 0
+        QApplication.processEvents(flags.AllEvents if quiet else flags.WaitForMoreEvents)
 
 
 def interact(request: Request, appearance: Appearance) -> int:
-    warnings.simplefilter("ignore")
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Unsaved work is offered back, as after any crash.
-    window = MainWindow(
-        Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppConfigLocation))
-    )
+    folder = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppConfigLocation)
+    window = MainWindow(Path(folder))
     sys.excepthook = ErrorReport(window).catch
     window.verdict.starting = True
     window.painted.connect(lambda: begin(window, request, appearance.view))
@@ -88,7 +90,6 @@ def interact(request: Request, appearance: Appearance) -> int:
 
 
 def take_screenshot(request: Request, appearance: Appearance, path: Path) -> int:
-    warnings.simplefilter("ignore")
     unexpected: list[BaseException] = []
     sys.excepthook = lambda kind, error, trace: unexpected.append(error)
     with TemporaryDirectory() as folder:
@@ -101,7 +102,8 @@ def take_screenshot(request: Request, appearance: Appearance, path: Path) -> int
             wait_until_idle(window)
             if error := next(iter(unexpected), None) or window.files.failure or window.workspace.error:
                 raise error
-            _save_picture(window, path, request)
+            window.grab().save(picture := QBuffer(), "PNG", 70)
+            write_file(path, bytes(picture.data().data()), window.workspace.document.inputs(request.project))
         finally:
             sys.excepthook = sys.__excepthook__
             window.leave()
@@ -109,6 +111,7 @@ def take_screenshot(request: Request, appearance: Appearance, path: Path) -> int
 
 
 def _present(window: MainWindow, appearance: Appearance) -> None:
+    warnings.simplefilter("ignore")
     if appearance.theme:
         window.workspace.theme.set_mode(appearance.theme)
     if appearance.size:
@@ -117,7 +120,33 @@ def _present(window: MainWindow, appearance: Appearance) -> None:
     window.show()
 
 
-def _save_picture(window: MainWindow, path: Path, request: Request) -> None:
-    picture = QBuffer()
-    window.grab().save(picture, "PNG", 70)
-    write_file(path, bytes(picture.data().data()), window.workspace.document.inputs(request.project))
+class ErrorReport(QDialog):
+    """An unexpected error: a report to copy, while the window and the work in it carry on."""
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window, self._seen = window, set[str]()
+        self.setWindowTitle("Something went wrong")
+        self.resize(720, 420)
+        self.report = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.report.setAccessibleName("Report")
+        self.report.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        copy = button("Copy the report", lambda: QApplication.clipboard().setText(self.report.toPlainText()))
+        advice = (
+            "Newtonscope met an error that it did not expect. Your work is still here, and can be saved. "
+            "The report holds your formula and settings: read it before you pass it on."
+        )
+        buttons = row(copy, None, button("Close", self.hide))
+        self.setLayout(column(Text(advice), self.report, buttons, margin=12, spacing=8))
+
+    def catch(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        """For `sys.excepthook`. A fault that recurs, as in painting, interrupts only once."""
+        if (place := "".join(traceback.format_tb(trace))) in self._seen:
+            self._window.workspace.said.emit(f"The same unexpected error again: {error}")
+            return
+        self._seen.add(place)
+        versions = f"Newtonscope {release()}, Python {platform.python_version()}, PySide {pyside_version}"
+        story, spec = "".join(traceback.format_exception(kind, error, trace)), self._window.workspace.spec
+        self.report.setPlainText(f"{versions}, {platform.platform()}\n{spec}\n\n{story}")
+        self._window.recovery.keep()
+        self.show()

@@ -1,265 +1,211 @@
-"""The main window: where each panel goes, and what is remembered of that."""
+"""The main window's commands: each with its place in the menus and its keys; dropping a file; and closing."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
-from typing import cast
 
-from PySide6.QtCore import QByteArray, QEvent, QSettings, Qt, QTimer, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QPaintEvent
-from PySide6.QtWidgets import QLayout, QMainWindow, QSplitter, QVBoxLayout, QWidget
-lazy import pandas
+from PySide6.QtCore import QMimeData, Qt, QTimer, Signal
+from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QMenu, QMessageBox, QWidget
 
-from ..panels.bars.activity import ActivityPanel
-from ..panels.bars.transport import TransportPanel
-from ..panels.form.groups import GroupsPanel
-from ..panels.form.lesson import LessonPanel
-from ..panels.form.method import MethodPanel
-from ..panels.form.model import ModelPanel
-from ..panels.form.source import SourcePanel
-from ..panels.form.starts import StartsPanel
-from ..panels.results.estimates import EstimatesPanel
-from ..panels.results.iterates import IteratesPanel
-from ..panels.results.runs import RunsPanel
-from ..panels.results.verdict import VerdictPanel
-from ..panels.views.data import DataPanel
-from ..state.files import Files
-from ..state.jobs import Job
-from ..state.opening import VIEWS
+from datasets import EXAMPLES
+
+from ..export import sharing
+from ..export.actions import Exports
+from ..state.document import PastRun
+from ..state.opening import Request
 from ..state.recovery import Recovery
-from ..state.workspace import Workspace
-from ..widgets import Choice, LazyTabs, ask, button, column, scrolling, tab_stops
+from ..tasks import emitted, task
+from ..widgets import Choice, explain
 from ..widgets.icons import application_icon
-from ..widgets.style import apply_theme
+from ..widgets.text import ask
 from ..widgets.theme import MODES
-from .manual import Manual
-from .menus import Menus
-from .offers import Offers
-lazy from ..export.actions import add_export_actions
-lazy from ..panels.views.basins import BasinsPanel
-lazy from ..panels.views.fit import FitPanel
-lazy from ..panels.views.progress import ProgressPanel
-lazy from ..panels.views.relief import ReliefPanel
-lazy from ..panels.views.surface import SurfacePanel
+from .desk import Desk
+from .manual import release
 
-SIZE = (1440, 880)
-MESSAGE_MS = 8_000
+Key = QKeySequence.StandardKey
+Call = Callable[[], object]
+TEXT_STEP = 0.1
 
 
-class MainWindow(QMainWindow):
+class MainWindow(Desk):
     closed = Signal()
-    painted = Signal()  # For the first time.
 
     def __init__(self, folder: Path) -> None:
         """`folder` holds the settings, and copies of unsaved work."""
-        super().__init__()
-        self.settings = QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat, self)
-        self.workspace = space = Workspace(self)
-        self.files = Files(self, space, self.settings)
-        self.recovery = Recovery(self.files, space, folder / "recovery")
-        self._painted = self._leaving = False
+        super().__init__(folder)
+        self.recovery = Recovery(self.files, folder / "recovery")
         self.view_is_chosen = False  # Then the next example to open leaves it in front.
-        self._recall_theme()
-        self.model, self.method, self.starts = ModelPanel(space), MethodPanel(space), StartsPanel(space)
-        self.source, self.groups = SourcePanel(space, self.files), GroupsPanel(space)
-        self.verdict, self.banner, self.manual = VerdictPanel(space), Offers(space, self.files), Manual(self)
-        views: dict[str, Callable[[], QWidget]] = {
-            "Surface": lambda: SurfacePanel(space, FitPanel(space)),
-            "Basins": lambda: BasinsPanel(space),
-            "3-D": lambda: ReliefPanel(space),
-            "Fit": lambda: FitPanel(space),
-            "Data": lambda: DataPanel(space, self.files),
-        }
-        self.views = LazyTabs("Views", views)
-        tables = {"Iterates": IteratesPanel, "Estimates": EstimatesPanel, "Runs": RunsPanel}
-        self.tables = LazyTabs("Tables", {title: partial(make, space) for title, make in tables.items()})
-        self.menus = Menus(self, space, self.files, self.views, self.tables, self.manual)
-        self.transport = TransportPanel(space, self.menus.playback)
-        self.run_button = button("", self._run_or_stop, kind="primary")
-        self._progress = column()
-        self._splitters: dict[str, QSplitter] = {}
-        self._arrange()
-        self._connect()
-        self._recall_layout()
+        self._leaving, self._exports = False, Exports(self.files, self.views.page)
+        self._conditions: dict[QAction, Call] = {}
+        bar = self.menuBar()
+        self._file(bar.addMenu("&File"))
+        self._edit(bar.addMenu("&Edit"))
+        self._run(bar.addMenu("&Run"))
+        self._view(bar.addMenu("&View"))
+        self._examples(bar.addMenu("E&xamples"))
+        self._help(bar.addMenu("&Help"))
         self.setWindowIcon(application_icon())
         self.setAcceptDrops(True)
-        self._show_state()
-        self.transport.scrubber.setFocus()
-
-    def load_plots(self) -> None:
-        """Import them on a worker, so that the window answers meanwhile."""
-
-        def work(job: Job) -> object:
-            plots = ProgressPanel, SurfacePanel, BasinsPanel, ReliefPanel, FitPanel, add_export_actions
-            # If pandas is loading, let it finish: a worker cannot be held during an import.
-            return plots, "pandas" in sys.modules and pandas
-
-        self.workspace.jobs.submit("plots", work, lambda _: self.wake())
-
-    def wake(self) -> None:
-        """Bring in the plots. Their libraries are slow to load, so this follows `load_plots`."""
-        space = self.workspace
-        for step in (
-            self.views.wake,
-            lambda: space.jobs.soon(lambda: self._progress.addWidget(ProgressPanel(space))),
-            self.tables.wake,
-            lambda: add_export_actions(self.menus.export, space, self.files, self.views.page),
-        ):
-            space.jobs.soon(step)
-
-    def show_view(self, name: str) -> None:
-        self.views.setCurrentIndex(VIEWS.index(name))
+        self.workspace.state_changed.connect(self._enable)
+        self.files.opened.connect(self._welcome)
+        self._enable()
 
     def offer_recovery(self) -> None:
         if orphan := self.recovery.orphan():
-            offers = {
-                "Recover": partial(self.recovery.restore, orphan),
-                "Discard": partial(orphan.unlink, True),
-            }
-            self.banner.tell("Newtonscope closed unexpectedly, with unsaved work.", {**offers}, "warning")
+            recover, discard = partial(self.recovery.restore, orphan), partial(orphan.unlink, True)
+            news = "Newtonscope closed unexpectedly, with unsaved work."
+            self.banner.tell(news, {"Recover": recover, "Discard": discard}, "warning")
 
-    # Building
+    def _welcome(self) -> None:
+        if (example := self.workspace.document.example) and not self.view_is_chosen:
+            self.show_view(example.view)
+        self.view_is_chosen = False
+        self.transport.scrubber.setFocus()
 
-    def _arrange(self) -> None:
-        space = self.workspace
-        parts = (self.source, self.model, self.groups, self.method, self.starts)
-        form = scrolling(_padded(column(*parts, None, LessonPanel(space)), 10, 2, 6, 4))
-        left = _holding(column(form, _padded(column(self.run_button), 10, 0, 6, 0)))
-        plots = _padded(column(self.banner, self.views, self.transport, spacing=4), 2, 4, 0, 0)
-        plots.setStretch(1, 1)
-        story = scrolling(_padded(column(self.verdict, None), 4, 6, 8, 0))
-        story.setMinimumWidth(200)
-        tables = _holding(_padded(column(self.tables), 0, 0, 8, 0))
-        across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
-        above = self._split("above", across, _holding(plots), story)
-        below = self._split("below", across, _holding(self._progress), tables)
-        columns = self._split("columns", across, left, self._split("rows", down, above, below))
-        self._backstage = (left, below)
-        above.setStretchFactor(0, 1)
-        columns.setStretchFactor(1, 1)
-        self.setCentralWidget(columns)
-        self.statusBar().addPermanentWidget(ActivityPanel(space))
+    # Menus
 
-    def _split(self, name: str, orientation: Qt.Orientation, *parts: QWidget) -> QSplitter:
-        self._splitters[name] = splitter = QSplitter(orientation, handleWidth=5)
-        for part in parts:
-            splitter.addWidget(part)
-        return splitter
+    def _add(self, menu: QMenu, title: str, act: Call, *keys: str | Key, when: Call | None = None) -> QAction:
+        action = menu.addAction(title)
+        bindings = (QKeySequence.keyBindings(x) if isinstance(x, Key) else [QKeySequence(x)] for x in keys)
+        # A key given twice would count as ambiguous, and do nothing.
+        action.setShortcuts(list({key.toString(): key for each in bindings for key in each}.values()))
+        action.triggered.connect(self.enter_typing)
+        action.triggered.connect(lambda: act())
+        if when:
+            self._conditions[action] = when
+        return action
 
-    def _connect(self) -> None:
-        space = self.workspace
-        space.said.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
-        space.tab_wanted.connect(self._show_tab)
-        space.state_changed.connect(self._show_state)
-        space.theme.changed.connect(self._restyle)
-        self.files.changed.connect(self._show_state)
-        self.files.opened.connect(self._welcome)
-        self.verdict.help_wanted.connect(partial(self.manual.open_page, "verdicts.md"))
-        self.menus.find_start.triggered.connect(self.starts.find_start)
-        self.menus.edit_formula.triggered.connect(lambda: self._go_to(self.model.formula))
-        self.menus.choose_model.triggered.connect(lambda: self._go_to(self.model.picker))
-        self.menus.choose_method.triggered.connect(lambda: self._go_to(self.method.picker))
-        self.menus.presentation.toggled.connect(self._present)
-        for action in (self.menus.run, self.menus.stop):  # From there, the playback keys all work.
-            action.triggered.connect(lambda: self.transport.scrubber.setFocus())
-        self.menus.reset_layout.triggered.connect(lambda: self.menus.presentation.setChecked(False))
-        self.menus.reset_layout.triggered.connect(self.reset_layout)
+    def _enable(self) -> None:
+        for action, condition in self._conditions.items():
+            action.setEnabled(bool(condition()))
 
-    # Following the workspace
+    def _file(self, menu: QMenu) -> None:
+        space, files, add = self.workspace, self.files, partial(self._add, menu)
+        add("&New Function", partial(files.open, Request()), Key.New)
+        add("&Open…", files.open_dialog, Key.Open)
+        add("Run &Python File…", files.python_dialog)
+        recent = menu.addMenu("Open &Recent")
+        recent.aboutToShow.connect(partial(self._list_recent, recent))
+        add("Re&load Data", files.reread, "F5", when=lambda: space.table and space.table.path)
+        menu.addSeparator()
+        add("&Save Project", files.save, Key.Save)
+        add("Save Project &As…", partial(files.save, anew=True), Key.SaveAs, "Ctrl+Shift+S")
+        self._export(menu.addMenu("&Export"))
+        menu.addSeparator()
+        add("&Quit", self.close, Key.Quit, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
 
-    def _show_state(self) -> None:
-        name = self.files.name
-        self.setWindowTitle(f"{name}[*] – Newtonscope" if name else "Newtonscope[*]")
-        self.setWindowModified(self.files.modified)
-        stoppable = self.workspace.running and not self.workspace.dragging
-        action = self.menus.stop if stoppable else self.menus.run
-        keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-        self.run_button.setText(f"{action.text().replace('&', '')}   {keys}")
+    def _list_recent(self, menu: QMenu) -> None:
+        menu.clear()
+        for path in (paths := self.files.recent):
+            self._add(menu, str(path).replace("&", "&&"), partial(self.files.open_file, path))
+        menu.addSeparator()
+        self._add(menu, "Clear the List", partial(self.files.set_recent, [])).setEnabled(bool(paths))
 
-    def _show_tab(self, title: str) -> None:
-        for tabs in (self.views, self.tables):
-            for index in range(tabs.count()):
-                if tabs.tabText(index) == title:
-                    tabs.setCurrentIndex(index)
+    def _export(self, menu: QMenu) -> None:
+        exports, add = self._exports, partial(self._add, menu)
+        for what in sharing.TABLES:
+            title = f"{sharing.TITLES.get(what, what.title())} as CSV…"
+            add(title, partial(exports.save_table, what), when=partial(exports.has_table, what))
+        menu.addSeparator()
+        add("&Figure for a Paper…", exports.design_figure, "Ctrl+Shift+F")
+        add("Plot as &PNG…", partial(exports.save_picture, ".png", "plot"), "Ctrl+E")
+        add("Plot as &SVG…", partial(exports.save_picture, ".svg", "plot"))
+        add("Plot to the &Clipboard", partial(exports.copy_picture, "plot"), "Ctrl+Shift+C")
+        add("Progress Plots as P&NG…", partial(exports.save_picture, ".png", "progress"))
+        add("Progress Plots as S&VG…", partial(exports.save_picture, ".svg", "progress"))
+        add("Progress Plots to the Clip&board", partial(exports.copy_picture, "progress"))
+        add("&Animation as GIF…", exports.save_animation, "Ctrl+Shift+G")
+        add("&Report as HTML…", exports.save_report, "Ctrl+Shift+E")
 
-    def _run_or_stop(self) -> None:
-        (self.menus.stop if self.workspace.running else self.menus.run).trigger()
+    def _edit(self, menu: QMenu) -> None:
+        space, add, clipboard = self.workspace, partial(self._add, menu), QApplication.clipboard()
+        add("&Undo", space.undo, Key.Undo, when=lambda: space.undo_stack)
+        add("&Redo", space.redo, Key.Redo, "Ctrl+Shift+Z", when=lambda: space.redo_stack)
+        menu.addSeparator()
+        add("Edit the &Formula", partial(self._go_to, self.model.formula), "Ctrl+L")
+        add("Choose the &Model", partial(self._go_to, self.model.picker), "Ctrl+Shift+L")
+        add("Choose the Me&thod", partial(self._go_to, self.method.picker), "Ctrl+T")
+        add("&Paste a Table", lambda: self.files.open_offer(clipboard.mimeData() or QMimeData()), Key.Paste)
+        menu.addSeparator()
+        for language in sharing.SCRIPTS:
+            copy = partial(self._exports.copy_script, language)
+            add(f"Copy as {language}", copy, when=lambda: space.current_result)
 
     def _go_to(self, control: QWidget) -> None:
-        self.menus.presentation.setChecked(False)
+        self.presentation.setChecked(False)
         control.setFocus()
         if isinstance(control, Choice):
             QTimer.singleShot(0, control, control.showPopup)
 
-    def _present(self, presenting: bool) -> None:
-        for part in self._backstage:
-            part.setVisible(not presenting)
-        self.transport.scrubber.setFocus()
+    def _run(self, menu: QMenu) -> None:
+        space, add = self.workspace, partial(self._add, menu)
+        add("&Run", partial(self.perform, space.rerun), "Ctrl+R")
+        add("&Stop", partial(self.perform, space.stop), Key.Cancel, "Esc")
+        add("Find &a Start", self.starts.find_start, "Ctrl+G")
+        menu.addSeparator()
+        add("P&in This Run", self._pin, "Ctrl+D", when=lambda: space.current_result)
+        add("&Unpin All", space.unpin_all, "Ctrl+Shift+D", when=lambda: space.pins)
+        compare = add("&Compare Methods", space.compare_methods, "Ctrl+Shift+M", when=lambda: space.current)
+        compare.triggered.connect(lambda: space.show_tabs("Runs"))
+        menu.addSeparator()
+        menu.addActions(list(self.transport.moves.values()))
+        add("Slower", partial(space.playback.shift_speed, -1), "[")
+        add("Faster", partial(space.playback.shift_speed, 1), "]")
 
-    def _welcome(self) -> None:
-        document = self.workspace.document
-        if document.example and not self.view_is_chosen:
-            self.show_view(document.example.view)
-        self.view_is_chosen = False
-        self.transport.scrubber.setFocus()
+    def _pin(self) -> None:
+        if result := self.workspace.current_result:
+            self.workspace.pin(PastRun.of(result))
+            self.workspace.said.emit("Pinned. It stays on the plots when you change the start or the method.")
 
-    # What is remembered
+    def _view(self, menu: QMenu) -> None:
+        theme, add = self.workspace.theme, partial(self._add, menu)
+        for number, title in enumerate([*self.views.makers, *self.tables.makers], 1):
+            add(title, partial(self.workspace.show_tabs, title), f"Ctrl+{number}")
+        menu.addSeparator()
+        themes, group = menu.addMenu("&Theme"), QActionGroup(self)
+        for mode in MODES:
+            action = group.addAction(self._add(themes, mode.title(), partial(theme.set_mode, mode)))
+            action.setCheckable(True)
+            action.setChecked(mode == theme.mode)
+        add("&Larger Text", lambda: theme.set_text_scale(theme.text_scale + TEXT_STEP), Key.ZoomIn, "Ctrl+=")
+        add("&Smaller Text", lambda: theme.set_text_scale(theme.text_scale - TEXT_STEP), Key.ZoomOut)
+        add("&Usual Text", partial(theme.set_text_scale, 1.0), "Ctrl+0")
+        menu.addSeparator()
+        self.presentation = add("&Presentation", lambda: None, "Ctrl+Shift+P")
+        self.presentation.setCheckable(True)
+        self.presentation.setStatusTip("Give the plot the room of the form and the tables.")
+        self.presentation.toggled.connect(self.present)
+        full = Qt.WindowState.WindowFullScreen
+        add("&Full Screen", lambda: self.setWindowState(self.windowState() ^ full), Key.FullScreen, "F11")
+        reset = add("&Reset the Layout", partial(self.presentation.setChecked, False))
+        reset.triggered.connect(self.reset_layout)
 
-    def reset_layout(self) -> None:
-        scale = self.workspace.theme.text_scale
-        side = min(round(268 * scale**0.7), self.width() // 4)
-        self._splitters["columns"].setSizes([side, self.width() - side])
-        self._splitters["above"].setSizes([self.width() - 2 * side - 30, side + 20])
-        self._splitters["rows"].setSizes([7200, 2800])
-        self._splitters["below"].setSizes([4500, 5500])
+    def _examples(self, menu: QMenu) -> None:
+        for title in dict.fromkeys(example.group for example in EXAMPLES.values()):
+            (group := menu.addMenu(f"&{title}")).setToolTipsVisible(True)
+            for example in (example for example in EXAMPLES.values() if example.group == title):
+                action = self._add(group, example.title, partial(self.files.open_example, example.name))
+                action.setStatusTip(example.description)
+                explain(action, example.description)
 
-    def _recall_theme(self) -> None:
-        theme, mode = self.workspace.theme, str(self.settings.value("theme"))
-        theme.set_mode(mode if mode in MODES else "system")
-        theme.set_text_scale(cast(float, self.settings.value("text_scale", 1.0, float)) or 1.0)
-        apply_theme(self, theme)
+    def _help(self, menu: QMenu) -> None:
+        add, page = partial(self._add, menu), self.manual.open_page
+        add("&Manual", partial(page, "tutorial.md"), Key.HelpContents, "F1")
+        add("&Keys", partial(page, "window.md", "keys"))
+        add("&Formulas", partial(page, "formulas.md"))
+        add("&Verdicts", partial(page, "verdicts.md"))
+        menu.addSeparator()
+        add("&About Newtonscope", self._about).setMenuRole(QAction.MenuRole.AboutRole)
 
-    def _restyle(self) -> None:
-        theme = self.workspace.theme
-        apply_theme(self, theme)
-        if theme.text_scale != self.settings.value("text_scale", 1.0, float):
-            self.reset_layout()
-        self.settings.setValue("theme", theme.mode)
-        self.settings.setValue("text_scale", theme.text_scale)
+    def _about(self) -> None:
+        purpose = "Watch Newton's method fit your model, and learn why when it fails."
+        QMessageBox.about(self, "Newtonscope", f"Newtonscope {release()}\n\n{purpose}")
 
-    def _recall_layout(self) -> None:
-        room = self.screen().availableSize()
-        self.resize(min(SIZE[0], room.width()), min(SIZE[1], room.height() - 30))
-        if isinstance(geometry := self.settings.value("geometry"), QByteArray):
-            self.restoreGeometry(geometry)
-        self.reset_layout()
-        for name, splitter in self._splitters.items():
-            if isinstance(state := self.settings.value(name), QByteArray):
-                splitter.restoreState(state)
-
-    # Events
-
-    def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.UpdateRequest:  # The window is about to be painted.
-            self.workspace.jobs.hold_workers()
-        return super().event(event)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        if not self._painted:
-            self._painted = True
-            QTimer.singleShot(0, self, self.painted.emit)
-
-    def focusNextPrevChild(self, forward: bool) -> bool:
-        """Qt's order is that of making, and many controls are made late."""
-        for one, following in pairwise(tab_stops(self.centralWidget())):
-            self.setTabOrder(one, following)
-        return super().focusNextPrevChild(forward)
+    # Dropping and closing
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        offer = event.mimeData()
-        if event.source() is None and (offer.hasUrls() or offer.hasText()):
+        if event.source() is None and (event.mimeData().hasUrls() or event.mimeData().hasText()):
             event.setDropAction(Qt.DropAction.CopyAction)
             event.accept()
 
@@ -269,16 +215,13 @@ class MainWindow(QMainWindow):
         self.files.open_offer(event.mimeData())
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.menus.enter_typing()
+        self.enter_typing()
         if not self._leaving and (self.files.modified or self._writing):
             event.ignore()
             self._ask_before_leaving()
             return
-        self.menus.presentation.setChecked(False)
-        self.settings.setValue("geometry", self.saveGeometry())
-        for name, splitter in self._splitters.items():
-            self.settings.setValue(name, splitter.saveState())
-        self.settings.sync()
+        self.presentation.setChecked(False)
+        self._keep_layout()
         self.manual.close()
         self.workspace.playback.pause()
         self.workspace.jobs.close()
@@ -287,40 +230,24 @@ class MainWindow(QMainWindow):
 
     @property
     def _writing(self) -> bool:
-        return any(kind.startswith(("save", "export")) for kind in self.workspace.jobs.kinds)
+        return any(kind.startswith(("save", "export")) for kind in self.workspace.jobs.pending)
 
-    def _ask_before_leaving(self) -> None:
-        def quit_now() -> None:
-            self.files.confirm(lambda: QTimer.singleShot(0, self, self.leave))
-
-        def quit_when_written() -> None:
-            if self._writing:
-                self.workspace.jobs.ticked.connect(quit_when_written, Qt.ConnectionType.SingleShotConnection)
-            elif not failures:  # Otherwise stay, so that the banner can be read.
-                QTimer.singleShot(0, self, self.close)
-
-        if not self._writing:
-            quit_now()
-            return
-        failures: list[str] = []
-        self.workspace.warned.connect(
-            lambda text: failures.append(text), Qt.ConnectionType.SingleShotConnection
-        )
-        answers = ("Save", "&Finish, Then Quit", quit_when_written), ("Discard", "&Quit Now", quit_now)
-        ask(self, "A file is still being written.", "If you quit now, it may not be saved.", *answers)
+    @task
+    async def _ask_before_leaving(self) -> None:
+        news, risk = "A file is still being written.", "If you quit now, it may not be saved."
+        if (
+            self._writing
+            and await ask(self, news, risk, Save="&Finish, Then Quit", Discard="&Quit Now") == "Save"
+        ):
+            self.banner.hide()
+            while self._writing:
+                await emitted(self.workspace.jobs.ticked)
+            if not self.banner.isHidden():  # It failed, so stay while that is read.
+                return
+        await self.files.confirm()
+        QTimer.singleShot(0, self, self.leave)
 
     def leave(self) -> None:
         """Close without asking."""
         self._leaving = True
         self.close()
-
-
-def _holding(layout: QLayout) -> QWidget:
-    holder = QWidget()
-    holder.setLayout(layout)
-    return holder
-
-
-def _padded(layout: QVBoxLayout, left: int, top: int, right: int, bottom: int) -> QVBoxLayout:
-    layout.setContentsMargins(left, top, right, bottom)
-    return layout

@@ -1,116 +1,114 @@
-"""The menu's commands that save pictures, animations and reports."""
+"""The commands that save or copy tables, scripts, pictures, animations and reports."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QObject
-from PySide6.QtGui import QGuiApplication, QKeySequence
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtGui import QGuiApplication, QImage
+from PySide6.QtWidgets import QWidget
 
 import solvers
 
-from ..plots.drawing.figure import Figure
-from ..plots.progress import ProgressFigure
 from ..state.files import Files
-from ..state.jobs import Job
-from ..state.workspace import Workspace
-from .animation import Recording, gif
-from .figure_dialog import FigureDialog
-from .page import Picture, page
-from .pictures import png, svg
-from .report import Material, draw, gather
+from ..tasks import Declined, task
+from . import sharing
+lazy from ..plots.drawing.figure import Figure
+lazy from ..plots.progress import ProgressFigure
+lazy from .animation import WIDTH, chosen_iterates, gif
+lazy from .figure import png, svg
+lazy from .figure_dialog import FigureDialog
+lazy from .page import page
+lazy from .report import draw, gather
+
+DRAWING = ("framing", "surface", "curvature", "basins", "relief", "fit")  # The jobs that a frame waits for.
 
 
-def add_export_actions(
-    menu: QMenu, workspace: Workspace, files: Files, current_view: Callable[[], QWidget]
-) -> None:
-    exports = Exports(menu, workspace, files, current_view)
-    menu.addSeparator()
-    for text, keys, command in (
-        ("&Figure for a Paper…", "Ctrl+Shift+F", exports.design_figure),
-        ("Plot as &PNG…", "Ctrl+E", partial(exports.save_picture, "PNG")),
-        ("Plot as &SVG…", "", partial(exports.save_picture, "SVG")),
-        ("Plot to the &Clipboard", "Ctrl+Shift+C", exports.copy_picture),
-        ("Progress Plots as P&NG…", "", partial(exports.save_picture, "PNG", ProgressFigure)),
-        ("Progress Plots as S&VG…", "", partial(exports.save_picture, "SVG", ProgressFigure)),
-        ("Progress Plots to the Clip&board", "", partial(exports.copy_picture, ProgressFigure)),
-        ("&Animation as GIF…", "Ctrl+Shift+G", exports.save_animation),
-        ("&Report as HTML…", "Ctrl+Shift+E", exports.save_report),
-    ):
-        action = menu.addAction(text)
-        action.setShortcut(QKeySequence(keys))
-        action.triggered.connect(lambda checked=False, command=command: command())
-
-
-class Exports(QObject):
+class Exports:
     """The window works on behind a file dialog, so each command looks at the plot again once that closes."""
 
-    def __init__(
-        self, menu: QMenu, workspace: Workspace, files: Files, current_view: Callable[[], QWidget]
-    ) -> None:
-        super().__init__(menu)
-        self._workspace, self._files, self._current_view = workspace, files, current_view
+    def __init__(self, files: Files, current_view: Callable[[], QWidget]) -> None:
+        self._files, self._workspace, self._current_view = files, files.workspace, current_view
         self._designer: FigureDialog | None = None
-        workspace.figure_wanted.connect(self.design_figure)
+        files.workspace.figure_wanted.connect(self.design_figure)
+
+    def has_table(self, what: str) -> bool:
+        return (result := self._workspace.current_result) is not None and sharing.has_table(what, result)
+
+    @task
+    async def save_table(self, what: str) -> None:
+        if result := self._workspace.current_result:
+            self._files.export(what, ".csv", what)(partial(sharing.as_csv, what, result))
+
+    @task
+    async def copy_script(self, language: str) -> None:
+        space = self._workspace
+        if result := space.current_result:
+            write = partial(sharing.script, language, result, space.document, self._files.project)
+            QGuiApplication.clipboard().setText(await space.work("script", write, "Writing the code"))
+            space.said.emit(f"Copied the fit as {language}.")
 
     def design_figure(self) -> None:
-        self._designer = self._designer or FigureDialog(
-            self._current_view().window(), self._workspace, self._files
-        )
+        self._designer = self._designer or FigureDialog(self._files)
         self._designer.show()
         self._designer.raise_()
         self._designer.refresh()
 
-    def save_picture(self, form: str, kind: type[Figure] | None = None) -> None:
-        tag = "-progress" if kind else "-plot"
-        path = self._figure(kind) and self._files.ask_where("Export plot", form, f".{form.lower()}", tag)
-        if path and (figure := self._figure(kind)):
-            write = self._files.exporter(path)
-            if form == "SVG":
-                write(partial(bytes, svg(figure.size(), figure.logicalDpiX(), "", figure.paint_on)))
-            else:
-                write(partial(png, figure.image()))
+    @task
+    async def save_picture(self, suffix: str, which: str) -> None:
+        self._figure(which)
+        write = self._files.export("plot", suffix, which)
+        figure = self._figure(which)
+        if suffix == ".svg":
+            write(partial(bytes, svg(figure.size(), figure.logicalDpiX(), "", figure.paint_on)))
+        else:
+            write(partial(png, figure.image()))
 
-    def copy_picture(self, kind: type[Figure] | None = None) -> None:
-        if figure := self._figure(kind):
-            QGuiApplication.clipboard().setImage(figure.image())
-            self._workspace.said.emit("Copied the plot.")
+    @task
+    async def copy_picture(self, which: str) -> None:
+        QGuiApplication.clipboard().setImage(self._figure(which).image())
+        self._workspace.said.emit("Copied the plot.")
 
-    def save_animation(self) -> None:
-        path = self._figure(None) and self._files.ask_where("Export animation", "GIF", ".gif", "-run")
-        if path and (figure := self._figure(None)):
-            write = self._files.exporter(path)
-            Recording(self._workspace, figure, lambda frames: write(partial(gif, frames))).advance()
+    @task
+    async def save_animation(self) -> None:
+        """The cursor steps through the run, and a frame is taken wherever all has been drawn."""
+        self._figure("plot")
+        write, space = self._files.export("animation", ".gif", "run"), self._workspace
+        figure, run, cursor = self._figure("plot"), space.run, space.cursor
+        iterates, frames = chosen_iterates(space.playback.count), list[QImage]()
+        while len(frames) < len(iterates):
+            space.playback.seek(wanted := iterates[len(frames)])
+            # A job that does nothing paces it, so that it shows in the status bar and Stop ends it.
+            await space.work("export gif", lambda: None, "Recording", progress=len(frames) / len(iterates))
+            if space.run is not run or not figure.isVisible():
+                space.warned.emit(
+                    "The animation was not saved, because the run or the view changed meanwhile."
+                )
+                return
+            if space.cursor == wanted and not (space.jobs.redrawing or any(map(space.jobs.busy, DRAWING))):
+                frames.append(figure.image(WIDTH / figure.width()))
+        space.playback.seek(cursor)
+        write(partial(gif, frames))
 
-    def save_report(self) -> None:
-        workspace = self._workspace
-        result, table, frame = workspace.current_result, workspace.table, workspace.frame
+    @task
+    async def save_report(self) -> None:
+        space, document, result = self._workspace, self._workspace.document, self._workspace.current_result
         if result is None:
-            workspace.warned.emit("A report needs a verdict. Run the model, or wait for the run to end.")
+            space.warned.emit("A report needs a verdict. Run the model, or wait for the run to end.")
             return
-        if not (path := self._files.ask_where("Export report", "HTML", ".html", "-report")):
-            return
-        write, look = self._files.exporter(path), workspace.document.look
+        write = self._files.export("report", ".html", "report")
+        work = partial(space.work, f"export {id(write)}", label="Preparing the report")
+        if not (result.remedies or result.tried or result.groups):
+            result = await work(partial(solvers.try_remedies, result, document.frame))
+        pictures = []
+        for picture in draw(await work(lambda: gather(result, document.look))):
+            pictures.append(picture)
+            await work(lambda: None)  # The window stays alive between them.
+        write(lambda: page(result, document.table, pictures).encode())
 
-        def work(job: Job) -> Material:
-            searched = result.remedies or result.tried or result.groups
-            return gather(result if searched else solvers.try_remedies(result, frame), look)
-
-        def illustrate(material: Material, pictures: Iterator[Picture], drawn: list[Picture]) -> None:
-            """One picture at a time, so that the window stays alive between them."""
-            if picture := next(pictures, None):
-                submit(lambda job: None, lambda _: illustrate(material, pictures, [*drawn, picture]))
-            else:
-                write(lambda: page(material.result, table, drawn).encode())
-
-        submit = partial(workspace.jobs.submit, f"export {path}", label="Preparing the report")
-        submit(work, lambda material: illustrate(material, draw(material), []))
-
-    def _figure(self, kind: type[Figure] | None) -> Figure | None:
-        """The window's figure of that kind, or by default the one in the current view."""
+    def _figure(self, which: str) -> Figure:
+        """The progress plots, or the plot in the current view."""
         view = self._current_view()
-        figure = view.window().findChild(kind) if kind else view.findChild(Figure)
+        figure = view.window().findChild(ProgressFigure) if which == "progress" else view.findChild(Figure)
         if figure is None or figure.empty or not figure.isVisible() or self._workspace.run is None:
             self._workspace.warned.emit("There is no plot in view to export. Open a tab that shows one.")
-            return None
+            raise Declined
         return figure

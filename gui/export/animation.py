@@ -1,6 +1,5 @@
-"""A run as an animated GIF of whichever figure is in view."""
+"""A run as an animated GIF."""
 
-from collections.abc import Callable
 from io import BytesIO
 
 import numpy as np
@@ -9,14 +8,10 @@ lazy from PIL import Image
 
 from solvers.numerics.cancellation import checkpoint
 
-from ..plots.drawing.figure import Figure
-from ..state.workspace import Workspace
-
 MOST_FRAMES = 60
 WIDTH = 1100  # Pixels.
 SECONDS = 8  # That a long run takes to play.
 SLOWEST_MS, PAUSE_MS = 600, 2000
-DRAWING = ("framing", "surface", "curvature", "basins", "relief", "fit")  # The jobs that a frame waits for.
 
 
 def chosen_iterates(count: int) -> list[int]:
@@ -45,37 +40,3 @@ def gif(frames: list[QImage]) -> bytes:
     file = BytesIO()
     images[0].save(file, "GIF", save_all=True, append_images=images[1:], duration=durations, loop=0)
     return file.getvalue()
-
-
-class Recording:
-    """Steps the cursor through the run and takes a frame at each stop, while the window stays alive."""
-
-    def __init__(self, workspace: Workspace, figure: Figure, done: Callable[[list[QImage]], None]) -> None:
-        self._workspace, self._figure, self._done = workspace, figure, done
-        self._run, self._cursor = workspace.run, workspace.cursor
-        self._iterates = chosen_iterates(workspace.playback.count)
-        self._frames: list[QImage] = []
-
-    def advance(self) -> None:
-        """A job that does nothing paces it, so that it shows in the status bar and Stop ends it."""
-        self._workspace.playback.seek(self._iterates[len(self._frames)])
-        share = len(self._frames) / len(self._iterates)
-        self._workspace.jobs.submit(
-            "export animation", lambda job: setattr(job, "progress", share), self._take, label="Recording"
-        )
-
-    def _take(self, _: None) -> None:
-        workspace = self._workspace
-        if workspace.run is not self._run or not self._figure.isVisible():
-            workspace.warned.emit(
-                "The animation was not saved, because the run or the view changed meanwhile."
-            )
-            return
-        ready = not (workspace.jobs.redrawing or any(map(workspace.jobs.busy, DRAWING)))
-        if ready and workspace.cursor == self._iterates[len(self._frames)]:
-            self._frames.append(self._figure.image(WIDTH / self._figure.width()))
-        if len(self._frames) < len(self._iterates):
-            self.advance()
-        else:
-            workspace.playback.seek(self._cursor)
-            self._done(self._frames)

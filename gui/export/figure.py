@@ -1,10 +1,12 @@
-"""The figure for a paper, as the bytes of a PDF, SVG or PNG file. It needs Qt, but no display."""
+"""Pictures, and the figure for a paper, as the bytes of a PDF, SVG or PNG file. No display is needed."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QSize, QSizeF
-from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
+from PySide6.QtCore import QBuffer, QByteArray, QIODevice, QMarginsF, QRect, QSize, QSizeF
+from PySide6.QtGui import QImage, QImageWriter, QPageSize, QPainter, QPdfWriter
+from PySide6.QtSvg import QSvgGenerator
 
 from solvers import InputError, Result
 from solvers.core.charts import Chart
@@ -12,9 +14,29 @@ from solvers.core.charts import Chart
 from ..plots.illustration import for_paper
 from ..plots.paper import draw_page
 from ..state.look import MM_PER_INCH, Look
-from .pictures import png, svg
 
 DOTS_PER_MM = 100  # Of a vector file, whose size Qt keeps in whole dots.
+
+
+def png(image: QImage) -> bytes:
+    buffer = QBuffer()
+    writer = QImageWriter(buffer, QByteArray(b"png"))
+    if not writer.write(image):
+        raise RuntimeError(writer.errorString())
+    return bytes(buffer.data().data())
+
+
+def svg(size: QSize, dpi: int, title: str, draw: Callable[[QPainter], None]) -> bytes:
+    buffer, generator = QBuffer(), QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
+    generator.setOutputDevice(buffer)
+    generator.setResolution(dpi)
+    generator.setSize(size)
+    generator.setViewBox(QRect(0, 0, size.width(), size.height()))
+    generator.setTitle(title or "Newtonscope")
+    with QPainter(generator) as painter:
+        draw(painter)
+    # Qt's name for the font may mean nothing to the reader's program, which would then choose a serif.
+    return re.sub(rb'(\sfont-family="[^"<>]*)"', rb'\1, sans-serif"', buffer.data().data())
 
 
 def image(charts: Sequence[Chart], look: Look) -> QImage:

@@ -15,7 +15,7 @@ from solvers.core.findings import Evidence
 from ..plots.drawing.scales import typeset
 from ..state.bench import sheets
 from ..state.bench.sheets import Sheet
-from .pictures import png
+from .figure import png
 
 Picture = tuple[str, QImage]  # With its caption.
 MOST_ROWS, MOST_COLUMNS, MOST_POINTS = 20, 10, 8

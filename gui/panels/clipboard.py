@@ -6,11 +6,11 @@ from itertools import chain
 from PySide6.QtGui import QGuiApplication
 lazy from pandas import DataFrame
 
-import datasets
+from datasets import delimited
 from solvers.core.phrases import counted
 
-from ..state.jobs import Job
 from ..state.workspace import Workspace
+from ..tasks import task
 from ..widgets import Grid
 
 MOST_CELLS = 20_000_000
@@ -19,19 +19,15 @@ Rows = Callable[[list[int]], "DataFrame"]
 
 def as_shown(grid: Grid) -> Rows:
     headers, text = list(grid.cells.headers), grid.cells.text
-
-    def rows(places: list[int]) -> DataFrame:
-        return DataFrame(
-            [[text(row, column) for column in range(len(headers))] for row in places], columns=headers
-        )
-
-    return rows
+    across = range(len(headers))
+    return lambda rows: DataFrame([[text(row, column) for column in across] for row in rows], columns=headers)
 
 
 def enable_copying(workspace: Workspace, grid: Grid, contents: Callable[[Grid], Rows] = as_shown) -> None:
     """`contents` is called at the moment of copying, and what it returns is called on the worker."""
 
-    def copy() -> None:
+    @task
+    async def copy() -> None:
         parts = grid.selected_rows() or [range(grid.cells.rows)]
         count = sum(map(len, parts))
         if count * len(grid.cells.headers) > MOST_CELLS:
@@ -40,14 +36,10 @@ def enable_copying(workspace: Workspace, grid: Grid, contents: Callable[[Grid], 
             )
         elif count:
             rows = contents(grid)
-
-            def work(job: Job) -> str:
-                return datasets.delimited(rows(sorted(chain(*parts))), "\t")
-
-            def done(text: str) -> None:
-                QGuiApplication.clipboard().setText(text)
-                workspace.said.emit(f"Copied {counted(count, 'row')}.")
-
-            workspace.jobs.submit("copy", work, done, label="Copying")
+            text = await workspace.work(
+                "copy", lambda: delimited(rows(sorted(chain(*parts))), "\t"), "Copying"
+            )
+            QGuiApplication.clipboard().setText(text)
+            workspace.said.emit(f"Copied {counted(count, 'row')}.")
 
     grid.copy_wanted.connect(copy)

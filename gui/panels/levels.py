@@ -54,9 +54,8 @@ class Sketcher(QStyledItemDelegate):
         painter.translate(option.rect.left() + 2.5, option.rect.top() + 2.5)
         with guarded():
             card = Canvas(painter, frame, (0, 1), (0, 1), theme)
-            painter.setPen(
-                QColor(theme.colours.accent if chosen else theme.colours.line if tone == "good" else colour)
-            )
+            edge = theme.colours.accent if chosen else theme.colours.line if tone == "good" else colour
+            painter.setPen(QColor(edge))
             painter.drawRoundedRect(frame, 4, 4)
             title = f"{mark} {name}" + f": {level.title}" * (tone == "bad")
             heading = QRectF(5, 2, frame.width() - 10, line)
@@ -75,16 +74,14 @@ class Sketcher(QStyledItemDelegate):
 
 class LevelsPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(
-            workspace.jobs, workspace.state_changed, workspace.result_changed, workspace.levels_changed
-        )
-        self.workspace = workspace
+        super().__init__(workspace)
         self.listed: list[tuple[str, Level]] = []
         self.sketches: dict[str, Chart | None] = {}
         self.usual = (0.0, 1.0)  # Every plot spans at least this, so that a flat response looks flat.
         self._levels: dict[str, Level] = {}
         self._names: list[str] = []
-        self.summary, self.view = Elided(), Choice("Show the levels as", (("Plots", 0), ("Table", 1)))
+        self.summary, pages = Elided(), QStackedWidget()
+        self.view = Choice("Show the levels as", (("Plots", 0), ("Table", 1)), pages.setCurrentIndex)
         self.grid, self.plots = Grid("Levels"), QListView(uniformItemSizes=True, isWrapping=True)
         self.grid.cells.extras[TIP] = self._tip
         self.plots.setAccessibleName("Plots of the levels")
@@ -94,7 +91,7 @@ class LevelsPanel(Panel):
         self.plots.viewport().setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.plots.setModel(self.grid.cells)
         self.plots.setItemDelegate(Sketcher(self))
-        self._header, pages = self.grid.horizontalHeader(), QStackedWidget()
+        self._header = self.grid.horizontalHeader()
         self._header.setSortIndicatorShown(True)
         self._header.setSortIndicator(1, Qt.SortOrder.AscendingOrder)
         self._header.sortIndicatorChanged.connect(self._sort)
@@ -102,7 +99,6 @@ class LevelsPanel(Panel):
             pages.addWidget(each)
             each.clicked.connect(self._open)
             each.activated.connect(self._open)
-        self.view.chosen.connect(pages.setCurrentIndex)
         enable_copying(workspace, self.grid)
         self.setLayout(column(row(self.summary, self.view), pages, margin=4))
 
@@ -146,22 +142,13 @@ class LevelsPanel(Panel):
 
         def key(entry: tuple[int, tuple[str, Level]]) -> float:
             place, (_, level) = entry
-            values = [
-                place,
-                standing(level),
-                *(x for name in names for x in _numbers(level, name)),
-                level.rows_used,
-            ]
+            numbers = (x for name in names for x in _numbers(level, name))
+            values = [place, standing(level), *numbers, level.rows_used]
             value = values[column] if column < len(values) else place
             return math.inf if value is None or math.isnan(value) else way * value
 
         listed = self.listed = [entry for _, entry in sorted(enumerate(self._levels.items()), key=key)]
-        headers = [
-            self.workspace.spec.by,
-            "verdict",
-            *(text for name in names for text in (name, "±")),
-            "rows",
-        ]
+        headers = [self.workspace.spec.by, "verdict", *(x for name in names for x in (name, "±")), "rows"]
         self.grid.fill(headers, len(listed), lambda row, column: _text(*listed[row], names, column), {0, 1})
         self.plots.viewport().update()
 

@@ -58,22 +58,17 @@ class LibraryDialog(QDialog):
     def _column_choices(self) -> tuple[Choice, Choice]:
         """They begin with those of the last formula that ran, whose response may be an expression."""
         space = self._workspace
-        about = space.table.summary if space.table else {}
-        numbers = {quote(name): name for name in about if about[name].kind == "number"}
+        about, numbers = space.table.summary if space.table else {}, space.document.number_columns
         formula = space.problem.spec.formula if space.problem else ""
-        labels = formula.partition("~")[0].strip(" `") in about.keys() - numbers.values()
+        labels = formula.partition("~")[0].strip(" `") in about.keys() - numbers
         left, right, _ = split(solvers.named_curve("line", "" if labels else formula, space.frame))
-        response = left.strip()
-        x = next(
-            (right[start:end] for start, end, kind in mentions(right, list(about)) if kind == "data"), "x"
-        )
-        choices = []
-        for title, chosen in (("Response", response), ("X column", x)):
-            choices.append(
-                choice := Choice(title, ((name, key) for key, name in ({chosen: chosen} | numbers).items()))
-            )
-            choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
-        return choices[0], choices[1]
+        data = (right[start:end] for start, end, kind in mentions(right, list(about)) if kind == "data")
+
+        def choice(title: str, chosen: str) -> Choice:
+            names = {chosen: chosen} | {quote(name): name for name in numbers}
+            return Choice(title, ((name, quoted) for quoted, name in names.items()), snug=True)
+
+        return choice("Response", left.strip()), choice("X column", next(data, "x"))
 
     def _button(self, curve: NamedCurve) -> QToolButton:
         self.buttons[curve.name] = made = QToolButton(autoRaise=True)

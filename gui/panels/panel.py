@@ -4,16 +4,16 @@ from PySide6.QtCore import SignalInstance
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from ..state.jobs import Jobs
+from ..state.workspace import Workspace
 
 
 class Panel(QWidget):
-    """Calls `refresh` once for any burst of the signals it follows, and only while in sight."""
+    """Calls `refresh` once for any burst of changes, or of the signals that are given instead."""
 
-    def __init__(self, jobs: Jobs, *signals: SignalInstance) -> None:
+    def __init__(self, workspace: Workspace, *signals: SignalInstance) -> None:
         super().__init__()
-        self._jobs = jobs
-        for signal in signals:
+        self.workspace = workspace
+        for signal in signals or (workspace.state_changed, workspace.theme.changed):
             signal.connect(self.refresh_soon)
 
     def refresh(self) -> None:
@@ -21,7 +21,7 @@ class Panel(QWidget):
 
     def refresh_soon(self) -> None:
         if self.isVisible():
-            self._jobs.soon(self.refresh)
+            self.workspace.jobs.soon(self.refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()

@@ -16,13 +16,10 @@ class PlotPanel(Panel):
 
     def __init__(self, workspace: Workspace, figure: Figure, bar: QWidget | None = None) -> None:
         super().__init__(
-            workspace.jobs,
+            workspace,
             workspace.run_changed,
-            workspace.trace_grew,
             workspace.cursor_changed,
             workspace.result_changed,
-            workspace.evidence_changed,
-            workspace.pins_changed,
         )
         self.workspace, self._figure, self._bar = workspace, figure, bar
         self._requests: dict[str, object] = {}

@@ -11,8 +11,10 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QGridLayout, QLabel, QW
 
 from datasets import DECIMALS, KINDS, SEPARATORS, Preview, Reading, Table, preview
 
+from ..state.jobs import report
 from ..state.workspace import Workspace
-from ..widgets import Choice, Field, Grid, Text, button, column, row
+from ..tasks import task
+from ..widgets import Choice, Field, Grid, Text, button, column, holder, row
 from ..widgets.style import blend
 
 ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac-roman", "shift-jis", "gb18030")
@@ -43,24 +45,20 @@ class ReadingForm(QWidget):
         super().__init__()
         self.reading = Reading()
         self._table: Table | None = None
-        self.choices = {name: Choice(title) for name, (title, _) in SETTINGS.items()}
-        self.column, self.kind = Choice("Column"), Choice("Its type")
-        self.missing = Field("Codes for no value", "such as -9999")
-        self.missing.entered.connect(lambda codes: self.overrule(missing=tuple(codes.split())))
-        self._cells: dict[QWidget, QWidget] = {}
-        for choice in (*self.choices.values(), self.missing, self.column, self.kind):
-            self._cells[choice] = QWidget(self)
-            self._cells[choice].setLayout(
-                column(Text(choice.accessibleName(), tone="muted"), choice, spacing=1)
-            )
+        self.choices = {
+            name: Choice(title, (), partial(self._choose, name)) for name, (title, _) in SETTINGS.items()
+        }
+        self.column, self.kind = Choice("Column"), Choice("Its type", (), self._overrule_kind)
+        self.missing = Field("Codes for no value", "such as -9999", self._overrule_missing)
+        self._cells = {
+            control: holder(column(Text(control.accessibleName(), tone="muted"), control, spacing=1))
+            for control in (*self.choices.values(), self.missing, self.column, self.kind)
+        }
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         for place in range(ACROSS):
             self._grid.setColumnStretch(place, 1)
-        for name, choice in self.choices.items():
-            choice.chosen.connect(partial(self._choose, name))
         self.column.currentIndexChanged.connect(self._show_kind)
-        self.kind.chosen.connect(self._overrule_kind)
         self.display(None)
 
     def display(
@@ -78,9 +76,8 @@ class ReadingForm(QWidget):
             asked, found = getattr(self.reading, name), table and getattr(table.detected, name)
             if asked is not None:
                 labels.setdefault(asked, str(asked))
-            automatic = (
-                "detect" if asked is not None or found is None else f"{labels.get(found, found)} (found)"
-            )
+            unknown = asked is not None or found is None
+            automatic = "detect" if unknown else f"{labels.get(found, found)} (found)"
             automatic = "do not stack" if name == "stack" else automatic
             choice.offer([(automatic, None), *((label, value) for value, label in labels.items())])
             choice.display(asked)
@@ -91,14 +88,10 @@ class ReadingForm(QWidget):
         unused = [] if sheets else [self.choices["sheet"]]
         if table and table.sheets and not table.detected.encoding:  # A workbook.
             unused += [self.choices["separator"], self.choices["encoding"]]
-        self._arrange(unused if table else [*unused, self.column, self.kind])
-
-    def _arrange(self, unused: list[Choice]) -> None:
-        for choice, cell in self._cells.items():
-            self._grid.removeWidget(cell)
-            cell.setVisible(choice not in unused)
-        for place, choice in enumerate(choice for choice in self._cells if choice not in unused):
-            self._grid.addWidget(self._cells[choice], *divmod(place, ACROSS))
+        unused += [] if table else [self.column, self.kind]
+        for place, control in enumerate(sorted(self._cells, key=lambda control: control in unused)):
+            self._grid.addWidget(self._cells[control], *divmod(place, ACROSS))
+            self._cells[control].setVisible(control not in unused)
 
     def _show_kind(self) -> None:
         name = self.column.currentData()
@@ -117,6 +110,9 @@ class ReadingForm(QWidget):
 
     def _choose(self, name: str, value: object) -> None:
         self.overrule(**(LINES if name == "sheet" else {}) | {name: value})
+
+    def _overrule_missing(self, codes: str) -> None:
+        self.overrule(missing=tuple(codes.split()))
 
     def _overrule_kind(self, kind: str | None) -> None:
         types = {**self.reading.types, self.column.currentData(): kind}
@@ -137,8 +133,7 @@ class ReadingDialog(QDialog):
         self._workspace, self._origin, self._shown = workspace, origin, Preview({})
         self._numbers: list[int] = []  # The line in each row of the grid; 0 where lines are left out.
         self.form, self.status = ReadingForm(), Text(reason, tone="warning")
-        self.click = Choice("A click makes a line", CLICKS.items())
-        self.click.setMinimumContentsLength(22)
+        self.click = Choice("A click makes a line", CLICKS.items(), snug=True)
         self.lines = Grid("The file's lines")
         self.lines.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.lines.setAlternatingRowColors(False)
@@ -159,29 +154,22 @@ class ReadingDialog(QDialog):
         self.form.changed.connect(self._look)
         self._look(reading)
 
-    def _look(self, reading: Reading) -> None:
+    @task
+    async def _look(self, reading: Reading) -> None:
         self.form.display(None, reading, self._shown.sheets)
-        self._workspace.jobs.submit(
-            "preview",
-            lambda job: preview(self._origin, reading, job.report),
-            self._show,
-            failed=lambda error: self.status.say(str(error)),
-            label="Reading the lines",
+        read = partial(preview, self._origin, reading, report)
+        shown = await self._workspace.work(
+            "preview", read, "Reading the lines", failed=lambda error: self.status.say(str(error))
         )
-
-    def _show(self, shown: Preview) -> None:
         if self._numbers or shown.problem:
-            self.status.say(
-                shown.problem or f"The data are on lines {shown.rows.start:,} to {shown.rows.stop - 1:,}."
-            )
+            rows = shown.rows
+            self.status.say(shown.problem or f"The data are on lines {rows.start:,} to {rows.stop - 1:,}.")
         is_first, self._shown, self._numbers = not self._numbers, shown, []
         for number in shown.lines:
             self._numbers += [number] if number == 1 or number - 1 in shown.lines else [0, number]
         self.form.display(None, self.form.reading, shown.sheets)
-        cells = [
-            (f"{n:,}", self._role(n), shown.lines[n].expandtabs()) if n else ("…", "", "")
-            for n in self._numbers
-        ]
+        texts = {n: (f"{n:,}", self._role(n), line.expandtabs()) for n, line in shown.lines.items()}
+        cells = [texts.get(number, ("…", "", "")) for number in self._numbers]
         self.lines.fill_with(["Line", "Read as", "Text"], cells, (1, 2))
         self.lines.clearSelection()
         if is_first and (top := shown.header_row or shown.rows.start) in self._numbers:
@@ -195,20 +183,14 @@ class ReadingDialog(QDialog):
         if line == self._shown.header_row or line in self._shown.rows:
             return "data" if line in self._shown.rows else "header"
         block = self._block_of(line)
-        return (
-            f"block {block}"
-            if block and self._shown.rows.start not in self._shown.blocks[block - 1]
-            else "skipped"
-        )
+        other = block and self._shown.rows.start not in self._shown.blocks[block - 1]
+        return f"block {block}" if other else "skipped"
 
     def _colour(self, place: int, column: int) -> QColor | None:
         colours, line = self._workspace.theme.colours, self._numbers[place]
         tints = {"header": colours.accent, "data": colours.good, "skipped": colours.muted}
-        return (
-            QColor(blend(tints.get(self._role(line), colours.highlight), colours.base, 0.22))
-            if line
-            else None
-        )
+        tint = tints.get(self._role(line), colours.highlight)
+        return QColor(blend(tint, colours.base, 0.22)) if line else None
 
     def _mark(self, line: int) -> None:
         """A line that contradicts an earlier choice replaces it."""

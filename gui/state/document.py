@@ -105,12 +105,19 @@ class Document:
         return None if self.table is None else self.table.frame
 
     @property
+    def number_columns(self) -> list[str]:
+        return (
+            [name for name, about in self.table.summary.items() if about.kind == "number"]
+            if self.table
+            else []
+        )
+
+    @property
     def lesson(self) -> Example | None:
         """The example, for as long as its title and description are about this model and formula."""
         own = self.example and Spec.from_dict(self.example.spec)
-        return (
-            self.example if own and (own.model, own.formula) == (self.spec.model, self.spec.formula) else None
-        )
+        same = own and (own.model, own.formula) == (self.spec.model, self.spec.formula)
+        return self.example if same else None
 
     @property
     def look(self) -> Look:
@@ -150,6 +157,15 @@ class Document:
         free = next(colour for colour in count(1) if colour not in taken)
         colour = next((pin.colour for pin in self.pins if pin not in others), free)
         return replace(self, pins=(*others, replace(run, colour=colour)))
+
+    def naming(self, function: str) -> Document:
+        """With the user's function where it has just been found, in the pinned runs too."""
+
+        def renamed(spec: Spec) -> Spec:
+            return replace(spec, formula=function) if spec.formula == self.spec.formula else spec
+
+        pins = tuple(replace(pin, spec=renamed(pin.spec)) for pin in self.pins)
+        return replace(self, spec=renamed(self.spec), pins=pins)
 
     def inputs(self, project: Path | None) -> list[Path]:
         """The files that no output may replace, given the project that this came from, if any."""

@@ -4,10 +4,9 @@ Whenever a signal fires, `problem`, `run`, `trace`, `cursor` and `result` agree 
 the last good picture, which stays while a newer spec is being run or is faulty; `current` tells which.
 """
 
-import time
 from dataclasses import replace
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QDeadlineTimer, QObject, Signal
 lazy from pandas import DataFrame
 
 import solvers
@@ -28,23 +27,21 @@ from .preparation import prepare
 # Kinds of job that Stop spares: they keep work safe, or are brief and keep a view up to date.
 UNSTOPPED = ("save", "recovery", "sliders", "plots", "fit", "figure", "sketches", "suggestions")
 REST_MS = 150  # A drag that rests this long gets a verdict.
-LOOKS_APART = 0.08  # Seconds between redraws of a growing run, which would otherwise starve it.
-GLANCE = 0.025  # Seconds that a run may take in a drag before it is shown unfinished.
+LOOKS_APART_MS = 80  # Between redraws of a growing run, which would otherwise starve it.
+# Drawing a large problem takes the cores from its fit. So a run is not shown until its verdict has come,
+# or it has had a glance's time and, up to a limit, that of a healthy fit to a table of its size.
+GLANCE_MS, CELLS_PER_MS, MOST_UNSEEN_MS = 25, 40_000, 700
 
 
 class Fitting(QObject):
     """The half of the `Workspace` that runs the document."""
 
+    state_changed = Signal()  # Anything but the cursor. It also follows each of the next three.
     document_changed = Signal()
-    spec_changed = Signal()
-    problem_changed = Signal()  # A new landscape, or None. `run_changed` always follows.
     run_changed = Signal()  # A new run, or None. The cursor, result, evidence and overlays are new with it.
-    trace_grew = Signal()
-    cursor_changed = Signal()
     result_changed = Signal()  # The verdict arrived; later, its remedies.
-    evidence_changed = Signal()
-    levels_changed = Signal()
-    state_changed = Signal()  # `current`, `error`, `running` or `dragging`.
+    problem_changed = Signal()  # A new landscape, or None. `run_changed` always follows.
+    cursor_changed = Signal()  # Or the trace has grown.
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -59,11 +56,13 @@ class Fitting(QObject):
         self.levels: dict[str, Level] = {}  # Those of `spec.by` that have been fitted so far.
         self._known_levels: dict[str, Level] = {}  # The last on this table, which may serve again.
         self._diagnosed: Result | None = None  # The last without its answers. It serves for other questions.
-        self._latest: Run | None = None  # The worker's, which becomes `run` once it has something to show.
-        self._next_look = 0.0
+        self._latest: Run | None = None  # The worker's, until all of it has been shown.
+        self._next_look = QDeadlineTimer(0)
         self._animate = True
         self.jobs.ticked.connect(self._watch)
         self.playback.moved.connect(self.cursor_changed)
+        for signal in (self.document_changed, self.run_changed, self.result_changed):
+            signal.connect(self.state_changed)
 
     @property
     def table(self) -> Table | None:
@@ -107,7 +106,7 @@ class Fitting(QObject):
 
     def select_evidence(self, evidence: Evidence | None) -> None:
         self.evidence = evidence
-        self.evidence_changed.emit()
+        self.state_changed.emit()
 
     def rerun(self) -> None:
         self.dragging, self._diagnosed = False, None
@@ -115,26 +114,23 @@ class Fitting(QObject):
 
     def stop(self) -> None:
         """End the run where it is, so that it still gets a verdict, and cancel all other work but saving."""
-        under_way = self.running and self._latest is not None and self._latest.spec == self.spec
+        spared, self._next_look = UNSTOPPED, QDeadlineTimer(0)
+        self._watch()
         if self._latest is not None:
             self._latest.stop()
-        self.jobs.cancel_all(sparing=(*UNSTOPPED, "run") if under_way else UNSTOPPED)
-        if not under_way:
+        if self._latest is not None and self._latest.spec == self.spec:
+            spared = (*UNSTOPPED, "run")
+            self.playback.skip_to_end()
+        else:
             self.jobs.release()
-        (self.playback.skip_to_end if under_way else self.playback.pause)()
+            self.playback.pause()
+        self.jobs.cancel(*(kind for kind in self.jobs.pending if not kind.startswith(spared)))
         self.state_changed.emit()
 
     def _forget_table(self) -> None:
         self.jobs.cancel("run")
-        self.error, self.levels, self._known_levels, self._diagnosed = None, {}, {}, None
+        self._latest, self._known_levels, self._diagnosed = None, {}, None
         self._show(None)
-
-    def _begin_drag(self) -> None:
-        """For each move of one."""
-        if not self.dragging:
-            self.jobs.cancel("run")
-        self.dragging = True
-        self._next_look = min(self._next_look, time.monotonic() + GLANCE)
 
     def _earlier_fit(self, spec: Spec) -> Result | None:
         """The last one, or that of a level that failed, since those are slow to repeat."""
@@ -146,80 +142,69 @@ class Fitting(QObject):
         frame, asked, known = self.frame, self.spec, self.problem
         self._diagnosed = last = self._earlier_fit(asked)
 
-        def work(job: Job) -> tuple[Spec, Run]:
-            if last:
-                return asked, edited(last.run, spec=asked)
-            run = prepare(frame, asked, known, forgiving)
-            job.post((asked, run))
-            return asked, run.finish()
+        def work(job: Job) -> Run:
+            job.post(run := edited(last.run, spec=asked) if last else prepare(frame, asked, known, forgiving))
+            return run if last else run.finish()
+
+        def began(run: Run) -> None:
+            self._latest = run
+            if self.dragging:
+                self._next_look = QDeadlineTimer(GLANCE_MS)
+            if asked == self.spec and run.spec != asked:  # Settings of vanished parameters were dropped.
+                self.document = replace(self.document, spec=run.spec)
+                self.document_changed.emit()
 
         self.error, self.levels, self._animate = None, {}, animate
         self.jobs.cancel("diagnosis")
         if not self.dragging:
-            self._latest = None
+            unseen = 0 if frame is None else min(frame.size // CELLS_PER_MS, MOST_UNSEEN_MS)
+            self._latest, self._next_look = None, QDeadlineTimer(GLANCE_MS + unseen)
             self.jobs.prioritise()
+        elif self._next_look.remainingTime() > GLANCE_MS:
+            self._next_look = QDeadlineTimer(GLANCE_MS)
         self.jobs.submit(
-            "run",
-            work,
-            self._finished,
-            partial=self._began,
-            failed=self._refused,
-            label="Fitting",
-            queue=self.dragging,
+            "run", work, self._ended, queue=self.dragging, partial=began, failed=self._refuse, label="Fitting"
         )
         self.state_changed.emit()
 
-    def _began(self, news: tuple[Spec, Run]) -> None:
-        asked, run = news
-        self._latest, self._next_look = run, time.monotonic() + (0 if self._animate else GLANCE)
-        if asked == self.spec and run.spec != asked:  # Settings of vanished parameters were dropped.
-            self.document = replace(self.document, spec=run.spec)
-            self.spec_changed.emit()
-            self.document_changed.emit()
-
     def _watch(self) -> None:
-        run = self._latest
-        if run is None or not len(run.trace):
-            return
-        if time.monotonic() < self._next_look:
+        if (run := self._latest) is None or not self._next_look.hasExpired() or not len(run.trace):
             return
         if run.spec != self.spec:
             run.stop()  # The drag has moved on.
         else:
-            self._next_look = time.monotonic() + LOOKS_APART * (8 if self.playback.straining else 1)
-            self._catch_up(run, growing=True)
+            self._next_look = QDeadlineTimer(LOOKS_APART_MS * (8 if self.playback.straining else 1))
+            self._catch_up(growing=self.running)
 
-    def _catch_up(self, run: Run, growing: bool) -> None:
+    def _catch_up(self, growing: bool = False) -> None:
+        """Show as much as there is of the worker's run."""
+        run, self._latest = self._latest, self._latest if growing else None
+        if run is None or not (count := len(run.trace)):
+            return
         if run is not self.run:
             self._show(run)
-        count = len(run.trace)
-        grew = count != self.playback.count
-        if grew or not growing:
-            self.playback.extend(count, growing)
-        if grew:
-            self.trace_grew.emit()
+        if count != self.playback.count or not growing:
+            self.playback.extend(len(run.trace), growing)
+            self.cursor_changed.emit()
 
     def _show(self, run: Run | None) -> None:
         before = self.problem
         self.run, self.result, self.evidence = run, None, None
         self.playback.begin(0 if run is None else len(run.trace), self._animate and run is not None)
-        if run is None:
-            self._latest = None
         if self.problem is not before:
             self.problem_changed.emit()
         self.run_changed.emit()
         self.playback.changed.emit()
+
+    def _ended(self, run: Run) -> None:
+        if last := run.spec == self.spec and not self.running:
+            self._diagnose(run)
+        if self.dragging or not last or run is self.run:
+            self._catch_up()
         self.state_changed.emit()
 
-    def _finished(self, news: tuple[Spec, Run]) -> None:
-        self._latest = None
-        self._catch_up(news[1], growing=False)
-        if self.current and not self.running:
-            self._diagnose()
-        self.state_changed.emit()
-
-    def _refused(self, error: Exception) -> None:
-        self._latest = None
+    def _refuse(self, error: Exception) -> None:
+        self._catch_up()
         if not self.running:
             self.jobs.release()
             self.error = (
@@ -229,15 +214,13 @@ class Fitting(QObject):
         if not isinstance(error, InputError):
             raise error
 
-    def _diagnose(self) -> None:
-        run, document, known, last = self.run, self.document, self._known_levels, self._diagnosed
-        assert run is not None
+    def _diagnose(self, run: Run) -> None:
+        document, known, last = self.document, self._known_levels, self._diagnosed
 
         def judge(job: Job) -> Result:
             same = last and last.run.trace is run.trace
             self._diagnosed = found = replace(last, run=run) if last and same else solvers.diagnose(run)
-            result = answer(found, document)
-            job.post(result)
+            job.post(result := answer(found, document))
             job.label = "Trying remedies"
             return solvers.try_remedies(result, document.frame)
 
@@ -246,28 +229,20 @@ class Fitting(QObject):
                 job.post(levels)
             return gathered(run, levels)
 
+        work, label = (fit_each, "Fitting each level") if run.spec.by else (judge, "Checking the result")
+        rest = REST_MS if self.dragging else 0
         self.jobs.submit(
-            "diagnosis",
-            fit_each if run.spec.by else judge,
-            self._judged,
-            partial=self._show_levels if run.spec.by else self._judged,
-            failed=self._refused,
-            label="Fitting each level" if run.spec.by else "Checking the result",
-            delay_ms=REST_MS if self.dragging else 0,
+            "diagnosis", work, self._hear, rest, partial=self._hear, failed=self._refuse, label=label
         )
 
-    def _show_levels(self, levels: dict[str, Level]) -> None:
-        self.levels = levels
-        self._known_levels = {**self._known_levels, **levels}
+    def _hear(self, news: Result | dict[str, Level]) -> None:
+        """A result comes twice: with the verdict, and then with the remedies too. Levels come as they end."""
+        self._catch_up()
         self.jobs.release()
-        self.levels_changed.emit()
-
-    def _judged(self, result: Result) -> None:
-        """It comes twice: with the verdict, and then with the remedies too."""
-        first, self.result = self.result is None, result
-        if first:
-            self.jobs.release()
-            self.evidence = result.evidence
-        self.result_changed.emit()
-        if first:
-            self.evidence_changed.emit()
+        if isinstance(news, dict):
+            self.levels, self._known_levels = news, self._known_levels | news
+            self.state_changed.emit()
+        else:
+            self.evidence = self.evidence if self.result else news.evidence
+            self.result = news
+            self.result_changed.emit()

@@ -15,6 +15,7 @@ The same timer paces the panels' redraws (`soon`), so that they never add up to 
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Any
@@ -27,22 +28,30 @@ TICK_MS = 4  # Between looks at the jobs. A tick goes on taking steps for half a
 INSTANT_MS = 80  # A wait that nobody notices: of redraws for a verdict, or of a worker for a paint.
 THREADS = 32  # More than there are kinds of job, so that no kind waits for another.
 
+_job: ContextVar[Job] = ContextVar("job")
+
+
+def report(progress: float) -> None:
+    """For work outside the solvers, which makes no checkpoints of its own."""
+    _job.get().progress = progress
+    checkpoint()
+
 
 @dataclass(eq=False)
 class Job:
-    """The work sees `post`, `report`, `give_way`, `progress` and `label`. Solver calls heed cancellation."""
+    """The work sees `post`, `give_way`, `progress` and `label`. Solver calls heed cancellation."""
 
+    jobs: Jobs
     work: Callable[[Job], Any]
     done: Callable[[Any], object]
-    partial: Callable[[Any], object] | None
-    failed: Callable[[Exception], object] | None
-    label: str
-    due: QDeadlineTimer
-    jobs: Jobs
+    partial: Callable[[Any], object] | None = None
+    failed: Callable[[Exception], object] | None = None  # Without it, an exception counts as unexpected.
+    label: str = ""
     progress: float | None = None  # From 0 to 1, if known.
+    due: QDeadlineTimer = field(default_factory=QDeadlineTimer)
     posted: deque[Any] = field(default_factory=lambda: deque(maxlen=1))
     outcome: Future[Any] = field(default_factory=Future)
-    cancellation: Future[None] = field(default_factory=Future)
+    cancellation: Future[None] = field(default_factory=Future)  # An event: `wait` takes the first of several.
 
     @property
     def cancelled(self) -> bool:
@@ -51,11 +60,6 @@ class Job:
     def post(self, item: object) -> None:
         """Offer a partial result. Of several that arrive between two ticks, only the last is delivered."""
         self.posted.append(item)
-
-    def report(self, progress: float) -> None:
-        """For work outside the solvers, which makes no checkpoints of its own."""
-        self.progress = progress
-        checkpoint()
 
     def give_way(self, seconds: float = 3.0) -> None:
         """Before work that can wait: let the verdict come first, if it does so within this time."""
@@ -77,7 +81,6 @@ class Jobs(QObject):
         self._resume = QTimer(self, singleShot=True, interval=0)
         self._resume.timeout.connect(self._gui_is_free.set)
         self.awaited: Future[None] = Future()  # Pending from `prioritise` until `release`.
-        self._steps_due = QDeadlineTimer(0)
         self.release()
         self._timer = QTimer(self, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
@@ -87,24 +90,21 @@ class Jobs(QObject):
         kind: str,
         work: Callable[[Job], Outcome],
         done: Callable[[Outcome], object],
-        *,
-        partial: Callable[[Any], object] | None = None,
-        failed: Callable[[Exception], object] | None = None,
-        label: str = "",
         delay_ms: int = 0,
         queue: bool = False,
+        **more: Any,
     ) -> None:
-        """Run `work` in place of any earlier job of this kind.
+        """Run `work` in place of any earlier job of this kind. `more` are fields of the `Job`.
 
         `queue` lets the one already running finish and deliver first, so that a stream of requests
         still shows something. `delay_ms` waits for the requests to settle; use it instead of a timer
-        of your own, so that `idle` knows. Without `failed`, an exception counts as unexpected.
+        of your own, so that `idle` knows.
         """
         if self._closed:
             return
         if not queue:
             self.cancel(kind)
-        self._waiting[kind] = Job(work, done, partial, failed, label, QDeadlineTimer(delay_ms), self)
+        self._waiting[kind] = Job(self, work, done, due=QDeadlineTimer(delay_ms), **more)
         self._start_due()
         self._wake()
 
@@ -120,8 +120,9 @@ class Jobs(QObject):
             self.awaited, self._steps_due = Future(), QDeadlineTimer(INSTANT_MS)
 
     def release(self) -> None:
-        _fulfil(self.awaited)
         self._steps_due = QDeadlineTimer(0)
+        if not self.awaited.done():
+            self.awaited.set_result(None)
 
     def hold_workers(self) -> None:
         """They wait at their next checkpoint, until the events now pending have been handled.
@@ -134,20 +135,16 @@ class Jobs(QObject):
     def cancel(self, *kinds: str) -> None:
         for kind in kinds:
             self._waiting.pop(kind, None)
-            if kind in self._running:
-                _fulfil(self._running[kind].cancellation)
-
-    def cancel_all(self, sparing: tuple[str, ...] = ()) -> None:
-        """All but the kinds that begin with one of these words."""
-        self.cancel(*(kind for kind in self.kinds if not kind.startswith(sparing)))
+            if (job := self._running.get(kind)) and not job.cancelled:
+                job.cancellation.set_result(None)
 
     @property
-    def kinds(self) -> list[str]:
-        """Those of the jobs that have yet to deliver."""
-        return [*(kind for kind, job in self._running.items() if not job.cancelled), *self._waiting]
+    def pending(self) -> dict[str, Job]:
+        """The jobs that have yet to deliver, by kind."""
+        return self._waiting | {kind: job for kind, job in self._running.items() if not job.cancelled}
 
     def busy(self, kind: str) -> bool:
-        return kind in self.kinds
+        return kind in self.pending
 
     @property
     def idle(self) -> bool:
@@ -158,17 +155,11 @@ class Jobs(QObject):
     def redrawing(self) -> bool:
         return bool(self._steps)
 
-    @property
-    def labelled(self) -> list[Job]:
-        """The jobs worth telling the user about, in an order that does not change while they run."""
-        jobs = (*self._running.items(), *self._waiting.items())
-        return [job for _, job in sorted(jobs, key=lambda item: item[0]) if job.label and not job.cancelled]
-
     def close(self) -> None:
         """Cancel everything, wait for the threads, and take no more."""
         self._closed = True
         self._timer.stop()
-        self.cancel_all()
+        self.cancel(*self.pending)
         self._gui_is_free.set()
         self._pool.shutdown()
         self._running.clear()
@@ -190,17 +181,14 @@ class Jobs(QObject):
                 self._gui_is_free.set()  # It may be waiting for a lock that this worker holds.
             return job.cancelled
 
-        with cancel_when(at_checkpoint):
+        with cancel_when(at_checkpoint), _job.set(job):
             return job.work(job)
 
     def _tick(self) -> None:
         """One result or a few steps a tick, by turns, or all that they repaint would add up to one pause."""
-        self._running = {
-            kind: job for kind, job in self._running.items() if not (job.cancelled and job.outcome.done())
-        }
-        ready = [
-            k for k, job in self._running.items() if not job.cancelled and (job.posted or job.outcome.done())
-        ]
+        jobs = self._running.items()
+        self._running = {kind: job for kind, job in jobs if not (job.cancelled and job.outcome.done())}
+        ready = [kind for kind, job in jobs if not job.cancelled and (job.posted or job.outcome.done())]
         self._stepped = self.redrawing and self._steps_due.hasExpired() and not (ready and self._stepped)
         self._timer.stop()
         try:
@@ -234,9 +222,3 @@ class Jobs(QObject):
                 job.failed(error)
             else:
                 job.done(job.outcome.result())
-
-
-def _fulfil(event: Future[None]) -> None:
-    """A future serves as an event here, because a thread can wait for the first of several."""
-    if not event.done():
-        event.set_result(None)

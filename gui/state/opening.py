@@ -100,15 +100,7 @@ def _with_code(request: Request) -> Document:
     if stored and not stored.code:
         raise InputError("This project is not about a Python function. Leave out --python.")
     spec = run_file(request.python)
-    if stored is None:
-        return Document(None, spec)
-    pins = (
-        replace(pin, spec=replace(pin.spec, formula=spec.formula))
-        if pin.spec.formula == stored.spec.formula
-        else pin
-        for pin in stored.pins
-    )
-    return replace(stored, spec=replace(stored.spec, formula=spec.formula), pins=tuple(pins))
+    return stored.naming(spec.formula) if stored else Document(None, spec)
 
 
 def read_again(document: Document, reading: Reading | None, progress: Progress | None = None) -> Table:

@@ -36,6 +36,14 @@ def completed(frame: DataFrame | None, spec: Spec, known: Problem | None = None)
         return None
 
 
+def with_each_method(run: Run) -> list[Spec]:
+    """Ours and two of scipy's, as far as they suit the problem."""
+    quasi_newton = "scipy:BFGS" if run.problem.geometry.constraints is None else "scipy:L-BFGS-B"
+    names = (*solvers.METHODS, quasi_newton, "scipy:Nelder-Mead")
+    suitable = (name for name in names if not solvers.unsuitable(name, run.problem.objective))
+    return [run.spec if name == run.method.name else replace(run.spec, method=name) for name in suitable]
+
+
 def with_model(frame: DataFrame | None, spec: Spec, name: str) -> Spec:
     """Another model: on the same formula if that suits it, and otherwise on one proposed for the table."""
     model, old = solvers.MODELS[name], solvers.MODELS.get(spec.model)

@@ -9,16 +9,15 @@ from .document import PROJECT_SUFFIX
 from .files import Files
 from .jobs import Job
 from .opening import Request
-from .workspace import Workspace
 
 PAUSE_MS = 2_000
 CELLS_PER_MS = 400  # A large table is copied less often.
 
 
 class Recovery(QObject):
-    def __init__(self, files: Files, workspace: Workspace, folder: Path) -> None:
+    def __init__(self, files: Files, folder: Path) -> None:
         super().__init__(files)
-        self._files, self._workspace, self._folder = files, workspace, folder
+        self._files, self._workspace, self._folder = files, files.workspace, folder
         self._path = folder / f"{uuid4().hex}{PROJECT_SUFFIX}"
         self._lock = _lock_of(self._path)
         self._timer = QTimer(self, singleShot=True)

@@ -4,8 +4,9 @@ Data flow one way: a command commits a new `document`, which `Fitting` runs. Und
 Panels may be made late, so each draws the present state when made. A hidden panel should start no work.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -13,9 +14,11 @@ from PySide6.QtCore import QObject, Signal
 from datasets import FileError
 from solvers import InputError, Spec
 
+from ..tasks import reply, task
 from ..widgets.theme import Theme
 from .document import Document, PastRun
 from .fitting import Fitting
+from .preparation import completed, with_each_method
 
 UNDO_STEPS = 500
 UNDO_CELLS = 100_000_000  # In the earlier versions of the table that undo keeps, besides the last.
@@ -24,8 +27,6 @@ RECENT_RUNS = 30
 
 class Workspace(Fitting):
     table_changed = Signal()
-    pins_changed = Signal()
-    runs_changed = Signal()  # `past_runs`
     tab_wanted = Signal(str)
     figure_wanted = Signal()  # Emit it to open the figure's settings.
     said = Signal(str)  # Emit a plain sentence for the status bar.
@@ -37,7 +38,7 @@ class Workspace(Fitting):
         self.undo_stack: list[Document] = []
         self.redo_stack: list[Document] = []
         self._recent: list[PastRun] = []  # On this table.
-        self.result_changed.connect(self._list_result)
+        self.result_changed.connect(lambda: self.result and self._list(PastRun.of(self.result)))
 
     @property
     def pins(self) -> tuple[PastRun, ...]:
@@ -108,14 +109,33 @@ class Workspace(Fitting):
     def unpin_all(self) -> None:
         self.unpin(*self.pins)
 
-    def derive(self, make: Callable[[], Spec], label: str) -> None:
+    @task
+    async def compare_methods(self) -> None:
+        """Pin a run of each from this start. It is one step to undo, unless the user edits meanwhile."""
+        if (run := self.run) is None or not self.current:
+            return
+        frame, specs, last, lost = self.frame, with_each_method(run), None, 0
+        for index, spec in enumerate(specs):
+            work = partial(completed, frame, spec, run.problem)
+            if ended := await self.work("compare", work, "Comparing methods", progress=index / len(specs)):
+                self.commit(self.document.pinning(ended), amend=self.document is last)
+                last = self.document
+            lost += not ended
+        if lost:
+            self.warned.emit(f"{lost} of the {len(specs)} methods cannot be run from this start.")
+
+    @task
+    async def derive(self, make: Callable[[], Spec], label: str) -> None:
         """Apply a spec that takes a while to work out, unless another edit comes first."""
+        self.apply(await self.work("spec", make, label))
+        self.state_changed.emit()
 
-        def done(spec: Spec) -> None:
-            self.apply(spec)
-            self.state_changed.emit()
-
-        self.jobs.submit("spec", lambda job: make(), done, failed=self.complain, label=label)
+    def work[Outcome](
+        self, kind: str, work: Callable[[], Outcome], label: str, **more: Any
+    ) -> Awaitable[Outcome]:
+        """A job for a task to wait for. Unless `more` says otherwise, the user is told of bad input."""
+        more = {"label": label, "failed": self.complain, **more}
+        return reply(lambda done: self.jobs.submit(kind, lambda job: work(), done, **more))
 
     def complain(self, error: Exception) -> None:
         """For a job's `failed`: tell the user of bad input, and treat anything else as unexpected."""
@@ -136,7 +156,8 @@ class Workspace(Fitting):
         if spec != self.spec:
             if not self.dragging:
                 self._remember()
-            self._begin_drag()
+                self.jobs.cancel("run")
+            self.dragging = True
             self.commit(replace(self.document, spec=spec), animate=False, amend=True)
 
     def end_drag(self) -> None:
@@ -195,26 +216,14 @@ class Workspace(Fitting):
             self._recent = []
             self._forget_table()
             self.table_changed.emit()
-        if (
-            other_table
-            or document.spec != before.spec
-            or document.view.get("rival") != before.view.get("rival")
-        ):
+        rivals = document.view.get("rival"), before.view.get("rival")
+        if other_table or document.spec != before.spec or rivals[0] != rivals[1]:
             self.jobs.cancel("spec")
             self._launch(animate, forgiving=not opening)
-            self.spec_changed.emit()
-        if other_table or document.pins != before.pins:
-            self.pins_changed.emit()
-            self.runs_changed.emit()
         self.document_changed.emit()
-
-    def _list_result(self) -> None:
-        if self.result:
-            self._list(PastRun.of(self.result))
 
     def _list(self, run: PastRun) -> None:
         """Among the recent runs, in the place of any that it repeats."""
         serial = next((old.serial for old in self._recent if old.repeats(run)), run.serial)
         others = [old for old in self._recent if old.serial != serial]
         self._recent = [*others[1 - RECENT_RUNS :], replace(run, serial=serial)]
-        self.runs_changed.emit()

@@ -1,9 +1,9 @@
 """Small parts that the panels share. Whatever they are given to show stays plain text."""
 
-from .controls import Choice, Field, Fold, Slider, button, checkbox, yields_undo
+from .controls import Choice, Field, Fold, button, checkbox
 from .grid import Grid, format_number
-from .layout import LazyTabs, clear, column, form, row, scrolling, tab_stops
-from .text import Card, Elided, Text, ask, explain, heading, message_box, set_tone
+from .layout import clear, column, form, holder, row, scrolling
+from .text import Card, Elided, Text, explain, heading
 
 __all__ = [
     "Card",
@@ -12,10 +12,7 @@ __all__ = [
     "Field",
     "Fold",
     "Grid",
-    "LazyTabs",
-    "Slider",
     "Text",
-    "ask",
     "button",
     "checkbox",
     "clear",
@@ -24,10 +21,7 @@ __all__ = [
     "form",
     "format_number",
     "heading",
-    "message_box",
+    "holder",
     "row",
     "scrolling",
-    "set_tone",
-    "tab_stops",
-    "yields_undo",
 ]

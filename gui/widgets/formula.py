@@ -1,15 +1,17 @@
 """The formula field: completes names, tells data from parameters, and marks an error in place."""
 
 import re
+from typing import cast
 
 from PySide6.QtCore import QEvent, QMimeData, QStringListModel, Qt, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QTextCharFormat, QTextCursor, QTextOption
-from PySide6.QtWidgets import QCompleter, QTextEdit
+from PySide6.QtWidgets import QAbstractItemView, QCompleter, QTextEdit
 
 from solvers import formulas
 
 from .controls import yields_undo
 from .style import blend
+from .text import set_tone
 from .theme import LIGHT, Colours
 
 MOST_LINES = 6
@@ -27,7 +29,7 @@ class FormulaField(QTextEdit):
         self.setAcceptDrops(False)
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         self.document().setDocumentMargin(3)
-        self.names: dict[str, list[str]] = {}  # Those in the text, by role.
+        self.names: dict[str, list[str]] = {"data": []}  # Those in the text, by role.
         self._columns: list[str] = []
         self._typed = False
         self._fault: tuple[int, int] | None = None
@@ -35,9 +37,8 @@ class FormulaField(QTextEdit):
         self._given = ""
         self._shown: object = None
         self._words = QStringListModel(self)
-        self.completer = QCompleter(self._words, self)
+        self.completer = QCompleter(self._words, self, caseSensitivity=Qt.CaseSensitivity.CaseInsensitive)
         self.completer.setWidget(self)
-        self.completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         self.completer.activated.connect(self._complete)
         self.textChanged.connect(self._mark)
         self.document().documentLayout().documentSizeChanged.connect(self._fit_height)
@@ -51,6 +52,7 @@ class FormulaField(QTextEdit):
         if (shown := (formula, fault, colours)) == self._shown:
             return
         self._shown, self._fault, self._colours = shown, fault, colours
+        set_tone(self, "bad" if fault else "")
         if formula != self._given:
             self._given = formula
             if self.pending:
@@ -66,32 +68,30 @@ class FormulaField(QTextEdit):
         self._shown = None
 
     def event(self, event: QEvent) -> bool:
-        popup = self.completer.popup() if event.type() == QEvent.Type.KeyPress else None
-        if popup and popup.isVisible() and isinstance(event, QKeyEvent):
+        if event.type() == QEvent.Type.KeyPress and isinstance(event, QKeyEvent) and self._popup.isVisible():
             self.keyPressEvent(event)  # Or Tab would move the focus.
             return event.isAccepted()
         return False if yields_undo(event) and not self.pending else super().event(event)
 
+    @property
+    def _popup(self) -> QAbstractItemView:
+        return cast(QAbstractItemView, self.completer.popup())
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        popup = self.completer.popup()
-        assert popup is not None
-        key = event.key()
+        key, listing, picked = event.key(), self._popup.isVisible(), self._popup.currentIndex().data()
         event.accept()
-        if popup.isVisible() and key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+        if listing and key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
             event.ignore()
-        elif popup.isVisible() and key in (*ENTER, Qt.Key.Key_Tab, Qt.Key.Key_Escape):
+        elif listing and (key == Qt.Key.Key_Tab or (key in ENTER and picked)):
             # Enter takes a completion only if one was picked: `a` may well be a parameter, not `abs(`.
-            popup.hide()
-            if popup.currentIndex().isValid() and key != Qt.Key.Key_Escape:
-                self._complete(popup.currentIndex().data())
-            elif key == Qt.Key.Key_Tab:
-                self._complete(self.completer.currentCompletion())
-            elif key in ENTER:
-                self._enter()
+            self._complete(picked or self.completer.currentCompletion())
+            self._popup.hide()
         elif key in ENTER:
+            self._popup.hide()
             self._enter()
         else:
             super().keyPressEvent(event)
+            event.setAccepted(listing or event.isAccepted())
             self._suggest(bool(event.text()) and event.text().isprintable())
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
@@ -117,17 +117,16 @@ class FormulaField(QTextEdit):
         return found.group() if found else ""
 
     def _suggest(self, wanted: bool) -> None:
-        popup, stem = self.completer.popup(), self._stem()
-        assert popup is not None
+        stem = self._stem()
         if not self._words.rowCount():
             self._words.setStringList([*self._columns, *(f"{name}(" for name in formulas.FUNCTIONS)])
         self.completer.setCompletionPrefix(stem.removeprefix("`"))
         whole = self.completer.completionCount() == 1 and self.completer.currentCompletion() == stem
         if wanted and stem and self.completer.completionCount() and not whole:
             self.completer.complete()
-            popup.setCurrentIndex(self.completer.completionModel().index(-1, 0))
+            self._popup.setCurrentIndex(self.completer.completionModel().index(-1, 0))
         else:
-            popup.hide()
+            self._popup.hide()
 
     def _complete(self, word: str) -> None:
         cursor = self.textCursor()
@@ -169,8 +168,6 @@ class FormulaField(QTextEdit):
     def _fit_height(self) -> None:
         tallest = MOST_LINES * self.fontMetrics().lineSpacing()
         height = self.document().size().height()
-        policy = Qt.ScrollBarPolicy
-        self.setVerticalScrollBarPolicy(
-            policy.ScrollBarAsNeeded if height > tallest else policy.ScrollBarAlwaysOff
-        )
+        shown, hidden = Qt.ScrollBarPolicy.ScrollBarAsNeeded, Qt.ScrollBarPolicy.ScrollBarAlwaysOff
+        self.setVerticalScrollBarPolicy(shown if height > tallest else hidden)
         self.setFixedHeight(round(min(height, tallest)) + 2 * self.frameWidth())

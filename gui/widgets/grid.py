@@ -5,19 +5,12 @@ from collections.abc import Callable, Container, Sequence
 from html import escape
 from typing import Any
 
-from PySide6.QtCore import (
-    QAbstractTableModel,
-    QEvent,
-    QItemSelectionModel,
-    QModelIndex,
-    QPersistentModelIndex,
-    Qt,
-    Signal,
-)
+from PySide6 import QtCore
+from PySide6.QtCore import QAbstractTableModel, QEvent, QItemSelectionModel, QModelIndex, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QHeaderView, QTableView
 
-Place = QModelIndex | QPersistentModelIndex
+Place = QModelIndex | QtCore.QPersistentModelIndex
 ROOT = QModelIndex()
 # Looked up once: `data` is called for seven roles of every cell, on every paint.
 DISPLAY, ALIGNMENT = Qt.ItemDataRole.DisplayRole.value, Qt.ItemDataRole.TextAlignmentRole.value
@@ -34,11 +27,8 @@ def format_number(value: float | None, digits: int = 6) -> str:
 
 def _shortened(header: str) -> str:
     """Qt would shorten a header of two lines as if it were one."""
-    half = HEADER_LENGTH // 2
-    lines = header.split("\n")
-    return "\n".join(
-        line if len(line) <= HEADER_LENGTH else f"{line[:half]}…{line[-half:]}" for line in lines
-    )
+    half, lines = HEADER_LENGTH // 2, header.split("\n")
+    return "\n".join(line if len(line) <= 2 * half else f"{line[:half]}…{line[-half:]}" for line in lines)
 
 
 class Cells(QAbstractTableModel):
@@ -65,10 +55,10 @@ class Cells(QAbstractTableModel):
         return self.extras[role](index.row(), index.column()) if role in self.extras else None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = DISPLAY) -> Any:
-        if role not in (DISPLAY, ALIGNMENT, TIP):
-            return None
         across = orientation == Qt.Orientation.Horizontal
-        if not 0 <= section < (len(self.headers) if across else self.rows):
+        if role not in (DISPLAY, ALIGNMENT, TIP) or not 0 <= section < (
+            len(self.headers) if across else self.rows
+        ):
             return None
         if role == TIP:
             long = across and _shortened(self.headers[section]) != self.headers[section]

@@ -2,68 +2,63 @@
 
 from collections.abc import Callable, Iterator
 
+from PySide6 import QtWidgets
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtWidgets import (
-    QBoxLayout,
-    QFormLayout,
-    QFrame,
-    QHBoxLayout,
-    QLayout,
-    QScrollArea,
-    QSplitter,
-    QTabWidget,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QBoxLayout, QFormLayout, QLayout, QScrollArea, QSplitter, QTabWidget, QWidget
 
-Part = QWidget | QLayout | None  # None stretches.
+Part = QWidget | QLayout | tuple[QWidget | QLayout, int] | None  # With its stretch. None is a gap that grows.
+Margin = int | tuple[int, int, int, int]  # Left, top, right, bottom.
 
 
-def column(*parts: Part, margin: int = 0, spacing: int = 5) -> QVBoxLayout:
-    return _fill(QVBoxLayout(), parts, margin, spacing)
+def column(*parts: Part, margin: Margin = 0, spacing: int = 5) -> QBoxLayout:
+    return _fill(QtWidgets.QVBoxLayout(), parts, margin, spacing)
 
 
-def row(*parts: Part, margin: int = 0, spacing: int = 6) -> QHBoxLayout:
-    return _fill(QHBoxLayout(), parts, margin, spacing)
+def row(*parts: Part, margin: Margin = 0, spacing: int = 6) -> QBoxLayout:
+    return _fill(QtWidgets.QHBoxLayout(), parts, margin, spacing)
 
 
-def form() -> QFormLayout:
-    rows = QFormLayout(fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-    rows.setContentsMargins(0, 0, 0, 0)
-    rows.setVerticalSpacing(4)
-    return rows
-
-
-def _fill[Box: QBoxLayout](box: Box, parts: tuple[Part, ...], margin: int, spacing: int) -> Box:
-    box.setContentsMargins(margin, margin, margin, margin)
+def _fill(box: QBoxLayout, parts: tuple[Part, ...], margin: Margin, spacing: int) -> QBoxLayout:
+    box.setContentsMargins(*(margin if isinstance(margin, tuple) else (margin,) * 4))
     box.setSpacing(spacing)
-    for part in parts:
+    for entry in parts:
+        part, stretch = entry if isinstance(entry, tuple) else (entry, 0)
         if part is None:
             box.addStretch(1)
         elif isinstance(part, QLayout):
-            box.addLayout(part)
+            box.addLayout(part, stretch)
         else:
-            box.addWidget(part)
+            box.addWidget(part, stretch)
     return box
 
 
+def form(*controls: QWidget) -> QFormLayout:
+    """Each control beside its name, unless it is a checkbox that bears its own."""
+    rows = QFormLayout(fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    rows.setContentsMargins(0, 0, 0, 0)
+    rows.setVerticalSpacing(4)
+    for control in controls:
+        rows.addRow(name, control) if (name := control.accessibleName()) else rows.addRow(control)
+    return rows
+
+
+def holder(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
 def clear(layout: QLayout) -> None:
-    while isinstance(layout, QFormLayout) and layout.rowCount():
-        layout.removeRow(0)
-    while layout.count():
-        item = layout.takeAt(0)
-        if item and (widget := item.widget()):
-            widget.hide()
-            widget.deleteLater()
+    while (item := layout.takeAt(0)) and (widget := item.widget()):
+        widget.hide()
+        widget.deleteLater()
 
 
 def scrolling(layout: QLayout) -> QScrollArea:
-    content = QWidget()
-    content.setLayout(layout)
     area = QScrollArea(widgetResizable=True)
-    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setFrameShape(QScrollArea.Shape.NoFrame)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    area.setWidget(content)
+    area.setWidget(holder(layout))
     return area
 
 
@@ -93,27 +88,26 @@ class LazyTabs(QTabWidget):
 
     built = Signal()
 
-    def __init__(self, name: str, pages: dict[str, Callable[[], QWidget]]) -> None:
+    def __init__(self, name: str, makers: dict[str, Callable[[], QWidget]]) -> None:
         super().__init__()
         self.tabBar().setAccessibleName(name)
-        self._makers = list(pages.values())
-        self._pages: dict[int, QWidget] = {}
-        for title in pages:
-            holder = QWidget()
-            holder.setLayout(column())
-            self.addTab(holder, title)
+        self.makers, self._places = makers, {title: column() for title in makers}
+        self._pages: dict[str, QWidget] = {}
+        for title, place in self._places.items():
+            self.addTab(holder(place), title)
 
     def wake(self) -> None:
         self.currentChanged.connect(self.page)
         self.page()
 
+    def choose(self, title: str) -> None:
+        if title in self.makers:
+            self.setCurrentIndex(list(self.makers).index(title))
+
     def page(self) -> QWidget:
         """The one in front."""
-        index = self.currentIndex()
-        if index not in self._pages:
-            layout = self.currentWidget().layout()
-            assert layout is not None
-            self._pages[index] = self._makers[index]()
-            layout.addWidget(self._pages[index])
+        if (title := self.tabText(self.currentIndex())) not in self._pages:
+            self._pages[title] = self.makers[title]()
+            self._places[title].addWidget(self._pages[title])
             self.built.emit()
-        return self._pages[index]
+        return self._pages[title]

@@ -90,5 +90,5 @@ class Theme(QObject):
         self.changed.emit()
 
     def set_text_scale(self, scale: float) -> None:
-        self.text_scale = min(max(scale, 0.8), 1.8)
+        self.text_scale = min(max(round(scale, 1), 0.8), 1.8)
         self.changed.emit()

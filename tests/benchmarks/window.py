@@ -58,7 +58,6 @@ def pause(window, file, spec):
         timer.stop()
         return max(later - earlier for earlier, later in pairwise([*beats, perf_counter()]))
 
-    window.files.confirm = lambda then: then()
     return max(
         map(longest, [*(Request(example=name) for name in EXAMPLES), Request(file, edit=lambda *_: spec)])
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gui.panels.form.lesson import LessonPanel
+from gui.panels.form.source import LessonPanel
 from gui.widgets import Text
 
 

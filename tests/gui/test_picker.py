@@ -3,7 +3,7 @@
 import pytest
 
 from datasets import EXAMPLES
-from gui.widgets.picker import SUGGESTED
+from gui.panels.form.model import SUGGESTED
 from solvers import MODELS, build, suggest
 from solvers.models.parts.model import Question
 

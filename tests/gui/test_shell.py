@@ -11,8 +11,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
 
-from gui.app.error_report import ErrorReport
 from gui.app.launch import advice
+from gui.app.session import ErrorReport
 from gui.state.document import Document
 from gui.widgets import Grid
 from solvers import Spec
@@ -104,7 +104,6 @@ class Spy:
 QApplication([])
 window = MainWindow(pathlib.Path(sys.argv[1]))
 window.show()
-window.files.confirm = lambda then: then()
 sys.meta_path.insert(0, Spy())
 begin(window, Request(example="cycle"))
 for example in ("cycle", "nonlinear"):

@@ -1,4 +1,4 @@
-"""Which table is open, and which of its rows the fit uses."""
+"""Which table is open, which of its rows the fit uses, and what to look at if it is an example."""
 
 from solvers.core.phrases import counted
 
@@ -9,41 +9,51 @@ from ..panel import Panel
 
 
 class SourcePanel(Panel):
-    def __init__(self, workspace: Workspace, files: Files) -> None:
-        super().__init__(workspace.jobs, workspace.table_changed, workspace.state_changed)
-        self._workspace = workspace
+    def __init__(self, files: Files) -> None:
+        super().__init__(space := files.workspace)
         self.name, self.rows = Elided(kind="strong"), Text(tone="muted")
         opener = button(
             "Open…", files.open_dialog, "Open a table or a project. Dropping one here also works."
         )
-        self.where = Field("Row filter", 'such as dose > 0 & sex == "F"')
-        self.filter = Fold("Filter the rows")
-        explain(self.where, "Only rows that meet this condition are fitted and drawn.")
-        self.where.entered.connect(lambda text: workspace.edit(where=text))
-        self.filter.body.setLayout(column(self.where))
+        hint, tip = (
+            'such as dose > 0 & sex == "F"',
+            "Only rows that meet this condition are fitted and drawn.",
+        )
+        self.where = Field("Row filter", hint, lambda text: space.edit(where=text), tip)
+        self.filter = Fold("Filter the rows", column(self.where))
         self.setLayout(column(heading("Data"), row(self.name, opener), self.rows, self.filter, spacing=2))
 
     def refresh(self) -> None:
-        table = self._workspace.table
-        where = self._workspace.spec.where
+        table, where = self.workspace.table, self.workspace.spec.where
         if where != self.where.text() and not self.where.hasFocus():
             self.filter.set_open(bool(where))  # Nothing that leaves rows out stays out of sight.
         self.where.display(where)
         self.filter.setVisible(table is not None)
         self.name.say(table.name if table else "No table")
-        if table and table.path:
-            explain(self.name, str(table.path))
-        self.rows.say(self._rows() if table else "Open, drop or paste one to fit a model.")
+        explain(self.name, str(table.path or table.name) if table else "")
+        self.rows.say(self._rows(*table.frame.shape) if table else "Open, drop or paste one to fit a model.")
 
-    def _rows(self) -> str:
-        frame, problem = self._workspace.frame, self._workspace.problem
-        assert frame is not None
-        if problem is None or problem.rows is None or self._workspace.error:
-            return f"{counted(len(frame), 'row')}, {counted(frame.shape[1], 'column')}"
-        excluded = len(problem.spec.exclude)
-        parts = [f"{counted(len(problem.rows), 'row')} used"]
-        filtered = len(frame) - len(problem.rows) - excluded - problem.rows_dropped
-        parts += [f"{filtered:,} filtered out"] if problem.spec.where and filtered > 0 else []
-        parts += [f"{excluded:,} excluded"] if excluded else []
-        parts += [f"{problem.rows_dropped:,} dropped"] if problem.rows_dropped else []
-        return ", ".join(parts) + (", none dropped" if len(parts) == 1 else "")
+    def _rows(self, rows: int, columns: int) -> str:
+        problem = self.workspace.problem
+        if problem is None or problem.rows is None or self.workspace.error:
+            return f"{counted(rows, 'row')}, {counted(columns, 'column')}"
+        excluded, dropped = len(problem.spec.exclude), problem.rows_dropped
+        filtered = rows - len(problem.rows) - excluded - dropped if problem.spec.where else 0
+        counts = {"filtered out": filtered, "excluded": excluded, "dropped": dropped}
+        unused = ", ".join(f"{count:,} {why}" for why, count in counts.items() if count > 0)
+        return f"{counted(len(problem.rows), 'row')} used, {unused or 'none dropped'}"
+
+
+class LessonPanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, workspace.document_changed)
+        self.heading, self.text, self.credit = heading("About this example"), Text(), Text(tone="muted")
+        self.setLayout(column(self.heading, self.text, self.credit, spacing=3))
+
+    def refresh(self) -> None:
+        lesson, example = self.workspace.document.lesson, self.workspace.document.example
+        self.heading.setVisible(lesson is not None)
+        self.text.say(lesson.description if lesson else "")
+        self.credit.say(
+            f"Data: {example.credit}." if example and example.credit else ""
+        )  # Under any formula.

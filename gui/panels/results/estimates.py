@@ -11,8 +11,9 @@ lazy from pandas import DataFrame
 
 import datasets
 import solvers
-from solvers import InputError, Result, Spec
-from solvers.inference import Information, information
+from solvers import Result, Run, Spec
+from solvers.inference import information
+from solvers.problem import Objective
 from solvers.problem.forecast import Forecast
 
 from ...state.bench import edits, sheets
@@ -20,19 +21,8 @@ from ...state.bench.sheets import Sheet
 from ...state.files import TABLES
 from ...state.jobs import Job
 from ...state.workspace import Workspace
-from ...widgets import (
-    Choice,
-    Elided,
-    Field,
-    Grid,
-    button,
-    checkbox,
-    column,
-    explain,
-    format_number,
-    row,
-    set_tone,
-)
+from ...tasks import task
+from ...widgets import Choice, Elided, Field, Grid, button, checkbox, column, format_number, row
 from ..clipboard import Rows, as_shown, enable_copying
 from ..panel import Panel
 
@@ -57,66 +47,48 @@ NEW_ROWS = ("invert", "predict")
 
 
 class EstimatesPanel(Panel):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(
-            workspace.jobs, workspace.state_changed, workspace.result_changed, workspace.cursor_changed
-        )
-        self._workspace = workspace
-        self._shown: tuple[object, ...] | None = None
-        self.view = Choice("What to show", ((view.title, name) for name, view in VIEWS.items()))
-        self.entry = Field("")
-        self.view.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
-        self.where, self.note, self.robust = Elided(tone="muted"), Elided(tone="muted"), checkbox("Robust")
-        explain(self.robust, "Sandwich standard errors, which hold even if the scatter is uneven.")
+    def __init__(self, space: Workspace) -> None:
+        super().__init__(space, space.state_changed, space.cursor_changed)
+        self._shown: tuple[object, ...] = ()
+        titles = ((view.title, name) for name, view in VIEWS.items())
+        self.view = Choice("What to show", titles, lambda _: self.refresh(), snug=True)
+        self.where, self.note, self.grid = Elided(tone="muted"), Elided(tone="muted"), Grid("Estimates")
+        self.entry = Field("", "", self._enter, fault=self.note)
+        tip = "Sandwich standard errors, which hold even if the scatter is uneven."
+        self.robust = checkbox("Robust", lambda on: space.apply(replace(space.spec, robust=on), False), tip)
         self.opener = button("From a file…", self._open_rows, "A table with the model's own column names")
         self.blanks = button(
             "Rows with no x", self._take_blanks, "Read off the rows that have only a response"
         )
-        self.grid = Grid("Estimates")
-        enable_copying(workspace, self.grid, self._in_full)
-        top = row(self.view, self.where, self.entry, self.blanks, self.opener, self.robust)
-        top.setStretch(2, 1)
+        enable_copying(space, self.grid, self._in_full)
+        top = row(self.view, self.where, (self.entry, 1), self.blanks, self.opener, self.robust)
         self.setLayout(column(top, self.grid, self.note, margin=4, spacing=2))
-        workspace.table_changed.connect(self.refresh)  # Even out of sight, to let go of the old run.
-        self.view.chosen.connect(self.refresh)
-        self.entry.entered.connect(self._enter)
-        self.robust.clicked.connect(
-            lambda checked: workspace.apply(replace(workspace.spec, robust=checked), False)
-        )
+        space.table_changed.connect(self.refresh)  # Even out of sight, to let go of the old run.
 
     def refresh(self) -> None:
-        space, view = self._workspace, self.view.currentData()
-        run, result = space.run if space.current else None, space.current_result
-        sheet = VIEWS[view].sheet
+        space, view = self.workspace, self.view.currentData()
+        run, result, sheet = space.run if space.current else None, space.current_result, VIEWS[view].sheet
         subject = (view, run, id(result) if sheet else space.cursor)
         if subject == self._shown:
             if self.note.text() == sheets.WAITING and not space.jobs.busy("sheet"):
-                self._say("Stopped before the intervals were found. Press Run for them.", "warning")
+                self.note.say("Stopped before the intervals were found. Press Run for them.", "warning")
             return
-        if self._shown is None or self._shown[:2] != subject[:2]:
+        self._show_controls(view)
+        if self._shown[:2] != subject[:2]:
             space.jobs.cancel("information", "sheet")
             self._fill(Sheet())
         self._shown = subject
-        self._show_controls(view)
         if sheet:
             self._show_answers(view, sheet, result)
         elif run is not None and "derivatives" not in run.problem.objective.offers:
             self._fill(Sheet(note="This objective has kinks, so it has no score or information."))
         elif run is not None:
-            cursor = space.cursor
-            space.jobs.submit(
-                "information",
-                lambda job: information(run.problem, run.trace.points[cursor]),
-                lambda found: self._show_information(run.problem.names, found, cursor),
-                queue=True,
-            )
+            self._show_information(run, space.cursor, view == "information")
 
     def _show_controls(self, view: str) -> None:
-        space = self._workspace
-        spec, forecast = space.spec, space.problem.report.forecast if space.problem else None
+        space, spec, name = self.workspace, self.workspace.spec, self._typed_column(view)
         takes_rows = view in NEW_ROWS and self._forecast(view) is not None
         derives = view == "estimates" and bool(edits.parameters(space.document))
-        name = self._typed_column(view)
         self.entry.setVisible((takes_rows and bool(name)) or derives or view == "comparison")
         self.entry.setPlaceholderText(prompt := VIEWS[view].prompt.format(name))
         self.entry.setAccessibleName(prompt)
@@ -126,7 +98,8 @@ class EstimatesPanel(Panel):
         self.opener.setVisible(takes_rows)
         about = space.table and space.table.summary.get(self._typed_column("predict"))
         self.blanks.setVisible(takes_rows and view == "invert" and bool(about and about.missing))
-        self.robust.setVisible(view == "estimates" and bool(spec.robust or forecast))
+        scored = space.problem and type(space.problem.objective).score_scatter is not Objective.score_scatter
+        self.robust.setVisible(view == "estimates" and bool(spec.robust or scored))
         self.robust.setChecked(spec.robust)
 
     def _show_answers(self, view: str, make: Callable[[Result], Sheet], result: Result | None) -> None:
@@ -144,12 +117,14 @@ class EstimatesPanel(Panel):
                 return make(result)
 
             where = "at the last iterate" * (result.verdict != "converged" and not result.groups)
-            self._say(sheets.WAITING, "muted")
+            self.note.say(sheets.WAITING, "muted")
             fill = partial(self._fill, where=where)
-            self._workspace.jobs.submit("sheet", work, fill, partial=fill, label="Finding intervals")
+            self.workspace.jobs.submit("sheet", work, fill, partial=fill, label="Finding intervals")
 
-    def _show_information(self, names: tuple[str, ...], found: Information, cursor: int) -> None:
-        scored = self.view.currentData() == "information"
+    @task
+    async def _show_information(self, run: Run, cursor: int, scored: bool) -> None:
+        names, work = run.problem.names, partial(information, run.problem, run.trace.points[cursor])
+        found = await self.workspace.work("information", work, "", queue=True)
 
         def text(row: int, column: int) -> str:
             if column == 0:
@@ -165,67 +140,57 @@ class EstimatesPanel(Panel):
         words = {0, *(place for place, header in enumerate(sheet.headers) if header in ("", "parameter"))}
         self.grid.fill_with(sheet.headers, sheet.rows, words)
         self.where.say(where)
-        self._say(sheet.note, "muted")
-
-    def _say(self, note: str, tone: str) -> None:
-        self.note.say(note)
-        set_tone(self.note, tone)
+        self.note.say(sheet.note, "muted")
 
     def _in_full(self, grid: Grid) -> Rows:
         """Answers are rounded for the eye, and copied with every digit."""
-        result, name = self._workspace.current_result, VIEWS[self.view.currentData()].table
+        result, name = self.workspace.current_result, VIEWS[self.view.currentData()].table
         if result is None or not name:
             return as_shown(grid)
         return lambda places: DataFrame(solvers.answers.TABLES[name](result)).iloc[places]
 
     def _forecast(self, view: str) -> Forecast | None:
-        if (problem := self._workspace.problem) is None:
+        if (problem := self.workspace.problem) is None:
             return None
         return problem.report.forecast if view == "invert" else problem.report.prediction()
 
     def _typed_column(self, view: str) -> str:
         if not (forecast := self._forecast(view)):
             return ""
-        x = self._workspace.document.look.x
+        x = self.workspace.document.look.x
         along = x if x in forecast.numbers else next(iter(forecast.numbers), "")
         return forecast.response.strip("`") if view == "invert" else along
 
     def _enter(self, text: str) -> None:
-        space, view = self._workspace, self.view.currentData()
+        space, view = self.workspace, self.view.currentData()
         spec, document = space.spec, edits.comparing(space.document, None)
-        try:
-            if view == "comparison":
-                space.commit(replace(document, spec=replace(spec, against=text)), animate=False)
-            elif view == "estimates" and text:
-                self.entry.clear()
-                space.apply(replace(spec, formula=f"{spec.formula}; {text}"), animate=False)
-            elif view != "estimates" and space.problem:
-                rows = edits.typed_rows(text, self._typed_column(view), document, space.problem)
-                space.apply(_asking(spec, view, rows), animate=False)
-        except InputError as error:
-            self._say(str(error), "bad")
+        if view == "comparison":
+            space.commit(replace(document, spec=replace(spec, against=text)), animate=False)
+        elif view == "estimates" and text:
+            self.entry.clear()
+            space.apply(replace(spec, formula=f"{spec.formula}; {text}"), animate=False)
+        elif view != "estimates" and space.problem:
+            rows = edits.typed_rows(text, self._typed_column(view), document, space.problem)
+            space.apply(_asking(spec, view, rows), animate=False)
 
     def _take_blanks(self) -> None:
-        space, x = self._workspace, self._typed_column("predict")
+        space, document, x = self.workspace, self.workspace.document, self._typed_column("predict")
         if space.current and (problem := space.problem):
-            document = space.document
             space.derive(
                 lambda: _asking(document.spec, "invert", edits.rows_without(x, document, problem)), ""
             )
 
-    def _open_rows(self) -> None:
-        space, view = self._workspace, self.view.currentData()
+    @task
+    async def _open_rows(self) -> None:
+        space, view = self.workspace, self.view.currentData()
         name, _ = QFileDialog.getOpenFileName(self, "Open new rows", "", f"Tables ({TABLES});;All files (*)")
-
-        def read(job: Job) -> Spec:
-            return _asking(space.spec, view, datasets.load_table(Path(name)).frame)
-
-        def take(spec: Spec) -> None:
+        if name:
+            read = partial(datasets.load_table, Path(name))
+            spec = await space.work(
+                "spec", lambda: _asking(space.spec, view, read().frame), "Reading the rows"
+            )
             spared = (*space.document.also_read, Path(name))  # No export may replace it.
             space.commit(replace(space.document, spec=spec, also_read=spared), animate=False)
-
-        if name:
-            space.jobs.submit("spec", read, take, failed=space.complain, label="Reading the rows")
 
 
 def _asking(spec: Spec, view: str, rows: Any) -> Spec:

@@ -17,10 +17,7 @@ KEPT_CELLS = 2_000  # Each is asked for in measuring its column, and again at ev
 
 class IteratesPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(
-            workspace.jobs, workspace.state_changed, workspace.trace_grew, workspace.cursor_changed
-        )
-        self._workspace = workspace
+        super().__init__(workspace, workspace.state_changed, workspace.cursor_changed)
         self._filled: object = None
         self._following = False
         self._later = QTimer(self, singleShot=True, interval=DRAG_DELAY_MS)
@@ -33,21 +30,21 @@ class IteratesPanel(Panel):
         workspace.table_changed.connect(self.refresh)  # Even out of sight, to let go of the old run.
 
     def refresh_soon(self) -> None:
-        if not self._workspace.dragging:
+        if not self.workspace.dragging:
             super().refresh_soon()
         elif self.isVisible() and not self._later.isActive():
             self._later.start()
 
     def refresh(self) -> None:
         self._following = True
-        if self._filled != (now := (self._workspace.run, self._workspace.playback.count)):
+        if self._filled != (now := (self.workspace.run, self.workspace.playback.count)):
             self._filled = now
             self._fill()
-        self.grid.go_to(self._workspace.cursor)
+        self.grid.go_to(self.workspace.cursor)
         self._following = False
 
     def _fill(self) -> None:
-        if (run := self._workspace.run) is None:
+        if (run := self.workspace.run) is None:
             self.grid.fill_with([], [], ())
             return
         names, table = run.trace.names, run.trace.table
@@ -76,8 +73,8 @@ class IteratesPanel(Panel):
             return format_number((derivatives(run, row) if place[0] < 0 else table[row])[place[0]], place[1])
 
         headers = ["#", *(title for title, _ in shown)]
-        self.grid.fill(headers, self._workspace.playback.count, text, words={1 + shown.index(notes[0])})
+        self.grid.fill(headers, self.workspace.playback.count, text, words={1 + shown.index(notes[0])})
 
     def _seek(self, current: QModelIndex) -> None:
         if not self._following and current.isValid():
-            self._workspace.playback.seek(current.row())
+            self.workspace.playback.seek(current.row())

@@ -1,23 +1,41 @@
 """Earlier runs, newest first: pin them to overlay them on every plot, or restore one."""
 
-from PySide6.QtCore import QModelIndex, Qt
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
 from ...state.bench import edits
-from ...state.comparison import compare_methods
 from ...state.document import PastRun, series, short_name
 from ...state.workspace import Workspace
 from ...widgets import Grid, button, column, format_number, row
 from ..clipboard import enable_copying
 from ..panel import Panel
 
-HEADERS = ["pin", "method", "verdict", "iterations", "evaluations", "objective", "start", "formula"]
+STARTS_SHOWN = 6
+NUMBERS = ("iterations", "evaluations", "objective")
+
+
+def _start(run: PastRun) -> str:
+    values = ", ".join(format_number(value, 3) for value in run.trace.points[0, :STARTS_SHOWN])
+    return values + ", …" * (len(run.trace.names) > STARTS_SHOWN)
+
+
+COLUMNS: dict[str, Callable[[PastRun], str]] = {
+    "pin": lambda run: "●" if run.pinned else "○",
+    "method": lambda run: short_name(run.label),
+    "verdict": lambda run: run.verdict + " on earlier data" * run.stale,
+    "iterations": lambda run: f"{len(run.trace) - 1:,}",
+    "evaluations": lambda run: "" if run.evaluations is None else f"{run.evaluations:,}",
+    "objective": lambda run: format_number(run.trace.objective[-1], 7),
+    "start": _start,
+    "formula": lambda run: run.spec.formula[:200],
+}
 
 
 class RunsPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.jobs, workspace.runs_changed, workspace.state_changed)
-        self._workspace = workspace
+        super().__init__(workspace)
         self._runs: list[PastRun] = []
         self.grid = Grid("Runs")
         enable_copying(workspace, self.grid)
@@ -25,22 +43,16 @@ class RunsPanel(Panel):
         self.grid.cells.extras[Qt.ItemDataRole.ForegroundRole.value] = self._colour
         self.pin = button("Pin", self._toggle_pin, "Keep the selected run, and draw it on every plot.")
         self.restore = button("Restore", self._restore, "Go back to the selected run's model and settings.")
-        self.versus = button(
-            "Compare models",
-            self._compare_models,
-            "Which fits better: the selected run's model, or the present one?",
-        )
+        tip = "Which fits better: the selected run's model, or the present one?"
+        self.versus = button("Compare models", self._compare_models, tip)
         self.unpin = button("Unpin all", workspace.unpin_all)
-        self.compare = button(
-            "Compare methods",
-            lambda: compare_methods(workspace),
-            "Run every suitable method from this start.",
-        )
+        tip = "Run every suitable method from this start."
+        self.compare = button("Compare methods", workspace.compare_methods, tip)
         buttons = row(self.compare, None, self.versus, self.pin, self.restore, self.unpin, spacing=4)
         for each in (self.pin, self.restore, self.unpin):
             each.setMinimumWidth(40)
         self.setLayout(column(buttons, self.grid, margin=4, spacing=2))
-        self.grid.clicked.connect(self._clicked)
+        self.grid.clicked.connect(lambda index: None if index.column() else self._toggle_pin())
         self.grid.activated.connect(lambda index: self._restore() if index.column() else None)
         self.grid.selectionModel().currentRowChanged.connect(self._enable)
 
@@ -50,33 +62,29 @@ class RunsPanel(Panel):
         return self._runs[place] if 0 <= place < len(self._runs) else None
 
     def refresh(self) -> None:
-        space, selected = self._workspace, self._selected
-        runs = space.past_runs[::-1]
-        if [run.serial for run in runs] != [run.serial for run in self._runs]:
-            selected = next((run for run in runs if run.spec == space.spec), selected)
-        self._runs = runs
-        order = [0, 7, *range(1, 7)] if len({run.spec.formula for run in runs}) > 1 else range(8)
-        words = {column for column, at in enumerate(order) if at in (0, 1, 2, 6, 7)}
-        headers = [HEADERS[at] for at in order]  # Where formulas differ, they come first.
-        self.grid.fill(headers, len(runs), lambda row, column: _text(runs[row], order[column]), words)
-        for place, run in enumerate(runs):
-            if selected and run.serial == selected.serial:
-                self.grid.go_to(place)
+        selected, runs = self._selected, self.workspace.past_runs[::-1]
+        if (serials := [run.serial for run in runs]) != [run.serial for run in self._runs]:
+            selected = next((run for run in runs if run.spec == self.workspace.spec), selected)
+        self._runs, differ = runs, len({run.spec.formula for run in runs}) > 1
+        headers = list(dict.fromkeys(["pin", "formula", *COLUMNS] if differ else COLUMNS))
+        words = {place for place, header in enumerate(headers) if header not in NUMBERS}
+        self.grid.fill(headers, len(runs), lambda row, column: COLUMNS[headers[column]](runs[row]), words)
+        if selected and selected.serial in serials:
+            self.grid.go_to(serials.index(selected.serial))
         self._enable()
 
     def _enable(self) -> None:
-        selected = self._selected
+        selected, spec = self._selected, self.workspace.spec
         self.pin.setEnabled(selected is not None)
         self.pin.setText("Unpin" if selected and selected.pinned else "Pin")
-        self.restore.setEnabled(selected is not None and selected.spec != self._workspace.spec)
-        spec = self._workspace.spec
+        self.restore.setEnabled(selected is not None and selected.spec != spec)
         self.versus.setEnabled(selected is not None and not (spec.by or selected.spec.same_problem(spec)))
-        self.unpin.setEnabled(bool(self._workspace.pins))
-        self.compare.setEnabled(self._workspace.current)
+        self.unpin.setEnabled(bool(self.workspace.pins))
+        self.compare.setEnabled(self.workspace.current)
 
     def _colour(self, row: int, column: int) -> QColor | None:
         """That of the run's path, if it is drawn."""
-        space = self._workspace
+        space = self.workspace
         if column or row >= len(self._runs) or self._runs[row].stale or space.run is None:
             return None
         drawn = [space.run.spec, *(pin.spec for pin in space.overlays)]
@@ -85,34 +93,15 @@ class RunsPanel(Panel):
         index = series(space.run.method.label, space.overlays)[drawn.index(self._runs[row].spec)]
         return QColor(space.theme.colours.of_series(index))
 
-    def _clicked(self, index: QModelIndex) -> None:
-        if index.column() == 0:
-            self._toggle_pin()
-
     def _toggle_pin(self) -> None:
         if run := self._selected:
-            (self._workspace.unpin if run.pinned else self._workspace.pin)(run)
+            (self.workspace.unpin if run.pinned else self.workspace.pin)(run)
 
     def _compare_models(self) -> None:
         if run := self._selected:
-            self._workspace.commit(edits.comparing(self._workspace.document, run.spec), animate=False)
-            self._workspace.show_tabs("Fit")
+            self.workspace.commit(edits.comparing(self.workspace.document, run.spec), animate=False)
+            self.workspace.show_tabs("Fit")
 
     def _restore(self) -> None:
         if run := self._selected:
-            self._workspace.apply(run.spec, animate=False)
-
-
-def _text(run: PastRun, column: int) -> str:
-    trace = run.trace
-    return (
-        "●" if run.pinned else "○",
-        short_name(run.label),
-        run.verdict + " on earlier data" * run.stale,
-        f"{len(trace) - 1:,}",
-        "" if run.evaluations is None else f"{run.evaluations:,}",
-        format_number(trace.objective[-1], 7),
-        ", ".join(format_number(value, 3) for value in trace.points[0, :6])
-        + (", …" if len(trace.names) > 6 else ""),
-        run.spec.formula[:200],
-    )[column]
+            self.workspace.apply(run.spec, animate=False)

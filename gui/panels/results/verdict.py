@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QLabel, QPushButton, QSizePolicy, QWidget
 
 from solvers import Result, Spec
@@ -12,7 +12,8 @@ from solvers.core.phrases import counted, to_error
 
 from ...state.bench.answers import in_window_words
 from ...state.workspace import Workspace
-from ...widgets import Card, Fold, Text, button, clear, column, explain, format_number, heading, row, set_tone
+from ...widgets import Card, Fold, Text, button, clear, column, explain, format_number, heading, holder, row
+from ...widgets.text import set_tone
 from ..panel import Panel
 
 # The mark repeats what the colour says.
@@ -25,6 +26,7 @@ LOOKS = {
     "not-unique": ("⚠", "warning"),
 }
 ESTIMATES_SHOWN = 10
+aside = partial(Text, tone="muted")
 
 
 class CheckRow(QPushButton):
@@ -34,18 +36,13 @@ class CheckRow(QPushButton):
         mark = QLabel("✓" if check.passed else "✗", alignment=Qt.AlignmentFlag.AlignTop)
         mark.setProperty("tone", "good" if check.passed else "bad")
         name = Text(f"{check.name} ▸", tone="accent") if check.evidence else Text(check.name)
-        layout = row(mark, column(name, Text(check.detail, tone="muted"), spacing=0), margin=2)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(row(mark, (column(name, aside(check.detail), spacing=0), 1), margin=2))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
         self.setCheckable(check.evidence is not None)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus if check.evidence else Qt.FocusPolicy.NoFocus)
         self.setAccessibleName(f"{check.name}: {'passed' if check.passed else 'failed'}. {check.detail}")
         numbers = (("Value", check.value), ("Threshold", check.threshold))
-        explain(
-            self,
-            " ".join(f"{what} {format_number(value, 3)}." for what, value in numbers if value is not None),
-        )
+        explain(self, " ".join(f"{what} {format_number(x, 3)}." for what, x in numbers if x is not None))
 
     def sizeHint(self) -> QSize:
         return QWidget.sizeHint(self)
@@ -59,9 +56,8 @@ class Section(QWidget):
 
     def __init__(self, make: Callable[[Result], Iterator[QWidget]]) -> None:
         super().__init__()
-        self._make = make
+        self._make, self._parts = make, column(spacing=3)
         self._subject: tuple[object, ...] = ()
-        self._parts = column(spacing=3)
         self.setLayout(self._parts)
 
     def display(self, result: Result | None, *subject: object) -> None:
@@ -75,41 +71,33 @@ class Section(QWidget):
 
 
 class VerdictPanel(Panel):
-    help_wanted = Signal(str)  # A section of the page on verdicts.
-
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(
-            workspace.jobs, workspace.state_changed, workspace.result_changed, workspace.evidence_changed
-        )
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, open_manual: Callable[[str, str], None]) -> None:
+        super().__init__(workspace)
         self.starting = False  # The window is up, and has yet to load what it was asked for.
         self._applied: Spec | None = None
-        self.card, self.title = Card(), Text(kind="title")
-        self.message, self.blame, self.assurance = Text(), Text(kind="strong"), Text(tone="muted")
+        self.title, self.message, self.blame = Text(kind="title"), Text(), Text(kind="strong")
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.help = button("What does this mean?", self._ask_help, kind="link")
-        self.undo = button("", workspace.undo, kind="link")
+        self.assurance, self.undo = aside(), button("", workspace.undo, kind="link")
+        self.help = button(
+            "What does this mean?", lambda: open_manual("verdicts.md", self._topic), kind="link"
+        )
         parts = (self.title, self.message, self.blame, self.assurance, self.help, self.undo)
-        self.card.setLayout(column(*parts, margin=11))
+        self.card = Card(column(*parts, margin=11))
         self.card.setAccessibleName("Verdict")
-        self.remedies, self.checks = Section(self._remedies), Section(self._checks)
-        self.estimates, self.notices = Section(_estimates), Section(_notices)
-        self.cautions, self.details = Section(self._cautions), Fold("The checks, in numbers")
-        self.details.body.setLayout(column(self.checks))
-        sections = (self.cautions, self.remedies, self.estimates, self.notices, self.details)
-        self.setLayout(column(self.card, *sections))
+        self.cautions, self.remedies = Section(self._cautions), Section(self._remedies)
+        self.summary, self.checks = Section(_summary), Section(self._checks)
+        self.details = Fold("The checks, in numbers", column(self.checks))
+        self.setLayout(column(self.card, self.cautions, self.remedies, self.summary, self.details))
         workspace.result_changed.connect(self._show_card)  # Ahead of all else that is to be redrawn.
 
     def _show_card(self) -> None:
-        space = self._workspace
-        result = space.current_result
+        space, result = self.workspace, self.workspace.current_result
         title, tone, message = _headline(result) if result else self._meanwhile()
-        self.title.say(title)
+        set_tone(self.card, tone)
+        self.title.say(title, tone)
         self.message.say(message)
         self.assurance.say(result.assurance if result else "")
         self.blame.say(f"{result.blame} {result.outlook}".strip() if result else "")
-        set_tone(self.card, tone)
-        set_tone(self.title, tone)
         self.help.setVisible(result is not None)
         edited = bool(space.undo_stack) and space.undo_stack[-1].spec != space.spec
         remedied = edited and space.spec == self._applied
@@ -117,26 +105,23 @@ class VerdictPanel(Panel):
         self.undo.setVisible(bool(space.undo_stack) and (remedied or space.error is not None))
 
     def refresh(self) -> None:
-        space = self._workspace
-        result = space.current_result
+        result = self.workspace.current_result
         self._show_card()
         for section in (self.cautions, self.remedies):
-            section.display(result, id(result), space.jobs.busy("diagnosis"))
-        for section in (self.estimates, self.notices, self.checks):
+            section.display(result, id(result), self.workspace.jobs.busy("diagnosis"))
+        for section in (self.summary, self.checks):
             section.display(result)
         self.details.setVisible(bool(result and result.checks))
         for each in self.findChildren(CheckRow):
-            each.setChecked(each.check.evidence is self._workspace.evidence)
+            each.setChecked(each.check.evidence is self.workspace.evidence)
 
     def _meanwhile(self) -> tuple[str, str, str]:
-        space = self._workspace
+        space = self.workspace
         if space.run is None and (self.starting or space.jobs.busy("load")):
             return "Opening…", "muted", ""
         if not space.spec.formula.strip():
             what = (
-                "Open a table, choose an example, or type a function."
-                if not space.table
-                else "Type a formula."
+                "Type a formula." if space.table else "Open a table, choose an example, or type a function."
             )
             return "Nothing to run yet", "muted", what
         if space.error:
@@ -148,42 +133,38 @@ class VerdictPanel(Panel):
             return "Checking…", "muted", "The run has ended. Its last point is being examined."
         return "Stopped", "muted", "There is no verdict. Press Run to start again."
 
+    @property
+    def _topic(self) -> str:
+        """The section of the manual on this verdict."""
+        if (result := self.workspace.current_result) is None:
+            return ""
+        return result.cause if result.cause and result.cause not in ("start", "method") else result.verdict
+
     def _cautions(self, result: Result) -> Iterator[QWidget]:
         """Each in a box of its own, with those of its ideas that worked."""
         for caution in result.cautions:
-            ideas = [idea.description for idea in caution.ideas]
+            ideas = tuple(idea.description for idea in caution.ideas)
             cures = [self._remedy(remedy) for remedy in result.remedies if remedy.description in ideas]
-            vain = [
-                Text(f"Tried. {line}", tone="muted") for line in result.tried if line.startswith(tuple(ideas))
-            ]
-            card = Card("warning")
-            card.setLayout(column(Text(f"⚠ {caution.text}"), *cures, *vain, margin=8))
-            yield card
+            vain = [aside(f"Tried. {line}") for line in result.tried if line.startswith(ideas)]
+            yield Card(column(Text(f"⚠ {caution.text}"), *cures, *vain, margin=8), "warning")
 
     def _remedies(self, result: Result) -> Iterator[QWidget]:
-        if result.verdict == "converged":
+        trying = self.workspace.jobs.busy("diagnosis")
+        if result.verdict == "converged" or not (result.remedies or result.tried or trying):
             return
-        trying = self._workspace.jobs.busy("diagnosis")
-        if result.remedies or result.tried or trying:
-            yield heading("Remedies, already tried")
-        for remedy in result.remedies:
-            yield self._remedy(remedy)
+        yield heading("Remedies, already tried")
+        yield from map(self._remedy, result.remedies)
         if trying:
-            yield Text("Trying some now…", tone="muted")
-        elif result.tried and not result.remedies:
-            yield Text(
-                "None of these worked:\n" + "\n".join(f"• {each}" for each in result.tried), tone="muted"
-            )
+            yield aside("Trying some now…")
+        elif not result.remedies:
+            yield aside("\n• ".join(["None of these worked:", *result.tried]))
 
     def _remedy(self, remedy: Remedy) -> QWidget:
         apply = button("Apply", partial(self._apply, remedy), "Run this. It can be undone.")
         apply.setAccessibleName(f"Apply: {remedy.description}")
-        outcome = row(Text(remedy.outcome, tone="muted"), apply)
-        outcome.setStretch(0, 1)
+        outcome = row((aside(remedy.outcome), 1), apply)
         warning = Text("This changes the model." if remedy.changes_model else "", tone="warning")
-        card = Card()
-        card.setLayout(column(Text(remedy.description, "strong"), outcome, warning, margin=8, spacing=2))
-        return card
+        return Card(column(Text(remedy.description, "strong"), outcome, warning, margin=8, spacing=2))
 
     def _checks(self, result: Result) -> Iterator[QWidget]:
         """Those that failed come first."""
@@ -193,17 +174,12 @@ class VerdictPanel(Panel):
             yield line
 
     def _select(self, check: Check, chosen: bool) -> None:
-        if chosen != (self._workspace.evidence is check.evidence):
-            self._workspace.select_evidence(check.evidence if chosen else None)
+        if chosen != (self.workspace.evidence is check.evidence):
+            self.workspace.select_evidence(check.evidence if chosen else None)
 
     def _apply(self, remedy: Remedy) -> None:
         self._applied = remedy.spec
-        self._workspace.apply(remedy.spec)
-
-    def _ask_help(self) -> None:
-        if result := self._workspace.current_result:
-            specific = result.cause not in (None, "start", "method")
-            self.help_wanted.emit(result.cause if specific else result.verdict)
+        self.workspace.apply(remedy.spec)
 
 
 def _headline(result: Result) -> tuple[str, str, str]:
@@ -212,23 +188,16 @@ def _headline(result: Result) -> tuple[str, str, str]:
     return f"{mark} {result.title}", tone, " ".join([result.message, *subjects])
 
 
-def _estimates(result: Result) -> Iterator[QWidget]:
-    if result.verdict != "converged":
-        return
-    estimates = result.inference.estimates
-    yield heading("Estimates" if result.inference.withheld else "Estimates ± standard error")
+def _summary(result: Result) -> Iterator[QWidget]:
+    """The first few estimates, and the notices that the card has not given."""
+    if estimates := result.inference.estimates if result.verdict == "converged" else ():
+        yield heading("Estimates" if result.inference.withheld else "Estimates ± standard error")
     for estimate in estimates[:ESTIMATES_SHOWN]:
-        error, line = estimate.std_error, QWidget()
+        error = estimate.std_error
         spread = f" ({estimate.note})" if estimate.note else f" ± {to_error(error, error)}" if error else ""
-        line.setLayout(parts := row(Text(estimate.name), QLabel(to_error(estimate.value, error) + spread)))
-        parts.setStretch(0, 1)
-        yield line
+        yield holder(row((Text(estimate.name), 1), QLabel(to_error(estimate.value, error) + spread)))
     if len(estimates) > ESTIMATES_SHOWN:
-        yield Text(f"The Estimates tab has all {counted(len(estimates), 'parameter')}.", tone="muted")
-
-
-def _notices(result: Result) -> Iterator[QWidget]:
-    told = result.notices
-    if notices := [each for each in told if each not in result.caution and not isinstance(each, Subject)]:
+        yield aside(f"The Estimates tab has all {counted(len(estimates), 'parameter')}.")
+    if notices := [x for x in result.notices if x not in result.caution and not isinstance(x, Subject)]:
         yield heading("Notices")
         yield from (Text(notice, tone="warning") for notice in notices)

@@ -27,16 +27,15 @@ EMPTY = "No table is open. Choose File ▸ Open, drop a file on this window, or 
 
 class DataPanel(Panel):
     def __init__(self, workspace: Workspace, files: Files) -> None:
-        signals = (workspace.spec_changed, workspace.state_changed, workspace.evidence_changed)
-        super().__init__(workspace.jobs, *signals, workspace.theme.changed)
+        super().__init__(workspace)
         self._workspace = workspace
         self._table: Table | None = None
         self._lit: Index = np.empty(0, int)  # Sorted.
         self._filtered = False
         self._excluded: set[int] = set()
         self.size_line, self.notices = Elided(), Text(tone="warning")
-        self.form, self.how = ReadingForm(), Fold("How it was read")
-        self.how.body.setLayout(column(self.form))
+        self.form = ReadingForm()
+        self.how = Fold("How it was read", column(self.form))
         self.only_lit = checkbox()
         self.exclude = button(
             "Exclude", lambda: self._exclude(True), "Leave the selected rows out of the fit."

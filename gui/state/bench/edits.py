@@ -96,12 +96,12 @@ def with_curve(document: Document, curve: Spec) -> Document:
     old = document.spec
     options = {name: value for name, value in old.options.items() if name in ("weights", "errors")}
     spec = replace(curve, options=options, exclude=old.exclude, where=old.where, by=old.by)
-    if old.model == "nonlinear":
+    if same_model := old.model == curve.model:
         spec = replace(spec, method=old.method, robust=old.robust, predict=old.predict, invert=old.invert)
     after, column = replace(document, spec=spec), group(document)
     if column:
         return after if plate(document) else grouped(after, column, apart=False)
-    return after if old.model == "nonlinear" else by_stacked_group(after)
+    return after if same_model else by_stacked_group(after)
 
 
 # Comparisons
@@ -114,9 +114,8 @@ def testing(document: Document, name: str) -> Document:
 
 def tested(document: Document) -> str:
     against = document.spec.against
-    return next(
-        (name for name in parameters(document) if against and _toggled(document, name) == against), ""
-    )
+    names = parameters(document) if against else ()
+    return next((name for name in names if _toggled(document, name) == against), "")
 
 
 def comparing(document: Document, other: Spec | None) -> Document:
@@ -138,9 +137,8 @@ def ranged(document: Document, condition: str) -> Document:
     """The condition is added to the filter, in place of the one that the last drag wrote."""
     kept = unranged(document).spec.where
     kept = f"({kept})" if "|" in kept and kept == document.spec.where else kept
-    return _with(
-        document, replace(document.spec, where=f"{kept} & {condition}".removeprefix(" & ")), range=condition
-    )
+    where = f"{kept} & {condition}".removeprefix(" & ")
+    return _with(document, replace(document.spec, where=where), range=condition)
 
 
 def unranged(document: Document) -> Document:

@@ -11,7 +11,6 @@ from gui.panels.views.progress import ProgressPanel
 from gui.panels.views.relief import has_opengl
 from gui.plots.drawing.canvas import Canvas
 from gui.plots.landscape.shading import shade
-from gui.state.comparison import compare_methods
 from gui.state.document import Document
 from solvers import Spec
 from solvers.landscape import Window
@@ -225,7 +224,7 @@ def test_plots_follow_the_theme(user, viewer):
 def test_a_long_legend_in_large_text_keeps_off_the_path(user, viewer, monkeypatch):
     user.space.theme.set_text_scale(1.5)
     user.example("rosenbrock")
-    compare_methods(user.space)
+    user.space.compare_methods()
     user.wait()
     figure, plates, plate = user.tab("Surface").figure, [], Canvas.plate
     viewer.words(figure)

@@ -6,7 +6,6 @@ from PySide6.QtCore import Qt
 
 from gui.plots.landscape.shading import contour_lines
 from gui.plots.scene import Scene
-from gui.state.comparison import compare_methods
 from gui.state.document import Document
 from solvers import Spec
 from solvers.core.charts import Line
@@ -84,7 +83,7 @@ def test_a_compared_method_has_its_own_map_and_keeps_its_colour(user, viewer):
         return {key.text.split(":")[0]: key.style.colour for key in keys}
 
     user.example("saddle")
-    compare_methods(user.space)
+    user.space.compare_methods()
     user.wait()
     before, figure = colours(), user.tab("Surface").figure
     assert len(set(before.values())) == len(before) > 5 and set(before) <= set(viewer.words(figure))

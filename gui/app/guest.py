@@ -1,4 +1,4 @@
-"""The window inside someone else's program: a script, IPython or Jupyter."""
+"""The window, or a figure, inside someone else's program: a script, IPython or Jupyter."""
 
 import gc
 import os
@@ -6,16 +6,20 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 lazy import asyncio
 
 lazy from PySide6.QtCore import QEventLoop, QThread, QTimer
+lazy from PySide6.QtWidgets import QApplication
 
-from datasets import Table
+from datasets import Table, write_file
 from solvers import InputError, Result
 
 from ..state.document import Document
+from ..state.look import Look
 from ..state.opening import Request
 from .launch import has_display, start_qt
+lazy from ..export.figure import writer_for
 lazy from .session import begin
 lazy from .window import MainWindow
 
@@ -68,3 +72,16 @@ def _take_turns() -> None:
     loop.exec()
     if _open:
         asyncio.get_running_loop().call_soon(_take_turns)
+
+
+def save_figure(result: Result, path: Path, settings: dict[str, Any]) -> None:
+    if not isinstance(result, Result):
+        raise InputError("save_figure takes the result of a fit, and then the name of a file.")
+    draw, look = writer_for(path), Look().changed(**settings)
+    if ours := QApplication.instance() is None:
+        start_qt(offscreen=True)
+    try:
+        write_file(path, draw(result, look))
+    finally:
+        if ours and (application := QApplication.instance()):
+            application.shutdown()  # Or a later window, ours or matplotlib's, would open offscreen.

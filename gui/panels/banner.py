@@ -1,29 +1,45 @@
-"""What the banner offers when a table opens, or will not: to stack its replicates, or correct its reading."""
+"""A message that stays above the plots until it is dealt with: a warning, or an offer about a table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from datasets import Reading, preview, replicates
 
-from ..panels.reading import ReadingDialog
 from ..state.files import Files
+from ..state.jobs import report
 from ..state.opening import Request
-from ..state.workspace import Workspace
-from ..widgets.banner import Banner
+from ..tasks import task
+from ..widgets import Card, Text, button, clear, row
+from ..widgets.text import set_tone
+from .reading import ReadingDialog
 
 SIDE_BY_SIDE = "These columns look like replicates side by side. Stacked, they can be fitted together."
 
 
-class Offers(Banner):
-    def __init__(self, workspace: Workspace, files: Files) -> None:
-        super().__init__()
-        self._workspace, self._files = workspace, files
-        workspace.warned.connect(self.tell)
-        workspace.table_changed.connect(self._withdraw)
+class Banner(Card):
+    def __init__(self, files: Files) -> None:
+        text, buttons = Text(), row()
+        super().__init__(row((text, 1), buttons, margin=7))
+        self.text, self._buttons, self._files, self._workspace = text, buttons, files, files.workspace
+        self.hide()
+        files.workspace.warned.connect(self.tell)
+        files.workspace.table_changed.connect(self._withdraw)
         files.opened.connect(self._welcome)
         files.unreadable.connect(self._offer_reading)
+
+    def tell(self, text: str, offers: Mapping[str, Callable[[], object]] = {}, tone: str = "bad") -> None:
+        self.text.say(text)
+        set_tone(self, tone)
+        clear(self._buttons)
+        for title, act in {**offers, "Dismiss": self.hide}.items():
+            self._buttons.addWidget(button(title, partial(self._choose, act)))
+        self.show()
+
+    def _choose(self, act: Callable[[], object]) -> None:
+        self.hide()
+        act()
 
     def _withdraw(self) -> None:
         if self.property("tone") != "warning":  # Work to recover is still on offer with another table.
@@ -46,7 +62,8 @@ class Offers(Banner):
         self._files.reread(reading)
         self._workspace.show_tabs("Fit", "Estimates")
 
-    def _offer_reading(self, reason: str, request: Request) -> None:
+    @task
+    async def _offer_reading(self, reason: str, request: Request) -> None:
         """The lines are shown at once, if there are any: a PDF or a damaged workbook has none."""
         origin, reading = request.file or request.pasted or "", request.reading
 
@@ -55,13 +72,14 @@ class Offers(Banner):
 
         show = partial(self._show_reading, origin, reading, reason, retry)
         self.tell(reason, {"Show the reading…": show})
-        self._workspace.jobs.submit(
-            "load", lambda job: preview(origin, reading, job.report), lambda _: show(), failed=lambda _: None
+        await self._workspace.work(
+            "load", partial(preview, origin, reading, report), "", failed=lambda _: None
         )
+        show()
 
     def _show_reading(
-        self, origin: Path | str, reading: Reading, reason: str, then: Callable[[Reading], None]
+        self, origin: Path | str, reading: Reading, why: str, then: Callable[..., None]
     ) -> None:
-        dialog = ReadingDialog(self.window(), self._workspace, origin, reading, reason)
+        dialog = ReadingDialog(self.window(), self._workspace, origin, reading, why)
         dialog.settled.connect(then)
         dialog.open()

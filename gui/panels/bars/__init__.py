@@ -1,1 +1,0 @@
-"""The playback bar and the status bar."""
