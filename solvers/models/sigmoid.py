@@ -6,7 +6,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..core.charts import shown_rows
 from ..core.errors import InputError
 from ..core.findings import Caution, Finding, Idea
 from ..core.phrases import figure
@@ -21,7 +20,6 @@ from .linear.starts import LinearStarts
 from .parts.model import WEIGHTS, Model, Question, Request
 from .parts.rows import read_design, read_weights
 
-SCATTERED = 7
 STEEPER = np.array([[4.0], [16.0]])
 
 
@@ -37,16 +35,10 @@ class SigmoidSquares(Squares):
 
 
 class SigmoidStarts(LinearStarts):
-    def guess(self, random: np.random.Generator) -> Array:
-        """A level curve, then curves that cross the data in random directions."""
-        glm, level = self.objective, self.level()
-        design = glm.design_rows(shown_rows(glm.cost))[:, self.free]
-        lengths = np.hypot.reduce(design, axis=0) + 1e-300
-        etas = np.linalg.lstsq(design / lengths, random.normal(size=(len(design), SCATTERED)))[0].T / lengths
-        moves = np.zeros((SCATTERED, len(level)))
-        moves[:, self.free] = 2 * etas / ((etas @ design.T).std(axis=1, keepdims=True) + 1e-300)
-        starts = glm.geometry.feasible(np.vstack([level, level + moves]))
-        return starts[np.isfinite(starts).all(axis=1)]
+    scattered = 7
+
+    def spread(self) -> float:
+        return 2.0
 
     def vary(self, best: Array, random: np.random.Generator) -> Array:
         """A miss costs at most 1, so a steeper curve that gives up on some rows can be better."""

@@ -9,12 +9,11 @@ from ...numerics.derivatives import Derivatives
 from ...numerics.passes import pieces
 from ...problem import Checks, Problem, Sampling
 from ..linear import collinearity
+from ..linear.charts import LinearReport
 from ..linear.objective import Glm
-from ..linear.parts import LinearReport
 from ..linear.starts import LinearStarts
-from ..parts.forecasts import design_forecast
 from ..parts.model import WEIGHTS, Model, Request
-from ..parts.rows import numeric_response, on_rows, read_design, read_weights
+from ..parts.rows import on_rows, read_design, read_weights
 from ..parts.ties import uniqueness
 from .loss import MANY_ROWS, AbsoluteLoss
 from .optimum import Optimum, gap, optimum_near
@@ -141,7 +140,6 @@ def _build(request: Request) -> Problem:
     design = read_design(request)
     absolute = Absolute(request.spec, design, read_weights(request, design.selection))
     checks, report = AbsoluteChecks(absolute), AbsoluteReport(absolute)
-    report.forecast = design_forecast(design, numeric_response(design))
     return on_rows(design.selection, design.notices, absolute, AbsoluteStarts, checks, report)
 
 

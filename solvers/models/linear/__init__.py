@@ -16,16 +16,14 @@ from .objective import Glm
 from .parts import linear_problem, takes_ridge
 
 FIRTH = Option(
-    "firth",
-    "Firth's correction",
-    "keep the estimates finite under separation",
-    "switch",
-    False,
-    advanced=True,
+    "firth", "Firth's correction", "keep the estimates finite under separation", "switch", advanced=True
 )
 RIDGE = Option(
     "ridge", "Ridge penalty", "shrink the standardised coefficients; 1 is mild", "number", advanced=True
 )
+FAMILY = Option("family", "Family", "the distribution of the response", "choice", "gaussian", tuple(FAMILIES))
+LINK = Option("link", "Link", "how the mean follows the terms", "choice", "canonical", ("canonical", *LINKS))
+CUMULANT = Option("cumulant", "Cumulant g2(t)", "a family of your own, such as exp(t)", "text", advanced=True)
 
 
 def _build(kind: type[Family] | None, request: Request) -> Problem:
@@ -42,20 +40,16 @@ def _build(kind: type[Family] | None, request: Request) -> Problem:
         family: Family = Cumulant(options["cumulant"], numeric_response(design), weights)
     else:
         family = observe(kind, link, design, weights)
-    if options["ridge"]:
-        if options["ridge"] < 0 or options.get("firth"):
-            raise InputError(
-                "A ridge penalty must be positive, and cannot be combined with Firth's correction."
-            )
-        if not takes_ridge(family):
-            raise InputError(f"The {family.name} family takes no ridge penalty. The linear model does.")
-    if options.get("firth"):
-        if not (isinstance(family, Binomial | Poisson) and family.canonical):
-            raise InputError(
-                "Firth's correction needs the logit link, or Poisson's log link. Try a ridge penalty."
-            )
+    ridge, firth = options["ridge"] or 0.0, options.get("firth")
+    if ridge < 0 or (ridge and firth):
+        raise InputError("A ridge penalty must be positive, and cannot be combined with Firth's correction.")
+    if ridge and not takes_ridge(family):
+        raise InputError(f"The {family.name} family takes no ridge penalty. The linear model does.")
+    if not firth:
+        return linear_problem(Glm(request.spec, design, family, ridge))
+    if isinstance(family, Binomial | Poisson) and family.canonical:
         return linear_problem(Firth(request.spec, design, family))
-    return linear_problem(Glm(request.spec, design, family, options["ridge"] or 0.0))
+    raise InputError("Firth's correction needs the logit link, or Poisson's log link. Try a ridge penalty.")
 
 
 LINEAR = Model(
@@ -94,14 +88,5 @@ GLM = Model(
     "y ~ x + offset(log(exposure))",
     partial(_build, None),
     lambda columns: columns.regression(columns.numbers),
-    (
-        Option("family", "Family", "the distribution of the response", "choice", "gaussian", tuple(FAMILIES)),
-        Option(
-            "link", "Link", "how the mean follows the terms", "choice", "canonical", ("canonical", *LINKS)
-        ),
-        Option("cumulant", "Cumulant g2(t)", "a family of your own, such as exp(t)", "text", advanced=True),
-        WEIGHTS,
-        FIRTH,
-        RIDGE,
-    ),
+    (FAMILY, LINK, CUMULANT, WEIGHTS, FIRTH, RIDGE),
 )

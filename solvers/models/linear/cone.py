@@ -8,7 +8,8 @@ import numpy as np
 lazy from scipy.optimize import linprog
 
 from ...core.phrases import agree, counted, listed
-from ...numerics.arrays import Array, Index, Mask, norm
+from ...core.spec import Spec
+from ...numerics.arrays import TINY, Array, Index, Mask, norm
 from ...numerics.cancellation import checkpoint
 from ...numerics.spectrum import positive_definite
 from .design import LinearModel
@@ -54,15 +55,14 @@ class Margins(ABC):
 
     def change(self, direction: Array) -> Array:
         """What that move adds to each margin."""
-        outputs = np.append(self.model.change(direction[None]), 0.0)
-        return np.asarray(outputs[:-1] - outputs[self.rivals])
+        outputs = self.model.change(direction[None]).ravel()
+        return outputs if self.rivals.max() < 0 else outputs - np.append(outputs, 0.0)[self.rivals]
 
     def pull(self, weights: Array) -> Array:
         """The weighted sum of all `rows`."""
         net = weights - np.bincount(self.rivals + 1, weights, len(weights) + 1)[1:]
-        return np.asarray(
-            self.model.predictor.score(net.reshape(self.shape), slice(None))[0] @ self.geometry.dual
-        )
+        score = self.model.predictor.score(net.reshape(self.shape), slice(None))
+        return np.asarray(score[0] @ self.geometry.dual)
 
     @abstractmethod
     def groups(self, direction: Array, improved: Mask) -> list[Group]:
@@ -73,13 +73,13 @@ class Margins(ABC):
         sets = listed((f"{counted(int(rows.sum()), 'row')} with {outcome}" for outcome, rows in groups), 4)
         return f"{listed(culprits)} {agree(culprits, 'sets', 'together set')} apart {sets}."
 
-    def without(self, terms: list[Term]) -> str:
-        """The model's formula, less those terms."""
+    def without(self, terms: list[Term]) -> Spec:
+        """The model, less those terms."""
         formula = self.model.spec.formula
         for part in self.model.parts:
             if names := [term.name.removeprefix(part.prefix) for term in terms if self.terms[term] is part]:
                 formula = part.without(formula, names)
-        return formula
+        return replace(self.model.spec, formula=formula)
 
     def owners(self, chosen: Mask) -> Mask:
         """The rows of the data that have any of those margins."""
@@ -93,57 +93,60 @@ class Cone:
     """
 
     def __init__(self, margins: Margins) -> None:
-        self.margins, self.counted, self.ways = margins, margins.counted, margins.ways
-        rows = np.flatnonzero(self.counted)
+        self.margins, self.terms = margins, [term for term in margins.terms if term.columns]
+        rows, self.pull = np.flatnonzero(margins.counted), margins.pull(margins.ways)
         self.batch = min(len(rows), max(FIRST_ROWS, ROWS_EACH * margins.geometry.size))
         self.working = rows[np.linspace(0, len(rows) - 1, self.batch).astype(np.intp)]
-        self.pull = margins.pull(self.ways)
 
-    def direction(self, columns: Mask, among: Mask | None = None) -> tuple[Array, Mask] | None:
-        """One that uses only those coefficients and improves some margins (of `among`); and which."""
-        margins, geometry = self.margins, self.margins.geometry
-        columns = columns & ~geometry.held
-        if not columns.any():
-            return None
-        pull = self.pull if among is None else margins.pull(self.ways * among)
-        axes = np.eye(len(columns))
-        limits = np.vstack([axes[np.isfinite(geometry.lower)], -axes[np.isfinite(geometry.upper)]])
-        while True:
+    def widest(self, terms: list[Term]) -> tuple[Array, Mask]:
+        """A sum of directions, since one solution need not improve every margin that some solution does."""
+        ways, total = self.margins.ways, np.zeros(len(self.pull))
+        left = ways != 0
+        for _ in range(len(total) + 8):
+            if not (left.any() and (found := self.direction(terms, left))):
+                break
+            total, left = total + found[0], left & ~found[1]
+        return total, (ways != 0) & ~left
+
+    def direction(self, terms: list[Term], among: Mask | None = None) -> tuple[Array, Mask] | None:
+        """One that uses no other terms and improves some margins (of `among`); and which."""
+        margins, ways, columns = self.margins, self.margins.ways, ~self.margins.geometry.held
+        columns[[index for term in self.terms if term not in terms for index in term.indices]] = False
+        pull = self.pull if among is None else margins.pull(ways * among)
+        while columns.any() and ways.any():
             checkpoint()
-            design, ways = margins.rows(self.working), self.ways[self.working]
-            staying = design[ways == 0][:, columns]
-            if len(staying) and positive_definite(staying.T @ staying, WELL_SPREAD**2):
-                return None  # Every direction would move a margin that must stay, as a count above zero must.
-            basis = _robust_basis(design, columns, margins.centred)
-            normals = np.vstack([design * np.where(ways < 0, -1, 1)[:, None], limits]) @ basis
-            normals /= np.maximum(norm(normals), 1e-300)[:, None]
-            pinned = np.concatenate([ways == 0, np.zeros(len(limits), bool)])
-            goal = pull @ basis
-            solution = linprog(
-                -goal / (norm(goal) or 1.0),
-                -normals[~pinned],
-                np.zeros((~pinned).sum()),
-                normals[pinned],
-                np.zeros(pinned.sum()),
-                bounds=(-1, 1),
-                options={"primal_feasibility_tolerance": ROUNDING},
-            )
-            if solution.x is None or not solution.x.any():
-                return None
-            direction = basis @ solution.x
+            design = margins.rows(self.working)
+            if (direction := self._solution(design, columns, pull)) is None:
+                break
             change = margins.change(direction)
             slack = ROUNDING + 1e-14 * (np.abs(design) @ np.abs(direction)).max()
-            harm = np.where(self.ways == 0, np.abs(change) * self.counted, -self.ways * change)
+            harm = np.where(ways == 0, np.abs(change) * margins.counted, -ways * change)
             harm[self.working] = 0
-            harmed = np.flatnonzero(harm > 10 * slack)
-            if not len(harmed):
-                improved = self.ways * change > CLEAR + 100 * slack
-                return (
-                    (direction, improved) if (improved if among is None else improved & among).any() else None
-                )
+            if not len(harmed := np.flatnonzero(harm > 10 * slack)):
+                improved = ways * change > CLEAR + 100 * slack
+                return (direction, improved) if improved.any(where=True if among is None else among) else None
             if len(harmed) > (most := self.batch // 2):
                 harmed = harmed[np.argpartition(-harm[harmed], most)[:most]]
             self.working = np.concatenate([self.working, harmed])
+        return None
+
+    def _solution(self, design: Array, columns: Mask, pull: Array) -> Array | None:
+        """The direction that goes furthest along `pull`, while it harms no working margin and no bound."""
+        geometry, ways, axes = self.margins.geometry, self.margins.ways[self.working], np.eye(len(columns))
+        staying = design[ways == 0][:, columns]
+        if len(staying) and positive_definite(staying.T @ staying, WELL_SPREAD**2):
+            return None  # Every direction would move a margin that must stay, as a count above zero must.
+        basis = _robust_basis(design, columns, self.margins.centred)
+        limits = axes[np.isfinite(geometry.lower)], -axes[np.isfinite(geometry.upper)]
+        rising = _unit(np.vstack([(design * ways[:, None])[ways != 0], *limits]) @ basis)
+        level, options = _unit(staying @ basis[columns]), {"primal_feasibility_tolerance": ROUNDING}
+        constraints = -rising, np.zeros(len(rising)), level, np.zeros(len(level))
+        best = linprog(-_unit(pull @ basis), *constraints, bounds=(-1, 1), options=options).x
+        return None if best is None or not best.any() else np.asarray(basis @ best)
+
+
+def _unit(rows: Array) -> Array:
+    return np.asarray(rows / np.maximum(norm(rows), TINY)[..., None])
 
 
 def _robust_basis(design: Array, columns: Mask, has_intercept: bool) -> Array:
@@ -154,13 +157,11 @@ def _robust_basis(design: Array, columns: Mask, has_intercept: bool) -> Array:
     sizes = np.abs(design @ basis)
     real = sizes > 1e-12 * np.abs(design[:, columns]).max(axis=0)
     basis /= [np.median(size[use]) if use.any() else 1.0 for size, use in zip(sizes.T, real.T, strict=True)]
-    rows = design @ basis
-    rows /= np.maximum(norm(rows), 1e-300)[:, None]
+    rows = _unit(design @ basis)
     if positive_definite(rows.T @ rows, WELL_SPREAD**2):  # The usual case, which the SVD is slow to confirm.
         return basis
     padding = np.zeros((max(0, rows.shape[1] - len(rows)), rows.shape[1]))
     _, singular, axes = np.linalg.svd(np.vstack([rows, padding]) / np.sqrt(len(rows)), full_matrices=False)
     if ((singular > WELL_SPREAD) | (singular <= FLAT)).all():  # Whitening would make a sparse program dense.
         return basis
-    whitened: Array = basis @ axes.T / np.where(singular > FLAT, singular, 1.0)
-    return whitened
+    return np.asarray(basis @ axes.T / np.where(singular > FLAT, singular, 1.0))

@@ -7,11 +7,11 @@ import numpy as np
 
 from ...core.spec import Spec
 from ...geometry import Geometry, Walls
-from ...numerics.arrays import Array, Index
+from ...numerics.arrays import TINY, Array, Index
 from ...numerics.derivatives import Curvature, Derivatives
 from ...numerics.passes import pieces
 from ..families.exponential import Binomial, Poisson, Squares
-from ..parts.regression import Likelihood, Regression, Rows
+from ..parts.regression import Likelihood, Regression
 from .design import LinearModel, Part
 from .predictor import Linear, weighted_gram
 lazy from ...formulas import Design
@@ -28,21 +28,15 @@ class Glm(LinearModel[Linear]):
 
     def __init__(self, spec: Spec, design: Design, likelihood: Likelihood, ridge: float = 0.0) -> None:
         self.part = part = Part(spec.formula, design, likelihood.weights)
-        self.gram, self.outputs = part.gram, part.outputs
-        walls = _walls(part, likelihood)
+        self.outputs, walls = part.outputs, _walls(part, likelihood)
         super().__init__(spec, design.names, [part], part.predictor, likelihood, ridge, walls)
         if isinstance(likelihood, Squares):
             self.method = "newton" if self.convex else "trust-region"
         if isinstance(likelihood, Binomial) and likelihood.canonical and not ridge:
             self.offers |= {"mm"}
 
-    def design_rows(self, rows: Rows) -> Array:
-        """In the user's own columns."""
-        matrix = self.predictor.matrix[rows]
-        return matrix if self.geometry.plain else matrix @ self.geometry.dual
-
     def local(self, points: Array, curvature: Curvature, geometry: Geometry | None = None) -> Derivatives:
-        same = curvature == "expected" and self.likelihood.canonical
+        same = curvature == "expected" and self.likelihood.canonical and not self.firth
         return super().local(points, "exact" if same else curvature, geometry)
 
     def keep(self, positions: Index) -> Self:
@@ -60,7 +54,7 @@ class Glm(LinearModel[Linear]):
             return super().sums(coefficients, curvature)
         # Newton's last step is so short that on a long table the information is not worth summing again.
         last = self._information
-        if last and (step := coefficients[0] - last[0]) @ self.gram @ step < UNCHANGED**2:
+        if last and (step := coefficients[0] - last[0]) @ self.part.gram @ step < UNCHANGED**2:
             return super().sums(coefficients, "none")._replace(curvature=last[1])
         sums = super().sums(coefficients, curvature)
         self._information = coefficients[0], sums.curvature
@@ -87,9 +81,8 @@ class Glm(LinearModel[Linear]):
             return None
         merged = likelihood.keep(first)
         merged.weights = np.bincount(group, likelihood.weights).astype(float)
-        merged.response = np.bincount(group, likelihood.weigh(likelihood.response)) / np.maximum(
-            merged.weights, 1e-300
-        )
+        totals = np.bincount(group, likelihood.weigh(likelihood.response))
+        merged.response = totals / np.maximum(merged.weights, TINY)
         kind = _FewCounts if isinstance(likelihood, Poisson) and likelihood.canonical else Regression[Linear]
         return kind(self.spec, self.names, self.predictor.keep(first), merged, self.geometry)
 

@@ -1,25 +1,23 @@
-"""The checks and the report of a regression on a linear predictor."""
+"""The checks of a regression on a linear predictor."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ...core.charts import Chart, shown_rows
+from ...core.charts import shown_rows
 from ...core.findings import Caution, Check, Evidence, Finding, Idea, barely_determined
 from ...core.phrases import figure, rows_named
 from ...numerics.arrays import Array
-from ...problem import Checks, Problem, Report, Sampling
+from ...problem import Checks, Problem
 from ..families.cumulant import Cumulant
 from ..families.exponential import Binomial, Family, Poisson, Squares
 from ..parts import adequacy
-from ..parts.forecasts import design_forecast
-from ..parts.regression import UNDER_RIDGE, Likelihood
+from ..parts.regression import Likelihood
 from ..parts.rows import on_rows
 from . import collinearity, separation
-from .charts import GlmCharts, lone_predictor
+from .charts import LinearReport, lone_predictor
 from .cone import Margins
 from .design import LinearModel
 from .objective import Glm
@@ -30,16 +28,14 @@ PERFECT = 1e4  # A deviance within this many times its rounding is a perfect fit
 
 
 def linear_problem(glm: Glm) -> Problem:
-    design, report = glm.design, LinearReport(glm)
-    report.forecast = design_forecast(design, glm.likelihood.response, glm.likelihood.mean)
-    return on_rows(design.selection, design.notices, glm, LinearStarts, LinearChecks(glm), report)
+    design = glm.design
+    return on_rows(design.selection, design.notices, glm, LinearStarts, LinearChecks(glm), LinearReport(glm))
 
 
 def takes_ridge(likelihood: Likelihood) -> bool:
     """Against an estimated dispersion, a penalty's strength would depend on the response's units."""
-    return isinstance(likelihood, Squares) or not (
-        isinstance(likelihood, Family) and likelihood.free_dispersion
-    )
+    estimated = isinstance(likelihood, Family) and likelihood.free_dispersion
+    return isinstance(likelihood, Squares) or not estimated
 
 
 class DesignChecks[Own: LinearModel[Any]](Checks[Own]):
@@ -87,31 +83,26 @@ class LinearChecks(DesignChecks[Glm]):
         if not spoilt.any():
             return None
         rows, first = glm.design.selection.rows[spoilt], np.flatnonzero(spoilt)[:1]
-        name = glm.names[int(np.nan_to_num(np.abs(glm.design_rows(first) * point)).argmax())]
+        name = glm.names[int(np.nan_to_num(np.abs(glm.part.rows(first) * point)).argmax())]
         if np.isfinite(mean := family.mean(eta[0, first])[0]) and family.bounded:
             what = "probability" if isinstance(family, Binomial) else "mean"
             fault = f"the fitted {what} is impossible ({figure(mean)} in row {rows[0] + 1})"
         else:
-            total = figure(eta[0, first[0]])
-            why = f"the terms add up to {total}, mostly from {name}"
+            why = f"the terms add up to {figure(eta[0, first[0]])}, mostly from {name}"
             fault = f"the fitted mean overflows or is undefined ({why})"
-        return Finding(
-            "undefined", f"In {rows_named(rows)} {fault}.", culprits=(name,), evidence=Evidence(rows)
-        )
+        return Finding("undefined", f"In {rows_named(rows)} {fault}.", None, (name,), Evidence(rows))
 
     def cautions(self, point: Array, covariance: Array | None) -> Iterator[Caution]:
         glm, family, spec = self.objective, self.objective.likelihood, self.objective.spec
         yield from super().cautions(point, covariance)
         rows = shown_rows(glm.cost)
-        eta = glm.eta(point[None], rows)[0]
-        mean, weights = family.mean(eta), family.weigh(np.ones(len(rows)), rows)
-        residuals = (family.response[rows] - mean) * np.sqrt(weights)
-        if not isinstance(family, Family):
-            return
-        variance = family.variance(mean)
-        residuals = np.where(variance > 0, residuals / np.sqrt(variance), 0.0)
-        if isinstance(family, Binomial) and np.isin(family.response[rows], (0, 1)).all():
+        observed = family.response[rows]
+        single = isinstance(family, Binomial) and np.isin(observed, (0, 1)).all()
+        if single or not isinstance(family, Family):
             return  # Single outcomes can show neither a pattern nor a dispersion.
+        eta, weights = glm.eta(point[None], rows)[0], family.weigh(np.ones(len(rows)), rows)
+        variance = family.variance(mean := family.mean(eta))
+        residuals = np.where(variance > 0, (observed - mean) * np.sqrt(weights / variance), 0.0)
         if isinstance(family, Poisson | Binomial):
             degrees = int(np.count_nonzero(weights)) - glm.geometry.dimension
             spread = np.sum(2 + 1 / (weights * variance), where=weights * variance > 0)
@@ -120,11 +111,9 @@ class LinearChecks(DesignChecks[Glm]):
             ideas = [Idea("Use the negative binomial model", counts)] * isinstance(family, Poisson)
             yield from adequacy.overdispersed(float(residuals @ residuals), float(spread), degrees, *ideas)
         elif name := lone_predictor(glm.design):
-            bent = Idea(
-                f"Add the square of {name}", replace(spec, formula=f"{spec.formula} + I({quote(name)}^2)")
-            )
-            x = glm.design.selection.coded(name)[rows]
-            yield from adequacy.patterned(x, name, family.response[rows] / np.sqrt(variance), residuals, bent)
+            bent = replace(spec, formula=f"{spec.formula} + I({quote(name)}^2)")
+            x, idea = glm.design.selection.coded(name)[rows], Idea(f"Add the square of {name}", bent)
+            yield from adequacy.patterned(x, name, observed / np.sqrt(variance), residuals, idea)
         elif not any(term.categorical for term in glm.design.terms):
             yield from adequacy.patterned(eta, "the fitted values", mean / np.sqrt(variance), residuals)
 
@@ -133,23 +122,3 @@ class LinearChecks(DesignChecks[Glm]):
         if finding.cause == "separation" and family.canonical and isinstance(family, Binomial | Poisson):
             yield Idea("Use Firth's correction", spec.with_options(firth=True))
         yield from super().ideas(finding, point)
-
-
-class LinearReport(Report[Glm]):
-    def sampling(self, point: Array) -> Sampling | str:
-        glm = self.objective
-        if glm.ridge:
-            return UNDER_RIDGE
-        if glm.firth:
-            return Sampling("expected")
-        value = float(glm.local(point[None], "expected").value[0])
-        parameters = glm.geometry.dimension - collinearity.unresolved(glm.part, glm.geometry.held).shape[1]
-        return glm.likelihood.sampling(value, parameters, lambda: glm.eta(point[None])[0])
-
-    def charts(self, point: Array) -> tuple[Chart, ...]:
-        return self._charts.at(point)
-
-    @cached_property
-    def _charts(self) -> GlmCharts:
-        assert self.forecast is not None
-        return GlmCharts(self.objective, self.forecast)

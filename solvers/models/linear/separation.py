@@ -1,6 +1,5 @@
 """Separation: columns that predict some rows perfectly, so that no finite coefficients are best."""
 
-from dataclasses import replace
 from itertools import combinations
 from math import comb
 from typing import Any
@@ -19,7 +18,9 @@ lazy from ...formulas import Selection, Term
 
 NAME = "Outcomes overlap"
 OVERLAP = Check(NAME, True, 0, 0, "no row is separated")
+SINGULAR = 1e-11  # With an eigenvalue below this share of the largest, the Newton step is only rounding.
 BARELY = 1e-4  # A move in eta.
+FEW = 3  # Terms that are tried alone on a long table, or dropped in turn.
 MOST_SUBSETS = 60
 MOST_GROUPS, MOST_LEVELS = 4, 6  # That one sentence names.
 
@@ -58,9 +59,11 @@ def examine(model: LinearModel[Any], point: Array, margins: type[Margins]) -> Fi
     """The answer is the same from any point, but near an optimum it takes no linear program."""
     if model.firth or (ways := model.likelihood.recession()) is None:
         return ()
-    if ways.any() and not _fit_proves_overlap(model, point) and (finding := prove(margins(model, ways))):
-        return finding
-    return () if model.ridge else (OVERLAP,)
+    overlap = () if model.ridge else (OVERLAP,)
+    if not ways.any() or _fit_proves_overlap(model, point):
+        return overlap
+    cone = Cone(margins(model, ways))
+    return overlap if (guilty := _guilty(cone)) is None else _finding(cone, guilty)
 
 
 def _fit_proves_overlap(objective: LinearModel[Any], point: Array) -> bool:
@@ -71,7 +74,7 @@ def _fit_proves_overlap(objective: LinearModel[Any], point: Array) -> bool:
     if objective.geometry.freedom is not None:
         return False
     model = Spectrum.of(objective.local(point[None], "exact"), objective.units[None])
-    if not model.values[0, 0] > 1e-11 * model.values[0, -1]:
+    if not model.values[0, 0] > SINGULAR * model.values[0, -1]:
         return False
     step = apply(model.axes, model.slopes / model.values) @ objective.geometry.basis.T
 
@@ -81,79 +84,65 @@ def _fit_proves_overlap(objective: LinearModel[Any], point: Array) -> bool:
     return not summed(moved, step, objective.cost, objective.predictor.block)[0]
 
 
-def prove(margins: Margins) -> Finding | None:
-    """Finds a direction of recession, if there is one, and the fewest terms that it needs."""
-    if not margins.ways.any():
+def _guilty(cone: Cone) -> list[Term] | None:
+    """Each term that separates alone, or else the fewest that do so together. None if nothing separates."""
+    terms, long = cone.terms, cone.margins.model.cost >= LARGE
+    if (found := cone.direction(terms)) is None:
         return None
-    cone, names, cost = Cone(margins), margins.model.names, margins.model.cost
-    terms, size = [term for term in margins.terms if term.columns], len(names)
+    if cone.direction([]):
+        return []
+    sizes = np.abs(found[0]) * cone.margins.rows(cone.working).std(axis=0)
+    shares = {term: sizes[list(term.indices)].max() for term in terms}
+    guilty = sorted(terms, key=shares.__getitem__)
+    suspects = [term for term in guilty[-FEW:] if shares[term] > 0] if long else terms
+    if alone := [term for term in terms if term in suspects and cone.direction([term])]:
+        return alone
+    for term in list(guilty):
+        if len(guilty) > 2 and cone.direction(fewer := [other for other in guilty if other != term]):
+            guilty = fewer
+    counts = [count for count in range(2, len(guilty)) if comb(len(terms), count) <= MOST_SUBSETS]
+    smaller = (list(subset) for count in counts if not long for subset in combinations(terms, count))
+    return next(filter(cone.direction, smaller), [term for term in terms if term in guilty])
 
-    def coefficients(chosen: list[Term]) -> Mask:
-        left_out = [index for term in terms if term not in chosen for index in term.indices]
-        return ~np.isin(np.arange(size), left_out)
 
-    def separates(chosen: list[Term]) -> bool:
-        return cone.direction(coefficients(chosen)) is not None
-
-    if (found := cone.direction(coefficients(terms))) is None:
-        return None
-    shares = np.abs(found[0]) * margins.rows(cone.working).std(axis=0)
-    by_share = sorted(terms, key=lambda term: shares[list(term.indices)].max())
-    guilty: list[Term] = []
-    if not separates(guilty):
-        involved = [term for term in by_share if shares[list(term.indices)].max() > 0]
-        guilty = [term for term in (terms if cost < LARGE else involved[-3:]) if separates([term])]
-        if not guilty:
-            guilty = by_share
-            for term in by_share:
-                if len(guilty) > 2 and separates(fewer := [other for other in guilty if other != term]):
-                    guilty = fewer
-            sizes = [count for count in range(2, len(guilty)) if comb(len(terms), count) <= MOST_SUBSETS]
-            smaller = (list(subset) for count in sizes for subset in combinations(terms, count))
-            guilty = next(filter(separates, smaller), guilty) if cost < LARGE else guilty
-    guilty = [term for term in terms if term in guilty]
-
-    direction, improved = np.zeros(size), np.zeros(len(cone.ways), bool)
-    for _ in range(len(direction) + 8):  # One solution need not improve every row that some solution does.
-        if (cone.ways != 0).sum() == improved.sum() or not (
-            more := cone.direction(coefficients(guilty), ~improved)
-        ):
-            break
-        direction, improved = direction + more[0], improved | more[1]
-    culprits = tuple(dict.fromkeys(column for term in guilty for column in term.columns))
+def _finding(cone: Cone, guilty: list[Term]) -> Finding:
+    margins, (direction, improved) = cone.margins, cone.widest(guilty)
+    columns = tuple(dict.fromkeys(column for term in guilty for column in term.columns))
+    culprits = columns or tuple(margins.model.names[index] for index in np.flatnonzero(direction))
     groups = margins.groups(direction, improved)
-    rows = margins.design.selection.rows[
-        np.any([rows for _, rows in groups], axis=0) if groups else margins.owners(improved)
-    ]
-    evidence = Evidence(rows, direction)
+    separated = np.any([rows for _, rows in groups], axis=0) if groups else margins.owners(improved)
+    evidence = Evidence(rows := margins.design.selection.rows[separated], direction)
     check = Check(NAME, False, len(rows), 0, f"{counted(len(rows), 'row')} separated", evidence)
-    constants = tuple(names[index] for index in np.flatnonzero(direction))  # If no column is to blame.
-    trend = f"the effect of {listed(term.name for term in guilty)} grows"
-    trend = trend if guilty else f"{listed(constants)} {agree(constants, 'runs', 'run')} off"
-    story = _story(margins, guilty, culprits, groups)
+    if guilty:
+        story, trend = _story(margins, guilty, columns, groups), f"the effect of {_named(guilty)} grows"
+    else:
+        story = f"Every row has {groups[0][0]}."
+        trend = f"{listed(culprits)} {agree(culprits, 'runs', 'run')} off"
     message = f"{story} The fit keeps improving as {trend}, so no finite estimate is best."
-    ideas = _dropping(margins, guilty)
-    return Finding(
-        "no-optimum", message, "separation", culprits or constants, evidence, (check,), ideas=ideas
+    dropped = [[term] for term in guilty[:FEW]] + [guilty] * (len(guilty) > 1)
+    ideas = tuple(
+        Idea(f"Drop {_named(terms)}", margins.without(terms), last_resort=True)
+        for terms in dropped
+        if len(guilty) < len(margins.terms)
     )
+    return Finding("no-optimum", message, "separation", culprits, evidence, (check,), ideas=ideas)
+
+
+def _named(terms: list[Term]) -> str:
+    return listed(term.name for term in terms)
 
 
 def _story(margins: Margins, guilty: list[Term], culprits: tuple[str, ...], groups: list[Group]) -> str:
-    if not culprits:
-        return f"Every row has {groups[0][0]}."
-    selection, used = margins.design.selection, margins.owners(margins.counted)
-    if 0 < len(groups) <= MOST_GROUPS:
-        places = [place(selection, guilty, rows, used & ~rows) for _, rows in groups]
-        clauses = [
-            f"the one row with {where} has {outcome}"
-            if rows.sum() == 1
-            else f"{'both' if rows.sum() == 2 else f'all {rows.sum():,}'} rows with {where} have {outcome}"
-            for (outcome, rows), where in zip(groups, places, strict=True)
-        ]
-        if all(places):
-            sentence = ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
-            return f"{sentence[0].upper()}{sentence[1:]}."
-    return margins.summary(culprits, groups)
+    selection, used, clauses = margins.design.selection, margins.owners(margins.counted), list[str]()
+    for outcome, rows in groups:
+        if len(groups) <= MOST_GROUPS and (where := place(selection, guilty, rows, used & ~rows)):
+            count = int(rows.sum())
+            subject = {1: "the one row", 2: "both rows"}.get(count, f"all {count:,} rows")
+            clauses.append(f"{subject} with {where} {'has' if count == 1 else 'have'} {outcome}")
+    if not clauses or len(clauses) < len(groups):
+        return margins.summary(culprits, groups)
+    sentence = ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
+    return f"{sentence[0].upper()}{sentence[1:]}."
 
 
 def place(selection: Selection, terms: list[Term], rows: Mask, others: Mask) -> str | None:
@@ -179,16 +168,3 @@ def place(selection: Selection, terms: list[Term], rows: Mask, others: Mask) -> 
         if (others & ~alike).any():
             others, clauses = others & alike, [*clauses, f"{column} {words}"]
     return None if others.any() else listed(clauses)
-
-
-def _dropping(margins: Margins, guilty: list[Term]) -> tuple[Idea, ...]:
-    if not guilty or len(guilty) == len(margins.terms):
-        return ()
-    return tuple(
-        Idea(
-            f"Drop {listed(term.name for term in terms)}",
-            replace(margins.model.spec, formula=margins.without(terms)),
-            last_resort=True,
-        )
-        for terms in [[term] for term in guilty[:3]] + [guilty] * (len(guilty) > 1)
-    )

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.charts import shown_rows
 from ...geometry import Geometry
 from ...geometry.nearest import nearest
-from ...numerics.arrays import Array, Mask, dot
+from ...numerics.arrays import Array, Mask, dot, norm
 from ...optimize.loop import solve
 from ...optimize.methods import Status, own_curvature, safe_method
 from ...optimize.methods.curvature import Bfgs, Secant
@@ -15,7 +15,6 @@ from ...problem import LARGE, Starts
 from .design import LinearModel
 from .objective import Glm
 
-SCATTERED = 30
 THINNED = 16  # A long table is first fitted on one row in this many.
 CHEAP_STEPS = 5
 CLOSE = 5e-10  # After a step that gains this share of the value, the run needs the curvature only once.
@@ -23,13 +22,23 @@ BLUR = 1e-7  # The share of the value that single precision may get wrong.
 
 
 class LinearStarts(Starts[Glm]):
+    scattered = 30  # Further starts, if the objective is not convex.
+
     def guess(self, random: np.random.Generator) -> Array:
+        """A level fit, then fits that cross the data in random directions."""
         glm, level = self.objective, self.level()
         if glm.convex:
             return warmed(glm, level[None], self.free)
-        spread = 0.2 * (abs(glm.likelihood.typical_eta()) + 0.1) / np.sqrt(glm.gram.diagonal() + 1e-300)
-        moves = (random.normal(size=(SCATTERED, len(level))) * spread) @ glm.geometry.basis.T
-        return np.asarray(glm.geometry.feasible(np.vstack([level, level + moves * self.free])))
+        design = glm.part.rows(shown_rows(glm.cost))[:, self.free] / glm.part.lengths[self.free]
+        tilts = np.linalg.lstsq(design, random.normal(size=(len(design), self.scattered)))[0].T
+        tilts *= self.spread() * np.sqrt(len(design)) / norm(tilts @ design.T)[:, None]
+        moves = np.zeros((1 + self.scattered, len(level)))
+        moves[1:, self.free] = np.nan_to_num(tilts) / glm.part.lengths[self.free]
+        return glm.geometry.feasible(level + moves)
+
+    def spread(self) -> float:
+        """By how much those fits move eta, in a typical row."""
+        return float(0.2 * (abs(self.objective.likelihood.typical_eta()) + 0.1) * np.sqrt(self.free.sum()))
 
     def level(self) -> Array:
         """Every fitted mean as near the average response as the known values allow."""
@@ -41,7 +50,7 @@ class LinearStarts(Starts[Glm]):
         if glm.design.has_intercept and free[0]:
             point[0] = shortfall.mean()
         elif free.any():
-            point[free] = np.linalg.lstsq(glm.design_rows(rows)[:, free], shortfall)[0]
+            point[free] = np.linalg.lstsq(glm.part.rows(rows)[:, free], shortfall)[0]
         point = geometry.feasible(point[None])[0]
         if glm.likelihood.bounded and self.free.any() and not np.isfinite(glm.value(point[None])[0]):
             return _inside(glm, point, self.known, target)
@@ -82,7 +91,7 @@ def warmed(model: LinearModel[Any], start: Array, free: Mask) -> Array:
 def _inside(glm: Glm, point: Array, known: Array, target: float) -> Array:
     """The nearest point with every row some way inside the domain, if there is one."""
     family, free, geometry = glm.likelihood, np.isnan(known), glm.geometry
-    design, eta = glm.design_rows(slice(None))[:, free], glm.eta(point[None])[0]
+    design, eta = glm.part.rows()[:, free], glm.eta(point[None])[0]
     units, axes = 1 / (np.abs(design).max(axis=0) + 1e-300), np.eye(len(point))[:, free]
     normals = np.vstack([design, -design, axes, -axes]) * units
     for margin in min(target - family.low, family.high - target) * np.array([0.3, 1e-2, 1e-5]):

@@ -36,7 +36,7 @@ class Standardised:
         typical = family.variance(np.array(family.typical_mean()))
         self.root_weights: Array = np.sqrt(family.weigh(np.full(glm.cost, typical)))
 
-        self.kept = np.flatnonzero(glm.gram.diagonal())  # Columns that repeat others have been set to zero.
+        self.kept = np.flatnonzero(glm.part.gram.diagonal())  # Columns that repeat others are all zero.
         fixed, self.basis = glm.predictor.matrix.T[self.kept], np.eye(len(glm.names))
         self.basis[np.ix_(self.kept, self.kept)] = restore = np.linalg.inv(self._standardising(fixed))
         self.fixed, self.basis = restore.T @ fixed, glm.geometry.basis @ self.basis
