@@ -31,7 +31,8 @@ from .fitting import fit, fit_spec
 from .formulas import groupings, regrouped
 from .functions import fit_curve, minimize
 from .landscape import basins, surface
-from .models import CURVES, MODELS, build, named_curve, propose, pruned, suggest, with_curve
+from .models import MODELS, build, propose, pruned, suggest
+from .models.typed import CURVES, named_curve, with_curve
 from .numerics.cancellation import Cancelled, cancel_when
 from .optimize.methods import METHODS, unsuitable
 from .probes import find_start

@@ -12,7 +12,8 @@ from .answers import fit_by, with_answers
 from .core.phrases import figure
 from .core.spec import Spec
 from .formulas import as_pandas
-from .models import build, with_curve
+from .models import build
+from .models.typed import with_curve
 from .numerics.budget import Budget
 from .numerics.cancellation import cancel_when
 from .optimize.methods import Status

@@ -27,19 +27,7 @@ from .parts.rows import left_out
 from .portfolio import PORTFOLIO
 from .sigmoid import SIGMOID
 from .survival import SURVIVAL
-from .typed import CURVES, FUNCTION, LOSS, NONLINEAR, named_curve, with_curve
-
-__all__ = [
-    "CURVES",
-    "MODELS",
-    "build",
-    "model_named",
-    "named_curve",
-    "propose",
-    "pruned",
-    "suggest",
-    "with_curve",
-]
+from .typed import FUNCTION, LOSS, NONLINEAR, with_curve
 
 SUGGESTED = 4
 MODELS = {

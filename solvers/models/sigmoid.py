@@ -11,7 +11,7 @@ from ..core.findings import Caution, Finding, Idea
 from ..core.phrases import figure
 from ..numerics.arrays import Array
 from ..problem import Problem
-from .families.exponential import Binomial, Squares
+from .families.exponential import ANY, Binomial, Squares
 from .families.links import LINKS
 from .families.response import observe
 from .linear.objective import Glm
@@ -24,7 +24,7 @@ STEEPER = np.array([[4.0], [16.0]])
 
 
 class SigmoidSquares(Squares):
-    links: ClassVar = dict.fromkeys(("identity", "logit"), (-np.inf, np.inf))
+    links: ClassVar = {"identity": ANY, "logit": ANY}
 
     def typical_mean(self) -> float:
         return float(np.clip(super().typical_mean(), 0.01, 0.99))

@@ -22,7 +22,7 @@ from .linear.design import LinearModel, Part
 from .linear.parts import DesignChecks
 from .linear.several import Output, Several, VectorLikelihood
 from .linear.starts import warmed
-from .parts.effects import Effect, effects
+from .parts.forecasts import Effect, effects
 from .parts.model import Request
 from .parts.regression import UNDER_RIDGE
 from .parts.rows import on_rows, require_size, weight_columns

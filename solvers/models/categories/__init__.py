@@ -13,7 +13,7 @@ from ...problem.forecast import Forecast, Outputs
 from ..families.links import LINKS, sigmoid
 from ..linear import RIDGE
 from ..linear.charts import lone_predictor
-from ..parts.effects import bins_of
+from ..parts.charts import bins_of
 from ..parts.forecasts import design_forecast
 from ..parts.model import WEIGHTS, Columns, Model, Option, Question, Request
 from ..vector import VectorReport, vector_problem

@@ -10,9 +10,9 @@ from ...core.findings import Check, Evidence, Fate, Finding, Idea
 from ...core.parameters import position
 from ...core.phrases import agree, counted, figure, listed
 from ...numerics.arrays import Array, Mask
+from ...numerics.conditioning import condition
 from ..linear.cone import Group, Margins
 from ..linear.separation import place
-from ..parts.conditioning import condition
 from ..vector import VectorChecks
 from .objective import CountModel
 

@@ -10,7 +10,7 @@ from ...numerics.arrays import Array
 from ...numerics.derivatives import Curvature
 from ...problem import Sampling
 from ..parts.regression import Rows, Terms
-from .exponential import Family
+from .exponential import ANY, Family
 from .links import LINKS
 lazy from ...formulas import parse
 
@@ -19,7 +19,7 @@ TRIED = np.concatenate([-np.geomspace(700, 1e-9, 600), [0.0], np.geomspace(1e-9,
 
 class Cumulant(Family):
     name = "typed"
-    links: ClassVar = {"identity": (-np.inf, np.inf)}
+    links: ClassVar = {"identity": ANY}
     convex_links = ()
     saturated = np.nan
 
@@ -58,9 +58,8 @@ class Cumulant(Family):
             return Sampling("expected")
         _, mean, variance = self._jet(eta(), 2)
         degrees = self.count - parameters
-        dispersion = (
-            self.weighted_sum((self.response - mean) ** 2 / variance) / degrees if degrees else np.nan
-        )
+        pearson = self.weighted_sum((self.response - mean) ** 2 / variance)
+        dispersion = pearson / degrees if degrees else np.nan
         return Sampling("expected", dispersion, degrees=degrees, statistics={"dispersion": dispersion})
 
     def mean(self, eta: Array) -> Array:

@@ -13,6 +13,7 @@ from ...problem import Sampling
 from ..parts.regression import Likelihood, Rows, Terms
 from .links import LINKS, Link
 
+ANY, POSITIVE = (-np.inf, np.inf), (0.0, np.inf)  # Domains of eta.
 FEW = 5_000  # Values, up to which a loop in Python is quicker than loading scipy.
 
 
@@ -73,12 +74,7 @@ class Family(Likelihood):
 
 class Gaussian(Family):
     name = "gaussian"
-    links: ClassVar = {
-        "identity": (-np.inf, np.inf),
-        "log": (-np.inf, np.inf),
-        "inverse": (-np.inf, np.inf),
-        "sqrt": (0, np.inf),
-    }
+    links: ClassVar = {"identity": ANY, "log": ANY, "inverse": ANY, "sqrt": POSITIVE}
     convex_links = ("identity",)
     free_dispersion = True
 
@@ -136,12 +132,7 @@ def least_squares(response: Array, weights: Array | None) -> Squares:
 
 class Gamma(Family):
     name = "gamma"
-    links: ClassVar = {
-        "inverse": (0, np.inf),
-        "log": (-np.inf, np.inf),
-        "identity": (0, np.inf),
-        "sqrt": (0, np.inf),
-    }
+    links: ClassVar = {"inverse": POSITIVE, "log": ANY, "identity": POSITIVE, "sqrt": POSITIVE}
     convex_links = ("inverse", "log")
     free_dispersion = True
 
@@ -165,23 +156,15 @@ class Gamma(Family):
         """The shape is the sum of the weights over the deviance, as in R."""
         shape = self.mass / (2 * total + self.floor)
         large = shape > 1e3  # There Stirling's series keeps the digits that the differences lose.
-        spread = np.where(
-            large,
-            np.log(2 * np.pi / shape) / 2 + 1 / (12 * shape),
-            gammaln(shape) + shape * (1 - np.log(shape)),
-        )
+        series = np.log(2 * np.pi / shape) / 2 + 1 / (12 * shape)
+        spread = np.where(large, series, gammaln(shape) + shape * (1 - np.log(shape)))
         slope = np.where(large, shape + 1 / 6, 2 * shape**2 * (np.log(shape) - digamma(shape)))
         return self.mass * (spread + 0.5) + self.constant, slope
 
 
 class Poisson(Family):
     name = "poisson"
-    links: ClassVar = {
-        "log": (-np.inf, np.inf),
-        "identity": (0, np.inf),
-        "sqrt": (0, np.inf),
-        "inverse": (0, np.inf),
-    }
+    links: ClassVar = {"log": ANY, "identity": POSITIVE, "sqrt": POSITIVE, "inverse": POSITIVE}
     convex_links = ("log", "identity", "sqrt")
 
     def __init__(self, link: Link, response: Array, weights: Array | None) -> None:
@@ -217,10 +200,7 @@ class Binomial(Family):
     """The response is the share of successes, and the weights include the number of trials."""
 
     name = "binomial"
-    links: ClassVar = dict.fromkeys(("logit", "probit", "cloglog"), (-np.inf, np.inf)) | {
-        "log": (-np.inf, 0),
-        "identity": (0, 1),
-    }
+    links: ClassVar = {"logit": ANY, "probit": ANY, "cloglog": ANY, "log": (-np.inf, 0), "identity": (0, 1)}
     convex_links = tuple(links)
 
     def loss(self, eta: Array, rows: Rows) -> Array:
@@ -247,9 +227,7 @@ class Binomial(Family):
             log, log_slope, log_bend = self.link.log_mean(side * eta)
             return -log, -side * log_slope, -log_bend
         success, failure = self.link.log_mean(eta), self.link.log_complement(eta)
-        loss, slope, bend = (
-            -_times(share, a) - _times(1 - share, b) for a, b in zip(success, failure, strict=True)
-        )
+        loss, slope, bend = (-_times(share, success[k]) - _times(1 - share, failure[k]) for k in range(3))
         return loss, slope, bend if curvature == "exact" else _capped(-success[1] * failure[1], curvature)
 
     def variance(self, mean: Array) -> Any:
@@ -266,8 +244,7 @@ class Binomial(Family):
     def recession(self) -> Array | None:
         if not self.link.vanishes:
             return None
-        ways: Array = self.link.saturates * (self.response == 1).astype(float) - (self.response == 0)
-        return ways
+        return np.asarray(float(self.link.saturates) * (self.response == 1) - (self.response == 0))
 
 
 FAMILIES: dict[str, type[Family]] = {family.name: family for family in (Gaussian, Binomial, Poisson, Gamma)}
@@ -278,10 +255,8 @@ def default_link(family: type[Family]) -> Link:
 
 
 def log_factorial(values: Array) -> Array:
-    if len(values) <= FEW:  # This spares loading scipy.
-        return np.array([math.lgamma(value + 1) for value in values.tolist()])
-
-    return gammaln(values + 1)
+    few = len(values) <= FEW
+    return np.array([math.lgamma(value + 1) for value in values.tolist()]) if few else gammaln(values + 1)
 
 
 def _tallied(values: Array, weights: Array | None) -> tuple[Array, Any]:

@@ -9,17 +9,19 @@ lazy from scipy.special import erfcx, ndtr, ndtri
 
 from ...numerics.arrays import Array
 
-Jet = tuple[Array, Any, Any]
+Jet = tuple[Array, Any, Any]  # A value and its two derivatives.
+Curve = Callable[[Array], Jet]
+LARGEST = 700  # An exponent that cannot overflow.
 
 
 @dataclass(frozen=True)
 class Link:
     name: str
     of: Callable[[Any], Any]  # From the mean to eta.
-    mean: Callable[[Array], Jet]
+    mean: Curve
     # Where the mean or its complement rounds to zero, their logarithms need a formula of their own.
-    stable_log: Callable[[Array], Jet] | None = None
-    stable_log_complement: Callable[[Array], Jet] | None = None
+    stable_log: Curve | None = None
+    stable_log_complement: Curve | None = None
     vanishes: bool = False  # The mean tends to 0 as eta falls,
     saturates: bool = False  # and to 1 as it rises.
 
@@ -41,16 +43,19 @@ def _log(value: Array, slope: Any, bend: Any) -> Jet:
     return np.log(value), slope / value, bend / value - (slope / value) ** 2
 
 
-def _mirrored(jet: Callable[[Array], Jet]) -> Callable[[Array], Jet]:
+def _symmetric(log_mean: Curve) -> tuple[Curve, Curve]:
+    """The logarithms of the mean and of its complement, which is the mean at -eta."""
+
     def mirror(eta: Array) -> Jet:
-        value, slope, bend = jet(-eta)
+        value, slope, bend = log_mean(-eta)
         return value, -slope, bend
 
-    return mirror
+    return log_mean, mirror
 
 
 def _logistic(eta: Array) -> Jet:
-    mean, rest = sigmoid(eta), sigmoid(-eta)
+    odds = np.exp(np.minimum(-eta, LARGEST))
+    rest = odds * (mean := 1 / (1 + odds))
     return mean, mean * rest, mean * rest * (rest - mean)
 
 
@@ -74,25 +79,17 @@ def _log_normal(eta: Array) -> Jet:
     return log, hazard, -np.clip(hazard * (eta + hazard), 0, 1)
 
 
-def _logit(mean: Any) -> Any:
-    return np.log(mean / (1 - mean))
-
-
-def _probit(mean: Any) -> Any:
-    return ndtri(mean)
-
-
 def _gumbel(eta: Array) -> Jet:
-    rate = np.exp(np.minimum(eta, 700))
+    rate = np.exp(np.minimum(eta, LARGEST))
     density = np.exp(eta - rate)
     return -np.expm1(-rate), density, density * (1 - rate)
 
 
 def _log_gumbel(eta: Array) -> Jet:
-    rate = np.exp(np.clip(eta, -700, 700))
+    rate = np.exp(np.clip(eta, -LARGEST, LARGEST))
     slope = rate / np.expm1(rate)
     bend = np.where(rate < 1e-7, -rate / 2, slope * (1 - rate - slope))
-    return _log_one_minus_exp(-rate)[0] + np.minimum(eta + 700, 0), slope, bend
+    return _log_one_minus_exp(-rate)[0] + np.minimum(eta + LARGEST, 0), slope, bend
 
 
 def _log_one_minus_exp(eta: Array) -> Jet:
@@ -100,14 +97,8 @@ def _log_one_minus_exp(eta: Array) -> Jet:
     return np.where(eta < -1, np.log1p(-np.exp(eta)), np.log(-np.expm1(eta))), -odds, -odds * (1 + odds)
 
 
-def _exp(eta: Array) -> Jet:
-    value = np.exp(eta)
-    return value, value, value
-
-
 def _minus_exp(eta: Array) -> Jet:
-    value = -np.exp(eta)
-    return value, value, value
+    return (-np.exp(eta),) * 3
 
 
 def _identity(eta: Array) -> Jet:
@@ -117,12 +108,12 @@ def _identity(eta: Array) -> Jet:
 LINKS = {
     link.name: link
     for link in (
-        Link("identity", lambda mean: mean, _identity),
-        Link("log", np.log, _exp, _identity, _log_one_minus_exp, vanishes=True),
-        Link("logit", _logit, _logistic, _log_logistic, _mirrored(_log_logistic), True, True),
-        Link("probit", _probit, _normal, _log_normal, _mirrored(_log_normal), True, True),
-        Link("cloglog", lambda mean: np.log(-np.log1p(-mean)), _gumbel, _log_gumbel, _minus_exp, True, True),
-        Link("inverse", lambda mean: 1 / mean, lambda eta: (1 / eta, -1 / eta**2, 2 / eta**3)),
+        Link("identity", lambda p: p, _identity),
+        Link("log", np.log, lambda eta: (np.exp(eta),) * 3, _identity, _log_one_minus_exp, vanishes=True),
+        Link("logit", lambda p: np.log(p / (1 - p)), _logistic, *_symmetric(_log_logistic), True, True),
+        Link("probit", lambda p: ndtri(p), _normal, *_symmetric(_log_normal), True, True),
+        Link("cloglog", lambda p: np.log(-np.log1p(-p)), _gumbel, _log_gumbel, _minus_exp, True, True),
+        Link("inverse", np.reciprocal, lambda eta: (1 / eta, -1 / eta**2, 2 / eta**3)),
         Link("sqrt", np.sqrt, lambda eta: (eta**2, 2 * eta, 2.0)),
     )
 }

@@ -29,10 +29,8 @@ def _binomial(link: Link, design: Design, weights: Array | None) -> Family:
     assert response is not None
     values = response.values
     if values.ndim == 2:
-        _refuse(
-            design, values.min(axis=1) < 0, values.min(axis=1), "Successes and failures cannot be negative"
-        )
-        trials = values.sum(axis=1)
+        least, trials = values.min(axis=1), values.sum(axis=1)
+        _refuse(design, least < 0, least, "Successes and failures cannot be negative")
         if not trials.any():
             raise InputError(f"{response.name} has no trials in any row.")
         return _grouped(link, design, values[:, 0] / np.maximum(trials, 1e-300), trials, weights)
@@ -62,16 +60,11 @@ def _grouped(link: Link, design: Design, shares: Array, trials: Array, weights: 
         share, count = shares[mixed], trials[mixed]
         repeats = 1.0 if weights is None else weights[mixed]
         _note_fractions(design, share * count)
-        successes, count_whole = np.round(share * count), np.round(count)
-        ways = (
-            log_factorial(count_whole)
-            - log_factorial(successes)
-            - log_factorial(np.maximum(count_whole - successes, 0))
-        )
+        successes, whole = np.round(share * count), np.round(count)
+        ways = log_factorial(whole) - log_factorial(successes) - log_factorial((whole - successes).clip(0))
+        entropy = -share * np.log(share) - (1 - share) * np.log1p(-share)
         family.constant = -float(np.sum(repeats * ways))
-        family.saturated = -float(
-            np.sum(repeats * count * (share * np.log(share) + (1 - share) * np.log1p(-share)))
-        )
+        family.saturated = float(np.sum(repeats * count * entropy))
     return family
 
 
@@ -89,7 +82,5 @@ def _refuse(design: Design, wrong: Mask, values: Array, rule: str) -> None:
 def _note_fractions(design: Design, counts: Array) -> None:
     assert design.response is not None
     if (counts != (whole := np.rint(counts))).any() and np.abs(counts - whole).max() > 1e-3:
-        design.notices.append(
-            f"Some counts in {design.response.name} are not whole numbers, so the log-likelihood is only "
-            "nominal."
-        )
+        fact = f"Some counts in {design.response.name} are not whole numbers"
+        design.notices.append(f"{fact}, so the log-likelihood is only nominal.")

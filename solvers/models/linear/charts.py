@@ -11,9 +11,8 @@ from ...numerics.arrays import Array, Index, dot
 from ...problem import Report, Sampling
 from ...problem.forecast import Forecast
 from ..families.exponential import Binomial, Family
-from ..parts.charts import curve_grid, regression_charts
-from ..parts.effects import Effect, binned, bins_of, effects
-from ..parts.forecasts import design_forecast
+from ..parts.charts import binned, bins_of, curve_grid, regression_charts
+from ..parts.forecasts import Effect, design_forecast, effects
 from ..parts.regression import UNDER_RIDGE
 from .collinearity import unresolved
 from .objective import Glm

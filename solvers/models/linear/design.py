@@ -7,7 +7,7 @@ import numpy as np
 from ...core.spec import Spec
 from ...geometry import Geometry, Walls
 from ...numerics.arrays import Array, Index
-from ..parts.conditioning import condition
+from ...numerics.conditioning import condition
 from ..parts.regression import Likelihood, Regression, Ridge, Rows
 from .predictor import Linear, Tallied
 from .several import Output, Several

@@ -1,9 +1,11 @@
-"""The Fit tab of every regression: data and curve, or observed against fitted; and residuals."""
+"""Pieces of the Fit tab: data and curve, or observed against fitted; residuals; bins and histograms."""
 
 import numpy as np
 
 from ...core.charts import Bars, Chart, Line, Points
 from ...numerics.arrays import Array, Index
+
+MOST_BINS, ROWS_IN_BIN = 10, 8
 
 
 def curve_grid(x: Array, log_x: bool | None = None) -> tuple[Array, bool]:
@@ -15,6 +17,22 @@ def curve_grid(x: Array, log_x: bool | None = None) -> tuple[Array, bool]:
     if log_x and len(positive):
         return np.concatenate([x[x == 0][:1], np.geomspace(positive[0], positive[-1], 300)]), True
     return np.linspace(x.min(), x.max(), 600), False
+
+
+def bins_of(x: Array) -> Index:
+    """Up to ten groups of about equal size, numbered from 0. Equal values stay together."""
+    count = int(np.clip(len(x) // ROWS_IN_BIN, 2, MOST_BINS))
+    edges = np.quantile(x, np.arange(1, count) / count)
+    return np.unique(x if len(np.unique(x)) <= count else np.searchsorted(edges, x), return_inverse=True)[1]
+
+
+def binned(x: Array, y: Array, weights: Array) -> Points:
+    """The mean of y in each bin of x, with its standard error."""
+    bins = bins_of(x)
+    total = np.bincount(bins, weights)
+    middles, means = (np.bincount(bins, weights * values) / total for values in (x, y))
+    errors = np.sqrt(np.bincount(bins, weights * (y - means[bins]) ** 2)) / total
+    return Points(middles, means, "mean of like rows ± SE", "part", errors=errors)
 
 
 def histogram(x: Array, weights: Array) -> Bars:

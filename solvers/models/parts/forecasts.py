@@ -1,12 +1,13 @@
 """A regression's forecast, and the new rows along which any model's curves are drawn."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...core.charts import Chart, Line, Points, shown_rows
+from ...core.charts import Band, Chart, Layer, Line, Points, shown_rows
 from ...core.errors import InputError
 from ...core.phrases import figure, listed
 from ...numerics.arrays import Array, Index
@@ -19,6 +20,8 @@ if TYPE_CHECKING:  # A lazy import would be loaded by the class that names it in
 
 FEW_VALUES = 8  # A second column of numbers with no more values than this gets a curve for each.
 MOST_CURVES = 100
+MOST_EFFECTS, MOST_LEVELS = 12, 30
+GRID = 60  # Points along an effect.
 
 
 def design_forecast(design: Design, observed: Array, mean: Outputs = lambda eta: eta) -> Forecast:
@@ -30,11 +33,9 @@ def design_forecast(design: Design, observed: Array, mean: Outputs = lambda eta:
         return new.selection.rows, lambda points: points[:, : len(new.names)] @ new.matrix.T + offset
 
     assert design.response is not None
-    keys = (category.key.tree for category in design.layout.categories.values())
-    columns = tuple(design.layout.columns)
-    categories = categories_among(
-        columns, design.selection, [key.name for key in keys if key.kind == "column"]
-    )
+    columns, keys = tuple(design.layout.columns), [x.key.tree for x in design.layout.categories.values()]
+    declared = [key.name for key in keys if key.kind == "column"]
+    categories = categories_among(columns, design.selection, declared)
     return Forecast(design.response.name, observed, design.selection, columns, categories, on, mean)
 
 
@@ -63,8 +64,7 @@ class Sweep:
     def charts(self, forecast: Forecast, heights: Array, residuals: Array) -> tuple[Chart, ...]:
         """`heights` are for the new rows, and `residuals` for the `shown_rows` of those fitted."""
         shown = shown_rows(len(self.x))
-        above: list[Points | Line] = []
-        below: list[Points | Line] = []
+        above, below = list[Layer](), list[Layer]()
         for label, positions, grid, span in self.groups:
             member = np.isin(shown, positions)
             x, rows = self.x[shown[member]], forecast.selection.rows[shown[member]]
@@ -83,13 +83,11 @@ class Sweep:
 
 def sweep(forecast: Forecast, column: str | None = None, log_x: bool | None = None) -> Sweep | None:
     """By default along the column with the most values. None without one, or with too many groups."""
-    selection = forecast.selection
-    numbers = {name: selection.coded(name) for name in forecast.columns if name not in forecast.categories}
+    numbers = {name: forecast.selection.coded(name) for name in forecast.numbers}
     counts = {name: len(np.unique(values[shown_rows(len(values))])) for name, values in numbers.items()}
     if column and column not in numbers:
-        raise InputError(
-            f"The model has no curve along {column}. Choose {listed(numbers) or 'another model'}."
-        )
+        others = listed(numbers) or "another model"
+        raise InputError(f"The model has no curve along {column}. Choose {others}.")
     if not numbers:
         return None
     column = column or max(counts, key=counts.__getitem__)
@@ -97,17 +95,15 @@ def sweep(forecast: Forecast, column: str | None = None, log_x: bool | None = No
     few = [name for name in numbers if 1 < counts[name] <= min(FEW_VALUES, len(x) / 3)]
     labels, codes = [""], np.zeros(len(x), np.intp)
     for name in (*forecast.categories, *few):
-        levels, own = selection.levels(name)
+        levels, own = forecast.selection.levels(name)
         if name in few:
             levels = tuple(f"{name} = {figure(value)}" for value in np.unique(numbers[name]))
         pairs, codes = np.unique(codes * len(levels) + own, return_inverse=True)
         if len(pairs) > MOST_CURVES:
             return None
         if len(pairs) > len(labels):  # Else this column tells no groups apart.
-            labels = [
-                f"{labels[a]}, {levels[b]}".removeprefix(", ")
-                for a, b in zip(*np.divmod(pairs, len(levels)), strict=True)
-            ]
+            both = (divmod(pair, len(levels)) for pair in pairs)
+            labels = [f"{labels[a]}, {levels[b]}".removeprefix(", ") for a, b in both]
     log_x = curve_grid(x[shown_rows(len(x))], log_x)[1]
     groups: list[Group] = []
     for code, label in enumerate(labels):
@@ -123,3 +119,56 @@ def sweep(forecast: Forecast, column: str | None = None, log_x: bool | None = No
     rows = forecast.table(np.repeat([group.positions[0] for group in groups], sizes), changed)
     held = (name for name, values in numbers.items() if any(np.ptp(values[g.positions]) for g in groups))
     return Sweep(column, log_x, x, groups, rows, tuple(held))
+
+
+class Effect(NamedTuple):
+    """The model along one column, with other numbers at their medians and categories at their commonest."""
+
+    column: str
+    x: Array
+    levels: tuple[str, ...]  # Empty for a column of numbers.
+    outputs: Outputs
+
+    def chart(self, forecast: Forecast, point: Array, root: Array | None, quantile: float) -> Chart:
+        """`root.T @ root` is the covariance, and the band reaches `quantile` standard errors each way."""
+        eta = self.outputs(point[None])[0]
+        mean, layers = forecast.mean(eta), list[Layer]()
+        if root is not None:
+            reach = quantile * np.hypot.reduce(self.outputs(point + root) - eta, axis=0)
+            low, high = np.sort([forecast.mean(eta - reach), forecast.mean(eta + reach)], axis=0)
+            if self.levels:
+                bars = np.column_stack([low, high, low * np.nan]).ravel()
+                layers.append(Line(np.repeat(self.x, 3), bars, "95% confidence"))
+            else:
+                layers.append(Band(self.x, low, high, "95% confidence"))
+        layers.append((Points if self.levels else Line)(self.x, mean, "fit", "fit"))
+        if self.levels:
+            layers.append(Line(self.x[[0, -1]] + (-0.5, 0.5), np.full(2, mean[0]), role="guide"))
+        title = "With the other columns at typical values" * (len(forecast.columns) > 1)
+        label, page = f"fitted {forecast.response}", f"Effect of {self.column}"
+        return Chart(self.column, label, tuple(layers), title, self.levels, page=page)
+
+
+def effects(forecast: Forecast) -> Iterator[Effect]:
+    """They take some milliseconds each, so keep them."""
+    selection, shown = forecast.selection, shown_rows(len(forecast.observed))
+    coded = {name: selection.coded(name)[shown] for name in forecast.columns}
+    typical = {}
+    for name, values in coded.items():
+        _, first, counts = np.unique(values, return_index=True, return_counts=True)
+        place = first[counts.argmax()] if name in forecast.categories else values.argsort()[len(values) // 2]
+        typical[name] = forecast.table(shown[[place]])[name].iloc[0]
+    for name in forecast.columns[:MOST_EFFECTS]:
+        if name in forecast.categories or len(np.unique(coded[name])) == 2:
+            levels, codes = selection.levels(name)
+            first = np.unique(codes, return_index=True)[1][:MOST_LEVELS]
+            x, levels, rows = np.arange(len(first), dtype=float), levels[:MOST_LEVELS], forecast.table(first)
+        else:
+            x, levels = np.linspace(coded[name].min(), coded[name].max(), GRID), ()
+            rows = forecast.table(np.zeros(GRID, np.intp), {name: x})
+        for other in set(typical) - {name}:
+            rows[other] = typical[other]
+        with suppress(InputError):  # A term may be undefined between the values that the column has.
+            kept, outputs = forecast.on(rows)
+            if len(kept) == len(x):
+                yield Effect(name, x, levels, outputs)

@@ -1,6 +1,7 @@
 """A first look at a table, from which models propose their formulas."""
 
 import re
+from collections import defaultdict
 lazy from collections.abc import Hashable
 
 import numpy as np
@@ -25,12 +26,9 @@ ANSWERS = ({"yes", "no"}, {"true", "false"})
 
 
 def survey(frame: DataFrame | None) -> Columns:
-    kinds: dict[str, list[str]] = {
-        kind: [] for kind in ("usable", "numbers", "binary", "counts", "categories", "groups")
-    }
     if frame is None:
         return Columns()
-    sample = frame.iloc[:: max(1, len(frame) // LOOKED_AT)]
+    kinds, sample = defaultdict[str, list[str]](list), frame.iloc[:: max(1, len(frame) // LOOKED_AT)]
 
     def promise(item: tuple[Hashable, Series]) -> tuple[bool, bool, bool]:
         """As a response: by its name, as a yes or no that leads the table, or as no planned setting."""
@@ -72,7 +70,7 @@ def fitting_models(frame: DataFrame) -> list[str]:
         return []
     cells = {quote(str(name)): column.dropna() for name, column in sample.items()}
     response, predictors = columns.usable[-1], len(columns.usable) - 1
-    y, measured = cells[response], [name for name in columns.numbers if name not in columns.binary]
+    y, measured = cells[response], columns.measured
     graded, grouping = response in measured, columns.groups + columns.categories
     counts = response in columns.counts and y.min() <= 1  # Large whole numbers are mostly measurements.
     grades = response in columns.counts and y.min() > 0 and y.max() <= MOST_GRADES

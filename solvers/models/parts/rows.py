@@ -66,9 +66,8 @@ def blamed_on(option: str) -> Iterator[None]:
 
 def require_size(parameters: int, subject: str) -> None:
     if parameters > MAX_PARAMETERS:
-        raise InputError(
-            f"{subject} has {parameters:,} parameters; the limit is {MAX_PARAMETERS}. Make it smaller."
-        )
+        excess = f"{subject} has {parameters:,} parameters; the limit is {MAX_PARAMETERS}."
+        raise InputError(f"{excess} Make it smaller.")
 
 
 def read_design(request: Request, *, intercept: bool = True, response: bool = True) -> Design:
@@ -108,15 +107,12 @@ def numeric_response(design: Design) -> Array:
 
 def weighting(options: Mapping[str, Any], columns: Iterable[str]) -> Expression | None:
     """Each row's weight as an expression of columns. A known error e is the weight 1/e^2."""
-    if not (options.get("weights") or options.get("errors")):
-        return None
-    if options.get("weights") and options.get("errors"):
+    weights, errors = options.get("weights"), options.get("errors")
+    if weights and errors:
         raise InputError("Known errors already set the weights. Give --weights or --errors, not both.")
-    if options.get("errors"):
-        with blamed_on("--errors"):
-            return quantity(f"1/({quantity(str(options['errors']), columns).text})^2", columns)
-    with blamed_on("--weights"):
-        return quantity(str(options["weights"]), columns)
+    with blamed_on("--errors" if errors else "--weights"):
+        text = f"1/({quantity(str(errors), columns).text})^2" if errors else weights
+        return quantity(str(text), columns) if text else None
 
 
 def weight_columns(request: Request) -> list[str]:

@@ -8,8 +8,8 @@ lazy from scipy.optimize import nnls
 from ...core.findings import Check
 from ...core.phrases import figure
 from ...numerics.arrays import Array, Index, norm
+from ...numerics.conditioning import condition
 from ...numerics.spectrum import positive_definite
-from .conditioning import condition
 
 TIED = 1e-9  # A slope below this share of its natural size is level.
 CLEARLY_INDEPENDENT = 1e-9

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 lazy from scipy.linalg import solve_triangular
 
-from ...numerics.arrays import Array, Mask, norm
-from ...numerics.passes import cross_product, pieces, triangular_root
-from ...numerics.spectrum import positive_definite
+from .arrays import Array, Mask, norm
+from .passes import cross_product, pieces, triangular_root
+from .spectrum import positive_definite
 
 WELL_CONDITIONED = 1e-7  # The least eigenvalue of the columns' correlations about zero.
 EXACT_RELATION = 1e-14  # What rounding can leave of a relation, relative to the size of its terms.
