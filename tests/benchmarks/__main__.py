@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from tests.benchmarks.rows import ROWS, Bench, longest_pause
+from tests.benchmarks.rows import FAILURES, ROWS, Bench, longest_pause
 
-NAMES = [*ROWS, "pause"]
+NAMES = [*ROWS, *FAILURES, "pause"]
 
 
 def agree(ours, theirs, digits):
@@ -25,6 +25,10 @@ def duration(seconds):
     return f"{seconds:.2f} s" if seconds >= 0.1 else f"{1000 * seconds:.2g} ms"
 
 
+def times(ours, theirs):
+    return duration(ours), duration(theirs), f"{theirs / ours:.{1 + (theirs < ours)}f}"
+
+
 def race(bench, name):
     """Against the quickest of the peers that agree with us. Returns whether any does."""
     row = ROWS[name]
@@ -33,12 +37,7 @@ def race(bench, name):
         (not agree(ours.answer, answer, row.digits), seconds, peer)
         for peer, (seconds, answer) in peers.items()
     )
-    times = (
-        duration(ours.seconds),
-        duration(seconds),
-        f"{seconds / ours.seconds:.{1 + (seconds < ours.seconds)}f}",
-    )
-    line(f"`{name}`", row.work, peer + " (THE ANSWERS DIFFER)" * int(differs), *times)
+    line(f"`{name}`", row.work, peer + " (THE ANSWERS DIFFER)" * int(differs), *times(ours.seconds, seconds))
     return not differs
 
 
@@ -56,6 +55,8 @@ def main():
         for name in flags.rows or NAMES:
             if name in ROWS:
                 agreed &= race(bench, name)
+            elif name in FAILURES:
+                line(f"`{name}`", FAILURES[name].work, "a healthy fit", *times(*FAILURES[name].seconds()))
             else:
                 work = "The window's longest pause, opening every example and then 1,000,000 x 20"
                 line(f"`{name}`", work, "", duration(longest_pause(bench.file("logistic"))), "", "")

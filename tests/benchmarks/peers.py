@@ -18,24 +18,30 @@ from timing import timed
 # Tolerances are those at which the coefficients agree with ours to six digits.
 
 
-def coefficients(estimator, frame):
-    estimator.fit(frame.drop(columns="y"), frame.y)
+def coefficients(estimator, x, y):
+    estimator.fit(x, y)
     return np.append(estimator.intercept_, estimator.coef_)
 
 
 def scikit_learn(family, solver, tol, frame):
+    from scipy.sparse import csr_array, hstack
     from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
     kind = (
         partial(PoissonRegressor, alpha=0) if family == "poisson" else partial(LogisticRegression, C=np.inf)
     )
-    return coefficients(kind(solver=solver, tol=tol, max_iter=1_000), frame)
+    x = frame.drop(columns="y")
+    if "g" in x:  # Sparse indicators are its quickest way with many levels.
+        levels = csr_array((np.ones(len(x)), (np.arange(len(x)), x.g.cat.codes)))
+        x = hstack([csr_array(x.drop(columns="g").to_numpy()), levels[:, 1:]], format="csr")
+    return coefficients(kind(solver=solver, tol=tol, max_iter=1_000), x, frame.y)
 
 
 def glum(family, frame):
     from glum import GeneralizedLinearRegressor
 
-    return coefficients(GeneralizedLinearRegressor(family=family, alpha=0, gradient_tol=1e-6), frame)
+    estimator = GeneralizedLinearRegressor(family=family, alpha=0, gradient_tol=1e-6, drop_first=True)
+    return coefficients(estimator, frame.drop(columns="y"), frame.y)
 
 
 def regression(family):
@@ -63,6 +69,15 @@ def curve(frame):
     return curve_fit(lambda x, a, k, c: a * np.exp(-k * x) + c, x, y, [3, 0.3, 0])[0]
 
 
+def peaks(frame):
+    from scipy.optimize import curve_fit
+
+    def model(x, a, k, b, m, s, c, n, t):
+        return a * np.exp(-k * x) + b * np.exp(-(((x - m) / s) ** 2)) + c * np.exp(-(((x - n) / t) ** 2))
+
+    return curve_fit(model, frame.x0.to_numpy(), frame.y.to_numpy(), [90, 0.008, 90, 62, 20, 80, 172, 15])[0]
+
+
 def crabs(frame):
     import statsmodels.api as sm
 
@@ -72,15 +87,17 @@ def crabs(frame):
 TOOLS = {
     "logistic": regression("binomial"),
     "poisson": regression("poisson"),
+    "category": regression("poisson"),
     "plate": {"a loop of `curve_fit` from a good start": plate},
     "curve": {"`curve_fit`": curve},
+    "peaks": {"`curve_fit`": peaks},
     "crabs": {"statsmodels": crabs},
 }
 
 
 def main(table, file, only=None):
     warnings.simplefilter("ignore")
-    frame = pd.read_csv(file)
+    frame = pd.read_csv(file, dtype={"g": "category"})
     if only:
         print(json.dumps(list(TOOLS[table][only](frame))))
         return

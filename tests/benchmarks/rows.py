@@ -15,7 +15,7 @@ import pandas as pd
 
 from solvers import Run, Spec, build, fit
 from solvers.probes import Kind, Probes
-from tests.benchmarks import tables
+from tests.benchmarks import failures, tables
 from tests.benchmarks.timing import Timing, timed
 
 HERE = Path(__file__).parent
@@ -45,7 +45,7 @@ class Bench:
         return path
 
     def _peers(self, table):
-        in_python = table in ("logistic", "poisson", "plate", "curve", "crabs")
+        in_python = table in ("logistic", "poisson", "category", "plate", "curve", "peaks", "crabs")
         script = (self.python, HERE / "peers.py") if in_python else ("Rscript", HERE / "peers.R")
         lines = map(json.loads, output(*script, table, self.file(table)).splitlines())
         return {name: Timing(*timing) for name, *timing in lines}
@@ -66,6 +66,11 @@ def converged(frame, model, formula, **settings):
 def in_python(model, formula, file, **settings):
     frame = pd.read_csv(file)
     return timed(lambda: converged(frame, model, formula, **settings).estimates.values())
+
+
+def category(file):
+    frame = pd.read_csv(file, dtype={"g": "category"})  # As the peers have it.
+    return timed(lambda: converged(frame, "poisson", "y ~ .").estimates.values())
 
 
 def in_window(model, file):
@@ -101,17 +106,14 @@ def plate(file):
     return timed(potencies)
 
 
-def curve(file):
+def curve(formula, start, calls, file):
     def checked():
         run = Run(build(frame, spec), spec).finish()
         assert Probes(run.problem).stationarity(run.end, run.start).kind == Kind.OPTIMUM
         return run.end
 
-    frame, spec = (
-        pd.read_csv(file),
-        Spec("nonlinear", "y ~ a*exp(-k*x0) + c", start={"a": 3, "k": 0.3, "c": 0}),
-    )
-    return timed(checked, calls=100)
+    frame, spec = pd.read_csv(file), Spec("nonlinear", formula, start=start)
+    return timed(checked, calls)
 
 
 class Row(NamedTuple):
@@ -133,10 +135,14 @@ def large(model):
     }
 
 
+DECAY = "y ~ a*exp(-k*x0) + c", {"a": 3, "k": 0.3, "c": 0}
+PEAKS = "y ~ a*exp(-k*x0) + b*exp(-((x0 - m)/s)^2) + c*exp(-((x0 - n)/t)^2)"
+NEAR_PEAKS = {"a": 90, "k": 0.008, "b": 90, "m": 62, "s": 20, "c": 80, "n": 172, "t": 15}
 SLOPE = "y ~ x0 + (x0 | g)"
 ROWS = {
     **large("logistic"),
     **large("poisson"),
+    "category": Row("Poisson, 200,000 x 5 and a category of 100 levels", "category", category),
     "plate": Row("1,000 dose-response curves of 20 rows, with `by` and no start", "plate", plate, 4),
     "mixed": Row(
         "Mixed, 200,000 rows, 5,000 groups, a random slope", "mixed", partial(in_python, "mixed", SLOPE), 4
@@ -159,9 +165,54 @@ ROWS = {
         "negative_binomial",
         partial(in_python, "negative-binomial", "y ~ ."),
     ),
-    "curve": Row("A curve of 100 rows, from a start to a checked optimum, with no search", "curve", curve, 5),
+    "curve": Row(
+        "A curve of 100 rows, from a start to a checked optimum, with no search",
+        "curve",
+        partial(curve, *DECAY, 100),
+        5,
+    ),
+    "peaks": Row(
+        "The same with 100,000 rows and 8 parameters", "peaks", partial(curve, PEAKS, NEAR_PEAKS, 1), 5
+    ),
+    "peaks-search": Row(
+        "The same, with the search for a better optimum",
+        "peaks",
+        partial(in_python, "nonlinear", PEAKS, start=NEAR_PEAKS),
+        5,
+    ),
     "launch": Row("Launch to the finished picture of the crabs", "crabs", launch, theirs=Bench.script),
     "process": Row(
         "`fit` on the crabs", "crabs", partial(in_terminal, "poisson", "satell ~ weight"), theirs=Bench.script
+    ),
+}
+
+
+class Failure(NamedTuple):
+    work: str
+    tables: Callable
+    model: str
+    formula: str
+    cause: str
+
+    def seconds(self):
+        """To the verdict of the failing fit, and of the healthy one."""
+
+        def verdict(frame, cause):
+            result = fit(frame, self.model, self.formula, remedies=False)
+            assert result.cause == cause, result.message
+            return []
+
+        failing, healthy = self.tables(np.random.default_rng(1))
+        return [timed(partial(verdict, *each)).seconds for each in ((failing, self.cause), (healthy, None))]
+
+
+SEPARATED = "logistic", "y ~ .", "separation"
+FAILURES = {
+    "separation": Failure("Separation by one column, 1,000,000 x 20", failures.one_column, *SEPARATED),
+    "separation-pair": Failure("Separation by two columns, 1,000,000 x 20", failures.two_columns, *SEPARATED),
+    "separation-levels": Failure("Separation among 400 levels, 4,000 rows", failures.many_levels, *SEPARATED),
+    "runaway": Failure("A network that runs away, 300,000 x 2", failures.step, "network", "y ~ .", "runaway"),
+    "collapse": Failure(
+        "A mixture that collapses, 5,000 rows", failures.clipped, "mixture", "~ x", "collapse"
     ),
 }

@@ -22,6 +22,13 @@ def poisson(random):
     return x.assign(y=random.poisson(np.exp(eta)))
 
 
+def category(random):
+    x, eta = predictors(random, 200_000, 5)
+    g = random.integers(100, size=len(x))
+    y = random.poisson(np.exp(eta + random.normal(0, 0.4, 100)[g]))
+    return x.assign(g=[f"level{code:02}" for code in g], y=y)
+
+
 def negative_binomial(random):
     x, eta = predictors(random, 200_000, 5)
     return x.assign(y=random.poisson(np.exp(eta + 1) * random.gamma(2, 0.5, len(x))))
@@ -62,3 +69,10 @@ def plate(random, wells=1_000):
 def curve(random):
     x = random.uniform(0, 10, 100)
     return pd.DataFrame({"x0": x, "y": random.normal(5 * np.exp(-0.6 * x) + 1, 0.2)})
+
+
+def peaks(random):
+    """Two peaks on a decay, as in NIST's Gauss problems."""
+    x = np.linspace(1, 250, 100_000)
+    bumps = 100 * np.exp(-(((x - 67) / 23) ** 2)) + 72 * np.exp(-(((x - 179) / 18) ** 2))
+    return pd.DataFrame({"x0": x, "y": random.normal(99 * np.exp(-0.0105 * x) + bumps, 2.5)})
