@@ -16,7 +16,7 @@ from ..numerics.arrays import Array, scattered, take
 from ..numerics.spectrum import Spectrum, natural_scale
 from ..optimize.loop import iterate
 from ..optimize.methods import METHODS, own_curvature
-from ..problem import Objective, Problem
+from ..problem import LARGE, Objective, Problem
 from .profile import Profile
 from .sides import NEAR_EDGE, OUTWARD, Side, both_sides, to_edge
 from .stationarity import Kind, Stationarity, stationarity
@@ -27,6 +27,7 @@ ITERATIONS = 60  # For each refit.
 SIMPLEX_MOVES = 120  # For each parameter, in a search without derivatives.
 RETREAT = 1 / np.array([1.3, 2, 4, 10, 2 * OUTWARD[-1], 300, 1e4])
 DEEP_RETREAT = np.array([1e-6, 1e-8])  # For as long as the error is still too large.
+RUNGS = 4.0 ** np.arange(-20, 4)  # Shares of the point's size, at which a fall is looked for.
 WIDE = 0.25  # Data that let a parameter move by this share of its size at no cost do not determine it.
 SINGULAR = {"exact": 1e-9, "expected": 1e-20}  # The share of the largest curvature that counts as none.
 
@@ -247,12 +248,20 @@ class _Survey:
         )
         directions = directions[directions.any(axis=1)]
         directions /= np.abs(directions / self.sizes).max(axis=1, keepdims=True)
-        moves = np.concatenate([directions, -directions])[:, None] * 4.0 ** np.arange(-20, 4)[:, None]
-        points = geometry.retract(self.point + moves.reshape(-1, len(self.point)))
-        changes = np.where(geometry.contains(points), self.objective.value(points) - here.value, np.nan)
-        changes = changes.reshape(moves.shape[:2])
-        real = ~(np.abs(changes) <= LEVEL * here.error + REAL * self._drift * (self.here.kind != Kind.FLAT))
-        return bool((real.any(axis=1) & (changes[np.arange(len(real)), real.argmax(axis=1)] < 0)).any())
+        directions = np.concatenate([directions, -directions])
+        unreal = LEVEL * here.error + REAL * self._drift * (self.here.kind != Kind.FLAT)
+        # On a long table, the rungs are further apart, and a direction is dropped at its first real change.
+        for rungs in [RUNGS] if self.objective.cost < LARGE else RUNGS[::2, None]:
+            points = geometry.retract(
+                self.point + (directions[:, None] * rungs[:, None]).reshape(-1, geometry.size)
+            )
+            changes = np.where(geometry.contains(points), self.objective.value(points) - here.value, np.nan)
+            real = ~(np.abs(changes := changes.reshape(-1, len(rungs))) <= unreal)
+            if (real.any(axis=1) & (changes[np.arange(len(real)), real.argmax(axis=1)] < 0)).any():
+                return True
+            if not len(directions := directions[~real.any(axis=1)]):
+                break
+        return False
 
     @cached_property
     def _nudges(self) -> Array:

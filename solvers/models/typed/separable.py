@@ -5,7 +5,7 @@ import numpy as np
 from ...core.spec import Spec
 from ...numerics.arrays import Array, Mask, apply, dot, norm
 from ...numerics.derivatives import Curvature, Derivatives
-from ...numerics.passes import pieces, summed
+from ...numerics.passes import summed
 from ...problem import LARGE, Objective
 from ..families.exponential import Squares
 from ..parts.regression import Regression
@@ -31,7 +31,8 @@ class Curve(Regression[Typed]):
         squares = self.likelihood.weigh(
             (2 * np.abs(fitted - self.likelihood.response[rows]) + error) * error, rows
         )
-        return np.asarray(super().error(points, values) + self.predictor.size * squares.mean(axis=1))
+        share = squares.shape[1] / self.predictor.size
+        return np.asarray(super().error(points, values) + np.add.reduce(squares, 1) / share)
 
     def residuals(self, point: Array) -> Array:
         return self.weighted(self.eta(point[None])[0] - self.likelihood.response)
@@ -46,12 +47,9 @@ class Curve(Regression[Typed]):
 
     def solve_linear(self, points: Array, held: Mask) -> Array:
         solved = self.solvable(held)
-        if (
-            self.predictor.size >= LARGE and solved.any()
-        ):  # One Newton step in them is exact, and a quicker pass.
+        if self.cost >= LARGE and solved.any():  # One Newton step in them is exact, and a quicker pass.
             return self.geometry.holding(~solved).lowest(points, self.derivatives(points, "expected"))
-        parts = pieces(len(points), self.cost, block=self.cost)
-        return np.concatenate([self.completed(points[batch], solved)[0] for batch, _ in parts])
+        return summed(lambda some, _: self.completed(some, solved)[0], points, self.cost, block=self.cost)
 
     def completed(self, points: Array, solved: Mask) -> tuple[Array, Array, Array]:
         """The points with those linear parameters at their best; the residuals; and their terms' span."""
