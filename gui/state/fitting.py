@@ -5,6 +5,7 @@ the last good picture, which stays while a newer spec is being run or is faulty;
 """
 
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import QDeadlineTimer, QObject, Signal
 lazy from pandas import DataFrame
@@ -28,8 +29,8 @@ from .preparation import prepare
 UNSTOPPED = ("save", "recovery", "sliders", "plots", "fit", "figure", "sketches", "suggestions")
 REST_MS = 150  # A drag that rests this long gets a verdict.
 LOOKS_APART_MS = 80  # Between redraws of a growing run, which would otherwise starve it.
-# Drawing a large problem takes the cores from its fit. So a run is not shown until its verdict has come,
-# or it has had a glance's time and, up to a limit, that of a healthy fit to a table of its size.
+# Drawing a large problem takes the cores from its fit. So a run is not shown, and other jobs wait, until
+# its verdict has come or it has had a glance's time and, up to a limit, that of a healthy fit of its size.
 GLANCE_MS, CELLS_PER_MS, MOST_UNSEEN_MS = 25, 40_000, 700
 
 
@@ -59,6 +60,7 @@ class Fitting(QObject):
         self._latest: Run | None = None  # The worker's, until all of it has been shown.
         self._next_look = QDeadlineTimer(0)
         self._animate = True
+        self._submit = partial(self.jobs.submit, failed=self._refuse, urgent=True)
         self.jobs.ticked.connect(self._watch)
         self.playback.moved.connect(self.cursor_changed)
         for signal in (self.document_changed, self.run_changed, self.result_changed):
@@ -159,12 +161,10 @@ class Fitting(QObject):
         if not self.dragging:
             unseen = 0 if frame is None else min(frame.size // CELLS_PER_MS, MOST_UNSEEN_MS)
             self._latest, self._next_look = None, QDeadlineTimer(GLANCE_MS + unseen)
-            self.jobs.prioritise()
+            self.jobs.prioritise(unseen)
         elif self._next_look.remainingTime() > GLANCE_MS:
             self._next_look = QDeadlineTimer(GLANCE_MS)
-        self.jobs.submit(
-            "run", work, self._ended, queue=self.dragging, partial=began, failed=self._refuse, label="Fitting"
-        )
+        self._submit("run", work, self._ended, queue=self.dragging, partial=began, label="Fitting")
         self.state_changed.emit()
 
     def _watch(self) -> None:
@@ -230,10 +230,7 @@ class Fitting(QObject):
             return gathered(run, levels)
 
         work, label = (fit_each, "Fitting each level") if run.spec.by else (judge, "Checking the result")
-        rest = REST_MS if self.dragging else 0
-        self.jobs.submit(
-            "diagnosis", work, self._hear, rest, partial=self._hear, failed=self._refuse, label=label
-        )
+        self._submit("diagnosis", work, self._hear, REST_MS * self.dragging, partial=self._hear, label=label)
 
     def _hear(self, news: Result | dict[str, Level]) -> None:
         """A result comes twice: with the verdict, and then with the remedies too. Levels come as they end."""

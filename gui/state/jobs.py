@@ -47,6 +47,7 @@ class Job:
     partial: Callable[[Any], object] | None = None
     failed: Callable[[Exception], object] | None = None  # Without it, an exception counts as unexpected.
     label: str = ""
+    urgent: bool = False  # It leads to the verdict.
     progress: float | None = None  # From 0 to 1, if known.
     due: QDeadlineTimer = field(default_factory=QDeadlineTimer)
     posted: deque[Any] = field(default_factory=lambda: deque(maxlen=1))
@@ -114,13 +115,17 @@ class Jobs(QObject):
             self._steps[step] = None
             self._wake()
 
-    def prioritise(self) -> None:
-        """Until `release`, the user is waiting for a verdict. If it comes at once, all is drawn only once."""
+    def prioritise(self, alone_ms: int = 0) -> None:
+        """Until `release`, the user is waiting for a verdict. If it comes at once, all is drawn only once.
+
+        For at most `alone_ms`, the jobs that are not urgent wait at their checkpoints.
+        """
+        self._alone = QDeadlineTimer(alone_ms)
         if self.awaited.done():
             self.awaited, self._steps_due = Future(), QDeadlineTimer(INSTANT_MS)
 
     def release(self) -> None:
-        self._steps_due = QDeadlineTimer(0)
+        self._steps_due = self._alone = QDeadlineTimer(0)
         if not self.awaited.done():
             self.awaited.set_result(None)
 
@@ -177,6 +182,8 @@ class Jobs(QObject):
 
     def _perform(self, job: Job) -> Any:
         def at_checkpoint() -> bool:
+            if not (job.urgent or self.awaited.done()):
+                job.give_way(self._alone.remainingTime() / 1000)
             if not (self._gui_is_free.is_set() or self._gui_is_free.wait(INSTANT_MS / 1000)):
                 self._gui_is_free.set()  # It may be waiting for a lock that this worker holds.
             return job.cancelled
