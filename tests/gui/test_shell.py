@@ -106,7 +106,7 @@ window = MainWindow(pathlib.Path(sys.argv[1]))
 window.show()
 sys.meta_path.insert(0, Spy())
 begin(window, Request(example="cycle"))
-for example in ("cycle", "nonlinear"):
+for example in ("cycle", "portfolio", "nonlinear"):
     wait_until_idle(window)
     window.files.open_example(example)
     for title in ("Data", "Fit", "Estimates", "Runs", "Surface"):
@@ -122,9 +122,16 @@ window.leave()
 def test_no_heavy_library_is_loaded_on_the_window_s_thread(tmp_path):
     done = python("-c", IMPORTS, tmp_path, QT_QPA_PLATFORM="offscreen")
     assert done.returncode == 0 and "Traceback" not in done.stderr
-    assert not {"pandas", "scipy", "scipy.special", "scipy.optimize", "formulaic", "pyqtgraph", "PIL"} & {
-        *done.stdout.split()
-    }
+    assert not {
+        "pandas",
+        "scipy",
+        "scipy.linalg",
+        "scipy.special",
+        "scipy.optimize",
+        "formulaic",
+        "pyqtgraph",
+        "PIL",
+    } & {*done.stdout.split()}
 
 
 def test_theme_and_text_size_are_remembered(user, new_user):
