@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-lazy from scipy.linalg import qr
 lazy from scipy.optimize import nnls
 
 from ..numerics.arrays import Array, Index, Mask, apply, dot, each, edited, norm, some, take
@@ -280,13 +279,18 @@ class Geometry:
 
 
 def _pivoted(rows: Array) -> tuple[Array, Index]:
-    """The triangle of a QR decomposition, and the order of its columns. scipy is slow to import."""
-    if len(rows) == 1:
-        order = np.argsort(-np.abs(rows[0]), kind="stable")
-        return rows[:, order], order
+    """The triangle of a QR decomposition, and the order of its columns: the longest that is left comes next.
 
-    triangle, pivots = qr(rows, mode="r", pivoting=True)
-    return np.asarray(triangle, float), pivots.astype(np.intp)
+    By modified Gram-Schmidt, since the window asks for it and scipy is slow to import.
+    """
+    left, triangle, order = rows.copy(), np.zeros_like(rows), np.arange(rows.shape[1])
+    for step in range(min(rows.shape)):
+        lengths = np.linalg.norm(left[:, order[step:]], axis=0)
+        order[step:] = order[step:][np.argsort(-lengths, kind="stable")]
+        unit = left[:, order[step]] / (lengths.max() or 1)
+        triangle[step] = unit @ left
+        left -= np.outer(unit, triangle[step])
+    return triangle[:, order], order
 
 
 def along(local: Derivatives, directions: Array) -> Derivatives:
