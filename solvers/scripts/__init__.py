@@ -5,17 +5,16 @@ repeat the fit, so the window asks for one in a job.
 """
 
 from ..result import Result
-from .languages import Python, R
 from .recipes import write
 from .shell import command
-from .source import Source
+from .tables import Source
 
 __all__ = ["Source", "command", "python_script", "r_script"]
 
 
 def r_script(result: Result, source: Source) -> str:
-    return write(result, source, R())
+    return write(result, source, in_r=True)
 
 
 def python_script(result: Result, source: Source) -> str:
-    return write(result, source, Python())
+    return write(result, source, in_r=False)

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from inspect import cleandoc
+from typing import Any
 
 import numpy as np
-from pandas import DataFrame
 
 from ..core.errors import InputError
 from ..formulas import Node, Selection
@@ -14,12 +13,16 @@ from ..models import model_named
 from ..models.parts.rows import left_out, weighting
 from ..numerics.arrays import Array
 from ..result import Result
-from .languages import Language, R, comment, identifiers
-from .printing import R_FUNCTIONS, printed
-from .source import Source
+from .code import Code, comment, identifiers
 from .starts import arrives, working_route
-from .tables import Table
+from .tables import Source, Table
 
+_R_FUNCTIONS = {  # Those that base R lacks.
+    "erf": "function(u) sign(u) * pchisq(2 * u^2, 1)",
+    "erfc": "function(u) 2 * pnorm(-sqrt(2) * u)",
+    "softplus": "function(u) pmax(u, 0) + log1p(exp(-abs(u)))",
+    "xlogy": "function(x, y) x * log(ifelse(x == 0, 1, y))",
+}
 _IMPORTS = {
     "np": "import numpy as np",
     "pd": "import pandas as pd",
@@ -28,58 +31,42 @@ _IMPORTS = {
 }
 
 
-class Script:
+class Script(Code):
     """Every script leaves its answer in `estimates`, under Newtonscope's names, and prints it."""
 
-    def __init__(self, result: Result, source: Source, language: Language) -> None:
-        self.result, self.source, self.language = result, source, language
+    def __init__(self, result: Result, source: Source, in_r: bool) -> None:
+        super().__init__(in_r)
+        self.result, self.path = result, source.path
         self.problem, self.spec = result.run.problem, result.run.spec
-        self.in_r = isinstance(language, R)
-        self.model = model_named(self.spec.model)
-        given = self.spec.options
-        self.options = {option.name: option.default for option in self.model.options}
-        self.options |= {x.name: x.read(given[x.name]) for x in self.model.options if x.name in given}
+        self.model, given = model_named(self.spec.model), self.spec.options
+        self.options = {
+            x.name: x.read(given[x.name]) if x.name in given else x.default for x in self.model.options
+        }
         if self.spec.by:
             raise self.refuse("a fit to each level")
-        frame = self.frame if self.model.needs_data else None
-        self.weights = weighting(self.options, () if frame is None else frame.columns)
-        self.exclude = list(map(int, left_out(frame, self.spec)))
+        if self.model.needs_data and source.frame is None:
+            raise InputError("A script needs the table that was fitted. Open it again.")
+        self.frame: Any = source.frame if self.model.needs_data else None
+        self.weights = weighting(self.options, getattr(self.frame, "columns", ()))
+        self.exclude = list(map(int, left_out(self.frame, self.spec)))
         self.also = self.weights.columns if self.weights else ()
-        self.route = working_route(result, source)
+        self.route = working_route(result, source.frame)
         self.free = ~self.problem.geometry.held
         self.fixed = self.by_name(self.route.start, free=False)
         self.variables: dict[str, str] = {}
-        self.lines: list[str] = []
-
-    @property
-    def frame(self) -> DataFrame:
-        if self.source.frame is None:
-            raise InputError("A script needs the table that was fitted. Open it again.")
-        return self.source.frame
 
     def by_name(self, point: Array, *, free: bool = True) -> dict[str, float]:
         entries = zip(self.problem.names, point.tolist(), self.free, strict=True)
         return {name: value for name, value, is_free in entries if is_free == free}
 
     def refuse(self, what: str) -> InputError:
-        return InputError(f"No {self.language.name} script exists for {what}. Copy the command instead.")
+        return InputError(
+            f"No {self.either('R', 'Python')} script exists for {what}. Copy the command instead."
+        )
 
     def refuse_limits(self) -> None:
         if self.spec.fix or self.spec.bound:
             raise self.refuse(f"the {self.model.name} model with fixed values or bounds")
-
-    # Writing
-
-    def either(self, r: str, python: str) -> str:
-        return r if self.in_r else python
-
-    def add(self, r: str, python: str) -> None:
-        """An indented block of code in each language."""
-        if block := cleandoc(self.either(r, python)):
-            self.lines.append(block)
-
-    def assign(self, name: str, code: str) -> None:
-        self.lines.append(f"{name} {self.language.gets} {code}")
 
     def r_fit(self, function: str, formula: str, *settings: str) -> None:
         """A call to one of R's model functions, on the data and with any weights."""
@@ -87,20 +74,15 @@ class Script:
         arguments = [f"{function}({formula}, data = data{weights}", *filter(None, settings)]
         self.lines += ["fit <- " + ",\n  ".join(arguments) + ")", "print(summary(fit))"]
 
-    def note(self, text: str) -> None:
-        self.lines += ["", comment(text)]
-
     # The data
 
     def load(self, selection: Selection, parameters: Iterable[str] = ()) -> None:
-        used = selection.columns
-        self.variables = identifiers([*used, *parameters])
-        variables = {name: self.variables[name] for name in used}
-        self.table = Table(self.source, selection, variables, self.exclude)
-        self.lines += [*self.table.code(self.language), ""]
+        self.variables = identifiers([*selection.columns, *parameters])
+        self.table = Table(selection, self.variables, self.exclude)
+        self.table.write(self, self.path)
 
     def column(self, name: str) -> str:
-        return self.either(f"data${self.variables[name]}", f"data[{self.language.text(name)}]")
+        return self.either(f"data${self.variables[name]}", f"data[{self.text(name)}]")
 
     def code(self, tree: Node, *, bare: bool = False, bracket: bool = False) -> str:
         """With `bare`, R will look the columns up in `data` by itself. Fixed parameters become numbers."""
@@ -110,14 +92,14 @@ class Script:
         }
         for name in tree.names("parameter"):
             names[name] = self.constant(self.fixed[name]) if name in self.fixed else self.variables[name]
-        return printed(tree.rewritten(self._as_stored), self.language, names, bracket=bracket)
+        return self.printed(tree.rewritten(self._as_stored), names, bracket=bracket)
 
     def _as_stored(self, node: Node) -> Node:
         """Writes a level as the script's data hold it: as text, or as a number."""
         for column, level in (node.operands, node.operands[::-1]) if node.kind == "compare" else ():
             if column.kind == "column" and level.kind in ("text", "number"):
                 if column.name in self.table.levels:
-                    stored = replace(level, kind="text", name=level.name or self.language.number(level.value))
+                    stored = replace(level, kind="text", name=level.name or self.number(level.value))
                 elif level.kind == "text":
                     code = self.table.selection.code(column.name, level.name)
                     stored = Node("number", level.span, value=code)
@@ -140,7 +122,7 @@ class Script:
         self.assign("weights", self.weighting() or even)
 
     def constant(self, value: float) -> str:
-        number = self.language.number(value)
+        number = self.number(value)
         return f"({number})" if number.startswith("-") else number
 
     # Starts and bounds
@@ -153,45 +135,45 @@ class Script:
     def reaches(self, method: str, limit: int = 200) -> bool:
         return arrives(self.result, self.route, method, limit)
 
-    def start_at_optimum(self) -> None:
-        if self.route.end is not None and self.route.end is not self.route.start:
+    def start(self, *, at_optimum: bool = False) -> None:
+        """Defines `start`, and with bounds `lower` and `upper`, for the free parameters."""
+        if at_optimum and self.route.end is not None:
             self.note(
                 f"Newtonscope got there from {_settings(self.by_name(self.route.start))}. The optimiser below"
                 " lacks its safeguards and may not, so it starts from Newtonscope's estimates."
             )
             self.route = replace(self.route, start=self.route.end)
-
-    def start(self) -> None:
-        """Defines `start`, and with bounds `lower` and `upper`, for the free parameters."""
-        language, values = self.language, self.by_name(self.route.start)
+        values = {name: self.number(value) for name, value in self.by_name(self.route.start).items()}
         if self.in_r and not set(values) <= set(self.variables):
-            self.assign("start", language.numbers(values.values()))
+            self.assign("start", self.vector(values.values()))
         else:
-            items = {self.variables[x] if self.in_r else x: language.number(values[x]) for x in values}
-            self.assign("start", language.named(items))
+            self.assign(
+                "start", self.named({self.variables[x] if self.in_r else x: values[x] for x in values})
+            )
         if self.bounded:
-            self.assign("lower", language.numbers(self.problem.geometry.lower[self.free]))
-            self.assign("upper", language.numbers(self.problem.geometry.upper[self.free]))
+            self.define_bounds()
+
+    def define_bounds(self) -> None:
+        self.assign("lower", self.numbers(self.problem.geometry.lower[self.free]))
+        self.assign("upper", self.numbers(self.problem.geometry.upper[self.free]))
 
     # The ending
 
-    def finish(self, values: str) -> None:
-        """`values` is code for the free parameters' estimates, in order."""
-        language, names = self.language, [*self.by_name(self.route.start), *self.fixed]
-        if self.fixed:
-            fixed = ", ".join(map(language.number, self.fixed.values()))
+    def finish(self, r: str, python: str = "") -> None:
+        """Given code for the free parameters' estimates, in order."""
+        values, names = self.either(r, python), self.texts([*self.by_name(self.route.start), *self.fixed])
+        if fixed := ", ".join(map(self.number, self.fixed.values())):
             values = self.either(f"c({values}, {fixed})", f"np.append({values}, [{fixed}])")
         self.lines.append("")
         if self.route.end is not None:
-            self.lines.append(comment(f"Newtonscope found {_settings(self.by_name(self.route.end))}."))
-        labels = language.texts(names)
-        self.assign("estimates", f"{self.either('setNames', 'pd.Series')}({values}, {labels})")
+            self.note(f"Newtonscope found {_settings(self.by_name(self.route.end))}.")
+        self.assign("estimates", f"{self.either('setNames', 'pd.Series')}({values}, {names})")
         self.add("print(estimates, digits = 10)", 'print(estimates.to_string(float_format="{:.10g}".format))')
 
-    def text(self) -> str:
+    def __str__(self) -> str:
         body = "\n".join(self.lines)
         if self.in_r:
-            needs = [f"{name} <- {code}" for name, code in R_FUNCTIONS.items() if f"{name}(" in body]
+            needs = [f"{name} <- {code}" for name, code in _R_FUNCTIONS.items() if f"{name}(" in body]
         else:
             needs = [line for name, line in _IMPORTS.items() if re.search(rf"(?<![\w.]){name}\.\w", body)]
         fixed = self.fixed and f"Held fixed: {_settings(self.fixed)}."

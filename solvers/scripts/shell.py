@@ -7,7 +7,7 @@ import sys
 from ..core.errors import InputError
 from ..models import model_named
 from ..result import Result
-from .source import Source
+from .tables import Source
 
 
 def command(result: Result, source: Source) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from pandas import DataFrame
 
 from ..core.parameters import named, vector
 from ..numerics.arrays import Array
@@ -12,7 +13,6 @@ from ..problem import Problem
 from ..remedies import try_remedies
 from ..result import Result
 from ..run import Run
-from .source import Source
 
 
 @dataclass(frozen=True)
@@ -22,12 +22,12 @@ class Route:
     story: str
 
 
-def working_route(result: Result, source: Source) -> Route:
+def working_route(result: Result, frame: DataFrame | None) -> Route:
     run, problem = result.run, result.run.problem
     if result.verdict == "converged":
         return Route(run.start if run.spec.start else _nearer(problem, run.start, run.end), run.end, "")
     if not result.remedies and not result.tried:
-        result = try_remedies(result, source.frame)
+        result = try_remedies(result, frame)
     story = f"The run in Newtonscope did not converge ({result.verdict}). {result.message}"
     for remedy in result.remedies:
         if not remedy.changes_model:

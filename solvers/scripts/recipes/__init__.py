@@ -5,38 +5,34 @@ from collections.abc import Callable
 from ...core.errors import InputError
 from ...models import model_named
 from ...result import Result
-from ..languages import Language
 from ..script import Script
-from ..source import Source
-from . import kinked, typed, unsupervised, vector
-from .distributions import likelihood
-from .mixed import mixed
-from .regression import regression
+from ..tables import Source
+from . import kinked, packages, regression, typed, unsupervised
 
 RECIPES: dict[str, Callable[[Script], None]] = {
     "function": typed.objective,
     "loss": typed.objective,
-    "likelihood": likelihood,
+    "likelihood": typed.likelihood,
     "nonlinear": typed.nonlinear,
-    **dict.fromkeys(("linear", "logistic", "poisson", "sigmoid", "glm"), regression),
-    "negative-binomial": vector.counts,
-    "zero-inflated": vector.counts,
-    "ordinal": vector.categories,
-    "survival": vector.survival,
-    "mixed": mixed,
+    **dict.fromkeys(("linear", "logistic", "poisson", "sigmoid", "glm"), regression.regression),
+    "negative-binomial": packages.counts,
+    "zero-inflated": packages.counts,
+    "ordinal": packages.categories,
+    "survival": packages.survival,
+    "mixed": packages.mixed,
     "absolute": kinked.absolute,
     "lasso": kinked.lasso,
     "mixture": unsupervised.mixture,
-    "multinomial": vector.categories,
+    "multinomial": packages.categories,
     "pca": unsupervised.pca,
     "portfolio": unsupervised.portfolio,
 }
 
 
-def write(result: Result, source: Source, language: Language) -> str:
-    model = model_named(result.run.spec.model).name
-    if model not in RECIPES:
-        raise InputError(f"No {language.name} script exists for the {model} model. Copy the command instead.")
-    script = Script(result, source, language)
+def write(result: Result, source: Source, in_r: bool) -> str:
+    if (model := model_named(result.run.spec.model).name) not in RECIPES:
+        language = "R" if in_r else "Python"
+        raise InputError(f"No {language} script exists for the {model} model. Copy the command instead.")
+    script = Script(result, source, in_r)
     RECIPES[model](script)
-    return script.text()
+    return str(script)

@@ -13,9 +13,7 @@ def absolute(script: Script) -> None:
         script.note("Base R has no median regression, so least squares is reweighted until it settles.")
     else:
         script.note("As a linear programme: each residual is split into a positive and a negative part.")
-        geometry = script.problem.geometry
-        script.assign("lower", script.language.numbers(geometry.lower[script.free]))
-        script.assign("upper", script.language.numbers(geometry.upper[script.free]))
+        script.define_bounds()
     script.add(
         """
         fit <- lm.wfit(design, response, weights)
@@ -37,29 +35,22 @@ def absolute(script: Script) -> None:
             bounds=[*zip(lower / steps, upper / steps), *[(0, None)] * (2 * rows)])
         """,
     )
-    script.finish(script.either("coef(fit)", "fit.x[:count] * steps"))
+    script.finish("coef(fit)", "fit.x[:count] * steps")
 
 
 def lasso(script: Script) -> None:
     script.refuse_limits()
-    geometry, language = script.problem.geometry, script.language
+    geometry = script.problem.geometry
     assert isinstance(geometry, L1)
     has_intercept = _define(script).design.has_intercept
     script.note("What a unit of each coefficient adds to the sum that is held down.")
-    prices = language.numbers(geometry.weights)
-    script.assign("price", script.either(prices, f"np.array({prices})"))
+    script.assign("price", script.numbers(geometry.weights, array=True))
     script.add("share <- weights / sum(weights)", "share = weights / weights.sum()")
     if has_intercept:
         script.add(
-            """
-            centre <- c(0, colSums(share * design)[-1])
-            design <- sweep(design, 2, centre)
-            """,
-            """
-            centre = np.append(0, share @ design[:, 1:])
-            design = design - centre
-            """,
+            "centre <- c(0, colSums(share * design)[-1])", "centre = np.append(0, share @ design[:, 1:])"
         )
+        script.add("design <- sweep(design, 2, centre)", "design = design - centre")
     script.note("Coordinate descent.")
     script.add(
         """
@@ -95,10 +86,10 @@ def lasso(script: Script) -> None:
     )
     if geometry.radius is None:
         script.lines.append("")
-        script.assign("penalty", language.number(geometry.strength))
+        script.assign("penalty", script.number(geometry.strength))
     else:
         script.note("The penalty at which the sum just meets the bound.")
-        script.assign("bound", language.number(geometry.radius))
+        script.assign("bound", script.number(geometry.radius))
         script.add(
             """
             excess <- function(penalty) sum(price * abs(lasso(penalty))) - bound
@@ -116,7 +107,7 @@ def lasso(script: Script) -> None:
     script.assign("b", "lasso(penalty)")
     if has_intercept:
         script.add("b[1] <- b[1] - sum(centre * b)", "b[0] -= centre @ b")
-    script.finish("b")
+    script.finish("b", "b")
 
 
 def _define(script: Script) -> Terms:

@@ -5,7 +5,6 @@ import numpy as np
 from ...formulas import Design, design
 from ...formulas.layout import Category, Layout, is_category
 from ...formulas.terms import Factor
-from ..languages import R
 from ..script import Script
 
 
@@ -48,15 +47,15 @@ class Terms:
 
     def define(self, *, array: bool = False) -> None:
         """Defines `design`, with a column for each free coefficient: in Python a DataFrame, or an array."""
-        script, language = self.script, self.script.language
+        script = self.script
         columns = zip(self.design.names, self.columns(), strict=True)
         free = {name: code for name, code in columns if name not in script.fixed}
-        if isinstance(language, R):
-            script.assign("design", language.named(free, "cbind"))
+        if script.in_r:
+            script.assign("design", script.named(free, "cbind"))
             if not any("data$" in code for code in free.values()):
                 script.assign("design", "design[rep(1, nrow(data)), , drop = FALSE]")
         else:
-            frame = f"pd.DataFrame({language.named(free)}, index=range({script.rows}), dtype=float)"
+            frame = f"pd.DataFrame({script.named(free)}, index=range({script.rows}), dtype=float)"
             script.assign("design", f"{frame}.to_numpy()" if array else frame)
 
     def offset(self, *, bare: bool = False) -> str:
@@ -106,13 +105,13 @@ class Terms:
 
 def indicators(script: Script, category: Category) -> list[str]:
     """Code for 1 in the rows at each level and 0 in the others, the baseline first."""
-    language, tree = script.language, category.key.tree
+    tree = category.key.tree
     code = script.code(tree, bracket=True)
     if tree.kind == "column" and tree.name in script.table.levels:
-        levels = list(map(language.text, category.labels))
+        levels = list(map(script.text, category.labels))
     elif tree.kind == "column" or category.logical:
-        levels = list(map(language.number, category.values))
+        levels = list(map(script.number, category.values))
     else:  # Another library may round the expression differently, so its values go by rank.
         unique = script.either(f"sort(unique({code}))", f"np.unique({code})")
         levels = [f"{unique}[{rank + script.in_r}]" for rank in category.values.argsort().argsort()]
-    return [language.indicator(f"{code} == {level}") for level in levels]
+    return [script.indicator(f"{code} == {level}") for level in levels]

@@ -9,24 +9,19 @@ from .terms import indicators, read_terms
 
 def pca(script: Script) -> None:
     read_terms(script, numeric=True).define(array=True)
-    component, standardize = int(script.options["component"] or 1), script.options["standardize"]
-    script.add(
-        f"""
-        fit <- prcomp(design{", scale. = TRUE" if standardize else ""})
-        print(summary(fit))
-        loadings <- fit$rotation[, {component}]
-        """,
-        f"""
-        centred = (design - design.mean(axis=0)){" / design.std(axis=0)" if standardize else ""}
-        loadings = np.linalg.svd(centred, full_matrices=False).Vh[{component - 1}]
-        """,
-    )
+    component, standardize = int(script.options["component"] or 1), bool(script.options["standardize"])
+    if script.in_r:
+        script.lines += [f"fit <- prcomp(design{', scale. = TRUE' * standardize})", "print(summary(fit))"]
+        script.assign("loadings", f"fit$rotation[, {component}]")
+    else:
+        script.assign("centred", "(design - design.mean(axis=0))" + " / design.std(axis=0)" * standardize)
+        script.assign("loadings", f"np.linalg.svd(centred, full_matrices=False).Vh[{component - 1}]")
     if (end := script.route.end) is not None:
         script.note("A component's sign is arbitrary. This gives it the one it has in Newtonscope.")
         largest = int(np.abs(end).argmax())
-        sign = f"{script.language.maths}sign(loadings[{largest + script.in_r}])"
+        sign = script.call("sign", f"loadings[{largest + script.in_r}]")
         script.assign("loadings", f"{'-' if end[largest] < 0 else ''}{sign} * loadings")
-    script.finish("loadings")
+    script.finish("loadings", "loadings")
 
 
 def multinomial(script: Script) -> None:
@@ -34,9 +29,9 @@ def multinomial(script: Script) -> None:
     category, selection = sole_category(script.spec.formula, script.frame, script.also, script.exclude)
     script.load(selection)
     weighted = f"{script.weighting()} * " if script.weights else ""
-    counts = (f"{script.language.maths}sum({weighted}{rows})" for rows in indicators(script, category))
-    script.assign("counts", script.language.vector(counts))
-    script.finish(script.either("counts / sum(counts)", "counts / np.sum(counts)"))
+    counts = (script.call("sum", weighted + rows) for rows in indicators(script, category))
+    script.assign("counts", script.vector(counts))
+    script.finish("counts / sum(counts)", "counts / np.sum(counts)")
 
 
 def mixture(script: Script) -> None:
@@ -44,9 +39,7 @@ def mixture(script: Script) -> None:
     terms = read_terms(script, numeric=True)
     script.assign("x", terms.columns()[0])
     script.define_weights()
-    if not script.reaches("em", limit=5_000):
-        script.start_at_optimum()
-    script.start()
+    script.start(at_optimum=not script.reaches("em", limit=5_000))
     script.note("The EM algorithm. The fit has a column for each component: its weight, mean and sd.")
     script.add(
         """
@@ -76,27 +69,21 @@ def mixture(script: Script) -> None:
                 break
         """,
     )
-    script.finish(script.either("c(fit)", "fit.T.ravel()"))
+    script.finish("c(fit)", "fit.T.ravel()")
 
 
 def portfolio(script: Script) -> None:
     if script.fixed:
         raise script.refuse("a portfolio with fixed weights")
     read_terms(script, numeric=True).define(array=True)
-    if script.options["returns"]:
-        script.assign("returns", "design")
-    else:
-        script.add(
-            "returns <- diff(design) / head(design, -1)", "returns = np.diff(design, axis=0) / design[:-1]"
-        )
-    script.assign("aversion", script.language.number(float(script.options["risk_aversion"] or 0)))
+    changes = script.either("diff(design) / head(design, -1)", "np.diff(design, axis=0) / design[:-1]")
+    script.assign("returns", "design" if script.options["returns"] else changes)
+    script.assign("aversion", script.number(float(script.options["risk_aversion"] or 0)))
     script.start()
-    if script.in_r:
-        script.note(
-            "Base R has no quadratic programming, so the worst asset is traded for the best until none gains."
-        )
     script.add(
         """
+
+        # Base R has no quadratic programming, so the worst asset is traded for the best until none gains.
         means <- colMeans(returns)
         risk <- 2 * aversion * cov(returns)
         shares <- start
@@ -120,4 +107,4 @@ def portfolio(script: Script) -> None:
             constraints=optimize.LinearConstraint(np.ones(len(means)), 1, 1))
         """,
     )
-    script.finish(script.either("shares", "fit.x"))
+    script.finish("shares", "fit.x")
