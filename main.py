@@ -8,22 +8,16 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 lazy from pandas import DataFrame
 
-lazy from datasets import (
-    EXAMPLES,
-    FileError,
-    Reading,
-    add_reading_flags,
-    check_output,
-    read_table,
-    write_file,
-)
+lazy from datasets import EXAMPLES, FileError, Reading, check_output, read_table, write_file
+lazy from datasets.overrides import add_reading_flags
 lazy from gui.app.launch import has_display, start_qt
 lazy from gui.app.session import Appearance, interact, take_screenshot
 lazy from gui.export.figure import writer_for
@@ -34,6 +28,8 @@ lazy from solvers import CURVES, METHODS, MODELS, InputError, Spec, fit_spec, pr
 lazy from solvers.answers import TABLES
 lazy from solvers.core.spec import TEXTS, flag
 lazy from solvers.models import model_named
+lazy from solvers.models.parts.model import Option
+lazy from solvers.result import Result
 
 COMMANDS = """\
 commands:
@@ -46,41 +42,44 @@ commands:
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"newtonscope: error: {message}. See {self.prog} --help.\n")
+        raise InputError(f"{message}. See {self.prog} --help.")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     sys.path.insert(0, str(Path(__file__).resolve().parent))
     spare_cores()
     atexit.register(gc.freeze)  # A last collection of garbage would take a tenth of a small fit's time.
-
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    words = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        if words[:1] == ["examples"]:
-            return list_examples()
-        if words[:1] == ["curves"]:
-            return list_curves()
-        if words[:1] == ["fit"]:
-            return fit(parse(words[1:], window=False))
-        return open_window(parse(words, window=True))
+        return run(list(sys.argv[1:] if arguments is None else arguments))
     except (InputError, FileError) as error:
-        print(f"newtonscope: error: {error}", file=sys.stderr)
+        message = str(error)
     except MemoryError:
-        print(
-            "newtonscope: error: This passes the limit of the memory here. Use fewer rows or terms.",
-            file=sys.stderr,
-        )
+        message = "This passes the limit of the memory here. Use fewer rows or terms."
     except KeyboardInterrupt:
         return 130
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or it fails again, at exit.
         if isinstance(error, BrokenPipeError):  # As under `| head`.
             return 141
-        print(f"newtonscope: error: {error.filename or 'Cannot write'}: {error.strerror}.", file=sys.stderr)
+        message = f"{error.filename or 'Cannot write'}: {error.strerror}."
+    print(f"newtonscope: error: {message}", file=sys.stderr)
     return 2
+
+
+def run(words: list[str]) -> int:
+    match words:
+        case ["examples", *_]:
+            examples = [(x.group, x.name, x.title) for x in EXAMPLES.values()]
+            return show_list(examples, "Open one with: newtonscope --example NAME")
+        case ["curves", *_]:
+            curves = [(x.field, x.name + ":N" * x.repeats, x.summary) for x in CURVES.values()]
+            return show_list(curves, 'Fit one with: newtonscope fit FILE --curve NAME --formula "y ~ x"')
+        case ["fit", *rest]:
+            return fit(parse(rest, window=False))
+    return open_window(parse(words, window=True))
 
 
 def spare_cores() -> None:
@@ -111,15 +110,11 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
     add("--formula", help='such as "y ~ x + g" or "y ~ a*exp(b*x)"')
     add("--curve", metavar="NAME[:N]", help='a named curve, on the columns of a formula such as "y ~ x"')
     add("--method", help=", ".join(["auto", *METHODS]))
-    add("--start", action="append", default=[], metavar="NAME=VALUE", help="others start automatically")
-    add("--fix", action="append", default=[], metavar="NAME=VALUE", help="hold a parameter at a value")
-    add("--bound", action="append", default=[], metavar="NAME=LOW:HIGH", help="either side may be empty")
-    add(
-        "--exclude",
-        action="append",
-        metavar="ROWS",
-        help="leave out these rows, counted from 1, such as 3,17",
-    )
+    setting = partial(add, action="append", default=[], type=name_and_value, metavar="NAME=VALUE")
+    setting("--start", help="others start automatically")
+    setting("--fix", help="hold a parameter at a value")
+    setting("--bound", type=name_and_bounds, metavar="NAME=LOW:HIGH", help="either side may be empty")
+    add("--exclude", action="append", metavar="ROWS", help="rows to leave out, counted from 1, such as 3,17")
     add("--where", metavar="CONDITION", help="use only the rows that meet it, such as 'dose > 0'")
     add("--max-iter", metavar="N", help="the iteration limit")
     add("--tol", help="stop when the next step is this small, relative to the fit, such as 1e-10")
@@ -133,17 +128,11 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
     add("--robust", action="store_true", default=None, help="standard errors that allow for unequal scatter")
 
     add = parser.add_argument_group("options of some models").add_argument
-    for option in {
-        option.name: option for model in reversed(MODELS.values()) for option in model.options
-    }.values():
-        users = ", ".join(
-            name for name, model in MODELS.items() if option.name in (o.name for o in model.options)
-        )
+    for name, option in model_options().items():
+        users = ", ".join(model.name for model in MODELS.values() if name in option_names(model.name))
         choices = f": {', '.join(option.choices)}" if option.choices else ""
-        kind: dict[str, Any] = (
-            {"action": "store_true"} if option.kind == "switch" else {"metavar": option.kind.upper()}
-        )
-        add(flag(option.name), default=None, help=f"{option.help}{choices} ({users})", **kind)
+        kind: Any = {"action": "store_true"} if option.kind == "switch" else {"metavar": option.kind.upper()}
+        add(flag(name), default=None, help=f"{option.help}{choices} ({users})", **kind)
     add_reading_flags(parser)
 
     add = parser.add_argument_group("output").add_argument
@@ -155,24 +144,12 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
     else:
         add("--json", action="store_true", help="print the result as JSON")
         add("--trace", type=Path, metavar="OUT.csv", help="write one row per iterate")
-        add(
-            "--csv",
-            action="append",
-            default=[],
-            type=csv_output,
-            metavar="WHAT=OUT.csv",
-            help=f"write a table: {', '.join(TABLES)}",
-        )
+        many, tables = partial(add, action="append", default=[]), ", ".join(TABLES)
+        many("--csv", type=csv_output, metavar="WHAT=OUT.csv", help=f"write a table: {tables}")
         add("--save", type=Path, metavar="OUT.nscope", help="write the project")
         add("--report", type=Path, metavar="OUT.html", help="write a self-contained report")
         add("--figure", type=Path, metavar="OUT.pdf", help="write a figure for a paper: .pdf, .svg or .png")
-        add(
-            "--look",
-            action="append",
-            default=[],
-            metavar="NAME=VALUE",
-            help="of the figure, such as width=120",
-        )
+        many("--look", type=look_setting, metavar="NAME=VALUE", help="of the figure, such as width=120")
 
     # argparse would take a formula such as -x^2 for a flag.
     for index in reversed(range(len(words) - 1)):
@@ -181,16 +158,39 @@ def parse(words: list[str], window: bool) -> argparse.Namespace:
     flags = parser.parse_args(words)
     if flags.file and flags.example:
         parser.error("give a file or --example, not both")
-    outputs = [path.resolve() for path in (*outputs_of(flags), getattr(flags, "save", None)) if path]
-    if len(set(outputs)) < len(outputs):
-        parser.error("two outputs name the same file; give each its own")
     return flags
 
 
-def outputs_of(flags: argparse.Namespace) -> list[Path]:
-    """All but a saved project, which may replace the one that was read."""
-    named = (getattr(flags, name, None) for name in ("trace", "report", "figure"))
-    return [*filter(None, named), *(path for _, path in getattr(flags, "csv", ()))]
+def model_options() -> dict[str, Option]:
+    """Where models share a name, the first one's wording."""
+    return {option.name: option for model in reversed(MODELS.values()) for option in model.options}
+
+
+def option_names(model: str) -> set[str]:
+    return {option.name for option in model_named(model).options}
+
+
+def name_and_value(text: str) -> tuple[str, str]:
+    name, equals, value = text.rpartition("=")  # A parameter's name may hold one too.
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text} lacks '='. Write it as NAME=VALUE")
+    return name.strip(), value
+
+
+def name_and_bounds(text: str) -> tuple[str, list[str]]:
+    name, equals, sides = text.rpartition("=")
+    if not equals or sides.count(":") != 1:
+        raise argparse.ArgumentTypeError(
+            f"{text} needs '=' and one ':', as in b=0:1, or b=0: for no upper bound"
+        )
+    return name.strip(), sides.split(":")
+
+
+def look_setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")  # A title may hold one too.
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text} lacks '='. Write it as NAME=VALUE")
+    return name.strip().replace("-", "_"), value
 
 
 def csv_output(text: str) -> tuple[str, Path]:
@@ -207,72 +207,47 @@ def window_size(text: str) -> tuple[int, int]:
 
 def edited(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None) -> Spec:
     """The flags laid over an example's or project's spec, or over a proposal for the table."""
+    spec = problem(flags, None if flags.fresh else spec, frame)
+    given = {name: value for name, value in vars(flags).items() if value is not None}
+    changes = {x: given[x] for x in ("method", "max_iter", "tol", "seed", "robust", *TEXTS) if x in given}
+    changes |= {name: read_table(given[name]) for name in ("predict", "invert") if name in given}
+    changes |= {name: getattr(spec, name) | dict(given[name]) for name in ("start", "fix", "bound")}
+    if flags.exclude:
+        if frame is None:
+            raise InputError("--exclude names rows of a table, but there is none. Leave it out.")
+        changes["exclude"] = " ".join(flags.exclude).replace(",", " ").split()
+    return replace(spec, **changes).with_options(
+        **{x: given[x] for x in sorted(model_options()) if x in given}
+    )
 
-    def pairs(name: str, form: str) -> dict[str, Any]:
-        for setting in getattr(flags, name):
-            if "=" not in setting:
-                raise InputError(f"--{name} {setting} lacks '='. Write it as --{name} {form}.")
-        return {key.strip(): value for key, _, value in (s.rpartition("=") for s in getattr(flags, name))}
 
-    if flags.exclude and frame is None:
-        raise InputError("--exclude names rows of a table, but there is none. Leave it out.")
+def problem(flags: argparse.Namespace, spec: Spec | None, frame: DataFrame | None) -> Spec:
+    """With the model and formula asked for, and whatever still applies to them of the spec's settings."""
     model, formula = flags.model and model_named(flags.model).name, flags.formula
     if flags.curve:
-        spec = spec if spec and spec.model == "nonlinear" else propose(frame, "nonlinear")
-        spec = with_curve(replace(spec, formula=formula or spec.formula), flags.curve, frame)
-    elif spec is None and formula is None:
-        spec = propose(frame, model)
-    elif spec is None:
-        if not model and frame is not None:
-            raise InputError(f"Say which model the formula is for, with --model: {', '.join(MODELS)}.")
-        spec = Spec(model or "function", formula)
-    elif model not in (None, spec.model) or formula not in (None, spec.formula):
-        kept = {option.name for option in MODELS[model or model_named(spec.model).name].options}
-        options = {name: value for name, value in spec.options.items() if name in kept}
-        spec = replace(spec, model=model or spec.model, formula=formula or spec.formula, options=options)
-        spec = pruned(spec, frame)
+        spec = spec or propose(frame, "nonlinear")
+        return with_own_options(
+            with_curve(replace(spec, formula=formula or spec.formula), flags.curve, frame)
+        )
+    if spec is not None:
+        changed = replace(spec, model=model or spec.model, formula=formula or spec.formula)
+        return spec if changed == spec else pruned(with_own_options(changed), frame)
+    if formula is None:
+        return propose(frame, model)
+    if not model and frame is not None:
+        raise InputError(f"Say which model the formula is for, with --model: {', '.join(MODELS)}.")
+    return Spec(model or "function", formula)
 
-    bounds = {name: text.split(":") for name, text in pairs("bound", "NAME=LOW:HIGH").items()}
-    for name, sides in bounds.items():
-        if len(sides) != 2:
-            raise InputError(
-                f"The bound of {name} needs one ':', as in {name}=0:1 or {name}=0: for no upper one."
-            )
-    names = {option.name for entry in MODELS.values() for option in entry.options}
-    given = {name: value for name, value in vars(flags).items() if value is not None}
-    return Spec.from_dict(
-        spec.to_dict()
-        | {
-            name: given[name]
-            for name in ("method", "max_iter", "tol", "seed", *TEXTS, "robust")
-            if name in given
-        }
-        | {name: read_table(given[name]) for name in ("predict", "invert") if name in given}
-        | {
-            "options": {**spec.options, **{name: given[name] for name in sorted(names & given.keys())}},
-            "start": {**spec.start, **pairs("start", "NAME=VALUE")},
-            "fix": {**spec.fix, **pairs("fix", "NAME=VALUE")},
-            "bound": {**spec.bound, **bounds},
-            "exclude": ",".join(flags.exclude).replace(",", " ").split() if flags.exclude else spec.exclude,
-        }
-    )
+
+def with_own_options(spec: Spec) -> Spec:
+    return replace(spec, options={x: spec.options[x] for x in spec.options if x in option_names(spec.model)})
 
 
 def requested(flags: argparse.Namespace) -> Request:
-
-    def edit(spec: Spec | None, frame: DataFrame | None) -> Spec:
-        return edited(flags, None if flags.fresh else spec, frame)
-
-    new_rows = tuple(path.absolute() for path in (flags.predict, flags.invert) if path)
     example = flags.example and example_named(flags.example).name
-    return Request(
-        flags.file,
-        example,
-        python=flags.python,
-        reading=Reading.from_flags(flags),
-        edit=edit,
-        also_read=new_rows,
-    )
+    request = Request(flags.file, example, python=flags.python, reading=Reading.from_flags(flags))
+    new_rows = tuple(path.absolute() for path in (flags.predict, flags.invert) if path)
+    return replace(request, edit=partial(edited, flags), also_read=new_rows)
 
 
 def table_arguments(request: Request) -> list[str]:
@@ -287,46 +262,42 @@ def table_arguments(request: Request) -> list[str]:
     return [*words, *request.reading.arguments()]
 
 
-def look_setting(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(f"--look {text} lacks '='. Write it as --look NAME=VALUE.")
-    return name.strip().replace("-", "_"), value
-
-
 def fit(flags: argparse.Namespace) -> int:
     if not (flags.file or flags.example or flags.python) and flags.formula is None:
         raise InputError("There is nothing to fit. Give a file, --example NAME, or --formula for a function.")
     request = requested(flags)
-    document = open_document(request).restyled(**dict(map(look_setting, flags.look)))
+    document = open_document(request).restyled(**dict(flags.look))
     if request.project and document.code and not flags.python:
         raise InputError(
             f"This project names {document.code}, and never runs code by itself. {document.saved_run} "
             f"If you trust that file, add --python {document.spec.formula}"
         )
-    inputs = document.inputs(request.project)
-    for path in outputs_of(flags):  # Before the fit, and before any is written.
-        check_output(path, inputs)
+    # What each output will hold. All are checked before the fit, and made before any is written.
+    makers: list[tuple[Path, Callable[[Result], bytes]]] = [
+        (path, partial(as_csv, what)) for what, path in [("iterates", flags.trace), *flags.csv] if path
+    ]
     if flags.report or flags.figure:
         start_qt(offscreen=True)
+    if flags.report:
+        makers.append((flags.report, lambda result: report(result, document.table, document.look)))
     if flags.figure:
         draw = writer_for(flags.figure)
+        makers.append((flags.figure, lambda result: draw(result, document.look)))
+    inputs, paths = document.inputs(request.project), [path for path, _ in makers]
+    if len(every := [path.resolve() for path in (*paths, flags.save) if path]) > len(set(every)):
+        raise InputError("Two outputs name the same file. Give each its own.")
+    for path in paths:
+        check_output(path, inputs)
     source = table_arguments(request) if document.table or flags.python else []
     try:
         result = fit_spec(document.frame, document.spec, source=source, progress=show_progress)
     finally:
         show_progress("")
-    tables = [(path, as_csv(what, result)) for what, path in flags.csv]
-    if flags.save:
+    contents = {path: make(result) for path, make in makers}
+    if flags.save:  # It alone may replace the project that was read.
         replace(document, spec=result.run.spec).save(flags.save, request.project, result)
-    if flags.trace:
-        write_file(flags.trace, as_csv("iterates", result), inputs)
-    for path, table in tables:
-        write_file(path, table, inputs)
-    if flags.report:
-        write_file(flags.report, report(result, document.table, document.look), inputs)
-    if flags.figure:
-        write_file(flags.figure, draw(result, document.look), inputs)
+    for path, content in contents.items():
+        write_file(path, content, inputs)
     print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if flags.json else result, flush=True)
     return int(result.verdict != "converged")
 
@@ -339,38 +310,24 @@ def show_progress(news: str) -> None:
 
 
 def open_window(flags: argparse.Namespace) -> int:
-    if not (
-        flags.example
-        or flags.file
-        or flags.python
-        or flags.formula
-        or flags.model in ("function", "equation")
-    ):
+    needs_data = not flags.model or model_named(flags.model).needs_data
+    if needs_data and not (flags.example or flags.file or flags.python or flags.formula):
         flags.example = "crabs"
     request = requested(flags)
     start_qt(offscreen=bool(flags.screenshot) and not (flags.view == "3d" and has_display()))
-
     appearance = Appearance(flags.view, flags.size, flags.theme)
     if flags.screenshot:
         return take_screenshot(request, appearance, flags.screenshot)
     return interact(request, appearance)
 
 
-def list_examples() -> int:
-    width = max(map(len, EXAMPLES))
-    for group in dict.fromkeys(example.group for example in EXAMPLES.values()):
-        members = (example for example in EXAMPLES.values() if example.group == group)
-        print(group, *(f"  {example.name:{width}}  {example.title}" for example in members), "", sep="\n")
-    print("Open one with: newtonscope --example NAME", flush=True)
-    return 0
-
-
-def list_curves() -> int:
-    width = max(map(len, CURVES)) + 2
-    for field in dict.fromkeys(curve.field for curve in CURVES.values()):
-        members = (curve for curve in CURVES.values() if curve.field == field)
-        print(field, *(f"  {c.name + ':N' * c.repeats:{width}}  {c.summary}" for c in members), "", sep="\n")
-    print('Fit one with: newtonscope fit FILE --curve NAME --formula "y ~ x"', flush=True)
+def show_list(entries: Sequence[tuple[str, str, str]], advice: str) -> int:
+    """Each entry is a heading, a name and a description."""
+    width = max(len(name) for _, name, _ in entries)
+    for heading in dict.fromkeys(group for group, _, _ in entries):
+        lines = (f"  {name:{width}}  {about}" for group, name, about in entries if group == heading)
+        print(heading, *lines, "", sep="\n")
+    print(advice, flush=True)
     return 0
 
 

@@ -72,6 +72,15 @@ def test_a_new_formula_drops_only_the_starts_that_no_longer_apply(fit):
     ]
 
 
+def test_a_curve_takes_the_columns_and_exclusions_of_another_model(fit, tmp_path):
+    line = ["--model", "linear", "--formula", "weight ~ width", "--ridge", "1", "--exclude", "3"]
+    fit(CRABS, *line, "--save", tmp_path / "line.nscope")
+    result = fit(tmp_path / "line.nscope", "--curve", "power-law")
+    assert result == fit(CRABS, "--curve", "power-law", "--formula", "weight ~ width", "--exclude", "3") | {
+        "remedies": result["remedies"]
+    }
+
+
 def test_a_formula_may_begin_with_a_minus(fit):
     assert fit("--formula", "-(x-2)^2", "--maximize")["estimates"] == pytest.approx({"x": 2})
 
@@ -87,6 +96,7 @@ def test_a_formula_may_begin_with_a_minus(fit):
         ([*POISSON, "--start", "weight=nan"], "must be a number"),
         ([*POISSON, "--bound", "weight=1"], "':'"),
         ([*POISSON, "--max-iter", "2000000"], "limit"),
+        ([*POISSON, "--trace", "out.csv", "--csv", "fitted=./out.csv"], "same file"),
         (["--example", "cycle", "--exclude", "3"], "there is none"),
         (["--example", "cycle", "--type", "x=number"], "there is none"),
         (["--example", "crabs", "--trace", CRABS], "input file"),
