@@ -1,9 +1,9 @@
 """An expression bound to data: its value and exact derivatives at a batch of points."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property, partial, reduce
 from itertools import batched
-from threading import Lock
+from threading import RLock
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +14,10 @@ from .derivatives import ChainRule
 from .faults import Fault, explain
 from .graph import Graph
 from .rounding import Rounding
-from .tape import Step, Tape, needed
+from .tape import ALL, Rows, Step, Tape, needed
 
 LONG_PRODUCT = 8  # Factors.
+LARGEST = np.finfo(float).max
 DENSE = 30  # Entries of the Hessian in an average row.
 
 
@@ -28,12 +29,6 @@ class Jet(NamedTuple):
     hessian: dict[tuple[int, int], Array]  # keyed (i, j) with i <= j
 
 
-class _Program(NamedTuple):
-    tape: Tape
-    indices: list[int]
-    pairs: list[tuple[int, int]]
-
-
 class Evaluator:
     def __init__(
         self, tree: Node, parameters: Sequence[str], data: Mapping[str, Array], typed: Callable[[Node], str]
@@ -42,9 +37,9 @@ class Evaluator:
         self._size = len(next(iter(data.values()))) if data else 0
         graph = self._graph = Graph()
         self._chain = ChainRule(graph)
-        self._programs: dict[tuple[Node, int], _Program] = {}
-        self._slopes: dict[tuple[int, ...], Tape] = {}
-        self._lock = Lock()
+        self._tapes: dict[Hashable, Tape] = {}
+        self._layouts: dict[tuple[Node, int], tuple[list[int], list[tuple[int, int]]]] = {}
+        self._lock = RLock()
         named = {name: graph.parameter(index) for index, name in enumerate(parameters)}
         named |= {name: graph.column(values) for name, values in data.items()}
         self._steps: dict[Node, Step] = {}
@@ -53,43 +48,43 @@ class Evaluator:
                 named[node.name] if node.kind in ("parameter", "column") else self._lower(node)
             )
 
-    def __call__(self, points: Array, order: int = 0, rows: slice | Index = slice(None)) -> Jet:
-        """The value at each of `points` (batch, p), with derivatives up to `order`; NaN where undefined."""
-        return self._jet(self._tree, points, order, rows)
+    def __call__(self, points: Array, order: int = 0, rows: Rows = ALL, jacobian: Array | None = None) -> Jet:
+        """The value at each of `points` (batch, p), with derivatives up to `order`; NaN where undefined.
 
-    def filling(self, jacobian: Array, points: Array, order: int, rows: slice) -> Jet:
-        """The same, with the gradient written into `jacobian` (batch, p, n), which saves copying it there."""
-        jet = self._jet(self._tree, points, order, rows, jacobian)
-        for index in set(range(points.shape[1])) - set(jet.gradient):
-            jacobian[:, index] = 0
-        return jet
+        Given a `jacobian` (batch, p, n), the slopes that are not always zero are written straight into it.
+        """
+        return self._jet(self._tree, points, order, rows, jacobian)
 
-    def slopes(self, points: Array, indices: Sequence[int], rows: slice | Index = slice(None)) -> list[Array]:
+    def slopes(self, points: Array, indices: Sequence[int], rows: Rows = ALL) -> list[Array]:
         """The first derivatives by those parameters, without the work that only the rest would need."""
-        with self._lock:
-            if (key := tuple(indices)) not in self._slopes:
-                graph, gradient = self._graph, self._chain.gradient(self._steps[self._tree])
-                self._slopes[key] = Tape([graph.fold(gradient.get(index, graph.zero)) for index in key])
-        return self._slopes[key](points, rows)
+        return self._tape(tuple(indices), lambda: [self._gradient[index] for index in indices])(points, rows)
+
+    def bounded(self, points: Array, rows: Rows = ALL) -> tuple[Array, Array]:
+        """The value, and a bound on its rounding error that is finite wherever the value is."""
+
+        def outputs() -> list[Step]:
+            value, typed = self._steps[self._tree], {node.value for node in self._steps}
+            return [value, Rounding(self._graph, self._chain, typed).bound(value)]
+
+        value, error = self._tape("bound", outputs)(points, rows)
+        return value, np.fmin(error, LARGEST)
 
     @cached_property
     def is_dense(self) -> bool:
         """Whether it has no rows, and so many second derivatives that `hessians` is the quicker way."""
         if self._size or len(self._parameters) <= DENSE:
             return False
-        uses = (needed([slope], lambda _: False) for slope in self._gradient)
-        return sum(step.operation == "parameter" for steps in uses for step in steps) > DENSE * len(
-            self._gradient
-        )
+        steps = (step for slope in self._gradient for step in needed([slope], lambda _: False))
+        return sum(step.operation == "parameter" for step in steps) > DENSE * len(self._parameters)
 
     def hessians(self, points: Array) -> Array:
         """With no rows. Each column is the gradient's derivative along an axis; the axes make one batch."""
         size = points.shape[1]
-        matrices = np.empty((len(points), size, size))
-        for point, matrix in zip(points, matrices, strict=True):
-            for index, row in enumerate(self._along(np.hstack([np.tile(point, (size, 1)), np.eye(size)]))):
-                matrix[index] = row[:, 0]
-        return matrices
+        along = self._tape("along", lambda: self._chain.along(self._gradient, size))
+        batches = (np.hstack([np.tile(point, (size, 1)), np.eye(size)]) for point in points)
+        return np.array(
+            [np.hstack(np.broadcast_arrays(*along(batch), batch[:, :1])[:-1]) for batch in batches]
+        )
 
     @cached_property
     def _gradient(self) -> list[Step]:
@@ -97,23 +92,12 @@ class Evaluator:
             gradient = self._chain.gradient(self._steps[self._tree])
         return [gradient.get(index, self._graph.zero) for index in range(len(self._parameters))]
 
-    @cached_property
-    def _along(self) -> Tape:
-        gradient = self._gradient
-        with self._lock:
-            return Tape(self._chain.along(gradient, len(gradient)))
-
-    def bounded(self, points: Array, rows: slice | Index = slice(None)) -> tuple[Array, Array]:
-        """The value, and a bound on its rounding error that is finite wherever the value is."""
-        value, error = self._bounding(points, rows)
-        return value, np.fmin(error, np.finfo(float).max)
-
-    @cached_property
-    def _bounding(self) -> Tape:
-        with self._lock:
-            value, typed = self._steps[self._tree], {node.value for node in self._steps}
-            error = Rounding(self._graph, self._chain, typed).bound(value)
-            return Tape([self._graph.fold(value), self._graph.fold(error)])
+    def _tape(self, key: Hashable, outputs: Callable[[], list[Step]]) -> Tape:
+        """Each is made when it is first needed. That adds steps to the graph, which threads share."""
+        if key not in self._tapes:
+            with self._lock:
+                self._tapes[key] = Tape([self._graph.fold(step) for step in outputs()])
+        return self._tapes[key]
 
     def fault(self, point: Array) -> Fault | None:
         """The innermost term that makes the value, or else a derivative, not finite."""
@@ -152,31 +136,26 @@ class Evaluator:
         return tuple(dict.fromkeys(x.name for x in node.walk() if x.kind == "parameter" and x not in idle))
 
     def _spoilt(self, node: Node, points: Array, order: int) -> Mask:
-        jet = self._jet(node, points, order, slice(None))
+        jet = self._jet(node, points, order, ALL)
         spoilt = np.zeros(max(self._size, 1), dtype=bool)
         for part in ([jet.value], jet.gradient.values(), jet.hessian.values())[order]:
             spoilt |= ~np.isfinite(part[0])
         return spoilt
 
-    def _jet(
-        self, node: Node, points: Array, order: int, rows: slice | Index, jacobian: Array | None = None
-    ) -> Jet:
-        tape, indices, pairs = self._programs.get((node, order)) or self._compile(node, order)
-        into = () if jacobian is None else enumerate([jacobian[:, index] for index in indices], 1)
-        outputs = tape(points, rows, into)
-        if not order:
-            return Jet(outputs[0], {}, {})
-        gradient = dict(zip(indices, outputs[1:], strict=False))
-        return Jet(outputs[0], gradient, dict(zip(pairs, outputs[1 + len(indices) :], strict=True)))
-
-    def _compile(self, node: Node, order: int) -> _Program:
-        with self._lock:
+    def _jet(self, node: Node, points: Array, order: int, rows: Rows, jacobian: Array | None = None) -> Jet:
+        def steps() -> list[Step]:
             value = self._steps[node]
             gradient = self._chain.gradient(value) if order else {}
             hessian = self._chain.hessian(value) if order == 2 else {}
-            outputs = [self._graph.fold(step) for step in (value, *gradient.values(), *hessian.values())]
-            program = self._programs[node, order] = _Program(Tape(outputs), list(gradient), list(hessian))
-        return program
+            self._layouts[node, order] = list(gradient), list(hessian)
+            return [value, *gradient.values(), *hessian.values()]
+
+        tape, (indices, pairs) = self._tape((node, order), steps), self._layouts[node, order]
+        into = () if jacobian is None else enumerate([jacobian[:, index] for index in indices], 1)
+        value, *rest = tape(points, rows, into)
+        return Jet(
+            value, dict(zip(indices, rest, strict=False)), dict(zip(pairs, rest[len(indices) :], strict=True))
+        )
 
     def _lower(self, node: Node) -> Step:
         graph, operands = self._graph, [self._steps[operand] for operand in node.operands]

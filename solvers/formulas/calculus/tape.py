@@ -11,6 +11,8 @@ from .kernels import Kernel, kernel
 
 # What a step varies with, as bits. This also fixes its shape: (), (batch, 1), (1, n) or (batch, n).
 NOTHING, PARAMETERS, ROWS = 0, 1, 2
+ALL = slice(None)
+type Rows = slice | Index  # A table of positions gives each point of the batch its own rows.
 
 
 @dataclass(eq=False, slots=True)
@@ -90,16 +92,17 @@ class Tape:
 
     @np.errstate(all="ignore")
     def __call__(
-        self, points: Array, rows: slice | Index = slice(None), into: Iterable[tuple[int, Array]] = ()
+        self, points: Array, rows: Rows = ALL, into: Iterable[tuple[int, Array]] = ()
     ) -> list[Array]:
         """`into` pairs the position of an output with an array that must end up holding it."""
         values, into = self._start.copy(), [(self._outputs[position], array) for position, array in into]
         for slot, array in into:
             if values[slot] is None:
                 values[slot] = array
-        if not isinstance(rows, slice) or rows != slice(None):
+        if not isinstance(rows, slice) or rows != ALL:
+            chosen = (0, rows) if getattr(rows, "ndim", 1) == 2 else (ALL, rows)
             for slot in self._columns:
-                values[slot] = values[slot][:, rows]
+                values[slot] = values[slot][chosen]
         by_parameter = np.array(points.T, dtype=float, order="C")[:, :, None]
         for slot, index in self._parameters:
             values[slot] = by_parameter[index]

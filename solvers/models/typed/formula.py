@@ -34,12 +34,18 @@ class Typed(Shape):
     def along(self, x: Array, points: Array) -> Array:
         return Typed(self.expression, dict.fromkeys(self.data, x), len(x)).outputs(points, slice(None))
 
+    def at(self, points: Array, rows: Rows) -> Rows:
+        """Where those rows are in the data."""
+        return rows
+
     def outputs(self, coefficients: Array, rows: Rows) -> Array:
-        return self._filled(self.evaluator(coefficients, 0, rows).value, coefficients, rows)
+        return self._filled(
+            self.evaluator(coefficients, 0, self.at(coefficients, rows)).value, coefficients, rows
+        )
 
     def jacobian(self, coefficients: Array, rows: slice, second: bool = False) -> Jacobian:
-        matrix = np.empty((*coefficients.shape, len(range(self.size)[rows])))
-        jet = self.evaluator.filling(matrix, coefficients, 2 if second else 1, rows)
+        matrix = np.zeros((*coefficients.shape, len(range(self.size)[rows])))
+        jet = self.evaluator(coefficients, 2 if second else 1, self.at(coefficients, rows), matrix)
 
         def bend(weights: Array) -> Array:
             sums = {pair: dot(weights, terms) for pair, terms in jet.hessian.items()}
@@ -48,12 +54,14 @@ class Typed(Shape):
         return Jacobian(self._filled(jet.value, coefficients, rows), matrix, bend if second else None)
 
     def slopes(self, points: Array, indices: Sequence[int]) -> Array:
-        slopes = self.evaluator.slopes(points, tuple(indices))
-        return np.stack([self._filled(slope, points, slice(None)) for slope in slopes], axis=1)
+        matrix = np.empty((len(points), len(indices), self.size))
+        for place, slope in enumerate(self.evaluator.slopes(points, indices, self.at(points, slice(None)))):
+            matrix[:, place] = slope
+        return matrix
 
     def bounded(self, points: Array) -> tuple[slice, Array, Array]:
         rows = slice(None, None, 1 + self.size // BOUNDED_ROWS) if self.size > BOUNDED_ROWS else slice(None)
-        value, error = self.evaluator.bounded(points, rows)
+        value, error = self.evaluator.bounded(points, self.at(points, rows))
         return rows, self._filled(value, points, rows), self._filled(error, points, rows)
 
     @cached_property

@@ -1,21 +1,20 @@
 """One curve, fitted to each of many small sets of rows at once."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from ...numerics.arrays import EPS, Array, Index, Mask, dot
+from ...numerics.arrays import Array, Index, Mask, dot
 from ...problem import Plate, Sampling
 from ..families.exponential import Squares, least_squares
 from ..parts import adequacy
-from ..parts.regression import Jacobian, Rows
-from .formula import Typed, symmetric
+from ..parts.regression import Rows
+from .formula import Typed
 from .search.starts import CurveStarts
 from .separable import Curve
+lazy from ...formulas import Node
 
-NUMBER = "#"  # The name of the last parameter, which no formula can have.
+NUMBER, RESPONSE, SCALE = "`number", "`response", "`scale"  # No formula can have these names.
 EXAMPLES = 3  # Sets of rows from which starts are drawn,
 EACH = 3  # and starts from each.
 UNEXPLAINED = 0.1  # A curve that leaves more of the variance than this might have missed a feature.
@@ -25,52 +24,21 @@ class Residuals(Typed):
     """Each point's weighted residuals, on the rows of its own set. Short sets are padded with no weight."""
 
     def __init__(self, curve: Curve, sets: Index) -> None:
-        formula, likelihood = curve.predictor, curve.likelihood
-        assert isinstance(formula, Typed)
-        super().__init__(
-            replace(formula.expression, parameters=(*formula.names, NUMBER)), formula.data, sets.shape[1]
+        formula, rows = curve.predictor, np.where(sets < 0, sets[:, :1], sets)
+        self.response, self.scale = (
+            curve.likelihood.response[rows],
+            (sets >= 0) * np.sqrt(curve.likelihood.weigh(1.0, rows)),
         )
-        self.sets = np.where(sets < 0, sets[:, :1], sets)
-        self.response = likelihood.response[self.sets]
-        self.scale = (sets >= 0) * np.sqrt(likelihood.weigh(1.0, self.sets))
+        self.columns = {name: values[rows] for name, values in formula.data.items()}
+        self.positions, tree = np.arange(sets.size).reshape(sets.shape), formula.expression.tree
+        gap = Node("sum", tree.span, (tree, Node("column", tree.span, name=RESPONSE)), ("-",))
+        residual = Node("product", tree.span, (gap, Node("column", tree.span, name=SCALE)), ("*",))
+        data = self.columns | {RESPONSE: self.response, SCALE: self.scale}
+        expression = replace(formula.expression, tree=residual, parameters=(*formula.names, NUMBER))
+        super().__init__(expression, {name: values.ravel() for name, values in data.items()}, sets.shape[1])
 
-    def outputs(self, coefficients: Array, rows: Rows) -> Array:
-        own, response, scale = self.of(coefficients)
-        return (scale * (_flat(self.evaluator(coefficients, 0, own).value) - response))[:, rows]
-
-    def jacobian(self, coefficients: Array, rows: slice, second: bool = False) -> Jacobian:
-        own, response, scale = self.of(coefficients)
-        own, response, scale = own[:, rows], response[:, rows], scale[:, rows]
-        jet = self.evaluator(coefficients, 2 if second else 1, own)
-        matrix = np.zeros((*coefficients.shape, own.shape[1]))
-        for index, slope in jet.gradient.items():
-            np.multiply(scale, _flat(slope), out=matrix[:, index])
-
-        def bend(weights: Array) -> Array:
-            sums = {pair: dot(weights, scale * _flat(terms)) for pair, terms in jet.hessian.items()}
-            return symmetric(sums, *coefficients.shape)
-
-        return Jacobian(scale * (_flat(jet.value) - response), matrix, bend if second else None)
-
-    def slopes(self, points: Array, indices: Sequence[int]) -> Array:
-        own, _, scale = self.of(points)
-        return np.stack(
-            [scale * _flat(slope) for slope in self.evaluator.slopes(points, indices, own)], axis=1
-        )
-
-    def bounded(self, points: Array) -> tuple[slice, Array, Array]:
-        own, response, scale = self.of(points)
-        value, error = map(_flat, self.evaluator.bounded(points, own))
-        return slice(None), scale * (value - response), scale * (error + EPS * np.abs(response))
-
-    def of(self, points: Array) -> tuple[Any, Array, Array]:
-        numbers = np.nan_to_num(points[:, -1]).astype(np.intp)
-        return self.sets[numbers], self.response[numbers], self.scale[numbers]
-
-
-def _flat(values: Array) -> Array:
-    """Columns taken at a table of rows have one axis too many."""
-    return values.reshape(values.shape[-2:])
+    def at(self, points: Array, rows: Rows) -> Index:
+        return self.positions[np.nan_to_num(points[:, -1]).astype(np.intp)][:, rows]
 
 
 class CurvePlate(Plate):
@@ -95,7 +63,8 @@ class CurvePlate(Plate):
         return self.starts.canonical(points)
 
     def fits_well(self, points: Array) -> Mask:
-        (own, response, scale), data = self.residuals.of(points), self.residuals.data
+        own, data = points[:, -1].astype(np.intp), self.residuals.columns
+        response, scale = self.residuals.response[own], self.residuals.scale[own]
         residuals = self.residuals.outputs(points, slice(None))
         centred = scale * (response - (dot(scale**2, response) / dot(scale, scale))[:, None])
         well = dot(residuals, residuals) < UNEXPLAINED * dot(centred, centred)
