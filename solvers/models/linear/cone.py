@@ -11,6 +11,7 @@ from ...core.phrases import agree, counted, listed
 from ...core.spec import Spec
 from ...numerics.arrays import TINY, Array, Index, Mask, norm
 from ...numerics.cancellation import checkpoint
+from ...numerics.passes import triangular_root
 from ...numerics.spectrum import positive_definite
 from .design import LinearModel
 lazy from ...formulas import Term
@@ -136,10 +137,11 @@ class Cone:
         staying = design[ways == 0][:, columns]
         if len(staying) and positive_definite(staying.T @ staying, WELL_SPREAD**2):
             return None  # Every direction would move a margin that must stay, as a count above zero must.
-        basis = _robust_basis(design, columns, self.margins.centred)
-        limits = axes[np.isfinite(geometry.lower)], -axes[np.isfinite(geometry.upper)]
-        rising = _unit(np.vstack([(design * ways[:, None])[ways != 0], *limits]) @ basis)
-        level, options = _unit(staying @ basis[columns]), {"primal_feasibility_tolerance": ROUNDING}
+        basis, rows = _robust_basis(design[:, columns], self.margins.centred and columns[0])
+        basis = axes[:, columns] @ basis
+        limits = np.vstack([basis[np.isfinite(geometry.lower)], -basis[np.isfinite(geometry.upper)]])
+        rising, level = np.vstack([(rows * ways[:, None])[ways != 0], _unit(limits)]), rows[ways == 0]
+        options = {"primal_feasibility_tolerance": ROUNDING}
         constraints = -rising, np.zeros(len(rising)), level, np.zeros(len(level))
         best = linprog(-_unit(pull @ basis), *constraints, bounds=(-1, 1), options=options).x
         return None if best is None or not best.any() else np.asarray(basis @ best)
@@ -149,19 +151,23 @@ def _unit(rows: Array) -> Array:
     return np.asarray(rows / np.maximum(norm(rows), TINY)[..., None])
 
 
-def _robust_basis(design: Array, columns: Mask, has_intercept: bool) -> Array:
-    """Coordinates in which typical rows are well spread, whatever the units and however wild one row is."""
-    basis = np.eye(len(columns))[:, columns]
-    if has_intercept and columns[0]:
-        basis[0, 1:] = -np.median(design[:, columns][:, 1:], axis=0)
-    sizes = np.abs(design @ basis)
-    real = sizes > 1e-12 * np.abs(design[:, columns]).max(axis=0)
-    basis /= [np.median(size[use]) if use.any() else 1.0 for size, use in zip(sizes.T, real.T, strict=True)]
-    rows = _unit(design @ basis)
+def _robust_basis(design: Array, has_intercept: bool) -> tuple[Array, Array]:
+    """Coordinates in which typical rows are well spread, whatever the units and however wild one row is;
+    and the rows in those coordinates, at unit length.
+    """
+    basis, shifted = np.eye(design.shape[1]), design.copy()
+    if has_intercept:
+        basis[0, 1:] = -np.median(design[:, 1:], axis=0)
+        shifted[:, 1:] += design[:, :1] * basis[0, 1:]
+    sizes = np.abs(shifted)
+    real = sizes > 1e-12 * np.abs(design).max(axis=0)
+    units = [np.median(size[use]) if use.any() else 1.0 for size, use in zip(sizes.T, real.T, strict=True)]
+    basis, rows = basis / units, _unit(shifted / units)
     if positive_definite(rows.T @ rows, WELL_SPREAD**2):  # The usual case, which the SVD is slow to confirm.
-        return basis
-    padding = np.zeros((max(0, rows.shape[1] - len(rows)), rows.shape[1]))
-    _, singular, axes = np.linalg.svd(np.vstack([rows, padding]) / np.sqrt(len(rows)), full_matrices=False)
+        return basis, rows
+    _, singular, axes = np.linalg.svd(triangular_root(rows) / np.sqrt(len(rows)))
+    singular = np.pad(singular, (0, len(axes) - len(singular)))
     if ((singular > WELL_SPREAD) | (singular <= FLAT)).all():  # Whitening would make a sparse program dense.
-        return basis
-    return np.asarray(basis @ axes.T / np.where(singular > FLAT, singular, 1.0))
+        return basis, rows
+    stretch = axes.T / np.where(singular > FLAT, singular, 1.0)
+    return basis @ stretch, _unit(rows @ stretch)

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...numerics.arrays import BLOCK, Array, Index, edited, gram
+from ...numerics.arrays import Array, Index, edited, gram
 from ..parts.regression import Chain, Predictor, Rows
 
 
@@ -45,8 +45,6 @@ class Linear(Predictor):
 class Tallied(Linear):
     """For a design with a category of many levels, whose indicator columns are tallied, not multiplied."""
 
-    block = BLOCK
-
     def __init__(self, matrix: Array, offset: Array | None, indicators: slice) -> None:
         super().__init__(matrix, offset)
         self.indicators, self.count = indicators, indicators.stop - indicators.start
@@ -58,8 +56,9 @@ class Tallied(Linear):
         return edited(super().keep(positions), dense=self.dense[positions], codes=self.codes[positions])
 
     def product(self, coefficients: Array, rows: Rows) -> Array:
-        effects = np.pad(coefficients[:, self.indicators], ((0, 0), (1, 0)))
-        return np.asarray(coefficients[:, self.others] @ self.dense[rows].T + effects[:, self.codes[rows]])
+        effects = np.hstack([np.zeros((len(coefficients), 1)), coefficients[:, self.indicators]])
+        eta = effects.take(self.codes[rows], axis=1)
+        return np.asarray(eta + coefficients[:, self.others] @ self.dense[rows].T)
 
     def score(self, slopes: Array, rows: slice) -> Array:
         score = np.empty((len(slopes), self.matrix.shape[1]))
