@@ -32,7 +32,12 @@ th, figcaption { color: #5d667a; font-weight: normal }
 figure { margin: 1.2em 0; break-inside: avoid } img { width: 100% }
 pre { background: #f4f5f7; padding: .6em .8em; border-radius: 5px; white-space: pre-wrap; font-size: .88em }
 """
-POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+HEAD = """<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+"""
 
 
 class Markup(str):
@@ -52,6 +57,7 @@ def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
 
 def page(result: Result, table: Table | None, images: Iterable[Picture]) -> str:
     title = f"{result.run.spec.formula}: {result.title}"
+    notices = dict.fromkeys([*result.notices, *(table.notices if table else ())])
     parts = {
         "Problem": _problem(result, table),
         "Remedies, already tried": _remedies(result, table),
@@ -63,21 +69,13 @@ def page(result: Result, table: Table | None, images: Iterable[Picture]) -> str:
         "Pictures": (_picture(*entry) for entry in images),
         "Checks at the last iterate": _checks(result),
         "Evidence": _evidence(result, table),
-        "Notes on the data": (tag("p", notice) for notice in _notices(result, table)),
+        "Notes on the data": (tag("p", notice) for notice in notices if notice != result.caution),
     }
     body = [tag("h1", "Newtonscope report: ", result.run.spec.formula), _verdict(result)]
     for heading, part in parts.items():
         body += [tag("h2", heading), *content] if (content := list(part)) else []
-    return "\n".join(
-        [
-            '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">',
-            '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
-            f"{tag('title', title)}<style>{STYLE}</style></head><body>",
-            *body,
-            "</body></html>\n",
-        ]
-    )
+    head = f"{HEAD}{tag('title', title)}<style>{STYLE}</style></head><body>"
+    return "\n".join([head, *body, "</body></html>\n"])
 
 
 def _number(value: float | None, digits: int = 6) -> str:
@@ -97,24 +95,26 @@ def _verdict(result: Result) -> Markup:
 
 def _problem(result: Result, table: Table | None) -> Iterator[Markup]:
     run, spec = result.run, result.run.spec
-    rows = [("Model", solvers.MODELS[spec.model].label), ("Formula", spec.formula)]
-    rows += [(name.replace("_", " ").capitalize(), str(value)) for name, value in spec.options.items()]
-    if table is not None and result.rows_used is not None:
-        rows.append(
-            ("Data", f"{table.name}: {result.rows_used:,} rows used, {result.rows_dropped or 0:,} dropped")
-        )
-    rows += [
-        (title, text)
-        for title, text in (("Only rows where", spec.where), ("A fit for each", spec.by))
-        if text
+    used = table and result.rows_used is not None
+    counts = f"{result.rows_used or 0:,} rows used, {result.rows_dropped or 0:,} dropped"
+    rows = [
+        ("Model", solvers.MODELS[spec.model].label),
+        ("Formula", spec.formula),
+        *((name.replace("_", " ").capitalize(), str(value)) for name, value in spec.options.items()),
+        ("Data", f"{table.name}: {counts}" if table and used else ""),
+        ("Only rows where", spec.where),
+        ("A fit for each", spec.by),
+        ("Excluded rows", ", ".join(map(str, spec.exclude))),
+        *(
+            (f"Bounds on {x}", f"{_number(a) or '−∞'} to {_number(b) or '∞'}")
+            for x, (a, b) in spec.bound.items()
+        ),
+        ("Method", run.method.label),
+        ("Iterations", f"{result.iterations:,}"),
+        (f"Final {run.problem.objective.name}", _number(result.objective, 8)),
     ]
-    if spec.exclude:
-        rows.append(("Excluded rows", ", ".join(map(str, spec.exclude))))
-    for name, (low, high) in spec.bound.items():
-        rows.append((f"Bounds on {name}", f"{_number(low) or '−∞'} to {_number(high) or '∞'}"))
-    rows += [("Method", run.method.label), ("Iterations", f"{result.iterations:,}")]
-    yield grid((), [*rows, (f"Final {run.problem.objective.name}", _number(result.objective, 8))])
-    yield _command(spec, None if result.rows_used is None else table)
+    yield grid((), (row for row in rows if row[1]))
+    yield _command(spec, table if used else None)
 
 
 def _command(spec: Spec, table: Table | None) -> Markup:
@@ -125,21 +125,14 @@ def _command(spec: Spec, table: Table | None) -> Markup:
 
 def _sheet(sheet: Sheet) -> Iterator[Markup]:
     if sheet.rows:
-        yield grid(
-            [header[:1].upper() + header[1:] if len(header) > 1 else header for header in sheet.headers],
-            sheet.rows,
-        )
+        yield grid([x[:1].upper() + x[1:] if len(x) > 1 else x for x in sheet.headers], sheet.rows)
         yield tag("p", sheet.note)
 
 
 def _levels(result: Result) -> Iterator[Markup]:
     if result.groups:
-        rows = [
-            (name, level.title, level.caution if level.verdict == "converged" else level.message)
-            for name, level in sorted(
-                result.groups.items(), key=lambda entry: entry[1].verdict == "converged"
-            )
-        ]
+        levels = sorted(result.groups.items(), key=lambda entry: entry[1].verdict == "converged")
+        rows = [(name, x.title, x.caution if x.verdict == "converged" else x.message) for name, x in levels]
         yield grid([result.run.spec.by, "Verdict", ""], rows)
 
 
@@ -182,9 +175,8 @@ def _evidence(result: Result, table: Table | None) -> Iterator[Markup]:
         more = f"; these are the first {len(shown)}" if len(evidence.rows) > len(shown) else ""
         yield tag("p", f"Rows involved: {len(evidence.rows):,}{more}.")
         cells = zip(shown, frame.to_numpy(object), strict=True)
-        yield grid(
-            ["Row", *map(str, frame.columns)], [(str(row + 1), *map(str, line)) for row, line in cells]
-        )
+        rows = [(str(row + 1), *map(str, line)) for row, line in cells]
+        yield grid(["Row", *map(str, frame.columns)], rows)
 
 
 def _remedies(result: Result, table: Table | None) -> Iterator[Markup]:
@@ -195,8 +187,3 @@ def _remedies(result: Result, table: Table | None) -> Iterator[Markup]:
     if result.tried:
         yield tag("p", "These did not work:")
         yield tag("ul", *(tag("li", attempt) for attempt in result.tried))
-
-
-def _notices(result: Result, table: Table | None) -> list[str]:
-    notices = dict.fromkeys([*result.notices, *(table.notices if table else ())])
-    return [notice for notice in notices if notice != result.caution]

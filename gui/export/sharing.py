@@ -40,15 +40,14 @@ def source_of(document: Document, project: Path | None) -> Source:
     table = document.table
     if table is None:
         return Source()
+    flags = table.reading.arguments()
     with suppress(datasets.FileError):
         if project and (stored := datasets.load_project(project).table) and stored.frame.equals(table.frame):
             return Source(table.frame, (str(project.absolute()), "--fresh"))
     if document.example:
-        return Source(
-            table.frame, ("--example", document.example.name, "--fresh", *table.reading.arguments())
-        )
+        return Source(table.frame, ("--example", document.example.name, "--fresh", *flags))
     if table.path and revision.matches_its_file(table):
-        return Source(table.frame, (str(table.path.absolute()), *table.reading.arguments()), table.path)
+        return Source(table.frame, (str(table.path.absolute()), *flags), table.path)
     return Source(table.frame)
 
 

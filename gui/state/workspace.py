@@ -193,9 +193,9 @@ class Workspace(Fitting):
     def _remember(self) -> None:
         """The oldest steps are forgotten when they are too many, or their tables too large."""
         steps = [*self.undo_stack[1 - UNDO_STEPS :], self.document]
-        earlier = list(
-            dict.fromkeys(step.table for step in steps if step.table and step.table is not self.table)
-        )
+        earlier = [
+            table for table in dict.fromkeys(x.table for x in steps) if table and table is not self.table
+        ]
         while sum(table.frame.size for table in earlier) > UNDO_CELLS:
             forgotten = earlier.pop(0)
             steps = [step for step in steps if step.table is not forgotten]

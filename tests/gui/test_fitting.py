@@ -261,3 +261,42 @@ def test_the_card_opens_its_section_of_the_manual(user):
     user.example("cycle")
     user.click("What does this mean?")
     assert user.window.manual.text.textCursor().block().text() == "cycling"
+
+
+def test_a_slider_takes_in_a_start_that_was_dragged_beyond_it(user):
+    user.example("crabs")
+    slider = user.window.starts.rows[1].slider
+    user.space.drag_start({"weight": 30})
+    user.wait()
+    assert slider.value() == slider.maximum()
+    user.space.end_drag()
+    user.wait()
+    assert float(slider.toolTip().split(" to ")[1].split(". ")[0]) >= 30
+
+
+def test_a_faulty_limit_is_explained_until_it_is_corrected(user):
+    user.example("cycle")
+    user.click("▸ Tolerance and iteration limit")
+    method = user.window.method
+    user.type(method.fields["max_iter"], "many")
+    assert "'many'" in method.fault.text() and user.space.spec.max_iter is None
+    user.type(method.fields["max_iter"], "3")
+    assert not method.fault.isVisible() and user.space.spec.max_iter == 3
+
+
+@pytest.mark.parametrize(("example", "offered"), [("crabs", True), ("survival", True), ("mixed", False)])
+def test_robust_errors_are_offered_only_where_they_can_be_had(user, example, offered):
+    user.example(example)
+    robust = user.tab("Estimates").robust
+    assert robust.isVisible() == offered
+    user.space.edit(robust=True)
+    user.wait()
+    assert (user.space.error is None) == offered
+
+
+def test_a_fit_that_ends_in_good_time_is_not_drawn_before_its_verdict(user, monkeypatch):
+    monkeypatch.setattr("gui.state.fitting.GLANCE_MS", 100_000)
+    space, early = user.space, []
+    space.jobs.ticked.connect(lambda: early.append(space.run is not None and space.result is None))
+    user.example("crabs")
+    assert not any(early) and user.verdict == "Converged"

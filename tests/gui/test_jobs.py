@@ -130,3 +130,14 @@ def test_a_verdict_that_never_comes_holds_nothing_back_for_good(jobs, qtbot):
     jobs.soon(lambda: seen.append("redraw"))
     jobs.submit("minor", lambda job: job.give_way(0.1) or "minor", seen.append)
     qtbot.waitUntil(lambda: len(seen) == 2)
+
+
+def test_only_urgent_work_passes_a_checkpoint_while_the_verdict_is_left_alone(jobs, qtbot):
+    seen = []
+    jobs.prioritise(alone_ms=10**6)
+    jobs.submit("minor", lambda job: checkpoint() or "minor", seen.append)
+    jobs.submit("urgent", lambda job: checkpoint() or "urgent", seen.append, delay_ms=30, urgent=True)
+    qtbot.waitUntil(lambda: bool(seen))
+    assert seen == ["urgent"]
+    jobs.release()
+    qtbot.waitUntil(lambda: seen == ["urgent", "minor"])

@@ -129,3 +129,12 @@ def test_a_real_notebook(tmp_path, monkeypatch):
     assert all(part in shown["text/html"] for part in ("Converged", "0.589304", "<svg"))
     assert shown["text/plain"].startswith("<Result: converged")
     assert notebook.cells[2].outputs[-1].text == "converged True\n"
+
+
+def test_recovered_work_on_a_function_can_be_run(project, user, tmp_path):
+    (folder := tmp_path / "settings" / "recovery").mkdir(parents=True)
+    project.move(folder / "lost.nscope")
+    user.window.offer_recovery()
+    user.click("Recover")
+    user.answer("Yes")
+    assert user.verdict == "Converged" and user.window.isWindowModified()

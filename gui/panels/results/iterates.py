@@ -1,9 +1,11 @@
 """The table of iterates. Its selected row is the playback cursor."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 from PySide6.QtCore import QModelIndex, QTimer
 
+from solvers import Run
 from solvers.landscape import axis_plane, derivatives, step_note
 
 from ...state.workspace import Workspace
@@ -13,6 +15,28 @@ from ..panel import Panel
 
 DRAG_DELAY_MS = 120  # The path needs the frames.
 KEPT_CELLS = 2_000  # Each is asked for in measuring its column, and again at every paint.
+Column = tuple[str, Callable[[int], str]]  # Its title, and its text at an iterate.
+
+
+def _columns(run: Run) -> list[Column]:
+    names, table, name = run.trace.names, run.trace.table, run.problem.objective.name
+
+    def traced(title: str, place: int, digits: int) -> Column:
+        return title, lambda row: format_number(table[row, place], digits)
+
+    def derived(title: str, place: int, digits: int) -> Column:
+        return title, lambda row: format_number(derivatives(run, row)[place], digits)
+
+    measures = [traced(name, 0, 7), traced("gradient", 1, 3)]
+    if len(names) == 1 and axis_plane(run.problem, [0], run.start).equations:
+        measures = [derived("f", -2, 7), derived("f′", -1, 7)]
+    elif len(names) == 1 and run.step(0).model is not None:  # Their signs explain the step.
+        second = "f″" if run.method.name in ("newton", "damped-newton", "trust-region") else "f″ assumed"
+        measures = [traced(name, 0, 7), derived("f′", -2, 4), derived(second, -1, 4)]
+    measures += [traced("step", 2, 3), ("note", partial(step_note, run))]
+    parameters = [traced(name, 3 + index, 7) for index, name in enumerate(names)]
+    # With few parameters they are what one looks for; with many, they would hide the rest.
+    return [("#", str), *(parameters + measures if len(names) <= 2 else measures + parameters)]
 
 
 class IteratesPanel(Panel):
@@ -39,41 +63,12 @@ class IteratesPanel(Panel):
         self._following = True
         if self._filled != (now := (self.workspace.run, self.workspace.playback.count)):
             self._filled = now
-            self._fill()
+            columns = _columns(now[0]) if now[0] else []
+            text = lru_cache(KEPT_CELLS)(lambda row, column: columns[column][1](row))
+            words = {place for place, (title, _) in enumerate(columns) if title == "note"}
+            self.grid.fill([title for title, _ in columns], now[1], text, words)
         self.grid.go_to(self.workspace.cursor)
         self._following = False
-
-    def _fill(self) -> None:
-        if (run := self.workspace.run) is None:
-            self.grid.fill_with([], [], ())
-            return
-        names, table = run.trace.names, run.trace.table
-        # With few parameters they are what one looks for; with many, they would hide the rest.
-        early = len(names) <= 2
-        # Each column's place in the trace, or if negative in `derivatives`, and its digits.
-        measures = {run.problem.objective.name: (0, 7), "gradient": (1, 3), "step": (2, 3)}
-        if len(names) == 1 and axis_plane(run.problem, [0], run.start).equations:
-            measures = {"f": (-2, 7), "f′": (-1, 7), "step": (2, 3)}
-        elif len(names) == 1 and run.step(0).model is not None:  # Their signs explain the step.
-            second = "f″" if run.method.name in ("newton", "damped-newton", "trust-region") else "f″ assumed"
-            measures = {run.problem.objective.name: (0, 7), "f′": (-2, 4), second: (-1, 4), "step": (2, 3)}
-        parameters = [(name, (3 + index, 7)) for index, name in enumerate(names)]
-        notes = [("note", None)]
-        shown = (
-            [*parameters, *measures.items(), *notes] if early else [*measures.items(), *notes, *parameters]
-        )
-
-        @lru_cache(KEPT_CELLS)
-        def text(row: int, column: int) -> str:
-            if column == 0:
-                return str(row)
-            place = shown[column - 1][1]
-            if place is None:
-                return step_note(run, row)
-            return format_number((derivatives(run, row) if place[0] < 0 else table[row])[place[0]], place[1])
-
-        headers = ["#", *(title for title, _ in shown)]
-        self.grid.fill(headers, self.workspace.playback.count, text, words={1 + shown.index(notes[0])})
 
     def _seek(self, current: QModelIndex) -> None:
         if not self._following and current.isValid():
