@@ -168,7 +168,7 @@ class Record:
         """A row for each parameter. Whatever is withheld is NaN."""
         rows = [
             (row.value, row.std_error, row.statistic, row.p_value, *(row.interval or (None, None)))
-            for row in self.inference.estimates
+            for row in self.table[: len(self.estimates)]
         ]
         columns = ["estimate", "std_error", self.inference.statistic_name, "p_value", "low", "high"]
         return DataFrame(rows, [row.name for row in self.inference.estimates], columns, float)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from html import escape
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -144,8 +145,8 @@ def _cautions(run: Run, case: Case, inference: Inference) -> list[Caution]:
     cautions = list(problem.checks.cautions(run.end, covariance))
     # A plain function may be no likelihood, and so have any scale.
     if covariance is not None and inference.sampling and problem.rows is not None:
-        weak = one_sided(objective, run.end, covariance, inference.sampling)
-        cautions += [barely_determined(weak)] if weak else []
+        [weak] = one_sided(objective, run.end[None], covariance[None], [inference.sampling])
+        cautions += [barely_determined(tuple(compress(problem.names, weak)))] if weak.any() else []
     if not objective.convex and (twin := case.probes.twin(case.here.sample)) is not None:
         ours, start = named(problem.names, run.end), named(problem.names, twin)
         where = settings(problem.names, twin, [x for x in ours if figure(ours[x]) != figure(start[x])])

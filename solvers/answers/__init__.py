@@ -10,14 +10,13 @@ levels        a fit for each level of a column
 
 from .asked import with_answers
 from .comparison import compare
-from .curves import TABLES, Curves, Series, curves
+from .curves import TABLES, Curves, curves
 from .levels import fit_by, fitting_levels, gathered
 from .predictions import invert, predict
 
 __all__ = [
     "TABLES",
     "Curves",
-    "Series",
     "compare",
     "curves",
     "fit_by",

@@ -4,10 +4,10 @@ Plainly sound means that two different starts reached the same bowl and none did
 inside the bounds and determines every parameter, and that the model has no doubt about the fit.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 lazy from pandas import DataFrame
@@ -18,19 +18,17 @@ from ..core.phrases import counted, figure
 from ..core.spec import Spec
 from ..diagnosis import facts
 from ..diagnosis.wording import NOTHING_BETTER
-from ..inference import Estimate, Inference
-from ..inference.intervals import threshold
-from ..inference.table import tables
-from ..inference.wald import inverses, untestable, wald_rows
-from ..inference.weakness import ERRORS, LOOSE
+from ..inference import Inference, one_sided
+from ..inference.table import Optima
+from ..inference.wald import inferences
 from ..models import build
-from ..numerics.arrays import Array, Index, Mask, take
+from ..numerics.arrays import Array, Index, diagonal, take
 from ..optimize.loop import Ends, solve
 from ..optimize.methods import METHODS, Status
 from ..probes import Landing
 from ..probes.stationarity import Kind, stationarity
 from ..probes.tolerances import MATTERS, Sample
-from ..problem import Objective, Plate, Problem, Sampling
+from ..problem import Objective, Plate, Problem
 from ..result import Result
 from ..run import Run
 
@@ -46,16 +44,6 @@ CHECKS = (
     Check(NOTHING_BETTER, True, None, None, "two starts agree, and the fit is close"),
 )
 _briefly = partial(solve, method=METHODS[METHOD], limit=BRIEF, tol=ROUGH)
-
-
-class Sound(NamedTuple):
-    point: Array
-    start: Array
-    inference: Inference
-    number: int  # In the plate.
-    value: float
-    error: float
-    iterations: int
 
 
 class Deferred(Run):
@@ -86,22 +74,21 @@ def fit_together(
 ) -> dict[int, Result]:
     """`codes` has the level of each of the problem's rows, or -1. `given` counts each level's rows."""
     automatic = spec.method == "auto" and not spec.start and spec.max_iter is None and spec.tol is None
-    if problem.plate is None or not automatic or spec.robust or len(specs) <= FEW_LEVELS:
-        return {}
     order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes + 1, minlength=len(specs) + 1)
     firsts, sizes = sizes.cumsum()[:-1], sizes[1:]
     usable = (sizes > problem.geometry.dimension + 1) & (sizes <= min(MOST_ROWS, 4 * np.median(sizes)))
-    results, chosen = {}, np.flatnonzero(usable)
-    if not len(chosen):
+    if problem.plate is None or not automatic or spec.robust or len(specs) <= FEW_LEVELS or not usable.any():
         return {}
+    results, chosen = {}, np.flatnonzero(usable)
     for levels in np.array_split(chosen, 1 + len(chosen) * sizes[usable].max() // CELLS):
         places = np.arange(sizes[levels].max())
         rows = order.take(firsts[levels, None] + places, mode="clip")
-        sets = np.where(places < sizes[levels, None], rows, -1)
-        for fit in _sound(problem, problem.plate(sets), len(sets), spec.seed):
-            level = int(levels[fit.number])
-            run = Deferred(partial(build, frame, specs[level]), specs[level], fit.point)
-            results[level] = _result(problem, run, fit, int(sizes[level]), int(given[level] - sizes[level]))
+        plate = problem.plate(np.where(places < sizes[levels, None], rows, -1))
+        for end, start, inference in _sound(problem, plate, len(levels), np.random.default_rng(spec.seed)):
+            level = int(levels[int(end.point[-1])])
+            run = Deferred(partial(build, frame, specs[level]), specs[level], end.point[:-1])
+            counts = int(sizes[level]), int(given[level] - sizes[level])
+            results[level] = _result(problem, run, end, start, inference, *counts)
     return results
 
 
@@ -130,79 +117,46 @@ def _search(
     return Ends(*fields), origins
 
 
-def _sound(problem: Problem, plate: Plate, count: int, seed: int) -> Iterator[Sound]:
-    random = np.random.default_rng(seed)
+def _sound(
+    problem: Problem, plate: Plate, count: int, random: np.random.Generator
+) -> list[tuple[Ends, Array, Inference]]:
+    """Each sound level's run and start. The last parameter of a point is the level's number in the plate."""
     if not len(guesses := plate.guess(random)):
-        return
+        return []
     objective, (rough, origins) = plate.objective, _search(plate.searched, guesses, count, random)
     if not len(origins):
-        return
+        return []
     ends = solve(objective, METHODS["trust-region"], plate.canonical(rough.point), limit=BRIEF)
     here = stationarity(objective, ends.point)
     in_bowl = (here.kind == Kind.OPTIMUM) & ~here.at_bound & (ends.status == Status.SETTLED)
-    kept = in_bowl & plate.fits_well(ends.point)
-    if not kept.any():
-        return
+    if not (kept := in_bowl & plate.fits_well(ends.point)).any():
+        return []
     ends, origins = take(ends._replace(iterations=ends.iterations + rough.iterations), kept), origins[kept]
-    numbers = ends.point[:, -1].astype(int)
-    samplings = list(map(plate.sampling, numbers.tolist(), ends.value.tolist(), strict=True))
-    covariances = inverses(objective, ends.point, samplings[0].curvature)
-    covariances *= np.array([sampling.dispersion for sampling in samplings])[:, None, None]
-    errors = np.sqrt(covariances.diagonal(0, 1, 2))
-    kept = np.flatnonzero(np.isfinite(errors).all(axis=1) & ~_weak(plate, ends, covariances, samplings))
 
-    notes = ["fixed" * held for held in problem.geometry.held.tolist()]
-    tested = [samplings[row] for row in kept]
-    points, untested = ends.point[kept], untestable(objective, ends.point[0])
-    rows = wald_rows(problem.names, notes, points[:, :-1], errors[kept, :-1], tested, untested)
-    refined = cache(lambda: tables(objective, points, fits, problem.report.derived))
-
-    def table(place: int) -> list[Estimate]:
-        return refined()[place]
-
-    name, profiled = "t" if samplings[0].degrees else "z", problem.report.profiled
-    fits = [
-        Inference(
-            rows[place], "", name, sampling.statistics, covariance, sampling, profiled, partial(table, place)
-        )
-        for place, (sampling, covariance) in enumerate(zip(tested, covariances[kept, :-1, :-1], strict=True))
-    ]
-    starts = objective.solve_linear(origins, objective.geometry.held)[kept, :-1]
-    figures = (part[kept].tolist() for part in (numbers, ends.value, ends.error, ends.iterations))
-    yield from map(Sound, points[:, :-1], starts, fits, *figures, strict=True)
+    numbers = ends.point[:, -1].astype(int).tolist()
+    samplings = list(map(plate.sampling, numbers, ends.value.tolist(), strict=True))
+    optima = Optima(objective, ends.point, samplings)
+    curvatures = diagonal(np.asarray(objective.derivatives(ends.point, samplings[0].curvature).curvature))
+    tangled = optima.errors**2 * curvatures / [[sampling.dispersion] for sampling in samplings] > TANGLED
+    weak = one_sided(objective, ends.point, optima.covariances, samplings, plate.nonlinear | tangled)
+    if not len(sound := np.flatnonzero((np.isfinite(optima.errors) & ~weak).all(axis=1))):
+        return []
+    starts = objective.solve_linear(origins[sound], objective.geometry.held)[:, :-1]
+    runs = map(Ends, *take(ends, sound), strict=True)
+    return list(zip(runs, starts, inferences(problem, optima.keep(sound)), strict=True))
 
 
-def _weak(plate: Plate, ends: Ends, covariances: Array, samplings: list[Sampling]) -> Mask:
-    """Whether `one_sided` might find a parameter that the data barely determine."""
-    objective, points = plate.objective, ends.point
-    spreads, weak = np.sqrt(covariances.diagonal(0, 1, 2)) / np.abs(points), np.zeros(len(points), bool)
-    curvatures = np.asarray(objective.derivatives(points, samplings[0].curvature).curvature).diagonal(0, 1, 2)
-    inflation = covariances.diagonal(0, 1, 2) * curvatures / [[sampling.dispersion] for sampling in samplings]
-    doubtful = (spreads > LOOSE) & (plate.nonlinear | (inflation > TANGLED))
-    for index in np.flatnonzero(doubtful.any(axis=0)).tolist():
-        rows = np.flatnonzero(doubtful[:, index])
-        geometry = objective.geometry.holding(np.arange(points.shape[1]) == index)
-        allowed = ends.value[rows] + [threshold(samplings[row]) for row in rows]
-        trial = points[rows]
-        for errors in ERRORS[1:]:
-            trial[:, index] = points[rows, index] * np.exp(errors * spreads[rows, index].clip(max=10))
-            found = _briefly(objective, starts=geometry.feasible(trial), geometry=geometry)
-            within = ~((found.value > allowed) & (found.status == Status.SETTLED))
-            rows, allowed, trial = rows[within], allowed[within], found.point[within]
-        weak[rows] = True
-    return weak
-
-
-def _result(problem: Problem, run: Deferred, fit: Sound, used: int, dropped: int) -> Result:
-    objective, (point, start, inference, _, value, error, iterations) = problem.objective, fit
-    steps = counted(iterations, "iteration")
-    message = f"The {objective.name} reached its minimum, {figure(value, 7)}, after {steps}."
-    fact = facts.Arrived(Landing(Sample(point, value, error), Optimum()), Optimum())
+def _result(
+    problem: Problem, run: Deferred, end: Ends, start: Array, inference: Inference, used: int, dropped: int
+) -> Result:
+    value, iterations = float(end.value), int(end.iterations)
+    reached = f"reached its minimum, {figure(value, 7)}, after {counted(iterations, 'iteration')}"
+    finding = Finding("converged", f"The {problem.objective.name} {reached}.")
+    fact = facts.Arrived(Landing(Sample(run.end, value, float(end.error)), Optimum()), Optimum())
     notice = inference.sampling.notice if inference.sampling else ""
     return Result(
-        verdict="converged", cause=None, culprits=[], message=message, period=None, checks=list(CHECKS),
-        method=METHOD, iterations=iterations, objective=value,
-        estimates=named(problem.names, point), start=named(problem.names, start), rows_used=used,
-        rows_dropped=dropped, at_bound=False, notices=[notice] * bool(notice), cautions=[], evidence=None,
-        inference=inference, run=run, fact=fact, finding=Finding("converged", message),
+        run=run, fact=fact, finding=finding, inference=inference, verdict="converged", method=METHOD,
+        message=finding.message, iterations=iterations, objective=value, checks=list(CHECKS),
+        estimates=named(problem.names, run.end), start=named(problem.names, start), rows_used=used,
+        rows_dropped=dropped, notices=[notice] * bool(notice),
     )  # fmt: skip

@@ -1,6 +1,6 @@
 """A fit as curves with bands, and as tables to export."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -55,9 +55,7 @@ def curves(result: Result, x: str | None = None, log_x: bool | None = None) -> C
     if result.groups is not None:
         for label, level in result.groups.items():
             if level.result and (own := curves(level.result, along.column, along.log_x)):
-                series += [
-                    replace(one, label=f"{label}, {one.label}".removesuffix(", ")) for one in own.series
-                ]
+                series += [replace(x, label=f"{label}, {x.label}".removesuffix(", ")) for x in own.series]
     else:
         drawn, parts = bands(result, along.rows), forecast.parts(along.rows, point)
         residuals = _fitted(result)["residual"]
@@ -65,25 +63,16 @@ def curves(result: Result, x: str | None = None, log_x: bool | None = None) -> C
             inner, outer = (band[:, span] if np.isfinite(band).any() else None for band in drawn[2:])
             errors = None if forecast.errors is None else forecast.errors[at]
             points = along.x[at], forecast.observed[at], errors, forecast.selection.rows[at], residuals[at]
-            series.append(
-                Series(label, *points, grid, drawn.fit[span], inner, outer, [part[span] for part in parts])
-            )
-    columns = tuple(name for name in forecast.columns if name not in forecast.categories)
-    return Curves(along.column, forecast.response, along.log_x, columns, along.held, series)
+            lines = grid, drawn.fit[span], inner, outer, [part[span] for part in parts]
+            series.append(Series(label, *points, *lines))
+    return Curves(along.column, forecast.response, along.log_x, tuple(forecast.numbers), along.held, series)
 
 
 def _estimates(result: Result) -> Columns:
     rows = result.table
-    return {
-        "parameter": [row.name for row in rows],
-        "estimate": [row.value for row in rows],
-        "std_error": [row.std_error for row in rows],
-        **_ends("", (row.interval for row in rows)),
-        result.inference.statistic_name: [row.statistic for row in rows],
-        "p_value": [row.p_value for row in rows],
-        "note": [row.note for row in rows],
-        "verdict": [result.verdict] * len(rows),
-    }
+    found = _fields(rows, parameter="name", estimate="value", std_error="std_error") | _ends(rows)
+    found |= _fields(rows, **{result.inference.statistic_name: "statistic"}, p_value="p_value", note="note")
+    return found | {"verdict": [result.verdict] * len(rows)}
 
 
 def _fitted(result: Result) -> Columns:
@@ -91,9 +80,8 @@ def _fitted(result: Result) -> Columns:
     table = forecast.table()
     with np.errstate(all="ignore"):
         fitted = forecast.mean(forecast.on(table)[1](result.run.end[None])[0])
-    given = {name: table[name].to_numpy() for name in table.columns} | {forecast.response: forecast.observed}
     made = {"row": forecast.selection.rows + 1, "fitted": fitted, "residual": forecast.observed - fitted}
-    return {"row": made["row"]} | _apart(given, made) | made
+    return {"row": made["row"]} | _beside(_arrays(table) | {forecast.response: forecast.observed}, made)
 
 
 def _curve(result: Result) -> Columns:
@@ -103,57 +91,53 @@ def _curve(result: Result) -> Columns:
     fit, errors, (lower, upper), outer = bands(result, along.rows)
     made = {"fitted": fit, "std_error": errors, "lower": lower, "upper": upper}
     made |= {"prediction_lower": outer[0], "prediction_upper": outer[1]}
-    made |= {
-        f"part_{number}": part for number, part in enumerate(forecast.parts(along.rows, result.run.end), 1)
-    }
-    return _apart({name: along.rows[name].to_numpy() for name in along.rows.columns}, made) | made
+    parts = enumerate(forecast.parts(along.rows, result.run.end), 1)
+    return _beside(_arrays(along.rows), made | {f"part_{number}": part for number, part in parts})
 
 
 def _predictions(result: Result) -> Columns:
     if (rows := result.predictions) is None:
         raise InputError("There are no predictions. Give a table of new rows, with --predict.")
-    made = level_columns(rows)
-    made |= {"estimate": [row.estimate for row in rows], "std_error": [row.std_error for row in rows]}
-    made |= _ends("", (row.interval for row in rows)) | _ends(
-        "prediction_", (row.prediction_interval for row in rows)
-    )
-    return _apart(dict(result.run.spec.predict), made) | made
+    made = level_columns(rows) | _fields(rows, estimate="estimate", std_error="std_error") | _ends(rows)
+    return _beside(result.run.spec.predict, made | _ends(rows, "prediction_", "prediction_interval"))
 
 
 def _inverted(result: Result) -> Columns:
     if (rows := result.inverted) is None:
         raise InputError("No unknowns were read off the curve. Give a table of responses, with --invert.")
-    made = {"estimate": [row.estimate for row in rows], **_ends("", (row.interval for row in rows))}
-    return _apart(dict(result.run.spec.invert), made) | made
+    return _beside(result.run.spec.invert, _fields(rows, estimate="estimate") | _ends(rows))
 
 
 def _levels(result: Result) -> Columns:
     if result.groups is None:
         raise InputError("There are no levels. Name a column to fit by, with --by.")
-    levels, made = result.groups.values(), Columns()
+    levels, made = list(result.groups.values()), Columns()
     tables = [{row.name: row for row in level.result.table} if level.result else {} for level in levels]
     for name in dict.fromkeys(name for table in tables for name in table):
         rows = [table.get(name) for table in tables]
-        made |= {
-            name: [row and row.value for row in rows],
-            f"{name}_std_error": [row and row.std_error for row in rows],
-        }
-        made |= _ends(f"{name}_", (row.interval if row else None for row in rows))
-    said = {
-        key: [getattr(level, key) for level in levels]
-        for key in ("verdict", "rows_used", "objective", "message", "caution")
-    }
-    return {"level": list(result.groups)} | said | _apart(made, said | {"level": None})
+        made |= _fields(rows, **{name: "value", f"{name}_std_error": "std_error"}) | _ends(rows, f"{name}_")
+    keys = "verdict", "rows_used", "objective", "message", "caution"
+    said = {"level": list(result.groups)} | _fields(levels, **{key: key for key in keys})
+    return said | _beside(made, said)
 
 
-def _ends(prefix: str, intervals: Iterable[tuple[float, float] | None]) -> Columns:
-    pairs = [pair or (None, None) for pair in intervals]
+def _fields(records: Sequence[object], /, **headings: str) -> Columns:
+    """For each heading, that field of every record. A record may be None."""
+    return {heading: [getattr(x, field, None) for x in records] for heading, field in headings.items()}
+
+
+def _ends(records: Sequence[object], prefix: str = "", field: str = "interval") -> Columns:
+    pairs = [getattr(record, field, None) or (None, None) for record in records]
     return {f"{prefix}lower": [low for low, _ in pairs], f"{prefix}upper": [high for _, high in pairs]}
 
 
-def _apart(given: Columns, made: Columns) -> Columns:
-    """The user's columns, renamed where ours would overwrite them."""
-    return {name + "_given" * (name in made): cells for name, cells in given.items()}
+def _arrays(frame: pd.DataFrame) -> Columns:
+    return {name: frame[name].to_numpy() for name in frame.columns}
+
+
+def _beside(given: Mapping[str, Any], made: Columns) -> Columns:
+    """The user's columns, renamed where ours would overwrite them, and then ours."""
+    return {name + "_given" * (name in made): cells for name, cells in given.items()} | made
 
 
 def _by_level(table: Callable[[Result], Columns], asked: str = "verdict") -> Callable[[Result], Columns]:
@@ -166,7 +150,7 @@ def _by_level(table: Callable[[Result], Columns], asked: str = "verdict") -> Cal
             return table(result)
         whole = pd.concat(parts)
         level = {"level": whole.index.get_level_values(0).to_numpy()}
-        return level | _apart({name: whole[name].to_numpy() for name in whole.columns}, level)
+        return level | _beside(_arrays(whole), level)
 
     return stacked
 

@@ -74,9 +74,8 @@ def fitting_levels(
         yield {label: levels[label] for label in labels if label in levels}, len(levels) / len(labels)
         levels[label] = _fitted_alone(frame, wanted[label], known.get(label))
     if not any(level.result for level in levels.values()):
-        raise InputError(
-            f"No level of {tree.name} can be fitted. For {labels[0]}: {levels[labels[0]].refusal}"
-        )
+        refusal = levels[labels[0]].refusal
+        raise InputError(f"No level of {tree.name} can be fitted. For {labels[0]}: {refusal}")
     yield {label: levels[label] for label in labels}, 1.0
 
 
@@ -84,13 +83,10 @@ def _fitted_alone(frame: DataFrame, spec: Spec, known: Level | None) -> Level:
     """The known fit still serves if all that changed is the rows left out of other levels."""
     try:
         problem = build(frame, spec)
-        if (
-            known
-            and known.result
-            and edited(known.spec, exclude=spec.exclude) == spec
-            and np.array_equal(np.asarray(known.result.run.problem.rows), np.asarray(problem.rows))
-        ):
-            return replace(known, spec=spec)
+        if known and known.result and edited(known.spec, exclude=spec.exclude) == spec:
+            rows = known.result.run.problem.rows
+            if np.array_equal(np.asarray(rows), np.asarray(problem.rows)):
+                return replace(known, spec=spec)
         result = diagnose(Run(problem, spec).finish())
     except InputError as error:
         return Level(spec, None, str(error))
@@ -148,23 +144,16 @@ def gathered(run: Run, levels: dict[str, Level]) -> Result:
     total = f"{counted(len(levels), 'level')} of {run.spec.by}"
     message = f"Each of the {total} has its own fit, and all converged."
     if failed:
-        message = (
-            f"Of the {total}, {listed(failed)} did not converge. For {failed[0]}: {levels[failed[0]].message}"
-        )
+        first_words = f"For {failed[0]}: {levels[failed[0]].message}"
+        message = f"Of the {total}, {listed(failed)} did not converge. {first_words}"
     refused = bool(failed) and first.verdict == "converged"
     finding = Finding("undefined", message, "data") if refused else replace(first.finding, message=message)
 
     def merged(part: Callable[[Result], list[Estimate]]) -> list[Estimate]:
-        return [
-            Estimate(f"{x.name}[{label}]", x.value, x.std_error, x.statistic, x.p_value, x.interval, x.note)
-            for label, fit in fits.items()
-            for x in part(fit)
-        ]
+        return [Estimate(f"{x.name}[{label}]", *x[1:]) for label, fit in fits.items() for x in part(fit)]
 
     def named(part: str) -> dict[str, Any]:
-        return {
-            f"{name}[{label}]": x for label, fit in fits.items() for name, x in getattr(fit, part).items()
-        }
+        return {f"{name}[{at}]": x for at, fit in fits.items() for name, x in getattr(fit, part).items()}
 
     def in_order(part: str, cells: Cells) -> list[Any] | None:
         """For new rows that each name their level."""

@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -17,7 +18,7 @@ from ..inference import quantile
 from ..models.parts.charts import curve_grid
 from ..models.parts.forecasts import sweep
 from ..models.parts.rows import blamed_on, weighting
-from ..numerics.arrays import Array, Index
+from ..numerics.arrays import Array, Index, Mask
 from ..numerics.cancellation import checkpoint
 from ..problem.forecast import Forecast
 from ..result import Result
@@ -38,9 +39,8 @@ class Bands(NamedTuple):
 
 def forecast_of(result: Result, purpose: str) -> Forecast:
     if (forecast := result.run.problem.report.forecast) is None:
-        raise InputError(
-            f"The {result.run.spec.model} model predicts no response, so there is nothing to {purpose}."
-        )
+        model = result.run.spec.model
+        raise InputError(f"The {model} model predicts no response, so there is nothing to {purpose}.")
     return forecast
 
 
@@ -61,9 +61,7 @@ def bands(result: Result, frame: DataFrame, forecast: Forecast | None = None) ->
             spread += (((outputs(point + some) - outputs(point - some)) / (2 * NUDGE)) ** 2).sum(axis=0)
         spread, sides = np.sqrt(spread), np.array([[-1.0], [1.0]])
         reach = sides * quantile(inference.sampling.degrees)
-        error = np.abs(forecast.mean(centre + NUDGE * spread) - forecast.mean(centre - NUDGE * spread)) / (
-            2 * NUDGE
-        )
+        error = np.ptp(forecast.mean(centre + NUDGE * sides * spread), axis=0) / (2 * NUDGE)
         found[1, rows], found[2:4, rows] = error, np.sort(forecast.mean(centre + reach * spread), axis=0)
         if (variance := inference.sampling.variance) is not None:
             noise = variance / _weights(result, forecast, frame, found[0])[rows]
@@ -81,19 +79,15 @@ def predict(result: Result, frame: DataFrame) -> list[Prediction]:
     for row in zip(*levels.values(), strict=True):
         chances = {name: x.estimate for name, x in zip(levels, row, strict=True) if x.estimate is not None}
         likeliest = max(row, key=lambda each: each.estimate or 0.0)
-        found.append(
-            replace(likeliest, level=max(chances, key=chances.__getitem__, default=None), chances=chances)
-        )
+        level = max(chances, key=chances.__getitem__, default=None)
+        found.append(replace(likeliest, level=level, chances=chances))
     return found
 
 
 def _listed(found: Bands) -> list[Prediction]:
     fit, errors, confidence, prediction = found
     rows = zip(fit.tolist(), errors.tolist(), confidence.T.tolist(), prediction.T.tolist(), strict=True)
-    return [
-        Prediction(_known(value), _known(error), _pair(inner), _pair(outer))
-        for value, error, inner, outer in rows
-    ]
+    return [Prediction(_known(y), _known(error), *map(_pair, pairs)) for y, error, *pairs in rows]
 
 
 def invert(result: Result, frame: DataFrame) -> list[Inverted]:
@@ -102,14 +96,11 @@ def invert(result: Result, frame: DataFrame) -> list[Inverted]:
     with blamed_on("--invert"):
         if (along := sweep(forecast)) is None or not np.ptp(along.x):
             raise InputError("The fit has no curve along a column of numbers that varies.")
-        if lacking := [
-            name for name in forecast.columns if name != along.column and name not in frame.columns
-        ]:
-            raise InputError(
-                f"The table also needs {listed(lacking)}, to say which curve each row is read from."
-            )
+        others = [name for name in forecast.columns if name != along.column]
+        if lacking := listed(name for name in others if name not in frame.columns):
+            raise InputError(f"The table also needs {lacking}, to say which curve each row is read from.")
         response = quantity(forecast.response, frame.columns)
-        given = Selection(frame, dict.fromkeys([*response.columns, *set(forecast.columns) - {along.column}]))
+        given = Selection(frame, [*response.columns, *others])
         responses = np.full(len(frame), np.nan)
         responses[given.rows] = response.numbers(given)
         grid = np.union1d(curve_grid(along.x, along.log_x)[0][::SPACING], along.x.max())
@@ -117,36 +108,26 @@ def invert(result: Result, frame: DataFrame) -> list[Inverted]:
         for rows in np.array_split(given.rows, 1 + len(given.rows) * len(grid) * 10 // CELLS):
             checkpoint()
             found[:, rows] = _read_off(result, frame.iloc[rows], along.column, grid, responses[rows])
-    return [
-        Inverted(_known(y), _known(x), _pair([low, high]))
-        for y, (x, low, high) in zip(responses.tolist(), found.T.tolist(), strict=True)
-    ]
+    readings = zip(responses.tolist(), *found.tolist(), strict=True)
+    return [Inverted(_known(y), _known(x), _pair(ends)) for y, x, *ends in readings]
 
 
 def _read_off(result: Result, frame: DataFrame, column: str, grid: Array, responses: Array) -> Array:
     """The x for each response, then the ends of its interval. NaN unless the curve crosses it just once."""
-    forecast, each = forecast_of(result, "invert"), np.arange(len(frame))
+    forecast, sampling, each = forecast_of(result, "invert"), result.inference.sampling, np.arange(len(frame))
 
     def excess(x: Array, rows: Index) -> Array:
         """Of the curve over the response, and then of the response's distance from it over the band's."""
-        found = bands(result, frame.iloc[rows].assign(**{column: forecast.cells(column, x)}))
-        sampling = result.inference.sampling
+        new, y = frame.iloc[rows].assign(**{column: forecast.cells(column, x)}), responses[rows]
+        found = bands(result, new)
         low, high = found.prediction if sampling and sampling.variance is not None else found.confidence
-        return np.array(
-            [found.fit - responses[rows], np.maximum(low - responses[rows], responses[rows] - high)]
-        )
+        return np.array([found.fit - y, np.maximum(low - y, y - high)])
 
-    def root(part: int, wanted: Any, left: Array, right: Array, otherwise: float) -> Array:
-        places = np.full(len(frame), otherwise)
+    def root(part: int, wanted: Mask, left: Array, right: Array, otherwise: float) -> Array:
+        places, bracket = np.full(len(frame), otherwise), tuple(np.sort([left, right], axis=0)[:, wanted])
         if wanted.any():
-            bracket = np.minimum(left, right)[wanted], np.maximum(left, right)[wanted]
-            solved = cast(Any, find_root)(
-                lambda x, rows: excess(x, rows)[part],
-                bracket,
-                args=(each[wanted],),
-                tolerances={"xrtol": 1e-9},
-            )
-            places[wanted] = solved.x
+            solve = partial(cast(Any, find_root), args=(each[wanted],), tolerances={"xrtol": 1e-9})
+            places[wanted] = solve(lambda x, rows: excess(x, rows)[part], bracket).x
         return places
 
     curve, outside = excess(np.tile(grid, len(frame)), each.repeat(len(grid))).reshape(2, len(frame), -1)

@@ -69,9 +69,6 @@ class Substituted(Objective):
         change[:, index, index] = 1 / slope
         gradient, matrix = (local.gradient[:, None] @ change)[:, 0], local.curvature
         if matrix is not None and curvature == "exact":
-            matrix = matrix - (local.gradient[:, index] / slope)[:, None, None] * np.asarray(
-                quantity.curvature
-            )
-        return Derivatives(
-            local.value, gradient, None if matrix is None else change.swapaxes(1, 2) @ matrix @ change
-        )
+            pull = local.gradient[:, index] / slope
+            matrix = matrix - pull[:, None, None] * np.asarray(quantity.curvature)
+        return Derivatives(local.value, gradient, None if matrix is None else change.mT @ matrix @ change)

@@ -2,16 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+lazy from statistics import NormalDist
+
+lazy from scipy.special import stdtrit
 
 from ..numerics.arrays import Array
 from ..problem import Sampling
-from .intervals import LEVEL
+
+LEVEL = 0.95
 
 
-@dataclass(frozen=True)
-class Estimate:
+@cache
+def quantile(degrees: int | None) -> float:
+    """The standard errors from an estimate to the end of its Wald interval."""
+    if degrees is None:
+        return NormalDist().inv_cdf((1 + LEVEL) / 2)
+    return float(stdtrit(degrees, (1 + LEVEL) / 2))
+
+
+class Estimate(NamedTuple):
     name: str
     value: float
     std_error: float | None = None

@@ -1,28 +1,23 @@
 """Profile-likelihood intervals: the values that a likelihood-ratio test would not reject."""
 
-from functools import cache
-lazy from statistics import NormalDist
+from typing import Any, NamedTuple
 
 import numpy as np
-lazy from scipy.optimize import brentq
-lazy from scipy.special import chdtri, fdtri, stdtrit
+lazy from scipy.special import chdtri, fdtri
 
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, Mask, diagonal, where
 from ..probes import Profile
 from ..problem import Objective, Sampling
+from .estimates import LEVEL, quantile
 
-LEVEL = 0.95
-STRIDES = 40  # To each side, at most.
-FAR = 1e3  # Strides of the first length. A profile that has levelled off by then will not rise again.
-CLOSE = 1e-6  # An end is found once the root of the profile's height is right to this share.
-
-
-@cache
-def quantile(degrees: int | None) -> float:
-    """The standard errors from an estimate to the end of its Wald interval."""
-    if degrees is None:
-        return NormalDist().inv_cdf((1 + LEVEL) / 2)
-    return float(stdtrit(degrees, (1 + LEVEL) / 2))
+REFITS = 45  # To each side, at most.
+FAR = 500  # Times as far as Wald's end. Beyond that a profile is given up, unless it rises fast enough
+PATIENCE = 30  # to reach the threshold within so many more doublings.
+STEEP = 3  # A root so far above 1 tells only that the end is passed, and would make the secant creep.
+CLOSE = 1e-6  # An end is found once the root of the profile's height is right to this share,
+NARROW = 1e-4  # or else, at a jump or a wall, once the end itself is.
+LOOSE = 0.3  # A parameter may be barely determined if its standard error is this share of itself.
+SUSPECTS = 8  # Only so many are looked at.
 
 
 def threshold(sampling: Sampling, dimensions: int = 1, level: float = LEVEL) -> float:
@@ -41,25 +36,74 @@ def ranges(objective: Objective) -> tuple[Array, Array]:
     return geometry.lower, np.where(shares, np.minimum(geometry.upper, 1.0), geometry.upper)
 
 
-def crossing(profile: Profile, rise: float, stride: float) -> float:
-    """Where the profile has risen that much on the side of `stride`, or else where the range ends."""
-    index, lowest = profile.held[0], float(profile.objective.value(profile.anchor[None])[0])
-    place, end = float(profile.anchor[index]), float(ranges(profile.objective)[int(stride > 0)][index])
+class _Refit(NamedTuple):
+    point: Array
+    place: Array  # Of the held parameter, with the sign that makes it grow away from the optimum.
+    root: Array  # Of the profile's height, which is nearly straight. It is 1 at the end of the interval.
 
-    def excess(place: float) -> float:  # The root of the height is nearly straight.
-        height = np.nan_to_num(profile.at(place).value - lowest, nan=2 * rise)
-        miss = float(np.sqrt(max(height, 0) / rise) - 1)
-        return miss if abs(miss) > CLOSE else 0.0
 
-    walled, first = False, stride
-    for left in range(STRIDES, 0, -1):
-        ahead = min(place + stride, end) if stride > 0 else max(place + stride, end)
-        if np.isnan(profile.at(ahead).value):
-            stride, walled = (ahead - place) / 2, True
-        elif (short := -excess(ahead)) <= 0:
-            return float(brentq(excess, place, ahead, xtol=CLOSE * abs(ahead - place)))
-        elif ahead == end or (stride / first > FAR and left * (-short - excess(place)) < short):
-            return end
-        else:
-            place, stride = ahead, stride * (1 if walled else 2)
-    return place if walled else end
+@np.errstate(all="ignore")
+def profile_ends(objective: Objective, index: int, optima: Array, steps: Array, rises: Array) -> Array:
+    """For each optimum, where one parameter's profile has risen that much, or else where its range ends.
+
+    `steps` lead to the upper ends of Wald's intervals. All ends are sought in one batch, by the secant
+    method. Where that would leap, the stride is only doubled; where it would leave a bracket, that is halved.
+    """
+    profile, rises = Profile(objective, [index], optima[0]), np.tile(rises, 2)
+    anchors, steps = np.vstack([optima, optima]), np.vstack([-steps, steps])
+    sides, lowest = np.repeat([-1.0, 1.0], len(optima)), objective.value(anchors)
+    wald = np.nan_to_num(np.abs(steps[:, index]))
+    lower, upper = (side[index] for side in ranges(objective))
+    origin, edge = sides * anchors[:, index], np.where(sides > 0, upper, -lower)
+    inside = last = _Refit(anchors, origin, np.zeros(len(anchors)))
+    before, outside = _Refit(anchors - steps, origin - wald, last.root - 1), np.full(len(anchors), np.inf)
+    hidden = rises <= objective.error(anchors, lowest) / CLOSE  # By rounding, so Wald's end must do.
+    ends = np.where(hidden, origin + wald, np.nan)
+    for _ in range(REFITS):
+        secant = last.place + (1 - last.root) * (last.place - before.place) / (last.root - before.root)
+        doubled, bracketed = np.minimum(2 * inside.place - origin + wald / 2, edge), np.isfinite(outside)
+        usable = (inside.place <= secant) & (secant <= doubled) & (secant < outside)
+        places = np.where(usable, secant, np.where(bracketed, (inside.place + outside) / 2, doubled))
+
+        found = usable & (np.abs((1 - last.root) * (1 - before.root)) < CLOSE)  # The secant's own error.
+        far = inside.place - origin > FAR * wald  # There, it is rounding that makes a wall or a jump.
+        levelled = far & ~bracketed & (PATIENCE * (last.root - before.root) < 1 - last.root)
+        closed = outside - inside.place < NARROW * np.minimum(inside.place - origin, np.abs(inside.place))
+        otherwise = np.where((outside < edge) & ~far, inside.place, edge)
+        ends = np.where(np.isnan(ends) & found, secant, ends)
+        ends = np.where(np.isnan(ends) & (closed | levelled | (inside.place >= edge)), otherwise, ends)
+        if not (going := np.isnan(ends)).any():
+            break
+
+        goals, values = inside.point.copy(), np.full(len(anchors), np.nan)
+        goals[:, index] = sides * places
+        goals[going], values[going], _ = profile.refit(goals[going], [last.point[going], before.point[going]])
+        new = _Refit(goals, places, np.sqrt((values - lowest).clip(0) / rises))
+        inside, outside = where(new.root < 1, new, inside), np.where(new.root < 1, outside, places)
+        last, before = where(new.root < STEEP, new, last), where(new.root < STEEP, last, before)
+    return np.asarray(sides * np.where(np.isnan(ends), otherwise, ends)).reshape(2, -1).T
+
+
+def one_sided(
+    objective: Objective, optima: Array, covariances: Array, samplings: list[Sampling], among: Any = True
+) -> Mask:
+    """The parameters that can grow by four standard errors, on a log scale, and stay within the interval."""
+    weak, geometry, first = np.zeros(optima.shape, bool), objective.geometry, samplings[0]
+    spreads = np.sqrt(diagonal(covariances)) / np.abs(optima)
+    doubtful = among & (spreads > LOOSE) & (optima != 0)
+    doubtful[:, list(first.nuisance)] = False
+    if objective.convex or first.regular or first.scatter is not None:
+        return weak
+    for index in np.flatnonzero(doubtful.any(axis=0))[:SUSPECTS].tolist():
+        profile, rows = Profile(objective, [index], optima[0], 30), np.flatnonzero(doubtful[:, index])
+        allowed = objective.value(optima[rows]) + [threshold(samplings[row]) for row in rows]
+        trail = [optima[rows]]
+        for errors in (0.5, 1, 2, 4):
+            goals = trail[0].copy()
+            goals[:, index] = optima[rows, index] * np.exp(errors * spreads[rows, index].clip(max=10))
+            possible = (geometry.lower[index] <= goals[:, index]) & (goals[:, index] <= geometry.upper[index])
+            points, values, _ = profile.refit(np.where(possible[:, None], goals, np.nan), trail)
+            within = possible & (values < allowed)
+            rows, allowed, trail = rows[within], allowed[within], [points[within], trail[0][within]]
+        weak[rows, index] = True
+    return weak

@@ -1,119 +1,94 @@
-"""The final table: profile intervals in place of Wald's, and a row for each derived quantity.
+"""The final table: profile intervals where Wald's will not do, and a row for each derived quantity."""
 
-Everything here takes a batch of optima of one objective, so that it serves one fit or a whole plate.
-"""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
-from ..numerics.arrays import Array
-from ..optimize.loop import solve
-from ..optimize.methods import Status, safe_method
-from ..probes import Profile, affordable
+from ..numerics.arrays import Array, Index, apply, diagonal, dot, edited
+from ..numerics.derivatives import Curvature
+from ..numerics.spectrum import Spectrum, natural_scale
 from ..problem import Objective, Sampling
 from .derived import Substituted, differentiated
-from .estimates import Estimate, Inference
-from .intervals import CLOSE, FAR, crossing, quantile, ranges, threshold
-lazy from ..formulas import Expression
+from .estimates import Estimate, quantile
+from .intervals import profile_ends, ranges, threshold
+lazy from ..formulas import Evaluator
 
-ITERATIONS = 40  # About as many as the two ends of one interval take.
-SECANTS = 7
-
-
-def can_profile(objective: Objective, sampling: Sampling) -> bool:
-    """A sandwich has no profile; and with too many rows or parameters, it would take minutes."""
-    return sampling.scatter is None and affordable(objective) >= ITERATIONS * objective.geometry.dimension
+SAMPLED = 2_000  # Rows, on which it is tried whether the objective is defined at the end of an interval.
 
 
-@np.errstate(all="ignore")
-def tables(
-    objective: Objective, points: Array, fits: Sequence[Inference], derived: Mapping[str, Expression]
-) -> list[list[Estimate]]:
-    """For each fit. All or none of them have standard errors, and all or none are profiled."""
-    rows, first = [list(fit.estimates) for fit in fits], fits[0]
-    quantities = {name: expression.bind({}) for name, expression in derived.items()}
-    if first.covariance is None:
-        for name, quantity in quantities.items():
-            for table, value in zip(rows, differentiated(quantity, points).value.tolist(), strict=True):
-                table.append(Estimate(name, value, note="derived"))
-        return rows
-    samplings = [fit.sampling for fit in fits if fit.sampling]
-    rises = np.array([threshold(sampling) for sampling in samplings])
-    reach = np.array([quantile(sampling.degrees) for sampling in samplings])
-    # A point may end in parameters that are not shown.
-    covariances = np.zeros((*points.shape, points.shape[1]))
-    covariances[:, : len(rows[0]), : len(rows[0])] = [fit.covariance for fit in fits]
-
-    for index in [i for i, row in enumerate(rows[0]) if row.interval and first.profiled]:
-        steps = covariances[:, index] * (reach / np.sqrt(covariances[:, index, index]))[:, None]
-        for table, (low, high) in zip(
-            rows, _ends(objective, index, points, steps, rises).tolist(), strict=True
-        ):
-            table[index] = replace(table[index], interval=(low, high))
-
-    for name, quantity in quantities.items():
-        values, gradients, *_ = differentiated(quantity, points)
-        moves = (covariances @ gradients[:, :, None])[:, :, 0]
-        errors = np.sqrt((moves * gradients).sum(axis=1))  # The delta method.
-        ends = values[:, None] + np.outer(reach * errors, [-1, 1])
-        usable = np.flatnonzero(np.isfinite(values + errors) & (errors > 0))
-        if first.profiled and objective.geometry.plain and len(usable):
-            # It replaces the parameter that sways it most.
-            index = int(
-                np.abs(gradients * np.sqrt(covariances.diagonal(0, 1, 2)))[usable].sum(axis=0).argmax()
-            )
-            inner = Substituted(objective, quantity, index, float(np.median(points[usable, index])))
-            anchors, steps = points.copy(), moves * (reach / errors)[:, None]
-            anchors[:, index], steps[:, index] = values, reach * errors
-            ends[usable] = _ends(inner, index, anchors[usable], steps[usable], rises[usable])
-        for table, value, error, (low, high) in zip(
-            rows, values.tolist(), errors.tolist(), ends.tolist(), strict=True
-        ):
-            known = np.isfinite(value + error) and error > 0
-            row = Estimate(name, value, note="derived")
-            table.append(replace(row, std_error=error, interval=(low, high)) if known else row)
-    return rows
+def inverses(objective: Objective, points: Array, curvature: Curvature) -> Array:
+    """The inverse curvature in the user's parameters; NaN unless it is positive in every direction."""
+    local = objective.local(points, curvature)
+    spectrum = Spectrum.of(local, natural_scale(local))
+    values = np.where(spectrum.values > 0, spectrum.values, np.nan)
+    root = objective.geometry.frame(points) @ spectrum.axes / np.sqrt(values)[:, None]
+    return np.asarray(root @ root.swapaxes(1, 2))
 
 
-def _ends(objective: Objective, index: int, points: Array, steps: Array, rises: Array) -> Array:
-    """Both ends of one parameter's interval, for each point. `steps` lead to the upper ends of Wald's.
+class Optima:
+    """Of one objective. All are sampled alike, but for their noise and their degrees of freedom."""
 
-    The root of the profile's height is nearly straight, so the secant method finds most ends in a few
-    refits, all in one batch. The others are left to `crossing`, which is slower and surer.
-    """
-    anchors, strides, goals = np.vstack([points, points]), np.vstack([-steps, steps]), np.tile(rises, 2)
-    lowest, ends = objective.value(anchors), np.full(len(anchors), np.nan)
-    perfect = goals <= objective.error(anchors, lowest) / CLOSE  # Rounding would hide the profile.
-    ends[perfect] = (anchors + strides)[perfect, index]
-    geometry, method = objective.geometry.holding(np.arange(points.shape[1]) == index), safe_method(objective)
-    lower, upper = (side[index] for side in ranges(objective))
-    rows = np.flatnonzero(~perfect & (method.needs not in ("em", "mm")))
-    last, last_root, trial = anchors[rows], np.zeros(len(rows)), (anchors + strides / 2)[rows]
-    for _ in range(SECANTS):
-        inside = (lower < trial[:, index]) & (trial[:, index] < upper) & np.isfinite(trial).all(axis=1)
-        rows, last, last_root, trial = rows[inside], last[inside], last_root[inside], trial[inside]
-        if not len(rows):
-            break
-        found = solve(
-            objective, method, geometry.feasible(trial), limit=ITERATIONS, tol=CLOSE, geometry=geometry
-        )
-        root = np.sqrt((found.value - lowest[rows]) / goals[rows])
-        move = (found.point - last) * ((1 - root) / (root - last_root))[:, None]
-        rising = (root - last_root) * (found.point - last)[:, index] * strides[rows, index] > 0
-        sound = (
-            (found.status == Status.SETTLED) & rising & (np.abs(move[:, index] / strides[rows, index]) < 2)
-        )
-        done = sound & (np.abs((1 - root) * (1 - last_root)) < CLOSE)  # The error after one more step.
-        ends[rows[done]] = (found.point + move)[done, index]
-        on = sound & ~done
-        rows, last, last_root, trial = rows[on], found.point[on], root[on], (found.point + move)[on]
-    for row in np.flatnonzero(np.isnan(ends)).tolist():
-        profile, stride = Profile(objective, [index], anchors[row]), strides[row, index]
-        ends[row] = end = crossing(profile, goals[row], stride / 2)
-        # Far out, a profile that ends without having risen enough was ended by rounding.
-        far = np.isfinite(end) and (end - anchors[row, index]) / stride > FAR
-        if far and profile.at(end).value < lowest[row] + goals[row] * (1 - 1 / FAR):
-            ends[row] = upper if stride > 0 else lower
-    return ends.reshape(2, -1).T
+    def __init__(self, objective: Objective, points: Array, samplings: Sequence[Sampling]) -> None:
+        self.objective, self.points, self.samplings = objective, points, samplings
+        inverse = inverses(objective, points, samplings[0].curvature)
+        self.covariances = np.array([sampling.dispersion for sampling in samplings])[:, None, None] * inverse
+        if (scatter := samplings[0].scatter) is not None:
+            bread = inverse @ objective.geometry.dual.T
+            self.covariances = bread @ scatter @ bread.mT
+        self.errors = np.sqrt(diagonal(self.covariances))
+        self.reach = np.array([quantile(sampling.degrees) for sampling in samplings])  # In standard errors.
+        # How far each profile may rise. A sandwich rescales that as it does the variance.
+        self.rises = (self.reach[:, None] * self.errors) ** 2 / diagonal(inverse) / 2
+
+    def keep(self, rows: Index) -> Optima:
+        arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return edited(self, samplings=[self.samplings[row] for row in rows], **arrays)
+
+    def ends(self, index: int) -> Array:
+        steps = self.covariances[:, index] * (self.reach / self.errors[:, index])[:, None]
+        return profile_ends(self.objective, index, self.points, steps, self.rises[:, index])
+
+    def profiled(self, tables: list[list[Estimate]]) -> None:
+        for index in [index for index, row in enumerate(tables[0]) if row.interval]:
+            for table, (low, high) in zip(tables, self.ends(index).tolist(), strict=True):
+                table[index] = table[index]._replace(interval=(low, high))
+
+    def in_range(self, table: list[Estimate]) -> None:
+        """For one fit. Only an interval that leaves its parameter's range is replaced by the profile's."""
+        objective, [point], (lower, upper) = self.objective, self.points, ranges(self.objective)
+        ends = np.array([row.interval or (row.value, row.value) for row in table])
+        outside = (ends[:, 0] < lower) | (ends[:, 1] > upper)
+        doubtful = ~outside & (ends[:, 0] < 0) & (point > 0)  # A formula may imply a range, as log(s) does.
+        if doubtful.any() and not objective.convex:
+            tried = np.where(np.eye(len(point), dtype=bool)[doubtful], ends[:, 0], point)
+            outside[doubtful] = np.isnan(objective.sample(SAMPLED).value(tried))
+        found: dict[str, Array] = {}  # Interchangeable parameters, as of levels with one count, share theirs.
+        for index in np.flatnonzero(outside).tolist():
+            alike = " ".join(f"{x:.7g}" for x in (*ends[index], lower[index], upper[index]))
+            if index in self.samplings[0].nuisance:  # Its profile can meet a curved boundary, and take long.
+                found[alike] = ends[index].clip(lower[index], upper[index])
+            elif alike not in found:
+                [found[alike]] = self.ends(index)
+            table[index] = table[index]._replace(interval=tuple(found[alike].tolist()))
+
+    def derived(self, name: str, quantity: Evaluator, profiled: bool) -> list[Estimate]:
+        """Its row for each fit. The standard error is by the delta method."""
+        values, gradients, *_ = differentiated(quantity, self.points)
+        moves = apply(self.covariances, gradients)
+        errors = np.sqrt(dot(moves, gradients))
+        known, widths = np.isfinite(values + errors) & (errors > 0), self.reach * errors
+        ends = values[:, None] + np.outer(widths, [-1, 1])
+        if profiled and self.objective.geometry.plain and known.any():
+            index = int(np.abs(gradients * self.errors)[known].sum(axis=0).argmax())  # It sways it most.
+            inner = Substituted(self.objective, quantity, index, float(np.median(self.points[known, index])))
+            anchors, steps = self.points.copy(), moves * (self.reach / errors)[:, None]
+            anchors[:, index], steps[:, index] = values, widths
+            rises = np.array([threshold(sampling) for sampling in self.samplings])
+            ends[known] = profile_ends(inner, index, anchors[known], steps[known], rises[known])
+        rows = zip(values.tolist(), errors.tolist(), ends.tolist(), known.tolist(), strict=True)
+        return [
+            Estimate(name, value, error, interval=tuple(pair), note="derived")
+            if sure
+            else Estimate(name, value, note="derived")
+            for value, error, pair, sure in rows
+        ]

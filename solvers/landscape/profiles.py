@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry import Sphere
-from ..inference.intervals import crossing, ranges, threshold
+from ..inference.intervals import profile_ends, ranges, threshold
 from ..numerics.arrays import Array
 from ..probes import Profile
 from ..problem import Sampling
@@ -59,8 +59,10 @@ def profile(result: Result, index: int) -> ProfileCurve:
     lower, upper = (side[index] for side in ranges(problem.objective))
     line = axis_plane(problem, [index], best, profiled=True)
     with np.errstate(all="ignore"):
-        valley = Profile(problem.objective, [index], best)
-        low, high = (crossing(valley, rise, side * reach / SPREAD) if rise else np.nan for side in (-1, 1))
+        valley, step = Profile(problem.objective, [index], best), np.eye(len(best))[[index]] * reach / SPREAD
+        low = high = np.nan
+        if rise:
+            [(low, high)] = profile_ends(problem.objective, index, best[None], 2 * step, np.array([rise]))
         sides = np.where(
             np.isfinite([low, high]), BEYOND * (np.array([low, high]) - best[index]), [-reach, reach]
         )

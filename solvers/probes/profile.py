@@ -49,17 +49,21 @@ class Profile:
 
     @np.errstate(all="ignore")
     def refit(self, goals: Array, trail: Sequence[Array] = ()) -> tuple[Array, Array, Array]:
-        """The points with the others at their best; their values, or NaN; and the errors of those."""
+        """The points with the others at their best; their values, or NaN; and the errors of those.
+
+        `trail` has points seen in the valley, the nearest first: each for all goals, or one for each goal.
+        """
         if not self.geometry.dimension:
             ends = self._solve(self.geometry.feasible(goals))
             return ends.point, np.where(ends.value == np.inf, np.nan, ends.value), ends.error
         points, (values, errors) = goals.copy(), np.full((2, len(goals)), np.nan)
+        trail = [np.broadcast_to(seen, goals.shape) for seen in trail or [self.anchor]]
         usable = np.flatnonzero(np.isfinite(goals).all(axis=1))
         for first in range(0, len(usable), batch_size(self.objective)):
             rows = usable[first : first + batch_size(self.objective)]
-            aims, bases = goals[rows], np.tile(trail[0] if trail else self.anchor, (len(rows), 1))
+            aims, bases = goals[rows], trail[0][rows]
             for _ in range(LEGS):
-                starts, share = self._leg(aims, bases, trail[1:])
+                starts, share = self._leg(aims, bases, [seen[rows] for seen in trail[1:]])
                 ends, rows, whole = self._solve(starts[share > 0]), rows[share > 0], share[share > 0] == 1
                 for result, part in zip((points, values, errors), ends, strict=False):
                     result[rows[whole]] = part[whole]

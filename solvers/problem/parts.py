@@ -13,7 +13,7 @@ from ..core.spec import Spec
 from ..geometry import Geometry
 from ..numerics.arrays import Array, Index, Mask
 from ..numerics.derivatives import Curvature
-from .forecast import Forecast
+from .forecast import Forecast, Outputs
 from .objective import Objective
 lazy from ..formulas import Expression
 
@@ -116,6 +116,13 @@ class Report[Own: Objective]:
     def prediction(self) -> Forecast | None:
         """What new rows are told. It need not be the response: it may be a hazard ratio, or a level."""
         return self.forecast
+
+    def likeness(self, rows: Index) -> Outputs | None:
+        """What another model must match in those rows, to contain this one. Usually the mean response."""
+        if (forecast := self.forecast) is None or not forecast.complete:
+            return None
+        outputs = forecast.on(forecast.table(rows))[1]
+        return lambda points: forecast.mean(outputs(points))
 
     def sampling(self, point: Array) -> Sampling | str:
         """What standard errors rest on, or why there are none."""

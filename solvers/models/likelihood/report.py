@@ -48,6 +48,10 @@ class DensityReport(Report[Density]):
         positive = [i for name in density.expressions if ranges[name].low == 0 for i in density.direct(name)]
         return Sampling("exact", statistics=statistics, nuisance=tuple(positive))
 
+    def likeness(self, rows: Index) -> Outputs:
+        """Two distributions with one mean can still differ, so it is each row's log-likelihood."""
+        return partial(self.objective.formula.outputs, rows=rows)
+
     def charts(self, point: Array) -> tuple[Chart, ...]:
         if not self._groups or (len(self._groups) > 1 and not self.forecast.categories):
             return self._means(point)

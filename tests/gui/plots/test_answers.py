@@ -269,10 +269,10 @@ def test_estimates_do_not_wait_for_their_profiles(user, tmp_path, monkeypatch):
         assert release.wait(60)
         return ends(*given)
 
-    release, ends = Event(), table._ends
+    release, ends = Event(), table.profile_ends
     open_table(user, tmp_path, x=[1, 2, 3, 4], y=[2.1, 3.9, 6.1, 7.9])
     panel = user.tab("Estimates")
-    monkeypatch.setattr(table, "_ends", slow)
+    monkeypatch.setattr(table, "profile_ends", slow)
     user.space.edit(model="nonlinear", formula="y ~ a*x")
     user.qtbot.waitUntil(
         lambda: "Finding" in panel.note.text() and panel.grid.cells.rows == 1, timeout=60_000

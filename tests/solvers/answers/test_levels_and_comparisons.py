@@ -48,6 +48,29 @@ def test_likelihoods_get_the_likelihood_ratio_test_on_the_same_rows():
         fit(crabs, "linear", "weight ~ color", against="log(weight) ~ color")
 
 
+@pytest.mark.parametrize(
+    ("small", "large", "nested"),
+    [
+        ("exponential(rate)", "weibull(shape, scale)", True),
+        ("normal(m, s)", "student_t(df, m, scale)", True),
+        ("gamma(shape, rate)", "normal(a + b*conc, s)", False),
+        ("normal(m, s)", "gev(m, s, k)", False),
+    ],
+)
+def test_distributions_with_one_mean_need_not_be_nested(small, large, nested):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"y": 9 + random.standard_t(4, 80), "conc": random.random(80)})
+    found = fit(frame, "likelihood", f"y ~ {large}", against=f"y ~ {small}").comparison
+    assert found.test == ("likelihood-ratio" if nested else None)
+
+
+def test_nesting_needs_the_same_noise_but_not_the_same_terms():
+    crabs = EXAMPLES["crabs"].load().frame
+    large = fit(crabs, "negative-binomial", "satell ~ weight + width")
+    assert compare(large, fit(crabs, "negative-binomial", "satell ~ I(weight + width)")).degrees == 1
+    assert compare(fit(crabs, "poisson", "satell ~ weight"), fit(crabs, "linear", "satell ~ 1")).test is None
+
+
 def test_each_level_has_its_own_fit_and_its_own_new_rows(puromycin):
     result = fit(
         puromycin,

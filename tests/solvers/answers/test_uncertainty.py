@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from scipy.stats import binom, chi2, f
 
 from datasets import EXAMPLES
 from solvers import InputError, Spec, curves, fit, invert, predict
@@ -34,6 +35,29 @@ def test_a_side_that_is_never_reached_is_open():
     result = fit(frame, "nonlinear", "y ~ V*x/(K + x); slope = V/K", remedies=False)
     assert result.to_dict()["intervals"]["K"][1] is None and "open" in str(result)
     assert np.isfinite(result.derived["slope"]["interval"]).all()
+
+
+def test_rare_levels_get_the_binomial_profile():
+    counts = np.repeat([1, 2, 60], [20, 20, 1])
+    result = fit(pd.DataFrame({"g": np.arange(41).repeat(counts)}), "multinomial", "~ g")
+    for name, count in [("0", 1), ("19", 1), ("39", 2)]:
+        drops = binom.logpmf(count, 120, count / 120) - binom.logpmf(count, 120, result.intervals[name])
+        assert 2 * drops == pytest.approx([chi2.ppf(0.95, 1)] * 2, rel=1e-4)
+
+
+def test_an_interval_ends_where_the_curve_becomes_undefined():
+    frame = pd.DataFrame({"x": [1, 2, 3, 4, 5, 6], "y": [1.3, 0.2, 1.1, 0.4, 1.6, 0.9]})
+    assert fit(frame, "nonlinear", "y ~ a + sqrt(b)*x").intervals["b"][0] == pytest.approx(0, abs=1e-9)
+
+
+def test_an_end_many_decades_away_is_where_the_f_test_turns():
+    years = np.arange(1790, 1971, 10)
+    size = 860 * np.exp(-3e6 * 0.99266**years) + np.random.default_rng(0).normal(0, 3, 19)
+    frame, formula = pd.DataFrame({"x": years, "y": size}), "y ~ A*exp(-b*r^x)"
+    result = fit(frame, "nonlinear", formula)
+    for end in result.intervals["b"]:
+        held = fit(frame, "nonlinear", formula, fix={"b": end}, remedies=False)
+        assert 16 * (held.objective / result.objective - 1) == pytest.approx(f.ppf(0.95, 1, 16), rel=1e-3)
 
 
 def test_intervals_cover_the_truth_as_often_as_they_claim():
