@@ -47,7 +47,8 @@ def photograph(arguments: list[str], path: Path) -> None:
 
 def demonstration(window: MainWindow) -> Iterator[tuple[Image.Image, int]]:
     """Frames and their milliseconds: the start is dragged round a loop, and then the run is played."""
-    space, plot, left = window.workspace, window.views.page().figure.plot, Qt.MouseButton.LeftButton
+    space, panel, left = window.workspace, window.views.page(), Qt.MouseButton.LeftButton
+    plot, viewport = panel.plot, panel.figure.view.viewport()
 
     def frame() -> Image.Image:
         wait_until_idle(window)
@@ -55,14 +56,14 @@ def demonstration(window: MainWindow) -> Iterator[tuple[Image.Image, int]]:
 
     angles = np.linspace(0, 2 * np.pi, DRAG_FRAMES)
     loop = np.column_stack([1 - np.cos(angles), np.cos(angles) - 1 + np.sin(angles)]) * (55, 0.055)
-    places = [plot.position(space.run.start + move).toPoint() for move in loop]
-    QTest.mousePress(plot.viewport, left, pos=places[0])
+    places = [plot.position(space.run.start + move) for move in loop]
+    QTest.mousePress(viewport, left, pos=places[0])
     for place in places:
-        QTest.mouseMove(plot.viewport, place)
-        picture, tip = frame(), plot.mapTo(window, place).toTuple()
+        QTest.mouseMove(viewport, place)
+        picture, tip = frame(), viewport.mapTo(window, place).toTuple()
         ImageDraw.Draw(picture).polygon((POINTER + tip).ravel().tolist(), "black", "white")
         yield picture, DRAG_MS
-    QTest.mouseRelease(plot.viewport, left, pos=places[-1])
+    QTest.mouseRelease(viewport, left, pos=places[-1])
     for iterate in range(STEPS_PLAYED):
         space.playback.seek(iterate)
         yield frame(), STEP_MS

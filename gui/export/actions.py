@@ -11,15 +11,14 @@ import solvers
 from ..state.files import Files
 from ..tasks import Declined, task
 from . import sharing
+lazy from ..panels.views.progress import ProgressPanel
 lazy from ..plots.drawing.figure import Figure
-lazy from ..plots.progress import ProgressFigure
 lazy from .animation import WIDTH, chosen_iterates, gif
 lazy from .figure import png, svg
 lazy from .figure_dialog import FigureDialog
-lazy from .page import page
-lazy from .report import draw, gather
+lazy from .report import report
 
-DRAWING = ("framing", "surface", "curvature", "basins", "relief", "fit")  # The jobs that a frame waits for.
+DRAWING = ("framing", "shading", "curvature", "basins", "fit")  # The jobs that a frame waits for.
 
 
 class Exports:
@@ -98,16 +97,14 @@ class Exports:
         work = partial(space.work, f"export {id(write)}", label="Preparing the report")
         if not (result.remedies or result.tried or result.groups):
             result = await work(partial(solvers.try_remedies, result, document.frame))
-        pictures = []
-        for picture in draw(await work(lambda: gather(result, document.look))):
-            pictures.append(picture)
-            await work(lambda: None)  # The window stays alive between them.
-        write(lambda: page(result, document.table, pictures).encode())
+        page = await work(partial(report, result, document.table, document.look))
+        write(lambda: page)
 
     def _figure(self, which: str) -> Figure:
         """The progress plots, or the plot in the current view."""
         view = self._current_view()
-        figure = view.window().findChild(ProgressFigure) if which == "progress" else view.findChild(Figure)
+        panel = view.window().findChild(ProgressPanel) if which == "progress" else view
+        figure = panel.findChild(Figure) if panel else None
         if figure is None or figure.empty or not figure.isVisible() or self._workspace.run is None:
             self._workspace.warned.emit("There is no plot in view to export. Open a tab that shows one.")
             raise Declined

@@ -15,8 +15,9 @@ from solvers.core.phrases import to_error
 from solvers.numerics.cancellation import checkpoint
 from solvers.result import Level
 
-from ..plots.drawing.canvas import Canvas, Print, guarded
-from ..plots.marks import Marks
+from ..plots.charts import ChartPlot
+from ..plots.drawing.canvas import Canvas, Medium
+from ..plots.drawing.view import guarded
 from ..state.bench import edits
 from ..state.jobs import Job
 from ..state.workspace import Workspace
@@ -50,10 +51,11 @@ class Sketcher(QStyledItemDelegate):
         colour = getattr(theme.colours, tone)
         frame = QRectF(0, 0, option.rect.width() - 5, option.rect.height() - 5)
         chosen = option.state & (QStyle.StateFlag.State_MouseOver | QStyle.StateFlag.State_HasFocus)
+        small = Medium(theme.colours, 0.5 * theme.text_scale, printed=True)
         painter.save()
         painter.translate(option.rect.left() + 2.5, option.rect.top() + 2.5)
         with guarded():
-            card = Canvas(painter, frame, (0, 1), (0, 1), theme)
+            card = Canvas(painter, (frame.width(), frame.height()), small)
             edge = theme.colours.accent if chosen else theme.colours.line if tone == "good" else colour
             painter.setPen(QColor(edge))
             painter.drawRoundedRect(frame, 4, 4)
@@ -62,13 +64,10 @@ class Sketcher(QStyledItemDelegate):
             title = card.metrics.elidedText(title, Qt.TextElideMode.ElideRight, heading.width())
             card.text(heading, title, Qt.AlignmentFlag.AlignLeft, "" if tone == "good" else colour)
             if chart := panel.sketches.get(name):
-                marks, area = Marks(chart), QRectF(0, 0, frame.width() - 8, frame.height() - line - 6)
-                painter.translate(4, line + 3)
-                painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
-                small = Print(theme.colours, 0.5 * theme.text_scale)
-                across, (low, high) = marks.spans(marks.scales)
-                up = min(low, panel.usual[0]), max(high, panel.usual[1])
-                marks.draw(Canvas(painter, area, across, up, small), marks.scales, legend=False)
+                plot = ChartPlot(chart)
+                up = min(plot.y.span[0], panel.usual[0]), max(plot.y.span[1], panel.usual[1])
+                with card.inset(frame.adjusted(4, line + 3, -4, -3), (plot.x.span, up)) as canvas:
+                    plot.draw_backdrop(canvas)
         painter.restore()
 
 
@@ -131,8 +130,8 @@ class LevelsPanel(Panel):
 
     def _sketched(self, sketches: dict[str, Chart | None]) -> None:
         self.sketches = sketches
-        if some := [Marks(chart) for chart in sketches.values() if chart][:BATCH]:
-            self.usual = tuple(np.median([marks.spans(marks.scales)[1] for marks in some], axis=0))
+        if some := [chart for chart in sketches.values() if chart][:BATCH]:
+            self.usual = tuple(np.median([ChartPlot(chart).y.span for chart in some], axis=0))
         self.plots.viewport().update()
 
     def _sort(self) -> None:

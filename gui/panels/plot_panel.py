@@ -1,83 +1,79 @@
 """What the plot panels have in common: they follow the workspace, but only while they can be seen."""
 
+from collections.abc import Callable
+from typing import Any
+
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ..plots.drawing.figure import Figure
 from ..plots.scene import Scene
+from ..state.jobs import Job
 from ..state.workspace import Workspace
+from ..widgets import column
 from .panel import Panel
 
 NOTHING = "Nothing to draw until the model runs."
 
 
 class PlotPanel(Panel):
-    """`show_scene` is called at every change, so it starts work only when what it needs is new."""
+    """`show_scene` is called at every change, so it asks for work through `ask`, which skips repeats."""
 
-    def __init__(self, workspace: Workspace, figure: Figure, bar: QWidget | None = None) -> None:
-        super().__init__(
-            workspace,
-            workspace.run_changed,
-            workspace.cursor_changed,
-            workspace.result_changed,
-        )
-        self.workspace, self._figure, self._bar = workspace, figure, bar
+    companion = False  # It stands beside another, without its controls.
+
+    def __init__(self, workspace: Workspace, name: str, bar: QWidget | None = None) -> None:
+        super().__init__(workspace, workspace.run_changed, workspace.cursor_changed, workspace.result_changed)
+        self.figure, self.controls = Figure(workspace.theme, name), bar or QWidget()
         self._requests: dict[str, object] = {}
         self._seen_before = False
-        self._column = layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        if bar is not None:
-            layout.addWidget(bar)
-        layout.addWidget(figure, 1)
-        workspace.problem_changed.connect(self._let_go)
+        self.parts = column(self.controls, (self.figure, 1), spacing=0)
+        self.setLayout(self.parts)
+        workspace.problem_changed.connect(self._leave_problem)
         workspace.state_changed.connect(self._follow_state)
-
-    def hide_bar(self) -> None:
-        if self._bar is not None:
-            self._bar.hide()
 
     def show_scene(self, scene: Scene) -> None:
         raise NotImplementedError
 
-    def clear(self) -> None:
-        """Let go of the last problem."""
-
     def refresh(self) -> None:
-        scene = Scene.of(self.workspace)
-        if scene is None:
-            self.withdraw()
+        space = self.workspace
+        self.controls.setEnabled(space.run is not None)
+        if space.run is None:
             self.clear()
-            self._figure.say("Preparing the run…" if self.workspace.running else NOTHING)
+            self.figure.say("Preparing the run…" if space.running else NOTHING)
         elif self.isVisible():
-            self._figure.say("")
-            self.show_scene(scene)
-        if self._bar is not None:
-            self._bar.setEnabled(scene is not None)
+            pins = tuple(space.overlays)
+            self.show_scene(Scene(space.run, space.result, space.cursor, space.evidence, pins))
 
-    def wants(self, kind: str, request: object) -> bool:
-        """Whether a job of this kind must be submitted to meet the request. None withdraws the last one."""
-        if request == self._requests.get(kind):
-            return False
-        self._requests[kind] = request
-        if request is None:
-            self.workspace.jobs.cancel(kind)
-        return request is not None
-
-    def withdraw(self) -> None:
-        """Cancel and forget every request."""
+    def clear(self) -> None:
+        """Let go of the last problem, and of every request."""
         self.workspace.jobs.cancel(*self._requests)
         self._requests.clear()
+        self.figure.show_sheet(())
+
+    def ask[Found](
+        self,
+        kind: str,
+        request: object,
+        work: Callable[[Job], Found],
+        done: Callable[[Found], object],
+        **how: Any,
+    ) -> None:
+        """Submit a job if the request is new. None withdraws the last one."""
+        if request != self._requests.get(kind):
+            self._requests[kind] = request
+            if request is None:
+                self.workspace.jobs.cancel(kind)
+            else:
+                self.workspace.jobs.submit(kind, work, done, partial=done, **how)
 
     def _follow_state(self) -> None:
         """Each move of a drag changes it, but only the run that follows is worth a frame."""
         if not self.workspace.dragging:
             self.refresh_soon()
 
-    def _let_go(self) -> None:
-        """The last problem's picture stays until the next is ready."""
+    def _leave_problem(self) -> None:
+        """Its picture stays until the next is ready."""
         if self.workspace.problem is None or not self.isVisible():
-            self.withdraw()
             self.clear()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -86,6 +82,6 @@ class PlotPanel(Panel):
         self._seen_before = True
 
     def hideEvent(self, event: QHideEvent) -> None:
-        for kind in self._requests:
-            if self.workspace.jobs.busy(kind):
-                self.wants(kind, None)
+        for kind in filter(self.workspace.jobs.busy, list(self._requests)):
+            self.workspace.jobs.cancel(kind)
+            del self._requests[kind]

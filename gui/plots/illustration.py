@@ -6,7 +6,8 @@ from itertools import takewhile
 import numpy as np
 
 import solvers
-from solvers import InputError, Result
+from datasets import Table
+from solvers import InputError, Problem, Result
 from solvers.answers import Curves
 from solvers.core.charts import MOST_POINTS, Band, Chart, Layer, Line, Points, on_page
 from solvers.core.phrases import listed
@@ -103,7 +104,7 @@ def dressed(charts: Charts, look: Look, rows: int | None) -> Charts:
     if look.points != "all" and (rows or 0) <= MOST_POINTS:  # The mean of a sample of the rows would mislead.
         layers = tuple(
             layer.averaged(look.points == "sem")
-            if isinstance(layer, Points) and layer.rows is not None
+            if isinstance(layer, Points) and layer.rows is not None and layer.role != "guide"
             else layer
             for layer in layers
         )
@@ -146,6 +147,43 @@ def uncaptioned(charts: Charts) -> Charts:
         return layer
 
     return tuple(replace(chart, layers=tuple(map(plain, chart.layers))) for chart in charts)
+
+
+def beside_surface(charts: Charts, at_start: Charts) -> Charts:
+    """There is room for one chart and few words. The start's curve stays, dashed, and follows a drag."""
+    first, *strips = uncaptioned(leading(charts))
+    curves = [
+        replace(layer, role="guide", label="start")
+        for chart in on_page(at_start, first.page)[:1]
+        if chart.x_label == first.x_label
+        for layer in chart.layers
+        if isinstance(layer, Line) and layer.role == "fit" and not np.array_equal(layer.x, layer.y)
+    ]
+    return replace(first, layers=(*first.layers, *curves)), *strips
+
+
+def with_all_rows(problem: Problem, table: Table | None) -> Problem | None:
+    """The same problem with no row excluded, if it has the same parameters and is small enough to draw."""
+    if not problem.spec.exclude or table is None or len(table.frame) > MOST_POINTS:
+        return None
+    try:
+        whole = solvers.build(table.frame, replace(problem.spec, exclude=()))
+    except InputError:  # The row may be excluded just because it cannot be fitted.
+        return None
+    return whole if whole.names == problem.names else None
+
+
+def with_excluded(whole: Charts, excluded: tuple[int, ...], chart: Chart) -> Chart:
+    """The rows that were left out are placed as in its twin among the charts of the `whole` table."""
+    twins = [twin for twin in whole if (twin.x_label, twin.y_label) == (chart.x_label, chart.y_label)]
+    parts = [
+        np.column_stack([layer.x, layer.y, layer.rows])[np.isin(layer.rows + 1, excluded)]
+        for layer in (twins[-1].layers if twins and not chart.minor else ())
+        if isinstance(layer, Points) and layer.rows is not None
+    ]
+    x, y, rows = np.concatenate([np.empty((0, 3)), *parts]).T
+    faint = Points(x, y, "excluded", "guide", rows.astype(np.intp))
+    return replace(chart, layers=(*chart.layers, faint)) if len(rows) else chart
 
 
 def for_paper(result: Result, look: Look) -> Charts:

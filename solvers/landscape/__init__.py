@@ -1,65 +1,27 @@
-"""The mathematics behind the plots: planes, windows, surfaces, basins, profiles and single steps.
+"""The mathematics behind the plots. Objectives carry the sign that users see.
 
-    anchor = best_point(run, result)
-    plane = axis_plane(problem, best_axes(run, result), anchor)
-    window = frame(plane, run.trace.points)
-    for picture in surfaces(plane, window):   # rough first, exact last
-        ...
+    plane       a line or plane through parameter space, and the window on it
+    framing     which plane and window show a run best
+    maps/       the objective over a window, and where a method ends from each start in it
+    profiles    likelihood intervals and regions
+    anatomy     what one step saw and did, which `narration` puts into words
 
 Points are (..., parameters) in the user's own parameters; coordinates are (..., 1 or 2) in a plane.
-Objectives carry the sign that users see. Long work stops at `cancellation.checkpoint`.
 """
 
-from .framing import (
-    along_ridge,
-    best_axes,
-    best_point,
-    frame,
-    known_optimum,
-    positive_scales,
-    search,
-    slider_range,
-    widened,
-)
-from .maps.basin_maps import Basin, Basins, basin_maps
+from .anatomy import derivatives
+from .framing import best_point, positive_scales, slider_range
 from .maps.grids import basins, surface
-from .maps.surfaces import Surface, surfaces, wrong_curvature
-from .plane import Plane, Window, axis_plane, goal, path_plane
-from .profiles import ProfileCurve, confidence_levels, profile
-from .steps.anatomy import Anatomy, Quadratic, anatomy, derivatives
-from .steps.narration import step_note
-from .steps.rate import convergence_rate
+from .narration import step_note
+from .plane import axis_plane
 
 __all__ = [
-    "Anatomy",
-    "Basin",
-    "Basins",
-    "Plane",
-    "ProfileCurve",
-    "Quadratic",
-    "Surface",
-    "Window",
-    "along_ridge",
-    "anatomy",
     "axis_plane",
-    "basin_maps",
     "basins",
-    "best_axes",
     "best_point",
-    "confidence_levels",
-    "convergence_rate",
     "derivatives",
-    "frame",
-    "goal",
-    "known_optimum",
-    "path_plane",
     "positive_scales",
-    "profile",
-    "search",
     "slider_range",
     "step_note",
     "surface",
-    "surfaces",
-    "widened",
-    "wrong_curvature",
 ]

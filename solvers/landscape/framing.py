@@ -18,10 +18,7 @@ from .plane import DECADES, Plane, Span, Window
 
 HUGE = 1e100  # Nothing beyond this is ever framed.
 USUAL_REACH = 5.0  # An iterate is framed if it is within this many times the distance from start to anchor.
-REACH: dict[str | None, float] = {
-    "converged": 20.0,
-    "no-optimum": 1.0,
-}  # A path that comes back is worth seeing.
+REACH = {"converged": 20.0, "no-optimum": 1.0}  # A path that comes back is worth seeing.
 MARGIN = 0.2
 SURROUNDINGS = 2.0  # Distances from an automatic start that are shown all round a plain function's optimum.
 DECADES_APART = 1.3  # A start this far from the best value may call for a logarithmic axis.
@@ -66,9 +63,9 @@ def best_axes(run: Run, result: Result | None = None) -> tuple[int, ...]:
     """The two parameters that show the diagnosis best, or one if only one can move."""
     problem, geometry = run.problem, run.problem.geometry
     free = np.flatnonzero(~geometry.held)
-    blames = result is not None and result.culprits
-    if not blames and (focus := problem.report.focus(best_point(run, result))):
-        return focus
+    spreads, pressed = variances(result), (run.end <= geometry.lower) | (run.end >= geometry.upper)
+    if result is not None and not result.culprits and (len(spreads) > 1 or pressed[spreads].any()):
+        return tuple(sorted(sorted(spreads, key=lambda index: not pressed[index])[:2]))
     if len(free) == 2 and geometry.simplex is None:
         return tuple(free.tolist())
     points = np.vstack([run.start, run.trace.points, best_point(run, result)])
@@ -80,9 +77,10 @@ def best_axes(run: Run, result: Result | None = None) -> tuple[int, ...]:
         travel = np.where(geometry.weights > 0, geometry.weights * np.abs(points[-1]), -1.0)
     elif geometry.simplex is not None and len(geometry.simplex) == len(sizes):
         travel = points[-1]
-    blamed, leaning = np.zeros(len(sizes)), np.zeros(len(sizes))
+    travel[spreads] = np.inf
+    blamed, leaning = np.zeros((2, len(sizes)))
     if result is not None:
-        blamed = np.isin(problem.names, result.culprits).astype(float)
+        blamed[np.isin(problem.names, result.culprits)] = 1
         if result.evidence is not None and result.evidence.direction is not None:
             leaning = np.abs(np.nan_to_num(result.evidence.direction)) / np.maximum(sizes, 1e-9 * sizes.max())
             leaning[leaning < 1e-6 * leaning.max()] = 0
@@ -94,6 +92,13 @@ def best_axes(run: Run, result: Result | None = None) -> tuple[int, ...]:
         if not geometry.flat or geometry.holding(pair).dimension == geometry.dimension - 2:
             return tuple(sorted((ranked[0], second)))
     return (ranked[0],)
+
+
+def variances(result: Result | None) -> list[int]:
+    """The free ones, if the other parameters are sure to be regular. Then only these can hold a surprise."""
+    if result is None or (sampling := result.inference.sampling) is None or not sampling.regular:
+        return []
+    return [index for index in sampling.nuisance if not result.run.problem.geometry.held[index]]
 
 
 def along_ridge(plane: Plane, result: Result | None) -> Plane:
@@ -161,21 +166,19 @@ def frame(plane: Plane, path: Array, result: Result | None = None) -> Window:
     """A finite window round the start, the anchor, the evidence, and the path until it flies off."""
     geometry, centre = plane.problem.geometry, np.clip(plane.project(plane.anchor), -HUGE, HUGE)
     if isinstance(geometry, Sphere) and plane.axes is not None:
-        return Window(
-            *((-radius, radius) for radius in (1.1 * norm(plane.project(geometry.basis.T).T)).tolist())
-        )
+        radii = 1.1 * norm(plane.project(geometry.basis.T).T)
+        return Window.around(-radii, radii)
     trail = plane.project(path)
     shown = [centre[None], trail[:1]]
-    verdict = None if result is None else result.verdict
-    evidence = None if result is None or result.evidence is None else result.evidence.points
+    verdict = "" if result is None else result.verdict
     if verdict in ("local-optimum", "wrong-extremum"):
         shown.append(trail[-1:])
     elif verdict == "no-optimum":  # Such a path would fill any window, so it counts only up to the anchor.
         shown.append(trail[: (path == plane.anchor).all(axis=1).argmax()])
-    if evidence is not None and result is not None and result.period:
-        shown.append(plane.project(evidence))
-    elif evidence is not None:
-        trail = np.vstack([trail, plane.project(evidence)])
+    if result is not None and result.evidence is not None and result.evidence.points is not None:
+        evidence = plane.project(result.evidence.points)
+        trail = np.vstack([trail, evidence])
+        shown += [evidence] if result.period else []  # A cycle is framed however wide it is.
     if result is not None and plane.problem.rows is None and not result.run.spec.start:
         shown += [centre + way * SURROUNDINGS * (trail[:1] - centre) for way in (-1, 1)]
     shown.append(_corners(plane))
@@ -194,16 +197,15 @@ def frame(plane: Plane, path: Array, result: Result | None = None) -> Window:
         inside = np.maximum(low, np.minimum(lower, centre)), np.minimum(high, np.maximum(upper, centre))
         beyond = 0.06 * (inside[1] - inside[0])
         low, high = np.maximum(low, inside[0] - beyond), np.minimum(high, inside[1] + beyond)
-    return Window(*zip(low.tolist(), high.tolist(), strict=True))
+    return Window.around(low, high)
 
 
 def widened(plane: Plane, window: Window, points: Array) -> Window:
     """So that it also holds those of these points that are within reach."""
-    places, spans = plane.project(points), np.array(window.spans)
-    near = (np.abs(places - spans.mean(axis=1)) <= USUAL_REACH * np.ptp(spans, axis=1)).all(axis=1)
-    room = MARGIN / 4 * np.ptp(np.vstack([places[near], spans.T]), axis=0)
-    ends = np.vstack([places[near] - room, places[near] + room, spans.T])
-    return Window(*zip(ends.min(axis=0).tolist(), ends.max(axis=0).tolist(), strict=True))
+    places, corners = plane.project(points), window.corners
+    near = places[(np.abs(places - corners.mean(axis=0)) <= USUAL_REACH * window.widths).all(axis=1)]
+    room = MARGIN / 4 * Window.around(near, corners).widths
+    return Window.around(near - room, near + room, corners)
 
 
 def slider_range(

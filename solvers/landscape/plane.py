@@ -8,20 +8,23 @@ from typing import NamedTuple, Protocol, cast
 import numpy as np
 
 from ..geometry import Geometry, Sphere
-from ..numerics.arrays import Array, Mask, dot, norm
+from ..numerics.arrays import Array, Index, Mask, dot, norm
 from ..numerics.passes import pieces
 from ..probes import Profile
-from ..problem import Problem
+from ..problem import Objective, Problem
 
 Span = tuple[float, float]
 
 REFIT_COST = 20  # Passes over the data, for each parameter that is re-optimised.
 REFIT_ITERATIONS = 50  # A refit that needs more is running off, and has little left to gain.
 REFITS = {1: 256, 2: 64}  # Pixels to a side of a line and of a plane, where each is a fit,
-SLOW_REFITS = 40  # and where those fits are slow.
+SLOW_REFITS = 40  # and where those fits have no derivatives,
+SLOW_WORK = 30_000  # or each costs more rows than this and may have to be made at every pixel.
 PATIENCE = 20  # Seconds of a user's function that a picture may take,
 LEAST_SIZE = 12  # unless that would leave it fewer pixels to a side than this.
-RAYS = 720
+PATH_AXES = ("along the path", "across the path")
+ANGLES = np.linspace(0, 2 * np.pi, 721)
+CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
 DECADES = 300  # To each side of 1. A logarithmic axis puts whatever is not positive at its far left.
 
 
@@ -31,16 +34,33 @@ class Window(NamedTuple):
     x: Span
     y: Span | None = None
 
-    @property
-    def spans(self) -> tuple[Span, ...]:
-        return (self.x,) if self.y is None else (self.x, self.y)
+    @classmethod
+    def around(cls, *places: Array) -> Window:
+        """The smallest that holds these coordinates."""
+        every = np.vstack(places)
+        return cls(*zip(every.min(axis=0).tolist(), every.max(axis=0).tolist(), strict=True))
 
-    def ticks(self, size: int) -> tuple[Array, Array | None]:
-        return np.linspace(*self.x, size), None if self.y is None else np.linspace(*self.y, size)
+    @property
+    def corners(self) -> Array:
+        """The low one, and the high one."""
+        return np.array([span for span in self if span]).T
+
+    @property
+    def widths(self) -> Array:
+        return np.diff(self.corners, axis=0).ravel()
+
+    def ticks(self, size: int) -> Array:
+        """Evenly spaced coordinates that include the edges, as [axis, index]."""
+        return np.linspace(*self.corners, size).T
 
     def grid(self, size: int) -> Array:
         """Coordinates as [iy, ix, axis], or [ix, axis] on a line."""
-        return np.stack(np.meshgrid(*(np.linspace(*span, size) for span in self.spans)), axis=-1)
+        return np.stack(np.meshgrid(*self.ticks(size)), axis=-1)
+
+    def cell(self, coordinates: Array, size: int) -> tuple[Index, ...]:
+        """The index of the grid's nearest point."""
+        shares = np.clip((coordinates - self.corners[0]) / self.widths, 0, 1)
+        return tuple(np.rint(shares * (size - 1)).astype(np.intp).T[::-1])
 
 
 class Equations(Protocol):
@@ -54,7 +74,7 @@ class Equations(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Plane:
-    """Make one with `axis_plane` or `path_plane`. All its methods but `objective` are instant."""
+    """Make one with `axis_plane` or `path_plane`. Only `objective` and `refit` take time."""
 
     problem: Problem
     anchor: Array  # The point it passes through.
@@ -75,12 +95,6 @@ class Plane:
         return system if len(system.labels) == len(self.axes) == self.problem.geometry.dimension else None
 
     @property
-    def titles(self) -> tuple[str, str]:
-        """Of the plot's two axes. A line is drawn against the objective, or against its one equation."""
-        height = "left side − right side" if self.equations else self.problem.objective.name
-        return self.labels[0], (*self.labels, height)[1]
-
-    @property
     def logarithmic(self) -> Mask:
         """For each coordinate."""
         return np.isin(self.axes or (-1,) * len(self.labels), self.logs)
@@ -88,6 +102,17 @@ class Plane:
     @cached_property
     def linear(self) -> Plane:
         return replace(self, logs=()) if self.logs else self
+
+    @cached_property
+    def held(self) -> Plane:
+        """With the other parameters neither re-optimised nor following a ridge."""
+        moving = self.profiled or self.ridge
+        return replace(self, directions=self.dual, profiled=False, ridge=False) if moving else self
+
+    def of(self, objective: Objective) -> Plane:
+        """Through a likeness of the problem's objective."""
+        same = objective is self.problem.objective
+        return self if same else replace(self, problem=replace(self.problem, objective=objective))
 
     def placed(self, values: Array) -> Array:
         """From values of the parameters on the axes to coordinates."""
@@ -124,15 +149,12 @@ class Plane:
 
     def resolution(self, most: int, iterations: int = 0) -> int:
         """The pixels to a side that can be afforded, if each is a value or a run of so many iterations."""
-        if tariff := self.problem.objective.tariff:
+        objective, count = self.problem.objective, len(self.labels)
+        if tariff := objective.tariff:
             calls = max(tariff.per_iteration * (iterations or REFIT_COST * self.profiled), 1)
-            most = min(
-                most, max(int((PATIENCE / tariff.seconds / calls) ** (1 / len(self.labels))), LEAST_SIZE)
-            )
-        if not self.profiled:
-            return most
-        slow = "derivatives" not in self.problem.objective.offers or self.problem.report.focus(self.anchor)
-        return min(most, SLOW_REFITS if slow else REFITS[len(self.labels)])
+            most = min(most, max(int((PATIENCE / tariff.seconds / calls) ** (1 / count)), LEAST_SIZE))
+        slow = "derivatives" not in objective.offers or (self.work > SLOW_WORK and not objective.convex)
+        return min(most, SLOW_REFITS if slow else REFITS[count]) if self.profiled else most
 
     def project(self, points: Array) -> Array:
         """Coordinates of points."""
@@ -174,10 +196,13 @@ class Plane:
         points = self.lift(coordinates)
         if not self.profiled:
             return self.problem.objective.shown(points)
-        values = self._profile.refit(points.reshape(-1, len(self.anchor)))[1]
-        return self.problem.objective.sign * np.where(np.isfinite(values), values, np.nan).reshape(
-            points.shape[:-1]
-        )
+        losses = self.refit(points.reshape(-1, len(self.anchor)))[1]
+        return self.problem.objective.sign * losses.reshape(points.shape[:-1])
+
+    def refit(self, points: Array) -> tuple[Array, Array]:
+        """The points with the other parameters re-optimised, and their losses or NaN."""
+        points, losses, _ = self._profile.refit(points)
+        return points, np.where(np.isfinite(losses), losses, np.nan)
 
     def allowed(self, coordinates: Array) -> Mask:
         """Whether each point obeys the bounds and constraints."""
@@ -194,19 +219,15 @@ class Plane:
     def outline(self, window: Window) -> tuple[Array, ...]:
         """The edge of the allowed set, as polylines of coordinates. On a line each is one coordinate."""
         geometry = self.problem.geometry
-        angles = np.linspace(0, 2 * np.pi, RAYS + 1)
-        circle = np.column_stack([np.cos(angles), np.sin(angles)])
         if geometry.dimension == 1 and len(self.labels) == 2 and self._tied:
-            if isinstance(geometry, Sphere):
-                return (self.project(circle @ geometry.basis.T),)
-            return (np.eye(2),)
+            return (self.project(CIRCLE @ geometry.basis.T) if isinstance(geometry, Sphere) else np.eye(2),)
         grid = window.grid(33).reshape(-1, len(self.labels))
         inside = self.allowed(grid)
         if inside.all() or not inside.any():
             return ()
         # Every allowed set is convex, so a ray from within it meets its edge once.
         centre, reach = grid[inside].mean(axis=0), 1.5 * np.ptp(grid, axis=0)
-        far = centre + reach * (circle if len(self.labels) == 2 else np.array([[-1.0], [1.0]]))
+        far = centre + reach * (CIRCLE if len(self.labels) == 2 else np.array([[-1.0], [1.0]]))
         edge, met = self._last_allowed(centre, far), ~self.allowed(far)
         if len(self.labels) == 1:
             return tuple(edge[met, None])
@@ -250,11 +271,8 @@ def axis_plane(
     """Along one or two parameters, the others held at `anchor` or, if the geometry allows, re-optimised."""
     axes, geometry = tuple(int(axis) for axis in axes), problem.geometry
     along = np.eye(len(anchor))[list(axes)]
-    profiled = (
-        profiled
-        and not isinstance(geometry, Sphere)
-        and geometry.holding(along.sum(axis=0) > 0).dimension > 0
-    )
+    profiled = profiled and not isinstance(geometry, Sphere)
+    profiled = profiled and geometry.holding(along.any(axis=0)).dimension > 0
     logs = tuple(axis for axis in axes if axis in logs and anchor[axis] > 0 and geometry.adjustable)
     labels = tuple(problem.names[axis] for axis in axes)
     return Plane(problem, anchor, labels, axes, along, along, profiled, logs)
@@ -275,9 +293,7 @@ def path_plane(problem: Problem, path: Array, anchor: Array) -> Plane:
     spare *= (1e-6 / norm(spare) / np.arange(1, len(spare) + 1))[:, None]
     leading = np.linalg.svd(np.vstack([moves / units, spare]), full_matrices=False)[2][:2] * ~geometry.held
     leading *= np.where(leading @ (moves[:1] / units).sum(axis=0) > 0, -1.0, 1.0)[:, None]  # Left to right.
-    return Plane(
-        problem, anchor, ("along the path", "across the path"), None, leading * units, leading / units
-    )
+    return Plane(problem, anchor, PATH_AXES, None, leading * units, leading / units)
 
 
 def _on_simplex(geometry: Geometry, axes: tuple[int, ...], points: Array) -> Array:

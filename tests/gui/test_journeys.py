@@ -6,12 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from pyqtgraph import AxisItem, GraphicsView
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
 from gui.app.manual import ORDER
-from gui.plots.scene import Scene
 from gui.state.preparation import proposal
 from solvers import Spec
 
@@ -38,7 +36,7 @@ def test_a_runaway_is_not_drawn_as_a_peak(separated):
     panel, run = separated.tab("Surface"), separated.space.run
     panel.viewpoint.choose(tuple(map(run.problem.names.index, ("age", "age:clinic[T.c]"))), "ridge")
     separated.wait()
-    plane = panel.figure.paths.plane
+    plane = panel.plot.plane
     heights = plane.objective(plane.project(plane.anchor) * [[1, 1], [1, 2], [1, 4]])
     assert plane.ridge and (np.diff(heights) > 0).all()
     assert panel.bar.others.currentText() == "along the ridge"
@@ -58,9 +56,7 @@ def test_a_dilution_series_opens_on_its_curve(new_user, tmp_path):
     user = new_user(plots=True)
     user.open(tmp_path / "assay.csv")
     assert user.space.current_result.estimates["EC50"] == pytest.approx(4)
-    items = user.window.views.page().fit.findChild(GraphicsView).items()
-    labels = {item.orientation: item.labelText for item in items if isinstance(item, AxisItem)}
-    assert labels["left"] == "OD 450"
+    assert user.window.views.page().fit.figure.plots[0].y.label == "OD 450"
     panel = user.tab("Estimates")
     assert [row["parameter"] for row in user.read(panel.grid)] == ["bottom", "top", "EC50", "hill", "EC90"]
     user.choose(panel.view, "statistics")
@@ -92,7 +88,7 @@ def test_a_lecture_goes_by_keyboard(new_user, qtbot):
     qtbot.waitUntil(window.views.page().anatomy.isChecked)
     assert window.views.width() > narrow + 200 and not window.model.isVisible()
     user.space.playback.skip_to_end()
-    keys = Scene.of(user.space).keys(user.space.theme.colours)
+    keys = user.tab("Surface").plot.scene.keys(user.space.theme.colours)
     assert keys[0].text == f"Newton-Raphson: {user.space.result.iterations} steps" and len(keys) > 3
     user.example("crabs")  # With no question about saving the comparison.
     assert user.space.spec.model == "poisson"

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QDialog, QFile
 
 import solvers
 from gui.app.manual import Manual
-from gui.plots.charts import ChartPlot
+from gui.plots.drawing.view import View
 from gui.state.bench import edits, sheets
 from gui.state.document import Document
 from gui.widgets import Choice, Field
@@ -107,8 +107,8 @@ class Monkey:
             print(view.accessibleName())
 
     def drag(self):
-        if plot := self.one(ChartPlot):
-            qtbot, target, end = self.user.qtbot, plot.viewport, self.spot(plot.viewport)
+        if view := self.one(View):
+            qtbot, target, end = self.user.qtbot, view.viewport(), self.spot(view.viewport())
             qtbot.mousePress(target, Qt.MouseButton.LeftButton, pos=self.spot(target))
             qtbot.mouseMove(target, end)
             qtbot.mouseRelease(target, Qt.MouseButton.LeftButton, pos=end)
@@ -169,7 +169,8 @@ def check_views(user):
         }
     elif result.comparison:
         assert fit.conclusion.text() == result.comparison.conclusion
-    drawn = [getattr(layer, "rows", None) for plot in fit.figure.plots[:1] for layer in plot.chart.layers]
+    layers = [layer for plot in fit.figure.plots[:1] for layer in plot.layers if layer.label != "excluded"]
+    drawn = [getattr(layer, "rows", None) for layer in layers]
     assert {row for rows in drawn if rows is not None for row in rows} <= set(
         np.ravel(result.run.problem.rows)
     )

@@ -2,84 +2,52 @@
 
 from dataclasses import replace
 
-from solvers import Spec, landscape
-from solvers.landscape import Basins, Plane, Window
+import numpy as np
 
-from ...plots.landscape.basins import BasinsFigure
-from ...plots.landscape.shading import Shading
-from ...plots.scene import Scene
+from solvers.core.phrases import counted
+from solvers.landscape.maps.basin_maps import Basins, basin_map
+
+from ...plots.landscape.basins import BasinsPlot
+from ...plots.landscape.shading import shade, staged
 from ...state.jobs import Job
 from ...state.workspace import Workspace
-from ..landscape_panel import SETTLE_MS, LandscapePanel
+from ..landscape_panel import LandscapePanel
 
 MAP_SIZE, STRIP_SIZE = 256, 1024
 TYPICAL_RUN = 30  # Iterations.
-Map = tuple[Basins, Shading | None]  # With the curve, on a line.
 
 
-def chart_basins(job: Job, plane: Plane, window: Window, spec: Spec) -> Map:
-    line = None
-    if window.y is None:
-        line = Shading.of(
-            plane, next(landscape.surfaces(plane, window, plane.resolution(STRIP_SIZE // 2), rough=False))
-        )
-    size = plane.resolution(STRIP_SIZE if line else MAP_SIZE, TYPICAL_RUN)
-    for basins in landscape.basin_maps(plane, window, spec, size):
-        job.progress = basins.progress
-        job.post((basins, line))
-        job.give_way()
-    return basins, line
+class BasinsPanel(LandscapePanel[BasinsPlot]):
+    held = True  # So that a run ends as its pixel says.
 
-
-class BasinsPanel(LandscapePanel):
     def __init__(self, workspace: Workspace) -> None:
-        self.figure = BasinsFigure(workspace.theme)
-        super().__init__(workspace, self.figure, self.figure.plot, self.figure.effort, profiles=False)
-        self._shared: Plane | None = None
-        self._plane: Plane | None = None
-        self._settings: Spec | None = None
+        super().__init__(workspace, "Basins of attraction", BasinsPlot)
+        self._settings: object = None
 
-    def picked(self) -> tuple[Plane, None] | None:
-        """The other parameters start where the map had them, so that the run ends as its pixel says."""
-        return (self._plane, None) if self._plane else None
+    def show_plot(self, plot: BasinsPlot) -> str:
+        plane, window, run = plot.plane, plot.window, plot.scene.run
+        spec = replace(run.spec, start={}, method=run.method.name)
 
-    def clear(self) -> None:
-        self.figure.clear()
-        self._shared = self._plane = None
+        def work(job: Job) -> Basins:
+            size = plane.resolution(STRIP_SIZE if plot.on_line else MAP_SIZE, TYPICAL_RUN)
+            return basin_map(plane, window, size, spec, staged(job))
 
-    def show_scene(self, scene: Scene) -> None:
-        shared, window = self.viewpoint.look(scene)
-        if shared is not self._shared or self._plane is None:
-            self._shared = self._plane = shared
-            if shared.profiled or shared.ridge:  # A click holds the other parameters.
-                self._plane = replace(shared, directions=shared.dual, profiled=False, ridge=False)
-        plane, spec = self._plane, replace(scene.run.spec, start={}, method=scene.run.method.name)
-        self.bar.show_plane(plane)
-        self.figure.show_plane(plane, window)
-        self.figure.show_scene(scene)
-        if spec != self._settings:
+        if spec != self._settings:  # Another method's map would mislead.
             self._settings = spec
-            self.figure.show_basins(None)
-        if self.wants("basins", (plane, window, spec)):
-            self.workspace.jobs.submit(
-                "basins",
-                lambda job: chart_basins(job, plane, window, spec),
-                self._charted,
-                partial=self._charted,
-                label="Mapping the basins",
-                delay_ms=0 if self.figure.basins is None else SETTLE_MS,
+            self.supply("basins", None, work, "")
+        self.supply("basins", (plane, window, spec), work, "Mapping the basins")
+        if plot.on_line:
+            self.supply(
+                "shading", (plane, window), lambda job: shade(job, plane, window, STRIP_SIZE // 2), ""
             )
-        self._write_caption()
+        sentences = f"{run.method.label} from every start.", _effort(plot.basins), plane.caption
+        self.figure.set_caption(" ".join(filter(None, sentences)))
+        return ""
 
-    def _charted(self, found: Map) -> None:
-        self.figure.show_basins(*found)
-        self._write_caption()
 
-    def _write_caption(self) -> None:
-        if (scene := self.figure.scene) and self._plane:
-            parts = (
-                f"{scene.run.method.label} from every start.",
-                self.figure.effort_text,
-                self._plane.caption,
-            )
-            self.figure.set_caption(" ".join(filter(None, parts)))
+def _effort(basins: Basins | None) -> str:
+    if basins is None or not (counts := basins.iterations[basins.arrived]).size:
+        return ""
+    if np.ptp(counts) == 0:
+        return f"Each that arrives takes {counted(counts[0], 'iteration')}."
+    return f"Darker starts take more iterations, from {counts.min():,} to {counts.max():,}."

@@ -2,7 +2,9 @@
 
 import time
 
-from ...plots.progress import ProgressFigure
+from PySide6.QtCore import Qt
+
+from ...plots.progress import progress_plots
 from ...plots.scene import Scene
 from ...state.workspace import Workspace
 from ..plot_panel import PlotPanel
@@ -12,16 +14,14 @@ DRAG_PACE = 0.4  # Seconds between pictures while the start is dragged: the path
 
 class ProgressPanel(PlotPanel):
     def __init__(self, workspace: Workspace) -> None:
-        self.figure = ProgressFigure(workspace.theme)
-        super().__init__(workspace, self.figure)
-        self.figure.sought.connect(workspace.playback.seek)
-        self._shown_at = 0.0
-
-    def clear(self) -> None:
-        self.figure.clear()
+        super().__init__(workspace, "Progress by iteration")
+        view, seek, self._shown_at = self.figure.view, workspace.playback.seek, 0.0
+        view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        view.clicked.connect(lambda plot, point: seek(round(point[0])))
+        view.dragged.connect(lambda plot, grip, point, over: seek(round(point[0])))
 
     def show_scene(self, scene: Scene) -> None:
-        now = time.monotonic()
-        if not self.workspace.dragging or scene.result or now - self._shown_at > DRAG_PACE:
-            self._shown_at = now
-            self.figure.show_scene(scene)
+        if not self.workspace.dragging or scene.result or time.monotonic() - self._shown_at > DRAG_PACE:
+            self._shown_at = time.monotonic()
+            self.figure.say("")
+            self.figure.show_sheet([progress_plots(scene)])

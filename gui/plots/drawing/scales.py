@@ -27,9 +27,8 @@ def typeset_within(value: float, step: float) -> str:
     """With just the digits that tell it from a value one step away."""
     if abs(value) < step / 2:
         return "0"
-    return typeset(
-        value, min(max(math.floor(math.log10(abs(value))) - math.floor(math.log10(step)) + 1, 1), 16)
-    )
+    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(step)) + 1
+    return typeset(value, min(max(digits, 1), 16))
 
 
 def padded(values: Array, margin: float = 0.06) -> Span:
@@ -41,15 +40,6 @@ def padded(values: Array, margin: float = 0.06) -> Span:
     room = margin * (high - low) if high - low > 1e-12 * abs(high) + 1e-290 else 0.1 * abs(high)
     room = room if room > 1e-292 else 1.0
     return low - room, high + room
-
-
-def tamed(values: Array, reach: float = 4.0) -> Array:
-    """The finite values, with poles and overflows pulled in to a few times the spread of the rest."""
-    values = np.clip(values[np.isfinite(values)], -LARGEST, LARGEST)
-    if not values.size:
-        return values
-    low, high = np.quantile(values, [0.1, 0.75])
-    return np.clip(values, low - reach * (high - low), high + reach * (high - low)) if high > low else values
 
 
 def round_step(least: float) -> float:

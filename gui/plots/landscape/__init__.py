@@ -1,1 +1,1 @@
-"""Figures of the objective over its parameters: surface, basins and relief."""
+"""Plots of the objective over its parameters: the surface, the basins and the relief."""

@@ -6,26 +6,23 @@ from itertools import pairwise
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF
-from PySide6.QtWidgets import QApplication
 
-from solvers.core.phrases import counted
-from solvers.landscape import Basin, Basins, Plane, Window
-from solvers.numerics.arrays import Array, Mask
+from solvers.landscape.maps.basin_maps import Basin, Basins
+from solvers.numerics.arrays import Array
 
-from ...widgets.theme import Colours, Theme
-from ..drawing.canvas import SHAPES, Canvas, Style
-from ..drawing.figure import Figure
-from ..drawing.legend import Key, draw_key, draw_legend
-from ..drawing.plot import Plot, line_up
+from ...widgets.theme import Colours
+from ..drawing.canvas import LEFT, SHAPES, Canvas, Style, channels
+from ..drawing.legend import draw_key
+from ..drawing.plot import Axis, Plot
 from ..drawing.scales import padded
-from ..scene import Scene
-from .paths import Paths
-from .shading import Shading, channels, nearest_cell
-from .surface import coordinates_text, curve_heights, draw_curve, draw_outline
+from ..drawing.sheet import Sheet
+from .paths import draw_runs
+from .plot import Landscape
 
 Pattern = Qt.BrushStyle
 # After Paul Tol's colour-blind-safe sets. Optima are plain, and each has a marker; failures have a texture.
 OPTIMA = ("#77aadd", "#5fc4a5", "#a58fe0", "#bbcc44", "#ee9f78", "#e58fc0", "#66d9ee", "#a89a4a", "#b4bcc8")
+MARKERS = ("star", *SHAPES[1:], "+", "x")
 FAILURES = {
     "cycling": ("#f5d37a", Pattern.DiagCrossPattern),
     "diverging": ("#e59aa4", Pattern.FDiagPattern),
@@ -38,35 +35,20 @@ STRIP = 0.09  # Of the plot's height.
 KEY_WIDTH = 13  # In lines of text.
 
 
-def basin_style(index: int, basin: Basin) -> Style:
+def styles(index: int, basin: Basin) -> tuple[Style, Style]:
+    """Its colour, and what tells it apart without: an optimum's marker, or a failure's texture."""
     if basin.kind == "optimum":
-        return Style(OPTIMA[index % len(OPTIMA)], 0)
-    return Style(FAILURES[basin.kind][0], 0)
-
-
-def basin_mark(index: int, basin: Basin) -> Style:
-    """What tells it apart without colour: an optimum's marker, or a failure's texture."""
-    if basin.kind == "optimum":
-        return Style("#1b1f27", 0, shape=("star", *SHAPES[1:], "+", "x")[index % 9], size=12, fill="#ffffff")
-    return Style("#000000", 0, opacity=0.26, pattern=FAILURES[basin.kind][1])
-
-
-def share_text(share: float) -> str:
-    return "<0.1%" if share < 0.001 else f"{share:.1%}" if share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
-
-
-def arrivals(basins: Basins) -> Mask:
-    """The starts that reach an optimum, or a ridge of them."""
-    return np.isin(
-        basins.outcome, [index for index, basin in enumerate(basins.legend) if basin.kind == "optimum"]
-    )
+        marker = Style("#1b1f27", 0, shape=MARKERS[index % len(MARKERS)], size=12, fill="#ffffff")
+        return Style(OPTIMA[index % len(OPTIMA)], 0), marker
+    colour, pattern = FAILURES[basin.kind]
+    return Style(colour, 0), Style("#000000", 0, opacity=0.26, pattern=pattern)
 
 
 def tints(basins: Basins, colours: Colours) -> Array:
     """Channels for each start: its basin's colour, darker the longer the way to an optimum."""
-    table = [channels(basin_style(*entry).colour) for entry in enumerate(basins.legend)]
+    table = [channels(styles(*entry)[0].colour) for entry in enumerate(basins.legend)]
     rgba: Array = np.array([*table, np.zeros(4)])[basins.outcome]
-    if (arrived := arrivals(basins)).any():
+    if (arrived := basins.arrived).any():
         effort = np.log1p(basins.iterations[arrived])
         low, high = np.quantile(effort, [0.01, 0.99])
         depth = np.clip(0.5 + (effort - (low + high) / 2) / max(high - low, 0.7), 0, 1)[:, None]
@@ -76,145 +58,120 @@ def tints(basins: Basins, colours: Colours) -> Array:
     return rgba
 
 
-class BasinsFigure(Figure):
-    def __init__(self, theme: Theme) -> None:
-        super().__init__(theme)
-        self.plot = Plot(theme, "Basins of attraction", picking=True)
-        self.effort = Plot(theme, "Iterations against start", picking=True, grid=True)
-        self.effort.set_navigable(True, False)
-        self.body.addWidget(self.plot, 3)
-        self.body.addWidget(self.effort, 2)
-        line_up(self.plot, self.effort)
-        self.paths: Paths | None = None
-        self.scene: Scene | None = None
-        self.basins: Basins | None = None
-        self.line: Shading | None = None  # With one parameter, its curve stands over the strip.
-        self.plot.backdrop.draw = self._draw_backdrop
-        self.plot.marks.draw = self._draw_marks
-        self.plot.side.draw = self._draw_key
-        self.effort.backdrop.draw = self._draw_effort
-        self.plot.describe = self.effort.describe = self._describe
-        theme.changed.connect(self._arrange)
+class BasinsPlot(Landscape):
+    """With one parameter, the curve of its `shading` stands over the strip."""
 
-    def show_plane(self, plane: Plane, window: Window) -> None:
-        if self.paths is None or self.paths.plane is not plane:
-            self.paths, self.basins, self.line = Paths(plane), None, None
-            on_line = window.y is None
-            self.plot.set_axes("" if on_line else plane.titles[0], plane.titles[1], self.paths.scales)
-            self.effort.set_axes(f"start for {plane.labels[0]}", "iterations", self.paths.scales)
-            self.plot.set_navigable(True, not on_line)
-            self.effort.setVisible(on_line)
-            self._arrange()
-        self.plot.show_spans(*window)
-        self.effort.show_spans(window.x)
+    weights = (1, 3)
+    basins: Basins | None = None
+    effort: EffortPlot | None = None
 
-    def show_basins(self, basins: Basins | None, line: Shading | None = None) -> None:
-        self.basins, self.line = basins, line
-        if basins and line and self.paths and (curve := line.curve) is not None:
-            low, high = padded(curve_heights(self.paths, curve, self.scene), 0.1)
-            self.plot.show_spans(y=(low - (high - low) * STRIP, high))
-            counts = basins.iterations[arrived] if (arrived := arrivals(basins)).any() else basins.iterations
-            self.effort.show_spans(y=(0, 1.25 * float(np.quantile(counts, 0.99)) + 1))
-        self._arrange()
+    def receive(self) -> None:
+        if self.curve is not None:
+            low, high = padded(self.heights(self.curve), 0.1)
+            self.y.span = low - (high - low) * STRIP, high
 
-    def show_scene(self, scene: Scene) -> None:
-        self.scene = scene
-        self.plot.marks.update()
+    def sheet(self) -> Sheet:
+        if not self.on_line:
+            return [[self]]
+        if self.effort is None or self.effort.basins is not self.basins:
+            self.effort, self.x.label = EffortPlot(self.x, self.basins), f"start for {self.plane.labels[0]}"
+        return [[self, self.effort]]
 
-    @property
-    def effort_text(self) -> str:
-        """What the shades of a basin mean."""
-        if self.basins is None or not (counts := self.basins.iterations[arrivals(self.basins)]).size:
-            return ""
-        if np.ptp(counts) == 0:
-            return f"Each that arrives takes {counted(counts[0], 'iteration')}."
-        return f"Darker starts take more iterations, from {counts.min():,} to {counts.max():,}."
-
-    def clear(self) -> None:
-        self.paths = self.scene = self.basins = self.line = None
-
-    def _arrange(self) -> None:
-        line = QFontMetricsF(QApplication.font()).height()
-        for plot in (self.plot, self.effort):
-            plot.set_side_width(min(KEY_WIDTH * line, 0.32 * self.width()))
-            plot.redraw()
-
-    def resizeEvent(self, event: object) -> None:
-        self._arrange()
-
-    def _draw_backdrop(self, canvas: Canvas) -> None:
-        if (basins := self.basins) is None or self.paths is None:
+    def draw_backdrop(self, canvas: Canvas) -> None:
+        if self.shading is not None:
+            self.shading.draw(canvas)
+        if (basins := self.basins) is None:
             return
-        if self.line is not None:
-            draw_curve(canvas, self.line)
-        rgba, outcome, y = tints(basins, canvas.colours), basins.outcome, basins.y
-        if y is None:  # A strip of two rows along the bottom.
+        rgba, outcome, corners = tints(basins, canvas.colours), basins.outcome, basins.window.corners
+        if self.on_line:  # A strip of two rows along the bottom.
             rgba, outcome = np.stack([rgba, rgba]), np.stack([outcome, outcome])
-            y = canvas.y[0] + np.ptp(canvas.y) * STRIP * np.array([0.25, 0.75])
-        canvas.image(rgba, basins.x, y, smooth=False)
+            corners = np.column_stack(
+                [corners, canvas.y[0] + np.ptp(canvas.y) * STRIP * np.array([0.25, 0.75])]
+            )
+        canvas.image(rgba, corners, smooth=False)
         for index, basin in enumerate(basins.legend):
             if basin.kind != "optimum":
-                canvas.texture(outcome == index, basins.x, y, basin_mark(index, basin))
-        draw_outline(canvas, self.paths.plane)
+                canvas.region(outcome == index, corners, styles(index, basin)[1])
+        self.draw_boundary(canvas)
 
-    def _draw_effort(self, canvas: Canvas) -> None:
-        if (basins := self.basins) is None or basins.y is not None:
-            return
-        half = (basins.x[1] - basins.x[0]) / 2
-        heights = np.where(arrivals(basins), basins.iterations, canvas.y[1])
-        cuts = np.flatnonzero(np.diff(basins.outcome, prepend=-2, append=-2))
-        for first, last in pairwise(cuts):
-            if (index := basins.outcome[first]) >= 0:
-                basin, x = basins.legend[index], basins.x[first:last]
-                top = np.column_stack(
-                    [np.ravel([x - half, x + half], "F"), np.repeat(heights[first:last], 2)]
-                )
-                outline = [(x[0] - half, 0), *top, (x[-1] + half, 0)]
-                canvas.polygon(outline, basin_style(index, basin))
-                if basin.kind != "optimum":
-                    canvas.polygon(outline, basin_mark(index, basin))
-
-    def _draw_marks(self, canvas: Canvas) -> None:
-        scene, paths = self.scene, self.paths
-        if scene is None or paths is None:
-            return
-        keys = paths.draw(canvas, scene, self.line.curve if self.line else None, starred=False)
+    def draw(self, canvas: Canvas) -> None:
+        draw_runs(canvas, self)
         for index, basin in enumerate(self.basins.legend if self.basins else ()):
             if basin.point is not None:
-                place = (*paths.plane.project(basin.point[None])[0], basin.objective)[:2]
-                canvas.markers(np.array(place, float), replace(basin_mark(index, basin), size=15))
-        if scene.pins:
-            draw_legend(canvas, keys)
-        paths.annotate(canvas, self.plot.live)
+                canvas.markers(self.place(basin.point), replace(styles(index, basin)[1], size=15))
 
-    def _draw_key(self, canvas: Canvas) -> None:
-        if self.basins is not None:
-            with canvas.small_print():
-                self._draw_shares(canvas, self.basins.legend)
-        else:
-            canvas.text(canvas.area, "No map yet", colour=canvas.colours.muted)
+    def side_width(self, metrics: QFontMetricsF, room: float) -> float:
+        return min(KEY_WIDTH * metrics.height(), 0.32 * room)
 
-    def _draw_shares(self, canvas: Canvas, legend: tuple[Basin, ...]) -> None:
-        line, width = canvas.metrics.height(), canvas.size[0] - 10
-        canvas.text(QRectF(10, 0, width, line), "Where each start ends", Qt.AlignmentFlag.AlignLeft)
-        lines = int(np.clip((canvas.size[1] / line - 1.4) / max(len(legend), 1) - 0.3, 1, 4))
-        top = 1.4 * line
-        for index, basin in enumerate(legend):
-            place = QRectF(10, top, width, line)
-            draw_key(canvas, Key("", basin_style(index, basin)), place)
-            if basin.kind != "optimum" or basin.point is not None:
-                draw_key(canvas, Key("", basin_mark(index, basin)), place)
-            label = basin.label.replace(" -", " −").replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
-            words = place.adjusted(30 * canvas.unit, 0, 0, (lines - 1) * line)
-            top += canvas.paragraph(words, f"{share_text(basin.share)} · {label}") + 0.3 * line
+    def draw_side(self, side: Canvas) -> None:
+        """The key, with each outcome's share of the view."""
+        legend = self.basins.legend if self.basins else ()
+        with side.lettered() as canvas:
+            line, (width, height) = canvas.line_height, canvas.size
+            place = QRectF(10, 0, width - 10, line)
+            canvas.text(place, "Where each start ends" if self.basins else "No map yet", LEFT)
+            lines = int(np.clip((height / line - 1.4) / max(len(legend), 1) - 0.3, 1, 4))
+            place.moveTop(1.4 * line)
+            for index, basin in enumerate(legend):
+                for style in styles(index, basin)[: 1 + (basin.kind != "optimum" or basin.point is not None)]:
+                    draw_key(canvas, place, "", style)
+                label = basin.label.replace(" -", " −").replace(
+                    " = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"
+                )
+                words = place.adjusted(30 * canvas.unit, 0, 0, (lines - 1) * line)
+                place.translate(0, _paragraph(canvas, words, f"{_share(basin.share)} · {label}") + 0.3 * line)
 
-    def _describe(self, point: Array) -> str:
-        if self.paths is None:
-            return ""
-        text = coordinates_text(self.plot, self.paths.plane, point)
+    def describe(self, point: Array) -> str:
+        return super().describe(point) + (f": {_fate(self.basins, point)}" if self.basins else "")
+
+
+class EffortPlot(Plot):
+    """Iterations against start. A band of full height never converges."""
+
+    weights, grid, picking = (1, 2), True, True
+
+    def __init__(self, x: Axis, basins: Basins | None) -> None:
+        self.basins, most = basins, 0.0
+        if basins is not None:
+            most = float(np.quantile(basins.iterations[basins.arrived | ~basins.arrived.any()], 0.99))
+        super().__init__(x, Axis("iterations", span=(0, 1.25 * most + 1), free=False))
+
+    def draw_backdrop(self, canvas: Canvas) -> None:
         if (basins := self.basins) is None:
-            return text
-        cell = nearest_cell(basins.x, basins.y, point)
-        if basins.outcome[cell] < 0:
-            return f"{text}: not an allowed start"
-        return f"{text}: {basins.legend[basins.outcome[cell]].label}; {basins.iterations[cell]:,} iterations"
+            return
+        [x], heights = (
+            basins.window.ticks(len(basins.outcome)),
+            np.where(basins.arrived, basins.iterations, canvas.y[1]),
+        )
+        tops = np.column_stack(
+            [np.add.outer(x, (x[1] - x[0]) * np.array([-0.5, 0.5])).ravel(), heights.repeat(2)]
+        )
+        for first, last in pairwise(np.flatnonzero(np.diff(basins.outcome, prepend=-2, append=-2))):
+            if (index := basins.outcome[first]) >= 0:
+                basin, top = basins.legend[index], tops[2 * first : 2 * last]
+                for style in styles(index, basin)[: 1 + (basin.kind != "optimum")]:
+                    canvas.polygon([(top[0, 0], 0), *top, (top[-1, 0], 0)], style)
+
+    def describe(self, point: Array) -> str:
+        return _fate(self.basins, point) if self.basins else ""
+
+
+def _fate(basins: Basins, point: Array) -> str:
+    cell = basins.window.cell(point[: basins.outcome.ndim], len(basins.outcome))
+    if (index := int(basins.outcome[cell])) < 0:
+        return "not an allowed start"
+    return f"{basins.legend[index].label}; {basins.iterations[cell]:,} iterations"
+
+
+def _share(share: float) -> str:
+    return "<0.1%" if share < 0.001 else f"{share:.1%}" if share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _paragraph(canvas: Canvas, place: QRectF, text: str) -> float:
+    """Wrapped, and cut short to fit. Returns its height."""
+    flags, room = Qt.TextFlag.TextWordWrap, place.width() * round(place.height() / canvas.line_height)
+    while text and canvas.metrics.boundingRect(place, flags, text).height() > place.height() + 2:
+        text, room = canvas.metrics.elidedText(text, Qt.TextElideMode.ElideRight, room), 0.9 * room
+    canvas.painter.setPen(canvas.colours.text)
+    canvas.painter.drawText(place, flags, text)
+    return canvas.metrics.boundingRect(place, flags, text).height()

@@ -1,35 +1,30 @@
-"""The surface in three dimensions. Importing this loads OpenGL."""
+"""The surface as a solid model, seen from afar. Its floor runs from -1 to 1 each way."""
 
 import numpy as np
-import pyqtgraph.opengl as gl
 from numpy.typing import ArrayLike
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter, QResizeEvent, QVector3D
-from scipy.ndimage import distance_transform_edt, map_coordinates
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QColor, QImage, QPainter
+from scipy.ndimage import map_coordinates, maximum_filter
 
-from solvers.landscape import Surface
 from solvers.numerics.arrays import Array
 
-from ...widgets.theme import Theme
-from ..drawing.canvas import Canvas, Style
+from ...widgets.style import blend
+from ...widgets.theme import Colours
+from ..drawing.canvas import RIGHT, Canvas, Medium, blank
 from ..drawing.clipping import Segments, clip, drawn_in, spread
-from ..drawing.legend import draw_legend
-from ..drawing.scales import LARGEST, apart
-from ..scene import Scene
-from .paths import Paths
-from .shading import Shading, channels, level_names, tinted
-from .turntable import FINEST, Turntable
+from ..drawing.scales import LARGEST, Span, apart
+from .paths import draw_optimum, draw_runs
+from .plot import Landscape
+from .shading import Shading, level_names
 
-HEIGHT = 1.1  # The floor is 2 by 2.
+HEIGHT = 1.1
 LIGHT = np.array([-0.35, -0.45, 0.82])
-DISTANCE = 8.0
-AZIMUTHS = [
-    angle for angle in range(-170, 180, 10) if 10 < angle % 90 < 80
-]  # From these, both axes can be read.
-INTO_VALLEY, AT_HILL = 40, 17  # Degrees above the horizon. From higher, a far slope would seem the top.
+AZIMUTHS = [angle for angle in range(-170, 180, 10) if 10 < angle % 90 < 80]  # From these, both axes show.
+INTO_VALLEY, AT_HILL = 40, 20  # Degrees above the horizon. From higher, a far slope would seem the top.
+TURN = (140, 70)  # Degrees, for a drag across the whole view and up it.
 SIGHT_LINE = 0.05  # Its half-width.
-RADIUS = 1.48  # Of what must fit in the height of the view.
-NEARER = 0.8  # The camera's distance from a hill, whose floor takes less room.
+SKIN = 640  # Pixels to a side of the map that is laid over the ground.
+FINEST = 1.5  # Pixels drawn to a point, at least, so that edges are smooth.
 MOST_STEPS = 400
 DRAPE = 24  # Points along each step, so that it follows the ground.
 
@@ -42,194 +37,182 @@ def heights_of(shading: Shading, values: Array) -> Array:
     with np.errstate(all="ignore"):
         heights, ground = (
             np.arcsinh(np.minimum(np.clip(sign * each, -LARGEST, LARGEST) - levels[0], 8 * top) / knee)
-            for each in (values, shading.surface.values)
+            for each in (values, shading.values)
         )
     heights /= max(np.nanmax(ground, initial=0.0), 1e-300)
-    result: Array = HEIGHT * (heights if sign > 0 else 1 - heights)
-    return result
+    return np.asarray(HEIGHT * (heights if sign > 0 else 1 - heights))
 
 
-class Relief(Turntable):
-    """OpenGL draws the ground. The paths and words go over it, so that no hill hides them."""
+class Relief(Landscape):
+    """The paths and words go over the ground, so that no hill hides them. A drag turns it."""
 
-    def __init__(self, theme: Theme) -> None:
-        super().__init__()
-        self.theme = theme
-        self.setAccessibleName("The surface in three dimensions")
-        self._ground = gl.GLMeshItem(computeNormals=False, glOptions="opaque")
-        self._contours, self._floor = (
-            gl.GLLinePlotItem(mode="lines", width=FINEST, antialias=True, glOptions="translucent")
-            for _ in range(2)
-        )
-        for item in (self._ground, self._contours, self._floor):
-            self.view.addItem(item)
-            item.hide()
-        self.shading: Shading | None = None
-        self._scene: Scene | None = None
-        self._heights = np.zeros((2, 2))
-        self.reset_camera()
-        theme.changed.connect(self._build)
+    ruled = picking = False
+    azimuth, elevation, magnification = 0.0, 0.0, 1.0
+    steered = False  # The user has turned it. Until then, each new picture is seen from its own best side.
+    ground = np.zeros((2, 2))
+    _skin: tuple[Colours, QImage] | None = None
 
-    def reset_camera(self) -> None:
+    def receive(self) -> None:
+        if self.shading is not None:
+            # A hole's edge is raised to its neighbours, so that a mark on a boundary has somewhere to stand.
+            heights = heights_of(self.shading, self.shading.values)
+            self.ground = np.where(np.isnan(heights), maximum_filter(np.nan_to_num(heights), 3), heights)
+            self._skin = None
+            if not self.steered:
+                self.face(heights)
+
+    def face(self, heights: Array) -> None:
         """From where the floor of a valley is least hidden, or nothing seems higher than a hill's top."""
-        heights = self._heights
-        x, y = np.meshgrid(*[np.linspace(-1, 1, len(heights))] * 2)
-        valley = self.shading is None or self.shading.plane.problem.objective.sign > 0
-        elevation, best = (INTO_VALLEY, heights.argmin()) if valley else (AT_HILL, heights.argmax())
-        x, y = x - x.flat[best], y - y.flat[best]
+        valley, ground = self.plane.problem.objective.sign > 0, self.ground
+        best = np.nan_to_num(heights if valley else -heights, nan=np.inf).argmin()
+        x, y = (side - side.flat[best] for side in np.meshgrid(*[np.linspace(-1, 1, len(ground))] * 2))
 
         def flaw(azimuth: int) -> float:
             """How far the ground rises above the best point on the screen: in a valley, in front of it."""
             way = np.array([np.cos(np.radians(azimuth)), np.sin(np.radians(azimuth))])
             nearness, aside = x * way[0] + y * way[1], np.abs(x * way[1] - y * way[0])
-            seen = heights - heights.flat[best] - nearness * np.tan(np.radians(elevation))
+            seen = ground - ground.flat[best] - nearness * np.tan(np.radians(self.elevation))
             counts = (nearness >= 0) & (aside < SIGHT_LINE) if valley else True
-            foreground = heights.mean(where=nearness > nearness.mean())  # Else the most open, from a corner.
+            foreground = ground.mean(where=nearness > nearness.mean())  # Else the most open, from a corner.
             return float(seen.max(where=counts, initial=0) + 0.1 * foreground + 0.01 * np.abs(way).max())
 
-        middle, azimuth = QVector3D(0, 0, 0.36 * HEIGHT), min(AZIMUTHS, key=flaw)
-        self.steered = False
-        distance = DISTANCE * (1 if valley else NEARER)
-        self.view.setCameraPosition(pos=middle, distance=distance, elevation=elevation, azimuth=azimuth)
+        self.elevation, self.magnification = INTO_VALLEY if valley else AT_HILL, 1.0
+        self.azimuth = min(AZIMUTHS, key=flaw)
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        """pyqtgraph's field of view is the horizontal one."""
-        super().resizeEvent(event)
-        reach = RADIUS * max(self.width() / max(self.height(), 1), 1.7)
-        self.view.opts["fov"] = 2 * np.degrees(np.arctan(reach / DISTANCE))
+    def steer(self, x: Span, y: Span) -> None:
+        """A pan turns it."""
+        right, up = TURN * np.mean(np.subtract((x, y), self.spans), axis=1) / np.ptp(self.spans, axis=1)
+        zoom = np.ptp(x) / np.ptp(self.x.span)
+        right, up = (right, up) if abs(zoom - 1) < 1e-3 else (0, 0)
+        self.azimuth, self.elevation = self.azimuth + right, float(np.clip(self.elevation + up, 5, 89))
+        self.magnification, self.steered = float(np.clip(self.magnification / zoom**0.5, 0.3, 5)), True
 
-    def show_shading(self, shading: Shading | None) -> None:
-        """The camera follows the frame, which moves with the verdict, until the user takes it over."""
-        before, self.shading = self.shading, shading
-        self._build()
-        if not (
-            before and shading and (self.steered or (_ends(before.surface) == _ends(shading.surface)).all())
-        ):
-            self.reset_camera()
+    def describe(self, point: Array) -> str:
+        return ""
 
-    def show_scene(self, scene: Scene | None) -> None:
-        self._scene = scene
-        self.update()
-
-    def _build(self) -> None:
-        colours, shading = self.theme.colours, self.shading
-        self.view.setBackgroundColor(colours.base)
-        for item in (self._ground, self._contours, self._floor):
-            item.setVisible(shading is not None)
-        if shading is None:
-            return
-        heights = heights_of(shading, shading.surface.values)
-        # A hole takes the height of its edge, so that a mark on a boundary has somewhere to stand.
-        nearest = distance_transform_edt(np.isnan(heights), return_distances=False, return_indices=True)
-        self._heights = np.nan_to_num(heights[tuple(nearest)])
-        size = len(heights)
-        flat = np.nan_to_num(heights)
-        x, y = np.meshgrid(*[np.linspace(-1, 1, size)] * 2)
-        slope_y, slope_x = np.nan_to_num(np.gradient(heights, 2 / size))
-        normals = np.stack([-slope_x, -slope_y, np.ones_like(x)], axis=-1)
-        rgba = tinted(shading.tones, colours)
-        lit = np.clip(normals @ LIGHT / np.linalg.norm(normals, axis=-1), 0, 1)
-        rgba[..., :3] *= (0.78 + 0.25 * lit[..., None]) * (1.3 if colours.dark else 1)
-        rgba[~shading.allowed] = (rgba[~shading.allowed] + channels(colours.base)) / 2
-        corner = np.arange(size * size).reshape(size, size)[:-1, :-1].reshape(-1, 1)
-        faces = np.concatenate([corner + np.array(shape) for shape in ((0, 1, size), (1, size + 1, size))])
-        faces = faces[np.isfinite(heights.ravel()[faces]).all(axis=1)]
-        self._ground.setVisible(len(faces) > 0)
-        vertices = np.stack([x, y, flat], axis=-1).reshape(-1, 3)
-        self._ground.setMeshData(vertexes=vertices, faces=faces, vertexColors=rgba.reshape(-1, 4).clip(0, 1))
-        rings = self.on_ground(_unit(shading.surface, shading.lines)) + np.array([0, 0, 0.004])
-        pairs = np.stack([rings[:-1], rings[1:]], axis=1)
-        pairs = pairs[np.isfinite(pairs).all(axis=(1, 2))].reshape(-1, 3)
-        self._contours.setVisible(len(pairs) > 0)
-        self._contours.setData(pos=pairs, color=tuple(channels(colours.text) * (1, 1, 1, 0.3)))
-        rules = [[(at, -1, 0), (at, 1, 0), (-1, at, 0), (1, at, 0)] for at in np.linspace(-1, 1, 5)]
-        rules += [[(x[i, j], y[i, j], z) for j in (0, -1) for z in (0, flat[i, j])] for i in (0, -1)]
-        self._floor.setData(
-            pos=np.reshape(rules, (-1, 3)) - (0, 0, 0.01), color=tuple(channels(colours.line))
-        )
+    def on_screen(self, points: Array) -> Array:
+        """The pixels of points (x, y, height)."""
+        turn, tilt = np.radians([self.azimuth, self.elevation])
+        right = (-np.sin(turn), np.cos(turn), 0)
+        down = (np.cos(turn) * np.sin(tilt), np.sin(turn) * np.sin(tilt), -np.cos(tilt))
+        size = np.array([self.box.width(), self.box.height()])
+        extent = (4.2, 3 * np.sin(tilt) + HEIGHT * np.cos(tilt) + 0.3)  # With room for the axes' words.
+        scale = self.magnification * (size / extent).min()
+        return np.asarray(size / 2 + scale * (points - (0, 0, 0.45 * HEIGHT)) @ np.transpose([right, down]))
 
     def on_ground(self, places: Array) -> Array:
         """Adds the height to places on the floor; NaN for those off it."""
-        cells = (np.nan_to_num(places[:, ::-1], nan=-9).clip(-9, 9) + 1) / 2 * (len(self._heights) - 1)
-        heights = map_coordinates(self._heights, cells.T, order=1, cval=np.nan)
-        return np.column_stack([places, heights])
+        cells = (np.nan_to_num(places[:, ::-1], nan=-9).clip(-9, 9) + 1) / 2 * (len(self.ground) - 1)
+        return np.column_stack([places, map_coordinates(self.ground, cells.T, order=1, cval=np.nan)])
 
-    def draw_over(self, painter: QPainter) -> None:
-        if self.shading is None or self._scene is None:
-            return
-        canvas, paths = Terrain(painter, self, self.shading.surface), Paths(self.shading.plane)
-        self._draw_axes(canvas.in_pixels(), self.shading)
-        self._draw_height_axis(canvas.in_pixels(), self.shading)
-        keys = paths.draw(canvas, self._scene)
-        draw_legend(canvas, keys if self._scene.pins else keys[1:])
-        paths.annotate(canvas, live=False)
+    def draw_backdrop(self, canvas: Canvas) -> None:
+        if (shading := self.shading) is not None:
+            if self._skin is None or self._skin[0] != canvas.colours:
+                self._skin = canvas.colours, self._lit_map(shading, canvas.colours)
+            self._draw_ground(canvas, self._skin[1])
+            self._draw_floor_axes(canvas, shading)
+            self._draw_height_axis(canvas, shading)
 
-    def _draw_axes(self, canvas: Canvas, shading: Shading) -> None:
-        """Along the two edges of the floor that face the viewer."""
-        camera, line = self.view.cameraPosition(), canvas.metrics.height()
-        near = np.sign([camera.y() or 1, camera.x() or 1])
-        for axis, span in enumerate(_ends(shading.surface).T.tolist()):
-            ticks = Paths(shading.plane).scales[axis].ticks(span, 5)
-            places = [(np.interp(at, span, (-1, 1)), 1.1 * near[axis]) for at, _ in ticks] + [
-                (0, 1.3 * near[axis])
-            ]
-            *spots, (x, y) = self.on_screen(np.insert(np.array(places)[:, :: 1 - 2 * axis], 2, 0, axis=1))
+    def draw(self, canvas: Canvas) -> None:
+        if self.shading is not None:
+            draw_runs(terrain := Terrain(canvas, self, self.shading), self)
+            draw_optimum(terrain, self)
+
+    def _lit_map(self, shading: Shading, colours: Colours) -> QImage:
+        """The Surface tab's map, darker where the ground slopes away from the light."""
+        slope_y, slope_x = np.gradient(self.ground, 2 / len(self.ground))
+        normals = np.stack([-slope_x, -slope_y, np.ones_like(slope_x)], axis=-1)
+        lit = np.clip(normals @ LIGHT / np.linalg.norm(normals, axis=-1), 0, 1)
+        with QPainter(skin := blank((SKIN, SKIN), 1)) as painter:
+            x, y = shading.window.corners.T
+            shading.draw(canvas := Canvas(painter, (SKIN, SKIN), Medium(colours, 1.5), (x, y)))
+            canvas.image((1 - lit[..., None]) * (0, 0, 0, 0.22), shading.window.corners)
+        return skin
+
+    def _draw_ground(self, canvas: Canvas, skin: QImage) -> None:
+        """Each column of pixels follows a line over the floor, and sees what rises above all before it."""
+        fine = max(canvas.painter.device().devicePixelRatioF(), FINEST)
+        origin, *units = fine * self.on_screen(np.vstack([np.zeros(3), np.eye(3)]))
+        (right, down), rise = (np.array(units[:2]) - origin).T, units[2][1] - origin[1]
+        first, last = np.clip(origin[0] + np.abs(right).sum() * np.array([-1, 1]), 0, fine * canvas.size[0])
+        columns, rows = np.arange(int(first) + 1, int(last)), np.arange(int(fine * canvas.size[1]))
+        middles, back = np.outer(columns - origin[0], right) / (right @ right), 2 * down / np.hypot(*down)
+        nears, fars, _ = clip(middles + back, middles - back, -np.ones(2), np.ones(2))
+        shares = np.linspace(0, 1, len(self.ground))
+        places = (nears[:, None] + shares[:, None] * (fars - nears)[:, None]).clip(-1, 1)
+        heights = self.on_ground(places.reshape(-1, 2))[:, 2].reshape(places.shape[:2])
+        horizons = np.minimum.accumulate(origin[1] + places @ down + heights * rise, axis=1)
+        seen = np.zeros((len(nears), len(rows)), np.float32)  # How far along its line each pixel looks.
+        for column, horizon in zip(seen, horizons, strict=True):
+            column[:] = np.interp(rows, horizon[::-1], shares[::-1])
+        starts, moves = (
+            ((SKIN - 1) / 2 * part).astype(np.float32)
+            for part in (nears * (1, -1) + 1, (fars - nears) * (1, -1))
+        )
+        x, y = ((starts[:, axis] + seen.T * moves[:, axis]).astype(np.int32) for axis in (0, 1))
+        pixels = np.ascontiguousarray(np.frombuffer(skin.constBits(), np.uint32).take(y * SKIN + x))
+        pixels[rows[:, None] > horizons[:, 0]] = QColor(
+            blend(canvas.colours.line, canvas.colours.base, 0.6)
+        ).rgb()
+        pixels[(rows[:, None] < horizons[:, -1]) | (rows[:, None] > origin[1] + nears @ down)] = 0
+        image = QImage(pixels.data, len(nears), len(rows), skin.format())
+        canvas.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        canvas.painter.drawImage(QRectF(first / fine, 0, len(nears) / fine, canvas.size[1]), image.copy())
+
+    def _draw_floor_axes(self, canvas: Canvas, shading: Shading) -> None:
+        """Along the two edges that face the viewer."""
+        turn, line = np.radians(self.azimuth), canvas.line_height
+        near = np.where([np.sin(turn) < 0, np.cos(turn) < 0], -1, 1)
+        for index, (axis, span) in enumerate(zip((self.x, self.y), shading.window.corners.T, strict=True)):
+            ticks = axis.scale.ticks(span, 5)
+            along = [np.interp(at, span, (-1, 1)) for at, _ in ticks]
+            places = np.array([*((at, 1.12 * near[index]) for at in along), (0, 1.35 * near[index])])
+            *spots, (x, y) = self.on_screen(np.insert(places[:, :: 1 - 2 * index], 2, 0, axis=1))
             for spot, (_, text) in zip(spots, ticks, strict=True):
                 place = QRectF(spot[0] - 3 * line, spot[1] - 0.3 * line, 6 * line, line)
                 canvas.text(place, text, colour=canvas.colours.muted)
-            name = shading.plane.labels[axis]  # It runs outwards, clear of the numbers.
-            width, y = canvas.metrics.horizontalAdvance(name), min(y, self.height() - line)
-            canvas.text(QRectF(x + line if x > self.width() / 2 else x - line - width, y, width, line), name)
+            width, y = canvas.width_of(axis.label), min(y, canvas.size[1] - line)
+            left = x + line if x > canvas.size[0] / 2 else x - line - width  # Outwards, clear of the numbers.
+            canvas.text(QRectF(left, y, width, line), axis.label)
 
     def _draw_height_axis(self, canvas: Canvas, shading: Shading) -> None:
         """Upright on the corner of the floor that is furthest left, with the values of the contours."""
-        corners = np.array([(x, y, 0.0) for x in (-1, 1) for y in (-1, 1)])
-        foot, line = corners[np.nan_to_num(self.on_screen(corners)[:, 0]).argmin()], canvas.metrics.height()
+        corners, line = np.array([(x, y, 0.0) for x in (-1, 1) for y in (-1, 1)]), canvas.line_height
+        foot, muted = corners[self.on_screen(corners)[:, 0].argmin()], canvas.colours.muted
         heights = np.append([0, HEIGHT], heights_of(shading, shading.levels[1:-1]))
-        low, high, *ticks = self.on_screen(foot + np.outer(heights, (0, 0, 1)))
-        style, right = Style(canvas.colours.muted, 1), Qt.AlignmentFlag.AlignRight
-        canvas.line([low, high], style)
-        canvas.label(high - (0, line), shading.plane.problem.objective.name, gap=0)
+        (x, bottom), (_, top), *ticks = self.on_screen(foot + np.outer(heights, (0, 0, 1)))
+        canvas.rule(x, top, 0, bottom - top, muted)
+        canvas.in_pixels().note((x, top - line), shading.plane.problem.objective.name, gap=0)
         for y, name in apart(
             list(zip([y for _, y in ticks], level_names(shading.levels), strict=True)), line
         ):
-            x = float(np.interp(y, (high[1], low[1]), (high[0], low[0])))
-            canvas.line([(x - 4, y), (x, y)], style)
-            canvas.text(QRectF(x - 7 * line - 6, y - line / 2, 7 * line, line), name, right, style.colour)
+            canvas.rule(x, y, -4, 0, muted)
+            canvas.text(QRectF(x - 7 * line - 6, y - line / 2, 7 * line, line), name, RIGHT, muted)
 
 
 class Terrain(Canvas):
     """Lays whatever is drawn in the plane's coordinates on the ground of a relief."""
 
-    def __init__(self, painter: QPainter, relief: Relief, surface: Surface) -> None:
-        x, y = _ends(surface).T.tolist()
-        super().__init__(painter, QRectF(relief.rect()), x, y, relief.theme)
-        self._relief, self._surface = relief, surface
+    def __init__(self, canvas: Canvas, relief: Relief, shading: Shading) -> None:
+        super().__init__(canvas.painter, canvas.size, canvas.medium, (canvas.x, canvas.y))
+        self.clutter, self._relief, self._window = canvas.clutter, relief, shading.window
 
     def pixels(self, points: ArrayLike) -> Array:
-        return self._seen(_unit(self._surface, np.reshape(points, (-1, 2))))
+        return self._seen(self._on_floor(points))
 
     def segments(self, points: ArrayLike) -> Segments:
         """The first steps of a long run, and a sample of the rest."""
-        places = drawn_in(_unit(self._surface, np.reshape(points, (-1, 2))))
+        places = drawn_in(self._on_floor(points))
         places = np.concatenate([places[:MOST_STEPS], places[MOST_STEPS:][spread(len(places), MOST_STEPS)]])
         tails, heads, _ = clip(places[:-1], places[1:], -np.ones(2), np.ones(2))
         draped = np.linspace(tails, heads, DRAPE, axis=1).clip(-1, 1)
         draped = np.concatenate([draped, draped[:, :1] * np.nan], axis=1).reshape(-1, 2)
         return self.in_pixels().segments(self._seen(draped))
 
+    def _on_floor(self, points: ArrayLike) -> Array:
+        return np.asarray(
+            2 * (np.reshape(points, (-1, 2)) - self._window.corners[0]) / self._window.widths - 1
+        )
+
     def _seen(self, places: Array) -> Array:
         return self._relief.on_screen(self._relief.on_ground(places))
-
-
-def _ends(surface: Surface) -> Array:
-    """The low corner, and the high one."""
-    assert surface.y is not None
-    return np.column_stack([surface.x, surface.y])[[0, -1]]
-
-
-def _unit(surface: Surface, coordinates: Array) -> Array:
-    """On the floor, which runs from -1 to 1 each way."""
-    low, high = _ends(surface)
-    places: Array = 2 * (coordinates - low) / (high - low) - 1
-    return places

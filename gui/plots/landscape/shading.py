@@ -1,105 +1,123 @@
-"""Turns a surface into tones and contour lines, and draws them with their colour bar."""
+"""Turns the objective's values into tones and contour lines, and draws them with their colour bar."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import contourpy
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF
-from PySide6.QtWidgets import QApplication
+from numpy.typing import ArrayLike
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QFontMetricsF
 
-from solvers import landscape
-from solvers.landscape import Plane, Surface, Window
+from solvers.landscape.maps.surfaces import Post, objective_map
+from solvers.landscape.plane import Plane, Window
 from solvers.numerics.arrays import Array, Mask
 from solvers.numerics.cancellation import checkpoint
 
 from ...state.jobs import Job
 from ...widgets.theme import Colours
-from ..drawing.canvas import Canvas, Style
+from ..drawing.canvas import LEFT, Canvas, Style
 from ..drawing.scales import LARGEST, typeset
 
 # From best to worst. Lightness falls all the way, so the order survives grey print and colour blindness.
 LIGHT_RAMP = ("#fffde9", "#d5e8d6", "#a2cfcb", "#7cadc3", "#5b87b4", "#41659f")
 DARK_RAMP = ("#7fa596", "#4f827f", "#35626f", "#28455e", "#202e49", "#191e30")
+TONES = 256
 # The share of the picture inside each contour. Levels that follow the picture suit a bowl, a cliff or a pole.
 SHARES = (0.004, 0.016, 0.04, 0.085, 0.15, 0.24, 0.36, 0.5, 0.65, 0.8, 0.92)
 MOST_VERTICES = 18_000
 
 
-@dataclass(frozen=True)
-class Shading:
-    """It takes some milliseconds, so make it on the worker that made the surface."""
+def staged[Picture](job: Job, make: Callable[[Picture], object] = lambda picture: picture) -> Post[Picture]:
+    """Posts what is made of each rough picture, and then lets a pending verdict come first."""
 
-    plane: Plane
-    surface: Surface
-    allowed: Mask
-    levels: Array  # Of the objective, best first. The outer two are the ends of the colour bar.
-    tones: Array  # From 0 for the best to 1; NaN where undefined.
-    lines: Array
-    residuals: Array | None  # Of the plane's equations, as [equation, iy, ix].
+    def post(picture: Picture, progress: float) -> None:
+        job.progress = progress
+        job.post(make(picture))
+        job.give_way()
 
-    @classmethod
-    def of(cls, plane: Plane, surface: Surface, allowed: Mask | None = None) -> Shading:
-        """`allowed` may come from an earlier stage of the same picture."""
-        sign = plane.problem.objective.sign
-        allowed = plane.allowed(grid_of(surface)) if allowed is None else allowed
-        checkpoint()
-        losses = np.clip(sign * surface.values, -LARGEST, LARGEST)
-        levels = choose_levels(losses)
-        checkpoint()
-        tones = np.interp(losses, levels, np.linspace(0, 1, len(levels)))
-        checkpoint()
-        lines = contour_lines(surface, losses, levels[1:-1])
-        return cls(plane, surface, allowed, sign * levels, tones, lines, _residuals(plane, surface))
-
-    @property
-    def curve(self) -> Array | None:
-        """Along a line: the objective, or the one equation."""
-        if self.surface.y is not None:
-            return None
-        return np.column_stack(
-            [self.surface.x, self.surface.values if self.residuals is None else self.residuals[0]]
-        )
-
-    @property
-    def undefined(self) -> Mask:
-        """Nowhere, unless it is more than a line of points, such as the edge where a probability is zero."""
-        holes: Mask = np.isnan(self.surface.values) & self.allowed
-        return holes & all((holes & np.roll(holes, 1, axis)).any() for axis in range(holes.ndim))
+    return post
 
 
 def shade(job: Job, plane: Plane, window: Window, size: int) -> Shading:
     """The work of a job: it posts the rough pictures and returns the sharp one."""
-    allowed = None
-    for surface in landscape.surfaces(plane, window, size):
-        shading = Shading.of(plane, surface, allowed)
-        allowed, job.progress = shading.allowed, surface.progress
-        if surface.progress < 1:
-            job.post(shading)
-            job.give_way()
-    return shading
+    size = plane.resolution(size)
+    make = partial(Shading, plane, window, allowed=plane.allowed(window.grid(size)))
+    return make(objective_map(plane, window, size, staged(job, make)))
 
 
-def grid_of(surface: Surface) -> Array:
-    return surface.x[:, None] if surface.y is None else np.stack(np.meshgrid(surface.x, surface.y), axis=-1)
+class Shading:
+    """It takes some milliseconds, so make it on the worker that found the values."""
 
+    def __init__(self, plane: Plane, window: Window, values: Array, allowed: Mask) -> None:
+        self.plane, self.window, self.values, sign = plane, window, values, plane.problem.objective.sign
+        self.allowed = allowed
+        losses = np.clip(sign * values, -LARGEST, LARGEST)
+        levels = choose_levels(losses)
+        checkpoint()
+        self.levels = sign * levels  # Best first. The outer two are the ends of the colour bar.
+        self.tones = np.interp(losses, levels, np.linspace(0, 1, len(levels)))  # From 0 for the best to 1.
+        self.lines = contour_lines(window, losses, levels[1:-1])
+        self.residuals = _residuals(plane, window.grid(len(values)))  # As [equation, iy, ix].
+        # A mere line of holes, such as the edge where a probability is zero, does not count as undefined.
+        holes = np.isnan(values) & self.allowed
+        self.undefined = holes & all((holes & np.roll(holes, 1, axis)).any() for axis in range(holes.ndim))
+        self.curve: Array | None = None  # Along a line: the objective, or the one equation.
+        if window.y is None:
+            self.curve = np.column_stack([window.grid(len(values)), (*self.residuals, values)[0]])
 
-@np.errstate(all="ignore")
-def _residuals(plane: Plane, surface: Surface) -> Array | None:
-    """With a gap at each pole, where a change of sign would look like a root."""
-    if plane.equations is None:
-        return None
-    values, slopes = plane.equations.tangents(plane.lift(grid_of(surface)).reshape(-1, len(plane.anchor)))
-    values, poles = values.T.reshape(-1, *surface.values.shape), False
-    for axis, slope in enumerate(plane.linear.project(slopes).T, 1):
-        following = np.roll(values, -1, -axis)
-        against_slope = (following - values) * slope.reshape(values.shape) < 0
-        np.moveaxis(against_slope, -axis, 0)[-1] = False
-        poles |= against_slope & (values * following < 0)
-    return np.where(np.isfinite(values) & ~poles, values, np.nan)
+    def draw(self, canvas: Canvas) -> None:
+        """The map, or the curve. An equation holds where its curve meets the rule at zero."""
+        colours = canvas.colours
+        if self.curve is None:
+            canvas.box(*self.window.corners.T, Style(colours.line))
+            canvas.image(tinted(self.tones, colours), self.window.corners)
+            canvas.line(self.lines, Style(colours.text, 1.0, opacity=0.22))
+            self.fill(canvas, self.undefined, Style(colours.base))
+            self.fill(canvas, ~self.allowed, Style(colours.base, opacity=0.62))
+        else:
+            self.fill(canvas, ~self.allowed, Style(colours.muted, opacity=0.15))
+            canvas.line([(x, 0) for x in canvas.x if self.plane.equations], Style(colours.text, 1.0))
+            canvas.line(self.curve, Style(colours.accent, 2.4))
+        hatching = Style(colours.muted, 0, opacity=0.5, pattern=Qt.BrushStyle.BDiagPattern)
+        self.fill(canvas, self.undefined, hatching, "undefined")
+
+    def fill(self, canvas: Canvas, mask: Mask, style: Style, name: str = "") -> None:
+        """Where the mask holds: a region of a map, or bands behind a curve."""
+        if mask.ndim == 2:
+            canvas.region(mask, self.window.corners, style)
+        else:
+            edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+            for band in np.linspace(*self.window.x, len(mask) + 1)[edges]:
+                canvas.box(band, canvas.y, style)
+        if name and mask.any():
+            canvas.key(name, style)
+
+    def bar_width(self, metrics: QFontMetricsF) -> float:
+        """In coarse steps, so that the plot does not shift each time that a label gains a digit."""
+        lines = max(map(metrics.horizontalAdvance, level_names(self.levels)), default=0) / metrics.height()
+        return metrics.height() * (3 + max(2.5, math.ceil(2 * lines) / 2))
+
+    def draw_bar(self, canvas: Canvas) -> None:
+        """High values are at the top, whether they are the best or the worst."""
+        objective, muted = self.plane.problem.objective, canvas.colours.muted
+        line, (width, height) = canvas.line_height, canvas.size
+        left, right, way = 1.5 * line, 2.4 * line, int(objective.sign)
+        ramp = tinted(np.linspace(0, 1, TONES)[::way, None].repeat(TONES, axis=1), canvas.colours)
+        canvas.image(ramp, [(left, height), (right, 0)])
+        canvas.painter.setPen(muted)
+        canvas.painter.drawRect(QRectF(left, 0, right - left, height).toRect().toRectF().translated(0.5, 0.5))
+        heights, names = np.linspace(height, 0, len(self.levels))[::way][1:-1], level_names(self.levels)
+        if not names:  # The surface is level.
+            heights, names = np.array([height / 2]), [typeset(self.levels[0])]
+        stride = math.ceil(1.1 * line * len(self.levels) / height)
+        for y, name in zip(heights[::stride], names[::stride], strict=True):
+            canvas.rule(right - 3, y, 6, 0, muted)
+            canvas.text(QRectF(right + 5, y - line / 2, width - right - 5, line), name, LEFT, muted)
+        canvas.upright(QRectF(0.35 * line, 0, line, height), objective.name)
 
 
 def choose_levels(losses: Array) -> Array:
@@ -120,89 +138,44 @@ def choose_levels(losses: Array) -> Array:
     return np.unique([low, *inner[(inner > low) & (inner < high)], high])
 
 
-def contour_lines(surface: Surface, values: Array, levels: Array) -> Array:
-    """All in one polyline, with NaN between the pieces. A rippled surface gets fewer levels."""
-    if surface.y is None or not len(levels):
-        return np.empty((0, 2))
-    generator = contourpy.contour_generator(surface.x, surface.y, values, line_type="ChunkCombinedNan")
-    found = [lines[0][0] for lines in generator.multi_lines(levels)]
-    pieces = [np.vstack([piece, (np.nan, np.nan)]) for piece in found if isinstance(piece, np.ndarray)]
-    while sum(map(len, pieces)) > MOST_VERTICES:
-        pieces = pieces[:-1:2]
-    return np.concatenate([np.empty((0, 2)), *pieces])
-
-
-def ramp(colours: Colours) -> pg.ColorMap:
-    return pg.ColorMap(None, DARK_RAMP if colours.dark else LIGHT_RAMP)
-
-
-def channels(colour: str) -> Array:
-    """Red, green, blue and opacity, from 0 to 1."""
-    return np.array(QColor(colour).getRgbF())
-
-
-def tinted(tones: Array, colours: Colours) -> Array:
-    """Channels for each tone; clear where it is NaN."""
-    table = ramp(colours).map(np.linspace(0, 1, 256), "float")
-    rows = np.where(np.isnan(tones), 256, 255 * tones).astype(np.intp)
-    result: Array = np.vstack([table, np.zeros(4)])[rows]
-    return result
-
-
-def draw_mask(canvas: Canvas, mask: Mask, surface: Surface, style: Style) -> None:
-    """Tint where the mask holds: a region of a map, or bands behind a curve."""
-    if surface.y is None:
-        edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-        x = np.linspace(surface.x[0], surface.x[-1], len(mask) + 1)
-        for first, last in edges.reshape(-1, 2):
-            canvas.box((x[first], x[last]), canvas.y, style)
-    elif style.pattern != Qt.BrushStyle.SolidPattern:
-        canvas.texture(mask, surface.x, surface.y, style)
-    elif mask.any():
-        rgba = mask[..., None] * channels(style.colour) * (1, 1, 1, style.opacity)
-        canvas.image(rgba, surface.x, surface.y)
-
-
-def nearest_cell(x: Array, y: Array | None, point: Array) -> tuple[int, ...]:
-    """The index into a grid's values."""
-    column = int(np.abs(x - point[0]).argmin())
-    return (column,) if y is None else (int(np.abs(y - point[1]).argmin()), column)
-
-
 def level_names(levels: Array) -> list[str]:
     """Of all but the outer two, with the digits that tell neighbours apart."""
-    gaps = [abs(high - low) for low, high in pairwise(levels)]
     names = []
-    for level, gap in zip(levels[1:-1], map(min, pairwise(gaps)), strict=True):
+    for level, gap in zip(levels[1:-1], map(min, pairwise(np.abs(np.diff(levels)))), strict=True):
         digits = math.log10(max(abs(level), gap)) - math.log10(gap)
         names.append(typeset(level, min(int(digits) + 3, 15)))
     return names
 
 
-def colour_bar_width(shading: Shading) -> float:
-    metrics = QFontMetricsF(QApplication.font())
-    widest = max(map(metrics.horizontalAdvance, level_names(shading.levels)), default=0)
-    # In coarse steps, so that the plot does not shift each time that a label gains a digit.
-    return metrics.height() * (2.9 + max(2.5, math.ceil(2 * widest / metrics.height()) / 2))
+def contour_lines(window: Window, values: Array, levels: ArrayLike) -> Array:
+    """All in one polyline, with NaN between the pieces. A rippled surface gets fewer levels."""
+    pieces = []
+    if window.y is not None and np.size(levels):
+        x, y = window.ticks(len(values))
+        found = contourpy.contour_generator(x, y, values, line_type="ChunkCombinedNan").multi_lines(levels)
+        pieces = [np.vstack([piece, (np.nan, np.nan)]) for [[piece]] in found if piece is not None]
+    while sum(map(len, pieces)) > MOST_VERTICES:
+        pieces = pieces[:-1:2]
+    return np.concatenate([np.empty((0, 2)), *pieces])
 
 
-def draw_colour_bar(canvas: Canvas, shading: Shading) -> None:
-    """High values are at the top, whether they are the best or the worst."""
-    painter, colours, problem = canvas.painter, canvas.colours, shading.plane.problem
-    line, height = canvas.metrics.height(), canvas.size[1]
-    bar = QRectF(1.5 * line, 0.5, 0.9 * line, height - 1)
-    best, worst = (bar.bottom(), bar.top()) if problem.objective.sign > 0 else (bar.top(), bar.bottom())
-    painter.setPen(QColor(colours.muted))
-    painter.setBrush(ramp(colours).getGradient(QPointF(0, best), QPointF(0, worst)))
-    painter.drawRect(bar)
-    heights = np.linspace(best, worst, len(shading.levels))[1:-1]
-    stride = math.ceil(1.1 * line * len(shading.levels) / height)
-    for y, name in list(zip(heights, level_names(shading.levels), strict=True))[::stride]:
-        canvas.in_pixels().line([(bar.right() - 3, y), (bar.right() + 3, y)], Style(colours.muted, 1))
-        place = QRectF(bar.right() + 5, y - line / 2, canvas.size[0] - bar.right() - 5, line)
-        canvas.text(place, name, Qt.AlignmentFlag.AlignLeft, colours.muted)
-    if len(shading.levels) == 2 and np.isfinite(shading.tones).any():  # The surface is level.
-        place = QRectF(bar.right() + 5, min(best, height - line), canvas.size[0] - bar.right() - 5, line)
-        canvas.text(place, typeset(shading.levels[0]), Qt.AlignmentFlag.AlignLeft, colours.muted)
-    painter.rotate(-90)
-    canvas.text(QRectF(-height, 0.35 * line, height, line), problem.objective.name)
+def tinted(tones: Array, colours: Colours) -> Array:
+    """Channels for each tone; clear where it is NaN."""
+    ramp = pg.ColorMap(None, DARK_RAMP if colours.dark else LIGHT_RAMP)
+    table: Array = np.vstack([ramp.map(np.linspace(0, 1, TONES), "float"), np.zeros(4)])
+    return table.take(np.where(np.isnan(tones), TONES, (TONES - 1) * tones).astype(np.intp), axis=0)
+
+
+@np.errstate(all="ignore")
+def _residuals(plane: Plane, grid: Array) -> Array:
+    """With a gap at each pole, where a change of sign would look like a root."""
+    if plane.equations is None:
+        return np.empty(0)
+    values, slopes = plane.equations.tangents(plane.lift(grid).reshape(-1, len(plane.anchor)))
+    values, poles = values.T.reshape(-1, *grid.shape[:-1]), False
+    for axis, slope in enumerate(plane.linear.project(slopes).T, 1):
+        following = np.roll(values, -1, -axis)
+        against_slope = (following - values) * slope.reshape(values.shape) < 0
+        np.moveaxis(against_slope, -axis, 0)[-1] = False
+        poles |= against_slope & (values * following < 0)
+    return np.where(np.isfinite(values) & ~poles, values, np.nan)

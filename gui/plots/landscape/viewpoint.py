@@ -1,54 +1,45 @@
 """Which plane the landscape is seen in, and which part of it. The surface, basins and relief share one."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from solvers import landscape
-from solvers.landscape import Plane, Window
-from solvers.problem import LARGE
-lazy from solvers import Problem
-lazy from solvers.numerics.arrays import Array
+from solvers.landscape import framing
+from solvers.landscape.plane import Plane, Window, axis_plane, path_plane
+from solvers.numerics.arrays import Array
+from solvers.problem import LARGE, Problem
 
+from ...state.workspace import Workspace
 from ..scene import Scene
-lazy from ...state.workspace import Workspace
 
 Others = Literal["best", "iterate", "profiled", "ridge", "path"]
 AFFORDABLE = 50_000  # Rows times parameters squared, up to which a surface is re-optimised unasked.
 SNUG = 0.4  # A window stays while what must be seen fills this much of it each way.
 
 
-class Advice(NamedTuple):
+class Advice:
     """Where a verdict says to look. It can take a search for the optimum that a run missed."""
 
-    scene: Scene
-    axes: tuple[int, ...]
-    anchor: Array
-    logs: tuple[int, ...]  # The parameters that suit a logarithmic axis.
-
-    @classmethod
-    def on(cls, scene: Scene) -> Advice:
-        run, result, optimum = scene.run, scene.result, scene.optimum
+    @np.errstate(all="ignore")
+    def __init__(self, scene: Scene) -> None:
+        self.scene, run, result, optimum = scene, scene.run, scene.result, scene.optimum
         if result is not None and scene.evidence is not None:
             result = replace(result, evidence=scene.evidence)
-        with np.errstate(all="ignore"):
-            anchor = landscape.best_point(run, result) if optimum is None else optimum
-            logs = () if result is None else landscape.positive_scales(run, anchor)
-            return cls(scene, landscape.best_axes(run, result), anchor, logs)
+        self.axes = framing.best_axes(run, result)
+        self.anchor = framing.best_point(run, result) if optimum is None else optimum
+        self.logs = () if result is None else framing.positive_scales(run, self.anchor)
 
     @property
     def others(self) -> Others:
         """Re-optimised if that is quick, since a slice would put the path where it never was."""
         problem = self.scene.run.problem
         objective, size = problem.objective, problem.geometry.dimension
-        if self.axes == problem.report.focus(self.anchor):
+        result, ridge = self.scene.result, self.plane(self.axes).ridge
+        if set(self.axes) <= set(framing.variances(result)):  # It is their profile that explains the fit.
             return "profiled" if objective.cost < LARGE else "best"
         quick = "derivatives" in objective.offers and objective.cost * size**2 <= AFFORDABLE
-        result, ridge = self.scene.result, self.plane(self.axes).ridge
         # A runaway's direction is one of many, and its path may take another. A level ridge is exact.
         if quick and size > 2 and result and not (ridge and result.verdict == "not-unique"):
             return "profiled"
@@ -56,19 +47,16 @@ class Advice(NamedTuple):
 
     def plane(self, axes: tuple[int, ...]) -> Plane:
         """The other parameters are held, unless the verdict's ridge moves them."""
-        held = landscape.axis_plane(self.scene.run.problem, axes, self.anchor, logs=self.logs)
-        return landscape.along_ridge(held, self.scene.result)
+        held = axis_plane(self.scene.run.problem, axes, self.anchor, logs=self.logs)
+        return framing.along_ridge(held, self.scene.result)
 
     def window(self, plane: Plane) -> Window:
         """Round the run and the pinned ones. It serves wherever the other parameters are held."""
         scene = self.scene
         if plane.axes is not None:
-            plane = landscape.axis_plane(plane.problem, plane.axes, self.anchor, plane.profiled, plane.logs)
-        windows = [landscape.frame(plane, scene.run.trace.points, scene.result)]
-        windows += [landscape.frame(plane, pin.trace.points) for pin in scene.pins]
-        spans = np.array([window.spans for window in windows])
-        lows, highs = spans[..., 0].min(axis=0), spans[..., 1].max(axis=0)
-        return Window(*zip(lows.tolist(), highs.tolist(), strict=True))
+            plane = axis_plane(plane.problem, plane.axes, self.anchor, plane.profiled, plane.logs)
+        pinned = (framing.frame(plane, pin.trace.points).corners for pin in scene.pins)
+        return Window.around(framing.frame(plane, scene.run.trace.points, scene.result).corners, *pinned)
 
 
 class Viewpoint(QObject):
@@ -89,7 +77,7 @@ class Viewpoint(QObject):
         self._seen: tuple[int | None, ...] = ()  # The cursor that `_view` suits; empty if it is out of date.
         self.roaming = False  # The user has panned or zoomed, so the window is theirs.
         self._axes_chosen = self._judged = False
-        self._picked: Array | None = None  # The start last set in a plot; its run must not move the frame.
+        self.picked: Array | None = None  # The start last set in a plot; its run must not move the frame.
         self._anchored = False  # On a checked optimum.
         self._logs: set[int] = set()  # Once advised they stay, so that a better start does not undo them.
         self._switches = workspace.document.view
@@ -109,7 +97,7 @@ class Viewpoint(QObject):
         if axes != self.axes or (others == "path") != (self.others == "path"):
             self._view, self.roaming = None, False
         self.axes, self.others, self._axes_chosen = axes, others, True
-        self._seen, self._picked = (), None
+        self._seen, self.picked = (), None
         self.changed.emit()
 
     def navigate(self, window: Window) -> None:
@@ -120,25 +108,13 @@ class Viewpoint(QObject):
             self.changed.emit()
 
     def reframe(self) -> None:
-        self._view, self._seen, self._picked, self.roaming = None, (), None, False
+        self._view, self._seen, self.picked, self.roaming = None, (), None, False
         self.changed.emit()
-
-    def set_logarithmic(self, axis: int, wanted: bool) -> None:
-        if self._problem is not None:
-            self._workspace.set_logarithmic(self._problem.names[self.axes[axis]], wanted)
 
     def _follow_switches(self) -> None:
         if self._switches != (switches := self._workspace.document.view):
             self._switches = switches
             self.reframe()
-
-    def start_from(self, point: Array, dragging: bool) -> None:
-        """Run from a point that the user picked in a plot."""
-        workspace = self._workspace
-        if workspace.problem is not None and np.isfinite(point).all():
-            self._picked = point
-            start = dict(zip(workspace.problem.names, point.tolist(), strict=True))
-            (workspace.drag_start if dragging else workspace.set_start)(start)
 
     def look(self, scene: Scene) -> tuple[Plane, Window]:
         """The plane is the same object for as long as its surface is the same."""
@@ -161,9 +137,9 @@ class Viewpoint(QObject):
             self._asked = asked
             if scene.result is None or self._advice is None or self._advice.scene.run is not run:
                 self._workspace.jobs.cancel("framing")
-                self._advice, self._seen = Advice.on(replace(scene, result=None)), ()
+                self._advice, self._seen = Advice(replace(scene, result=None)), ()
             if scene.result is not None:
-                self._workspace.jobs.submit("framing", lambda job: Advice.on(scene), self._advised)
+                self._workspace.jobs.submit("framing", lambda job: Advice(scene), self._advised)
         return self._advice
 
     def _advised(self, advice: Advice) -> None:
@@ -181,13 +157,13 @@ class Viewpoint(QObject):
         if not alike or problem.geometry.held[list(self.axes)].any():
             self.axes, self.others, self._axes_chosen = (), "best", False
             self._logs = set()
-        self._view, self._picked = None, None
+        self._view, self.picked = None, None
         self.roaming = self._judged = self._anchored = False
 
     def _settle(self, advice: Advice, cursor: int) -> tuple[Plane, Window]:
         scene, before = advice.scene, self._view
         run, result = scene.run, scene.result
-        picked = self._picked is not None and np.allclose(self._picked, run.start, rtol=1e-6, atol=0)
+        picked = self.picked is not None and np.allclose(self.picked, run.start, rtol=1e-6, atol=0)
         if before is not None and self.others != "iterate":
             waiting = result is None and self._judged and len(run.trace) < 256
             if waiting or (picked and (self._anchored or scene.optimum is None or self.others == "path")):
@@ -215,24 +191,20 @@ class Viewpoint(QObject):
         if self.others == "ridge":
             return advice.plane(self.axes)
         if self.others == "path":
-            return landscape.path_plane(run.problem, run.trace.points, advice.anchor)
+            return path_plane(run.problem, run.trace.points, advice.anchor)
         names, logarithmic = run.problem.names, self._workspace.document.logarithmic
         logs = [axis for axis in self.axes if logarithmic(names[axis], axis in self._logs)]
         anchor = run.trace.points[cursor] if self.others == "iterate" else advice.anchor
-        return landscape.axis_plane(run.problem, self.axes, anchor, self.others == "profiled", logs)
+        return axis_plane(run.problem, self.axes, anchor, self.others == "profiled", logs)
 
 
 def _steadied(old: Window, new: Window) -> Window:
-    for before, after in zip(old.spans, new.spans, strict=True):
-        width = after[1] - after[0]
-        inside = before[0] <= after[0] + 0.03 * width and after[1] - 0.03 * width <= before[1]
-        if not inside or width < SNUG * (before[1] - before[0]):
-            return new
-    return old
+    (low, high), (new_low, new_high), slack = old.corners, new.corners, 0.03 * new.widths
+    holds = (low <= new_low + slack) & (new_high - slack <= high)
+    return old if (holds & (new.widths >= SNUG * old.widths)).all() else new
 
 
 def _same_surface(old: Plane, new: Plane, window: Window) -> bool:
-    spans = np.array(window.spans)
-    probes = np.array([spans[:, 0], spans.mean(axis=1), spans[:, 1], new.project(new.anchor[None])[0]])
+    probes = np.vstack([window.corners, window.corners.mean(axis=0), new.project(new.anchor)])
     same = np.allclose(old.lift(probes), new.lift(probes), rtol=1e-7, atol=0, equal_nan=True)
     return same and old.profiled == new.profiled

@@ -1,7 +1,8 @@
 """Where a method ends from every start in a window."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from time import monotonic
 from typing import Literal
 
 import numpy as np
@@ -15,11 +16,10 @@ from ...optimize.methods import choose
 from ...probes import batch_size
 from ..plane import Plane, Window, goal
 from .outcomes import Judge, optima
-from .surfaces import paced
+from .surfaces import INTERVAL, Post
 
 Kind = Literal["optimum", "cycling", "diverging", "stalled", "undefined", "wrong-extremum", "unfinished"]
 
-NAMED_OPTIMA = 8
 PLACED_OPTIMA = 3  # More fits than this are told apart by their values, which take less room.
 FIRST_BATCH = 256
 FIRST_WALLED_BATCH = 16  # Steps that meet a constraint are worked out one start at a time.
@@ -45,136 +45,100 @@ class Basin:
     label: str  # Such as "Minimum at x = -1.769" or "Cycling".
     share: float  # Of the allowed starts in the window.
     point: Array | None = None  # Of an optimum. None for a ridge, and for all those past the eighth, pooled.
-    objective: float | None = None
 
 
 @dataclass(frozen=True)
 class Basins:
     """Every stage has the full size. Arrays are [iy, ix], or [ix] on a line."""
 
-    x: Array
-    y: Array | None
+    window: Window
     outcome: Index  # Positions in `legend`; -1 where the constraints allow no start.
     iterations: Index
     ends: Array  # [iy, ix, parameter]
     converged: Mask  # At a checked optimum, be it only a local one.
     legend: tuple[Basin, ...]  # Optima first, best first; then the failures that occur.
-    progress: float  # From 0 to 1. It is 1 only for the last stage.
+
+    @property
+    def arrived(self) -> Mask:
+        """The starts that reach an optimum, or a ridge of them."""
+        optimal = [index for index, basin in enumerate(self.legend) if basin.kind == "optimum"]
+        return np.isin(self.outcome, optimal)
 
 
-def basin_maps(
-    plane: Plane, window: Window, spec: Spec, size: int = 256, rough: bool = True
-) -> Iterator[Basins]:
-    """Ever sharper maps for the method, tolerance and limit of `spec`. Without `rough`, only the last."""
-    survey = _Survey(replace(plane, profiled=False), window, spec, size)
-    work = survey.run(rough)
-    if rough:
-        if (progress := next(work)) < 1:
-            yield survey.picture(progress)
-        yield from (survey.picture(progress) for progress in paced(work) if progress < 1)
-    for _ in work:
-        pass
-    yield survey.picture(1.0)
+def basin_map(
+    plane: Plane, window: Window, size: int, spec: Spec, post: Post[Basins] | None = None
+) -> Basins:
+    """For the method, tolerance and limit of `spec`. `post` gets ever sharper maps, a few a second."""
+    survey, due = _Survey(plane.held, window, size, spec), 0.0
+    for pixels in survey.batches(coarse_first=post is not None):
+        if post and survey.done.any() and monotonic() > due:
+            post(survey.picture(), float(survey.done.mean()))
+            due = monotonic() + INTERVAL
+        survey.run(pixels)
+    return survey.picture()
 
 
 class _Survey:
     """The runs made so far, one for each pixel, in flat arrays."""
 
-    def __init__(self, plane: Plane, window: Window, spec: Spec, size: int) -> None:
+    def __init__(self, plane: Plane, window: Window, size: int, spec: Spec) -> None:
         self.plane, self.window, self.spec, self.size = plane, window, spec, size
         self.shape = (size,) * len(plane.labels)
         self.coordinates = window.grid(size).reshape(-1, len(self.shape))
         count = len(self.coordinates)
         self.done, self.groups = np.zeros(count, bool), np.full(count, -1)
         self.ends, self.iterations = np.full((count, len(plane.anchor)), np.nan), np.zeros(count, np.intp)
-        units = np.abs(np.diff(window.spans)[:, 0]) / plane.stretch(plane.anchor) @ np.abs(plane.directions)
+        units = np.abs(window.widths) / plane.stretch(plane.anchor) @ np.abs(plane.directions)
         units = np.where(units > 0, np.maximum(units, 1e-2 * np.abs(plane.anchor)), np.abs(plane.anchor))
         self.judge = Judge(plane.problem, spec, np.where(units > 0, units, 1.0), plane.anchor)
-        heights = np.abs(
-            plane.problem.objective.shown(plane.lift(window.grid(3)))
-            - plane.problem.objective.shown(plane.anchor)
-        )
+        shown = plane.problem.objective.shown
+        heights = np.abs(shown(plane.lift(window.grid(3))) - shown(plane.anchor))
         self.depth = float(min(heights[heights > 0], default=0.0))
 
-    def run(self, coarse_first: bool) -> Iterator[float]:
-        problem = self.plane.problem
-        method = choose(self.spec.method, problem.objective)
-        order = np.arange(len(self.done))
-        largest = int(np.clip(BATCH_WORK // problem.objective.cost, 1, batch_size(problem.objective)))
-        batch = largest
+    def batches(self, coarse_first: bool) -> Iterator[Index]:
+        """Of pixels. With `coarse_first` they start small, and are spread evenly over the window."""
+        objective, order, first = self.plane.problem.objective, np.arange(len(self.done)), 0
+        count = largest = int(np.clip(BATCH_WORK // objective.cost, 1, batch_size(objective)))
         if coarse_first:
             order = np.argsort(-sum(nearest == order for nearest in self._lattices()), kind="stable")
-            walled = problem.geometry.constraints is not None
-            batch = min(FIRST_WALLED_BATCH if walled else FIRST_BATCH, max(1, largest // 48))
-        first, trials = 0, USERS_TRIALS if problem.objective.tariff else np.inf
+            walled = objective.geometry.constraints is not None
+            count = min(FIRST_WALLED_BATCH if walled else FIRST_BATCH, max(1, largest // 48))
         while first < len(order):
-            pixels = order[first : first + batch]
-            allowed = pixels[self.plane.allowed(self.coordinates[pixels])]
-            if len(allowed):
-                starts = self.plane.lift(self.coordinates[allowed])
-                ends = solve(
-                    problem.objective,
-                    method,
-                    starts,
-                    limit=self.spec.max_iter,
-                    trials=trials,
-                    tol=self.spec.tol,
-                )
-                self.ends[allowed], self.iterations[allowed] = ends.point, ends.iterations
-                self.groups[allowed] = self.judge.groups(starts, ends)
-            self.done[pixels] = True
-            first += len(pixels)
-            batch = min(3 * first, largest)
-            yield first / len(order)
+            yield order[first : first + count]
+            first += count
+            count = min(3 * first, largest)
 
-    def picture(self, progress: float) -> Basins:
+    def run(self, pixels: Index) -> None:
+        objective, spec = self.plane.problem.objective, self.spec
+        if len(allowed := pixels[self.plane.allowed(self.coordinates[pixels])]):
+            starts, method = self.plane.lift(self.coordinates[allowed]), choose(spec.method, objective)
+            trials = USERS_TRIALS if objective.tariff else np.inf
+            ends = solve(objective, method, starts, limit=spec.max_iter, trials=trials, tol=spec.tol)
+            self.ends[allowed], self.iterations[allowed] = ends.point, ends.iterations
+            self.groups[allowed] = self.judge.groups(starts, ends)
+        self.done[pixels] = True
+
+    def picture(self) -> Basins:
         """Each pixel that has no run yet shows that of its neighbour on the finest lattice that has."""
-        source: Index | slice = slice(None)
-        if progress < 1:
-            source = np.zeros(len(self.done), np.intp)
-            for nearest in self._lattices():
-                source = np.where(self.done[nearest], nearest, source)
-        groups, ends = self.groups[source], self.ends[source]
-        verdicts = {
-            group: self.judge.verdict(group) for group in np.flatnonzero(np.bincount(groups + 1)[1:]).tolist()
-        }
+        source, problem = np.arange(len(self.done)).reshape(self.shape), self.plane.problem
+        for nearest in () if self.done.all() else self._lattices():
+            source.flat = np.where(self.done[nearest], nearest, source.flat)
+        groups, ends = self.groups[source], self.ends.take(source, axis=0)
+        converged, which = self.judge.having("converged", groups), np.full(self.shape, -2)
+        points, which[converged] = optima(problem, ends[converged], self.judge.units, self.depth)
+        outcome, legend = np.full(self.shape, -1), list[Basin]()
 
-        def having(verdict: Verdict) -> Mask:
-            return np.isin(groups, [group for group in verdicts if verdicts[group] == verdict])
-
-        converged, which = having("converged"), np.full(len(groups), -2)
-        problem = self.plane.problem
-        points, which[converged] = optima(
-            problem, ends[converged], self.judge.units, self.depth, NAMED_OPTIMA
-        )
-        entries: list[tuple[Kind, str, Mask, Array | None]] = [
-            *(
-                ("optimum", self._label(point, len(points)), which == rank, point)
-                for rank, point in enumerate(points)
-            ),
-            ("optimum", f"Another {goal(problem)}", which == -1, None),
-            *(
-                (kind, label.format(goal=goal(problem)), having(verdict), None)
-                for verdict, (kind, label) in OTHER_ENDS.items()
-            ),
-        ]
-        outcome, legend = np.full(len(groups), -1), list[Basin]()
-        for kind, label, members, point in entries:
+        def enter(members: Mask, kind: Kind, label: str, point: Array | None = None) -> None:
             if members.any():
                 outcome[members] = len(legend)
-                objective = None if point is None else float(problem.objective.shown(point))
-                legend.append(
-                    Basin(kind, label, float(members.sum() / (groups >= 0).sum()), point, objective)
-                )
-        return Basins(
-            *self.window.ticks(self.size),
-            outcome.reshape(self.shape),
-            self.iterations[source].reshape(self.shape),
-            ends.reshape(*self.shape, -1),
-            converged.reshape(self.shape),
-            tuple(legend),
-            progress,
-        )
+                legend.append(Basin(kind, label, float(members.sum() / (groups >= 0).sum()), point))
+
+        for rank, point in enumerate(points):
+            enter(which == rank, "optimum", self._label(point, len(points)), point)
+        enter(which == -1, "optimum", f"Another {goal(problem)}")
+        for verdict, (kind, label) in OTHER_ENDS.items():
+            enter(self.judge.having(verdict, groups), kind, label.format(goal=goal(problem)))
+        return Basins(self.window, outcome, self.iterations[source], ends, converged, tuple(legend))
 
     def _lattices(self) -> Iterator[Index]:
         """For ever finer lattices, the pixel on each that stands for every pixel."""

@@ -8,8 +8,8 @@ from ...core.spec import number, whole
 from ...numerics.arrays import Array
 from ...result import Result
 from ..plane import Plane, Span, Window, axis_plane
-from .basin_maps import Basins, basin_maps
-from .surfaces import surfaces
+from .basin_maps import Basins, basin_map
+from .surfaces import objective_map
 
 Axis = tuple[str, float, float]
 
@@ -22,8 +22,7 @@ def surface(result: Result, x: Axis, y: Axis | None = None, size: int = 256) -> 
 
     Each axis is (name, low, high). Without `y`, the result is a curve, objective[ix].
     """
-    plane, window, size = _view(result, x, y, size)
-    return next(surfaces(plane, window, size, rough=False)).values
+    return objective_map(*_view(result, x, y, size))
 
 
 def basins(result: Result, x: Axis, y: Axis | None = None, size: int = 256) -> Basins:
@@ -33,7 +32,7 @@ def basins(result: Result, x: Axis, y: Axis | None = None, size: int = 256) -> B
         raise InputError(
             f"This map has {numbers:,} numbers, past the limit of {END_LIMIT:,}. Lower the size."
         )
-    return next(basin_maps(plane, window, result.run.spec, size, rough=False))
+    return basin_map(plane, window, size, result.run.spec)
 
 
 def _view(result: Result, x: Axis, y: Axis | None, size: int) -> tuple[Plane, Window, int]:

@@ -14,7 +14,7 @@ from ...core.errors import InputError
 from ...core.findings import Finding, Verdict
 from ...core.spec import Spec
 from ...diagnosis import Case, judge, symptom
-from ...numerics.arrays import Array, Index, take
+from ...numerics.arrays import Array, Index, Mask, take
 from ...optimize.loop import Ends
 from ...optimize.methods import Status
 from ...probes import Kind, Probes, stationarity
@@ -28,6 +28,7 @@ PROBE = 1e-3  # These three are shares of each parameter's unit.
 SAME = 1e-7
 FAR = 30.0
 JOURNEYS = 16
+NAMED_OPTIMA = 8
 SHAPES = len(Kind)
 BREAKDOWNS = (Status.UNDEFINED, Status.NO_STEP, Status.CYCLED)
 
@@ -39,14 +40,17 @@ class Judge:
             self.reference = Probes(problem).stationarity(reference, reference)
         self._votes: dict[int, list[Verdict]] = {}
 
-    def verdict(self, group: int) -> Verdict:
+    def having(self, verdict: Verdict, groups: Index) -> Mask:
+        return np.isin(groups, [group for group in self._votes if self._verdict(group) == verdict])
+
+    def _verdict(self, group: int) -> Verdict:
         verdict = Counter(self._votes[group]).most_common(1)[0][0]
         # With only one valley, a better point close by proves that a run fell short.
         disproved = self.problem.objective.convex and group // JOURNEYS % SHAPES in (Kind.SLOPE, Kind.SADDLE)
         return "stalled" if disproved and verdict == "converged" else verdict
 
     def groups(self, starts: Array, ends: Ends) -> Index:
-        """A code for each run, to pass to `verdict`."""
+        """A code for each run, to pass to `having`."""
         groups: Index = ends.status.astype(np.intp) * SHAPES + Kind.SLOPE
         with np.errstate(all="ignore"):
             rested = np.flatnonzero(np.isin(ends.status, (Status.SETTLED, Status.STUCK, Status.LIMIT)))
@@ -124,9 +128,7 @@ def distinct(points: Array, units: Array) -> tuple[Index, Index]:
     return rows, inverse
 
 
-def optima(
-    problem: Problem, points: Array, units: Array, depth: float, most: int
-) -> tuple[list[Array], Index]:
+def optima(problem: Problem, points: Array, units: Array, depth: float) -> tuple[list[Array], Index]:
     """The best optimum and the most visited, best first, and which each point is; -1 for any further ones.
 
     Two points are one optimum if they are close or equally good, and no hill lies between them.
@@ -140,20 +142,16 @@ def optima(
         visits = np.bincount(inverse)
         values = problem.objective.value(places)
         owners, found = np.full(len(rows), -1), list[int]()
-        while len(found) < most and len(left := np.flatnonzero(owners < 0)):
+        while len(found) < NAMED_OPTIMA and len(left := np.flatnonzero(owners < 0)):
             leader = left[visits[left].argmax() if found else values.argmin()]
             slack = 1e-8 * (abs(values[leader]) + depth)
             near = (np.abs(places[left] - places[leader]) <= PROBE * units).all(axis=1)
             level = np.abs(values[left] - values[leader]) <= slack
-            same = level & near
-            doubt = left[near ^ level]
-            if len(doubt):
+            owners[left[near & level]] = owners[leader] = len(found)
+            if len(doubt := left[near ^ level]):
                 between = problem.geometry.retract(places[doubt] + 0.382 * (places[leader] - places[doubt]))
-                doubt = doubt[
-                    problem.objective.value(between) <= np.maximum(values[doubt], values[leader]) + slack
-                ]
-            equal = np.concatenate([left[same], doubt])
-            owners[equal] = owners[leader] = len(found)
+                rim = np.maximum(values[doubt], values[leader]) + slack
+                owners[doubt[problem.objective.value(between) <= rim]] = len(found)
             found.append(int(leader))
     # Equally good optima go by position, so that they keep their colours as the map sharpens.
     grain = 1e-6 * (np.abs(values[found]).max(initial=0.0) + depth) or 1.0

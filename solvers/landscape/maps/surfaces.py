@@ -1,8 +1,8 @@
 """The objective over a window, rough at once and then exact."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import product
 from time import monotonic
 
 import numpy as np
@@ -11,6 +11,8 @@ from ...numerics.arrays import Array, Mask
 from ..plane import Plane, Window
 from .tiles import Mosaic
 
+type Post[Picture] = Callable[[Picture, float], object]  # Takes a rough stage, and the share of work done.
+
 # Budgets, in data rows times points.
 OUTRIGHT = 30_000_000  # Below this, evaluating every pixel is quick, and certain.
 INSTANT = 3_000_000  # Below this, nobody would see a rough stage.
@@ -18,74 +20,81 @@ CHUNK = 16_000_000
 ROUGH_ROWS = 2_000
 INTERVAL = 0.25  # Seconds between stages. Nobody could see more.
 MARKS = 8  # True values that correct a picture made from a sample.
+SEAM = 1e-4  # The least gain that mends a seam, as a share of the picture's range.
 
 
-@dataclass(frozen=True)
-class Surface:
-    """Every stage has the full size, on `linspace` grids that include the window's edges."""
-
-    x: Array
-    y: Array | None  # None on a line.
-    values: Array  # [iy, ix], or [ix] on a line; NaN where undefined.
-    progress: float  # From 0 to 1. It is 1 only for the last stage, which is exact.
-
-
-def surfaces(plane: Plane, window: Window, size: int = 256, rough: bool = True) -> Iterator[Surface]:
-    """Ever better pictures of the objective, a few a second at most. Without `rough`, only the last."""
-    x, y = window.ticks(size)
+def objective_map(plane: Plane, window: Window, size: int, post: Post[Array] | None = None) -> Array:
+    """On the window's grid; NaN where undefined. If that takes long, `post` gets a few stages a second."""
     shape = (size,) * len(plane.labels)
-    if plane.work * math.prod(shape) > OUTRIGHT and not plane.profiled:
-        corners = plane.lift(window.grid(2)).reshape(-1, len(plane.anchor))
-        plane = replace(
-            plane, problem=replace(plane.problem, objective=plane.problem.objective.within(corners))
-        )
-    problem, cost = plane.problem, plane.work * math.prod(shape)
-    convex = problem.objective.convex and problem.objective.smooth
-    mosaic = Mosaic(
-        lambda pairs: problem.objective.sign * plane.objective(pairs[:, : len(shape)]),
-        x,
-        np.zeros(1) if y is None else y,
-        chunk=int(np.clip(CHUNK // max(plane.work, len(problem.names)), 1, 16_384)),
-        convex=convex,
-        focus=np.append(plane.project(plane.anchor), 0.0),
+    if plane.work * size ** len(shape) > OUTRIGHT and not plane.profiled:
+        plane = plane.of(plane.problem.objective.within(plane.lift(window.grid(2).reshape(-1, len(shape)))))
+    objective, cost, sketch = plane.problem.objective, plane.work * size ** len(shape), None
+    if post and cost > INSTANT:
+        post(sketch := _enlarged(_sketch(plane, window), size), 0.0)
+    refitted, due = np.full((*shape, len(plane.anchor) * plane.profiled), np.nan), monotonic() + INTERVAL
+
+    def losses(pairs: Array) -> Array:
+        nonlocal due
+        if post and sketch is not None and monotonic() > due:
+            post(
+                np.where(mosaic.done, objective.sign * mosaic.values, sketch).reshape(shape), mosaic.progress
+            )
+            due = monotonic() + INTERVAL
+        coordinates = pairs[:, : len(shape)]
+        if not plane.profiled:
+            return objective.sign * plane.objective(coordinates)
+        refitted[window.cell(coordinates, size)], found = plane.refit(plane.lift(coordinates))
+        return found
+
+    x, y, *_ = *window.ticks(size), np.zeros(1)
+    chunk = int(np.clip(CHUNK // max(plane.work, len(plane.anchor)), 1, 16_384))
+    convex = objective.convex and objective.smooth
+    mosaic = Mosaic(losses, x, y, chunk, convex, focus=np.append(plane.project(plane.anchor), 0.0))
+    values = mosaic.fill(outright=cost <= (INSTANT if convex else OUTRIGHT)).reshape(shape)
+    if plane.profiled and not objective.convex:
+        _mend_seams(plane, plane.natural(window.grid(size)), refitted, values)
+    return objective.sign * values
+
+
+@np.errstate(all="ignore")
+def _mend_seams(plane: Plane, places: Array, points: Array, losses: Array) -> None:
+    """A refit may end in a worse valley than its neighbour's. Spread the better one as far as it leads."""
+    objective, cells = plane.problem.objective, np.indices(losses.shape)
+    least = (
+        SEAM * np.ptp(np.quantile(losses[np.isfinite(losses)], [0, 0.9])) if np.isfinite(losses).any() else 0
     )
-    work = mosaic.fill(outright=cost <= (INSTANT if convex else OUTRIGHT))
-    if rough and cost > INSTANT:
-        sketch = _enlarged(_sketch(plane, window), size)
-        yield Surface(x, y, sketch, 0.0)
-        for progress in paced(work):
-            values = np.where(mosaic.done, problem.objective.sign * mosaic.values, sketch)
-            yield Surface(x, y, values.reshape(shape), min(progress, 0.99))
-    for _ in work:
-        pass
-    yield Surface(x, y, problem.objective.sign * mosaic.values.reshape(shape), 1.0)
+    fresh = np.isfinite(losses)
+    while fresh.any():
+        offers, best = points.copy(), losses - least
+        for axis, way in product(range(losses.ndim), (-1, 1)):
+            beside = cells.copy()
+            beside[axis] = np.clip(cells[axis] + way, 0, len(losses) - 1)
+            tried = np.nonzero(fresh[*beside])
+            borrowed = points[*beside][tried]
+            borrowed[:, list(plane.axes or ())] = places[tried]
+            values = objective.sign * objective.shown(borrowed)
+            better = tuple(index[values < best[tried]] for index in tried)
+            offers[better], best[better] = borrowed[values < best[tried]], values[values < best[tried]]
+        fresh = best < losses - least
+        points[fresh], found = plane.refit(offers[fresh])
+        losses[fresh] = np.fmin(found, best[fresh])
 
 
-def paced(progress: Iterator[float]) -> Iterator[float]:
-    """Exhaust the work, passing on its progress at intervals."""
-    shown = monotonic()
-    for share in progress:
-        if monotonic() - shown >= INTERVAL:
-            yield share
-            shown = monotonic()
-
-
-def wrong_curvature(plane: Plane, window: Window, size: int = 64) -> Mask:
-    """On the same kind of grid, where the objective bends the wrong way in some direction of the plane."""
+def wrong_curvature(plane: Plane, window: Window, size: int) -> Mask:
+    """On the window's grid, where the objective bends the wrong way in some direction of the plane."""
     if plane.problem.objective.convex:
         return np.zeros((size,) * len(plane.labels), dtype=bool)
-    light = replace(_lighter(plane), profiled=False, logs=())
+    light = replace(plane.of(plane.problem.objective.sample(ROUGH_ROWS)), profiled=False, logs=())
     grid = plane.natural(window.grid(size))  # A method sees the parameters, and not their logarithms.
-    sizes = np.where(plane.logarithmic, grid, np.diff(window.spans)[:, 0]) / 2000
+    sizes = np.where(plane.logarithmic, grid, window.widths) / 2000
     steps = [sizes * axis for axis in np.eye(len(plane.labels))]
     with np.errstate(all="ignore"):
         middle = light.objective(grid)
         rounding = 1e-13 * np.abs(middle)
 
         def bend(step: Array) -> Array:
-            return plane.problem.objective.sign * (
-                light.objective(grid + step) + light.objective(grid - step) - 2 * middle
-            )
+            sides = light.objective(grid + step) + light.objective(grid - step)
+            return plane.problem.objective.sign * (sides - 2 * middle)
 
         lowest = across = bend(steps[0])
         if len(steps) == 2:
@@ -96,41 +105,26 @@ def wrong_curvature(plane: Plane, window: Window, size: int = 64) -> Mask:
         return lowest < -rounding
 
 
-def _lighter(plane: Plane) -> Plane:
-    objective = plane.problem.objective.sample(ROUGH_ROWS)
-    same = objective is plane.problem.objective
-    return plane if same else replace(plane, problem=replace(plane.problem, objective=objective))
-
-
+@np.errstate(all="ignore")
 def _sketch(plane: Plane, window: Window) -> Array:
     """A small picture from a sample of the rows, put on the scale of the whole by a few true values."""
-    light = _lighter(plane)
+    light = plane.of(plane.problem.objective.sample(ROUGH_ROWS))
     grid = window.grid(int(np.clip((INSTANT / light.work) ** (1 / len(plane.labels)), 7, 64)))
     values = light.objective(grid)
-    defined = np.flatnonzero(np.isfinite(values))
-    if light.problem is plane.problem or not defined.size:
+    if light is plane or not (count := np.isfinite(values).sum()):
         return values
+    ranked = np.argsort(plane.problem.objective.sign * values, axis=None)
+    marks, places = (
+        ranked[np.linspace(0, 0.7 * (count - 1), MARKS).astype(int)],
+        grid.reshape(values.size, -1),
+    )
+    true = plane.objective(places[marks])
     # Sampling error is mostly a tilt, so the correction has a term for each axis as well as a scale.
-    places = (grid.reshape(values.size, -1) - grid.flat[: grid.shape[-1]]) / np.diff(window.spans)[:, 0]
-    ranked = defined[np.argsort(plane.problem.objective.sign * values.flat[defined])]
-    marks = ranked[np.linspace(0, 0.7 * (len(ranked) - 1), MARKS).astype(int)]
-    if plane.profiled:  # Refitting all the rows would take too long.
-        best = light.objective(plane.project(plane.anchor)), plane.problem.objective.shown(plane.anchor)
-        return np.nan_to_num(best[1] - best[0] * plane.work / light.work) + values * plane.work / light.work
-    marked = grid.reshape(values.size, -1)[marks]
-    true = plane.objective(marked[:1])
-    if abs(true[0] - values.flat[marks[0]]) < 1e-3 * abs(true[0]):
-        return values  # The rows were pooled, not drawn, so the scale is already right.
-    true = np.append(true, plane.objective(marked[1:]))
-    marks, true = marks[np.isfinite(true)], true[np.isfinite(true)]
-    with np.errstate(all="ignore"):
-        heights = (values.ravel() - values.flat[ranked[0]]) / np.ptp(
-            values.flat[ranked[: 1 + len(ranked) // 2]]
-        )
-        terms = np.column_stack([heights, np.ones(values.size), places])
-        if len(marks) < terms.shape[1] or not np.isfinite(terms[marks]).all():
-            return values * plane.work / light.work
-        corrected = (terms @ np.linalg.lstsq(terms[marks], true)[0]).reshape(values.shape)
+    heights = (values.ravel() - values.flat[marks[0]]) / np.ptp(values.flat[marks])
+    terms = np.column_stack([heights, np.ones(values.size), (places - places[0]) / window.widths])
+    if not np.isfinite(true.sum() + terms[marks].sum()):
+        return values * plane.work / light.work
+    corrected = (terms @ np.linalg.lstsq(terms[marks], true)[0]).reshape(values.shape)
     return np.where(np.isfinite(corrected), corrected, np.nan)
 
 

@@ -5,12 +5,13 @@ fits is cut up, and the smallest tiles are evaluated outright, so kinks, poles a
 """
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import product
 
 import numpy as np
 
-from ...numerics.arrays import Array, Index, Mask
+from ...numerics.arrays import Array, Index
 from ...numerics.cancellation import checkpoint
 
 OF_RANGE = 2e-5  # The error allowed anywhere, as a share of the picture's range,
@@ -75,69 +76,54 @@ class Mosaic:
         self, function: Callable[[Array], Array], x: Array, y: Array, chunk: int, convex: bool, focus: Array
     ) -> None:
         self.function, self.x, self.y = function, x, y
-        self.chunk = chunk  # Evaluations between pauses.
+        self.chunk = chunk  # Evaluations between checkpoints.
         self.convex = convex  # Then nothing narrow can hide between nodes, and a few checks will do.
         self.focus = np.abs(y - focus[1]).argmin(), np.abs(x - focus[0]).argmin()  # Always checked.
         self.values = np.full((len(y), len(x)), np.nan)
-        self.done = np.zeros(self.values.shape, dtype=bool)
-        self._true = self.done.copy()
-        self._lowest, self._highest = np.inf, -np.inf
+        self.done, self._true = np.zeros((2, len(y), len(x)), bool)
+        self._lowest, self._highest, self._nodes = np.inf, -np.inf, 0
 
-    def fill(self, outright: bool = False) -> Iterator[float]:
-        """Do the work, pausing now and then with the share that is finished."""
+    @property
+    def progress(self) -> float:
+        """Work on a tile's nodes counts for up to half of what is left."""
+        return 1 - (1 - float(self.done.mean())) * (1 - self._nodes / (self._nodes + TYPICAL_COST) / 2)
+
+    def fill(self, outright: bool = False) -> Array:
         waiting = deque([(np.arange(len(self.y)), np.arange(len(self.x)))])
-        finished = progress = 0.0
         while waiting:
             rows, columns = tile = waiting.popleft()
-            share = len(rows) * len(columns) / self.values.size
-            small = outright or len(rows) * len(columns) <= SMALLEST
-            spent = 0
-            for count in self._outright(tile) if small else self._interpolated(tile):
-                spent += count
-                part = spent / (len(rows) * len(columns)) if small else 0.7 * spent / (spent + TYPICAL_COST)
-                progress = max(progress, finished + share * part)
-                yield progress
-            if self.done[np.ix_(*tile)].all():
-                finished += share
-            else:
-                waiting.extend((above, beside) for above in _halves(rows) for beside in _halves(columns))
+            if outright or len(rows) * len(columns) <= SMALLEST:
+                self._measure(np.repeat(rows, len(columns)), np.tile(columns, len(rows)))
+            elif not self._interpolate(tile):
+                waiting.extend(product(_halves(rows), _halves(columns)))
+        return self.values
 
-    def _outright(self, tile: Tile) -> Iterator[int]:
-        rows, columns = np.meshgrid(*tile, indexing="ij")
-        yield from self._measure(rows.ravel(), columns.ravel())
-
-    def _interpolated(self, tile: Tile) -> Iterator[int]:
+    def _interpolate(self, tile: Tile) -> bool:
         """Finish the tile if some interpolant fits it."""
-        rows, columns = tile
+        (rows, columns), block = tile, np.ix_(*tile)
         sides = up, across = Side(self.y[rows]), Side(self.x[columns])
-        known = np.zeros((len(up.places), len(across.places)), dtype=bool)
-        store = np.empty(known.shape)
-        values = yield from self._at_nodes(sides, known, store)
-        holes = np.isnan(values)
-        if holes.any():
-            if holes.all():
-                yield from self._confirm_undefined(tile)
-            return
+        store = np.full((len(up.places), len(across.places)), np.inf)  # Infinite until it is evaluated.
+        values = self._at_nodes(sides, store)
+        if np.isnan(values).any():
+            return bool(np.isnan(values).all()) and self._confirm_undefined(tile)
         checks = self._checks(tile, everywhere=not self.convex)
-        truth = yield from self._measure(rows[checks[0]], columns[checks[1]])
-        if np.isnan(truth).any():
-            return
-        while not np.isnan(values).any():
+        truth = self._measure(rows[checks[0]], columns[checks[1]])
+        while not (np.isnan(values).any() or np.isnan(truth).any()):
             with np.errstate(all="ignore"):
                 picture = up.spread(across.spread(values.T).T)
                 tails = up.tail(values), across.tail(values.T)
                 missed = float(np.abs(picture[checks] - truth).max())
                 doubtful = ~(max(sum(tails), 2 * missed) <= self._allowance(picture, truth))
-            if (up.direct and across.direct) or doubtful.sum() <= values.size // 2:
-                block = np.ix_(*tile)
+            iy, ix = np.nonzero(doubtful & (not (up.direct and across.direct)))
+            if len(iy) <= values.size // 2:
                 self.values[block] = np.where(self._true[block], self.values[block], picture)
-                iy, ix = np.nonzero(doubtful & (not (up.direct and across.direct)))
-                yield from self._measure(rows[iy], columns[ix])
+                self._measure(rows[iy], columns[ix])
                 self.done[block] = True
-                return
+                return True
             if not _sharpen(sides, tails, missed):
-                return
-            values = yield from self._at_nodes(sides, known, store)
+                break
+            values = self._at_nodes(sides, store)
+        return False
 
     def _allowance(self, picture: Array, truth: Array) -> Array:
         gap = picture - min(self._lowest, picture.min())
@@ -158,46 +144,39 @@ class Mosaic:
             np.r_[shuffled * width // count, 0, width - 1, 0, width - 1, focus[1]],
         )
 
-    def _confirm_undefined(self, tile: Tile) -> Iterator[int]:
+    def _confirm_undefined(self, tile: Tile) -> bool:
         """A defined region that reaches into the tile has to cross its border."""
-        wanted: Mask = np.ones((len(tile[0]), len(tile[1])), dtype=bool)
+        wanted = np.ones((len(tile[0]), len(tile[1])), dtype=bool)
         wanted[1:-1, 1:-1] = False
         wanted[self._checks(tile, everywhere=True)] = True
         iy, ix = np.nonzero(wanted)
-        truth = yield from self._measure(tile[0][iy], tile[1][ix])
-        self.done[np.ix_(*tile)] |= np.isnan(truth).all()
+        undefined = bool(np.isnan(self._measure(tile[0][iy], tile[1][ix])).all())
+        self.done[np.ix_(*tile)] |= undefined
+        return undefined
 
-    def _at_nodes(self, sides: tuple[Side, Side], known: Mask, store: Array) -> Generator[int, None, Array]:
+    def _at_nodes(self, sides: tuple[Side, Side], store: Array) -> Array:
         up, across = sides
         block = np.ix_(up.chosen, across.chosen)
-        iy, ix = np.nonzero(~known[block])
-        iy, ix = up.chosen[iy], across.chosen[ix]
-        for part in self._parts(len(iy)):
-            pairs = np.column_stack([across.places[ix[part]], up.places[iy[part]]])
-            store[iy[part], ix[part]] = self.function(pairs)
-            yield len(pairs)
-        known[block] = True
+        iy, ix = np.nonzero(np.isinf(store[block]))
+        for rows, columns in self._chunks(up.chosen[iy], across.chosen[ix]):
+            store[rows, columns] = self.function(np.column_stack([across.places[columns], up.places[rows]]))
+            self._nodes += len(rows)
         return store[block]
 
-    def _measure(self, rows: Index, columns: Index) -> Generator[int, None, Array]:
+    def _measure(self, rows: Index, columns: Index) -> Array:
         """True values at pixels. Only these set the range: a node may lie nearer a pole than any pixel."""
         new = ~self._true[rows, columns]
-        iy, ix = rows[new], columns[new]
-        for part in self._parts(len(iy)):
-            pixels = iy[part], ix[part]
-            values = self.values[pixels] = self.function(
-                np.column_stack([self.x[ix[part]], self.y[iy[part]]])
-            )
-            self._true[pixels] = self.done[pixels] = True
+        for iy, ix in self._chunks(rows[new], columns[new]):
+            values = self.values[iy, ix] = self.function(np.column_stack([self.x[ix], self.y[iy]]))
+            self._true[iy, ix] = self.done[iy, ix] = True
             self._lowest = float(np.fmin.reduce(values, initial=self._lowest))
             self._highest = float(np.fmax.reduce(values, initial=self._highest))
-            yield len(values)
         return self.values[rows, columns]
 
-    def _parts(self, count: int) -> Iterator[slice]:
-        for first in range(0, count, self.chunk):
+    def _chunks(self, rows: Index, columns: Index) -> Iterator[tuple[Index, Index]]:
+        for first in range(0, len(rows), self.chunk):
             checkpoint()
-            yield slice(first, first + self.chunk)
+            yield rows[first : first + self.chunk], columns[first : first + self.chunk]
 
 
 def _sharpen(sides: tuple[Side, Side], tails: tuple[float, float], missed: float) -> bool:

@@ -99,21 +99,6 @@ class MixedReport(Report[Mixed]):
         given = frozenset(mixed.glm.names if mixed.restricted else ())
         return Sampling(curvature, statistics=statistics, nuisance=nuisance, regular=True, given=given)
 
-    def focus(self, point: Array) -> tuple[int, ...]:
-        """A parameter on the boundary if there is one, else the first deviation; and its nearest relative."""
-        mixed, geometry = self.objective, self.objective.geometry
-        free = [index for index in range(mixed.fixed_count, len(point)) if not geometry.held[index]]
-        if not free:
-            return ()
-        first = next((x for x in free if point[x] in (geometry.lower[x], geometry.upper[x])), free[0])
-        own = next(each for each in mixed.covariances if first < each.at.stop)
-        column = own.at.start + int(own.entries[1][first - own.at.start])  # A correlation's second deviation.
-        others = sorted(
-            (x for x in free if x != first), key=lambda x: (x != column, not own.at.start <= x < own.at.stop)
-        )
-        return tuple(sorted([first, *others[:1]]))
-
-    @np.errstate(all="ignore")
     def charts(self, point: Array) -> tuple[Chart, ...]:
         mixed, design = self.objective, self.objective.glm.design
         assert design.response is not None

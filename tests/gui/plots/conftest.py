@@ -1,13 +1,11 @@
 import numpy as np
 import pytest
-from PySide6.QtCore import QCoreApplication, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 
 from gui.panels.views import basins
 from gui.plots.drawing.canvas import Canvas
-
-# pyqtgraph keeps its shaders for the whole process, and these tests open one window after another.
-QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
+from gui.plots.drawing.figure import Figure
 
 
 class Viewer:
@@ -16,9 +14,10 @@ class Viewer:
     def __init__(self, user, monkeypatch):
         self.user, self.monkeypatch = user, monkeypatch
 
-    @staticmethod
-    def place(plot, *point):
-        return plot.viewport, plot.position(np.array(point)).toPoint()
+    def place(self, plot, *point):
+        [figure] = [each for each in self.user.window.findChildren(Figure) if plot in each.plots]
+        figure.view.arrange()
+        return figure.view.viewport(), plot.position(np.array(point))
 
     def click(self, plot, *point):
         viewport, place = self.place(plot, *point)

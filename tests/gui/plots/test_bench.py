@@ -63,12 +63,13 @@ def test_a_dragged_range_joins_the_filter_and_replaces_the_last(user, viewer, en
     user.type(user.window.source.where, 'state == "treated"')
     for low, high, rows in ((0.04, 0.8, "0.04 < conc < 0.8"), (0.4, 0.05, "0.05 < conc < 0.4")):
         plot = user.tab("Fit").figure.plots[0]
-        viewport, start = viewer.place(plot, plot.scales[0].place(low), 150)
-        _, end = viewer.place(plot, plot.scales[0].place(high), 150)
+        viewport, start = viewer.place(plot, plot.x.scale.place(low), 150)
+        _, end = viewer.place(plot, plot.x.scale.place(high), 150)
         user.qtbot.mousePress(viewport, Qt.MouseButton.LeftButton, pos=start)
         user.qtbot.mouseMove(viewport, end)
         user.qtbot.mouseRelease(viewport, Qt.MouseButton.LeftButton, pos=end)
         user.wait()
+        plot = user.tab("Fit").figure.plots[0]
         kept = enzyme.query(f"state == 'treated' and {rows}")
         assert list(user.space.result.estimates.values()) == pytest.approx(michaelis_menten(kept), rel=1e-4)
         assert len(plot.chart.layers[0].x) == len(kept) and user.space.spec.where.count("conc") == 2

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from gui.export.animation import MOST_FRAMES, chosen_iterates
 from gui.plots.drawing.clipping import clip, drawn_in, spread
+from gui.plots.drawing.figure import Figure
 from gui.plots.drawing.plot import Plot
 from gui.plots.drawing.scales import Logarithmic, Scale, padded, typeset
 from gui.plots.landscape.shading import choose_levels, level_names
@@ -102,10 +103,11 @@ def test_an_animation_goes_from_the_start_to_the_end(count):
 
 
 def test_an_error_while_painting_is_reported_and_does_not_crash(qtbot):
-    plot = Plot(Theme(), "plot")
-    qtbot.addWidget(plot)
-    plot.marks.draw = lambda canvas: 1 / 0
+    figure, plot = Figure(Theme(), "figure"), Plot()
+    qtbot.addWidget(figure)
+    plot.draw = lambda canvas: 1 / 0
+    figure.show_sheet([[plot]])
     with qtbot.captureExceptions() as errors:
-        plot.grab()
+        figure.grab()
         qtbot.waitUntil(lambda: bool(errors))
     assert errors[0][0] is ZeroDivisionError

@@ -48,7 +48,7 @@ def test_an_svg_does_not_clip_away_a_lower_plot(user, tmp_path):
     lower = user.tab("Fit").figure.plots[-1]
     drawing = ElementTree.parse(export(user, "Plot as SVG…", tmp_path / "fit.svg"))
     corners = [path.get("d").split()[0] for path in drawing.findall(".//{*}clipPath/{*}path")]
-    assert max(float(corner.split(",")[1]) for corner in corners) >= lower.y() > 0
+    assert max(float(corner.split(",")[1]) for corner in corners) >= lower.box.top() > 0
 
 
 def test_an_animation_has_a_frame_for_each_iterate(user, tmp_path):

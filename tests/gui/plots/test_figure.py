@@ -84,14 +84,14 @@ def test_points_that_a_logarithmic_axis_hides_are_counted():
 
 def test_settings_reach_the_fit_tab_the_file_and_the_project_and_can_be_undone(user, doses, tmp_path):
     user.open(doses)
-    plot = user.tab("Fit").figure.plots[0]
+    figure = user.tab("Fit").figure
     user.click("Figure…")
     dialog = user.window.findChild(FigureDialog)
     user.type(dialog.controls["y_title"], "Signal")
     user.type(dialog.controls["width"], "1")
     assert "from 30 to 500" in dialog.note.text()
     user.choose(dialog.controls["x_scale"], "log")
-    assert (plot.chart.y_label, plot.chart.log_x) == ("Signal", True)
+    assert (figure.plots[0].chart.y_label, figure.plots[0].chart.log_x) == ("Signal", True)
     user.will_save_to(tmp_path / "figure.svg")
     user.click("Save SVG…", dialog)
     assert "Signal" in texts((tmp_path / "figure.svg").read_bytes())
@@ -99,7 +99,7 @@ def test_settings_reach_the_fit_tab_the_file_and_the_project_and_can_be_undone(u
     user.command("Save Project")
     assert Document.load(tmp_path / "work.nscope").look == Look(y_title="Signal", x_scale="log")
     user.command("Undo")
-    assert (plot.chart.y_label, plot.chart.log_x) == ("Signal", False)
+    assert (figure.plots[0].chart.y_label, figure.plots[0].chart.log_x) == ("Signal", False)
 
 
 @pytest.mark.parametrize("name", ["network", "mixture", "survival"])

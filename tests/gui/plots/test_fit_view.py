@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PySide6.QtCore import Qt
 
 from solvers.core.charts import Line
 
@@ -49,8 +50,8 @@ def test_charts_keep_nothing_of_the_last_model(user, viewer):
         return figure, viewer.pixels(figure)
 
     figure, first = picture("crabs")
-    figure.plots[0].show_spans((0, 1), (0, 1))
-    figure.plots[0].navigated.emit()
+    user.qtbot.keyClick(figure.view, Qt.Key.Key_Plus)
+    assert not np.array_equal(viewer.pixels(figure), first)
     for other in ("network", "pca", "lasso"):
         picture(other)
         assert np.array_equal(picture("crabs")[1], first)

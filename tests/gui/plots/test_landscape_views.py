@@ -8,12 +8,12 @@ from PySide6.QtCore import Qt
 
 from datasets import EXAMPLES
 from gui.panels.views.progress import ProgressPanel
-from gui.panels.views.relief import has_opengl
 from gui.plots.drawing.canvas import Canvas
 from gui.plots.landscape.shading import shade
 from gui.state.document import Document
 from solvers import Spec
-from solvers.landscape import Window
+from solvers.landscape.narration import sentence
+from solvers.landscape.plane import Window
 
 LEFT = Qt.MouseButton.LeftButton
 MARKS = {
@@ -48,59 +48,53 @@ def test_every_example_shows_something_in_every_view(user, viewer, group, monkey
         user.space.playback.skip_to_end()
         for title in ("Basins", "Fit", "3-D", "Surface"):
             figure = user.tab(title).figure
-            solid = has_opengl() and len(user.space.run.start) > 1 and name != "impossible-rows"
+            solid = len(user.space.run.start) > 1 and name != "impossible-rows"
             flat, run = title == "3-D" and not solid, user.space.run
             if flat or (title == "Fit" and not run.problem.report.charts(run.start)):
                 assert "Surface tab" in figure.message.text(), name
             else:
                 red, _, blue = viewer.pixels(figure).astype(int).T
                 assert not figure.empty and (abs(red - blue) > 15).mean() > 0.001, (name, title)
-        assert holds(figure.plot, figure.paths.plane.project(user.space.run.start)), name
+        assert holds(figure.plots[0], figure.plots[0].plane.project(user.space.run.start)), name
         if name in MARKS:
             assert any(MARKS[name] in text for text in viewer.words(figure)), name
 
 
-def test_the_relief_turns_and_leaves_the_window_as_it_was(user, viewer):
-    if not has_opengl():
-        pytest.skip("This needs a display with OpenGL.")
+def test_the_relief_turns_and_turns_back(user, viewer):
     user.example("rosenbrock")
-    native = user.window.winId()
     panel = user.tab("3-D")
     panel.bar.reset.click()
     before = viewer.pixels(panel.figure)
-    user.qtbot.keyClick(panel.relief, Qt.Key.Key_A)
+    user.qtbot.keyClick(panel.figure.view, Qt.Key.Key_A)
     assert (viewer.pixels(panel.figure) != before).mean() > 0.05
     panel.bar.reset.click()
     assert (viewer.pixels(panel.figure) == before).all()
-    assert user.window.winId() == native
 
 
 def test_the_map_is_the_objective_and_follows_a_zoom(user):
     figure = typed(user, "(x-1)^2 + 3*y^2 + x*y", start={"x": 4, "y": 2}).figure
-    before = figure.plot.spans
-    user.qtbot.keyClick(figure.plot.viewport.parent(), Qt.Key.Key_Plus)
+    before = figure.plots[0].spans
+    user.qtbot.keyClick(figure.view, Qt.Key.Key_Plus)
     user.wait()
-    surface = figure.shading.surface
-    assert np.ptp(surface.x) == pytest.approx(0.7 * np.ptp(before[0]))
-    x, y = np.meshgrid(surface.x, surface.y)
-    np.testing.assert_allclose(surface.values, (x - 1) ** 2 + 3 * y**2 + x * y, atol=1e-4)
-    assert figure.plot.describe(np.array([2.0, 1.0])).endswith("objective = 6")
+    shading = figure.plots[0].shading
+    assert shading.window.widths[0] == pytest.approx(0.7 * np.ptp(before[0]))
+    x, y = np.moveaxis(shading.window.grid(len(shading.values)), -1, 0)
+    np.testing.assert_allclose(shading.values, (x - 1) ** 2 + 3 * y**2 + x * y, atol=1e-4)
+    assert figure.plots[0].describe(np.array([2.0, 1.0])).endswith("objective = 6")
     user.click("Reset view")
-    assert np.array(figure.plot.spans) == pytest.approx(np.array(before))
+    assert np.array(figure.plots[0].spans) == pytest.approx(np.array(before))
 
 
 def test_the_picture_is_lightest_at_the_optimum(user, viewer):
     figure = typed(user, "(x-1)^2 + (y-2)^2", start={"x": 5, "y": 7}).figure
     pixels = viewer.pixels(figure).astype(int).sum(axis=2)
-    near, *far = (
-        figure.plot.position(np.array(point)).toPoint() for point in [(0.8, 1.5), (0.8, 6), (5, 1.5)]
-    )
+    near, *far = (figure.plots[0].position(np.array(point)) for point in [(0.8, 1.5), (0.8, 6), (5, 1.5)])
     assert all(pixels[near.y(), near.x()] > pixels[place.y(), place.x()] + 100 for place in far)
 
 
 def test_a_click_or_a_drag_sets_the_start_and_the_frame_holds(user, viewer):
     user.example("crabs")
-    plot = user.tab("Surface").figure.plot
+    plot = user.tab("Surface").figure.plots[0]
     spans = plot.spans
     viewer.click(plot, -2, 0.5)
     assert user.space.run.start == pytest.approx([-2, 0.5], abs=0.02)
@@ -118,7 +112,7 @@ def test_a_click_or_a_drag_sets_the_start_and_the_frame_holds(user, viewer):
 
 def test_an_iterate_at_1e300_does_not_take_over_the_view(user, viewer):
     figure = typed(user, "sqrt(1+x^2) + sqrt(1+y^2)", method="newton", start={"x": 3, "y": 2}).figure
-    assert np.abs(user.space.trace.points).max() > 1e10 and np.abs(figure.plot.spans).max() < 1e3
+    assert np.abs(user.space.trace.points).max() > 1e10 and np.abs(figure.plots[0].spans).max() < 1e3
     assert any("out of view" in text for text in viewer.words(figure))
 
 
@@ -129,13 +123,13 @@ def test_other_parameters_are_held_followed_or_refitted(user, viewer):
     user.space.playback.seek(0)
     for choice, z in (("held at best fit", 0), ("held at this iterate", 1), ("re-optimised", None)):
         viewer.pick(panel.bar.others, choice)
-        surface = panel.figure.shading.surface
-        x, y = np.meshgrid(surface.x[[0, -1]], surface.y[[0, -1]])
+        surface = panel.plot.shading
+        x, y = np.meshgrid(*surface.window)
         corners = surface.values[np.ix_([0, -1], [0, -1])]
         assert corners == pytest.approx(x**2 + y**2 + (0 if z is None else (z - x) ** 2), abs=1e-5)
         assert "projection" in panel.figure.caption.text()
     viewer.pick(panel.bar.others, "plane of the path")
-    assert panel.figure.shading.plane.axes is None
+    assert panel.plot.shading.plane.axes is None
 
 
 def test_a_profile_gives_the_t_interval_of_a_linear_model(user, viewer):
@@ -146,13 +140,13 @@ def test_a_profile_gives_the_t_interval_of_a_linear_model(user, viewer):
     assert "95% region" in viewer.words(panel.figure)
     viewer.pick(panel.bar.up, "none (a profile)")
     low, high = user.space.result.intervals["Intercept"]
-    assert panel.figure.extras.profile.interval == pytest.approx((low, high), rel=1e-3)
+    assert panel.plot.interval.ends == pytest.approx((low, high), rel=1e-3)
     assert f"{low:.4g}" in panel.figure.caption.text()
-    assert high - low < np.ptp(panel.figure.plot.spans[0]) < 4 * (high - low)
+    assert high - low < np.ptp(panel.plot.spans[0]) < 4 * (high - low)
     user.space.playback.seek(0)
     assert "95% likelihood interval" in viewer.words(panel.figure)
     viewer.pick(panel.bar.across, "Girth")
-    assert panel.figure.extras.profile.name == "Girth"
+    assert "interval for Girth" in panel.figure.caption.text()
 
 
 def test_anatomy_follows_the_cursor(user, viewer):
@@ -161,8 +155,8 @@ def test_anatomy_follows_the_cursor(user, viewer):
     user.wait()
     user.space.playback.seek(2)
     user.wait()
-    assert panel.figure.step.taken == pytest.approx(panel.figure.paths.track(user.space.trace)[3])
-    assert panel.figure.step.sentence in panel.figure.caption.text()
+    assert panel.plot.step.taken == pytest.approx(panel.plot.tracks[0][3])
+    assert sentence(user.space.run, 2) in panel.figure.caption.text()
     parts = {"quadratic model", "trust region", "step taken", "curvature of the wrong sign"}
     assert parts <= set(viewer.words(panel.figure))
 
@@ -181,13 +175,16 @@ def test_a_click_in_a_basin_ends_as_its_colour_says(user, viewer):
     user.example("cycle")
     figure = user.tab("Basins").figure
     for start, kind, verdict in ((0.05, "cycling", "cycling"), (-1.2, "optimum", "converged")):
-        basins = figure.basins
-        assert basins.legend[basins.outcome[np.abs(basins.x - start).argmin()]].kind == kind
-        viewer.click(figure.effort, start, 1)
-        assert user.space.result.verdict == verdict and figure.basins is basins
+        basins = figure.plots[0].basins
+        assert (
+            basins.legend[basins.outcome[basins.window.cell(np.array([start]), len(basins.outcome))]].kind
+            == kind
+        )
+        viewer.click(figure.plots[0].effort, start, 1)
+        assert user.space.result.verdict == verdict and figure.plots[0].basins is basins
     user.space.edit(method="damped-newton")
     user.wait()
-    assert "cycling" not in [basin.kind for basin in figure.basins.legend]
+    assert "cycling" not in [basin.kind for basin in figure.plots[0].basins.legend]
 
 
 def test_hidden_tabs_do_no_work_and_catch_up_when_shown(user, monkeypatch):
@@ -200,9 +197,9 @@ def test_hidden_tabs_do_no_work_and_catch_up_when_shown(user, monkeypatch):
     )
     user.space.edit(formula="(x-3)^2")
     user.wait()
-    assert "run" in kinds and not {"framing", "surface", "basins"} & set(kinds)
+    assert "run" in kinds and not {"framing", "shading", "basins"} & set(kinds)
     user.tab("Basins")
-    assert basins.figure.basins.legend[0].point == pytest.approx([3])
+    assert basins.plot.basins.legend[0].point == pytest.approx([3])
 
 
 def test_a_click_in_the_progress_plots_moves_the_cursor(user, viewer):
@@ -230,8 +227,9 @@ def test_a_long_legend_in_large_text_keeps_off_the_path(user, viewer, monkeypatc
     viewer.words(figure)
     monkeypatch.setattr(Canvas, "plate", lambda *given: plates.append(given) or plate(*given))
     assert any(word.startswith("Nelder-Mead") for word in viewer.words(figure))
-    canvas, place, _ = max(plates, key=lambda given: given[1].height())
-    corners = canvas.pixels(user.space.trace.points)
+    _, place, _ = max(plates, key=lambda given: given[1].height())
+    place = place.translated(figure.plots[0].box.topLeft())
+    corners = np.array([figure.plots[0].position(point).toTuple() for point in user.space.trace.points])
     path = np.linspace(corners[:-1], corners[1:], 50).reshape(-1, 2)
     assert not any(place.contains(x, y) for x, y in path)
 
@@ -248,10 +246,10 @@ def test_a_moving_frame_does_not_keep_the_first_surface_from_arriving(user, qtbo
     panel = user.tab("Surface")
     user.space.open(Document(None, Spec("function", "x^2 + y^2", start={"x": 1, "y": 1})))
     qtbot.waitUntil(lambda: bool(asked) and user.space.result is not None)
-    shown, show = [], panel.figure.show_shading
-    monkeypatch.setattr(panel.figure, "show_shading", lambda found: shown.append(found) or show(found))
+    shown = []
+    monkeypatch.setattr(panel, "received", lambda part: shown.append(panel.plot.shading))
     panel.viewpoint.navigate(Window((5.0, 6.0), (5.0, 6.0)))
     qtbot.waitUntil(lambda: not user.space.jobs.redrawing)
     go.set()
     user.wait()
-    assert [shown[0].surface.x[0], shown[-1].surface.x[0]] == pytest.approx([asked[0].x[0], 5], abs=0.2)
+    assert [shown[0].window.x[0], shown[-1].window.x[0]] == pytest.approx([asked[0].x[0], 5], abs=0.2)

@@ -5,7 +5,6 @@ import pytest
 from PySide6.QtCore import Qt
 
 from gui.plots.landscape.shading import contour_lines
-from gui.plots.scene import Scene
 from gui.state.document import Document
 from solvers import Spec
 from solvers.core.charts import Line
@@ -33,8 +32,8 @@ def test_an_automatic_start_travels_and_its_curve_moves_beside_it(user, binding)
 
     assert binding.fit.isVisible() and binding.figure.isVisible()
     assert misfit(0) > 10 and misfit(999) < 1
-    start, *_, end = binding.figure.paths.track(user.space.trace)
-    assert np.hypot(*((end - start) / binding.figure.plot.pixel)) > 60
+    start, *_, end = binding.plot.tracks[0]
+    assert np.hypot(*((end - start) / binding.plot.pixel)) > 60
     assert binding.bar.others.currentText() == "re-optimised"
     user.space.open(Document(None, Spec("function", "x^2")))
     user.wait()
@@ -52,13 +51,14 @@ def test_a_scale_that_starts_decades_off_gets_a_logarithmic_axis_and_slider(user
     user.space.edit(start={"K": 1e-5, "low": 0.01, "rise": 4000})
     user.wait()
     viewer.pick(binding.bar.across, "K")
-    rows, plot = {row.name: row for row in user.window.starts.rows}, binding.figure.plot
+    rows, plot = {row.name: row for row in user.window.starts.rows}, binding.plot
     assert [name for name, row in rows.items() if row.log.isChecked()] == ["K"]
     assert plot.spans[0][0] < -8 and -5 < plot.spans[0][1] < 0
     viewer.click(plot, -7, np.mean(plot.spans[1]))
     assert user.space.spec.start["K"] == pytest.approx(1e-7, rel=0.1)
     binding.bar.logs[0].trigger()
     user.wait()
+    plot = binding.plot
     assert not rows["K"].log.isChecked() and 1e-7 < plot.spans[0][1] < 1e-6
 
 
@@ -67,9 +67,9 @@ def test_the_search_shows_where_other_starts_led(user, viewer):
     panel = user.tab("Surface")
     panel.search.trigger()
     user.wait()
-    runs = panel.figure.extras.search
+    runs = panel.plot.search
     assert len(runs) > 5 and np.isclose(np.abs(runs[:, 1, 1]), 0.5085, atol=1e-3).any()
-    (left, right), (low, high) = panel.figure.plot.spans
+    (left, right), (low, high) = panel.plot.spans
     assert ((runs[:, 0] > (left, low)) & (runs[:, 0] < (right, high))).all()
     assert "other starts" in viewer.words(panel.figure)
     panel.search.trigger()
@@ -79,8 +79,8 @@ def test_the_search_shows_where_other_starts_led(user, viewer):
 
 def test_a_compared_method_has_its_own_map_and_keeps_its_colour(user, viewer):
     def colours():
-        keys = Scene.of(user.space).keys(user.space.theme.colours)
-        return {key.text.split(":")[0]: key.style.colour for key in keys}
+        keys = user.tab("Surface").plot.scene.keys(user.space.theme.colours)
+        return {text.split(":")[0]: style.colour for text, style in keys}
 
     user.example("saddle")
     user.space.compare_methods()
@@ -91,7 +91,7 @@ def test_a_compared_method_has_its_own_map_and_keeps_its_colour(user, viewer):
     listed = {cells.index(row, 1).data(): cells.index(row, 0).data(ink).name() for row in range(len(before))}
     assert listed == before
     plain = viewer.pixels(figure)
-    figure.multiples.hovered.emit(np.array([0.9, 0.9]))
+    user.qtbot.mouseMove(figure.view.viewport(), figure.plots[2].box.center().toPoint())
     assert (viewer.pixels(figure) != plain).any()
     user.space.edit(method="bfgs")
     user.wait()
@@ -107,9 +107,9 @@ def solved(user, formula, **start):
 
 def test_an_equation_is_drawn_itself_with_its_tangent(user, viewer):
     figure = solved(user, "x^2 = 2", x=4)
-    x, height = figure.shading.curve.T
-    assert height == pytest.approx(x**2 - 2) and figure.plot.spans[1][0] < 0
-    assert figure.step.tangents[0](np.array([[4], [2.25]])) == pytest.approx([14, 0])
+    x, height = figure.plots[0].shading.curve.T
+    assert height == pytest.approx(x**2 - 2) and figure.plots[0].spans[1][0] < 0
+    assert figure.plots[0].step.tangents[0](np.array([[4], [2.25]])) == pytest.approx([14, 0])
     assert {"root", "this step's tangent"} <= set(viewer.words(figure))
     first = user.read(user.tab("Iterates").grid)[0]
     assert (first["f"], first["f′"]) == ("14", "8")
@@ -117,12 +117,14 @@ def test_an_equation_is_drawn_itself_with_its_tangent(user, viewer):
 
 def test_two_equations_have_their_zero_curves_and_a_pole_is_none(user, viewer):
     figure = solved(user, "x^2 + y^2 = 4; y = 1/x", x=-0.3, y=2.5)
-    surface, residuals = figure.shading.surface, figure.shading.residuals
+    surface, residuals = figure.plots[0].shading.window, figure.plots[0].shading.residuals
     circle, hyperbola = (contour_lines(surface, each, np.zeros(1)) for each in residuals)
-    assert surface.x[0] < 0 < surface.x[-1]
+    assert surface.x[0] < 0 < surface.x[1]
     assert np.nanmax(np.abs(np.hypot(*circle.T) - 2)) < 1e-3
     assert np.nanmax(np.abs(hyperbola.prod(axis=1) - 1)) < 0.05
-    assert [tangent(user.space.trace.points[1]) for tangent in figure.step.tangents] == pytest.approx([0, 0])
+    assert [
+        tangent(user.space.trace.points[1]) for tangent in figure.plots[0].step.tangents
+    ] == pytest.approx([0, 0])
     assert {"x^2 + y^2 = 4", "y = 1/x"} <= set(viewer.words(figure))
 
 

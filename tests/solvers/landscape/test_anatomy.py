@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 
 from solvers import fit
-from solvers.landscape import anatomy, axis_plane, convergence_rate, step_note
+from solvers.landscape.anatomy import Anatomy
+from solvers.landscape.narration import convergence_rate, sentence, step_note
+from solvers.landscape.plane import axis_plane
 
 
 def dissect(run, iterate, axes=None):
-    return anatomy(run, iterate, axis_plane(run.problem, axes or range(len(run.start)), run.end))
+    return Anatomy(run, iterate, axis_plane(run.problem, axes or range(len(run.start)), run.end))
 
 
 def test_the_parabola_of_the_lecture_cycle(fitted):
@@ -15,7 +17,7 @@ def test_the_parabola_of_the_lecture_cycle(fitted):
     x = np.linspace(-1, 2, 7)
     np.testing.assert_allclose(step.model(x[:, None]), 2 * x - x**2, atol=1e-12)
     assert step.full == pytest.approx([1]) and step.taken == pytest.approx([1])
-    assert step.wrong_way is not None and "a maximum" in step.sentence and "worse" in step.sentence
+    assert step.wrong_way is not None and "a maximum" in sentence(run, 0) and "worse" in sentence(run, 0)
     assert [step_note(run, i) for i in range(3)] == [
         "start",
         "full step, wrong curvature, worse",
@@ -40,7 +42,9 @@ def test_a_shortened_step_lies_along_the_full_one(fitted):
     step = dissect(run, iterate)
     np.testing.assert_allclose(step.rejected[0], step.full)
     shares = (step.taken - step.here) / (step.full - step.here)
-    assert shares[0] == pytest.approx(shares[1]) and f"took {shares[0]:.2g} of the full" in step.sentence
+    assert shares[0] == pytest.approx(shares[1]) and f"took {shares[0]:.2g} of the full" in sentence(
+        run, iterate
+    )
 
 
 def test_a_restrained_step_ends_on_the_edge_of_the_trust_region(fitted):
@@ -56,7 +60,7 @@ def test_nelder_mead_shows_its_simplex(fitted):
     step = dissect(run, 9)
     assert step.simplex.shape == (3, 2) and step.model is None
     np.testing.assert_array_equal(step.simplex[0], step.here)
-    assert "simplex" in step.sentence
+    assert "simplex" in sentence(run, 9)
 
 
 @pytest.mark.parametrize(
@@ -67,17 +71,17 @@ def test_nelder_mead_shows_its_simplex(fitted):
         ("rosenbrock", "bfgs", "superlinear"),
         ("mixture", "em", "linear"),
         ("logistic", "mm", "linear"),
-        ("cycle", None, None),
+        ("cycle", None, ""),
     ],
 )
 def test_observed_rates(fitted, name, method, kind):
-    rate = convergence_rate(fitted(name, method).run.trace)
-    assert (rate and rate.kind) == kind
+    trace = fitted(name, method).run.trace
+    assert convergence_rate(trace, len(trace) - 1).partition(" ")[0].lower() == kind
 
 
 def test_newton_is_only_linear_at_a_flat_minimum():
     run = fit(None, model="function", formula="x^4", method="newton", start={"x": 1}).run
-    assert "0.667 times the last" in convergence_rate(run.trace).sentence
+    assert "0.667 times the last" in convergence_rate(run.trace, len(run.trace) - 1)
 
 
 def test_the_update_is_newtons_formula_in_numbers(fitted):
@@ -92,7 +96,7 @@ def test_the_update_is_newtons_formula_in_numbers(fitted):
 
 def test_the_model_is_the_same_on_logarithmic_axes(fitted):
     run = fitted("nonlinear").run
-    plain, logged = dissect(run, 1), anatomy(run, 1, axis_plane(run.problem, (0, 1), run.end, logs=(1,)))
+    plain, logged = dissect(run, 1), Anatomy(run, 1, axis_plane(run.problem, (0, 1), run.end, logs=(1,)))
     assert logged.model(np.array([200.0, -1.0])) == pytest.approx(plain.model(np.array([200.0, 0.1])))
     assert logged.taken[1] == pytest.approx(np.log10(plain.taken[1]))
 

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from solvers import Run, diagnose, fit
-from solvers.landscape import Window, axis_plane, basin_maps, basins
+from solvers.landscape import basins
+from solvers.landscape.maps.basin_maps import basin_map
+from solvers.landscape.plane import Window, axis_plane
 
 HIMMELBLAU = "(x^2 + y - 11)^2 + (x + y^2 - 7)^2"
 MINIMA = [(-3.779310, -3.283186), (-2.805118, 3.131312), (3, 2), (3.584428, -1.848126)]
@@ -28,7 +30,7 @@ def shares(picture):
 
 def test_the_lecture_cycle_catches_a_fifth_of_starts(fitted):
     picture = basins(fitted("cycle"), x=("x", -3, 3), size=601)
-    x = picture.x.copy()
+    x = np.linspace(-3, 3, 601)
     for _ in range(200):
         x -= (x**3 - 2 * x + 2) / (3 * x**2 - 2)
     assert (picture.converged == np.isclose(x, -1.7692924)).mean() > 0.99
@@ -79,7 +81,7 @@ def test_pixels_agree_with_single_runs(fitted, name, method):
     problem, axes = run.problem, range(min(2, len(run.start)))
     plane = axis_plane(problem, axes, run.start)
     window = Window(*((run.start[i] - 2.1, run.start[i] + 3.2) for i in axes))
-    *_, picture = basin_maps(plane, window, run.spec, 16)
+    picture = basin_map(plane, window, 16, run.spec, lambda picture, progress: None)
     starts, agreed = plane.lift(window.grid(16)), []
     for pixel in list(np.ndindex(picture.outcome.shape))[:: 27 if len(axes) == 2 else 1]:
         single, nudged = (run_from(run, starts[pixel] * factor) for factor in (1, 1 + 1e-12))
@@ -97,8 +99,12 @@ def test_pixels_agree_with_single_runs(fitted, name, method):
 def test_coarse_first_then_the_same_as_in_one_go():
     result = fit(None, model="function", formula=HIMMELBLAU, method="trust-region")
     plane = axis_plane(result.run.problem, (0, 1), result.run.end)
-    first, *_, last = basin_maps(plane, Window((-5, 5), (-5, 5)), result.run.spec, 50)
-    assert 0 < first.progress < 0.2 and last.progress == 1
+    stages = []
+    last = basin_map(
+        plane, Window((-5, 5), (-5, 5)), 50, result.run.spec, lambda *stage: stages.append(stage)
+    )
+    first, progress = stages[0]
+    assert 0 < progress < 0.2
     assert (first.outcome == last.outcome).mean() > 0.8
     np.testing.assert_array_equal(
         last.outcome, basins(result, x=("x", -5, 5), y=("y", -5, 5), size=50).outcome

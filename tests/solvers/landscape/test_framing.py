@@ -4,18 +4,11 @@ import pytest
 
 from datasets import EXAMPLES
 from solvers import fit
-from solvers.landscape import (
-    Window,
-    anatomy,
-    axis_plane,
-    best_axes,
-    best_point,
-    frame,
-    path_plane,
-    positive_scales,
-    slider_range,
-    surfaces,
-)
+from solvers.landscape.anatomy import Anatomy
+from solvers.landscape.framing import best_axes, best_point, frame, positive_scales, slider_range
+from solvers.landscape.maps.surfaces import objective_map
+from solvers.landscape.narration import sentence
+from solvers.landscape.plane import Window, axis_plane, path_plane
 
 
 def view(result):
@@ -25,7 +18,7 @@ def view(result):
 
 
 def holds(window, coordinates):
-    return all(low <= value <= high for (low, high), value in zip(window.spans, coordinates, strict=True))
+    return all(low <= value <= high for (low, high), value in zip(window.corners.T, coordinates, strict=True))
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -33,13 +26,13 @@ def test_every_example_has_a_picture(fitted, name):
     result = fitted(name)
     run, (plane, window) = result.run, view(result)
     assert holds(window, plane.project(run.start)) and holds(window, plane.project(plane.anchor))
-    *_, last = surfaces(plane, window, 24)
+    values = objective_map(plane, window, 24)
     if result.cause == "data":
-        assert np.isnan(last.values).all()
+        assert np.isnan(values).all()
     else:
-        assert np.isfinite(last.values).mean() > 0.2 and np.nanstd(last.values) > 0
-    assert anatomy(run, 0, plane).sentence.endswith(".")
-    corner = plane.start_at(np.array([span[1] for span in window.spans]))
+        assert np.isfinite(values).mean() > 0.2 and np.nanstd(values) > 0
+    assert holds(window, Anatomy(run, 0, plane).here) and sentence(run, 0).endswith(".")
+    corner = plane.start_at(window.corners[1])
     assert np.isfinite(corner).all() and run.problem.geometry.edited(walls=None).contains(corner[None])
 
 
@@ -57,6 +50,13 @@ def test_a_wild_iterate_does_not_take_over(fitted):
 
 def test_the_culprit_is_on_an_axis(fitted):
     assert "NV" in view(fitted("separation"))[0].labels
+
+
+def test_variances_are_shown_with_any_that_is_on_its_boundary(fitted):
+    assert view(fitted("mixed"))[0].labels == ("sd(Intercept|Subject)", "sd(Days|Subject)")
+    first, second = view(fitted("singular-fit"))[0].labels
+    assert first.startswith("sd(") and second == "cor(Intercept,age|Tree)"
+    assert view(fitted("negative-binomial"))[0].labels[1] == "theta"
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
@@ -125,6 +125,6 @@ def test_a_factor_that_climbs_through_decades_is_logarithmic_but_an_approach_to_
 )
 def test_a_plain_formula_travels_across_a_window_of_its_own_size(model, formula):
     result = fit(None, model, formula)
-    widths = np.ptp(view(result)[1].spans, axis=1)
+    widths = view(result)[1].widths
     assert result.verdict == "converged" and (widths > 0.5).all() and (widths < 20).all()
     assert (np.abs(result.run.start - result.run.end) > widths / 20).all()

@@ -5,7 +5,9 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import poisson
 
 from solvers import Cancelled, InputError, Spec, build, cancel_when, fit
-from solvers.landscape import Window, axis_plane, basins, surface, surfaces, wrong_curvature
+from solvers.landscape import basins, surface
+from solvers.landscape.maps.surfaces import objective_map, wrong_curvature
+from solvers.landscape.plane import Window, axis_plane
 
 
 def grid(x, y, size):
@@ -43,7 +45,7 @@ def test_likelihood_with_the_others_at_their_estimates(counts):
     ],
 )
 def test_rippled_kinked_and_partly_undefined(formula, loss, monkeypatch):
-    monkeypatch.setitem(surfaces.__globals__, "OUTRIGHT", 0)
+    monkeypatch.setitem(objective_map.__globals__, "OUTRIGHT", 0)
     t = np.linspace(0.1, 30, 150)
     y = np.sin(1.3 * t)
     problem = build(pd.DataFrame({"t": t, "y": y}), Spec("loss", formula))
@@ -51,8 +53,8 @@ def test_rippled_kinked_and_partly_undefined(formula, loss, monkeypatch):
     a, b = np.moveaxis(window.grid(160), -1, 0)
     with np.errstate(all="ignore"):
         truth = loss(a[..., None], b[..., None], t, y).sum(axis=-1)
-    *_, last = surfaces(axis_plane(problem, (0, 1), np.ones(2)), window, 160)
-    assert_true_picture(last.values, truth)
+    values = objective_map(axis_plane(problem, (0, 1), np.ones(2)), window, 160)
+    assert_true_picture(values, truth)
 
 
 def test_one_parameter():
@@ -63,10 +65,10 @@ def test_one_parameter():
 
 def test_rough_stage_comes_first_and_resembles_the_last(counts):
     run = counts[1].run
-    stages = list(surfaces(axis_plane(run.problem, (0, 1), run.end), Window((-1, 1), (0, 1)), 100))
-    assert stages[0].progress == 0 and stages[-1].progress == 1
-    assert {stage.values.shape for stage in stages} == {(100, 100)}
-    assert np.abs(stages[0].values - stages[-1].values).max() < 0.1 * np.ptp(stages[-1].values)
+    plane, stages = axis_plane(run.problem, (0, 1), run.end), []
+    last = objective_map(plane, Window((-1, 1), (0, 1)), 100, lambda *stage: stages.append(stage))
+    assert stages[0][1] == 0 and {values.shape for values, _ in stages} == {(100, 100)}
+    assert np.abs(stages[0][0] - last).max() < 0.1 * np.ptp(last)
 
 
 def test_cancelling(counts):
@@ -78,10 +80,10 @@ def test_profiled_plane_reoptimises_the_rest():
     formula = "(x - 1)^2 + (y - z)^2 + exp(z - x) + z^2"
     run = fit(None, model="function", formula=formula).run
     plane = axis_plane(run.problem, (0, 1), run.end, profiled=True)
-    *_, last = surfaces(plane, Window((-1, 2), (-2, 2)), 5)
-    x, y = last.x[1], last.y[4]
+    values = objective_map(plane, Window((-1, 2), (-2, 2)), 5)
+    x, y = -0.25, 2
     best = minimize_scalar(lambda z: (x - 1) ** 2 + (y - z) ** 2 + np.exp(z - x) + z**2)
-    assert last.values[4, 1] == pytest.approx(best.fun)
+    assert values[4, 1] == pytest.approx(best.fun)
     assert "re-optimised" in plane.caption and "projection" in plane.caption
 
 
@@ -94,10 +96,20 @@ def test_profiled_plane_reoptimises_the_rest():
     ],
 )
 def test_a_reoptimised_surface_is_true_at_every_pixel(formula, best, outright, monkeypatch):
-    monkeypatch.setitem(surfaces.__globals__, "OUTRIGHT", outright)
+    monkeypatch.setitem(objective_map.__globals__, "OUTRIGHT", outright)
     problem, window = build(None, Spec("function", formula)), Window((-1, 4), (-1, 3))
-    *_, last = surfaces(axis_plane(problem, (0, 1), np.zeros(3), profiled=True), window)
-    assert_true_picture(last.values, best(*np.meshgrid(last.x, last.y)))
+    values = objective_map(axis_plane(problem, (0, 1), np.zeros(3), profiled=True), window, 256)
+    assert_true_picture(values, best(*np.meshgrid(*window.ticks(256))))
+
+
+def test_a_reoptimised_surface_has_no_seam_where_another_valley_becomes_the_best():
+    """In z there are two valleys, and x tilts them. Refits from the anchor stay in the first too long."""
+    problem = build(None, Spec("function", "x*0 + y^2 + (z^2 - 1)^2 + x*z"))
+    window, z = Window((-1, 2.5), (-1, 1)), np.linspace(-2, 2, 40_001)
+    values = objective_map(axis_plane(problem, (0, 1), np.array([-1, 0, 1.1]), profiled=True), window, 32)
+    assert problem.names == ("x", "y", "z")
+    x, y = window.ticks(32)
+    assert_true_picture(values, ((z**2 - 1) ** 2 + np.outer(x, z)).min(axis=1) + y[:, None] ** 2)
 
 
 def test_other_parameters_make_room_for_a_profile():
@@ -152,7 +164,7 @@ def test_a_costly_objective_up_to_the_rim_of_its_sphere(window):
     blends = random.laplace(size=(900, 4)) @ (np.eye(4) + random.normal(0, 0.2, (4, 4)))
     run = fit(pd.DataFrame(blends).add_prefix("x"), "ica", "~ .").run
     plane = axis_plane(run.problem, (0, 2), run.end)
-    *_, last = surfaces(plane, window)
+    values = objective_map(plane, window, 256)
     truth = plane.objective(window.grid(256)[::3, ::3])
     assert 0.1 < np.isnan(truth).mean() < 0.9
-    np.testing.assert_allclose(last.values[::3, ::3], truth, rtol=0, atol=4e-5 * np.nanmax(truth))
+    np.testing.assert_allclose(values[::3, ::3], truth, rtol=0, atol=4e-5 * np.nanmax(truth))

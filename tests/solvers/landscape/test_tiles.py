@@ -26,7 +26,7 @@ FUNCTIONS = {
 
 
 def paint(function, size=256, convex=False):
-    counts = []
+    counts, progress = [], []
 
     def evaluate(x, y):
         with np.errstate(all="ignore"):
@@ -35,11 +35,12 @@ def paint(function, size=256, convex=False):
 
     def counted(pairs):
         counts.append(len(pairs))
+        progress.append(mosaic.progress)
         return evaluate(*pairs.T)
 
     x = y = np.linspace(-2, 2, size)
     mosaic = Mosaic(counted, x, y, 4096, convex, np.array([0.5, 0.5]))
-    progress = list(mosaic.fill())
+    mosaic.fill()
     assert progress == sorted(progress) and mosaic.done.all()
     return mosaic.values, evaluate(*np.meshgrid(x, y)), sum(counts)
 

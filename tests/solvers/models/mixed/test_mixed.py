@@ -180,13 +180,9 @@ def test_a_perfect_correlation_that_matters_becomes_one_slope_about_the_crossing
     assert remedy.objective == pytest.approx(result.objective, abs=0.1)
 
 
-def test_the_pictures_show_each_level_and_the_boundary():
+def test_the_pictures_show_each_level():
     result = fit(table("orange"), "mixed", "circumference ~ age + (age | Tree)", remedies=False)
     report, end = result.run.problem.report, result.run.end
-    assert [result.run.problem.names[i] for i in report.focus(end)] == [
-        "sd(age|Tree)",
-        "cor(Intercept,age|Tree)",
-    ]
     lines, _, effects = report.charts(end)
     assert np.isnan(lines.layers[1].y).sum() == 4  # The gaps between five trees.
     assert np.corrcoef(effects.layers[0].x, effects.layers[0].y)[0, 1] == pytest.approx(-1)

@@ -5,17 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...numerics.arrays import Array, dot, norm
-from ...numerics.spectrum import Spectrum
-from ...run import Run
-from ..plane import Plane, Window, axis_plane
-from .narration import bends_wrongly, sentence
+from ..numerics.arrays import Array, dot, norm
+from ..numerics.spectrum import Spectrum
+from ..run import Run
+from .narration import bends_wrongly
+from .plane import CIRCLE, Plane, axis_plane
 
-Term = tuple[str, Array]  # Named numbers,
-Sign = tuple[str, None]  # and an operator between them.
-
-ANGLES = np.linspace(0, 2 * np.pi, 257)
-CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
+Term = tuple[str, Array | None]  # Named numbers, or an operator between them.
 
 
 @dataclass(frozen=True)
@@ -37,10 +33,6 @@ class Quadratic:
             values = self.value + dot(move, self.gradient + move @ self.curvature / 2)
         return np.where(np.isfinite(values), values, np.nan)
 
-    def over(self, window: Window, size: int = 128) -> Array:
-        """On the same kind of grid as a surface."""
-        return self(window.grid(size))
-
     def ring(self) -> tuple[Array, Array] | None:
         """For a bowl or a dome: its level point, and the contour through `centre` as seen from there."""
         sign = np.sign(self.curvature[0, 0])
@@ -52,62 +44,47 @@ class Quadratic:
         return self.centre - move, norm(move @ root) * CIRCLE @ np.linalg.inv(root)
 
 
-@dataclass(frozen=True)
 class Anatomy:
-    """Everything is in the plane's coordinates, and None where this method or iterate has no such thing."""
+    """Of the step that leaves an iterate. It works from what the run kept, with no pass over the data.
 
-    here: Array
-    taken: Array | None  # The next iterate, or where the last step left the objective's domain.
-    full: Array | None  # Where the step would land with no safeguard on its length.
-    rejected: Array  # (count, coordinates)
-    model: Quadratic | None
-    tangents: tuple[Quadratic, ...]  # Of the plane's equations. Each is a model with no curvature.
-    region: Array | None  # The trust region's edge: a closed polyline, or on a line its two ends.
-    simplex: Array | None  # Nelder-Mead's vertices.
-    wrong_way: Array | None  # A direction from `here` in which the curvature has the wrong sign.
-    sentence: str
-    update: tuple[Term | Sign, ...]  # The step's formula.
+    Places are in the plane's coordinates, and None where this method or iterate has no such thing.
+    """
 
+    model: Quadratic | None = None
+    region: Array | None = None  # The trust region's edge: a closed polyline, or on a line its two ends.
+    wrong_way: Array | None = None  # A direction from `here` in which the curvature has the wrong sign.
+    tangents: tuple[Quadratic, ...] = ()  # Of the plane's equations. Each is a model with no curvature.
+    update: tuple[Term, ...] = ()  # The step's formula.
 
-def anatomy(run: Run, iterate: int, plane: Plane) -> Anatomy:
-    """Of the step that leaves this iterate. It works from what the run kept, with no pass over the data."""
-    points, step = run.trace.points, run.step(iterate)
-    following = points[iterate + 1] if iterate + 1 < len(points) else run.escape
-    here, model, region, wrong_way = plane.linear.project(points[iterate]), None, None, None
-    with np.errstate(all="ignore"):
+    @np.errstate(all="ignore")
+    def __init__(self, run: Run, iterate: int, plane: Plane) -> None:
+        def placed(point: Array | None) -> Array | None:
+            return None if point is None else _finite(plane.project(point))
+
+        point, step, terms = run.trace.points[iterate], run.step(iterate), dict[str, Array]()
+        following = run.trace.points[iterate + 1] if iterate + 1 < len(run.trace) else run.escape
+        self.here, here = plane.project(point), plane.linear.project(point)
+        self.taken = placed(following)  # The next iterate, or where the last step left the domain.
+        self.full = placed(step.target)  # Where the step would land with no safeguard on its length.
+        self.simplex = placed(step.simplex)  # Nelder-Mead's vertices.
+        self.rejected = plane.project(np.reshape(step.rejected, (-1, len(point))))
         if step.model is not None:
             # The move in the plane for a unit step along each of the model's own axes.
-            moves = plane.dual @ run.problem.geometry.frame_at(points[iterate]) @ step.model.axes
-            if np.isfinite(moves).all():
-                model = _quadratic(step.model, moves, plane, here, run.trace.objective[iterate])
-                region = None if step.radius is None else plane.placed(here + step.radius * _shadow(moves))
-                if bends_wrongly(step) and moves[:, 0].any():
-                    wrong_way = moves[:, 0] * plane.stretch(points[iterate])
-        taken, full = (None if point is None else plane.project(point) for point in (following, step.target))
-        terms, tangents = _bowl(model), []
+            moves = plane.dual @ run.problem.geometry.frame_at(point) @ step.model.axes
+            self.model = _quadratic(step.model, moves, plane, here, run.trace.objective[iterate])
+            if self.model is not None:
+                terms = {"slope": self.model.gradient, "curvature": self.model.curvature}
+            if step.radius is not None and np.isfinite(moves).all():
+                self.region = _finite(plane.placed(here + step.radius * _shadow(moves)))
+            if bends_wrongly(step) and moves[:, 0].any():
+                self.wrong_way = _finite(moves[:, 0] * plane.stretch(point))
         if plane.equations:
-            [values], [slopes] = plane.equations.tangents(points[iterate, None])
+            [values], [slopes] = plane.equations.tangents(point[None])
             slopes, flat = plane.linear.project(slopes), np.zeros((len(here),) * 2)
-            terms = ("value", values), ("slope", slopes)
-            tangents = [
-                Quadratic(here, *line, flat, plane.natural) for line in zip(values, slopes, strict=True)
-            ]
-        update: tuple[Term | Sign, ...] = ()
+            terms, lines = {"value": values, "slope": slopes}, zip(values, slopes, strict=True)
+            self.tangents = tuple(Quadratic(here, *line, flat, plane.natural) for line in lines)
         if following is not None and plane.axes is not None:
-            update = _update(here, plane.linear.project(following), terms, step.share or 1.0)
-        return Anatomy(
-            plane.placed(here),
-            _finite(taken),
-            _finite(full),
-            plane.project(np.reshape(step.rejected, (-1, points.shape[1]))),
-            model,
-            tuple(tangents),
-            _finite(region),
-            None if step.simplex is None else plane.project(step.simplex),
-            wrong_way,
-            sentence(run, iterate),
-            update,
-        )
+            self.update = _update(here, plane.linear.project(following), terms, step.share or 1.0)
 
 
 def derivatives(run: Run, iterate: int) -> Array:
@@ -126,17 +103,11 @@ def derivatives(run: Run, iterate: int) -> Array:
         return run.problem.objective.sign * np.append(model.slopes / unit, model.values / unit / unit)
 
 
-def _bowl(model: Quadratic | None) -> tuple[Term, Term] | None:
-    return None if model is None else (("slope", model.gradient), ("curvature", model.curvature))
-
-
-def _update(
-    here: Array, there: Array, terms: tuple[Term, Term] | None, share: float
-) -> tuple[Term | Sign, ...]:
+def _update(here: Array, there: Array, terms: dict[str, Array], share: float) -> tuple[Term, ...]:
     """Newton's formula if it gives this step; a trust region, a bound or a safeguard may choose another."""
-    middle: tuple[Term | Sign, ...] = (("+", None), ("step", there - here))
-    if terms and np.isfinite(terms[1][1]).all():
-        vector, matrix = terms
+    middle: tuple[Term, ...] = (("+", None), ("step", there - here))
+    if terms and all(np.isfinite(term).all() for term in terms.values()):
+        vector, matrix = terms.items()
         newton = share * np.linalg.lstsq(matrix[1], vector[1], rcond=0)[0]
         if np.allclose(here - there, newton, rtol=1e-4, atol=1e-12 * np.abs(here).max()):
             ratio = (vector, ("÷", None), matrix) if len(here) == 1 else (matrix, ("⁻¹", None), vector)
@@ -176,5 +147,5 @@ def _shadow(moves: Array) -> Array:
     return outline
 
 
-def _finite(coordinates: Array | None) -> Array | None:
-    return coordinates if coordinates is not None and np.isfinite(coordinates).all() else None
+def _finite(coordinates: Array) -> Array | None:
+    return coordinates if np.isfinite(coordinates).all() else None

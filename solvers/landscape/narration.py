@@ -1,8 +1,12 @@
-"""A step in plain words."""
+"""A run's steps in plain words: what each did, and how fast they are closing in."""
 
-from ...optimize.methods import Status, Step
-from ...run import Run
+import numpy as np
 
+from ..core.trace import Trace
+from ..optimize.methods import Status, Step
+from ..run import Run
+
+RECENT = 200  # The steps from which the rate of convergence is read.
 SIMPLEX_MOVES = {
     "reflect": "Reflected the worst corner of the simplex through the others",
     "expand": "Reflected the worst corner of the simplex and, as that paid, went further",
@@ -60,6 +64,37 @@ def sentence(run: Run, iterate: int) -> str:
     gain, name = _gain(run, iterate), run.problem.objective.name
     effect = f"the {name} {'improved' if gain > 0 else 'got worse'} by {abs(gain):.3g}"
     return f"{_action(run, iterate)}; {effect if gain else f'the {name} hardly changed'}."
+
+
+def convergence_rate(trace: Trace, iterate: int) -> str:
+    """As seen in the steps up to this iterate. Empty if they are too few or do not shrink."""
+    table = Trace(trace.names, trace.table[max(0, iterate - RECENT) : iterate + 1])
+    if len(table) < 2:
+        return ""
+    with np.errstate(all="ignore"):
+        steps = table.step_length[1:]
+        # Steps at the level of rounding say nothing about the method.
+        steps = steps[steps > 1e-13 * max(np.abs(table.points[-1]).max(), 1e-3 * steps[0])]
+        if len(steps) == 1 and table.gradient_norm[-1] <= 1e-9 * table.gradient_norm[0]:
+            return "One step reached the answer."
+        shrinkage = np.diff(np.log(steps))
+    if len(shrinkage) < 2 or not np.isfinite(shrinkage).all():
+        return ""
+    before, latest = shrinkage[-2:]
+    if before < -0.5 and latest < min(1.6 * before, np.log(0.05)):
+        return "Quadratic convergence: each step about doubles the number of correct digits."
+    # An even number of ratios, so that a zigzag's long and short steps cancel.
+    span = max(2, len(shrinkage) // 4 * 2)
+    recent, earlier = shrinkage[-span:].mean(), shrinkage[-2 * span : -span]
+    if recent > -1e-4:
+        return ""
+    if len(shrinkage) > 2 and (before + latest) / 2 < min(np.log(0.1), 1.3 * shrinkage[:-2].mean()):
+        return "Superlinear convergence: the steps shrink faster and faster."
+    if recent > np.log(0.9) and earlier.size and recent > 0.6 * earlier.mean():
+        return "Sublinear convergence: the steps shrink more and more slowly."
+    digit = np.log(0.1) / recent
+    pace = f"one more correct digit every {digit:,.0f} steps" if digit >= 1.5 else "a digit or more a step"
+    return f"Linear convergence: each step is about {np.exp(recent):.3g} times the last, {pace}."
 
 
 def _action(run: Run, iterate: int) -> str:

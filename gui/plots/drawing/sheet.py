@@ -1,0 +1,121 @@
+"""Lays out columns of plots, and draws all but their axes. Distances are in lines of text."""
+
+from collections.abc import Sequence
+from itertools import chain, pairwise
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QFont, QFontMetricsF
+
+from ...widgets.style import blend
+from .canvas import Canvas, Clutter, scaled
+from .legend import draw_legend, draw_notes, draw_readout
+from .plot import Plot
+from .scales import Named, Ticks, apart
+
+Sheet = Sequence[Sequence[Plot]]  # Columns, each from the top down.
+TICK, GAP = 0.3, 0.2
+HEADROOM, TITLE = 0.45, 1.3
+
+
+def lay_out(sheet: Sheet, width: float, height: float, font: QFont) -> None:
+    """Give each plot its box and its ticks."""
+    weights = np.cumsum([0, *(column[0].weights[0] for column in sheet)])
+    for column, (left, right) in zip(sheet, pairwise(width * weights / max(weights[-1], 1)), strict=True):
+        _lay_out_column(column, left, right, height, QFontMetricsF(scaled(font, column[0].lettering)))
+
+
+@np.errstate(all="ignore")
+def draw_still(page: Canvas, sheet: Sheet) -> None:
+    """The backdrops, and the words round them."""
+    for plot in chain(*sheet):
+        with page.lettered(plot.lettering) as lettered:
+            box, line, colours = plot.box, lettered.line_height, page.colours
+            with lettered.lettered(0.85 if lettered.width_of(plot.title) > box.width() else 1) as title:
+                title.text(
+                    QRectF(box.left(), box.top() - TITLE * line, box.width(), TITLE * line), plot.title
+                )
+            if plot.ruled:
+                below = QRectF(
+                    box.left() - line, box.bottom() + (TICK + 1) * line, box.width() + 2 * line, line
+                )
+                lettered.text(below, plot.x.label * plot.numbered)
+                lettered.upright(
+                    QRectF(plot.edge, box.top() - line, line, box.height() + 2 * line), plot.y.label
+                )
+            if plot.side:
+                with lettered.inset(QRectF(box.right(), box.top(), plot.side, box.height())) as canvas:
+                    plot.draw_side(canvas)
+            with lettered.inset(box, plot.spans) as canvas:
+                for at, _ in plot.ticks[1] if plot.grid and not page.medium.printed else ():
+                    canvas.rule(
+                        0,
+                        canvas.pixels((0, at))[0, 1],
+                        box.width(),
+                        0,
+                        blend(colours.line, colours.base, 0.5),
+                    )
+                plot.draw_backdrop(canvas)
+                plot.clutter = canvas.clutter
+
+
+@np.errstate(all="ignore")
+def draw_moving(page: Canvas, sheet: Sheet) -> None:
+    """The marks, and then the words that must keep clear of them."""
+    for plot in chain(*sheet):
+        with page.lettered(plot.lettering) as lettered, lettered.inset(plot.box, plot.spans) as canvas:
+            canvas.clutter = Clutter(*(part.copy() for part in plot.clutter))
+            plot.draw(canvas)
+            if plot.legend:
+                draw_legend(canvas)
+            draw_notes(canvas)
+            if page.medium.live and plot.pointer is not None and (text := plot.describe(plot.pointer)):
+                draw_readout(canvas, text, plot.pointer)
+
+
+def _lay_out_column(
+    plots: Sequence[Plot], edge: float, end: float, bottom: float, metrics: QFontMetricsF
+) -> None:
+    """Its plots line up. An x axis that the plot below shares is numbered only there."""
+    line, ruled = metrics.height(), [plot for plot in plots if plot.ruled]
+    for plot, lower in pairwise([*plots, Plot()]):
+        plot.numbered = plot.ruled and plot.x is not lower.x
+    heads = [line * (TITLE if plot.title else HEADROOM) for plot in plots]
+    feet = [line * (TICK + plot.numbered * (1 + (1 + GAP) * bool(plot.x.label))) for plot in plots]
+    shares = np.array([plot.weights[1] for plot in plots])
+    heights = np.maximum(shares / shares.sum() * (bottom - sum(heads) - sum(feet)), 1)
+    ups = [_ticks_up(plot, height / line) for plot, height in zip(plots, heights, strict=True)]
+    numbers = max([1.5 * line, *(metrics.horizontalAdvance(text) for _, text in chain(*ups))])
+    margin = bool(ruled) * (
+        numbers + (TICK + 2 * GAP + (1 + GAP) * any(plot.y.label for plot in ruled)) * line
+    )
+    side = max(plot.side_width(metrics, end - edge) for plot in plots)
+    width, top = max(end - edge - margin - (side or line * (0.8 if ruled else TICK)), 1), 0.0
+    for plot, head, height, foot, up in zip(plots, heads, heights, feet, ups, strict=True):
+        size = np.full(2, min(width, height)) if plot.square else np.array([width, height])
+        corner = (edge + margin, top + head) + ((width, height) - size) / 2
+        plot.box, plot.edge, plot.side = (
+            QRectF(*corner.round(), *np.ceil(size)),
+            corner[0] - margin + GAP * line,
+            side,
+        )
+        plot.ticks = _ticks_across(plot, metrics), up
+        top += head + height + foot
+
+
+def _ticks_up(plot: Plot, lines: float) -> Ticks:
+    lines, span = max(lines, 2.0), plot.y.span
+    ticks = plot.y.scale.ticks(span, min(lines, max(lines / 2, 4))) if plot.ruled else []
+    return apart(ticks, 0.85 * np.ptp(span) / lines)
+
+
+def _ticks_across(plot: Plot, metrics: QFontMetricsF) -> Ticks:
+    scale, span, width, line = plot.x.scale, plot.x.span, plot.box.width(), metrics.height()
+    if isinstance(scale, Named):
+        ticks = scale.ticks(span, width / (2.6 * line))
+        room = width / max(len(ticks), 1) - GAP * line
+        ticks = [(at, metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room)) for at, text in ticks]
+    else:
+        widest = max((metrics.horizontalAdvance(text) for _, text in scale.ticks(span, 8)), default=0)
+        ticks = scale.ticks(span, max(width / max(widest + 0.7 * line, min(3.6 * line, width / 6)), 2))
+    return [(at, text * plot.numbered) for at, text in ticks]

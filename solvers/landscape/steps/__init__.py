@@ -1,1 +1,0 @@
-"""Single steps of a run: their geometry, their words and their pace."""
