@@ -1,10 +1,10 @@
 """scipy's `minimize` and `curve_fit`, with a verdict."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,14 +12,15 @@ from .core.errors import InputError
 from .core.findings import Remedy
 from .core.spec import Spec
 from .fitting import fit_spec
-from .models.code.arguments import curve_spec, function_spec
+from .models.code.arguments import Entrusted, curve_spec, function_spec
 from .optimize.methods import FOREIGN, METHODS
 from .optimize.methods.scipy import PREFIX
 from .result import Result
 
 SETTINGS = ("start", "fix", "bound", "exclude", "max_iter", "tol", "seed")
 SCIPY_WORDS = {"maxiter": "max_iter"} | dict.fromkeys(["maxfev", "maxfun", "max_nfev"], "max_evaluations")
-NEEDLESS = {"hessp", "check_finite", "nan_policy", "ftol", "xtol", "gtol", "epsfcn", "x_scale"}
+TUNING = {"ftol", "xtol", "gtol", "x_scale", "diff_step"}  # Keywords of curve_fit that only its methods heed,
+NEEDLESS = {"hessp", "check_finite", "nan_policy", "epsfcn"}  # and others that change no answer here.
 
 
 def minimize(
@@ -45,11 +46,8 @@ def minimize(
     """
     if constraints:
         raise InputError("Constraints other than bounds are not supported. Build them into the parameters.")
-    given = {key: value for key, value in (options or {}).items() if key != "disp"}
-    _ignore(given, given.keys() - SCIPY_WORDS.keys())
-    settings = {"max_evaluations": max_evaluations} | given | settings
-    spec = function_spec(fun, x0, args, jac, hess, bounds, names)
-    result = _fitted(spec, method, **settings)
+    spec = function_spec(fun, locals())
+    result = _fitted(spec, method, dict(options or {}), max_evaluations=max_evaluations, **settings)
     if callback:  # As in scipy, the name of its argument says what it is given.
         whole = "intermediate_result" in getattr(getattr(callback, "__code__", None), "co_varnames", ())
         for x, value in zip(result.run.trace.points[1:].copy(), result.run.trace.objective[1:], strict=True):
@@ -75,30 +73,34 @@ def fit_curve(
 
     Rows whose `ydata` is missing are dropped. Other keywords are as for `minimize`.
     """
-    spec = curve_spec(f, xdata, ydata, p0, sigma, absolute_sigma, bounds, jac, names)
-    return _fitted(spec, method, **settings)
+    return _fitted(curve_spec(f, locals()), method, {}, **settings)
 
 
-def _ignore(settings: dict[str, Any], names: Set[str]) -> None:
-    """scipy's means of tuning a method, which change no answer here."""
-    if names:
-        warnings.warn(f"Newtonscope ignores these options: {', '.join(sorted(names))}", stacklevel=3)
-    for name in names:
-        del settings[name]
-
-
-def _fitted(spec: Spec, method: str | None, remedies: bool = True, **settings: Any) -> Result:
-    given = {SCIPY_WORDS.get(name, name): value for name, value in settings.items() if value is not None}
-    _ignore(given, given.keys() & NEEDLESS)
-    general = {name: given.pop(name) for name in SETTINGS if name in given}
-    for name in general.keys() & {"start", "fix", "bound"}:
-        general[name] = {**getattr(spec, name), **general[name]}
+def _fitted(
+    spec: Spec, method: str | None, options: dict[str, Any], remedies: bool = True, **settings: Any
+) -> Result:
+    """scipy's own methods get its `options`. Of those, ours heed only the limits."""
     if not isinstance(method := method or "auto", str):
         raise InputError(f"method must be a name, such as 'scipy:BFGS', not {method!r}.")
     if method.casefold() not in METHODS and PREFIX + method.casefold() in FOREIGN:
         method = PREFIX + method  # Such as "L-BFGS-B", which only scipy has.
-    if not method.casefold().startswith(PREFIX):
-        general.pop("tol", None)  # Ours run to the function's own precision, which meets any tolerance.
+    foreign = method.casefold().startswith(PREFIX)
+    limits = {name: options.pop(name) for name in options.keys() & (["maxiter"] if foreign else SCIPY_WORDS)}
+    given = {
+        SCIPY_WORDS.get(name, name): x for name, x in (*limits.items(), *settings.items()) if x is not None
+    }
+    options.pop("disp", None)
+    options |= {name: given.pop(name) for name in given.keys() & TUNING}
+    if ignored := (given.keys() & NEEDLESS) | (set() if foreign else options.keys()):
+        warnings.warn(f"Newtonscope ignores these options: {', '.join(sorted(ignored))}", stacklevel=3)
+    given = {name: value for name, value in given.items() if name not in NEEDLESS}
+    if foreign:
+        cast(Entrusted, spec.formula).code.tuning = options
+    else:
+        given.pop("tol", None)  # Ours run to the function's own precision, which meets any tolerance.
+    general = {name: given.pop(name) for name in SETTINGS if name in given}
+    for name in general.keys() & {"start", "fix", "bound"}:
+        general[name] = {**getattr(spec, name), **general[name]}
     with warnings.catch_warnings(action="ignore"):  # The probes take the function to where it may grumble.
         result = fit_spec(None, replace(spec.with_options(**given), method=method, **general), remedies)
     offered = [replace(one, keywords=_keywords(one, result.run.spec)) for one in result.remedies]

@@ -5,7 +5,7 @@ Pictures are drawn outside any budget: they sharpen for as long as someone waits
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from statistics import median_low
@@ -55,6 +55,15 @@ class Tariff:
     def limit(self) -> float:
         """For a whole fit."""
         return self.most or round(max(EXPERIMENTS * self._ample, 300 * self.per_iteration))
+
+    def search(self) -> Callable[[], bool]:
+        """Tells whether a search that begins now has had its share, and should start no further round.
+
+        Far out, rounding passes for gain and makes each iteration dear, so rounds alone would not end it.
+        """
+        budget, experiments = active() or Budget(), self.parameters if self.thorough else 1
+        end = budget.used + experiments * self.iterations * self.per_iteration
+        return lambda: budget.used > end
 
     @property
     def _ample(self) -> float:

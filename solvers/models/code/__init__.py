@@ -14,7 +14,7 @@ from ...core.errors import InputError
 from ...numerics.budget import Spent
 from ...problem import Problem
 from ..parts.model import MAXIMIZE, Model, Option, Question, Request
-from .calls import Entrusted
+from .arguments import Entrusted
 from .checks import CodeChecks, CodedCurveChecks
 from .curve import CodedCurve, CodedCurveReport, CodedStarts
 from .files import BUNDLED, named_file, run_file

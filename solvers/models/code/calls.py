@@ -1,23 +1,22 @@
-"""A user's Python function, and the one door through which it is called."""
+"""The one door through which a user's function is called."""
 
 import gc
 import random
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from threading import RLock
+from dataclasses import dataclass
 from time import perf_counter
 from types import ModuleType
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 
 from ...core.errors import InputError
 from ...core.phrases import counted, settings
 from ...geometry import Geometry
-from ...numerics import budget
 from ...numerics.arrays import Array, every
+from ...numerics.budget import Tariff, active
 from ...numerics.cancellation import checkpoint
+from .arguments import Code
 from .patience import TooSlow, Watch
 
 REMEMBERED = 2_000  # Calls, as long as their outputs
@@ -31,51 +30,16 @@ ABOUT_VALUES = re.compile(  # The last words are those of the math module.
 )
 
 
-@dataclass(eq=False)
-class Code:
-    """What `minimize` or `fit_curve` was given."""
-
-    function: Callable[..., Any]
-    names: tuple[str, ...]
-    start: Array  # NaN where the user gave none.
-    args: tuple[Any, ...] = ()
-    jac: Callable[..., Any] | bool = False  # True if the function returns its gradient too.
-    hess: Callable[..., Any] | None = None
-    xdata: Any = None
-    ydata: Array | None = None  # With this, the function is a curve.
-    sigma: Array | None = None
-    x_series: Any = None  # xdata and
-    y_series: Any = None  # ydata as they were given, if they were pandas Series.
-    lock: RLock = field(default_factory=RLock)  # Nobody promised that the function is safe in two threads.
-
-    def generators(self) -> list[Any]:
-        """Python's and numpy's own, and those among the function's globals, closure, object and arguments."""
-        found: dict[int, Any] = {}
-        layer: list[Any] = [self.function, self.args, random.random, np.random.rand]
-        for _ in range(DEPTH):
-            fresh = {id(one): one for one in gc.get_referents(*layer) if id(one) not in found}
-            found |= fresh
-            layer = [one for one in fresh.values() if not issubclass(type(one), (type, ModuleType))]
-        kinds = random.Random, np.random.RandomState, np.random.BitGenerator
-        return [one for one in found.values() if type(one) in kinds or type(one).__base__ is kinds[-1]]
-
-
-class Entrusted(str):
-    """A function's name as a spec's formula, carrying the function itself.
-
-    Only `minimize`, `fit_curve` and the opening of a .py file make one. Saved or retyped it is plain text,
-    so neither a project nor a formula can run anything.
-    """
-
-    code: Code
-
-    def __new__(cls, name: str, code: Any = None) -> Self:
-        text = super().__new__(cls, name)
-        text.code = code  # A copy is made without it, and then given it.
-        return text
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
+def generators(code: Code) -> list[Any]:
+    """Python's and numpy's own, and those among the function's globals, closure, object and arguments."""
+    found: dict[int, Any] = {}
+    layer: list[Any] = [code.function, code.args, random.random, np.random.rand]
+    for _ in range(DEPTH):
+        fresh = {id(one): one for one in gc.get_referents(*layer) if id(one) not in found}
+        found |= fresh
+        layer = [one for one in fresh.values() if not issubclass(type(one), (type, ModuleType))]
+    kinds = random.Random, np.random.RandomState, np.random.BitGenerator
+    return [one for one in found.values() if type(one) in kinds or type(one).__base__ is kinds[-1]]
 
 
 @dataclass(eq=False)
@@ -85,7 +49,7 @@ class Calls:
     code: Code
     size: int
     geometry: Geometry
-    tariff: budget.Tariff
+    tariff: Tariff
     rewound: list[Any]  # Generators that are put back after each call, so that every call draws alike.
     role: Literal["function", "jac", "hess"] = "function"
 
@@ -95,6 +59,7 @@ class Calls:
         self._worked: Array | None = None  # The last point that gave numbers.
         self._known: dict[bytes, Array] = {}
         self._watch = Watch()
+        self._low, self._high = np.nan_to_num([self.geometry.lower, self.geometry.upper])  # Finite.
 
     def __call__(self, point: Array) -> Array:
         with self.code.lock:
@@ -105,33 +70,29 @@ class Calls:
             return outputs
 
     def afresh(self, point: Array) -> Array:
-        self.complaint = ""
-        if every((self.geometry.lower <= point) & (point <= self.geometry.upper) & np.isfinite(point)):
-            try:
-                outputs, self._worked = self._numbers(self.made(point, self.code.xdata)), point.copy()
+        code, self.complaint = self.code, ""
+        try:
+            if every((self._low <= point) & (point <= self._high)):
+                outputs, self._worked = self._numbers(self.made(point, code.xdata)), point.copy()
                 return outputs
-            except TooSlow:
-                self.complaint = "takes a hundred times as long as elsewhere"
-            except Exception as error:
-                if (
-                    isinstance(error, AttributeError)
-                    and self._worked is None
-                    and self.code.x_series is not None
-                ):
-                    # A Series is ten times slower than an array, so only a function that needs it gets it.
-                    self.code.xdata, self.code.x_series = self.code.x_series, None
-                    return self.afresh(point)
-                if not self._excused(error, point):
-                    error.add_note(f"Newtonscope called it with {settings(self.code.names, point)}.")
-                    raise
-                self.complaint = f"raises {type(error).__name__}: {error}"
+        except TooSlow:
+            self.complaint = "takes a hundred times as long as elsewhere"
+        except Exception as error:
+            if isinstance(error, AttributeError) and self._worked is None and code.x_series is not None:
+                # A Series is ten times slower than an array, so only a function that needs it gets it.
+                code.xdata, code.x_series = code.x_series, None
+                return self.afresh(point)
+            if not self._excused(error, point):
+                error.add_note(f"Newtonscope called it with {settings(code.names, point)}.")
+                raise
+            self.complaint = f"raises {type(error).__name__}: {error}"
         return np.full(self.size, np.nan)
 
     def made(self, point: Array, xdata: Any) -> Any:
         """One call, paid for and timed."""
         checkpoint()
-        if allowance := budget.active():
-            allowance.spend(self.tariff, self.role != "function")
+        if budget := active():
+            budget.spend(self.tariff, self.role != "function")
         code, function = self.code, getattr(self.code, self.role)
         arguments = (point.copy(), *code.args) if code.ydata is None else (xdata, *point)
         patience = max(PATIENCE * self.tariff.seconds, LEAST_PATIENCE)
@@ -155,14 +116,11 @@ class Calls:
         if isinstance(error, ValueError):
             return True
         # Searches and pictures go where the user never asked, and where a failed solver raises anything.
-        if ((allowance := budget.active()) and allowance.in_first_run) or isinstance(
-            error, NameError | ImportError
-        ):
+        if isinstance(error, NameError | ImportError) or ((budget := active()) and budget.in_first_run):
             return False
         self.made(self._worked, self.code.xdata)  # If it now fails even there, that error is raised.
-        self.mishap = self.mishap or (
-            f"A trial at {settings(self.code.names, point)} raised {error!r}, and counted as undefined."
-        )
+        mishap = f"A trial at {settings(self.code.names, point)} raised {error!r}, and counted as undefined."
+        self.mishap = self.mishap or mishap
         return True
 
     def _familiar(self, point: Array) -> bool:
@@ -174,9 +132,7 @@ class Calls:
         if self.role == "function" and self.code.ydata is None:
             paired = isinstance(returned, tuple | list) and len(returned) == 2
             if paired != (self.code.jac is True):
-                raise InputError(
-                    "The function must return 1 number or, with jac=True, that and its gradient."
-                )
+                raise InputError("A function must return 1 number or, with jac=True, that and its gradient.")
             returned = np.append(*returned) if paired else returned
         outputs = np.asarray(returned.toarray() if hasattr(returned, "toarray") else returned)
         if outputs.dtype.kind == "c":  # As from a negative number to a fractional power.

@@ -91,7 +91,7 @@ class CodeChecks(Checks[Called]):
         if not (geometry.touching(point[None]).any() and geometry.contains(start[None])[0]):
             return
         # A healthy function curves upward at its start, and is spared the search.
-        if (np.asarray(objective.bowl(start).curvature)[0].diagonal() < 0).any():
+        if (objective.bowl(start).values < 0).any():
             top, settled = _downhill(objective, start, -1)
             if settled and not geometry.touching(top[None]).any():
                 yield Caution(f"Only the bounds stop the run. {UPSIDE_DOWN}", (self._flipped(""),))

@@ -26,7 +26,7 @@ from ..typed.search.draws import Draws
 from ..typed.search.starts import DRAWS, CurveStarts, spread
 from ..typed.separable import Curve
 from ..typed.shape import Shape
-from .calls import Code
+from .arguments import Code
 from .differences import Differences, moved
 from .noise import size
 from .objective import Called, ScatteredStarts, calls_to
@@ -201,7 +201,7 @@ class CodedCurve(Curve, Called):
         )
         super().__init__(request.spec, cast(Any, shape), loss)
         self.code, self.calls, self.differences, self.jac = code, shape.calls, shape.differences, shape.jac
-        self.tariff, self.supplied = shape.calls.tariff, int(bool(shape.jac))
+        self.tariff, self.supplied, self.tuning = shape.calls.tariff, int(bool(shape.jac)), code.tuning
 
     def total(self, points: Array) -> Array:
         return self._total(points, slice(None))
@@ -231,7 +231,7 @@ class CodedStarts(CurveStarts):
 
     def guess(self, random: np.random.Generator) -> Array:
         curve, calls = self.objective, self.objective.tariff.calls
-        given = np.isfinite(curve.code.start).all()
+        given, self.spent = np.isfinite(curve.code.start).all(), curve.tariff.search()
         near = ScatteredStarts(curve, self.known).guess(random) if given else None
         if calls >= TERM_SEARCH or not self.nonlinear.any():
             drawn = super().guess(random)
@@ -243,6 +243,9 @@ class CodedStarts(CurveStarts):
             drawn = draws.best(self._score, np.where(self.free, 1.0, self.known), self.nonlinear, count)
             drawn = self._completed(drawn[spread(len(drawn), random)])
         return drawn if near is None else np.vstack([near[:3], drawn, near[3::2]])
+
+    def vary(self, best: Array, random: np.random.Generator) -> Array:
+        return best[:0] if self.spent() else super().vary(best, random)
 
 
 class CodedCurveReport(Report[CodedCurve]):

@@ -23,6 +23,8 @@ SHORTEST = 1e-9
 LONGEST = 0.05  # and, if the parameter is above 1, the longest.
 TRIES = 7
 STRETCH = 100  # A direction in which the function barely curves is measured again, on a step up to this long.
+QUADRATIC = 1e-5  # A function that follows its Hessian to this share is a quadratic.
+STEEP = 1e-3  # A foretold slope below this share of the one before is too near the bottom to be trusted.
 
 
 class Stencil(NamedTuple):
@@ -42,6 +44,9 @@ class Stencil(NamedTuple):
         return self.first / self.steps[:, None]
 
 
+Bowl = tuple[Stencil, Array, Array]  # With the gradient and Hessian there.
+
+
 class Differences:
     def __init__(self, function: Function, geometry: Geometry, start: Array) -> None:
         self.function, self.lower, self.upper = function, geometry.lower, geometry.upper
@@ -54,7 +59,8 @@ class Differences:
         """A size for each parameter there, which is never zero."""
         return np.maximum(np.abs(point), self.sizes)
 
-    def stencil(self, point: Array) -> Stencil:
+    def stencil(self, point: Array, chosen: Array | None = None) -> Stencil:
+        """On the `chosen` steps, or else on those that suit the point."""
         steps = FIRST * np.where(point == 0, self.sizes, np.abs(point))
         if recent := list(self._recent):  # The steps that suited the nearest point are the best first try.
             places, lengths = np.array([(old.point, old.steps) for old in recent]).swapaxes(0, 1)
@@ -62,13 +68,14 @@ class Differences:
             if not distances[nearest := int(distances.max(axis=1).argmin())].any():
                 return recent[nearest]
             steps = np.where(distances[nearest] < 1 / FIRST, np.abs(lengths[nearest]), steps)
+        steps, tries = (steps, TRIES) if chosen is None else (np.abs(chosen), 1)
         centre = self.function(point)
         noise = self.noise.given(point, size(centre))
         ahead, first, second = np.zeros((3, len(point), len(centre))) + 0 * centre
         stencil = Stencil(point.copy(), centre, steps, ahead, first, second, noise)
         if math.isfinite(noise):
             for i in self.free:
-                steps[i], ahead[i], first[i], second[i] = self._axis(stencil, i)
+                steps[i], ahead[i], first[i], second[i] = self._axis(stencil, i, tries)
             self._recent.append(stencil)
         return stencil
 
@@ -109,6 +116,22 @@ class Differences:
             square, units, slopes = np.ix_(live, live), np.diag(steps)[live], slopes.copy()
             slopes[live], bends[square] = self._refined(point, units, slopes[live], bends[square], noise)
         return slopes / steps, bends / steps / steps[:, None]
+
+    def foretold(self, bowl: Bowl, point: Array) -> tuple[Array, Array] | None:
+        """The same from an earlier bowl, if the function has kept to it. Near the bottom it is checked."""
+        earlier, slopes, bends = bowl
+        move = point - earlier.point
+        rise, curved = (self.function(point) - earlier.centre)[0], move @ bends @ move / 2
+        if not abs(rise - slopes @ move - curved) < QUADRATIC * abs(curved):
+            return None
+        inside = ((self.lower < point) & (point < self.upper))[self.free].all()
+        if inside and abs(slopes @ move + 2 * curved) > STEEP * abs(curved):
+            return slopes + bends @ move, bends
+        stencil = self.stencil(point, earlier.steps)
+        if np.allclose(stencil.second[:, 0] / stencil.steps**2, bends.diagonal(), QUADRATIC, 0):
+            return stencil.slopes[:, 0], bends
+        self._recent.clear()  # Those steps may not suit the point.
+        return None
 
     def _refined(
         self, point: Array, units: Array, slopes: Array, bends: Array, noise: float
@@ -163,7 +186,7 @@ class Differences:
         excess = (wide_bends / 4 - bends) / 3
         return slopes - (wide_slopes / 2 - slopes) / 3, bends - excess, 0.01 * np.abs(excess)
 
-    def _axis(self, stencil: Stencil, index: int) -> tuple[float, Array, Array, Array]:
+    def _axis(self, stencil: Stencil, index: int, tries: int) -> tuple[float, Array, Array, Array]:
         """Central differences; beside a bound, an undefined point or a jump, those from the other side."""
         centre, noise, step = stencil.centre, stencil.noise, stencil.steps[index]
         place, low, high = stencil.point[index], self.lower[index], self.upper[index]
@@ -171,7 +194,7 @@ class Differences:
         longest = min(LONGEST * max(abs(place), 1), (high - low) / 4)
         height, unit = size(centre), max(abs(place), self.sizes[index])
         too_long = None  # The last step that was, and its second difference.
-        for _ in range(TRIES):
+        for _ in range(tries):
             length = min(max(step, shortest), longest)
             central = low <= place - length and place + length <= high
             step = (place + (length if place + 2 * length <= high or central else -length)) - place

@@ -1,21 +1,22 @@
 """Running a .py file, to take a problem from its variables. They have the names of scipy's arguments."""
 
+import builtins
 import inspect
 import sys
 import traceback
-from dataclasses import replace
+from importlib.machinery import PathFinder
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from ...core.errors import InputError
 from ...core.phrases import listed
 from ...core.spec import Spec
 from .arguments import curve_spec, function_spec
-from .calls import Entrusted
 
 BUNDLED = {f"example:{path.stem}": path for path in Path(__file__).with_name("examples").glob("[!_]*.py")}
-FUNCTION = ("args", "jac", "hess", "bounds", "names")
-CURVE = ("xdata", "ydata", "p0", "sigma", "absolute_sigma", "bounds", "jac", "names")
+ROOT = Path(__file__).resolve().parents[3]
+PACKAGES = ("datasets", "gui", "solvers")  # Run through main.py, ours have taken these names.
 
 
 def split(target: str) -> tuple[Path, str]:
@@ -36,31 +37,23 @@ def run_file(target: str) -> Spec:
         raise InputError(f"There is no Python file called {path}.")
     path = path.resolve()
     scope = _executed(path)
-    own = [
-        key
-        for key, value in scope.items()
-        if inspect.isfunction(value) and value.__globals__ is scope and key not in ("jac", "hess", "main")
-    ]
+    own = [key for key, value in scope.items() if inspect.isfunction(value) and value.__globals__ is scope]
+    own = [key for key in own if key not in ("jac", "hess", "main")]
     if not name and (likely := [key for key in own if key in ("fun", "f")] or own) and len(likely) == 1:
         [name] = likely
     if not callable(function := scope.get(name)):
         choice = f"It has {listed(own, 12)}." if own else "It defines none."
         raise InputError(f"Say which function of {path.name} to use, as in {path.name}:NAME. {choice}")
     if "xdata" in scope and "ydata" in scope:
-        spec = curve_spec(function, **{key: scope[key] for key in CURVE if key in scope})
-    elif "x0" in scope or "names" in scope:
-        spec = function_spec(
-            function, scope.get("x0"), **{key: scope[key] for key in FUNCTION if key in scope}
-        )
-    else:
-        raise InputError(f"{path.name} must set a start x0 for {name}; or xdata and ydata, if it is a curve.")
-    assert isinstance(spec.formula, Entrusted)
-    return replace(spec, formula=Entrusted(f"{path}:{name}", spec.formula.code))
+        return curve_spec(function, scope, f"{path}:{name}")
+    if "x0" in scope or "names" in scope:
+        return function_spec(function, scope, f"{path}:{name}")
+    raise InputError(f"{path.name} must set a start x0 for {name}; or xdata and ydata, if it is a curve.")
 
 
 def _executed(path: Path) -> dict[str, Any]:
     """As an import would, so that a block under `if __name__ == "__main__"` is left alone."""
-    scope: dict[str, Any] = {"__name__": __name__, "__file__": str(path)}
+    scope: dict[str, Any] = {"__name__": _namespace(path.parent), "__file__": str(path)}
     sys.path.insert(0, str(path.parent))
     try:
         exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), scope)
@@ -72,3 +65,34 @@ def _executed(path: Path) -> dict[str, Any]:
         sys.path.remove(str(path.parent))
     sys.path.append(str(path.parent))  # It may import its neighbours later, but must not hide our libraries.
     return scope
+
+
+def _namespace(folder: Path) -> str:
+    """A package for code in that folder, whose own `datasets`, say, is imported into it in place of ours."""
+    if (alias := f"_beside_{abs(hash(folder))}") in sys.modules:
+        return alias
+    places = [place for place in (str(folder), *sys.path) if Path(place).resolve() != ROOT]
+    sys.modules[alias] = ModuleType(alias)
+    sys.modules[alias].__path__, usual = places, builtins.__import__
+
+    def redirected(
+        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
+        top = name.partition(".")[0]
+        if level or top not in hidden or not _written_in(folder, alias, globals or {}):
+            return usual(name, globals, locals, fromlist, level)
+        module = usual(f"{alias}.{name}", globals, locals, fromlist)
+        return module if fromlist else getattr(module, top)
+
+    hidden = [
+        name for name in PACKAGES if __name__.startswith(PACKAGES) and PathFinder.find_spec(name, places)
+    ]
+    if hidden:
+        builtins.__import__ = redirected
+    return alias
+
+
+def _written_in(folder: Path, alias: str, scope: dict[str, Any]) -> bool:
+    """Whether those are the globals of the file, of one of its neighbours, or of a package beside it."""
+    top = str(scope.get("__name__")).partition(".")[0]
+    return top == alias or (top not in (*PACKAGES, "main") and bool(PathFinder.find_spec(top, [str(folder)])))

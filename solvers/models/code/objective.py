@@ -11,12 +11,14 @@ from ...geometry import Geometry
 from ...numerics.arrays import Array
 from ...numerics.budget import Tariff, active
 from ...numerics.derivatives import Curvature, Derivatives
+from ...numerics.spectrum import Spectrum, natural_scale, positive_definite
 from ...problem import Objective, Report, Sampling, Starts
 from ..parts.model import Request
 from ..typed.search.draws import ranked
 from ..typed.search.starts import TIE_BREAK, spread
-from .calls import Calls, Code
-from .differences import Differences
+from .arguments import Code
+from .calls import Calls, generators
+from .differences import Bowl, Differences
 from .noise import size
 
 MANY = 12  # With more parameters, a Hessian at every step costs more calls than it saves.
@@ -26,13 +28,14 @@ ARITHMETIC = 1e10  # What the probes allow one experiment.
 CANCELLED = 1e8  # Noise that has grown by this factor since the start has taken half of the digits.
 RECORD = 1e-4  # The share by which a value must beat the best, before that is looked for
 WAYPOINTS = 0.5 ** np.arange(5)  # at these shares of the way to it.
+SOFT = 1e-10  # A bowl whose least curvature is below this share of the others may be a ridge.
 AMPLE = 6  # Digits. No estimate is read to more.
 
 
 def calls_to(code: Code, outputs: int, request: Request, geometry: Geometry) -> Calls:
     options = request.options
     tariff = Tariff(len(code.names), options["max_evaluations"], thorough=code.ydata is not None)
-    return Calls(code, outputs, geometry, tariff, code.generators() if options["same_draws"] else [])
+    return Calls(code, outputs, geometry, tariff, generators(code) if options["same_draws"] else [])
 
 
 class Called(Objective):
@@ -61,8 +64,9 @@ class Called(Objective):
     def blur(self, point: Array) -> float:
         return float(self.error(point[None], self.value(point[None]))[0])
 
-    def bowl(self, point: Array) -> Derivatives:
-        return self.local(point[None], "exact" if self.code.ydata is None else "expected")
+    def bowl(self, point: Array) -> Spectrum:
+        local = self.local(point[None], "exact" if self.code.ydata is None else "expected")
+        return Spectrum.of(local, natural_scale(local))
 
     def retry(self, **options: bool) -> Spec:
         """For a remedy that changes how the function is called."""
@@ -70,10 +74,8 @@ class Called(Objective):
 
     def spreads(self, point: Array, blur: float) -> Array:
         """For each free parameter, the furthest move in it that costs only `blur`. NaN outside a bowl."""
-        matrix = np.asarray(self.bowl(point).curvature)[0]
-        scale = np.sqrt(np.abs(matrix.diagonal()))
-        values, axes = np.linalg.eigh(np.nan_to_num(matrix / scale / scale[:, None]))
-        inverse = axes / np.where(values > 0, values, np.nan) @ axes.T / scale / scale[:, None]
+        [axes], [values], _ = self.bowl(point)
+        inverse = axes / np.where(values > 0, values, np.nan) @ axes.T
         moves = np.sqrt(2 * blur / inverse.diagonal())[:, None] * inverse
         return np.asarray(moves @ self.geometry.directions.T)
 
@@ -100,6 +102,7 @@ class CodedFunction(Called):
         count, paired, trusted = len(code.names), code.jac is True, not request.options["numerical"]
         calls = calls_to(code, 1 + count * paired, request, self.geometry)
         self.code, self.calls, self.tariff = code, calls, calls.tariff
+        self.tuning = code.tuning
         self.sign = -1.0 if request.options["maximize"] else 1.0
         self.differences = Differences(lambda point: calls(point)[:1], self.geometry, code.start)
         self.tariff.per_iteration = (count + 1) * (count + 4) // 2
@@ -112,6 +115,7 @@ class CodedFunction(Called):
         elif self.jac or count > MANY:
             self.method = "bfgs"
         self.supplied = bool(self.jac) + bool(self.jac and self.hess)
+        self._bowl: Bowl | None = None  # The last that a run has measured.
         self._record = code.start, np.inf  # The lowest that is believed: at first, where the run ends.
 
     def value(self, points: Array) -> Array:
@@ -145,13 +149,25 @@ class CodedFunction(Called):
         for row in np.flatnonzero(np.isfinite(values)):
             point = points[row]
             if curvature != "none" and not (self.jac or self.hess):
-                slopes[row], bends[row] = self.differences.quadratic(point)
+                slopes[row], bends[row] = self._quadratic(point)
                 continue
             slopes[row] = (self.jac(point) if self.jac else self.differences.stencil(point).slopes)[:, 0]
             if curvature != "none":
                 matrix = self.hess(point).reshape(len(point), -1) if self.hess else self.curvature(point)
                 bends[row] = (matrix + matrix.T) / 2
         return Derivatives(values, self.sign * slopes, None if curvature == "none" else self.sign * bends)
+
+    def _quadratic(self, point: Array) -> tuple[Array, Array]:
+        """The gradient and Hessian by differences. A run spares most of those for a plain quadratic."""
+        if not ((budget := active()) and budget.in_run):
+            return self.differences.quadratic(point)
+        if self._bowl is not None and (foretold := self.differences.foretold(self._bowl, point)):
+            return foretold
+        slopes, bends = self.differences.quadratic(point)
+        free = np.ix_(self.differences.free, self.differences.free)
+        sound = positive_definite(self.sign * bends[free], SOFT)
+        self._bowl = (self.differences.stencil(point), slopes, bends) if sound else None
+        return slopes, bends
 
     def curvature(self, point: Array) -> Array:
         """The Hessian by differences: of the user's gradient, if there is one."""
@@ -168,6 +184,10 @@ class CodedFunction(Called):
 class ScatteredStarts(Starts[Called]):
     """Nothing is known of the parameters but the user's start, so points are scattered round that."""
 
+    def __init__(self, objective: Called, known: Array) -> None:
+        super().__init__(objective, known)
+        self.spent = objective.tariff.search()
+
     def guess(self, random: np.random.Generator) -> Array:
         tariff, budget = self.objective.tariff, active()
         if budget and tariff.calls < SEARCH * tariff.per_iteration:
@@ -178,6 +198,8 @@ class ScatteredStarts(Starts[Called]):
 
     def vary(self, best: Array, random: np.random.Generator) -> Array:
         objective, geometry = self.objective, self.objective.geometry
+        if self.spent():
+            return best[:0]
         points = random.choice(best, int(np.clip(objective.tariff.calls / 10, 1, DRAWS)))
         shape, column = points.shape, (len(points), 1)
         sizes = np.where(random.random(column) < 0.7, objective.differences.sizes, 1.0)

@@ -15,6 +15,7 @@ from .objective import Called
 
 STRIDES = np.outer([0.01, 0.1, 0.5, 1.5, 5, 30], [1, -1]).ravel()  # Shares of a parameter.
 SWAMPING = 1e-6  # With noise beyond this share of the value, only the function's own differences can judge.
+NOISY = 1e-9  # Beyond this share at the start, the noise is the function's own and not that of a far place.
 SMALL = 0.1  # A jump below this share of the value is an error of computing it, and above it a wall.
 NEAR = 10  # Times the noise, for a gain that is hidden in it.
 KINK = np.array([1e-4, 1e-5, 1e-6])  # Shares of the parameters, over which a kink is looked for.
@@ -30,12 +31,12 @@ def idle(objective: Called, point: Array) -> list[int]:
 def first_change(objective: Called, point: Array, index: int, also: Any = ()) -> Array | None:
     """The nearest point found, along that parameter, with another value."""
     function, places = objective.differences.function, objective.differences.units(point)[index] * STRIDES
-    others = objective.geometry.feasible(_along(point, index, [*(point[index] + places), *also]))
+    others = _along(objective, point, index, [*(point[index] + places), *also])
     return next((other for other in others if size(function(other) - function(point)) > 0), None)
 
 
-def _along(point: Array, index: int, places: Any) -> Array:
-    return np.array([moved(point, index, place) for place in places])
+def _along(objective: Called, point: Array, index: int, places: list[float]) -> Array:
+    return objective.geometry.feasible(np.array([moved(point, index, place) for place in places]))
 
 
 def fixing(objective: Called, point: Array, names: tuple[str, ...], remark: str = "") -> Idea:
@@ -78,23 +79,22 @@ def _best_step(objective: Called, point: Array, index: int) -> Array:
     for reach in max(objective.differences.units(point)[index], 1) * 30 / 4.0 ** np.arange(5):
         rounds = [float(figure(point[index], digits)) for digits in (1, 2, 3, 4, 17)]
         places = [*rounds, *(point[index] + reach * np.linspace(-1, 1, 24))]
-        points = objective.geometry.feasible(_along(point, index, places))
+        points = _along(objective, point, index, places)
         point = points[np.nan_to_num(objective.value(points), nan=np.inf).argmin()]
     return point
 
 
 def rough(objective: Called, point: Array) -> Finding | None:
     """Where coarse rounding or a small jump stops a run, do they only limit the digits?"""
-    differences, geometry = objective.differences, objective.geometry
-    local = objective.derivatives(point[None], "exact" if objective.code.ydata is None else "expected")
-    if not np.isfinite(np.asarray(local.curvature)).all():
+    differences, geometry, bowl = objective.differences, objective.geometry, objective.bowl(point)
+    if not np.isfinite(bowl.values).all():
         return None
-    value, blur, [target] = local.value[0], objective.blur(point), geometry.lowest(point[None], local)
-    gain, at_bound = local.gradient[0] @ (point - target) / 2, bool(geometry.touching(point[None]).any())
+    bowl = bowl._replace(values=np.where(bowl.values > 0, bowl.values, 1.0))
+    step, [target] = geometry.minimize(point[None], bowl, bowl.values)
+    value, blur, [gain] = objective.at(point), objective.blur(point), bowl.decrease(step)
     [start] = geometry.feasible(np.where(np.isnan(objective.code.start), point, objective.code.start)[None])
-    if differences.noise(start) > 1e-9 * size(differences.function(start)) > 0 and blur > SWAMPING * abs(
-        value
-    ):
+    at_bound, height = bool(geometry.touching(point[None]).any()), size(differences.function(start))
+    if differences.noise(start) > NOISY * height > 0 and blur > SWAMPING * abs(value):
         if abs(gain) <= NEAR * blur and blurred(objective, point, blur):
             return Finding("converged", "", at_bound=at_bound)  # A notice states the digits.
         message = (

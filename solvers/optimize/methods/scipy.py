@@ -98,21 +98,22 @@ class Scipy(Stepper):
             if not np.array_equal(point := whole(x)[0], last) and np.isfinite(point).all():
                 visit(last := point)
 
-        order = min(habits.uses, max(habits.requires, objective.supplied))
         given: dict[str, Any] = {"method": self.name, "callback": callback}
         if geometry.constraints is not None:
             given["bounds"] = Bounds(geometry.lower[free], geometry.upper[free])
+        most = "max_nfev" if self.name in SQUARES else "maxfun" if self.name == "TNC" else "maxiter"
+        options: Any = {most: max(limit, int(self.name in SQUARES))} if limit < LIMIT else {}
+        options |= objective.tuning
         try:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                warnings.filterwarnings("always", "Unknown solver options")
                 if self.name in SQUARES:
-                    given |= {"max_nfev": max(limit, 1)} if limit < LIMIT else {}
                     given |= {"ftol": self.own_tol, "xtol": self.own_tol} if self.own_tol else {}
-                    found: Any = least_squares(residuals, start[free], **given)
+                    found: Any = least_squares(residuals, start[free], **given | options)
                 else:
-                    given |= dict(list({"jac": gradient, "hess": hessian}.items())[:order])
-                    if limit < LIMIT:
-                        given["options"] = {"maxfun" if self.name == "TNC" else "maxiter": limit}
-                    found = minimize(value, start[free], tol=self.own_tol, **given)
+                    order = min(habits.uses, max(habits.requires, objective.supplied))
+                    given |= dict([("jac", gradient), ("hess", hessian)][:order])
+                    found = minimize(value, start[free], tol=self.own_tol, options=options, **given)
         except (ValueError, np.linalg.LinAlgError) as error:
             if hasattr(error, "__notes__"):  # It comes from the user's function, and not from scipy.
                 raise

@@ -105,6 +105,12 @@ def test_scipys_least_squares_is_judged(name):
     assert fit_curve(decay, X + 1, Y, [1, 1, 900], method=name, remedies=False).verdict == "stalled"
 
 
+def test_scipys_least_squares_gets_its_tolerances():
+    result = fit_curve(decay, X, Y, [1, 1, 5], method="trf", ftol=0.9, **FEW)
+    assert result.x == pytest.approx(curve_fit(decay, X, Y, [1, 1, 5], method="trf", ftol=0.9)[0])
+    assert not result.success
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [({"xdata": X[1:]}, "29 values"), ({"sigma": 0 * X}, "above zero"), ({"f": lambda x, *p: x}, "Give p0")],

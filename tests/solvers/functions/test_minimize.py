@@ -148,6 +148,35 @@ def test_a_healthy_fit_takes_at_most_three_times_the_calls_of_bfgs(x0):
     assert minimize(rosen, x0, max_evaluations=3 * optimize.minimize(rosen, x0).nfev).success
 
 
+@pytest.mark.parametrize("size", [2, 5, 10])
+def test_a_quadratic_is_not_measured_afresh_at_every_step(size):
+    design, y = SAMPLE.reshape(-1, 10)[:, :size].repeat(3, 0) + np.eye(30, size), SAMPLE[:30]
+    calls = []
+
+    def squares(p):
+        calls.append(p)
+        return np.sum((design @ p - y) ** 2)
+
+    result = minimize(squares, np.ones(size), **FEW)
+    exact = np.linalg.lstsq(design, y)[0]
+    assert result.success and result.x == pytest.approx(exact, rel=1e-7)
+    assert result.hess_inv == pytest.approx(np.linalg.inv(2 * design.T @ design), rel=1e-3)
+    arrival = next(count for count, p in enumerate(calls) if (p == result.x).all())
+    assert arrival < optimize.minimize(squares, np.ones(size)).nfev
+
+
+def test_a_function_that_is_quadratic_only_along_the_path_is_no_false_success():
+    result = minimize(lambda p: (p[0] - 2) ** 2 + (1 - p[0]) * p[1] ** 2 + p[1] ** 4, [-3, 0], **FEW)
+    assert result.success and np.abs(result.x) == pytest.approx([7 / 3, (2 / 3) ** 0.5])
+
+
+def test_a_runaway_takes_about_ten_times_the_calls_of_a_healthy_fit():
+    healthy = minimize(normal, [0, 1], remedies=False)
+    for failing in (lambda p: -normal(p), lambda p: math.exp(-p[0]) + (p[1] - 1) ** 2):
+        result = minimize(failing, [0, 1], remedies=False)
+        assert result.verdict == "no-optimum" and result.nfev < 10 * healthy.nfev
+
+
 def test_slow_calls_make_no_claim_of_a_search_unless_a_budget_pays_for_one(monkeypatch):
     monkeypatch.setattr("solvers.models.code.calls.perf_counter", itertools.count().__next__)
 
@@ -225,6 +254,25 @@ def test_scipys_run_is_its_own_and_its_success_is_no_false_alarm(name):
     result = minimize(smooth, [1, 1], method=f"scipy:{name}", **FEW)
     assert result.x.tolist() == theirs.x.tolist()
     assert result.success and theirs.message.rstrip(".") in result.message
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("BFGS", {"gtol": 1.0}),
+        ("L-BFGS-B", {"ftol": 1e-2, "maxcor": 2}),
+        ("Nelder-Mead", {"maxfev": 30, "initial_simplex": [[0, 0], [1, 0], [0, 2]]}),
+    ],
+)
+def test_scipys_methods_get_scipys_options(name, options):
+    result = minimize(rosen, [-1.2, 1], method=f"scipy:{name}", options=options, remedies=False)
+    theirs = optimize.minimize(rosen, [-1.2, 1], method=name, options=options)
+    assert result.x.tolist() == theirs.x.tolist() and not result.success
+
+
+def test_a_misspelt_option_gets_scipys_warning():
+    with pytest.warns(optimize.OptimizeWarning, match="gtoll"):
+        minimize(rosen, [0, 0], method="scipy:BFGS", options={"gtoll": 1}, **FEW)
 
 
 def test_scipys_false_success_is_exposed_on_a_typed_formula_too():
