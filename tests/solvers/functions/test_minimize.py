@@ -160,7 +160,8 @@ def test_a_quadratic_is_not_measured_afresh_at_every_step(size):
     result = minimize(squares, np.ones(size), **FEW)
     exact = np.linalg.lstsq(design, y)[0]
     assert result.success and result.x == pytest.approx(exact, rel=1e-7)
-    assert result.hess_inv == pytest.approx(np.linalg.inv(2 * design.T @ design), rel=1e-3)
+    covariance = np.linalg.inv(2 * design.T @ design)
+    assert result.hess_inv == pytest.approx(covariance, abs=1e-4 * covariance.max())
     arrival = next(count for count, p in enumerate(calls) if (p == result.x).all())
     assert arrival < optimize.minimize(squares, np.ones(size)).nfev
 
