@@ -1,11 +1,11 @@
 """Counts with more spread, or more zeros, than a Poisson distribution has."""
 
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from ...numerics.arrays import Array, Index, edited
+from ...numerics.arrays import Array, Index, Mask, edited
 from ...numerics.derivatives import Curvature
 from ..families.links import sigmoid
 from ..linear.several import Bends, VectorLikelihood
@@ -46,21 +46,28 @@ class Counts(VectorLikelihood):
     def recession(self) -> Array:
         return np.array([-1.0 * (self.response == 0), *[np.nan * self.response] * self.dispersed])
 
-    def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
+    def loss(self, eta: Array, rows: Rows) -> Array:
+        return self._loss(eta, rows)[0]
+
+    def _loss(self, eta: Array, rows: Rows) -> tuple[Array, Array, Any, Any]:
+        """The loss and the mean; and any theta, with log((theta + mean)/(theta + y))."""
         y, mean = self.response[rows], np.exp(eta[0])
-        excess = mean - y
-        gap, sign, least = np.abs(excess), np.sign(excess), np.minimum(mean, y)
+        gap, sign, least = np.abs(mean - y), np.sign(mean - y), np.minimum(mean, y)
         # Each logarithm of a ratio is taken as log1p(difference / the smaller), which is exact both ways.
         if not self.dispersed:
-            loss = excess - sign * y * np.log1p(gap / (least + (y == 0)))
-            return loss, excess[None], iter([(0, 0, mean)])
+            return sign * (gap - y * np.log1p(gap / (least + (y == 0)))), mean, None, None
         theta = np.where(eta[1, :, :1] > 0, eta[1, :, :1], np.nan)
-        ratio = np.log1p(gap / (theta + least))
-        cross = np.log1p(theta * gap / (theta * least + y * mean + (y == 0)))
-        loss = sign * (theta * ratio - y * cross) + self._gammas(theta, rows, 0)
-        v, share = -excess / (theta + mean), mean / (theta + mean)
+        ratio = sign * np.log1p(gap / (theta + least))
+        cross = sign * np.log1p(theta * gap / (theta * least + y * mean + (y == 0)))
+        return theta * ratio - y * cross + self._gammas(theta, rows, 0), mean, theta, ratio
+
+    def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
+        y, (loss, mean, theta, ratio) = self.response[rows], self._loss(eta, rows)
+        if not self.dispersed:
+            return loss, (mean - y)[None], iter([(0, 0, mean)])
+        v, share = (y - mean) / (theta + mean), mean / (theta + mean)
         series = v * v * (1 / 2 - v * (1 / 3 - v * (1 / 4 - v * (1 / 5 - v / 6))))
-        in_theta = np.where(np.abs(v) < SLIGHT, series, v + sign * ratio) + self._gammas(theta, rows, 1)
+        in_theta = np.where(np.abs(v) < SLIGHT, series, v + ratio) + self._gammas(theta, rows, 1)
 
         def bends() -> Bends:
             yield 0, 0, share * (theta + y) * (theta / (theta + mean))
@@ -100,15 +107,16 @@ class ZeroInflated(VectorLikelihood):
     def recession(self) -> Array:
         return np.vstack([self.counts.recession(), np.where(self.response == 0, 1.0, -1.0)])
 
+    def loss(self, eta: Array, rows: Rows) -> Array:
+        zero = self.response[rows] == 0
+        return _mixed(self.counts.loss(_capped(eta, zero), rows), eta[-1], zero)
+
     def terms(self, eta: Array, rows: Rows, curvature: Curvature) -> Terms:
         zero, odds, last = self.response[rows] == 0, eta[-1], len(eta) - 1
-        capped = np.concatenate([np.minimum(eta[:1], np.where(zero, HUGE, np.inf)), eta[1:-1]])
-        inner, slopes, inner_bends = self.counts.terms(capped, rows, curvature)
+        inner, slopes, inner_bends = self.counts.terms(_capped(eta, zero), rows, curvature)
         chance, rest = sigmoid(odds), sigmoid(-odds)
         # Given what was seen, the chances that the row is an extra zero and that it is a count.
         extra, count = zero * sigmoid(odds + inner), np.where(zero, sigmoid(-odds - inner), 1.0)
-        as_extra, as_count = np.logaddexp(0, -odds), np.logaddexp(0, odds) + inner
-        loss = np.where(zero, -np.logaddexp(-as_extra, -as_count), as_count)
         in_odds = np.where(zero, extra * rest * np.expm1(-inner), chance)
 
         def bends() -> Bends:
@@ -119,7 +127,20 @@ class ZeroInflated(VectorLikelihood):
                 yield j, last, -doubt * slope
             yield last, last, chance * rest - doubt
 
-        return loss, np.concatenate([count * slopes, in_odds[None]]), bends()
+        return _mixed(inner, odds, zero), np.concatenate([count * slopes, in_odds[None]]), bends()
+
+
+def _capped(eta: Array, zero: Mask) -> Array:
+    """The outputs for the counts."""
+    return np.concatenate([np.minimum(eta[:1], np.where(zero, HUGE, np.inf)), eta[1:-1]])
+
+
+def _mixed(inner: Array, odds: Array, zero: Mask) -> Array:
+    """The loss, from that of each row as a count and the log odds that it is an extra zero instead."""
+    shared = np.log1p(np.exp(-np.abs(odds)))
+    as_count, as_extra = shared + np.maximum(odds, 0) + inner, shared + np.maximum(-odds, 0)
+    either = np.minimum(as_count, as_extra) - np.log1p(np.exp(-np.abs(as_count - as_extra)))
+    return np.where(zero, either, as_count)
 
 
 def _stirling(x: Array, order: int) -> Array:
