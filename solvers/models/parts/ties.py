@@ -15,19 +15,21 @@ TIED = 1e-9  # A slope below this share of its natural size is level.
 CLEARLY_INDEPENDENT = 1e-9
 
 
-def within_cone(normals: Array) -> Array | None:
-    """A direction u with `normals @ u >= 0` and not all zero, if there is one.
+def within_cone(normals: Array) -> Array:
+    """A direction u with `normals @ u >= 0`, which is above zero in every row where any such direction is.
 
-    The sum of the normals has a nonzero projection onto the cone exactly if so (Stiemke's lemma).
+    A sum of normals has a nonzero projection onto the cone exactly if one of them can be (Stiemke's lemma).
     """
-    lengths = norm(normals)
-    real = lengths > 1e-9 * lengths.max(initial=0.0)
-    if not real.any():
-        return None
+    direction, lengths = np.zeros(normals.shape[1]), norm(normals)
+    real = lengths > TIED * lengths.max(initial=0.0)
     normals = normals[real] / lengths[real, None]
-    aim = normals.mean(axis=0)
-    direction: Array = aim + nnls(normals.T, -aim, maxiter=50 * len(normals) + 100)[0] @ normals
-    return direction if norm(direction) > 1e-9 else None
+    while (level := normals @ direction <= TIED).any():
+        aim = normals[level].mean(axis=0)
+        more = aim + nnls(normals.T, -aim, maxiter=50 * len(normals) + 100)[0] @ normals
+        if not (norm(more) > TIED and (normals[level] @ more > 2 * TIED * norm(more)).any()):
+            break
+        direction += more / norm(more)
+    return direction
 
 
 def free_moves(slopes: Array, gram: Array, columns: Callable[[Index], Array]) -> tuple[Array, Index]:
@@ -50,7 +52,7 @@ def free_moves(slopes: Array, gram: Array, columns: Callable[[Index], Array]) ->
     relations *= np.where(ways[repeats] < 0, -1.0, 1.0)
     allowed = (ways[:, None] * relations >= 0).all(axis=0)
     found, pins = relations[:, allowed], repeats[allowed]
-    if not allowed.all() and (mix := within_cone(ways[:, None] * relations[:, ~allowed])) is not None:
+    if not allowed.all() and (mix := within_cone(ways[:, None] * relations[:, ~allowed])).any():
         move = relations[:, ~allowed] @ mix
         move[np.abs(move) < 1e-8 * np.abs(move).max()] = 0.0
         found, pins = np.column_stack([found, move]), np.append(pins, repeats[~allowed][mix > 1e-9])
