@@ -26,11 +26,10 @@ from ..problem import Checks, Objective, Problem, Sampling
 from .families.exponential import Squares
 from .families.links import LINKS
 from .linear import collinearity
+from .linear.charts import LinearReport
 from .linear.objective import Glm
-from .linear.parts import LinearReport
 from .linear.predictor import Linear
 from .linear.starts import LinearStarts
-from .parts.forecasts import design_forecast
 from .parts.model import WEIGHTS, Model, Request
 from .parts.regression import Rows
 from .parts.rows import numeric_response, on_rows, read_design, read_weights
@@ -358,7 +357,6 @@ def _build(request: Request) -> Problem:
     design = read_design(request)
     absolute = Absolute(request.spec, design, read_weights(request, design.selection))
     checks, report = AbsoluteChecks(absolute), AbsoluteReport(absolute)
-    report.forecast = design_forecast(design, numeric_response(design))
     return on_rows(design.selection, design.notices, absolute, AbsoluteStarts, checks, report)
 
 

@@ -15,8 +15,8 @@ from ..core.charts import Chart
 from ..core.errors import InputError
 from ..core.findings import Evidence, Finding
 from ..core.phrases import figure, rows_named
-from ..geometry import Geometry, Walls
-from ..numerics.arrays import Array, where
+from ..geometry import Walls
+from ..numerics.arrays import Array
 from ..problem import Objective, Problem, Report, Sampling, Starts
 from .linear.design import LinearModel, Part
 from .linear.parts import DesignChecks
@@ -27,8 +27,6 @@ from .parts.model import Request
 from .parts.regression import UNDER_RIDGE
 from .parts.rows import on_rows, require_size, weight_columns
 lazy from ..formulas import Design, design
-
-SETTLED = 1e-13  # The share of the value that a refit may leave.
 
 
 def read_part(request: Request, formula: str, also: Iterable[str] = ()) -> Design:
@@ -125,21 +123,3 @@ def vector_problem(checks: VectorChecks[Any], report: type[VectorReport[Any]]) -
     model = checks.objective
     notices = [notice for part in model.parts for notice in part.design.notices]
     return on_rows(model.design.selection, notices, model, VectorStarts, checks, report(model))
-
-
-def refitted(objective: Objective, points: Array, geometry: Geometry, limit: int = 60) -> tuple[Array, Array]:
-    """The best points that the geometry allows, where that is a convex problem; and their values.
-
-    By Newton's method with halved steps, for the proofs and starts that a model needs before any run.
-    """
-    local, reach = objective.derivatives(points, "exact"), np.ones((len(points), 1))
-    for _ in range(limit):
-        steps = reach * (geometry.lowest(points, local) - points)
-        gains = -np.sum(local.gradient * (steps @ geometry.dual.T), axis=1)
-        if not (gains > SETTLED * np.abs(local.value)).any():
-            break
-        trial = objective.derivatives(points + steps, "exact")
-        better = trial.value <= local.value
-        points, local = where(better, points + steps, points), where(better, trial, local)
-        reach = np.where(better[:, None], np.minimum(4 * reach, 1.0), reach / 4)
-    return points, local.value

@@ -1,7 +1,7 @@
 """A regression for counts, and where to start it."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.spec import Spec
 from ...numerics.arrays import EPS, Array, Mask
+from ...optimize.loop import solve
+from ...optimize.methods import safe_method
 from ...problem import LARGE
 from ..families.exponential import Binomial, Poisson
 from ..families.links import LINKS
@@ -20,12 +22,13 @@ from ..linear.several import Output
 from ..linear.starts import LinearStarts
 from ..parts.model import Request
 from ..parts.rows import read_weights
-from ..vector import VectorGlm, read_part, refitted
+from ..vector import VectorGlm, read_part
 from .likelihoods import Counts, ZeroInflated
 lazy from ...formulas import split
 lazy from ...formulas.tokens import tokenize
 
 ENDLESS = 1e30  # As theta, it gives the Poisson distribution to the last digit.
+ROUGH = 3e-7  # The tolerance of a fit with theta held. It leaves 1e-13 of the value.
 NOTICED = 1e4  # A gain of this many roundings is real.
 SCATTERED = 8  # Random guesses at the extra zeros.
 BRIEFLY = 4  # Newton steps, for a guess.
@@ -87,12 +90,13 @@ class CountModel(VectorGlm):
         """
         held = self.geometry.holding(self.positive)
         start = np.where(self.positive, ENDLESS, self.geometry.feasible(self._level(self.fixed)[None]))
-        (point,), (value,) = refitted(self, start, held)
+        refit = partial(solve, self, safe_method(self), limit=60, tol=ROUGH, geometry=held)
+        (point,), (value,), *_ = refit(start)
         y, weigh, mean = self.likelihood.response, self.likelihood.weigh, np.exp(self.eta(point[None])[0, 0])
         if (excess := weigh((y - mean) ** 2 - y).sum()) > np.sqrt(EPS) * weigh(y).sum():
             return Limit(mean, np.append(point[:-1], weigh(mean**2).sum() / excess), point)
         ladder = 10 ** np.arange(-2, np.log10(1 + y.max()) + 2, 1 / 3 if self.cost < LARGE else 1)
-        points, values = refitted(self, np.where(self.positive, ladder[:, None], point), held)
+        points, values, *_ = refit(np.where(self.positive, ladder[:, None], point))
         best = int(np.nan_to_num(values, nan=np.inf).argmin())
         gains = values[best] < value - NOTICED * self.error(point[None], value)
         return Limit(mean, points[best] if gains else None, point)
@@ -114,7 +118,7 @@ class CountModel(VectorGlm):
 
         def refit(point: Array, glm: Glm) -> Array:
             point = point.copy()
-            point[glm.part.places] = refitted(glm, level[glm.part.places], glm.geometry, BRIEFLY)[0]
+            point[glm.part.places] = solve(glm, safe_method(glm), level[glm.part.places], limit=BRIEFLY).point
             return point
 
         (counts, zero), above = self.plain, self.likelihood.response > 0

@@ -7,8 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...numerics.arrays import Array
-from ..families.exponential import Binomial, Family, Gaussian
+from ...optimize.loop import solve
+from ...optimize.methods import safe_method
+from ..families.exponential import Family, Gaussian
 from ..linear.objective import Glm
+from ..linear.starts import LinearStarts
 from .bars import RandomTerm
 from .covariance import Covariance
 
@@ -32,7 +35,7 @@ class Standardised:
         family, offset = glm.likelihood, glm.design.offset
         assert isinstance(family, Family)
         self.family, self.gaussian, self.count = family, isinstance(family, Gaussian), family.count
-        self.offset = np.zeros(glm.cost) if offset is None else offset
+        self.glm, self.offset = glm, np.zeros(glm.cost) if offset is None else offset
         typical = family.variance(np.array(family.typical_mean()))
         self.root_weights: Array = np.sqrt(family.weigh(np.full(glm.cost, typical)))
 
@@ -53,32 +56,16 @@ class Standardised:
         self.groups = [term.codes for term in terms for _ in term.names]
 
     @cached_property
-    def first_eta(self) -> Array:
-        """Near each row's own outcome, as in R's glm."""
-        family = self.family
-        if self.gaussian:
-            return family.response
-        mass = family.weigh(np.ones(len(self.offset)))
-        total = mass + isinstance(family, Binomial) + (mass == 0)
-        return np.asarray(family.link.of((mass * family.response + 0.5) / total))
-
-    @cached_property
     def plain(self) -> Plain:
-        """By a few steps of weighted least squares."""
-        family, eta, fixed = self.family, self.first_eta, self.fixed
-
-        def slopes(eta: Array) -> list[Array]:
-            return [family.weigh(x + 0 * eta) for x in family.terms(eta, slice(None), "exact")[1:]]
-
-        for _ in range(1 if self.gaussian else PLAIN_STEPS):
-            misses, weights = slopes(eta)
-            working = weights * (eta - self.offset) - misses
-            beta = np.linalg.lstsq(fixed * weights @ fixed.T, fixed @ working)[0]
-            eta = beta @ fixed + self.offset
+        """A few steps will do, and under separation no number would."""
+        glm, family = self.glm, self.family
+        start = LinearStarts(glm, glm.fixed).level()[None]
+        point = solve(glm, safe_method(glm), start, limit=1 if self.gaussian else PLAIN_STEPS).point
+        eta = glm.eta(point)[0]
+        misses, weights = (family.weigh(x + 0 * eta) for x in family.terms(eta, slice(None), "exact")[1:])
         squares = family.weighted_sum((family.response - eta) ** 2) + family.floor
-        variance = squares / max(self.count - len(fixed), 1) if self.gaussian else 1.0
-        misses, weights = slopes(eta)
-        return Plain(self.basis[:, self.kept] @ beta, misses, weights, variance)
+        variance = squares / max(self.count - len(self.fixed), 1) if self.gaussian else 1.0
+        return Plain(point[0], misses, weights, variance)
 
     def _standardising(self, columns: Array) -> Array:
         """The triangle R for which the columns are R' times orthonormal ones, but for any that repeat."""

@@ -98,6 +98,9 @@ class Laplace:
         self.constant, self.cancelled = self.family.constant, abs(self.family.saturated) + columns.count
         self.cells = self.effects.cells + len(columns.random) * columns.random.size
         self.cost = USUAL_STEPS * (self.cells + self.effects.cost)
+        mass = self.family.weigh(np.ones(len(columns.offset)))
+        total = mass + isinstance(self.family, Binomial) + (mass == 0)
+        self.first_eta = self.family.link.of((mass * self.family.response + 0.5) / total)  # As in R's glm.
 
     def __call__(self, beta: Array, factor: Array, slopes: bool, near: Array | None = None) -> Evaluation:
         fixed = beta @ self.columns.fixed + self.columns.offset
@@ -127,7 +130,7 @@ class Laplace:
         self, fixed: Array, scaled: Array, near: Array | None
     ) -> tuple[Array, Array, Array, Precision]:
         """Newton's method, from a guess at eta. The problem is convex, so shortened steps always arrive."""
-        eta = np.broadcast_to(self.columns.first_eta, fixed.shape) if near is None else near
+        eta = np.broadcast_to(self.first_eta, fixed.shape) if near is None else near
         _, miss, weights = self._terms(eta)
         precision = Precision(self.effects, scaled, weights)
         modes = precision.solve(precision.gather((weights * (eta - fixed) - miss)[:, None]))

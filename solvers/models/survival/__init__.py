@@ -16,10 +16,9 @@ from ..linear import FIRTH, RIDGE
 from ..parts.forecasts import design_forecast
 from ..parts.model import WEIGHTS, Columns, Model, Option, Question, Request
 from ..vector import VectorReport, vector_problem
-from .checks import CoxChecks, ParametricChecks
-from .cox import Cox, FirthCox
+from .cox import Cox, CoxChecks, FirthCox
 from .lifetimes import read_lifetimes
-from .parametric import STANDARDS, Parametric
+from .parametric import STANDARDS, Parametric, ParametricChecks
 
 TIME_NAME = re.compile(r"time|day|week|month|year|hour|duration|surv|follow", re.IGNORECASE)
 EVENT_NAME = re.compile(r"event|status|dead|death|died|fail|relapse|cens", re.IGNORECASE)

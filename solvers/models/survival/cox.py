@@ -3,22 +3,26 @@
 log(sum of exp(eta) over the rows still at risk) - its own eta
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.findings import Finding, Idea
+from ...core.phrases import agree, listed
 from ...geometry import Geometry
-from ...numerics.arrays import Array, Index, apply, diagonal
+from ...numerics.arrays import Array, Index, Mask, apply, diagonal
 from ...numerics.derivatives import Curvature, Derivatives
 from ...numerics.passes import summed
+from ..linear.cone import CLEAR, Group, Margins
 from ..linear.design import Part
 from ..linear.predictor import Linear, weighted_gram
 from ..linear.several import VectorLikelihood
 from ..parts.model import Request
 from ..parts.regression import Rows, Terms
-from ..vector import VectorGlm
+from ..vector import VectorChecks, VectorGlm
 from .lifetimes import Lifetimes
 from .risk_sets import RiskSets, Totals
 
@@ -178,3 +182,48 @@ def _differences(data: Lifetimes, compared: Index) -> Part:
     part.relations = (part.relations * (sizes > ROUNDING * sizes.max(axis=0)))[1:]
     part.written, part.scope = data.written, "Among rows at risk together, and up to a constant"
     return part
+
+
+class CoxMargins(Margins):
+    """Each row is compared with the last event at which it was at risk."""
+
+    model: Cox
+
+    def __init__(self, model: Cox, ways: Array) -> None:
+        super().__init__(model, ways)
+        sets = model.likelihood.sets
+        following = np.searchsorted(sets.events, np.arange(len(sets.order)), side="right")
+        self.rivals[sets.order] = sets.order[sets.events[following.clip(max=len(sets.events) - 1)]]
+
+    def groups(self, direction: Array, improved: Mask) -> list[Group]:
+        """If the events all keep level, the rows that fall behind them had none."""
+        change, data = self.model.change(direction[None])[0, 0], self.model.data
+        if (improved & data.event).any():
+            return []
+        lowest = np.full(data.strata.max() + 1, np.nan)
+        np.fmin.at(lowest, data.strata[data.event], change[data.event])
+        return [("no event", improved | (change < lowest[data.strata] - CLEAR))]
+
+    def owners(self, chosen: Mask) -> Mask:
+        """Both rows of each comparison."""
+        return chosen | np.isin(np.arange(len(chosen)), self.rivals[chosen])
+
+    def summary(self, culprits: tuple[str, ...], groups: list[Group]) -> str:
+        if groups:
+            return super().summary(culprits, groups)
+        return (
+            f"{listed(culprits)} {agree(culprits, 'puts', 'together put')} the events in perfect order: "
+            "each happens to the row that ranks first among those still at risk."
+        )
+
+
+class CoxChecks(VectorChecks[Cox]):
+    margins = CoxMargins
+
+    def explain_undefined(self, point: Array) -> Finding | None:
+        return Finding("undefined", "The rows' risks are too far apart to compare.")
+
+    def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
+        if finding.cause == "separation":
+            yield Idea("Use Firth's correction", self.objective.spec.with_options(firth=True))
+        yield from super().ideas(finding, point)

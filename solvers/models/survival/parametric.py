@@ -1,23 +1,29 @@
 """Accelerated failure times: log(time) = eta + scale * z, where z has a standard distribution."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
+lazy from scipy.optimize import linprog
 
 from ...core.errors import InputError
-from ...core.phrases import figure
-from ...numerics.arrays import Array
+from ...core.findings import Check, Evidence, Finding, Idea
+from ...core.phrases import counted, figure
+from ...numerics.arrays import Array, Mask
 from ...numerics.derivatives import Curvature, Derivatives
 from ..families.links import LINKS, Jet
+from ..linear.cone import Group, Margins
 from ..linear.design import Part
 from ..linear.predictor import Linear
 from ..linear.several import Bends, Output, VectorLikelihood
 from ..parts.model import Request
 from ..parts.regression import Rows, Terms
 from ..parts.rows import require_size
-from ..vector import VectorGlm
+from ..vector import VectorChecks, VectorGlm
 from .lifetimes import Lifetimes
 
+EXACT = 1e-10  # A miss in log time that is only rounding.
 # From z and the event to minus the logarithm of the density or, if censored, of the chance to last longer.
 Standard = Callable[[Array, Array], Jet]
 
@@ -117,3 +123,59 @@ class Parametric(VectorGlm):
         misses = self.target - matrix @ (face.dual @ point)
         scale = max(misses.std(), np.abs(misses).max() / 5, self.target.std() / 10)
         return np.append(point, np.full(self.positive.sum(), scale or 1.0))[None]
+
+
+class ParametricMargins(Margins):
+    def groups(self, direction: Array, improved: Mask) -> list[Group]:
+        return [("no event", self.owners(improved))]
+
+
+class ParametricChecks(VectorChecks[Parametric]):
+    margins = ParametricMargins
+
+    def examine(self, point: Array) -> Finding | tuple[Check, ...]:
+        return self._collapse or super().examine(point)
+
+    @cached_property
+    def _collapse(self) -> Finding | None:
+        """If the terms can meet each event of a stratum exactly, and outlast its censored rows, then the
+        density of those events grows without limit as the scale shrinks.
+        """
+        model, geometry, data = self.objective, self.objective.geometry, self.objective.data
+        limited = geometry.held | np.isfinite(geometry.upper)
+        if (limited | np.isfinite(geometry.lower))[~model.positive].any():
+            return None
+        used, matrix = model.likelihood.weigh(np.ones(model.cost)) > 0, model.parts[0].predictor.matrix
+        for stratum, index in enumerate(np.flatnonzero(model.positive)):
+            rows = used & (data.strata == stratum)
+            free = not (geometry.held[index] or geometry.lower[index] > 0)
+            if free and _met(matrix, model.target, rows & data.event, rows & ~data.event):
+                name, events = model.names[index], rows & data.event
+                where = f" in the stratum {data.labels[stratum]}" if data.labels else ""
+                message = (
+                    f"The terms can fit the {counted(int(events.sum()), 'event time')}{where} exactly. The "
+                    f"likelihood then grows without limit as {name} shrinks to zero, so no estimate is best."
+                )
+                evidence = Evidence(data.design.selection.rows[events], -np.eye(len(model.names))[index])
+                return Finding("no-optimum", message, "collapse", (name,), evidence)
+        return None
+
+    def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
+        yield from super().ideas(finding, point)
+        model, data = self.objective, self.objective.data
+        if set(finding.culprits) & set(np.array(model.names)[model.positive]):
+            pooled = replace(model.spec, formula=data._replace(stratifying=()).written("", data.formula))
+            if data.labels:
+                yield Idea("Use one scale for all strata", pooled)
+            yield Idea("Use the exponential family", pooled.with_options(family="exponential"))
+
+
+def _met(matrix: Array, target: Array, exactly: Mask, at_least: Mask) -> bool:
+    """Whether some coefficients give the target in the first rows, and no less than it in the others."""
+    if not exactly.any():
+        return False
+    misses = matrix[exactly] @ np.linalg.lstsq(matrix[exactly], target[exactly])[0] - target[exactly]
+    if np.abs(misses).max() > EXACT:
+        return False
+    sides = -matrix[at_least], -target[at_least], matrix[exactly], target[exactly]
+    return bool(linprog(np.zeros(matrix.shape[1]), *sides, bounds=(None, None)).success)
