@@ -40,7 +40,7 @@ def _orthogonalize(matrix: Array, has_intercept: bool, counted: Mask) -> Conditi
     count, size = matrix.shape
     centring = np.eye(size)
     if has_intercept:  # Subtracting the mean is nearly exact, however far from zero a column lies.
-        centring[0, 1:] = matrix[:, 1:].mean(axis=0)
+        centring[0, 1:] = matrix[:, 1:].mean(axis=0, where=counted.all() or counted[:, None])
         matrix[:, 1:] -= centring[0, 1:]
     triangle = triangular_root(matrix if counted.all() else matrix[counted]) / np.sqrt(count)
 

@@ -59,8 +59,11 @@ class Standardised:
     def plain(self) -> Plain:
         """A few steps will do, and under separation no number would."""
         glm, family = self.glm, self.family
-        start = LinearStarts(glm, glm.fixed).level()[None]
-        point = solve(glm, safe_method(glm), start, limit=1 if self.gaussian else PLAIN_STEPS).point
+        point = LinearStarts(glm, glm.fixed).level()[None]
+        if self.gaussian:
+            point = glm.geometry.lowest(point, glm.derivatives(point, "exact"))
+        else:
+            point = solve(glm, safe_method(glm), point, limit=PLAIN_STEPS).point
         eta = glm.eta(point)[0]
         misses, weights = (family.weigh(x + 0 * eta) for x in family.terms(eta, slice(None), "exact")[1:])
         squares = family.weighted_sum((family.response - eta) ** 2) + family.floor

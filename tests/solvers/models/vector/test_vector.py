@@ -126,6 +126,13 @@ def test_collinear_columns_are_named_and_dropped(table, model):
 
 
 @pytest.mark.parametrize("model", PLAIN)
+def test_a_level_whose_rows_have_no_weight_is_named_alone(table, model):
+    result = fit(table.assign(w=1 * (table.g != "c")), model, PLAIN[model].format("x + g"), weights="w")
+    assert (result.cause, result.culprits) == ("collinear", ["g[T.c]"])
+    assert "g[T.c] = 0." in result.message
+
+
+@pytest.mark.parametrize("model", PLAIN)
 def test_fixed_values_and_bounds_hold(table, model):
     formula, slope = PLAIN[model].format("x + z"), "mid.x" if model == "multinomial" else "x"
     fixed, bounded = (
