@@ -116,17 +116,18 @@ class Fitting(QObject):
 
     def stop(self) -> None:
         """End the run where it is, so that it still gets a verdict, and cancel all other work but saving."""
-        spared, self._next_look = UNSTOPPED, QDeadlineTimer(0)
+        self._next_look = QDeadlineTimer(0)
         self._watch()
-        if self._latest is not None:
-            self._latest.stop()
-        if self._latest is not None and self._latest.spec == self.spec:
-            spared = (*UNSTOPPED, "run")
+        if (run := self._latest) is not None:
+            run.stop()
+        under_way = run is not None and run.spec == self.spec
+        spared = (*UNSTOPPED, "run") if under_way else UNSTOPPED
+        self.jobs.cancel(*(kind for kind in self.jobs.pending if not kind.startswith(spared)))
+        if under_way:
             self.playback.skip_to_end()
         else:
             self.jobs.release()
             self.playback.pause()
-        self.jobs.cancel(*(kind for kind in self.jobs.pending if not kind.startswith(spared)))
         self.state_changed.emit()
 
     def _forget_table(self) -> None:

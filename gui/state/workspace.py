@@ -38,7 +38,7 @@ class Workspace(Fitting):
         self.undo_stack: list[Document] = []
         self.redo_stack: list[Document] = []
         self._recent: list[PastRun] = []  # On this table.
-        self.result_changed.connect(lambda: self.result and self._list(PastRun.of(self.result)))
+        self.result_changed.connect(lambda: self._list(PastRun.of(self.result)) if self.result else None)
 
     @property
     def pins(self) -> tuple[PastRun, ...]:

@@ -93,9 +93,9 @@ async def ask(parent: QWidget, question: str, detail: str, **titles: str) -> str
     box.addButton(buttons.Cancel)
     box.setDefaultButton(buttons[next(iter(titles))])
     box.open()
-    if (name := buttons(await emitted(box.finished)).name) not in titles:
+    if (pressed := str(buttons(await emitted(box.finished)).name)) not in titles:
         raise Declined
-    return name
+    return pressed
 
 
 def set_tone(widget: QWidget, tone: str) -> None:
