@@ -1,12 +1,15 @@
 """The simplex, for an objective that is a convex quadratic, however singular."""
 
+from functools import cached_property
+from typing import Self
+
 import numpy as np
 
 from ..numerics.arrays import EPS, Array, apply, diagonal
 from ..numerics.cancellation import checkpoint
 from ..numerics.derivatives import Derivatives
 from ..numerics.spectrum import Spectrum
-from .flat import Geometry
+from .flat import TOUCHING, Geometry
 from .pieces import ROUNDING, Quadratic
 
 MANY = 16  # From more free shares than this, building up from a corner beats dropping them one by one.
@@ -17,6 +20,31 @@ class Simplex(Geometry):
 
     def __init__(self, size: int) -> None:
         super().__init__(size, simplex=np.arange(size))
+
+    @cached_property
+    def freedom(self) -> Array:
+        """Each free share but the first moves against the first."""
+        free = np.eye(self.size)[:, ~self.held]
+        return np.asarray(free[:, 1:] - free[:, :1])
+
+    @cached_property
+    def coordinates(self) -> Array:
+        free = ~self.held
+        return np.asarray(np.eye(self.size)[free][1:] - free / free.sum())
+
+    def pressed(self, point: Array, gradient: Array) -> Array:
+        """The bounds that keep a share from trading with the best partner it could have."""
+        slope, free = self.user_gradient(point, gradient), ~self.held
+        low, high = free & (point <= self.lower + TOUCHING), free & (point >= self.upper - TOUCHING)
+        buy, sell = slope[free & ~high].min(initial=slope.max()), slope[free & ~low].max(initial=slope.min())
+        sides: Array = (high & (2 * slope < buy + sell)).astype(float) - (low & (2 * slope > buy + sell))
+        return np.asarray(np.diag(sides)[sides != 0])
+
+    def along_walls(self, normals: Array) -> Self:
+        return self.holding(np.asarray(normals.any(axis=0)))
+
+    def user_gradient(self, point: Array, gradient: Array) -> Array:
+        return gradient @ self.coordinates
 
     def restrict(self, points: Array, local: Derivatives) -> Derivatives:
         """Between two copies of one share only rounding curves, and scaling would blow that up."""

@@ -1,7 +1,5 @@
 """The unit sphere within the span of a basis."""
 
-from functools import cache
-
 import numpy as np
 
 from ..numerics.arrays import Array, apply, dot, norm
@@ -61,9 +59,4 @@ def _tangents(units: Array) -> Array:
     mirror = units.copy()
     mirror[:, 0] += np.copysign(1.0, units[:, 0])
     tangents = mirror[:, :, None] * (mirror[:, 1:] * (-2 / dot(mirror, mirror))[:, None])[:, None]
-    return np.asarray(tangents + _others(units.shape[1]))
-
-
-@cache
-def _others(size: int) -> Array:
-    return np.eye(size)[:, 1:]
+    return np.asarray(tangents + np.eye(units.shape[1])[:, 1:])

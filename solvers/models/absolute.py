@@ -1,7 +1,7 @@
 """Least absolute deviations: regression for the median. Its loss is piecewise linear.
 
 The least sum of w |r| equals the greatest sum of d r, over multipliers d within plus or minus w for which
-X'd = 0. That linear program finds the exact optimum, and its multipliers are the proof.
+X'd = 0. So the multipliers at the lowest corner prove that it is the optimum.
 """
 
 from functools import cached_property
@@ -10,16 +10,14 @@ from statistics import NormalDist
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-lazy from scipy.linalg import null_space
-lazy from scipy.optimize import linprog
 
 from ..core.charts import shown_rows
 from ..core.findings import Check, Evidence, Finding, Idea
 from ..core.phrases import apart, counted, figure, listed, settings
 from ..core.spec import Spec
 from ..geometry import Geometry, Walls
+from ..geometry.vertex import lowest_corner
 from ..numerics.arrays import EPS, Array, Mask, norm
-from ..numerics.cancellation import checkpoint
 from ..numerics.derivatives import Curvature, Derivatives
 from ..numerics.passes import pieces, summed
 from ..problem import Checks, Objective, Problem, Sampling
@@ -38,10 +36,8 @@ lazy from ..formulas import Design
 
 MANY_ROWS, MANY_POINTS = 5_000, 64
 CREEPING = 1e-3  # A reweighted fit that gains less than this share of the loss is about to creep.
-PASSES = 5  # Of the linear program.
-FAR = 1e6  # Times a typical residual. Of a larger one, the program needs only the sign.
-MAGNIFIED = 1e4  # The length of a bound's normal there, since it takes entries below 1e-9 for zero.
-SETTINGS = {"presolve": False, "primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+PASSES = 5  # Of the walk to the lowest corner.
+JITTER = 1e-10  # Of a typical residual. It parts tied rows, among which the walk could circle for ever.
 
 
 class Optimum(NamedTuple):
@@ -165,11 +161,9 @@ class Absolute(Glm):
         return targets
 
     def optimum(self, near: Array) -> Optimum:
-        """From far away the program is too coarse or too short-sighted, and then it is solved again."""
-        excess = 0.0
+        """A pass from far away jitters too coarsely, and then another follows from where it ended."""
         for _ in range(0 if self._optimum else PASSES):
-            unit = max(self.typical(near), excess / self.weights.mean() / np.sqrt(FAR))
-            self._optimum = found = self._solved(near, unit)
+            self._optimum = found = self._walked(near)
             excess, allowed = self.gap(near := found.point, found)
             if not excess > allowed / 100:
                 break
@@ -217,38 +211,38 @@ class Absolute(Glm):
         """The same in the parameters."""
         return np.asarray(self.geometry.basis @ self.frame * ~self.geometry.held[:, None])
 
-    def _solved(self, point: Array, unit: float) -> Optimum:
+    def _walked(self, point: Array) -> Optimum:
         """Only rows with small residuals take part: the rest keep their signs (Portnoy and Koenker, 1997)."""
-        matrix, mass = self.predictor.matrix, self.weights.mean()
-        residuals, weights = self.residuals(point[None])[0] / unit, self.weights / mass
-        lengths = norm(walls := self.bounds.normals @ self.moves) / MAGNIFIED
-        room = (self.bounds.limits - self.bounds.normals @ point) / lengths / unit
-        order = np.argsort(np.where(weights > 0, np.abs(residuals), np.inf))
+        matrix, weights, residuals = self.predictor.matrix, self.weights, self.residuals(point[None])[0]
+        shaken = residuals + JITTER * self.typical(point) * np.random.default_rng(0).uniform(-1, 1, self.cost)
+        lengths = norm(walls := self.bounds.normals @ self.moves)
+        room = np.maximum(self.bounds.limits - self.bounds.normals @ point, 0) / lengths
+        distance = np.where(weights > 0, np.abs(shaken), np.inf)
         count = int(self.cost ** (2 / 3) * np.sqrt(len(point))) + 1_000
         while True:
-            checkpoint()
-            near, multipliers = order[:count], np.copysign(weights, residuals)
-            multipliers[near] = 0
-            program = linprog(
-                np.append(-residuals[near], room).clip(-FAR, FAR),
-                A_eq=np.vstack([matrix[near] @ self.frame, -walls / lengths[:, None]]).T,
-                b_eq=-multipliers @ matrix @ self.frame,
-                bounds=np.vstack([np.outer(weights[near], [-1, 1]), np.tile([0, np.inf], (len(room), 1))]),
-                options=SETTINGS,
-            )
-            step = -program.eqlin.marginals if program.success else np.full(len(self.frame.T), np.nan)
-            if count >= self.cost or (multipliers * (residuals - matrix @ (self.frame @ step)) >= 0).all():
+            everything = count >= self.likelihood.count
+            near = weights > 0 if everything else distance <= np.partition(distance, count)[count]
+            multipliers = np.where(near, 0.0, np.copysign(weights, shaken))
+            rows = np.vstack([matrix[near] @ self.frame, walls / lengths[:, None]])
+            costs = np.hstack([np.outer([1, -1], weights[near]), np.outer([0, -np.inf], np.ones(len(room)))])
+            misses, pull = np.append(shaken[near], room), multipliers @ matrix @ self.frame
+            corner = lowest_corner(rows, misses, costs, pull, 1e-13 * weights.sum())
+            if (
+                corner
+                and (multipliers * (shaken - matrix @ (self.frame @ corner.step(rows, misses))) >= 0).all()
+            ):
                 break
+            if everything:  # These multipliers prove no more than that the loss is never negative.
+                return Optimum(point, 0 * weights, 0 * lengths)
             count *= 3
-        if not program.success:  # These multipliers prove no more than that the loss is never negative.
-            return Optimum(point, 0 * weights, 0 * lengths)
-        multipliers[near], forces = np.split(program.x, [len(near)])
-        rounding = 1e-14 * (np.abs(point) + unit * np.abs(self.moves) @ np.abs(step))
+        multipliers[near], forces = np.split(corner.multipliers, [near.sum()])
+        step = corner.step(rows, np.append(residuals[near], room))
+        rounding = 1e-14 * (np.abs(point) + np.abs(self.moves) @ np.abs(step))
         rounding += 1e-15 * self.ordinary / self.part.lengths
-        point = point + unit * self.moves @ step
+        point = point + self.moves @ step
         for bound in (self.geometry.lower, self.geometry.upper, 0.0):
             point = np.where(~self.geometry.held & (np.abs(point - bound) <= rounding), bound, point)
-        return Optimum(self.geometry.feasible(point[None])[0], mass * multipliers, mass * forces / lengths)
+        return Optimum(self.geometry.feasible(point[None])[0], multipliers, -forces / lengths)
 
     def _precision(self, point: Array) -> Array:
         """The inverse of Powell's kernel sandwich, with Hall and Sheather's bandwidth."""
@@ -259,16 +253,19 @@ class Absolute(Glm):
         spread = min(used.std(ddof=1), np.ptp(np.quantile(used, [0.25, 0.75])) / 1.34)
         width = 2 * normal.inv_cdf(0.5 + share) * spread
         density = np.exp(-0.5 * (residuals / width) ** 2) * normal.pdf(0) / width
-        bread, meat = (
-            self.predictor.information(self.weights[None] ** 2 * x, slice(None))[0] for x in (density, 1 / 4)
-        )
+        bread, meat = np.zeros((2, len(point), len(point)))
+        for _, rows in pieces(1, self.cost):
+            squares = self.weights[None, rows] ** 2
+            bread += self.predictor.information(squares * density[rows], rows)[0]
+            meat += self.predictor.information(squares / 4, rows)[0]
         bread, meat = bread @ self.frame, self.frame.T @ meat @ self.frame
         return np.asarray(bread @ np.linalg.pinv(meat, hermitian=True) @ bread.T)
 
 
 def _unmoved(normals: Array) -> Array:
     """The directions, as columns, in which a move changes none of those rows."""
-    return np.asarray(null_space(np.linalg.qr(normals, mode="r"), TIED))
+    _, sizes, axes = np.linalg.svd(np.linalg.qr(normals, mode="r"))
+    return axes[np.count_nonzero(sizes > TIED * sizes.max(initial=0.0)) :].T
 
 
 class AbsoluteStarts(LinearStarts):

@@ -43,19 +43,12 @@ class Portfolio(Objective):
         return dot(self.aversion * points @ self.covariance - self.means, points)
 
     def derivatives(self, points: Array, curvature: Curvature) -> Derivatives:
-        local = self._bowls(points, np.full(len(points), self.aversion))
-        return local._replace(curvature=None) if curvature == "none" else local
-
-    def _bowls(self, points: Array, aversions: Array) -> Derivatives:
-        risk = aversions[:, None] * (points @ self.covariance)
-        return Derivatives(
-            dot(risk - self.means, points),
-            2 * risk - self.means,
-            2 * aversions[:, None, None] * self.covariance,
-        )
+        hessian = np.broadcast_to(2 * self.aversion * self.covariance, (len(points), *self.covariance.shape))
+        gradient = 2 * self.aversion * points @ self.covariance - self.means
+        return Derivatives(self.value(points), gradient, None if curvature == "none" else hessian)
 
     def best_near(self, near: Array, aversion: float) -> Array:
-        return self.geometry.lowest(near, self._bowls(near, np.array([aversion])))
+        return self.geometry.lowest(near, self.edited(aversion=aversion).derivatives(near, "exact"))
 
 
 class PortfolioChecks(Checks[Portfolio]):

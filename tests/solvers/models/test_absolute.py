@@ -78,6 +78,12 @@ def test_a_level_face_names_only_the_group_at_fault_and_offers_its_middle():
     assert result.remedies[0].estimates == pytest.approx({"Intercept": 2, "g[T.b]": 5})
 
 
+def test_a_face_of_several_dimensions_is_named_whole_and_pinned():
+    result = absolute(pd.DataFrame({"g": list("aabbbcc"), "y": [1.0, 3, 4, 5, 9, 6, 8]}), "y ~ g")
+    assert result.culprits == ["Intercept", "g[T.b]", "g[T.c]"]
+    assert (result.checks[-1].value, list(result.remedies[0].spec.fix)) == (2, ["g[T.b]", "g[T.c]"])
+
+
 def test_collinear_columns_are_named():
     result = absolute(STACKLOSS.assign(total=STACKLOSS.air_flow + STACKLOSS.water_temp))
     assert (result.verdict, result.cause) == ("not-unique", "collinear")
