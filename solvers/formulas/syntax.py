@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from ..core.errors import InputError, near_miss
 from .grammar import Phrase, unexpected, within_depth
@@ -35,6 +35,14 @@ _INSTEAD = {
         ("mean", "median", "sd", "var", "sum"), "A formula sees one row at a time, so type the number itself."
     ),
 }
+NOWHERE = (0, 0)  # The span of what the user did not type.
+
+
+def _operator(kind: Any, symbol: str, reflected: bool = False) -> Callable[[Node, Node | float], Node]:
+    def apply(own: Node, other: Node | float) -> Node:
+        return Node(kind, NOWHERE, (_node(other), own) if reflected else (own, _node(other)), (symbol,))
+
+    return apply
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +66,16 @@ class Node:
     operators: tuple[str, ...] = ()
     name: str = ""
     value: float = 0.0
+
+    # Python's arithmetic builds trees too, so that a model's own formulas read as they do in a book.
+    __add__, __radd__ = _operator("sum", "+"), _operator("sum", "+", True)
+    __sub__, __rsub__ = _operator("sum", "-"), _operator("sum", "-", True)
+    __mul__, __rmul__ = _operator("product", "*"), _operator("product", "*", True)
+    __truediv__, __rtruediv__ = _operator("product", "/"), _operator("product", "/", True)
+    __gt__, __le__, equals = _operator("compare", ">"), _operator("compare", "<="), _operator("compare", "==")
+
+    def __neg__(self) -> Node:
+        return Node("negate", NOWHERE, (self,))
 
     def walk(self) -> tuple[Node, ...]:
         """Every node once, left to right, each after its operands."""
@@ -84,6 +102,18 @@ class Node:
 
     def names(self, kind: str) -> tuple[str, ...]:
         return tuple(dict.fromkeys(node.name for node in self.walk() if node.kind == kind))
+
+
+def _node(value: Node | float) -> Node:
+    return value if isinstance(value, Node) else Node("number", NOWHERE, value=value)
+
+
+def call(name: str, *operands: Node | float) -> Node:
+    return Node("call", NOWHERE, tuple(map(_node, operands)), name=name)
+
+
+def column(name: str) -> Node:
+    return Node("column", NOWHERE, name=name)
 
 
 def chained(kind: Literal["sum", "product"], operands: Sequence[Node], span: Span) -> Node:
@@ -151,11 +181,11 @@ def members(phrase: Phrase) -> Sequence[Phrase]:
 
 
 def _named(token: Token, columns: Columns, data_only: bool) -> Node:
-    column = columns.find(token.text, any_case=False)
-    if column is None and token.text in PI:
+    found = columns.find(token.text, any_case=False)
+    if found is None and token.text in PI:
         return Node("number", token.span, name="pi", value=math.pi)
-    if column is not None or data_only:
-        return Node("column", token.span, name=column or columns.require(token.text, token.span))
+    if found is not None or data_only:
+        return Node("column", token.span, name=found or columns.require(token.text, token.span))
     if re.search("[⁰¹²³⁴-⁹]", token.text):
         raise InputError(f"Write the power in {token.text} with '^', as in x^2.", token.span)
     if token.text.startswith(("np.", "math.")):
@@ -164,8 +194,8 @@ def _named(token: Token, columns: Columns, data_only: bool) -> Node:
 
 
 def _index(phrase: Phrase, columns: Columns) -> Node:
-    name, column = indexed_by(phrase.token, columns)
-    return Node("column" if column else "text", (phrase.span[0] + 1, phrase.span[1] - 1), name=column or name)
+    name, found = indexed_by(phrase.token, columns)
+    return Node("column" if found else "text", (phrase.span[0] + 1, phrase.span[1] - 1), name=found or name)
 
 
 def indexed_by(index: Token, columns: Columns) -> tuple[str, str | None]:

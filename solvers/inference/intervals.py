@@ -17,6 +17,7 @@ STEEP = 3  # A root so far above 1 tells only that the end is passed, and would 
 CLOSE = 1e-6  # An end is found once the root of the profile's height is right to this share,
 NARROW = 1e-4  # or else, at a jump or a wall, once the end itself is.
 LOOSE = 0.3  # A parameter may be barely determined if its standard error is this share of itself.
+PARABOLIC = 0.2  # Unless its valley, straight as at the optimum, rises like a parabola to within this share.
 SUSPECTS = 8  # Only so many are looked at.
 
 
@@ -89,18 +90,24 @@ def one_sided(
 ) -> Mask:
     """The parameters that can grow by four standard errors, on a log scale, and stay within the interval."""
     weak, geometry, first = np.zeros(optima.shape, bool), objective.geometry, samplings[0]
-    spreads = np.sqrt(diagonal(covariances)) / np.abs(optima)
+    errors = np.sqrt(diagonal(covariances))
+    spreads = errors / np.abs(optima)
     doubtful = among & (spreads > LOOSE) & (optima != 0)
     doubtful[:, list(first.nuisance)] = False
-    if objective.convex or first.regular or first.scatter is not None:
+    if objective.convex or first.regular or first.scatter is not None or not doubtful.any():
         return weak
+    lowest, noise = objective.value(optima), np.array([sampling.dispersion for sampling in samplings])
     for index in np.flatnonzero(doubtful.any(axis=0))[:SUSPECTS].tolist():
-        profile, rows = Profile(objective, [index], optima[0], 30), np.flatnonzero(doubtful[:, index])
-        allowed = objective.value(optima[rows]) + [threshold(samplings[row]) for row in rows]
+        rows = np.flatnonzero(doubtful[:, index])
+        outward = covariances[rows, index] * (np.sign(optima) / errors)[rows, index, None]
+        rises = objective.value(optima[rows] + 4 * outward) - lowest[rows]
+        rows = rows[~np.isclose(rises, noise[rows] * 4**2 / 2, PARABOLIC, 0)]
+        profile = Profile(objective, [index], optima[0], 30)
+        allowed = lowest[rows] + [threshold(samplings[row]) for row in rows]
         trail = [optima[rows]]
-        for errors in (0.5, 1, 2, 4):
+        for count in (0.5, 1, 2, 4):
             goals = trail[0].copy()
-            goals[:, index] = optima[rows, index] * np.exp(errors * spreads[rows, index].clip(max=10))
+            goals[:, index] = optima[rows, index] * np.exp(count * spreads[rows, index].clip(max=10))
             possible = (geometry.lower[index] <= goals[:, index]) & (goals[:, index] <= geometry.upper[index])
             points, values, _ = profile.refit(np.where(possible[:, None], goals, np.nan), trail)
             within = possible & (values < allowed)

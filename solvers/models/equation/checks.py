@@ -135,14 +135,8 @@ class RootChecks(TypedChecks):
         """Whether the first real change along some line is a fall. Values also tell at a kink or an edge."""
         system, geometry = self.objective, self.objective.geometry
         sizes = np.where(point == 0, 1.0, np.abs(point)) * ~geometry.held
-        lines = np.vstack(
-            [
-                system.steps(point[None])[0],
-                np.diag(sizes)[:AXES],
-                sizes,
-                sizes * (-1) ** np.arange(len(point)),
-            ]
-        )
+        alternating = sizes * (-1) ** np.arange(len(point))
+        lines = np.vstack([system.steps(point[None])[0], np.diag(sizes)[:AXES], sizes, alternating])
         moves = np.nan_to_num(np.vstack([lines, -lines]))[:, None] * STRIDES[:, None]
         values = system.value(geometry.feasible(point + moves.reshape(-1, len(point))))
         changes = values.reshape(moves.shape[:2]) / value - 1

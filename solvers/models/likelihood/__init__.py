@@ -1,6 +1,6 @@
 """Maximum likelihood for a named distribution whose arguments are typed expressions.
 
-distributions.py   densities and tails, written in the terms of algebra.py
+distributions.py   densities and tails, as trees of typed formulas
 objective.py       one typed formula for each row, which brings exact derivatives and an error bound with it
 starts.py, checks.py (with limits.py) and report.py   the other parts of the problem
 """
@@ -26,8 +26,7 @@ def _build(request: Request) -> Problem:
 
 
 def _propose(columns: Columns) -> str | None:
-    measured = [name for name in columns.numbers if name not in columns.binary]
-    return f"{measured[-1]} ~ normal(mu, sigma)" if measured else None
+    return f"{columns.measured[-1]} ~ normal(mu, sigma)" if columns.measured else None
 
 
 LIKELIHOOD = Model(

@@ -1,20 +1,21 @@
 """A distribution's failures, in terms of the data."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from ...core.findings import Cause, Caution, Check, Evidence, Fate, Finding, Idea
 from ...core.phrases import agree, figure, listed, rows_named, settings
 from ...core.spec import Bound
-from ...formulas import mentions
+from ...formulas import mentions, with_main
 from ...numerics.arrays import Array, Index, Mask
 from ..typed.checks import TypedChecks
 from ..typed.function import LossChecks
-from .limits import AT_TURN, TAME, WITHOUT_SPIKE
+from .distributions import POSITIVE, ZERO
+from .limits import AT_TURN, TAME, WIDTHS, WITHOUT_SPIKE
 from .objective import Density, Seen
 
 HUGE = 100  # Beyond this an argument may be on its way to a limit; the likelihood there decides.
@@ -28,11 +29,9 @@ class DensityChecks(LossChecks):
     rows: Index
 
     def __init__(self, density: Density) -> None:
-        clauses = density.clauses
-        super().__init__(density, density.formula, clauses.selection.rows)
-        self.function, self.response = clauses.function, clauses.response
-        self.quantity = clauses.expressions[0].typed(clauses.main.left[0])
-        self.limit, self.end = density.limit, density.end
+        super().__init__(density, density.formula, density.clauses.selection.rows)
+        self.function, self.response = density.clauses.function, density.clauses.response
+        self.quantity, self.limit, self.end = density.quantity, density.limit, density.end
 
     def examine(self, point: Array) -> Finding | tuple[Check, ...]:
         density = self.objective
@@ -54,7 +53,8 @@ class DensityChecks(LossChecks):
         return found
 
     def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
-        own = self._at_end(point) or self._collapsed(point) or self._at_limit(point) or self._certain(point)
+        failures = self._all_zero, self._at_end, self._collapsed, self._at_limit, self._certain
+        own = next(filter(None, (failure(point) for failure in failures)), None)
         return own or super().interpret(point, start, level)
 
     def excuses(self, better: Array, unbounded: bool | None, optimum: Array) -> str:
@@ -83,44 +83,42 @@ class DensityChecks(LossChecks):
                 )
 
     def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
-        density, limit = self.objective, self.limit
-        if finding.cause not in ("runaway", "unbounded"):
-            return
+        density, limit, spiked = self.objective, self.limit, finding.cause == "unbounded"
         if limit and finding.cause == "runaway" and self._grown(point)[1]:
             yield from self._simpler(f"{limit.name} that it tends to", limit.formula)
-        if self.end and self.function == "weibull" and finding.cause == "unbounded":
+        if self.end and self.function == "weibull" and spiked:
             yield from self._bounded(dict(self._short_of_the_rows(point)))
-        if self.function in TAME and finding.cause == "unbounded":
+        if self.function in TAME and spiked:
             argument, bound = TAME[self.function]
             yield from self._bounded({density.names[index]: bound for index in density.direct(argument)})
-        if self.end or (self.function == "student_t" and finding.cause == "unbounded"):
+        if (self.end and finding.cause == "runaway") or (
+            spiked and (self.end or self.function == "student_t")
+        ):
             yield from self._simpler(*WITHOUT_SPIKE[self.function])
 
     @cached_property
     def _of_arguments(self) -> list[TypedChecks]:
         return [TypedChecks(self.objective, typed, self.rows) for typed in self.objective.arguments.values()]
 
-    def _at_work(self, argument: str, point: Array, rows: Mask) -> tuple[str, ...]:
-        """The free parameters that move that argument in those rows."""
-        density = self.objective
-        if not rows.any():
-            return ()
-        slopes = density.arguments[argument].keep(np.flatnonzero(rows)).jacobian(point[None], slice(None))
-        moving = slopes.matrix[0].any(axis=1) & ~density.geometry.held
-        return tuple(name for name, moves in zip(density.names, moving, strict=True) if moves)
+    def _at_work(self, point: Array, rows: Mask, *arguments: str) -> tuple[str, ...]:
+        """The free parameters that move those arguments in those rows."""
+        density, found = self.objective, list[str]()
+        for argument in arguments if rows.any() else ():
+            slopes = density.arguments[argument].keep(np.flatnonzero(rows)).jacobian(point[None], slice(None))
+            found += compress(density.names, slopes.matrix[0].any(axis=1) & ~density.geometry.held)
+        return tuple(dict.fromkeys(found))
 
     def _movers(self, point: Array, rows: Mask) -> tuple[str, ...]:
         """Those that set where the distribution ends."""
         arguments = self.objective.expressions
-        own = [name for name in ("threshold", "trials") if name in arguments] or arguments
-        return tuple(dict.fromkeys(name for each in own for name in self._at_work(each, point, rows)))
+        return self._at_work(point, rows, *({"threshold", "trials"} & set(arguments) or arguments))
 
     def _out_of_range(self, point: Array, undefined: Mask) -> Finding:
         density = self.objective
         for argument, values in density.at(point).items():
             allowed = density.distribution.arguments[argument]
             if (wrong := undefined & ~allowed.holds(values)).any():
-                culprits = self._at_work(argument, point, wrong)
+                culprits = self._at_work(point, wrong, argument)
                 where = "" if wrong.all() else f" in {rows_named(self.rows[wrong])}"
                 fault = (
                     f"the {argument} of {self.function}() is {figure(values[wrong][0])}{where}, but it must "
@@ -140,20 +138,37 @@ class DensityChecks(LossChecks):
 
     def _grown(self, point: Array) -> tuple[Mask, tuple[str, ...]]:
         """The rows in which the argument that has a limit is huge, and the parameters that make it so."""
-        assert self.limit
+        if not self.limit:
+            return np.zeros(self.objective.cost, bool), ()
         huge = self.objective.at(point)[self.limit.argument] > HUGE
-        return huge, self._at_work(self.limit.argument, point, huge)
+        return huge, self._at_work(point, huge, self.limit.argument)
+
+    def _all_zero(self, point: Array) -> Finding | None:
+        """A mean of zero makes such counts certain, so the argument that shapes their spread has no say."""
+        density, limit = self.objective, self.limit
+        if not (limit and density.support.whole) or density.y[density.weights > 0].any():
+            return None
+        means = density.typed(density.law(ZERO).mean).outputs(point[None], slice(None))
+        idle = self._at_work(point, density.weights > 0, limit.argument)
+        if not idle or not means.max() < CERTAIN:
+            return None
+        fact = f"{self.quantity} is 0 in every row, as a mean of 0 gives whatever {limit.argument} is."
+        if density.geometry.touching(point[None]).any():
+            message = f"{fact} So the data say nothing of {listed(idle)}."
+            ideas = self._simpler(limit.name, limit.formula)
+            return Finding("not-unique", message, "not-identified", idle, ideas=tuple(ideas))
+        culprits = tuple(name for name in compress(density.names, ~density.geometry.held) if name not in idle)
+        message = f"{fact} That mean is never reached, so no value of {listed(culprits or idle)} is best."
+        return _no_optimum(message, "runaway", culprits or idle, Evidence())
 
     def _at_limit(self, point: Array) -> Finding | None:
         """An argument has grown huge, and the simpler distribution at its limit fits no worse."""
         density, limit = self.objective, self.limit
-        if not limit:
-            return None
         huge, culprits = self._grown(point)
-        if not culprits:
+        if not (limit and culprits):
             return None
         if self.end:
-            culprits = (*culprits, *self._at_work("scale", point, huge), *self._movers(point, huge))
+            culprits = (*culprits, *self._at_work(point, huge, "scale"), *self._movers(point, huge))
         ours, theirs = (
             typed.outputs(point[None], slice(None))[0][huge] @ density.weights[huge]
             for typed in (self.formula, density.composed(limit.law))
@@ -200,12 +215,9 @@ class DensityChecks(LossChecks):
 
     def _collapsed(self, point: Array) -> Finding | None:
         density = self.objective
+        positive = [name for name, allowed in density.distribution.arguments.items() if allowed is POSITIVE]
         [spiked] = density.spikes(point[None])
-        if not (
-            culprits := tuple(
-                x for name in density.distribution.widths for x in self._at_work(name, point, spiked)
-            )
-        ):
+        if not (culprits := self._at_work(point, spiked, *WIDTHS.get(self.function, positive))):
             return None
         rows = self.rows[spiked]
         message = (
@@ -213,7 +225,7 @@ class DensityChecks(LossChecks):
             f"{agree(rows.tolist(), 'it', 'them')}. The narrower it gets, the higher the log-likelihood, so "
             "there is no maximum."
         )
-        return _no_optimum(message, "unbounded", tuple(dict.fromkeys(culprits)), Evidence(rows))
+        return _no_optimum(message, "unbounded", culprits, Evidence(rows))
 
     def _certain(self, point: Array) -> Finding | None:
         """Some parameters bear only on rows that they can make ever more nearly certain."""
@@ -223,11 +235,8 @@ class DensityChecks(LossChecks):
         inside = (density.geometry.lower < point) & (point < density.geometry.upper)
         if self.end or certain.all() or not inside[~density.geometry.held].all():
             return None  # There, certainty can really be reached.
-        theirs, others = (
-            {x for name in density.expressions for x in self._at_work(name, point, rows)}
-            for rows in (certain, ~certain)
-        )
-        if not (culprits := tuple(name for name in density.names if name in theirs - others)):
+        theirs, others = (self._at_work(point, rows, *density.expressions) for rows in (certain, ~certain))
+        if not (culprits := tuple(name for name in density.names if name in theirs and name not in others)):
             return None
         rows = self.rows[certain]
         state = "censored" if density.censored[certain].all() else "at the end of its range"
@@ -240,9 +249,8 @@ class DensityChecks(LossChecks):
 
     def _without(self, rows: Index) -> Idea:
         spec = self.objective.spec
-        return Idea(
-            f"Leave out {rows_named(rows)}", replace(spec, exclude=(*spec.exclude, *(rows + 1).tolist()))
-        )
+        excluded = (*spec.exclude, *(rows + 1).tolist())
+        return Idea(f"Leave out {rows_named(rows)}", replace(spec, exclude=excluded))
 
     def _ceiling(self, names: tuple[str, ...]) -> float:
         """The lowest of those parameters' upper bounds."""
@@ -258,12 +266,10 @@ class DensityChecks(LossChecks):
                 yield density.names[index], (None, round(values[0] - gap, 1 - int(np.floor(np.log10(gap)))))
 
     def _bounded(self, bounds: dict[str, Bound]) -> Iterator[Idea]:
-        spec = self.objective.spec
-        words = [
-            f"{name} {' and '.join(f'at {word} {x:.12g}' for word, x in sides if x is not None)}"
-            for name, bound in bounds.items()
-            for sides in [zip(("least", "most"), bound, strict=True)]
-        ]
+        spec, words = self.objective.spec, []
+        for name, bound in bounds.items():
+            sides = zip(("at least", "at most"), bound, strict=True)
+            words.append(f"{name} {listed(f'{word} {x:.12g}' for word, x in sides if x is not None)}")
         if bounds:
             yield Idea(f"Keep {listed(words)}", replace(spec, bound={**spec.bound, **bounds}))
 
@@ -271,28 +277,19 @@ class DensityChecks(LossChecks):
         """Zeros among positive values are often readings below a detection limit."""
         density = self.objective
         if impossible.tolist() == [0] and not density.clauses.censoring:
-            least = repr(float(density.y[density.y > 0].min()))
-            formula = density.spec.formula.replace(
-                self.response, f"censored({self.response}, {least}, inf)", 1
-            )
+            left, least = self.response, repr(float(density.y[density.y > 0].min()))
+            formula = density.spec.formula.replace(left, f"censored({left}, {least}, inf)", 1)
             yield Idea(f"Take the zeros to mean {least} or less", replace(density.spec, formula=formula))
 
     def _simpler(self, name: str, template: str) -> Iterator[Idea]:
         """The formula with another distribution, and without the clauses that it no longer needs."""
         density, clauses = self.objective, self.objective.clauses
         typed = map(clauses.expressions[0].typed, clauses.main.arguments)
-        kept = [template.format(y=self.response, **dict(zip(density.expressions, typed, strict=True)))]
-        others = [part.strip() for part in re.split("[;\n]", density.spec.formula)]
-        while True:
-            text = "; ".join(kept)
-            found = mentions(text, clauses.selection.columns)
-            used = {text[a:b] for a, b, kind in found if kind == "parameter"}
-            needed = [x for x in others if re.split("[=~]", x)[0].strip() in used and x not in kept]
-            if not needed:
-                break
-            kept += needed
+        main = template.format(y=self.response, **dict(zip(density.expressions, typed, strict=True)))
+        text = with_main(density.spec.formula, main)
+        used = {text[start:end] for start, end, _ in mentions(text, ())}
         names = tuple(x for x, parameter in clauses.parameters.items() if parameter.family in used)
-        yield Idea(f"Fit the {name}, {kept[0]}", replace(density.spec.only(names), formula=text))
+        yield Idea(f"Fit the {name}, {main}", replace(density.spec.only(names), formula=text))
 
 
 def _no_optimum(

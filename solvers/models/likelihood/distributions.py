@@ -14,13 +14,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...formulas.syntax import NOWHERE, Node, call
 from ...numerics.arrays import Array, Mask
-from .algebra import Term, call, exp, expm1, log, log1p, require, term, when
 
 Guess = tuple[Array | float, ...]  # A value of each argument. At most one differs from row to row.
 LOG_ROOT_2PI = math.log(2 * math.pi) / 2
-ZERO = term(0)
+ZERO = Node("number", NOWHERE)
+log, log1p, exp, expm1 = (partial(call, name) for name in ("log", "log1p", "exp", "expm1"))
 stirling, excess, log1p_ratio = (partial(call, name) for name in ("stirling", "exp_excess", "log1p_ratio"))
+when = partial(call, "absorbing*")  # A condition times a term, which may be undefined where it is false.
+require = partial(call, "require")  # Zero, but undefined if its operand is negative.
 
 
 class Range(NamedTuple):
@@ -43,10 +46,10 @@ SHARE, CHANCE = Range("above 0 and below 1", 0, 1), Range("from 0 to 1", 0, 1, c
 class Law(NamedTuple):
     """A distribution with its arguments filled in, at a value y. The first three are logarithms."""
 
-    density: Term
-    below: Term  # P(Y <= y)
-    above: Term  # P(Y > y)
-    mean: Term
+    density: Node
+    below: Node  # P(Y <= y)
+    above: Node  # P(Y > y)
+    mean: Node
 
 
 @dataclass(frozen=True)
@@ -58,28 +61,18 @@ class Distribution:
     guesses: Callable[[Array], list[Guess]]  # From y, mostly by its moments.
     optional: str = ""  # An argument that may be left out.
 
-    @property
-    def widths(self) -> list[str]:
-        """The arguments that run to a limit as it narrows to a point."""
-        own = {"student_t": ["scale"], "weibull": ["shape"]}
-        return own.get(self.name) or [name for name, x in self.arguments.items() if x is POSITIVE]
 
-    @property
-    def signature(self) -> list[str]:
-        return [name + "?" * (name == self.optional) for name in self.arguments]
-
-
-def _normal(y: Term, mean: Term, sd: Term) -> Law:
+def _normal(y: Node, mean: Node, sd: Node) -> Law:
     z = (y - mean) / sd
     return Law(-log(sd) - LOG_ROOT_2PI - 0.5 * (z * z), call("log_pnorm", z), call("log_pnorm", -z), mean)
 
 
-def _lognormal(y: Term, meanlog: Term, sdlog: Term) -> Law:
+def _lognormal(y: Node, meanlog: Node, sdlog: Node) -> Law:
     law = _normal(log(y), meanlog, sdlog)
     return law._replace(density=law.density - log(y), mean=exp(meanlog + sdlog * sdlog / 2))
 
 
-def _student_t(y: Term, df: Term, location: Term, scale: Term) -> Law:
+def _student_t(y: Node, df: Node, location: Node, scale: Node) -> Law:
     z = (y - location) / scale
     u = z * z / df
     constant = (log1p_ratio(1 / df) - 1) / 2 + stirling((df + 1) / 2) - stirling(df / 2) - LOG_ROOT_2PI
@@ -87,41 +80,41 @@ def _student_t(y: Term, df: Term, location: Term, scale: Term) -> Law:
     return Law(constant - log(scale) - (df + 1) / 2 * log1p(u), below, above, location)
 
 
-def _logistic(y: Term, location: Term, scale: Term) -> Law:
+def _logistic(y: Node, location: Node, scale: Node) -> Law:
     z = (y - location) / scale
     below, above = -call("softplus", -z), -call("softplus", z)
     return Law(below + above - log(scale), below, above, location)
 
 
-def _exponential(y: Term, rate: Term) -> Law:
+def _exponential(y: Node, rate: Node) -> Law:
     return Law(log(rate) - rate * y, _complement(log(rate * y)), -rate * y, 1 / rate)
 
 
-def _gamma(y: Term, shape: Term, rate: Term) -> Law:
+def _gamma(y: Node, shape: Node, rate: Node) -> Law:
     density = -_saddle(shape) - log(y) + log(shape) - shape * excess(log(y) + log(rate / shape))
     below, above = (call(f"log_gamma_{side}", log(shape), log(y) + log(rate)) for side in ("below", "above"))
     return Law(density, below, above, shape / rate)
 
 
-def _weibull(y: Term, shape: Term, scale: Term, threshold: Term = ZERO) -> Law:
+def _weibull(y: Node, shape: Node, scale: Node, threshold: Node = ZERO) -> Law:
     age = y - threshold
     u, mean = shape * (log(age) - log(scale)), threshold + scale * exp(call("lgamma", 1 + 1 / shape))
     return Law(log(shape) - log(age) + u - exp(u), _complement(u), when(age > 0, -exp(u)), mean)
 
 
-def _beta(y: Term, a: Term, b: Term) -> Law:
+def _beta(y: Node, a: Node, b: Node) -> Law:
     n, log_y, log_rest = a + b, log(y), log1p(-y)
     constant = log(a * (b / n)) / 2 - LOG_ROOT_2PI + stirling(n) - stirling(a) - stirling(b)
     deviance = a * excess(log_y + log1p(b / a)) + b * excess(log_rest + log1p(a / b))
     return Law(constant - deviance - (log_y + log_rest), *_beta_tails(a, b, log_y - log_rest), a / n)
 
 
-def _gumbel(y: Term, location: Term, scale: Term) -> Law:
+def _gumbel(y: Node, location: Node, scale: Node) -> Law:
     z = (y - location) / scale
     return Law(-log(scale) - z - exp(-z), -exp(-z), _complement(-z), location + np.euler_gamma * scale)
 
 
-def _gev(y: Term, location: Term, scale: Term, shape: Term) -> Law:
+def _gev(y: Node, location: Node, scale: Node, shape: Node) -> Law:
     z = (y - location) / scale
     w, room = z * log1p_ratio(shape * z), 1 + shape * z
     below = when(room > 0, -exp(-w)) + require(call("max", room, -shape))
@@ -130,18 +123,18 @@ def _gev(y: Term, location: Term, scale: Term, shape: Term) -> Law:
     return Law(-log(scale) - (1 + shape) * w - exp(-w), below, above, mean)
 
 
-def _gpd(y: Term, scale: Term, shape: Term) -> Law:
+def _gpd(y: Node, scale: Node, shape: Node) -> Law:
     z = y / scale
     w, mean = z * log1p_ratio(shape * z), scale / (1 - shape) + require(1 - shape)
     return Law(-log(scale) - (1 + shape) * w, when(1 + shape * z > 0, _complement(log(w))), -w, mean)
 
 
-def _poisson(y: Term, mean: Term) -> Law:
+def _poisson(y: Node, mean: Node) -> Law:
     below, above = (call(f"log_gamma_{side}", log(y + 1), log(mean)) for side in ("above", "below"))
     return Law(_log_poisson(y, mean, log(mean)), below, above, mean)
 
 
-def _binomial(y: Term, trials: Term, p: Term) -> Law:
+def _binomial(y: Node, trials: Node, p: Node) -> Law:
     """Two Poisson counts, of successes and of failures, given their total."""
     log_n, rest = log(trials), trials - y
     successes = _log_poisson(y, trials * p, log_n + log(p))
@@ -151,27 +144,27 @@ def _binomial(y: Term, trials: Term, p: Term) -> Law:
     return Law(density, when(rest > 0, below), above, trials * p)
 
 
-def _negative_binomial(y: Term, mean: Term, theta: Term) -> Law:
+def _negative_binomial(y: Node, mean: Node, theta: Node) -> Law:
     ratio = (y + theta) / (mean + theta)
     gammas = stirling(y + theta) - stirling(theta) - log1p(y / theta) / 2 - theta * excess(log(ratio))
     density = _log_poisson(y, mean * ratio, log(mean) + log(ratio)) + gammas
     return Law(density, *_beta_tails(theta, y + 1, log(theta) - log(mean)), mean)
 
 
-def _saddle(k: Term) -> Term:
+def _saddle(k: Node) -> Node:
     """log(k!) - k log(k) + k"""
     return log(k) / 2 + LOG_ROOT_2PI + stirling(k)
 
 
-def _log_poisson(y: Term, mean: Term, log_mean: Term) -> Term:
+def _log_poisson(y: Node, mean: Node, log_mean: Node) -> Node:
     return -(when(y > 0, y * excess(log_mean - log(y)) + _saddle(y)) + when(y <= 0, mean))
 
 
-def _beta_tails(a: Term, b: Term, logit: Term) -> tuple[Term, Term]:
+def _beta_tails(a: Node, b: Node, logit: Node) -> tuple[Node, Node]:
     return call("log_beta_tail", log(a), log(b), logit), call("log_beta_tail", log(b), log(a), -logit)
 
 
-def _complement(u: Term) -> Term:
+def _complement(u: Node) -> Node:
     """log(1 - exp(-exp(u))). To the last bit, that is u far to the left and zero far to the right."""
     return when(u <= -40, u) + when(u > -40, when(u <= 6, log(-expm1(-exp(u)))))
 
@@ -249,4 +242,4 @@ _ALL = (
     ),
 )  # fmt: skip
 DISTRIBUTIONS = {distribution.name: distribution for distribution in _ALL}
-SIGNATURES = {name: distribution.signature for name, distribution in DISTRIBUTIONS.items()}
+SIGNATURES = {one.name: [name + "?" * (name == one.optional) for name in one.arguments] for one in _ALL}

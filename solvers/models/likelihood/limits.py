@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ...core.spec import Bound
+from ...formulas import Node
 from ...numerics.arrays import Array, Mask
-from .algebra import Term
 from .distributions import DISTRIBUTIONS, Law
 
 AT_TURN = 1e-3  # A run that heads for an infinite density may stick this near the shape that gives it.
@@ -29,7 +29,7 @@ class End(NamedTuple):
     regular: float  # Only above this one do standard errors hold (Smith, 1985, Biometrika 72).
 
 
-def _smallest_extreme(y: Term, shape: Term, scale: Term, threshold: Term) -> Law:
+def _smallest_extreme(y: Node, shape: Node, scale: Node, threshold: Node) -> Law:
     mirrored = DISTRIBUTIONS["gumbel"].law(-y, -(threshold + scale), scale / shape)
     return Law(mirrored.density, mirrored.above, mirrored.below, -mirrored.mean)
 
@@ -69,6 +69,8 @@ ENDS = {
     "gev": End(lambda y, location, scale, shape: 1 + shape * (y - location) / scale, -1, -0.5),
     "gpd": End(lambda y, scale, shape: 1 + shape * y / scale, -1, -0.5),
 }
+# The arguments that run to a limit as a distribution narrows to a point, if not all its positive ones do.
+WIDTHS = {"student_t": ["scale"], "weibull": ["shape"]}
 # With a tail heavier than Cauchy's, a spike on one row costs the other rows little.
 HEAVY: dict[str, Callable[..., Mask]] = {
     "student_t": lambda df, location, scale: df < 1,

@@ -12,14 +12,14 @@ from ...core.errors import InputError
 from ...core.phrases import figure, rows_named
 from ...core.spec import Spec
 from ...formulas import Formula
+from ...formulas.syntax import Node, column
 from ...geometry import Geometry, limited
 from ...numerics.arrays import Array, Mask
 from ..parts.regression import drawn_rows
 from ..survival.lifetimes import events
 from ..typed.formula import Typed
 from ..typed.function import Total
-from .algebra import Term, column, require, term, when
-from .distributions import DISTRIBUTIONS, REAL, Law, Range
+from .distributions import DISTRIBUTIONS, REAL, ZERO, Law, Range, require, when
 from .limits import ENDS, HEAVY, LIMITS
 
 VALUE, SEEN = "\0value", "\0seen"  # Columns of our own, under names that no table has.
@@ -41,6 +41,7 @@ class Density(Total):
     def __init__(self, spec: Spec, clauses: Formula, weights: Array | None) -> None:
         self.clauses, self.distribution = clauses, DISTRIBUTIONS[clauses.function]
         self.expressions = dict(zip(self.distribution.arguments, clauses.expressions, strict=False))
+        self.quantity = clauses.expressions[0].typed(clauses.main.left[0])  # The response, uncensored.
         self.support = REAL if self.distribution.optional in self.expressions else self.distribution.support
         # With no threshold, a Weibull distribution has neither a limit nor an end that moves.
         name = clauses.function if len(self.expressions) == len(self.distribution.arguments) else ""
@@ -64,18 +65,19 @@ class Density(Total):
     def censored(self) -> Mask:
         return ~self.seen(Seen.EXACT) & (self.weights > 0)
 
-    def typed(self, whole: Term, data: dict[str, Array] | None = None) -> Typed:
-        data = self.data if data is None else data
-        return Typed(replace(self.clauses.expressions[0], tree=whole.node), data, len(data[VALUE]))
+    def typed(self, tree: Node, data: dict[str, Array] | None = None) -> Typed:
+        """Any formula in the parameters, on these rows or on other `data`."""
+        data = data or self.data
+        return Typed(replace(self.clauses.expressions[0], tree=tree), data, len(data[VALUE]))
 
-    def law(self, y: Term, law: Callable[..., Law] | None = None) -> Law:
-        return (law or self.distribution.law)(y, *(Term(x.tree) for x in self.expressions.values()))
+    def law(self, y: Node, law: Callable[..., Law] | None = None) -> Law:
+        return (law or self.distribution.law)(y, *(x.tree for x in self.expressions.values()))
 
     def composed(self, law: Callable[..., Law]) -> Typed:
         """Each row's log-likelihood. It is undefined wherever an argument leaves its range."""
-        whole, y, seen = term(0), column(VALUE), column(SEEN)
+        whole, y, seen = ZERO, column(VALUE), column(SEEN)
         for name, expression in self.expressions.items():
-            allowed, argument = self.distribution.arguments[name], Term(expression.tree)
+            allowed, argument = self.distribution.arguments[name], expression.tree
             whole += require(argument - allowed.low) if np.isfinite(allowed.low) else 0
             whole += require(allowed.high - argument) if np.isfinite(allowed.high) else 0
         if self.seen(Seen.EXACT).all():
@@ -122,10 +124,10 @@ class Density(Total):
     def _closed_ranges(self) -> Geometry:
         """A mean count or a chance can be best at the very end of its range, so there the end is a bound."""
         geometry = Geometry(len(self.names))
-        for name in self.expressions:
-            if (allowed := self.distribution.arguments[name]).closed:
-                geometry.lower[self.direct(name)] = allowed.low
-                geometry.upper[self.direct(name)] = allowed.high
+        for name, allowed in self.distribution.arguments.items():
+            if allowed.closed:
+                own = self.direct(name)
+                geometry.lower[own], geometry.upper[own] = allowed.low, allowed.high
         return geometry
 
     def direct(self, argument: str) -> list[int]:

@@ -6,7 +6,6 @@ be undone in this way is searched for as it is in least squares.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -14,7 +13,6 @@ import numpy as np
 from ...formulas import Expression, Node
 from ...numerics.arrays import Array
 from ..families.exponential import least_squares
-from ..typed.formula import Typed
 from ..typed.function import TotalStarts
 from ..typed.search.draws import Draws, ranked
 from ..typed.search.starts import CurveStarts
@@ -40,7 +38,7 @@ class DensityStarts(TotalStarts):
 
     def __init__(self, density: Density, known: Array) -> None:
         super().__init__(density, known)
-        self._typed = cache(self._bound)
+        self._typed = cache(density.typed)
         possible = ~(density.seen(Seen.IMPOSSIBLE) | density.seen(Seen.NOTHING))
         y = np.where(possible, density.y, np.median(density.y[possible]) if possible.any() else PLAIN)
         self.guesses = [self._named(guess, y) for guess in density.distribution.guesses(y)]
@@ -148,10 +146,6 @@ class DensityStarts(TotalStarts):
 
     def _values(self, node: Node, point: Array) -> Array:
         return np.asarray(self._typed(node).outputs(point[None], slice(None))[0])
-
-    def _bound(self, node: Node) -> Typed:
-        density = self.objective
-        return Typed(replace(density.formula.expression, tree=node), density.data, density.cost)
 
 
 def _is_curve(node: Node) -> bool:

@@ -2,25 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 lazy from pandas import DataFrame
 lazy from scipy.special import chdtrc, fdtrc
 
-from ...core.charts import Chart, shown_rows
+from ...core.charts import shown_rows
 from ...core.errors import InputError
 from ...core.findings import Caution, Finding, Idea
 from ...core.phrases import figure
 from ...core.spec import Spec
 from ...numerics.arrays import Array, Index
-from ...problem import Problem, Report, Sampling
-from ...problem.forecast import Forecast, Outputs
+from ...problem import Problem, Sampling
 from ..families.exponential import Squares, least_squares
 from ..families.links import LINKS
 from ..parts import adequacy
-from ..parts.charts import regression_charts
-from ..parts.forecasts import Sweep, categories_among, sweep
 from ..parts.model import ERRORS, WEIGHTS, Columns, Model, Question, Request
 from ..parts.proposals import fill_template_for
 from ..parts.rows import on_rows, read_clauses, read_errors, read_weights
@@ -28,6 +25,7 @@ from .checks import TypedChecks
 from .formula import Typed, slips
 from .limits import limit_curve, missing_baseline
 from .plate import CurvePlate
+from .report import MeanReport
 from .search.groups import GroupedStarts
 from .search.starts import CurveStarts
 from .separable import Curve
@@ -92,42 +90,15 @@ class CurveChecks(TypedChecks):
         )
 
 
-class CurveReport(Report[Curve]):
-    profiled = True
-    forecast: Forecast
-
-    def __init__(self, curve: Curve, formula: Formula, errors: Array | None) -> None:
-        super().__init__(curve)
-        self.formula, self.derived, selection = formula, formula.derived, formula.selection
-        keys = [
-            category.key.tree.name for category in formula.categories if category.key.tree.kind == "column"
-        ]
-        self.forecast = Forecast(
-            formula.response, formula.observed[0], selection, tuple(formula.data),
-            categories_among(formula.data, selection, keys), self._on, errors=errors, parts=self._parts,
-        )  # fmt: skip
+class CurveReport(MeanReport[Curve]):
+    def __init__(self, curve: Curve, formula: Formula, mean: Typed, errors: Array | None) -> None:
+        super().__init__(curve, formula, mean, formula.response, formula.observed[0])
+        self.forecast = replace(self.forecast, errors=errors, parts=self._parts)
 
     def sampling(self, point: Array) -> Sampling | str:
         curve = self.objective
         value = float(curve.local(point[None], "expected").value[0])
         return curve.likelihood.sampling(value, curve.geometry.dimension, lambda: curve.eta(point[None])[0])
-
-    def charts(self, point: Array) -> tuple[Chart, ...]:
-        forecast, shown = self.forecast, shown_rows(self.objective.cost)
-        observed, fitted = forecast.observed[shown], self.objective.eta(point[None], shown)[0]
-        if self._drawn is None:
-            return regression_charts(forecast.response, observed, fitted, forecast.selection.rows[shown])
-        along, outputs = self._drawn
-        return along.charts(forecast, outputs(point[None])[0], observed - fitted)
-
-    @cached_property
-    def _drawn(self) -> tuple[Sweep, Outputs] | None:
-        along = sweep(self.forecast)
-        return None if along is None or along.held else (along, self._on(along.rows)[1])
-
-    def _on(self, frame: DataFrame) -> tuple[Index, Outputs]:
-        data, rows = self.formula.on(frame)
-        return rows, partial(Typed(self.formula.expressions[0], data, len(rows)).outputs, rows=slice(None))
 
     def _parts(self, frame: DataFrame, point: Array) -> list[Array]:
         """The terms of a sum, if two or more have shapes of their own. Each stands on the baseline."""
@@ -184,11 +155,13 @@ def _build(request: Request) -> Problem:
         squares = least_squares(formula.observed[0], read_weights(request, selection))
     else:
         squares = KnownErrors(LINKS["identity"], formula.observed[0], errors**-2)
-    objective = Curve(request.spec, Typed(curve, formula.data, len(selection.rows)), squares)
+    objective = Curve(request.spec, mean := Typed(curve, formula.data, len(selection.rows)), squares)
     grouped = any(name != parameter.family for name, parameter in formula.parameters.items())
     starts = partial(GroupedStarts, formula) if grouped else CurveStarts
-    checks, report = CurveChecks(objective, selection.rows, request), CurveReport(objective, formula, errors)
-    problem = on_rows(selection, notices, objective, starts, checks, report)
+    checks = CurveChecks(objective, selection.rows, request)
+    problem = on_rows(
+        selection, notices, objective, starts, checks, CurveReport(objective, formula, mean, errors)
+    )
     return (
         problem if grouped or not objective.smooth else replace(problem, plate=partial(CurvePlate, objective))
     )

@@ -12,7 +12,7 @@ from ..parts.regression import Rows
 from .formula import Typed
 from .search.starts import CurveStarts
 from .separable import Curve
-lazy from ...formulas import Node
+lazy from ...formulas.syntax import column
 
 NUMBER, RESPONSE, SCALE = "`number", "`response", "`scale"  # No formula can have these names.
 EXAMPLES = 3  # Sets of rows from which starts are drawn,
@@ -31,8 +31,7 @@ class Residuals(Typed):
         )
         self.columns = {name: values[rows] for name, values in formula.data.items()}
         self.positions, tree = np.arange(sets.size).reshape(sets.shape), formula.expression.tree
-        gap = Node("sum", tree.span, (tree, Node("column", tree.span, name=RESPONSE)), ("-",))
-        residual = Node("product", tree.span, (gap, Node("column", tree.span, name=SCALE)), ("*",))
+        residual = (tree - column(RESPONSE)) * column(SCALE)
         data = self.columns | {RESPONSE: self.response, SCALE: self.scale}
         expression = replace(formula.expression, tree=residual, parameters=(*formula.names, NUMBER))
         super().__init__(expression, {name: values.ravel() for name, values in data.items()}, sets.shape[1])

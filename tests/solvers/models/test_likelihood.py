@@ -223,6 +223,15 @@ def test_a_group_that_tells_only_a_limit_is_named(formula):
     assert result.remedies[0].spec.exclude == (5, 6, 7)
 
 
+def test_counts_that_are_all_zero_say_nothing_of_their_spread():
+    result = likelihood("y ~ negative_binomial(m, size)", y=[0] * 12)
+    assert (result.verdict, result.culprits) == ("not-unique", ["size"])
+    assert result.remedies[0].spec.formula == "y ~ poisson(m)"
+    result = likelihood("y ~ negative_binomial(exp(m), size)", y=[0] * 12)
+    assert (result.verdict, result.culprits) == ("no-optimum", ["m"])
+    assert "0 in every row" in result.message
+
+
 def test_a_heavy_tailed_spike_does_not_hide_the_regular_optimum():
     y = [-575.69, -633.87, -618.67, -608.57, -581.57, -549.08, -603.35, -596.13, -631.03, -637.78]
     x = [0.0023, -0.045, -0.0108, -0.0077, -0.0152, 0.0877, -0.0294, 0.0342, -0.0169, -0.0526]
