@@ -11,6 +11,7 @@ from ..optimize.loop import solve
 from ..optimize.methods import Status, safe_method
 from ..probes import Best, Kind, Landing
 from ..probes.tolerances import DIGITS, LEVEL, MATTERS, PLAINLY, VANISHING, Sample
+from ..problem import LARGE
 from .case import NEGLIGIBLE, Case
 from .facts import Adrift, Arrived, Beaten, Crawl, Cycle, Fact, Plateau, Symptom, Undefined, Walled
 from .wording import describe, futile, with_opinion
@@ -91,7 +92,8 @@ def ran_away(case: Case) -> Fact | None:
     """It has all but reached the limit that the search has already followed, which spares more profiles."""
     history, objective = case.history, case.objective
     searched = history.status == Status.POINTLESS or (history.automatic and history.guarded)
-    if not searched or objective.convex or objective.tariff or case.here.kind == Kind.OPTIMUM:
+    dear = objective.tariff or objective.cost >= LARGE  # Then the search has seen only a sample.
+    if not searched or objective.convex or dear or case.here.kind == Kind.OPTIMUM:
         return None
     if isinstance(case.probes.examine(history.end), Finding):
         return None

@@ -214,7 +214,8 @@ class Probes:
 
     @remembered
     def _briefly(self, starts: Array) -> list[Sample]:
-        ends = solve(self.objective, safe_method(self.objective), starts, limit=10 * REAL)
+        limit = min(10 * REAL, max(REAL, affordable(self.objective)))
+        ends = solve(self.objective, safe_method(self.objective), starts, limit=limit)
         return list(map(Sample, ends.point, ends.value, ends.error, strict=True))
 
     def _chosen(self, sound: Best | None, others: list[Best]) -> Best | None:
