@@ -50,7 +50,7 @@ def picture(sheet: Sheet, size: tuple[int, int], sharpness: float) -> QImage:
 
 def _draw_sheet(page: Canvas, sheet: Sheet) -> None:
     page.painter.fillRect(page.area, page.colours.base)
-    lay_out(sheet, *page.size, page.painter.font())
+    lay_out(sheet, page.size[0], page.size[1], page.painter.font())
     draw_still(page, sheet)
     for plot in filter(lambda plot: plot.ruled, chain(*sheet)):
         with page.lettered(plot.lettering) as lettered, lettered.inset(plot.box) as canvas:

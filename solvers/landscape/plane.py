@@ -51,7 +51,7 @@ class Window(NamedTuple):
 
     def ticks(self, size: int) -> Array:
         """Evenly spaced coordinates that include the edges, as [axis, index]."""
-        return np.linspace(*self.corners, size).T
+        return np.array([np.linspace(*span, size) for span in self if span])
 
     def grid(self, size: int) -> Array:
         """Coordinates as [iy, ix, axis], or [ix, axis] on a line."""

@@ -58,7 +58,8 @@ def likelihood_interval(result: Result, index: int) -> Interval:
             [ends] = profile_ends(problem.objective, index, result.run.end[None], step, np.array([rise]))
         summary = f"The {LEVEL:.0%} likelihood interval for {name} {_extent(*ends)}."
     sides = best + np.where(np.isfinite(ends), BEYOND * (ends - best), [-reach, reach])
-    x = np.linspace(*np.clip(sides, *(side[index] for side in ranges(problem.objective))), 65)
+    low, high = np.clip(sides, *(side[index] for side in ranges(problem.objective)))
+    x = np.linspace(low, high, 65)
     wald = result.objective + sign * dispersion / 2 * ((x - best) / error) ** 2
     return Interval(x, wald, result.objective + sign * rise, ends, summary)
 

@@ -77,7 +77,10 @@ class Canvas:
     ) -> None:
         self.painter, self.size, self.medium = painter, np.asarray(size, float), medium
         self.colours, self.unit, self.area = medium.colours, medium.unit, QRectF(0, 0, *self.size)
-        self.x, self.y = x, y = spans or ((0.0, self.size[0]), (self.size[1], 0.0))
+        width, height = map(float, self.size)
+        x, y = spans or ((0.0, width), (height, 0.0))
+        self.x: Span = x
+        self.y: Span = y
         self._origin, self._zoom = np.array([x[0], y[1]]), self.size / (x[1] - x[0], y[0] - y[1])
         self.metrics = QFontMetricsF(painter.font())
         self.line_height = self.metrics.height()
@@ -276,7 +279,7 @@ def _joined(tails: Array, heads: Array) -> QPainterPath:
     kept = np.ones((len(tails), 2), bool)
     kept[1:, 0] = np.abs(tails[1:] - heads[:-1]).max(axis=1) > 1e-3
     x, y = np.stack([tails, heads], axis=1)[kept].T
-    onward = np.roll(np.nonzero(kept)[1], -1).astype(
+    onward = np.append(np.nonzero(kept)[1][1:], 0).astype(
         np.int32
     )  # A point is joined to the next if that is a head.
     return QPainterPath(pg.arrayToQPath(x, y, onward, finiteCheck=False))

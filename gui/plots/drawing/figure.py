@@ -21,12 +21,13 @@ class Figure(QWidget):
         super().__init__()
         self.theme, self.view = theme, View(theme)
         self.message, self.caption = Text(tone="muted"), Text(tone="muted")
-        self.formula = QLabel(textFormat=Qt.TextFormat.RichText, visible=False)
+        self.formula = QLabel(textFormat=Qt.TextFormat.RichText)
         for label in (self.message, self.formula, self.caption):
             label.setContentsMargins(8, 0, 8, 3)
             label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.formula.hide()
         self.view.setAccessibleName(name)
         self.setLayout(column(self.view, self.message, self.formula, self.caption, spacing=0))
 

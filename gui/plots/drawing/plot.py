@@ -43,6 +43,7 @@ class Plot:
 
     pointer: Array | None = None  # The point under the mouse,
     grip: Array | None = None  # and where a drag to there began.
+    panning = False
 
     def __init__(self, x: Axis | None = None, y: Axis | None = None) -> None:
         self.x, self.y = x or Axis(free=False), y or Axis(free=False)

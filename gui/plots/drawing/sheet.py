@@ -1,6 +1,7 @@
 """Lays out columns of plots, and draws all but their axes. Distances are in lines of text."""
 
 from collections.abc import Sequence
+from copy import copy
 from itertools import chain, pairwise
 
 import numpy as np
@@ -11,7 +12,7 @@ from ...widgets.style import blend
 from .canvas import Canvas, Clutter, scaled
 from .legend import draw_legend, draw_notes, draw_readout
 from .plot import Plot
-from .scales import Named, Ticks, apart
+from .scales import Named, Span, Ticks, apart
 
 Sheet = Sequence[Sequence[Plot]]  # Columns, each from the top down.
 TICK, GAP = 0.3, 0.2
@@ -21,8 +22,8 @@ HEADROOM, TITLE = 0.45, 1.3
 def lay_out(sheet: Sheet, width: float, height: float, font: QFont) -> None:
     """Give each plot its box and its ticks."""
     weights = np.cumsum([0, *(column[0].weights[0] for column in sheet)])
-    for column, (left, right) in zip(sheet, pairwise(width * weights / max(weights[-1], 1)), strict=True):
-        _lay_out_column(column, left, right, height, QFontMetricsF(scaled(font, column[0].lettering)))
+    for column, span in zip(sheet, pairwise(width * weights / max(weights[-1], 1)), strict=True):
+        _lay_out_column(column, span, height, QFontMetricsF(scaled(font, column[0].lettering)))
 
 
 @np.errstate(all="ignore")
@@ -30,31 +31,12 @@ def draw_still(page: Canvas, sheet: Sheet) -> None:
     """The backdrops, and the words round them."""
     for plot in chain(*sheet):
         with page.lettered(plot.lettering) as lettered:
-            box, line, colours = plot.box, lettered.line_height, page.colours
-            with lettered.lettered(0.85 if lettered.width_of(plot.title) > box.width() else 1) as title:
-                title.text(
-                    QRectF(box.left(), box.top() - TITLE * line, box.width(), TITLE * line), plot.title
-                )
-            if plot.ruled:
-                below = QRectF(
-                    box.left() - line, box.bottom() + (TICK + 1) * line, box.width() + 2 * line, line
-                )
-                lettered.text(below, plot.x.label * plot.numbered)
-                lettered.upright(
-                    QRectF(plot.edge, box.top() - line, line, box.height() + 2 * line), plot.y.label
-                )
-            if plot.side:
-                with lettered.inset(QRectF(box.right(), box.top(), plot.side, box.height())) as canvas:
-                    plot.draw_side(canvas)
-            with lettered.inset(box, plot.spans) as canvas:
-                for at, _ in plot.ticks[1] if plot.grid and not page.medium.printed else ():
-                    canvas.rule(
-                        0,
-                        canvas.pixels((0, at))[0, 1],
-                        box.width(),
-                        0,
-                        blend(colours.line, colours.base, 0.5),
-                    )
+            _draw_surroundings(lettered, plot)
+            with lettered.inset(plot.box, plot.spans) as canvas:
+                faint = blend(page.colours.line, page.colours.base, 0.5)
+                if plot.grid and not page.medium.printed:
+                    for _, y in canvas.pixels([(0, at) for at, _ in plot.ticks[1]]).tolist():
+                        canvas.rule(0, y, plot.box.width(), 0, faint)
                 plot.draw_backdrop(canvas)
                 plot.clutter = canvas.clutter
 
@@ -64,7 +46,7 @@ def draw_moving(page: Canvas, sheet: Sheet) -> None:
     """The marks, and then the words that must keep clear of them."""
     for plot in chain(*sheet):
         with page.lettered(plot.lettering) as lettered, lettered.inset(plot.box, plot.spans) as canvas:
-            canvas.clutter = Clutter(*(part.copy() for part in plot.clutter))
+            canvas.clutter = Clutter._make(map(copy, plot.clutter))
             plot.draw(canvas)
             if plot.legend:
                 draw_legend(canvas)
@@ -73,9 +55,21 @@ def draw_moving(page: Canvas, sheet: Sheet) -> None:
                 draw_readout(canvas, text, plot.pointer)
 
 
-def _lay_out_column(
-    plots: Sequence[Plot], edge: float, end: float, bottom: float, metrics: QFontMetricsF
-) -> None:
+def _draw_surroundings(page: Canvas, plot: Plot) -> None:
+    (left, top, width, height), line = plot.box.getRect(), page.line_height
+    if plot.title:
+        with page.lettered(0.85 if page.width_of(plot.title) > width else 1) as canvas:
+            canvas.text(QRectF(left, top - TITLE * line, width, TITLE * line), plot.title)
+    if plot.numbered:
+        page.text(QRectF(left - line, top + height + (TICK + 1) * line, width + 2 * line, line), plot.x.label)
+    if plot.ruled:
+        page.upright(QRectF(plot.edge, top - line, line, height + 2 * line), plot.y.label)
+    if plot.side:
+        with page.inset(QRectF(left + width, top, plot.side, height)) as canvas:
+            plot.draw_side(canvas)
+
+
+def _lay_out_column(plots: Sequence[Plot], span: Span, bottom: float, metrics: QFontMetricsF) -> None:
     """Its plots line up. An x axis that the plot below shares is numbered only there."""
     line, ruled = metrics.height(), [plot for plot in plots if plot.ruled]
     for plot, lower in pairwise([*plots, Plot()]):
@@ -86,19 +80,15 @@ def _lay_out_column(
     heights = np.maximum(shares / shares.sum() * (bottom - sum(heads) - sum(feet)), 1)
     ups = [_ticks_up(plot, height / line) for plot, height in zip(plots, heights, strict=True)]
     numbers = max([1.5 * line, *(metrics.horizontalAdvance(text) for _, text in chain(*ups))])
-    margin = bool(ruled) * (
-        numbers + (TICK + 2 * GAP + (1 + GAP) * any(plot.y.label for plot in ruled)) * line
-    )
-    side = max(plot.side_width(metrics, end - edge) for plot in plots)
-    width, top = max(end - edge - margin - (side or line * (0.8 if ruled else TICK)), 1), 0.0
+    labelled = any(plot.y.label for plot in ruled)
+    margin = numbers + line * (TICK + 2 * GAP + (1 + GAP) * labelled) if ruled else 0
+    side = max(plot.side_width(metrics, span[1] - span[0]) for plot in plots)
+    width, top = max(span[1] - span[0] - margin - (side or line * (0.8 if ruled else TICK)), 1), 0.0
     for plot, head, height, foot, up in zip(plots, heads, heights, feet, ups, strict=True):
         size = np.full(2, min(width, height)) if plot.square else np.array([width, height])
-        corner = (edge + margin, top + head) + ((width, height) - size) / 2
-        plot.box, plot.edge, plot.side = (
-            QRectF(*corner.round(), *np.ceil(size)),
-            corner[0] - margin + GAP * line,
-            side,
-        )
+        corner = (span[0] + margin, top + head) + ((width, height) - size) / 2
+        plot.box = QRectF(*corner.round(), *np.ceil(size))
+        plot.edge, plot.side = corner[0] - margin + GAP * line, side
         plot.ticks = _ticks_across(plot, metrics), up
         top += head + height + foot
 

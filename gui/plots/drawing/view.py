@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QFont, QFontMetricsF, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QFontMetricsF, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QApplication
 
 from solvers.numerics.arrays import Array
@@ -22,7 +22,7 @@ from .plot import Plot
 from .scales import LARGEST
 from .sheet import Sheet, draw_moving, draw_still, lay_out
 
-AXIS_STYLE = {"tickLength": 4, "tickTextOffset": 1, "tickAlpha": 255, "hideOverlappingLabels": False}
+AXIS_STYLE = {"tickLength": 4, "tickAlpha": 255, "hideOverlappingLabels": False}
 ZOOM, STRIDE = 0.7, 0.15  # Shares of the view, for a press of a key.
 ZOOM_KEYS = {ord("+"): ZOOM, ord("="): ZOOM, ord("-"): 1 / ZOOM}
 PAN_KEYS = {ord("A"): (-STRIDE, 0), ord("D"): (STRIDE, 0), ord("W"): (0, STRIDE), ord("S"): (0, -STRIDE)}
@@ -60,6 +60,7 @@ class View(pg.GraphicsView):  # type: ignore[misc]
     def redraw(self) -> None:
         """The backdrops too. An update of the viewport is enough for the marks."""
         self._size = None
+        self.resetCachedContent()
         self.viewport().update()
 
     def arrange(self) -> None:
@@ -69,7 +70,6 @@ class View(pg.GraphicsView):  # type: ignore[misc]
             self._panes += [Pane(self) for _ in plots[len(self._panes) :]]
             for pane, plot in zip_longest(self._panes, plots):
                 pane.hold(plot or Plot())
-            self.resetCachedContent()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with guarded():
@@ -109,7 +109,8 @@ class Pane(pg.ViewBox):  # type: ignore[misc]
         super().__init__(enableMenu=False, defaultPadding=0)
         self.owner, self.plot = view, Plot()
         self.axes = [pg.AxisItem(side, linkView=self) for side in ("bottom", "left")]
-        self._look: tuple[str, QFont] | None = None
+        self._ticks: object = None
+        self._look: object = None
         self.setLimits(xMin=-100 * LARGEST, xMax=100 * LARGEST, yMin=-100 * LARGEST, yMax=100 * LARGEST)
         self.sigRangeChangedManually.connect(self._moved)
         self.setZValue(1)  # Above the axes of its neighbours.
@@ -118,29 +119,28 @@ class Pane(pg.ViewBox):  # type: ignore[misc]
 
     def hold(self, plot: Plot) -> None:
         plot.pointer, plot.grip = self.plot.pointer, self.plot.grip
-        self.plot, box = plot, plot.box
-        self.setGeometry(box)
-        self.setRange(xRange=plot.x.span, yRange=plot.y.span)
+        self.plot, box, (bottom, left) = plot, plot.box, self.axes
+        colour, font = self.owner.theme.colours.muted, scaled(QApplication.font(), plot.lettering)
         self.setMouseEnabled(plot.x.free, plot.y.free)
-        self.setCursor(Qt.CursorShape.CrossCursor if plot.picking else Qt.CursorShape.ArrowCursor)
-        look = self.owner.theme.colours.muted, scaled(QApplication.font(), plot.lettering)
-        (bottom, left), below, beside = (
-            self.axes,
-            1.5 * QFontMetricsF(look[1]).height(),
-            box.left() - plot.edge,
-        )
-        bottom.setHeight(below)
-        left.setWidth(beside)
-        bottom.setGeometry(box.left(), box.bottom(), box.width(), below)
-        left.setGeometry(plot.edge, box.top(), beside, box.height())
-        for axis, ticks in zip(self.axes, plot.ticks, strict=True):
-            if look != self._look:
-                axis.setPen(look[0])
-                axis.setTextPen(look[0])
-                axis.setStyle(tickFont=look[1], **AXIS_STYLE)
-            axis.setVisible(plot.ruled and bool(plot.edge))
-            axis.setTicks([ticks, []])
-        self._look = look
+        self.setRange(xRange=plot.x.span, yRange=plot.y.span)
+        if self._look != (look := (box, plot.edge, plot.picking, colour, font)):
+            self._look, below, beside = look, 1.5 * QFontMetricsF(font).height(), box.left() - plot.edge
+            self.setGeometry(box)
+            self.setCursor(Qt.CursorShape.CrossCursor if plot.picking else Qt.CursorShape.ArrowCursor)
+            for axis in self.axes:
+                axis.setPen(colour)
+                axis.setTextPen(colour)
+                axis.setStyle(tickFont=font, **AXIS_STYLE)
+                axis.setVisible(plot.ruled and bool(plot.edge))
+            bottom.setStyle(tickTextOffset=0)
+            bottom.setHeight(below)
+            left.setWidth(beside)
+            bottom.setGeometry(box.left(), box.bottom(), box.width(), below)
+            left.setGeometry(plot.edge, box.top(), beside, box.height())
+        if self._ticks != plot.ticks:
+            self._ticks = plot.ticks
+            for axis, ticks in zip(self.axes, plot.ticks, strict=True):
+                axis.setTicks([ticks, []])
 
     def pan(self, by: Array) -> None:
         self.translateBy(tuple(by))
@@ -162,9 +162,9 @@ class Pane(pg.ViewBox):  # type: ignore[misc]
             self.owner.dragged.emit(self.plot, grip, point, event.isFinish())
             self.owner.viewport().update()
         else:
-            self.pan(
-                np.multiply((event.lastScenePos() - event.scenePos()).toTuple(), (1, -1)) * self.plot.pixel
-            )
+            right, down = (event.scenePos() - event.lastScenePos()).toTuple()
+            self.plot.panning = not event.isFinish()
+            self.pan(self.plot.pixel * (-right, down))
 
     def _picks(self, event: Any, position: QPointF) -> bool:
         """The axes pass their events on too, and those never pick."""

@@ -1,14 +1,13 @@
 """The surface as a solid model, seen from afar. Its floor runs from -1 to 1 each way."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
-from scipy.ndimage import map_coordinates, maximum_filter
 
 from solvers.numerics.arrays import Array
 
-from ...widgets.style import blend
 from ...widgets.theme import Colours
 from ..drawing.canvas import RIGHT, Canvas, Medium, blank
 from ..drawing.clipping import Segments, clip, drawn_in, spread
@@ -24,7 +23,7 @@ INTO_VALLEY, AT_HILL = 40, 20  # Degrees above the horizon. From higher, a far s
 TURN = (140, 70)  # Degrees, for a drag across the whole view and up it.
 SIGHT_LINE = 0.05  # Its half-width.
 SKIN = 640  # Pixels to a side of the map that is laid over the ground.
-FINEST = 1.5  # Pixels drawn to a point, at least, so that edges are smooth.
+FINEST = 1.5  # Pixels drawn to a point, at least, so that edges are smooth. While it turns, one will do.
 MOST_STEPS = 400
 DRAPE = 24  # Points along each step, so that it follows the ground.
 
@@ -43,6 +42,12 @@ def heights_of(shading: Shading, values: Array) -> Array:
     return np.asarray(HEIGHT * (heights if sign > 0 else 1 - heights))
 
 
+def _widened(heights: Array, cells: int) -> Array:
+    """The greatest within that many cells of each."""
+    around = sliding_window_view(np.pad(np.nan_to_num(heights), cells), (2 * cells + 1,) * 2)
+    return np.asarray(around.max(axis=(2, 3)))
+
+
 class Relief(Landscape):
     """The paths and words go over the ground, so that no hill hides them. A drag turns it."""
 
@@ -56,12 +61,11 @@ class Relief(Landscape):
         if self.shading is not None:
             # A hole's edge is raised to its neighbours, so that a mark on a boundary has somewhere to stand.
             heights = heights_of(self.shading, self.shading.values)
-            self.ground = np.where(np.isnan(heights), maximum_filter(np.nan_to_num(heights), 3), heights)
-            self._skin = None
+            self.ground, self._skin = np.where(np.isnan(heights), _widened(heights, 2), heights), None
             if not self.steered:
-                self.face(heights)
+                self._face(heights)
 
-    def face(self, heights: Array) -> None:
+    def _face(self, heights: Array) -> None:
         """From where the floor of a valley is least hidden, or nothing seems higher than a hill's top."""
         valley, ground = self.plane.problem.objective.sign > 0, self.ground
         best = np.nan_to_num(heights if valley else -heights, nan=np.inf).argmin()
@@ -81,9 +85,8 @@ class Relief(Landscape):
 
     def steer(self, x: Span, y: Span) -> None:
         """A pan turns it."""
-        right, up = TURN * np.mean(np.subtract((x, y), self.spans), axis=1) / np.ptp(self.spans, axis=1)
-        zoom = np.ptp(x) / np.ptp(self.x.span)
-        right, up = (right, up) if abs(zoom - 1) < 1e-3 else (0, 0)
+        zoom, middles = np.ptp(x) / np.ptp(self.x.span), np.mean(np.subtract((x, y), self.spans), axis=1)
+        right, up = TURN * middles / np.ptp(self.spans, axis=1) if np.isclose(zoom, 1) else (0, 0)
         self.azimuth, self.elevation = self.azimuth + right, float(np.clip(self.elevation + up, 5, 89))
         self.magnification, self.steered = float(np.clip(self.magnification / zoom**0.5, 0.3, 5)), True
 
@@ -100,10 +103,18 @@ class Relief(Landscape):
         scale = self.magnification * (size / extent).min()
         return np.asarray(size / 2 + scale * (points - (0, 0, 0.45 * HEIGHT)) @ np.transpose([right, down]))
 
-    def on_ground(self, places: Array) -> Array:
-        """Adds the height to places on the floor; NaN for those off it."""
-        cells = (np.nan_to_num(places[:, ::-1], nan=-9).clip(-9, 9) + 1) / 2 * (len(self.ground) - 1)
-        return np.column_stack([places, map_coordinates(self.ground, cells.T, order=1, cval=np.nan)])
+    def height_at(self, x: Array, y: Array) -> Array:
+        """Interpolated between the four nearest points of the ground; NaN off the floor."""
+        size, inside = len(self.ground), (np.abs(x) <= 1) & (np.abs(y) <= 1)
+        (right, column), (up, row) = (
+            np.modf(np.where(inside, z + 1, 0) * (size - 1.001) / 2) for z in (x, y)
+        )
+        corner = (row * size + column).astype(np.intp)
+        low, high = (
+            self.ground.take(at) * (1 - right) + self.ground.take(at + 1) * right
+            for at in (corner, corner + size)
+        )
+        return np.where(inside, low + up * (high - low), np.nan)
 
     def draw_backdrop(self, canvas: Canvas) -> None:
         if (shading := self.shading) is not None:
@@ -119,45 +130,49 @@ class Relief(Landscape):
             draw_optimum(terrain, self)
 
     def _lit_map(self, shading: Shading, colours: Colours) -> QImage:
-        """The Surface tab's map, darker where the ground slopes away from the light."""
-        slope_y, slope_x = np.gradient(self.ground, 2 / len(self.ground))
+        """The Surface tab's map, lighter where the ground faces the light."""
+        slope_y, slope_x = np.nan_to_num(
+            np.gradient(heights_of(shading, shading.values), 2 / len(self.ground))
+        )
         normals = np.stack([-slope_x, -slope_y, np.ones_like(slope_x)], axis=-1)
         lit = np.clip(normals @ LIGHT / np.linalg.norm(normals, axis=-1), 0, 1)
+        lit[np.isnan(shading.values) & (_widened(self.ground, 1) > 0)] = 0.4  # The cliff round a hole.
+        glaze = np.full(
+            (*lit.shape, 4), float(colours.dark)
+        )  # White on a dark map, and black on a light one.
+        glaze[..., 3] = 0.2 * (lit if colours.dark else 1 - lit)
         with QPainter(skin := blank((SKIN, SKIN), 1)) as painter:
             x, y = shading.window.corners.T
             shading.draw(canvas := Canvas(painter, (SKIN, SKIN), Medium(colours, 1.5), (x, y)))
-            canvas.image((1 - lit[..., None]) * (0, 0, 0, 0.22), shading.window.corners)
+            canvas.image(glaze, shading.window.corners)
         return skin
 
     def _draw_ground(self, canvas: Canvas, skin: QImage) -> None:
         """Each column of pixels follows a line over the floor, and sees what rises above all before it."""
-        fine = max(canvas.painter.device().devicePixelRatioF(), FINEST)
+        fine = 1.0 if self.panning else max(canvas.painter.device().devicePixelRatioF(), FINEST)
         origin, *units = fine * self.on_screen(np.vstack([np.zeros(3), np.eye(3)]))
         (right, down), rise = (np.array(units[:2]) - origin).T, units[2][1] - origin[1]
         first, last = np.clip(origin[0] + np.abs(right).sum() * np.array([-1, 1]), 0, fine * canvas.size[0])
-        columns, rows = np.arange(int(first) + 1, int(last)), np.arange(int(fine * canvas.size[1]))
-        middles, back = np.outer(columns - origin[0], right) / (right @ right), 2 * down / np.hypot(*down)
-        nears, fars, _ = clip(middles + back, middles - back, -np.ones(2), np.ones(2))
-        shares = np.linspace(0, 1, len(self.ground))
-        places = (nears[:, None] + shares[:, None] * (fars - nears)[:, None]).clip(-1, 1)
-        heights = self.on_ground(places.reshape(-1, 2))[:, 2].reshape(places.shape[:2])
-        horizons = np.minimum.accumulate(origin[1] + places @ down + heights * rise, axis=1)
-        seen = np.zeros((len(nears), len(rows)), np.float32)  # How far along its line each pixel looks.
-        for column, horizon in zip(seen, horizons, strict=True):
-            column[:] = np.interp(rows, horizon[::-1], shares[::-1])
-        starts, moves = (
-            ((SKIN - 1) / 2 * part).astype(np.float32)
-            for part in (nears * (1, -1) + 1, (fars - nears) * (1, -1))
+        middles = np.outer(np.arange(int(first) + 1, int(last)) - origin[0], right) / (right @ right)
+        reach, floor = 2 * down / np.hypot(*down), np.ones(2)
+        fars, nears, _ = clip(middles - reach, middles + reach, -floor, floor)
+        x, y = np.linspace(fars, nears, len(self.ground), dtype=np.float32).clip(-1, 1).T
+        rows = origin[1] + x * down[0] + y * down[1] + self.height_at(x, y) * rise
+        horizons = np.minimum.accumulate(rows[:, ::-1], axis=1)[:, ::-1]
+        texels, wall = np.frombuffer(skin.constBits(), np.uint32), QColor(canvas.colours.line).rgb()
+        pixels = np.zeros((int(fine * canvas.size[1]), len(nears)), np.uint32)
+        places = (SKIN - 1) / 2 * (1 + x + 1j * (1 - y))  # On the skin, as column and row in one number.
+        ends = (
+            np.column_stack([horizons[:, [0, -1]], origin[1] + nears @ down]).clip(0, len(pixels)).astype(int)
         )
-        x, y = ((starts[:, axis] + seen.T * moves[:, axis]).astype(np.int32) for axis in (0, 1))
-        pixels = np.ascontiguousarray(np.frombuffer(skin.constBits(), np.uint32).take(y * SKIN + x))
-        pixels[rows[:, None] > horizons[:, 0]] = QColor(
-            blend(canvas.colours.line, canvas.colours.base, 0.6)
-        ).rgb()
-        pixels[(rows[:, None] < horizons[:, -1]) | (rows[:, None] > origin[1] + nears @ down)] = 0
-        image = QImage(pixels.data, len(nears), len(rows), skin.format())
+        for column, horizon, line, (top, edge, foot) in zip(
+            pixels.T, horizons, places, ends.tolist(), strict=True
+        ):
+            seen = np.interp(np.arange(top, edge), horizon, line).view(float).astype(np.intp)
+            column[top:edge], column[edge:foot] = texels[seen[::2] + SKIN * seen[1::2]], wall
+        image = QImage(pixels.data, len(nears), len(pixels), skin.format()).copy()
         canvas.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        canvas.painter.drawImage(QRectF(first / fine, 0, len(nears) / fine, canvas.size[1]), image.copy())
+        canvas.painter.drawImage(QRectF(first / fine, 0, len(nears) / fine, canvas.size[1]), image)
 
     def _draw_floor_axes(self, canvas: Canvas, shading: Shading) -> None:
         """Along the two edges that face the viewer."""
@@ -183,9 +198,8 @@ class Relief(Landscape):
         (x, bottom), (_, top), *ticks = self.on_screen(foot + np.outer(heights, (0, 0, 1)))
         canvas.rule(x, top, 0, bottom - top, muted)
         canvas.in_pixels().note((x, top - line), shading.plane.problem.objective.name, gap=0)
-        for y, name in apart(
-            list(zip([y for _, y in ticks], level_names(shading.levels), strict=True)), line
-        ):
+        levels = zip([y for _, y in ticks], level_names(shading.levels), strict=True)
+        for y, name in apart(list(levels), line):
             canvas.rule(x, y, -4, 0, muted)
             canvas.text(QRectF(x - 7 * line - 6, y - line / 2, 7 * line, line), name, RIGHT, muted)
 
@@ -210,9 +224,8 @@ class Terrain(Canvas):
         return self.in_pixels().segments(self._seen(draped))
 
     def _on_floor(self, points: ArrayLike) -> Array:
-        return np.asarray(
-            2 * (np.reshape(points, (-1, 2)) - self._window.corners[0]) / self._window.widths - 1
-        )
+        places: Array = np.reshape(points, (-1, 2)) - self._window.corners[0]
+        return 2 * places / self._window.widths - 1
 
     def _seen(self, places: Array) -> Array:
-        return self._relief.on_screen(self._relief.on_ground(places))
+        return self._relief.on_screen(np.column_stack([places, self._relief.height_at(*places.T)]))

@@ -73,7 +73,7 @@ class Shading:
         """The map, or the curve. An equation holds where its curve meets the rule at zero."""
         colours = canvas.colours
         if self.curve is None:
-            canvas.box(*self.window.corners.T, Style(colours.line))
+            canvas.box(self.window.x, self.window.y or canvas.y, Style(colours.line))
             canvas.image(tinted(self.tones, colours), self.window.corners)
             canvas.line(self.lines, Style(colours.text, 1.0, opacity=0.22))
             self.fill(canvas, self.undefined, Style(colours.base))
@@ -153,7 +153,8 @@ def contour_lines(window: Window, values: Array, levels: ArrayLike) -> Array:
     if window.y is not None and np.size(levels):
         x, y = window.ticks(len(values))
         found = contourpy.contour_generator(x, y, values, line_type="ChunkCombinedNan").multi_lines(levels)
-        pieces = [np.vstack([piece, (np.nan, np.nan)]) for [[piece]] in found if piece is not None]
+        lines = (each[0][0] for each in found)
+        pieces = [np.vstack([piece, (np.nan, np.nan)]) for piece in lines if isinstance(piece, np.ndarray)]
     while sum(map(len, pieces)) > MOST_VERTICES:
         pieces = pieces[:-1:2]
     return np.concatenate([np.empty((0, 2)), *pieces])

@@ -127,9 +127,8 @@ class SurfacePlot(Landscape):
             return f"{text},  {name} = {typeset(plane.objective(point[None])[0], 6)}"
         if shading is None:
             return text
-        return (
-            f"{text},  {name} ≈ {typeset(shading.values[shading.window.cell(point, len(shading.values))], 5)}"
-        )
+        value = shading.values[shading.window.cell(point, len(shading.values))]
+        return f"{text},  {name} ≈ {typeset(float(value), 5)}"
 
     def _draw_search(self, canvas: Canvas, runs: Array) -> None:
         colours, origins, ends = canvas.colours, self.place(runs[:, 0]), self.place(runs[:, 1])
