@@ -132,10 +132,6 @@ class Report[Own: Objective]:
         """The Fit tab at this point."""
         return ()
 
-    def focus(self, point: Array) -> tuple[int, ...]:
-        """One or two parameters whose profile is the picture that best explains this fit, if any are."""
-        return ()
-
 
 class Plate(ABC):
     """Many small problems of one form, such as the curves of a plate, as a single objective.

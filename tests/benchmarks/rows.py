@@ -16,6 +16,7 @@ import pandas as pd
 from solvers import Run, Spec, build, fit
 from solvers.probes import Kind, Probes
 from tests.benchmarks import failures, tables
+from tests.benchmarks.landscape import PICTURES
 from tests.benchmarks.timing import Timing, timed
 
 HERE = Path(__file__).parent
@@ -138,6 +139,13 @@ def large(model):
 DECAY = "y ~ a*exp(-k*x0) + c", {"a": 3, "k": 0.3, "c": 0}
 PEAKS = "y ~ a*exp(-k*x0) + b*exp(-((x0 - m)/s)^2) + c*exp(-((x0 - n)/t)^2)"
 NEAR_PEAKS = {"a": 90, "k": 0.008, "b": 90, "m": 62, "s": 20, "c": 80, "n": 172, "t": 15}
+
+
+def picture(work, case, ours, theirs, digits):
+    """These make their own data, so the table is not used."""
+    return Row(work, "crabs", lambda file: ours(case), digits, lambda bench, table: theirs(case))
+
+
 SLOPE = "y ~ x0 + (x0 | g)"
 ROWS = {
     **large("logistic"),
@@ -180,6 +188,7 @@ ROWS = {
         partial(in_python, "nonlinear", PEAKS, start=NEAR_PEAKS),
         5,
     ),
+    **{name: picture(*entry) for name, entry in PICTURES.items()},
     "launch": Row("Launch to the finished picture of the crabs", "crabs", launch, theirs=Bench.script),
     "process": Row(
         "`fit` on the crabs", "crabs", partial(in_terminal, "poisson", "satell ~ weight"), theirs=Bench.script
