@@ -80,24 +80,18 @@ def _fitted(
     spec: Spec, method: str | None, options: dict[str, Any], remedies: bool = True, **settings: Any
 ) -> Result:
     """scipy's own methods get its `options`. Of those, ours heed only the limits."""
-    if not isinstance(method := method or "auto", str):
-        raise InputError(f"method must be a name, such as 'scipy:BFGS', not {method!r}.")
-    if method.casefold() not in METHODS and PREFIX + method.casefold() in FOREIGN:
-        method = PREFIX + method  # Such as "L-BFGS-B", which only scipy has.
+    method = _method(method or "auto")
     foreign = method.casefold().startswith(PREFIX)
-    limits = {name: options.pop(name) for name in options.keys() & (["maxiter"] if foreign else SCIPY_WORDS)}
-    given = {
-        SCIPY_WORDS.get(name, name): x for name, x in (*limits.items(), *settings.items()) if x is not None
-    }
-    options.pop("disp", None)
-    options |= {name: given.pop(name) for name in given.keys() & TUNING}
-    if ignored := (given.keys() & NEEDLESS) | (set() if foreign else options.keys()):
+    given = {name: value for name, value in (options | settings).items() if value is not None}
+    theirs = TUNING | NEEDLESS | (options.keys() - (["maxiter"] if foreign else SCIPY_WORDS))
+    tuning = {name: given.pop(name) for name in theirs & given.keys()}
+    tuning.pop("disp", None)
+    if ignored := tuning.keys() & (NEEDLESS if foreign else theirs):
         warnings.warn(f"Newtonscope ignores these options: {', '.join(sorted(ignored))}", stacklevel=3)
-    given = {name: value for name, value in given.items() if name not in NEEDLESS}
-    if foreign:
-        cast(Entrusted, spec.formula).code.tuning = options
-    else:
+    cast(Entrusted, spec.formula).code.tuning = {name: tuning[name] for name in tuning.keys() - ignored}
+    if not foreign:
         given.pop("tol", None)  # Ours run to the function's own precision, which meets any tolerance.
+    given = {SCIPY_WORDS.get(name, name): value for name, value in given.items()}
     general = {name: given.pop(name) for name in SETTINGS if name in given}
     for name in general.keys() & {"start", "fix", "bound"}:
         general[name] = {**getattr(spec, name), **general[name]}
@@ -105,6 +99,13 @@ def _fitted(
         result = fit_spec(None, replace(spec.with_options(**given), method=method, **general), remedies)
     offered = [replace(one, keywords=_keywords(one, result.run.spec)) for one in result.remedies]
     return replace(result, remedies=offered)
+
+
+def _method(name: str) -> str:
+    """A name that only scipy has, such as L-BFGS-B, means scipy's."""
+    if not isinstance(name, str):
+        raise InputError(f"method must be a name, such as 'scipy:BFGS', not {name!r}.")
+    return PREFIX + name if name.casefold() not in METHODS and PREFIX + name.casefold() in FOREIGN else name
 
 
 def _keywords(remedy: Remedy, old: Spec) -> dict[str, Any]:

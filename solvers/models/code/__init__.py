@@ -1,7 +1,7 @@
 """The user's own Python function, as an objective or as a curve.
 
 arguments.py, files.py      what the user gave
-calls.py, patience.py       the one door through which it is called
+calls.py                    the one door through which it is called
 noise.py, differences.py    its error and its derivatives, measured from the outside
 objective.py, curve.py      the two kinds of problem
 checks.py                   faults that only code has,

@@ -1,10 +1,13 @@
 """The one door through which a user's function is called."""
 
+import ctypes
 import gc
 import random
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from time import perf_counter
+from threading import Thread, get_ident
+from time import perf_counter, process_time, sleep
 from types import ModuleType
 from typing import Any, Literal
 
@@ -17,12 +20,13 @@ from ...numerics.arrays import Array, every
 from ...numerics.budget import Tariff, active
 from ...numerics.cancellation import checkpoint
 from .arguments import Code
-from .patience import TooSlow, Watch
 
 REMEMBERED = 2_000  # Calls, as long as their outputs
 CELLS = 2_000_000  # fill no more than this many numbers.
 PATIENCE = 100  # Times the usual, for a call far from the last; but at least
 LEAST_PATIENCE = 0.1  # these seconds.
+LOOK = 0.02  # Seconds between looks at the clock,
+IDLE_LOOKS = 25  # and the looks with no call under way after which the watching thread ends.
 DEPTH = 5  # References that are followed from the function, in the search for its random generators.
 ABOUT_VALUES = re.compile(  # The last words are those of the math module.
     r"domain|positive|negative|nonzero|\bnans?\b|\binfs?\b|finite|must be [<>]|expected a( number|rgument)",
@@ -144,3 +148,61 @@ class Calls:
             raise InputError(f"{who} must return {counted(self.size, 'number')}, but it returned {given}.")
         outputs = outputs.astype(float).ravel()  # A copy, since the function may reuse its array.
         return outputs if outputs.size == self.size else np.full(self.size, outputs[0])
+
+
+class TooSlow(BaseException):
+    """Not an Exception, which the user's own handlers might swallow."""
+
+
+class _Call:
+    def __init__(self, seconds: float, spare: Callable[[], bool]) -> None:
+        self.thread, self.left, self.spare = ctypes.c_ulong(get_ident()), seconds, spare
+        self.token = [None]  # Whoever takes it decides how the call ends. A lock could be left locked.
+        self.sent = False
+
+    def claim(self) -> bool:
+        try:
+            self.token.pop()
+        except IndexError:
+            return False
+        return True
+
+
+class Watch:
+    """Breaks off a call that takes far longer than any other, as Ctrl+C would. It serves one call at a time.
+
+    At a search's wild parameters, a differential equation can turn so stiff that one call would take hours.
+    Processor time is what counts, so that a busy machine makes no difference.
+    """
+
+    _call: _Call | None = None
+    _thread: Thread | None = None
+
+    def within(self, seconds: float, spare: Callable[[], bool], work: Callable[..., Any], *args: Any) -> Any:
+        """Raises `TooSlow` after that long, unless `spare()` then says to wait."""
+        if not (self._thread and self._thread.is_alive()):
+            self._thread = Thread(target=self._watch, daemon=True)
+            self._thread.start()
+        call = _Call(seconds, spare)
+        try:
+            self._call = call
+            return work(*args)
+        finally:
+            if not call.claim():  # The interruption may still be on its way, and must not land later.
+                while not call.sent:
+                    sleep(LOOK / 10)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(call.thread, None)
+                raise TooSlow
+
+    def _watch(self) -> None:
+        idle = 0
+        while idle < IDLE_LOOKS:
+            call, before = self._call, process_time()
+            sleep(LOOK)
+            idle = idle + 1 if call is self._call and not (call and call.token) else 0
+            if call and call.token:
+                # A look that comes late was held up by something else, such as the collection of garbage.
+                call.left -= min(process_time() - before, 1.5 * LOOK)
+                if call.left < 0 and not call.spare() and call.claim():
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(call.thread, ctypes.py_object(TooSlow))
+                    call.sent = True

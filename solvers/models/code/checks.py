@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-lazy from scipy.optimize import fmin
 
 from ...core.findings import Caution, Check, Evidence, Fate, Finding, Idea
-from ...core.parameters import named
 from ...core.phrases import agree, apart, figure, listed, rows_named, settings
 from ...numerics.arrays import EPS, Array, scattered
 from ...problem import Checks
@@ -22,7 +20,6 @@ from .noise import COARSE, size
 from .objective import Called
 
 SINGLE = 1e-6  # The share by which two sums in single precision may differ.
-GAIN = 1e-6  # The share of the value that must be left to gain beyond a kink.
 UPSIDE_DOWN = "Upside down it has an optimum, so a minus sign may have been forgotten."
 
 
@@ -34,7 +31,7 @@ class CodeChecks(Checks[Called]):
         passed = [Check("Calls repeat", True, None, None, "one point gives one value")]
         if objective.supplied:
             passed.append(Check("Derivatives are right", True, None, None, "by finite differences"))
-        faults = (_random, wrong_derivative, steps.rounded, _kink, steps.rough)
+        faults = (_random, wrong_derivative, steps.rounded, steps.kink, steps.rough)
         return next(filter(None, (fault(objective, point) for fault in faults)), tuple(passed))
 
     def interpret(self, point: Array, start: Array, level: bool) -> Fate | None:
@@ -92,13 +89,13 @@ class CodeChecks(Checks[Called]):
             return
         # A healthy function curves upward at its start, and is spared the search.
         if (objective.bowl(start).values < 0).any():
-            top, settled = _downhill(objective, start, -1)
+            top, settled = steps.downhill(objective, start, -1)
             if settled and not geometry.touching(top[None]).any():
                 yield Caution(f"Only the bounds stop the run. {UPSIDE_DOWN}", (self._flipped(""),))
 
     def ideas(self, finding: Finding, point: Array) -> Iterator[Idea]:
         if finding.verdict == "stalled" and finding.cause in ("start", "method", None) and not finding.ideas:
-            yield _simplex(self.objective, point)
+            yield steps.simplex(self.objective, point)
         if self.objective.code.ydata is None and finding.cause in ("unbounded", "runaway", None):
             yield self._flipped(UPSIDE_DOWN)
 
@@ -156,39 +153,3 @@ def _random(objective: Called, point: Array) -> Finding | None:
     idea = Idea("Use the same random numbers in every call", spec, as_is=True, keeps_model=True)
     check = Check("Calls repeat", False, gap, 0, f"two differ by {gap:.1g}")
     return Finding("stalled", message, "noise", checks=(check,), ideas=(idea,))
-
-
-def _kink(objective: Called, point: Array) -> Finding | None:
-    """An optimum may well lie on one. It is a fault only if a method without derivatives gets further."""
-    if not steps.kinked(objective, point):
-        return None
-    beyond = _downhill(objective, point)[0]
-    values = objective.value(np.array([point, beyond]))
-    if not values[0] - values[1] > GAIN * abs(values[0]):
-        return None
-    message = (
-        f"The function has a kink at {settings(objective.names, point)}, as from abs, max or an if. The run "
-        f"is caught on it, although the {objective.name} can improve from "
-        f"{' to '.join(apart(*objective.sign * values))}."
-    )
-    return Finding("stalled", message, "method", ideas=(_simplex(objective, beyond),))
-
-
-def _downhill(objective: Called, start: Array, sign: int = 1) -> tuple[Array, bool]:
-    """Where a search without derivatives ends, and whether it settled there."""
-    geometry = objective.geometry
-
-    def placed(x: Array) -> Array:
-        return np.where(geometry.held, start, x.clip(geometry.lower, geometry.upper))
-
-    def value(x: Array) -> float:
-        return sign * objective.at(placed(x))
-
-    end, *_, gave_up = fmin(value, start, full_output=True, disp=False)
-    return placed(end), not gave_up
-
-
-def _simplex(objective: Called, point: Array) -> Idea:
-    start = {name: x for name, x in named(objective.names, point).items() if name not in objective.spec.fix}
-    spec = replace(objective.spec, method="nelder-mead", start=start, max_iter=None)
-    return Idea("Go on with Nelder-Mead, which a kink does not stop", spec, "method", as_is=True)

@@ -3,9 +3,8 @@
 import sys
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
-from types import SimpleNamespace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -27,10 +26,10 @@ from ..typed.search.starts import DRAWS, CurveStarts, spread
 from ..typed.separable import Curve
 from ..typed.shape import Shape
 from .arguments import Code
+from .calls import TooSlow
 from .differences import Differences, moved
 from .noise import size
 from .objective import Called, ScatteredStarts, calls_to
-from .patience import TooSlow
 
 EXACT = 1e-11  # A relation between outputs holds if it does so to this share of them.
 TERM_SEARCH = 50_000  # Calls, below which a sum is not searched a term at a time.
@@ -38,7 +37,6 @@ TERM_SEARCH = 50_000  # Calls, below which a sum is not searched a term at a tim
 
 class CodedShape(Shape):
     block = sys.maxsize  # One call gives every row.
-    expression = SimpleNamespace(tree=SimpleNamespace(walk=tuple))  # It has no text in which to find hints.
 
     def __init__(self, request: Request, code: Code, rows: Index) -> None:
         """Only those `rows` of the function's outputs are fitted, but it is always given all of xdata."""
@@ -196,10 +194,8 @@ class CodedCurve(Curve, Called):
         shape = CodedShape(request, code, rows)
         weights = None if code.sigma is None or code.sigma.ndim == 2 else code.sigma[rows] ** -2
         observed, known = shape.mixed(code.ydata), request.options["absolute_sigma"]
-        loss = (
-            KnownErrors(LINKS["identity"], observed, weights) if known else least_squares(observed, weights)
-        )
-        super().__init__(request.spec, cast(Any, shape), loss)
+        squares = partial(KnownErrors, LINKS["identity"]) if known else least_squares
+        super().__init__(request.spec, cast(Any, shape), squares(observed, weights))
         self.code, self.calls, self.differences, self.jac = code, shape.calls, shape.differences, shape.jac
         self.tariff, self.supplied, self.tuning = shape.calls.tariff, int(bool(shape.jac)), code.tuning
 

@@ -22,7 +22,10 @@ FIRST = 1e-5  # These three are shares of a parameter: the step that is tried fi
 SHORTEST = 1e-9
 LONGEST = 0.05  # and, if the parameter is above 1, the longest.
 TRIES = 7
-STRETCH = 100  # A direction in which the function barely curves is measured again, on a step up to this long.
+BAND = 10  # A step within this factor of the right one will do.
+SOFT = 0.03  # A direction barely curves if it does so by less than this share of the stiffest,
+FAINT = 300, 3e4  # and than so many times the noise: along the way, and at the bottom.
+STRETCH = 100  # It is then measured again, on a step up to this many times as long.
 QUADRATIC = 1e-5  # A function that follows its Hessian to this share is a quadratic.
 STEEP = 1e-3  # A foretold slope below this share of the one before is too near the bottom to be trusted.
 
@@ -145,7 +148,7 @@ class Differences:
         arrived = (np.abs(slopes) < np.sqrt(np.abs(values) * size(values)) + noise).all()
         longest = np.minimum(LONGEST * np.maximum(np.abs(point), 1), (self.upper - self.lower) / 4)
         for again in range(3):
-            soft = np.abs(values) < min((3e4 if arrived and not again else 300) * noise, 0.03 * size(values))
+            soft = np.abs(values) < min(FAINT[bool(arrived and not again)] * noise, SOFT * size(values))
             stretch = np.sqrt(size(values) / (np.abs(values) + noise)).clip(max=STRETCH)
             room = (longest / np.abs(basis @ units)).min(axis=1)
             room = np.fmin(room, (STRETCH * noise / bent) ** 0.25)  # A long move leaves a valley that bends.
@@ -188,18 +191,18 @@ class Differences:
 
     def _axis(self, stencil: Stencil, index: int, tries: int) -> tuple[float, Array, Array, Array]:
         """Central differences; beside a bound, an undefined point or a jump, those from the other side."""
-        centre, noise, step = stencil.centre, stencil.noise, stencil.steps[index]
-        place, low, high = stencil.point[index], self.lower[index], self.upper[index]
+        point, centre, step = stencil.point, stencil.centre, stencil.steps[index]
+        place, low, high = point[index], self.lower[index], self.upper[index]
         shortest = SHORTEST * (abs(place) or SHORTEST * self.sizes[index])
         longest = min(LONGEST * max(abs(place), 1), (high - low) / 4)
-        height, unit = size(centre), max(abs(place), self.sizes[index])
+        unit = max(abs(place), self.sizes[index])
         too_long = None  # The last step that was, and its second difference.
         for _ in range(tries):
             length = min(max(step, shortest), longest)
             central = low <= place - length and place + length <= high
             step = (place + (length if place + 2 * length <= high or central else -length)) - place
-            ahead = self.function(moved(stencil.point, index, place + step))
-            other = self.function(moved(stencil.point, index, place + (-step if central else 2 * step)))
+            ahead = self.function(moved(point, index, place + step))
+            other = self.function(moved(point, index, place + (-step if central else 2 * step)))
             rise = ahead - centre
             second = rise + (other - centre) if central else other - ahead - rise
             first = (ahead - other) / 2 if central else rise - second / 2
@@ -211,19 +214,24 @@ class Differences:
                 step, too_long = too_long[0] if too_long else length, None
                 longest = max(longest, step)
                 continue
-            blur = noise + EPS * slope
-            clear = min(max((max(height, slope * unit / length) / blur) ** 0.4, CLEAR[0]), CLEAR[1])
-            # Where the function is straight, the step stops growing once the first difference is precise.
-            straight = min(slope / blur / clear**2, length / (10 * FIRST * unit))
-            excess = max((bend / blur / clear) ** 0.5, straight) if math.isfinite(bend) else np.inf
-            if not ((excess > 10 and length > shortest) or (excess < 0.1 and length < longest)):
+            excess = _excess(stencil, slope, bend, length / unit)
+            if not ((excess > BAND and length > shortest) or (excess < 1 / BAND and length < longest)):
                 break
             if excess > 1:
                 too_long, longest = (length, bend), length / 4
-            step = length / min(max(excess, 1e-4), 1e3)
-            if slope + bend <= noise:  # Beside zero, a parameter's own size may be far too short a step.
-                step = max(step, min(SHORTEST * unit, 1e12 * length))
+            step = length / min(max(excess, BAND**-4), BAND**3)
+            if slope + bend <= stencil.noise:  # Beside zero, a parameter's own size may be far too short.
+                step = max(step, min(SHORTEST * unit, BAND**12 * length))
         return found
+
+
+def _excess(stencil: Stencil, slope: float, bend: float, share: float) -> float:
+    """By what factor a step is too long, given its two differences. It is that share of its parameter."""
+    blur = stencil.noise + EPS * slope
+    clear = min(max((max(size(stencil.centre), slope / share) / blur) ** 0.4, CLEAR[0]), CLEAR[1])
+    # Where the function is straight, the step stops growing once the first difference is precise.
+    straight = min(slope / blur / clear**2, share / (BAND * FIRST))
+    return max((bend / blur / clear) ** 0.5, straight) if math.isfinite(bend) else np.inf
 
 
 def moved(point: Array, index: int, place: float) -> Array:

@@ -71,28 +71,22 @@ def _namespace(folder: Path) -> str:
     """A package for code in that folder, whose own `datasets`, say, is imported into it in place of ours."""
     if (alias := f"_beside_{abs(hash(folder))}") in sys.modules:
         return alias
-    places = [place for place in (str(folder), *sys.path) if Path(place).resolve() != ROOT]
-    sys.modules[alias] = ModuleType(alias)
-    sys.modules[alias].__path__, usual = places, builtins.__import__
+    package, usual = sys.modules.setdefault(alias, ModuleType(alias)), builtins.__import__
+    package.__path__ = [place for place in (str(folder), *sys.path) if Path(place).resolve() != ROOT]
+    hidden = [name for name in PACKAGES if PathFinder.find_spec(name, package.__path__)]
 
-    def redirected(
-        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
-    ) -> Any:
+    def is_theirs(importer: str) -> bool:
+        top = importer.partition(".")[0]
+        neighbour = top not in (*PACKAGES, "main") and PathFinder.find_spec(top, [str(folder)])
+        return top == alias or bool(neighbour)
+
+    def redirect(name: str, globals: Any = (), locals: Any = (), fromlist: Any = (), level: int = 0) -> Any:
         top = name.partition(".")[0]
-        if level or top not in hidden or not _written_in(folder, alias, globals or {}):
+        if level or top not in hidden or not is_theirs((globals or {}).get("__name__", "main")):
             return usual(name, globals, locals, fromlist, level)
         module = usual(f"{alias}.{name}", globals, locals, fromlist)
         return module if fromlist else getattr(module, top)
 
-    hidden = [
-        name for name in PACKAGES if __name__.startswith(PACKAGES) and PathFinder.find_spec(name, places)
-    ]
-    if hidden:
-        builtins.__import__ = redirected
+    if hidden and __name__.startswith(PACKAGES):
+        builtins.__import__ = redirect
     return alias
-
-
-def _written_in(folder: Path, alias: str, scope: dict[str, Any]) -> bool:
-    """Whether those are the globals of the file, of one of its neighbours, or of a package beside it."""
-    top = str(scope.get("__name__")).partition(".")[0]
-    return top == alias or (top not in (*PACKAGES, "main") and bool(PathFinder.find_spec(top, [str(folder)])))

@@ -4,10 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+lazy from scipy.optimize import fmin
 
 from ...core.findings import Evidence, Finding, Idea
 from ...core.parameters import named
-from ...core.phrases import agree, figure, listed
+from ...core.phrases import agree, apart, figure, listed, settings
 from ...numerics.arrays import Array, scattered
 from .differences import moved
 from .noise import jump, size
@@ -19,6 +20,7 @@ NOISY = 1e-9  # Beyond this share at the start, the noise is the function's own 
 SMALL = 0.1  # A jump below this share of the value is an error of computing it, and above it a wall.
 NEAR = 10  # Times the noise, for a gain that is hidden in it.
 KINK = np.array([1e-4, 1e-5, 1e-6])  # Shares of the parameters, over which a kink is looked for.
+GAIN = 1e-6  # The share of the value that must be left to gain beyond a kink.
 
 
 def idle(objective: Called, point: Array) -> list[int]:
@@ -130,12 +132,43 @@ def blurred(objective: Called, point: Array, blur: float) -> str:
     return objective.stated_digits(point, blur) if objective.digits(point, blur) >= 1 else ""
 
 
-def kinked(objective: Called, point: Array) -> bool:
-    """On a tenth of the step, a smooth function bends a hundredth as much, but one with a kink a tenth."""
+def kink(objective: Called, point: Array) -> Finding | None:
+    """An optimum may well lie on one. It is a fault only if a method without derivatives gets further."""
     units = objective.differences.units(point) * ~objective.geometry.held
     if not (np.abs(objective.differences.stencil(point).steps) < KINK[-1] * units).any():
-        return False  # A kink would have driven some step of the differences down.
-    moves = KINK[:, None] * units * (0.5 + scattered(len(point)))
-    bends = np.abs(objective.value(point + moves) + objective.value(point - moves) - 2 * objective.at(point))
+        return None  # A kink would have driven some step of the differences down.
+    # On a tenth of the step, a smooth function bends a hundredth as much, but one with a kink a tenth.
+    value, moves = objective.at(point), KINK[:, None] * units * (0.5 + scattered(len(point)))
+    bends = np.abs(objective.value(point + moves) + objective.value(point - moves) - 2 * value)
     shrinkage = bends[:-1] / bends[1:]
-    return bool(bends[-1] > NEAR**2 * objective.blur(point) and ((shrinkage > 3) & (shrinkage < 30)).all())
+    if not (bends[-1] > NEAR**2 * objective.blur(point) and ((shrinkage > 3) & (shrinkage < 30)).all()):
+        return None
+    beyond = downhill(objective, point)[0]
+    if not (better := objective.at(beyond)) < value - GAIN * abs(value):
+        return None
+    message = (
+        f"The function has a kink at {settings(objective.names, point)}, as from abs, max or an if. The run "
+        f"is caught on it, although the {objective.name} can improve from "
+        f"{' to '.join(apart(objective.sign * value, objective.sign * better))}."
+    )
+    return Finding("stalled", message, "method", ideas=(simplex(objective, beyond),))
+
+
+def downhill(objective: Called, start: Array, sign: int = 1) -> tuple[Array, bool]:
+    """Where a search without derivatives ends, and whether it settled there."""
+    geometry = objective.geometry
+
+    def placed(x: Array) -> Array:
+        return np.where(geometry.held, start, x.clip(geometry.lower, geometry.upper))
+
+    def value(x: Array) -> float:
+        return sign * objective.at(placed(x))
+
+    end, *_, gave_up = fmin(value, start, full_output=True, disp=False)
+    return placed(end), not gave_up
+
+
+def simplex(objective: Called, point: Array) -> Idea:
+    start = {name: x for name, x in named(objective.names, point).items() if name not in objective.spec.fix}
+    spec = replace(objective.spec, method="nelder-mead", start=start, max_iter=None)
+    return Idea("Go on with Nelder-Mead, which a kink does not stop", spec, "method", as_is=True)

@@ -23,8 +23,10 @@ class Draws:
         self, formula: Typed, geometry: Geometry, random: np.random.Generator, response: Array | None = None
     ) -> None:
         """With no data, the numbers typed in the formula hint at where things happen."""
-        numbers = [node.value for node in formula.expression.tree.walk() if node.kind == "number"]
-        columns = list(formula.data.values()) or [np.array([-1.0, 1.0, *numbers])]
+        columns = list(formula.data.values())
+        if not columns:
+            numbers = [node.value for node in formula.expression.tree.walk() if node.kind == "number"]
+            columns = [np.array([-1.0, 1.0, *numbers])]
         weights = [4] * len(columns) + [1] * (response is not None)
         columns += [] if response is None else [response]
         self.geometry, self.random = geometry, random
