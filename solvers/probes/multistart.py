@@ -7,11 +7,14 @@ import numpy as np
 from ..numerics.arrays import Array, every, norm, take
 from ..optimize.loop import Ends, Iteration, solve
 from ..optimize.methods import Status, safe_method
-from ..problem import Objective, Problem, Starts
+from ..problem import LARGE, Objective, Problem, Starts
 from .profile import Profile
+from .stationarity import Kind, stationarity
 from .tolerances import LEVEL, MATTERS, PLAINLY, REAL, Sample, affordable
 
 ROWS = 400  # The search runs on a sample of about this many.
+CHANCE = 2 / np.sqrt(ROWS)  # There, chance alone can put an optimum behind by about this share of its value.
+GROWTH = 16  # A second sample is so many times larger, and that share so many times smaller.
 BRIEF, THOROUGH = 25, 300  # Iterations of a run in a round, and of one at the end.
 ROUGH, FINE = 1e-5, 1e-7  # Their tolerances. The checks ask for no more than the second.
 HEAD_START, PACE = 4, 3  # A run drops out if thrice what it gained in its last four trials would not do.
@@ -75,6 +78,19 @@ def first_round(starts: Starts[Any], guesses: Array) -> Found:
     return _run(starts, starts.searched, guesses)
 
 
+def narrowed(objective: Objective, starts: Starts[Any], found: Found) -> Found:
+    """On a long table, contenders meet again on a larger sample. The best stays, and optima close behind."""
+    rivals = contenders(found)
+    decided = rivals.status.tolist() in ([], [Status.SETTLED])
+    if decided or objective.cost < LARGE or starts.objective is objective:
+        return found
+    sample = objective.sample(GROWTH * ROWS)
+    found = _distinct(_run(starts, sample, rivals.point, rivals.origin))
+    close = found.value <= found.value[:1] + CHANCE / GROWTH * np.abs(found.value[:1])
+    optima = (stationarity(sample, found.point).kind == Kind.OPTIMUM) | (not objective.smooth)
+    return take(found, (close & optima) | (np.arange(len(close)) == 0))
+
+
 def on_all_rows(objective: Objective, starts: Starts[Any], found: Found) -> Found:
     """Finishes those optima of a sample that might be the best of the whole."""
     found = contenders(found)
@@ -82,8 +98,7 @@ def on_all_rows(objective: Objective, starts: Starts[Any], found: Found) -> Foun
 
 
 def contenders(found: Found) -> Found:
-    """On a sample of `ROWS`, chance alone can put an optimum about this far behind."""
-    return take(found, found.value <= found.value[:1] + 2 / np.sqrt(ROWS) * np.abs(found.value[:1]))
+    return take(found, found.value <= found.value[:1] + CHANCE * np.abs(found.value[:1]))
 
 
 def _run(

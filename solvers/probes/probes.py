@@ -13,7 +13,7 @@ from ..optimize.loop import solve
 from ..optimize.methods import Status, safe_method
 from ..problem import Problem, Starts
 from .fate import Landing, landing
-from .multistart import ROWS, Found, by_continuation, contenders, differ, multistart, on_all_rows
+from .multistart import ROWS, Found, by_continuation, contenders, differ, multistart, narrowed, on_all_rows
 from .stationarity import Kind, Stationarity, in_bowl, stationarity
 from .tolerances import MATTERS, NEAR_LIMIT, PLAINLY, REAL, VANISHING, Sample, affordable
 
@@ -125,7 +125,7 @@ class Probes:
     @remembered
     def on_sample(self, known: Array) -> tuple[Starts[Any], Found]:
         starts, guesses = self.guesses(known)
-        return starts, multistart(starts, guesses, self.seed)
+        return starts, narrowed(self.objective, starts, multistart(starts, guesses, self.seed))
 
     @remembered
     def multistart(self, known: Array) -> Found:

@@ -7,7 +7,7 @@ from ..core.findings import Finding
 from ..core.parameters import vector
 from ..core.spec import Spec
 from ..numerics.arrays import Array
-from ..optimize.methods import Method, Status, choose
+from ..optimize.methods import Method, choose
 from ..problem import LARGE, Problem
 from .approach import ToLimit, ToOptimum
 from .multistart import contenders
@@ -49,7 +49,7 @@ def _searched(probes: Probes, asked: tuple[Array, Method]) -> Array:
     if starts.objective is objective and len(drawn) and not _worth_searching(probes, drawn):
         return np.asarray(drawn[0])
     found = probes.on_sample(known)[1]
-    if objective.cost >= LARGE and contenders(found).status.tolist() == [Status.SETTLED]:
+    if objective.cost >= LARGE and len(contenders(found).value) == 1:
         return np.asarray(found.point[0])  # With no rival, the run itself can do the work on all the rows.
     if not len((found := probes.multistart(known)).value):
         return _first_guess(probes, known)

@@ -103,6 +103,15 @@ def test_runs_made_together_are_those_made_alone():
         np.testing.assert_allclose(run.trace.table, alone.trace.table)
 
 
+def test_a_long_table_decides_between_optima_that_a_sample_cannot():
+    random = np.random.default_rng(3)
+    x = random.uniform(0, 10, 60_000)
+    y = np.exp(-((x - 3) ** 2)) + 0.97 * np.exp(-((x - 7) ** 2)) + random.normal(0, 0.2, len(x))
+    for mirrored, peak in ((x, 3), (10 - x, 7)):
+        result = fit(pd.DataFrame({"x": mirrored, "y": y}), "nonlinear", "y ~ a*exp(-(x - m)^2)")
+        assert result.estimates["m"] == pytest.approx(peak, abs=0.05)
+
+
 def test_projection_on_a_long_table_of_years():
     random = np.random.default_rng(0)
     year = random.uniform(1950, 2020, 60_000)

@@ -45,6 +45,8 @@ class NetworkChecks(Checks[Network]):
         sizes *= network.is_weight & ~network.geometry.held
         off = sizes > max(HUGE, 0.1 * sizes.max())
         if off.any() and self._can_run_off:
+            growing = off & (np.abs(point) > 2 * np.abs(start))  # A steep unit may have found its place.
+            off = growing if growing.any() else off
             limits = {index: np.copysign(np.inf, point[index]) for index in np.flatnonzero(off).tolist()}
             return Runaway(limits, point * (1 + off))
         return Optimum(probed=True) if level else None

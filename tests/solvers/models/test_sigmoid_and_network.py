@@ -68,6 +68,15 @@ def test_a_unit_that_sharpens_into_a_step_runs_away_until_decay_holds_it():
     assert "weight decay" in step.remedies[0].description
 
 
+@pytest.mark.parametrize(("steepness", "verdict"), [(100, "converged"), (np.inf, "no-optimum")])
+def test_a_long_table_soon_tells_a_step_from_a_steep_rise(steepness, verdict):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(60_000, 2)), columns=["a", "b"])
+    frame["y"] = np.tanh(steepness * (frame.a + frame.b)) + random.normal(0, 0.1, len(frame))
+    result = fit(frame, "network", "y ~ a + b", hidden=1, remedies=False)
+    assert (result.verdict, result.iterations <= 60) == (verdict, True)
+
+
 def test_relu_units_reach_an_optimum_on_their_kinks():
     xor = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "y": [0, 1, 1, 0]})
     result = fit(xor, "network", "y ~ a + b", activation="relu", decay=0.01, remedies=False)
