@@ -36,7 +36,7 @@ FEW_LEVELS = 8  # Up to so many, each may as well have the full search.
 MOST_ROWS = 1_000  # In one level. Above this, numpy and not Python takes the time.
 CELLS = 100_000  # Rows in one batch.
 TRIES = (2, 6)  # Starts for each level; and more for those whose best optimum was reached only once.
-BRIEF, ROUGH = 25, 1e-4  # The iterations and tolerance of those runs.
+BRIEF, ROUGH = 25, 1e-3  # The iterations and tolerance of those runs. The best is then polished.
 METHOD = "levenberg-marquardt"
 TANGLED = 10  # A variance that the other parameters inflate this much owes its size to them.
 CHECKS = (
@@ -142,7 +142,7 @@ def _sound(
     if not len(sound := np.flatnonzero((np.isfinite(optima.errors) & ~weak).all(axis=1))):
         return []
     starts = objective.solve_linear(origins[sound], objective.geometry.held)[:, :-1]
-    runs = map(Ends, *take(ends, sound), strict=True)
+    runs = map(Ends, ends.point[sound], *(field[sound].tolist() for field in ends[1:]), strict=True)
     return list(zip(runs, starts, inferences(problem, optima.keep(sound)), strict=True))
 
 

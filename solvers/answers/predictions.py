@@ -87,7 +87,7 @@ def predict(result: Result, frame: DataFrame) -> list[Prediction]:
 def _listed(found: Bands) -> list[Prediction]:
     fit, errors, confidence, prediction = found
     rows = zip(fit.tolist(), errors.tolist(), confidence.T.tolist(), prediction.T.tolist(), strict=True)
-    return [Prediction(_known(y), _known(error), *map(_pair, pairs)) for y, error, *pairs in rows]
+    return [Prediction(_known(y), _known(error), _pair(mean), _pair(one)) for y, error, mean, one in rows]
 
 
 def invert(result: Result, frame: DataFrame) -> list[Inverted]:

@@ -11,7 +11,7 @@ from .tokens import MAX_LENGTH, PI, Columns, Span, Token, clauses, quote, scan, 
 
 def mentions(text: str, columns: Iterable[str], *, data_only: bool = False) -> list[tuple[int, int, str]]:
     """The span of each name, and "data", "parameter" or "function"."""
-    known, tokens = Columns(columns), []
+    known, tokens = Columns(columns), list[Token]()
     for token in scan(text[:MAX_LENGTH]):
         tokens += scan(token.text, token.start + 1) if token.kind == "index" else [token]
     return [(*token.span, role) for token, role in _roles(tokens, known, data_only) if role]

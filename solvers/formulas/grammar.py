@@ -109,8 +109,8 @@ class _Parser:
     def typed(self, start: int, end: int) -> str:
         return self.text[start - self.offset : end - self.offset]
 
-    def made(self, kind: str, token: Token, start: int, *rest: Sequence[Phrase] | Sequence[Token]) -> Phrase:
-        return Phrase(kind, token, self.typed(start, self.last.end), (start, self.last.end), *rest)
+    def made(self, kind: str, token: Token, start: int, parts: list[Phrase], *operators: Token) -> Phrase:
+        return Phrase(kind, token, self.typed(start, self.last.end), (start, self.last.end), parts, operators)
 
     @within_depth()
     def whole(self) -> Phrase:
@@ -129,7 +129,7 @@ class _Parser:
                 operators.append(self.advance())
                 power = self.last.kind == "^"  # a^b^c is a^(b^c).
                 parts.append(self.phrase(rank, depth + 1) if power else self.phrase(rank + 1, depth))
-            left = self.made(_KIND[operators[0].kind], operators[0], start, parts, operators)
+            left = self.made(_KIND[operators[0].kind], operators[0], start, parts, *operators)
         return left
 
     def operand(self, depth: int) -> Phrase:
@@ -139,7 +139,7 @@ class _Parser:
         if token.kind in _PREFIXES:
             parts.append(self.phrase(_BINDING[_PREFIXES[token.kind]], depth + 1))
         elif token.kind == "name" and self.next.kind == "index":
-            parts.append(self.made("index", self.advance(), self.last.start))
+            parts.append(self.made("index", self.advance(), self.last.start, []))
         elif token.kind == "(":
             parts.append(self.phrase(0, depth))
         while token.kind == "function" and self.next.kind == ("," if parts else "("):

@@ -105,7 +105,7 @@ def one_sided(
         profile = Profile(objective, [index], optima[0], 30)
         allowed = lowest[rows] + [threshold(samplings[row]) for row in rows]
         trail = [optima[rows]]
-        for count in (0.5, 1, 2, 4):
+        for count in (1, 2, 4):
             goals = trail[0].copy()
             goals[:, index] = optima[rows, index] * np.exp(count * spreads[rows, index].clip(max=10))
             possible = (geometry.lower[index] <= goals[:, index]) & (goals[:, index] <= geometry.upper[index])

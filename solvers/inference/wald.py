@@ -73,8 +73,9 @@ def inferences(problem: Problem, optima: Optima, silent: tuple[int, ...] = ()) -
     def estimate(index: int, value: float, error: float, z: float, p: float, *ends: float) -> Estimate:
         if plain[index].note or index in silent:
             return plain[index]._replace(value=value)
-        test = (None, None) if index in untested else (z, p)
-        return Estimate(plain[index].name, value, error, *test, (ends[0], ends[1]))
+        if index in untested:
+            return Estimate(plain[index].name, value, error, interval=(ends[0], ends[1]))
+        return Estimate(plain[index].name, value, error, z, p, (ends[0], ends[1]))
 
     walds = [[estimate(index, *row) for index, row in enumerate(fit)] for fit in figures[:, :size].tolist()]
 
