@@ -8,7 +8,7 @@ statements -> clauses     as a typed model: `y ~ a[g]*x + b; b ~ z` to ordinary 
 
 from .calculus.evaluator import Evaluator
 from .clauses import Formula, Parameter, read_formula
-from .design import Design, design, levels
+from .design import Design, design, sole_category
 from .editing import groupings, mentions, regrouped, with_main, without
 from .expression import Expression, parse, quantity, where
 from .layout import Term
@@ -32,7 +32,6 @@ __all__ = [
     "design",
     "fault_of",
     "groupings",
-    "levels",
     "mentions",
     "parse",
     "quantity",
@@ -40,6 +39,7 @@ __all__ = [
     "read_equations",
     "read_formula",
     "regrouped",
+    "sole_category",
     "split",
     "where",
     "with_main",

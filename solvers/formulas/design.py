@@ -7,7 +7,7 @@ import numpy as np
 lazy from pandas import DataFrame
 
 from ..core.errors import InputError
-from ..numerics.arrays import Array, Index
+from ..numerics.arrays import Array
 from .grammar import read
 from .layout import Category, Layout, Term, is_category
 from .selection import Selection, holds_numbers
@@ -62,17 +62,10 @@ def design(
     )
 
 
-def levels(
-    formula: str, frame: DataFrame, *, also: Iterable[str] = (), exclude: Iterable[int] = ()
-) -> tuple[tuple[str, ...], Index, Selection]:
-    """The levels of the one column in `~ color`, each row's position among them, and the rows used."""
-    category, selection = sole_category(formula, frame, also, exclude)
-    return category.labels, category.codes(selection), selection
-
-
 def sole_category(
-    formula: str, frame: DataFrame, also: Iterable[str], exclude: Iterable[int]
+    formula: str, frame: DataFrame, also: Iterable[str] = (), exclude: Iterable[int] = ()
 ) -> tuple[Category, Selection]:
+    """The one column in `~ color`, and the rows used."""
     _, terms, selection = _read(formula, frame, also, exclude, response=False, numeric=False)
     if len(factors := [factor for term in terms.products for factor in term]) != 1:
         raise InputError("This model takes exactly one column, as in ~ color.", (0, len(formula)))

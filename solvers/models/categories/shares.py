@@ -16,7 +16,7 @@ from ..parts.rows import on_rows, read_weights, weight_columns
 from ..parts.shares import EvenShares
 from ..parts.ties import uniqueness
 from .levels import arranged
-lazy from ...formulas import levels
+lazy from ...formulas import sole_category
 
 
 class Multinomial(Objective):
@@ -105,9 +105,7 @@ def shares_problem(request: Request) -> Problem:
     spec = request.spec
     if request.options["ridge"]:
         raise InputError("A ridge penalty needs terms to shrink, as in color ~ x.")
-    labels, codes, selection = levels(
-        spec.formula, request.frame, also=weight_columns(request), exclude=request.exclude
-    )
-    found = arranged(labels, codes, request.options["levels"])
+    category, selection = sole_category(spec.formula, request.frame, weight_columns(request), request.exclude)
+    found = arranged(category.labels, category.codes(selection), request.options["levels"])
     model = Multinomial(spec, found.names, found.codes, selection.rows, read_weights(request, selection))
     return on_rows(selection, (), model, EvenShares, MultinomialChecks(model), MultinomialReport(model))

@@ -11,7 +11,7 @@ import pytest
 from datasets.table import labels
 from solvers import fit
 from solvers.core.errors import InputError
-from solvers.formulas import Selection, design, levels, parse, quantity, where, without
+from solvers.formulas import Selection, design, parse, quantity, sole_category, where, without
 
 
 @pytest.fixture
@@ -218,7 +218,8 @@ def test_models_without_a_response(frame):
     assert design("x + z", frame, intercept=False, response=False).names == ("x", "z")
     with pytest.raises(InputError, match="g holds categories"):
         design("~ x + g", frame, intercept=False, response=False)
-    names, codes, _ = levels("~ k", frame)
+    category, selection = sole_category("~ k", frame)
+    names, codes = category.labels, category.codes(selection)
     assert np.array(names)[codes].tolist() == frame.k.astype(str).tolist()
     assert names == ("2", "3", "10")
 
