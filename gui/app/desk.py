@@ -32,11 +32,9 @@ from ..widgets.layout import LazyTabs, tab_stops
 from ..widgets.style import apply_theme
 from ..widgets.theme import MODES
 from .manual import Manual
-lazy from ..panels.views.basins import BasinsPanel
 lazy from ..panels.views.fit import FitPanel
+lazy from ..panels.views.landscapes import BasinsPanel, ReliefPanel, SurfacePanel
 lazy from ..panels.views.progress import ProgressPanel
-lazy from ..panels.views.relief import ReliefPanel
-lazy from ..panels.views.surface import SurfacePanel
 
 SIZE = (1440, 880)
 MESSAGE_MS = 8_000

@@ -11,6 +11,7 @@ from ..plots.scene import Scene
 from ..state.jobs import Job
 from ..state.workspace import Workspace
 from ..widgets import column
+from ..widgets.controls import Act
 from .panel import Panel
 
 NOTHING = "Nothing to draw until the model runs."
@@ -50,14 +51,7 @@ class PlotPanel(Panel):
         self._requests.clear()
         self.figure.show_sheet(())
 
-    def ask[Found](
-        self,
-        kind: str,
-        request: object,
-        work: Callable[[Job], Found],
-        done: Callable[[Found], object],
-        **how: Any,
-    ) -> None:
+    def ask(self, kind: str, request: object, work: Callable[[Job], Any], done: Act, **how: Any) -> None:
         """Submit a job if the request is new. None withdraws the last one."""
         if request != self._requests.get(kind):
             self._requests[kind] = request

@@ -88,9 +88,8 @@ class ChartPlot(Plot):
         if found := self.row_at(point):
             row, layer, index = found
             action = "take it back" if _is_excluded(layer) else "exclude it"
-            return (
-                f"Row {row + 1:,} ({typeset(layer.x[index])}, {typeset(layer.y[index])}). Click to {action}."
-            )
+            x, y = typeset(layer.x[index]), typeset(layer.y[index])
+            return f"Row {row + 1:,} ({x}, {y}). Click to {action}."
         names, place = self.chart.x_names, round(point[0])
         bars = [layer for layer in self.layers if isinstance(layer, Bars)]
         heights = [typeset(height) for layer in bars for height in layer.y[np.round(layer.x) == place]]
@@ -142,9 +141,8 @@ class ChartPlot(Plot):
                 canvas.box((x - 0.48 * layer.width, x + 0.48 * layer.width), (0, y), style)
         else:
             if layer.errors is not None:
-                low, high = (
-                    canvas.pixels(self._outline(layer.x, layer.y + way * layer.errors)) for way in (-1, 1)
-                )
+                ends = (self._outline(layer.x, layer.y + way * layer.errors) for way in (-1, 1))
+                low, high = map(canvas.pixels, ends)
                 cap, gap = np.array([CAP * canvas.unit, 0]), np.full_like(low, np.nan)
                 bars = np.stack([low - cap, low + cap, gap, low, high, gap, high - cap, high + cap, gap], 1)
                 canvas.in_pixels().line(bars, Style(style.colour, 1.2, opacity=style.opacity))

@@ -32,33 +32,24 @@ def illustrate(result: Result, look: Look) -> Charts:
     if (found := solvers.curves(result, x, log_x)) is None:
         return own
     found = _named(found, result)
-    main, strip = _curve_charts(found, look.band)
     other = result.comparison.other if result.comparison and look.compared else None
-    if (
-        other
-        and found.x_label in x_columns(other)
-        and (theirs := solvers.curves(other, found.x_label, found.log_x))
-    ):
-        lines = (
-            Line(one.grid, one.fit, "the other model", "guide", one.label)
-            for one in _named(theirs, other).series
-        )
-        main = replace(main, layers=(*main.layers, *lines))
+    rivals: list[Layer] = []
+    if other and found.x_label in x_columns(other):
+        theirs = solvers.curves(other, found.x_label, found.log_x)
+        series = _named(theirs, other).series if theirs else []
+        rivals = [Line(one.grid, one.fit, "the other model", "guide", one.label) for one in series]
+    main, strip = _curve_charts(found, look.band)
     same = bool(own) and own[0].x_label == main.x_label
     if x or result.groups or solvers.MODELS[spec.model.casefold()].typed:
         kept = [replace(chart, page=chart.page or "Observed and fitted") for chart in own]
-        return (main, strip, *(chart for chart in kept if not (same and chart.page == kept[0].page)))
-    if (
-        same and own[0].y_label == main.y_label
-    ):  # A regression's chart keeps its own points, which may be binned.
-        added = (
-            layer
-            for layer in main.layers
-            if isinstance(layer, Band) or (isinstance(layer, Line) and layer.role == "guide")
-        )
-        bare = (layer for layer in own[0].layers if not isinstance(layer, Band))
-        return (replace(own[0], layers=(*bare, *added)), *own[1:])
-    return own
+        others = (chart for chart in kept if not (same and chart.page == kept[0].page))
+        return replace(main, layers=(*main.layers, *rivals)), strip, *others
+    if not same or own[0].y_label != main.y_label:
+        return own
+    # A regression's chart keeps its own points, which may be binned.
+    bands = (layer for layer in main.layers if isinstance(layer, Band))
+    bare = (layer for layer in own[0].layers if not isinstance(layer, Band))
+    return replace(own[0], layers=(*bare, *bands, *rivals)), *own[1:]
 
 
 def _named(found: Curves, result: Result) -> Curves:
@@ -80,9 +71,8 @@ def _curve_charts(found: Curves, band: str) -> tuple[Chart, Chart]:
         above.append(Points(x, one.y[::stride], group or "data", rows=rows, errors=errors, group=group))
         for number, part in enumerate(one.parts, 1):
             above.append(Line(one.grid, part, "" if group else f"part {number}", "part", group))
-        above.append(
-            Line(one.grid, np.where(np.isfinite(one.fit), one.fit, np.nan), group or "fit", group=group)
-        )
+        fit = np.where(np.isfinite(one.fit), one.fit, np.nan)
+        above.append(Line(one.grid, fit, group or "fit", group=group))
         if (edges := {"confidence": one.confidence, "prediction": one.prediction}.get(band)) is not None:
             above.append(Band(one.grid, edges[0], edges[1], BANDS[band], group=group))
         below.append(Points(x, one.residuals[::stride], rows=rows, group=group))
@@ -102,12 +92,7 @@ def dressed(charts: Charts, look: Look, rows: int | None) -> Charts:
     first, *others = charts
     layers = first.layers
     if look.points != "all" and (rows or 0) <= MOST_POINTS:  # The mean of a sample of the rows would mislead.
-        layers = tuple(
-            layer.averaged(look.points == "sem")
-            if isinstance(layer, Points) and layer.rows is not None and layer.role != "guide"
-            else layer
-            for layer in layers
-        )
+        layers = tuple(_averaged(layer, look.points == "sem") for layer in layers)
     if not all(isinstance(layer, Points | Line | Band) for layer in layers):  # Bars have no logarithm.
         look = replace(look, x_scale="auto", y_scale="auto")
     main = replace(
@@ -127,6 +112,11 @@ def dressed(charts: Charts, look: Look, rows: int | None) -> Charts:
         else chart
         for chart in others
     )
+
+
+def _averaged(layer: Layer, of_mean: bool) -> Layer:
+    fitted = isinstance(layer, Points) and layer.rows is not None and layer.role != "guide"
+    return layer.averaged(of_mean) if isinstance(layer, Points) and fitted else layer
 
 
 def finished(result: Result, look: Look) -> Charts:

@@ -69,15 +69,9 @@ def _draw_axes(canvas: Canvas, plot: Plot) -> None:
     for at, text, length in _ticks(plot.y, plot.ticks[1], height / line):
         canvas.rule(0, y := np.interp(at, plot.y.span, (height, 0)), -length * line, 0, colour)
         canvas.text(QRectF(-20 * line, y - line / 2, (20 - TICK - GAP) * line, line), text, RIGHT, colour)
-    if (
-        isinstance(scale := plot.x.scale, Logarithmic)
-        and scale.zero is not None
-        and scale.zero >= plot.x.span[0]
-    ):
-        x, half = (
-            np.interp(scale.zero + 0.25, plot.x.span, (0, width)),
-            line / 7,
-        )  # A break: zero is off the scale.
+    zero = plot.x.scale.zero if isinstance(plot.x.scale, Logarithmic) else None
+    if zero is not None and zero >= plot.x.span[0]:  # A break in the axis says that zero is off the scale.
+        x, half = np.interp(zero + 0.25, plot.x.span, (0, width)), line / 7
         canvas.box((x - half, x + half), (height - half, height + half), Style(canvas.colours.base))
         for middle in (x - half, x + half):
             canvas.rule(middle - 0.7 * half, height + 2 * half, 1.4 * half, -4 * half, colour)

@@ -65,9 +65,8 @@ class MeasurePlot(Plot):
         for other, style in zip(self.curves[1:], pinned, strict=True):
             _draw_curve(canvas, other, style)
         canvas.line([(cursor, y) for y in canvas.y], Style(muted, 1, opacity=0.5))
-        _draw_curve(
-            canvas, curve[max(np.searchsorted(curve[:, 0], cursor) - 1, 0) :], replace(own, opacity=0.25)
-        )
+        ahead = curve[max(np.searchsorted(curve[:, 0], cursor) - 1, 0) :]
+        _draw_curve(canvas, ahead, replace(own, opacity=0.25))
         _draw_curve(canvas, curve[curve[:, 0] <= cursor], own)
         height = self.y.scale.place(self.scene.run.trace.table[cursor, self.column, None])[0]
         canvas.markers((cursor, height), replace(own, size=9))

@@ -36,9 +36,8 @@ def draw_wiring(canvas: Canvas, wiring: Wiring) -> None:
     stride = int(counts[0] * line / height) + 1
     for name, y in zip(wiring.inputs[::stride], layers[0][::stride, 1], strict=True):
         canvas.text(QRectF(0, y - line / 2, left - line, line), name, RIGHT)
-    canvas.text(
-        QRectF(width - right + line, layers[-1][0, 1] - line / 2, right - line, line), wiring.output, LEFT
-    )
+    beside = QRectF(width - right + line, layers[-1][0, 1] - line / 2, right - line, line)
+    canvas.text(beside, wiring.output, LEFT)
     if wiring.biases and len(sizes) <= MOST_LABELS:
         for unit, bias in zip(np.concatenate(layers[1:]), np.concatenate(wiring.biases), strict=True):
             canvas.note(unit, f"bias {typeset(bias, 3)}", gap=size / 2 + 2)

@@ -9,19 +9,6 @@
 Points are (..., parameters) in the user's own parameters; coordinates are (..., 1 or 2) in a plane.
 """
 
-from .anatomy import derivatives
-from .framing import best_point, positive_scales, slider_range
 from .maps.grids import basins, surface
-from .narration import step_note
-from .plane import axis_plane
 
-__all__ = [
-    "axis_plane",
-    "basins",
-    "best_point",
-    "derivatives",
-    "positive_scales",
-    "slider_range",
-    "step_note",
-    "surface",
-]
+__all__ = ["basins", "surface"]

@@ -173,7 +173,7 @@ class Plane:
             elif isinstance(geometry, Sphere):
                 points = _on_sphere(geometry, list(self.axes), flat, through)
             else:
-                points = np.tile(np.asarray(through, dtype=float), (len(flat), 1))
+                points = np.full((len(flat), len(self.anchor)), through, float)
                 points[:, list(self.axes)] = flat
                 points = _on_simplex(geometry, self.axes, points) if self._tied else points
                 if self.ridge and others is None:

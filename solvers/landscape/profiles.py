@@ -27,7 +27,7 @@ class Interval:
     summary: str  # One sentence.
 
 
-def confidence_levels(result: Result) -> dict[float, float]:
+def region_levels(result: Result) -> dict[float, float]:
     """For each level, the objective on the edge of the joint region; empty if there is no inference.
 
     On a profiled plane those contours are confidence regions; with others held they are slices of them.
@@ -39,7 +39,7 @@ def confidence_levels(result: Result) -> dict[float, float]:
 
 
 @np.errstate(all="ignore")
-def likelihood_interval(result: Result, index: int) -> Interval:
+def interval(result: Result, index: int) -> Interval:
     """Of one parameter. It refits the model many times."""
     problem, best = result.run.problem, result.run.end[index]
     name, sign = problem.names[index], problem.objective.sign
@@ -66,9 +66,8 @@ def likelihood_interval(result: Result, index: int) -> Interval:
 
 def _extent(low: float, high: float) -> str:
     if np.isfinite(high - low):
-        digits = (
-            int(np.clip(3 + np.log10(max(abs(low), abs(high)) / (high - low)), 4, 15)) if high > low else 4
-        )
+        closeness = np.log10(max(abs(low), abs(high)) / (high - low)) if high > low else 0
+        digits = int(np.clip(3 + closeness, 4, 15))
         return f"is {low:.{digits}g} to {high:.{digits}g}"
     if np.isfinite(low):
         return f"starts at {low:.4g}; no upper end was found"

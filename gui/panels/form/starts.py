@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from solvers import Run, Spec
 from solvers.core.parameters import among, spread
 from solvers.core.phrases import counted
-from solvers.landscape import best_point, positive_scales, slider_range
+from solvers.landscape.framing import best_point, positive_scales, slider_range
 
 from ...state.jobs import Job
 from ...state.preparation import with_found_start

@@ -6,7 +6,9 @@ from functools import lru_cache, partial
 from PySide6.QtCore import QModelIndex, QTimer
 
 from solvers import Run
-from solvers.landscape import axis_plane, derivatives, step_note
+from solvers.landscape.anatomy import derivatives
+from solvers.landscape.narration import step_note
+from solvers.landscape.plane import axis_plane
 
 from ...state.workspace import Workspace
 from ...widgets import Grid, column, format_number

@@ -45,10 +45,8 @@ class FitPanel(PlotPanel):
         controls = row(self.back, self.pages, self.status, self.restore, reset, design, margin=4, spacing=10)
         super().__init__(workspace, "The fit", holder(controls))
         stop = button("Stop comparing", editing(lambda old: edits.comparing(old, None)), kind="link")
-        self._compared, self.levels = (
-            holder(row((self.conclusion, 1), stop, margin=6)),
-            LevelsPanel(workspace),
-        )
+        self._compared = holder(row((self.conclusion, 1), stop, margin=6))
+        self.levels = LevelsPanel(workspace)
         self.parts.addWidget(self._compared)
         self.parts.addWidget(self.levels, 1)
         for part in (self._compared, self.levels, self.back, self.pages, self.restore):
@@ -82,11 +80,8 @@ class FitPanel(PlotPanel):
 
     def show_scene(self, scene: Scene) -> None:
         """Bands belong to the answer, so they come with the last iterate."""
-        run, table, look = (
-            scene.run,
-            self.workspace.table,
-            replace(self.workspace.document.look, compared=True),
-        )
+        run, table = scene.run, self.workspace.table
+        look = replace(self.workspace.document.look, compared=True)
         point, final = run.trace.points[scene.cursor], scene.result if scene.at_end else None
         same, self._problem = run.problem is self._problem, run.problem
 
@@ -103,9 +98,8 @@ class FitPanel(PlotPanel):
                 charts = illustration.dressed(charts, look, _row_count(run.problem))
             return charts, every
 
-        self.ask(
-            "fit", (run, scene.cursor, look, id(final), id(scene.evidence)), work, self._show, queue=same
-        )
+        request = run, scene.cursor, look, id(final), id(scene.evidence)
+        self.ask("fit", request, work, self._show, queue=same)
 
     def _show(self, found: tuple[Charts, Charts]) -> None:
         charts, every = self._found = found

@@ -11,17 +11,7 @@ import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import (
-    QBrush,
-    QColor,
-    QFont,
-    QFontMetricsF,
-    QImage,
-    QPainter,
-    QPainterPath,
-    QPen,
-    QTransform,
-)
+from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QImage, QPainter, QPainterPath, QPen
 
 from solvers.numerics.arrays import Array, Mask
 
@@ -32,6 +22,7 @@ from .scales import Span
 SOLID, DASHED, DOTTED = Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine, Qt.PenStyle.DotLine
 LEFT, CENTRE, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
 SHAPES = ("o", "t1", "d", "s", "t", "p", "h")  # By pyqtgraph's names; one for each series in turn.
+Spans = tuple[Span, Span] | None
 MOST_SEGMENTS = 20_000
 WIDE_INK = 12_000  # Pixels of line that can be stroked wide within a frame. Longer lines are drawn thin,
 THIN_INK = 150_000  # and past this only a sample of their segments is.
@@ -72,9 +63,7 @@ class Clutter(NamedTuple):
 class Canvas:
     """Without `spans`, x runs right and y down from the top left corner, in pixels."""
 
-    def __init__(
-        self, painter: QPainter, size: ArrayLike, medium: Medium, spans: tuple[Span, Span] | None = None
-    ) -> None:
+    def __init__(self, painter: QPainter, size: ArrayLike, medium: Medium, spans: Spans = None) -> None:
         self.painter, self.size, self.medium = painter, np.asarray(size, float), medium
         self.colours, self.unit, self.area = medium.colours, medium.unit, QRectF(0, 0, *self.size)
         width, height = map(float, self.size)
@@ -93,7 +82,7 @@ class Canvas:
         return twin
 
     @contextmanager
-    def inset(self, place: QRectF, spans: tuple[Span, Span] | None = None) -> Iterator[Canvas]:
+    def inset(self, place: QRectF, spans: Spans = None) -> Iterator[Canvas]:
         """A fresh canvas on part of this one. Only one with spans is cut off at its edges."""
         self.painter.save()
         try:
@@ -224,9 +213,7 @@ class Canvas:
             self.painter.drawImage(0, 0, cut)
 
     @contextmanager
-    def offscreen(
-        self, size: Array, spans: tuple[Span, Span] | None = None
-    ) -> Iterator[tuple[QImage, Canvas]]:
+    def offscreen(self, size: Array, spans: Spans = None) -> Iterator[tuple[QImage, Canvas]]:
         """A clear picture that is as sharp as this one, and a canvas on it."""
         with QPainter(picture := blank(size, self.painter.device().devicePixelRatioF())) as painter:
             yield picture, Canvas(painter, size, self.medium, spans)
@@ -279,27 +266,24 @@ def _joined(tails: Array, heads: Array) -> QPainterPath:
     kept = np.ones((len(tails), 2), bool)
     kept[1:, 0] = np.abs(tails[1:] - heads[:-1]).max(axis=1) > 1e-3
     x, y = np.stack([tails, heads], axis=1)[kept].T
-    onward = np.append(np.nonzero(kept)[1][1:], 0).astype(
-        np.int32
-    )  # A point is joined to the next if that is a head.
+    onward = np.append(np.nonzero(kept)[1][1:], 0).astype(np.int32)  # Whether the next point is a head.
     return QPainterPath(pg.arrayToQPath(x, y, onward, finiteCheck=False))
 
 
 @cache
 def _marker(shape: str, size: float) -> QPainterPath:
-    return QTransform.fromScale(size, size).map(QPainterPath(Symbols[shape]))
+    return QPainterPath(pg.QtGui.QTransform.fromScale(size, size).map(Symbols[shape]))
 
 
-def _translucent(colour: str, opacity: float) -> QColor:
-    result = QColor(colour)
-    result.setAlphaF(opacity)
-    return result
+def _tint(colour: str, opacity: float) -> QColor:
+    (tint := QColor(colour)).setAlphaF(opacity)
+    return tint
 
 
 def _pen(colour: str, opacity: float, width: float, dash: Qt.PenStyle = SOLID) -> QPen:
-    return QPen(_translucent(colour, opacity), width, dash, Qt.PenCapStyle.FlatCap, Qt.PenJoinStyle.BevelJoin)
+    return QPen(_tint(colour, opacity), width, dash, Qt.PenCapStyle.FlatCap, Qt.PenJoinStyle.BevelJoin)
 
 
 def _brush(style: Style) -> QBrush:
-    colour = _translucent(style.fill or style.colour, style.opacity)
+    colour = _tint(style.fill or style.colour, style.opacity)
     return QBrush() if style.fill == "" else QBrush(colour, style.pattern)

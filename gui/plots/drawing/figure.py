@@ -51,12 +51,12 @@ class Figure(QWidget):
         self.message.say(message)
         self.view.setHidden(bool(message))
         if message:
-            self.set_caption("")
+            self.set_caption()
             self.formula.hide()
 
-    def set_caption(self, text: str, steady: bool = False) -> None:
+    def set_caption(self, *sentences: str, steady: bool = False) -> None:
         """A `steady` caption never shrinks, so that changing it at every iterate cannot shake the plot."""
-        self.caption.say(text)
+        self.caption.say(" ".join(filter(None, sentences)))
         needed = min(self.caption.heightForWidth(self.width()), self.height() // 4)
         self.caption.setMinimumHeight(max(needed, self.caption.minimumHeight()) if steady else 0)
 

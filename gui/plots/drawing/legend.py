@@ -36,11 +36,9 @@ def draw_legend(canvas: Canvas) -> None:
             if small.unit < 1.01 or not (hidden.min() and (size > LARGE * canvas.size).any()):
                 left, top = corners[hidden.argmin()]
                 small.plate(QRectF(left, top, *size), 0.82)
+                line = QRectF(left + MARGIN, top + MARGIN / 2, size[0] - 2 * MARGIN, pitch)
                 for index, key in enumerate(keys):
-                    line = QRectF(
-                        left + MARGIN, top + MARGIN / 2 + index * pitch, size[0] - 2 * MARGIN, pitch
-                    )
-                    draw_key(small, line, *key)
+                    draw_key(small, line.translated(0, index * pitch), *key)
                 break
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF
 
+from solvers.core.phrases import counted
 from solvers.landscape.maps.basin_maps import Basin, Basins
 from solvers.numerics.arrays import Array
 
@@ -65,6 +66,15 @@ class BasinsPlot(Landscape):
     basins: Basins | None = None
     effort: EffortPlot | None = None
 
+    @property
+    def shades(self) -> str:
+        """What they mean."""
+        if self.basins is None or not (counts := self.basins.iterations[self.basins.arrived]).size:
+            return ""
+        if np.ptp(counts) == 0:
+            return f"Each that arrives takes {counted(counts[0], 'iteration')}."
+        return f"Darker starts take more iterations, from {counts.min():,} to {counts.max():,}."
+
     def receive(self) -> None:
         if self.curve is not None:
             low, high = padded(self.heights(self.curve), 0.1)
@@ -85,9 +95,8 @@ class BasinsPlot(Landscape):
         rgba, outcome, corners = tints(basins, canvas.colours), basins.outcome, basins.window.corners
         if self.on_line:  # A strip of two rows along the bottom.
             rgba, outcome = np.stack([rgba, rgba]), np.stack([outcome, outcome])
-            corners = np.column_stack(
-                [corners, canvas.y[0] + np.ptp(canvas.y) * STRIP * np.array([0.25, 0.75])]
-            )
+            rows = canvas.y[0] + np.ptp(canvas.y) * STRIP * np.array([0.25, 0.75])
+            corners = np.column_stack([corners, rows])
         canvas.image(rgba, corners, smooth=False)
         for index, basin in enumerate(basins.legend):
             if basin.kind != "optimum":
@@ -115,9 +124,7 @@ class BasinsPlot(Landscape):
             for index, basin in enumerate(legend):
                 for style in styles(index, basin)[: 1 + (basin.kind != "optimum" or basin.point is not None)]:
                     draw_key(canvas, place, "", style)
-                label = basin.label.replace(" -", " −").replace(
-                    " = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"
-                )
+                label = basin.label.replace(" -", " −").replace(" = ", "\xa0=\xa0")
                 words = place.adjusted(30 * canvas.unit, 0, 0, (lines - 1) * line)
                 place.translate(0, _paragraph(canvas, words, f"{_share(basin.share)} · {label}") + 0.3 * line)
 
@@ -139,13 +146,8 @@ class EffortPlot(Plot):
     def draw_backdrop(self, canvas: Canvas) -> None:
         if (basins := self.basins) is None:
             return
-        [x], heights = (
-            basins.window.ticks(len(basins.outcome)),
-            np.where(basins.arrived, basins.iterations, canvas.y[1]),
-        )
-        tops = np.column_stack(
-            [np.add.outer(x, (x[1] - x[0]) * np.array([-0.5, 0.5])).ravel(), heights.repeat(2)]
-        )
+        edges = np.linspace(*basins.window.x, len(basins.outcome) + 1).repeat(2)[1:-1]
+        tops = np.column_stack([edges, np.where(basins.arrived, basins.iterations, canvas.y[1]).repeat(2)])
         for first, last in pairwise(np.flatnonzero(np.diff(basins.outcome, prepend=-2, append=-2))):
             if (index := basins.outcome[first]) >= 0:
                 basin, top = basins.legend[index], tops[2 * first : 2 * last]

@@ -130,12 +130,8 @@ def _draw_cycle(canvas: Canvas, plot: Landscape, style: Style) -> None:
 
 
 def _draw_ending(canvas: Canvas, plot: Landscape, style: Style) -> None:
-    colours, end, verdict, escape = (
-        canvas.colours,
-        plot.tracks[0][-1],
-        plot.scene.verdict,
-        plot.scene.run.escape,
-    )
+    colours, end = canvas.colours, plot.tracks[0][-1]
+    verdict, escape = plot.scene.verdict, plot.scene.run.escape
     if verdict and escape is not None:
         beyond = plot.place(escape)[0]
         beyond[1] = end[1] if plot.on_line else beyond[1]

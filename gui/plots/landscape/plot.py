@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from solvers.core.trace import Trace
 from solvers.landscape.plane import Plane, Window
 from solvers.numerics.arrays import Array
 
@@ -37,18 +38,21 @@ class Landscape(Plot):
     def follow(self, plane: Plane, window: Window, scene: Scene) -> None:
         self.plane, self.window, self.scene = plane, window, scene
         self.x.span, self.y.span = window.x, window.y or self.y.span
-        self.tracks: list[Array] = []  # One for each of the scene's traces.
-        for trace in scene.traces:
-            points = trace.points
-            track, heights = plane.project(points), trace.objective[: len(points)]
-            if self.on_line:
-                track = np.column_stack(
-                    [track, plane.equations.tangents(points)[0] if plane.equations else heights]
-                )
-            self.tracks.append(track)
+        self.tracks = [self._track(trace) for trace in scene.traces]
+
+    def _track(self, trace: Trace) -> Array:
+        points, equations = trace.points, self.plane.equations
+        if not self.on_line:
+            return self.plane.project(points)
+        heights = equations.tangents(points)[0] if equations else trace.objective[: len(points)]
+        return np.column_stack([self.plane.project(points), heights])
 
     def receive(self) -> None:
         """Take in what a job has just delivered, such as a new `shading`."""
+
+    def window_on(self, part: str) -> Window | None:
+        """If the view should move to show that attribute."""
+        return None
 
     def sheet(self) -> Sheet:
         """This plot, and any that go with it."""

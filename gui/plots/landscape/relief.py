@@ -11,7 +11,7 @@ from solvers.numerics.arrays import Array
 from ...widgets.theme import Colours
 from ..drawing.canvas import RIGHT, Canvas, Medium, blank
 from ..drawing.clipping import Segments, clip, drawn_in, spread
-from ..drawing.scales import LARGEST, Span, apart
+from ..drawing.scales import Span, apart
 from .paths import draw_optimum, draw_runs
 from .plot import Landscape
 from .shading import Shading, level_names
@@ -28,17 +28,13 @@ MOST_STEPS = 400
 DRAPE = 24  # Points along each step, so that it follows the ground.
 
 
+@np.errstate(all="ignore")
 def heights_of(shading: Shading, values: Array) -> Array:
     """From 0 to `HEIGHT`. Values far from the best are compressed, or one steep corner would flatten all."""
     sign = shading.plane.problem.objective.sign
-    levels = sign * shading.levels
-    knee, top = levels[max(len(levels) // 4, 1)] - levels[0], levels[max(len(levels) - 2, 1)] - levels[0]
-    with np.errstate(all="ignore"):
-        heights, ground = (
-            np.arcsinh(np.minimum(np.clip(sign * each, -LARGEST, LARGEST) - levels[0], 8 * top) / knee)
-            for each in (values, shading.values)
-        )
-    heights /= max(np.nanmax(ground, initial=0.0), 1e-300)
+    rises = sign * (shading.levels - shading.levels[0])
+    knee, top = rises[max(len(rises) // 4, 1)], min(8 * rises[max(len(rises) - 2, 1)], rises[-1])
+    heights = np.arcsinh(np.clip(sign * (values - shading.levels[0]), 0, top) / knee) / np.arcsinh(top / knee)
     return np.asarray(HEIGHT * (heights if sign > 0 else 1 - heights))
 
 
@@ -106,14 +102,10 @@ class Relief(Landscape):
     def height_at(self, x: Array, y: Array) -> Array:
         """Interpolated between the four nearest points of the ground; NaN off the floor."""
         size, inside = len(self.ground), (np.abs(x) <= 1) & (np.abs(y) <= 1)
-        (right, column), (up, row) = (
-            np.modf(np.where(inside, z + 1, 0) * (size - 1.001) / 2) for z in (x, y)
-        )
-        corner = (row * size + column).astype(np.intp)
-        low, high = (
-            self.ground.take(at) * (1 - right) + self.ground.take(at + 1) * right
-            for at in (corner, corner + size)
-        )
+        cells = np.where(inside, np.array([x, y]) + 1, 0) * (size - 1.001) / 2
+        (right, up), (column, row) = np.modf(cells)
+        corner, ground = (row * size + column).astype(np.intp), self.ground.ravel()
+        low, high = (ground[at] * (1 - right) + ground[at + 1] * right for at in (corner, corner + size))
         return np.where(inside, low + up * (high - low), np.nan)
 
     def draw_backdrop(self, canvas: Canvas) -> None:
@@ -131,15 +123,12 @@ class Relief(Landscape):
 
     def _lit_map(self, shading: Shading, colours: Colours) -> QImage:
         """The Surface tab's map, lighter where the ground faces the light."""
-        slope_y, slope_x = np.nan_to_num(
-            np.gradient(heights_of(shading, shading.values), 2 / len(self.ground))
-        )
+        heights = heights_of(shading, shading.values)
+        slope_y, slope_x = np.nan_to_num(np.gradient(heights, 2 / len(heights)))
         normals = np.stack([-slope_x, -slope_y, np.ones_like(slope_x)], axis=-1)
         lit = np.clip(normals @ LIGHT / np.linalg.norm(normals, axis=-1), 0, 1)
         lit[np.isnan(shading.values) & (_widened(self.ground, 1) > 0)] = 0.4  # The cliff round a hole.
-        glaze = np.full(
-            (*lit.shape, 4), float(colours.dark)
-        )  # White on a dark map, and black on a light one.
+        glaze = np.full((*lit.shape, 4), float(colours.dark))  # White on a dark map, black on a light one.
         glaze[..., 3] = 0.2 * (lit if colours.dark else 1 - lit)
         with QPainter(skin := blank((SKIN, SKIN), 1)) as painter:
             x, y = shading.window.corners.T
@@ -162,12 +151,9 @@ class Relief(Landscape):
         texels, wall = np.frombuffer(skin.constBits(), np.uint32), QColor(canvas.colours.line).rgb()
         pixels = np.zeros((int(fine * canvas.size[1]), len(nears)), np.uint32)
         places = (SKIN - 1) / 2 * (1 + x + 1j * (1 - y))  # On the skin, as column and row in one number.
-        ends = (
-            np.column_stack([horizons[:, [0, -1]], origin[1] + nears @ down]).clip(0, len(pixels)).astype(int)
-        )
-        for column, horizon, line, (top, edge, foot) in zip(
-            pixels.T, horizons, places, ends.tolist(), strict=True
-        ):
+        ends = np.column_stack([horizons[:, [0, -1]], origin[1] + nears @ down]).clip(0, len(pixels))
+        for column, horizon, line, stops in zip(pixels.T, horizons, places, ends, strict=True):
+            top, edge, foot = map(int, stops)  # The ground is seen as far down as its edge, and then a wall.
             seen = np.interp(np.arange(top, edge), horizon, line).view(float).astype(np.intp)
             column[top:edge], column[edge:foot] = texels[seen[::2] + SKIN * seen[1::2]], wall
         image = QImage(pixels.data, len(nears), len(pixels), skin.format()).copy()

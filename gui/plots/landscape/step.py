@@ -76,10 +76,8 @@ def draw_step(canvas: Canvas, step: Anatomy, curve: Array | None) -> None:
         if curve is None:
             return points
         x = points.reshape(-1, 1)
-        heights = (
-            step.tangents[0](x) if step.tangents else np.interp(x, curve[:, 0], curve[:, 1], np.nan, np.nan)
-        )
-        return np.column_stack([x, heights]).squeeze()
+        on_curve = np.interp(x, curve[:, 0], curve[:, 1], np.nan, np.nan)
+        return np.column_stack([x, step.tangents[0](x) if step.tangents else on_curve]).squeeze()
 
     if step.region is not None and curve is not None:
         style = canvas.key("trust region", Style(colours.of_series(3), 0, opacity=0.2))

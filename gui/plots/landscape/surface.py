@@ -10,6 +10,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF
 
 from solvers.landscape.anatomy import Anatomy
+from solvers.landscape.framing import widened
 from solvers.landscape.plane import Plane, Window
 from solvers.landscape.profiles import Interval
 from solvers.numerics.arrays import Array, Mask
@@ -53,6 +54,13 @@ class SurfacePlot(Landscape):
         if self.curve is not None:
             cutoff = self.interval.cutoff if self.interval else np.nan
             self.y.span = padded(np.append(self.heights(self.curve, math.isnan(cutoff)), cutoff), 0.15)
+
+    def window_on(self, part: str) -> Window | None:
+        if part == "interval" and self.interval is not None:
+            places = self.x.scale.place(self.interval.x)
+            return Window.around(places[np.isfinite(places), None])
+        found = self.search if part == "search" else None
+        return None if found is None else widened(self.plane, self.window, found[:, 0])
 
     def sheet(self) -> Sheet:
         """From three runs on, each gets a small map, since on one they would hide each other."""

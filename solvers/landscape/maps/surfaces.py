@@ -36,9 +36,8 @@ def objective_map(plane: Plane, window: Window, size: int, post: Post[Array] | N
     def losses(pairs: Array) -> Array:
         nonlocal due
         if post and sketch is not None and monotonic() > due:
-            post(
-                np.where(mosaic.done, objective.sign * mosaic.values, sketch).reshape(shape), mosaic.progress
-            )
+            stage = np.where(mosaic.done, objective.sign * mosaic.values, sketch)
+            post(stage.reshape(shape), mosaic.progress)
             due = monotonic() + INTERVAL
         coordinates = pairs[:, : len(shape)]
         if not plane.profiled:
@@ -52,32 +51,27 @@ def objective_map(plane: Plane, window: Window, size: int, post: Post[Array] | N
     mosaic = Mosaic(losses, x, y, chunk, convex, focus=np.append(plane.project(plane.anchor), 0.0))
     values = mosaic.fill(outright=cost <= (INSTANT if convex else OUTRIGHT)).reshape(shape)
     if plane.profiled and not objective.convex:
-        _mend_seams(plane, plane.natural(window.grid(size)), refitted, values)
+        _mend_seams(plane, window.grid(size), refitted, values)
     return objective.sign * values
 
 
 @np.errstate(all="ignore")
-def _mend_seams(plane: Plane, places: Array, points: Array, losses: Array) -> None:
+def _mend_seams(plane: Plane, grid: Array, points: Array, losses: Array) -> None:
     """A refit may end in a worse valley than its neighbour's. Spread the better one as far as it leads."""
-    objective, cells = plane.problem.objective, np.indices(losses.shape)
-    least = (
-        SEAM * np.ptp(np.quantile(losses[np.isfinite(losses)], [0, 0.9])) if np.isfinite(losses).any() else 0
-    )
-    fresh = np.isfinite(losses)
+    objective, cells = plane.problem.objective, np.arange(losses.size).reshape(losses.shape)
+    grid, points, losses = grid.reshape(losses.size, -1), points.reshape(losses.size, -1), losses.reshape(-1)
+    fresh = np.isfinite(losses)  # The points that their neighbours have yet to try.
+    least = SEAM * np.ptp(np.quantile(losses[fresh], [0, 0.9])) if fresh.any() else 0
     while fresh.any():
-        offers, best = points.copy(), losses - least
-        for axis, way in product(range(losses.ndim), (-1, 1)):
-            beside = cells.copy()
-            beside[axis] = np.clip(cells[axis] + way, 0, len(losses) - 1)
-            tried = np.nonzero(fresh[*beside])
-            borrowed = points[*beside][tried]
-            borrowed[:, list(plane.axes or ())] = places[tried]
-            values = objective.sign * objective.shown(borrowed)
-            better = tuple(index[values < best[tried]] for index in tried)
-            offers[better], best[better] = borrowed[values < best[tried]], values[values < best[tried]]
-        fresh = best < losses - least
-        points[fresh], found = plane.refit(offers[fresh])
-        losses[fresh] = np.fmin(found, best[fresh])
+        sources, fresh = fresh, np.zeros_like(fresh)
+        for axis, way in product(range(cells.ndim), (-1, 1)):
+            beside = cells.take(np.arange(len(cells)) + way, axis, mode="clip").ravel()
+            tried = np.flatnonzero(sources[beside])
+            borrowed = plane.lift(grid[tried], points[beside[tried]])
+            promising = objective.sign * objective.shown(borrowed) < losses[tried] - least
+            tried, (ends, found) = tried[promising], plane.refit(borrowed[promising])
+            mended = tried[better := found < losses[tried] - least]
+            points[mended], losses[mended], fresh[mended] = ends[better], found[better], True
 
 
 def wrong_curvature(plane: Plane, window: Window, size: int) -> Mask:
@@ -114,10 +108,8 @@ def _sketch(plane: Plane, window: Window) -> Array:
     if light is plane or not (count := np.isfinite(values).sum()):
         return values
     ranked = np.argsort(plane.problem.objective.sign * values, axis=None)
-    marks, places = (
-        ranked[np.linspace(0, 0.7 * (count - 1), MARKS).astype(int)],
-        grid.reshape(values.size, -1),
-    )
+    marks = ranked[np.linspace(0, 0.7 * (count - 1), MARKS).astype(int)]
+    places = grid.reshape(values.size, -1)
     true = plane.objective(places[marks])
     # Sampling error is mostly a tilt, so the correction has a term for each axis as well as a scale.
     heights = (values.ravel() - values.flat[marks[0]]) / np.ptp(values.flat[marks])

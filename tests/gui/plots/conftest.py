@@ -3,7 +3,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 
-from gui.panels.views import basins
+from gui.panels.views import landscapes
 from gui.plots.drawing.canvas import Canvas
 from gui.plots.drawing.figure import Figure
 
@@ -51,8 +51,7 @@ class Viewer:
 
 @pytest.fixture
 def user(new_user, monkeypatch):
-    monkeypatch.setattr(basins, "MAP_SIZE", 8)
-    monkeypatch.setattr(basins, "STRIP_SIZE", 64)
+    monkeypatch.setitem(landscapes.SIZES, "basins", (64, 8))
     return new_user(plots=True)
 
 

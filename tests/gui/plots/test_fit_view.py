@@ -33,6 +33,18 @@ def test_a_click_excludes_a_row_and_another_takes_it_back(user, viewer, doses):
     assert user.space.spec.exclude == ()
 
 
+def test_a_zoom_holds_while_the_run_plays_and_the_residuals_follow_it(user):
+    user.example("crabs")
+    figure = user.tab("Fit").figure
+    whole = figure.plots[0].x.span
+    user.qtbot.keyClick(figure.view, Qt.Key.Key_Plus)
+    user.space.playback.seek(2)
+    user.wait()
+    assert [np.ptp(plot.x.span) for plot in figure.plots] == pytest.approx([0.7 * np.ptp(whole)] * 2)
+    user.click("Reset view")
+    assert figure.plots[0].x.span == pytest.approx(whole)
+
+
 def test_the_rows_of_the_evidence_are_lit(user, viewer):
     user.example("separation")
     figure = user.tab("Fit").figure

@@ -4,9 +4,12 @@ import threading
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QApplication
 
 from datasets import EXAMPLES
+from gui.panels.views.landscapes import SIZES
 from gui.panels.views.progress import ProgressPanel
 from gui.plots.drawing.canvas import Canvas
 from gui.plots.landscape.shading import shade
@@ -15,7 +18,8 @@ from solvers import Spec
 from solvers.landscape.narration import sentence
 from solvers.landscape.plane import Window
 
-LEFT = Qt.MouseButton.LeftButton
+LEFT, NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+PLAIN, SHIFT = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ShiftModifier
 MARKS = {
     "crabs": "maximum",
     "cycle": "cycle of 2",
@@ -42,7 +46,7 @@ def holds(plot, point):
 
 @pytest.mark.parametrize("group", dict.fromkeys(example.group for example in EXAMPLES.values()))
 def test_every_example_shows_something_in_every_view(user, viewer, group, monkeypatch):
-    monkeypatch.setattr("gui.panels.views.surface.MAP_SIZE", 32)
+    monkeypatch.setitem(SIZES, "surface", (768, 32))
     for name in (name for name, example in EXAMPLES.items() if example.group == group):
         user.example(name)
         user.space.playback.skip_to_end()
@@ -62,12 +66,13 @@ def test_every_example_shows_something_in_every_view(user, viewer, group, monkey
 
 def test_the_relief_turns_and_turns_back(user, viewer):
     user.example("rosenbrock")
+    user.space.playback.skip_to_end()
     panel = user.tab("3-D")
-    panel.bar.reset.click()
+    user.click("Reset view")
     before = viewer.pixels(panel.figure)
     user.qtbot.keyClick(panel.figure.view, Qt.Key.Key_A)
     assert (viewer.pixels(panel.figure) != before).mean() > 0.05
-    panel.bar.reset.click()
+    user.click("Reset view")
     assert (viewer.pixels(panel.figure) == before).all()
 
 
@@ -90,6 +95,22 @@ def test_the_picture_is_lightest_at_the_optimum(user, viewer):
     pixels = viewer.pixels(figure).astype(int).sum(axis=2)
     near, *far = (figure.plots[0].position(np.array(point)) for point in [(0.8, 1.5), (0.8, 6), (5, 1.5)])
     assert all(pixels[near.y(), near.x()] > pixels[place.y(), place.x()] + 100 for place in far)
+
+
+@pytest.mark.parametrize(("button", "keys"), [(Qt.MouseButton.RightButton, PLAIN), (LEFT, SHIFT)])
+def test_a_pan_moves_the_map_with_the_pointer_and_leaves_the_start(user, viewer, button, keys):
+    plot = typed(user, "x^2 + y^2", start={"x": 4, "y": 2}).plot
+    before, (viewport, grip), (_, drop) = plot.spans, viewer.place(plot, 1, 1), viewer.place(plot, 3, 0.5)
+    user.qtbot.mousePress(viewport, button, keys, grip)
+    user.qtbot.wait(20)  # pyqtgraph drops a move that comes sooner.
+    move = QMouseEvent(QEvent.Type.MouseMove, drop, viewport.mapToGlobal(drop), NO_BUTTON, button, keys)
+    QApplication.sendEvent(viewport, move)
+    user.qtbot.mouseRelease(viewport, button, keys, drop)
+    user.wait()
+    assert np.subtract(plot.shading.window, before) == pytest.approx(
+        np.array([[-2, -2], [0.5, 0.5]]), abs=0.05
+    )
+    assert user.space.spec.start == {"x": 4, "y": 2}
 
 
 def test_a_click_or_a_drag_sets_the_start_and_the_frame_holds(user, viewer):
@@ -197,7 +218,8 @@ def test_hidden_tabs_do_no_work_and_catch_up_when_shown(user, monkeypatch):
     )
     user.space.edit(formula="(x-3)^2")
     user.wait()
-    assert "run" in kinds and not {"framing", "shading", "basins"} & set(kinds)
+    assert user.space.result.estimates["x"] == pytest.approx(3)
+    assert kinds and not {"framing", "shading", "basins"} & set(kinds)
     user.tab("Basins")
     assert basins.plot.basins.legend[0].point == pytest.approx([3])
 
@@ -242,12 +264,12 @@ def test_a_moving_frame_does_not_keep_the_first_surface_from_arriving(user, qtbo
         go.wait(30)
         return shade(job, plane, window, 16)
 
-    monkeypatch.setattr("gui.panels.views.surface.shade", slow)
+    monkeypatch.setattr("gui.panels.views.landscapes.shade", slow)
     panel = user.tab("Surface")
     user.space.open(Document(None, Spec("function", "x^2 + y^2", start={"x": 1, "y": 1})))
     qtbot.waitUntil(lambda: bool(asked) and user.space.result is not None)
     shown = []
-    monkeypatch.setattr(panel, "received", lambda part: shown.append(panel.plot.shading))
+    monkeypatch.setattr(panel.plot, "receive", lambda: shown.append(panel.plot.shading))
     panel.viewpoint.navigate(Window((5.0, 6.0), (5.0, 6.0)))
     qtbot.waitUntil(lambda: not user.space.jobs.redrawing)
     go.set()
