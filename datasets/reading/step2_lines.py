@@ -220,8 +220,9 @@ def with_tabs(text: str, spans: Sequence[Span]) -> str:
     phrases = re.findall(r"\S+(?: \S+)*", text)
     if len(phrases) == len(spans):
         return "\t".join(phrases)
-    if text.lstrip().startswith("#") or (len(phrases) == 1 and VALUE not in roles_of(text.split()[-1:])):
-        return " ".join(phrases)  # Prose stays whole.
+    is_prose = len(phrases) == 1 and VALUE not in roles_of([text.split()[0], text.split()[-1]])
+    if is_prose or text.lstrip().startswith("#"):
+        return " ".join(phrases)
     cells: list[list[str]] = [[] for _ in spans]
     for word in re.finditer(r"\S+", text):
         overlaps = [min(end, word.end()) - max(start, word.start()) for start, end in spans]

@@ -10,7 +10,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby, takewhile, zip_longest
+from itertools import chain, groupby, takewhile, zip_longest
+from statistics import mode
 
 from ..errors import FileError, check_shape, name_lines, quote
 from ..overrides import Reading
@@ -88,9 +89,9 @@ class Layout:
         rows = [row for row in block.sample if shape.is_wide_as(row)]
         cells = sum(len(row.filled) for row in rows)
         numeric = sum(row.roles.count(VALUE) for row in rows) / max(cells, 1)
-        first = next(line for line in self.looked_at if line.used)
-        # Any line of text would do as the name of a single column.
-        is_headed = block.header.line and (self.separator != ONE_COLUMN or block.header.line == first.number)
+        # Any line of text would do as the name of a single column, so only comments may stand above it.
+        opens = all(line.is_void for line in self.looked_at if line.number < block.header.line)
+        is_headed = block.header.line and (self.separator != ONE_COLUMN or opens)
         size = len(block.lines) * (0.1 + block.evenness) * (_HEADED if is_headed else 1)
         return size * (0.5 + numeric) * _SEPARATORS.get(self.typed_separator, 1)
 
@@ -120,9 +121,7 @@ def find_layout(text: Text, reading: Reading) -> Layout:
     """The table's place in the text, from a sample of its lines that takes in both ends of the block."""
     near = reading.line_numbers
     if (line := max(near, default=0)) > text.count:
-        raise FileError(
-            f"There is no line {line:,}: the last is {text.count:,}. Check the line numbers given."
-        )
+        raise FileError(f"There is no line {line:,}: the last is {text.count:,}. Check the lines given.")
     for _ in range(_MOST_LOOKS):
         layouts = _candidates(list(text.records(text.sample(near))), reading)
         if not (layout := max(layouts, key=lambda layout: (layout.is_likely, layout.score), default=None)):
@@ -253,27 +252,19 @@ def _find_blocks(lines: Sequence[Line], separator: str) -> list[Block]:
     return sorted((block for block in blocks if block.sample), key=lambda block: block.lines.start)
 
 
-def _paragraph(lines: Sequence[Line], i: int) -> list[Line]:
-    """The lines round that one, as far as a line without values on either side."""
-    sides = (takewhile(lambda line: VALUE in line.roles, side) for side in (lines[i::-1], lines[i + 1 :]))
-    return [line for side in sides for line in side]
-
-
-def _shape_round(seed: Line, lines: Sequence[Line]) -> Shape:
-    """Where the seed has a gap, the other lines of its width say what the column holds."""
-    columns = zip(
-        seed.roles, *(line.roles for line in lines if len(line.cells) == len(seed.cells)), strict=True
-    )
-    values = tuple(
-        i
-        for i, (role, *others) in enumerate(columns)
-        if role == VALUE or (role == GAP and others.count(VALUE) > others.count(WORD))
-    )
-    return Shape(len(seed.cells), max(seed.used, values[-1] + 1), values, seed)
+def _shape_round(lines: Sequence[Line], seed: int) -> Shape:
+    """Where the seed has a gap, the other lines of its width in its paragraph say what the column holds."""
+    typical = lines[seed]
+    sides = (takewhile(lambda line: VALUE in line.roles, side) for side in (lines[seed::-1], lines[seed:]))
+    alike = (line.roles for line in chain(*sides) if len(line.cells) == len(typical.cells))
+    leads = (roles.count(VALUE) > roles.count(WORD) for roles in zip(*alike, strict=True))
+    roles = zip(typical.roles, leads, strict=True)
+    values = tuple(i for i, (role, lead) in enumerate(roles) if role == VALUE or (role == GAP and lead))
+    return Shape(len(typical.cells), max(typical.used, values[-1] + 1), values, typical)
 
 
 def _grow(lines: Sequence[Line], seed: int, separator: str) -> Block:
-    shape = _shape_round(lines[seed], _paragraph(lines, seed))
+    shape = _shape_round(lines, seed)
     fitting = [i for i, line in enumerate(lines) if i == seed or shape.fits(line)]
     finder = HeaderFinder(shape, separator, [lines[i] for i in fitting if i >= seed][:50])
     top = bottom = fitting.index(seed)
@@ -317,19 +308,13 @@ def _parts(lines: Sequence[Line], upper: int, lower: int, finder: HeaderFinder) 
 
 def _block_of_labels(lines: Sequence[Line], separator: str) -> Block | None:
     """A table without a column of numbers: most of the file's lines, all of one width."""
-    filled = [line for line in lines if not line.is_void]
-    widths = Counter(len(line.cells) for line in filled)
-    if not widths:
+    if not (filled := [line for line in lines if not line.is_void]):
         return None
-    width, count = widths.most_common(1)[0]
+    width = mode(len(line.cells) for line in filled)
     rows = [line for line in filled if len(line.cells) == width]
-    is_even = count >= len(filled) * (1 if separator == " " else 0.6)
-    if not is_even or 2 * sum(VALUE in row.roles for row in rows) > count:
-        return None
     header = next((row for row in rows if len(row.filled) >= min(2, width)), rows[0])
+    is_even = len(rows) >= len(filled) * (1 if separator == " " else 0.6)
+    if not is_even or header is rows[-1] or 2 * sum(VALUE in row.roles for row in rows) > len(rows):
+        return None
     span = range(header.last + 1, rows[-1].last + 1)
-    return (
-        _block(Shape(width, width, (), rows[-1]), Header(header.number, header.cells), span, lines)
-        if span
-        else None
-    )
+    return _block(Shape(width, width, (), rows[-1]), Header(header.number, header.cells), span, lines)

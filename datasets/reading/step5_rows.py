@@ -209,7 +209,7 @@ class _Parser:
 
     def _inspect(self, data: bytes, lines: range, some: NDArray[Any]) -> tuple[NDArray[Any], dict[int, str]]:
         """Some of a chunk's lines, the slow way: those on which rows start, and which rows are odd."""
-        shape, separator, numbers = self.layout.block.shape, self.layout.separator, some.tolist()
+        separator, numbers = self.layout.separator, some.tolist()
         every = data.split(b"\n")
         texts = [every[number - lines.start].decode() + "\n" for number in numbers]
         spaced = (line.replace("\t", " ").strip() + "\n" for line in texts) if separator == " " else texts
@@ -217,9 +217,8 @@ class _Parser:
         try:
             for cells in reader:
                 line, parts = numbers[starts[-1]], texts[starts[-1] : reader.line_num]
-                halves = (split_line(0, part.replace('"', ""), separator) for part in parts[:2])
-                if len(parts) > 1 and all(map(shape.fits, halves)):  # One row has swallowed the next.
-                    raise _stray_quote(line)
+                if len(parts) > 1 and self._is_row(parts[0]) and self._is_row(parts[1]):
+                    raise _stray_quote(line)  # One row has swallowed the next.
                 if wording := self._oddity(line, cells, parts[0]):
                     odd[line] = wording
                 starts.append(reader.line_num)
@@ -227,15 +226,18 @@ class _Parser:
             raise _stray_quote(numbers[starts[-1]]) from error
         return some[starts[:-1]], odd
 
+    def _is_row(self, text: str) -> bool:
+        return self.layout.block.shape.fits(split_line(0, text.replace('"', ""), self.layout.separator))
+
     def _oddity(self, line: int, cells: list[str], text: str) -> str | None:
         """The wording of a notice about a row. One whose cells cannot be given to columns is refused."""
         shape = self.layout.block.shape
-        if any(map(str.strip, cells[shape.width :])):
+        if len(cells) > shape.width and "".join(cells[shape.width :]).strip():
             raise FileError(
                 f"Line {line} has {len(cells)} cells where the table has {shape.width}: {quote(text)}. Quote "
                 "any cell that contains the separator, or give --separator, --header-row or --last-line."
             )
-        if not any(map(str.strip, cells)):
+        if not "".join(cells).strip():
             return _COMMENT if re.search("[#/]", self.text.line(line)) else _BLANK
         if len(cells) < shape.used and self.layout.separator == " ":
             raise FileError(
@@ -270,7 +272,8 @@ def _join(way: Way, pieces: Sequence[Any]) -> NDArray[Any] | Texts:
         return np.concatenate(pieces)
     levels, codes = {"": 0}, []
     for piece in pieces:
-        order, found = (piece.codes, piece.categories) if way == "category" else pd.factorize(piece)
+        order = piece.codes if way == "category" else np.arange(len(piece))
+        found = piece.categories if way == "category" else np.where(pd.isna(piece), "", piece)
         places = [levels.setdefault(normalize("NFC", label.strip()), len(levels)) for label in found.tolist()]
         codes.append(np.array([*places, 0], dtype=np.int32)[order])
     return Texts(np.concatenate(codes), list(levels))

@@ -124,7 +124,7 @@ class _TextColumn:
         pieces = []
         for some in batched(self.levels, _SLICE, strict=False):
             self.tick()
-            pieces.append(gather([convert(cell) for cell in some]))
+            pieces.append(gather(list(map(convert, some))))
         return np.concatenate(pieces)
 
     def _values(self) -> NDArray[Any] | None:
@@ -199,7 +199,7 @@ class _TextColumn:
     def _numbers(self) -> NDArray[Any] | None:
         # A column that can only be read one way overrules the rest of the file.
         own = self.reading.decimal or spelling.find_decimal(self.levels[:: 1 + len(self.levels) // 5000])
-        values = self._each(partial(to_number, decimal=own or self.plan.decimal or "."))
+        values = self._each(lambda cell: to_number(cell, own or self.plan.decimal or "."))
         units = self._each(spelling.unit_of)
         unit = _main_unit(units[~np.isnan(values)])
         values[(units != unit) & (units != "")] = np.nan
@@ -263,13 +263,13 @@ class _TextColumn:
 
     def _labels(self, fault: str | None = None) -> pd.Categorical:
         missing = {""} if self.kind else MISSING_LABELS  # A declared label stays, even "NA".
-        kept = [label for label in self.levels if label not in missing]
-        places = np.array([label not in missing for label in self.levels]).nonzero()[0]
+        is_kept = ~np.fromiter(map(missing.__contains__, self.levels), bool)
+        kept, places = list(compress(self.levels, is_kept.tolist())), np.flatnonzero(is_kept)
         if len(kept) <= _MANY_LEVELS:
             order = self._order(kept)
             kept, places = [kept[i] for i in order], places[order]
             if not fault:
-                self._remark_on(kept, (label for label in self.levels if label and label in missing))
+                self._remark_on(kept, filter(None, compress(self.levels, ~is_kept)))
         codes = np.full(len(self.levels), -1, dtype=np.int32)
         codes[places] = np.arange(len(kept))
         return labels(codes[self.codes], kept, fault)

@@ -81,6 +81,7 @@ def test_lines_that_are_not_data_are_skipped_and_reported(load, text, word):
     ("text", "expected"),
     [
         ("x\n1,5\n2\n3,25\n", {"x": [1.5, 2, 3.25]}),
+        ("# Run 7\nx\n1,5\n2,5\n3,25\n", {"x": [1.5, 2.5, 3.25]}),
         ("body mass\n1.5\n2\n", {"body mass": [1.5, 2]}),
         ("city\nNew York\nSan Jose\nOslo\n", {"city": ["New York", "San Jose", "Oslo"]}),
         ("arm\nGroup 1\nGroup 2\nGroup 1\n", {"arm": ["Group 1", "Group 2", "Group 1"]}),
@@ -203,6 +204,10 @@ def test_a_paste_from_a_spreadsheet():
         (
             "      city    y\n  New York  1.5\n      Rome  5.5\n  New York  9.5\n",
             {"city": ["New York", "Rome", "New York"], "y": [1.5, 5.5, 9.5]},
+        ),
+        (
+            "   x    y   g\n 1.5  2.5   a\n-3.5 -4.5 b c\n 5.5 -6.5   a\n",
+            {"x": [1.5, -3.5, 5.5], "y": [2.5, -4.5, -6.5], "g": ["a", "b c", "a"]},
         ),
         ("# End\n# XYDATA\nT signal\nmid 0.5\nlow 6.5\n", {"T": ["mid", "low"], "signal": [0.5, 6.5]}),
         ("Gain,1\nHeat,25.0,C\nt,x,y\n1,2,5\n3,7,4\n", {"t": [1, 3], "x": [2, 7], "y": [5, 4]}),
