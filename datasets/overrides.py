@@ -68,7 +68,8 @@ class Reading:
     def overruled(self, other: Reading) -> Reading:
         """This reading, with whatever the other one sets."""
         given = {name: value for name, value in vars(other).items() if value not in (None, ())}
-        return replace(self, **given | {"types": {**self.types, **other.types}})
+        given["types"] = {**self.types, **other.types}
+        return replace(self, **given)
 
     def arguments(self) -> list[str]:
         """The flags that ask for this reading."""

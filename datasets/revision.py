@@ -1,6 +1,7 @@
 """Reading a table again, and finding its rows in the new version."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 lazy import numpy as np
@@ -17,11 +18,10 @@ _GAP = "#N/A"  # An empty cell will not do: a row of them would be skipped as bl
 
 def matches_its_file(table: Table, progress: Progress | None = None) -> bool:
     """Whether reading the file today gives this very table."""
-    try:
-        today = table.path and load_table(table.path, table.reading, progress)
-    except FileError:
-        return False
-    return today is not None and today.frame.equals(table.frame)
+    with suppress(FileError):
+        if table.path:
+            return load_table(table.path, table.reading, progress).frame.equals(table.frame)
+    return False
 
 
 def reread(table: Table, reading: Reading, progress: Progress | None = None) -> Table:

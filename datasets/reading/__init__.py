@@ -16,7 +16,7 @@ from ..errors import FileError, blaming
 from ..overrides import DETECT, Reading
 from ..replicates import stack
 from ..table import Progress, Table, unwatched
-lazy from .step1_text import Source, file_source, pasted_source
+lazy from .step1_text import Plaintext, file_source, pasted_source
 lazy from .step2_lines import ONE_COLUMN, Text
 lazy from .step3_blocks import find_layout
 lazy from .step4_plan import plan_columns
@@ -59,7 +59,7 @@ def parse_table(text: str, reading: Reading = DETECT, name: str = "Pasted data")
     return Table(frame, name, None, reading, detected)
 
 
-def read_source(source: Source, progress: Progress = unwatched) -> tuple[pd.DataFrame, Reading]:
+def read_source(source: Plaintext, progress: Progress = unwatched) -> tuple[pd.DataFrame, Reading]:
     """The table, and how it was in fact read."""
     text, reading = Text(source.data), source.reading
     layout = find_layout(text, reading)

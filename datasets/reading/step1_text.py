@@ -58,7 +58,7 @@ _OTHER_FORMATS = {
 
 
 @dataclass(frozen=True)
-class Source:
+class Plaintext:
     """Text whose lines end in a line feed, and what the file's format says about it."""
 
     data: Bytes
@@ -70,7 +70,7 @@ class Source:
     doubts_points: bool = False  # A workbook has text such as 1.250, and none that says what the point means.
 
 
-def file_source(path: Path, reading: Reading, progress: Progress) -> Source:
+def file_source(path: Path, reading: Reading, progress: Progress) -> Plaintext:
     """The kind of a file is told by its content, never by its ending."""
     if path.is_dir():
         raise FileError("This is a folder, not a table. Choose a file inside it.")
@@ -91,20 +91,20 @@ def file_source(path: Path, reading: Reading, progress: Progress) -> Source:
     return replace(source, plain_file=path) if size and source.data is data else source
 
 
-def pasted_source(text: str, reading: Reading) -> Source:
+def pasted_source(text: str, reading: Reading) -> Plaintext:
     if not text.strip():
         raise FileError("The pasted text is empty. Copy the cells, with their header, and paste again.")
     check_size(len(text), "The pasted text")
     return _from_text(text.encode(errors="replace"), replace(reading, encoding="utf-8"))
 
 
-def frame_source(frame: pd.DataFrame, reading: Reading, gap: str = "") -> Source:
+def frame_source(frame: pd.DataFrame, reading: Reading, gap: str = "") -> Plaintext:
     """Rows that are already in memory, written out so that the user's overrides can apply to them."""
     decimal = reading.decimal or "."
     text = frame.to_csv(sep="\t", decimal=decimal, na_rep=gap, index=False, lineterminator="\n")
     whole = Reading(decimal=decimal, header_row=1, first_line=2, last_line=max(text.count("\n"), 2))
     reading = replace(whole.overruled(reading), separator="\t", encoding=None, sheet=None)
-    return Source(text.encode(errors="replace"), reading)
+    return Plaintext(text.encode(errors="replace"), reading)
 
 
 def _not_a_table(what: str) -> FileError:
@@ -125,7 +125,7 @@ def _is_workbook(data: Bytes) -> bool:
     return bool({"[Content_Types].xml", "content.xml"} & set(zipfile.ZipFile(io.BytesIO(data)).namelist()))
 
 
-def _convert(data: Bytes, reading: Reading, progress: Progress) -> Source:
+def _convert(data: Bytes, reading: Reading, progress: Progress) -> Plaintext:
     if _is_workbook(data):
         return _from_workbook(bytes(data), reading, progress)
     for package, signature in _STATISTICS_PACKAGES.items():
@@ -134,7 +134,7 @@ def _convert(data: Bytes, reading: Reading, progress: Progress) -> Source:
     return _from_text(data, reading)
 
 
-def _from_text(data: Bytes, reading: Reading) -> Source:
+def _from_text(data: Bytes, reading: Reading) -> Plaintext:
     for what, signature in _OTHER_FORMATS.items():
         if re.match(signature, bytes(data[:10_000]).removeprefix(BOM_UTF8)):
             raise _not_a_table(what)
@@ -157,7 +157,7 @@ def _from_text(data: Bytes, reading: Reading) -> Source:
         )
     if re.search(rb"\r[^\n]", start):  # As Excel for Mac ends its lines.
         data = re.sub(rb"\r{1,9}\n|\r", b"\n", data)
-    return Source(data, replace(reading, encoding=encoding or "utf-8", sheet=None))
+    return Plaintext(data, replace(reading, encoding=encoding or "utf-8", sheet=None))
 
 
 def _as_utf8(text: str) -> bytes:
@@ -165,7 +165,7 @@ def _as_utf8(text: str) -> bytes:
     return text.replace("\ufeff", "").encode(errors="replace")
 
 
-def _from_zip(archive: zipfile.ZipFile, reading: Reading, progress: Progress) -> Source:
+def _from_zip(archive: zipfile.ZipFile, reading: Reading, progress: Progress) -> Plaintext:
     """The files are chosen like sheets. The data are in the largest that is no note or licence."""
     members = (member for member in archive.infolist() if "__MACOSX" not in member.filename)
     if not (sizes := {member.filename: member.file_size for member in members if member.file_size}):
@@ -190,7 +190,7 @@ def _sheet_named(wanted: str, sheets: Sequence[str]) -> str:
     raise FileError(f"There is no sheet {quote(str(wanted))}. Choose from {', '.join(map(quote, sheets))}.")
 
 
-def _from_workbook(data: bytes, reading: Reading, progress: Progress) -> Source:
+def _from_workbook(data: bytes, reading: Reading, progress: Progress) -> Plaintext:
     size = len(data)
     if data.startswith(_ZIP):
         size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
@@ -223,10 +223,10 @@ def _from_workbook(data: bytes, reading: Reading, progress: Progress) -> Source:
         notices.append(f"Read sheet {quote(sheet)}, one of {len(sheets)}; --sheet chooses another.")
     doubts_points = found["thousands"] and find_decimal(found["typed"]) is None
     reading = replace(reading, separator="\t", encoding=None, sheet=sheet)
-    return Source(text, reading, sheets, tuple(notices), doubts_points=doubts_points)
+    return Plaintext(text, reading, sheets, tuple(notices), doubts_points=doubts_points)
 
 
-def _from_statistics_package(file: io.BytesIO, package: str, reading: Reading) -> Source:
+def _from_statistics_package(file: io.BytesIO, package: str, reading: Reading) -> Plaintext:
     """Such a file declares its names, its types and the order of its levels."""
     frame: Any
     try:

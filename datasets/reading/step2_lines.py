@@ -225,6 +225,6 @@ def with_tabs(text: str, spans: Sequence[Span]) -> str:
         return " ".join(phrases)
     cells: list[list[str]] = [[] for _ in spans]
     for word in re.finditer(r"\S+", text):
-        overlaps = [min(end, word.end()) - max(start, word.start()) for start, end in spans]
-        cells[overlaps.index(max(overlaps))].append(word.group())
+        overlaps = [(min(b, word.end()) - max(a, word.start()), i) for i, (a, b) in enumerate(spans)]
+        cells[max(overlaps)[1]].append(word.group())  # A tie goes to the right, as consoles align.
     return "\t".join(map(" ".join, cells))

@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 from ..errors import FileError, quote
 from .cells import ISO_DATE, MISSING_LABELS, find_decimal, is_missing, is_number
-from .step1_text import Source
+from .step1_text import Plaintext
 from .step3_blocks import Layout
 
 Way = Literal["number", "date", "category", "object"]
@@ -23,7 +23,7 @@ _CALENDAR = re.compile(rf"(?:.*[ _.])?(?:{_PERIODS})s?", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Plan:
-    source: Source
+    source: Plaintext
     types: dict[str, str]  # Those that the user gave.
     decimal: str | None  # None if no cell settles it.
     doubts_points: bool  # Whether 1.250 is as likely to be 1250.
@@ -32,7 +32,7 @@ class Plan:
     codes: dict[str, str | None] = field(default_factory=dict)  # A cell that is more than its number.
 
 
-def plan_columns(layout: Layout, source: Source) -> Plan:
+def plan_columns(layout: Layout, source: Plaintext) -> Plan:
     names, notices = _unique_names(layout.names)
     rows, values, reading = layout.block.sample, layout.block.shape.values, source.reading
     samples = [[row.cells[i] for row in rows if i < len(row.cells)] for i in range(len(names))]

@@ -15,7 +15,7 @@ from ..numerics.arrays import Array
 from ..result import Result
 from .code import Code, comment, identifiers
 from .starts import arrives, working_route
-from .tables import Source, Table
+from .tables import Data, Source
 
 _R_FUNCTIONS = {  # Those that base R lacks.
     "erf": "function(u) sign(u) * pchisq(2 * u^2, 1)",
@@ -60,9 +60,8 @@ class Script(Code):
         return {name: value for name, value, is_free in entries if is_free == free}
 
     def refuse(self, what: str) -> InputError:
-        return InputError(
-            f"No {self.either('R', 'Python')} script exists for {what}. Copy the command instead."
-        )
+        language = self.either("R", "Python")
+        return InputError(f"No {language} script exists for {what}. Copy the command instead.")
 
     def refuse_limits(self) -> None:
         if self.spec.fix or self.spec.bound:
@@ -78,8 +77,8 @@ class Script(Code):
 
     def load(self, selection: Selection, parameters: Iterable[str] = ()) -> None:
         self.variables = identifiers([*selection.columns, *parameters])
-        self.table = Table(selection, self.variables, self.exclude)
-        self.table.write(self, self.path)
+        self.data = Data(selection, self.variables, self.exclude)
+        self.data.write(self, self.path)
 
     def column(self, name: str) -> str:
         return self.either(f"data${self.variables[name]}", f"data[{self.text(name)}]")
@@ -98,10 +97,10 @@ class Script(Code):
         """Writes a level as the script's data hold it: as text, or as a number."""
         for column, level in (node.operands, node.operands[::-1]) if node.kind == "compare" else ():
             if column.kind == "column" and level.kind in ("text", "number"):
-                if column.name in self.table.levels:
+                if column.name in self.data.levels:
                     stored = replace(level, kind="text", name=level.name or self.number(level.value))
                 elif level.kind == "text":
-                    code = self.table.selection.code(column.name, level.name)
+                    code = self.data.selection.code(column.name, level.name)
                     stored = Node("number", level.span, value=code)
                 else:
                     break
@@ -111,7 +110,7 @@ class Script(Code):
     @property
     def rows(self) -> str:
         """Code for the number of rows."""
-        return self.either("nrow(data)", f"len({self.column(next(iter(self.table.values)))})")
+        return self.either("nrow(data)", f"len({self.column(next(iter(self.data.values)))})")
 
     def weighting(self, *, bare: bool = False) -> str:
         """Code for the weights; empty if there are none."""
@@ -147,9 +146,8 @@ class Script(Code):
         if self.in_r and not set(values) <= set(self.variables):
             self.assign("start", self.vector(values.values()))
         else:
-            self.assign(
-                "start", self.named({self.variables[x] if self.in_r else x: values[x] for x in values})
-            )
+            items = {self.variables[x] if self.in_r else x: values[x] for x in values}
+            self.assign("start", self.named(items))
         if self.bounded:
             self.define_bounds()
 

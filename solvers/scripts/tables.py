@@ -28,7 +28,7 @@ class Source:
     path: Path | None = None  # A script reads it, if a check finds it a plain CSV of the frame.
 
 
-class Table:
+class Data:
     """R gets a data frame with the columns under their `variables`, and Python a dict of arrays."""
 
     def __init__(self, selection: Selection, variables: Mapping[str, str], exclude: Sequence[int]) -> None:

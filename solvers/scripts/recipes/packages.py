@@ -48,7 +48,7 @@ def categories(script: Script) -> None:
     [response] = model.design.response.factors
     category = Category.of(response, model.design.selection)
     merged = {label: name for name, labels in zip(names, members, strict=True) for label in labels}
-    if response.column in script.table.levels:
+    if response.column in script.data.levels:
         values = script.texts(merged)
     else:
         values = script.numbers(category.values[[*map(category.labels.index, merged)]])

@@ -98,7 +98,7 @@ class Terms:
 
     def _r_factor(self, factor: Factor) -> str:
         code = self.script.code(factor.expression.tree, bare=True)
-        if factor in self.layout.categories and factor.column not in self.script.table.levels:
+        if factor in self.layout.categories and factor.column not in self.script.data.levels:
             return f"factor({code})"
         return code if factor.expression.tree.kind in ("column", "call") else f"I({code})"
 
@@ -107,7 +107,7 @@ def indicators(script: Script, category: Category) -> list[str]:
     """Code for 1 in the rows at each level and 0 in the others, the baseline first."""
     tree = category.key.tree
     code = script.code(tree, bracket=True)
-    if tree.kind == "column" and tree.name in script.table.levels:
+    if tree.kind == "column" and tree.name in script.data.levels:
         levels = list(map(script.text, category.labels))
     elif tree.kind == "column" or category.logical:
         levels = list(map(script.number, category.values))
