@@ -141,7 +141,7 @@ class Cone:
         basis = axes[:, columns] @ basis
         limits = np.vstack([basis[np.isfinite(geometry.lower)], -basis[np.isfinite(geometry.upper)]])
         rising, level = np.vstack([(rows * ways[:, None])[ways != 0], _unit(limits)]), rows[ways == 0]
-        options = {"primal_feasibility_tolerance": ROUNDING}
+        options: Any = {"primal_feasibility_tolerance": ROUNDING}
         constraints = -rising, np.zeros(len(rising)), level, np.zeros(len(level))
         best = linprog(-_unit(pull @ basis), *constraints, bounds=(-1, 1), options=options).x
         return None if best is None or not best.any() else np.asarray(basis @ best)

@@ -50,7 +50,7 @@ class Layer(NamedTuple):
         return points[..., self.span].reshape(*points.shape[:-1], self.units, self.width)
 
     def places(self, unit: int) -> Index:
-        return self.span.start + unit * self.width + np.arange(self.width)
+        return np.arange(self.span.start + unit * self.width, self.span.start + (unit + 1) * self.width)
 
 
 class Pass(NamedTuple):
