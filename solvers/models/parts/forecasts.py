@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+lazy import pandas as pd
 
 from ...core.charts import Band, Chart, Layer, Line, Points, shown_rows
 from ...core.errors import InputError
@@ -153,22 +154,23 @@ def effects(forecast: Forecast) -> Iterator[Effect]:
     """They take some milliseconds each, so keep them."""
     selection, shown = forecast.selection, shown_rows(len(forecast.observed))
     coded = {name: selection.coded(name)[shown] for name in forecast.columns}
-    typical = {}
-    for name, values in coded.items():
-        _, first, counts = np.unique(values, return_index=True, return_counts=True)
-        place = first[counts.argmax()] if name in forecast.categories else values.argsort()[len(values) // 2]
-        typical[name] = forecast.table(shown[[place]])[name].iloc[0]
+    places = [_typical(values, name in forecast.categories) for name, values in coded.items()]
+    typical = dict(zip(coded, np.diagonal(forecast.table(shown[places]).astype(object)), strict=True))
     for name in forecast.columns[:MOST_EFFECTS]:
         if name in forecast.categories or len(np.unique(coded[name])) == 2:
             levels, codes = selection.levels(name)
-            first = np.unique(codes, return_index=True)[1][:MOST_LEVELS]
-            x, levels, rows = np.arange(len(first), dtype=float), levels[:MOST_LEVELS], forecast.table(first)
+            cells = forecast.table(np.unique(codes, return_index=True)[1][:MOST_LEVELS])[name]
+            x, levels = np.arange(len(cells), dtype=float), levels[:MOST_LEVELS]
         else:
             x, levels = np.linspace(coded[name].min(), coded[name].max(), GRID), ()
-            rows = forecast.table(np.zeros(GRID, np.intp), {name: x})
-        for other in set(typical) - {name}:
-            rows[other] = typical[other]
+            cells = forecast.cells(name, x)
         with suppress(InputError):  # A term may be undefined between the values that the column has.
-            kept, outputs = forecast.on(rows)
+            kept, outputs = forecast.on(pd.DataFrame(typical | {name: cells}))
             if len(kept) == len(x):
                 yield Effect(name, x, levels, outputs)
+
+
+def _typical(values: Array, category: bool) -> np.intp:
+    """The position of the commonest level, or of the median."""
+    _, first, counts = np.unique(values, return_index=True, return_counts=True)
+    return np.intp(first[counts.argmax()] if category else values.argsort()[len(values) // 2])
