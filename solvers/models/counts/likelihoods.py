@@ -145,4 +145,4 @@ def _mixed(inner: Array, odds: Array, zero: Mask) -> Array:
 
 def _stirling(x: Array, order: int) -> Array:
     """log gamma(x) less Stirling's formula, or that derivative of it."""
-    return kernel("stirling" + "'0" * order)(x)
+    return np.asarray(kernel("stirling" + "'0" * order)(x))
