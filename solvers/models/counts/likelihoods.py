@@ -138,9 +138,9 @@ def _capped(eta: Array, zero: Mask) -> Array:
 def _mixed(inner: Array, odds: Array, zero: Mask) -> Array:
     """The loss, from that of each row as a count and the log odds that it is an extra zero instead."""
     shared = np.log1p(np.exp(-np.abs(odds)))
-    as_count, as_extra = shared + np.maximum(odds, 0) + inner, shared + np.maximum(-odds, 0)
-    either = np.minimum(as_count, as_extra) - np.log1p(np.exp(-np.abs(as_count - as_extra)))
-    return np.where(zero, either, as_count)
+    loss: Array = shared + np.maximum(odds, 0) + inner
+    loss[:, zero] = -np.logaddexp(-loss[:, zero], np.minimum(odds[:, zero], 0) - shared[:, zero])
+    return loss
 
 
 def _stirling(x: Array, order: int) -> Array:
