@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from ..core.errors import InputError, near_miss
 from .grammar import Phrase, unexpected, within_depth
-from .tokens import PI, Columns, Span, Token, scan
+from .tokens import PI, Columns, Span, Token, quote, scan
 
 FUNCTIONS = (
     "abs", "acos", "asin", "atan", "cos", "cosh", "dnorm", "erf", "erfc", "exp", "expm1", "lgamma", "log",
@@ -212,6 +212,8 @@ def _function(token: Token, columns: Columns, data_only: bool) -> str:
     advice = f"The functions are {', '.join(FUNCTIONS)}."
     if name in _INSTEAD:
         advice = _INSTEAD[name]
+    elif token.text not in columns.names and (longer := columns.beginning(token.text)):
+        advice = f"If you meant the column, write {quote(longer)}."
     elif guess := near_miss(name.rpartition(".")[2], [*FUNCTIONS, *_ALIASES]):
         advice = f"Did you mean {guess}?"
     elif not data_only or token.text in columns.names:

@@ -230,6 +230,7 @@ def test_models_without_a_response(frame):
         ("y ~ zz", "no column named 'zz'"),
         ("y ~ my", "`my x`"),
         ("y ~ my x", "`my x`"),
+        ("y ~ my (x)", "`my x`"),
         ("x + z", "response"),
         ("y ~ (x + z)^40", "limit"),
         ("y ~ log(k - 2)", r"log\(k - 2\) is not finite in row \d+"),
