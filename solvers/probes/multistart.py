@@ -124,8 +124,14 @@ def _run(
     )
     origins = points if origins is None else origins[: len(points)]
     found = Found(ends.point, ends.value, ends.error, ends.status, origins, np.zeros(len(points)))
-    found = take(found, np.isfinite(found.value))
-    return _ranked(found._replace(handicap=starts.handicap(found.point)) if len(found.value) else found)
+    if not len((found := take(found, np.isfinite(found.value))).value):
+        return found
+    if (
+        objective is starts.searched is not starts.objective
+    ):  # The easier equivalent does not bound its error.
+        points = starts.objective.solve_linear(found.point, ~starts.free)
+        found = found._replace(error=starts.objective.error(points, found.value))
+    return _ranked(found._replace(handicap=starts.handicap(found.point)))
 
 
 class _Race:
@@ -144,11 +150,11 @@ class _Race:
         self.best = values.min(initial=self.best, where=iteration.status == Status.SETTLED)
         alike = MATTERS * abs(self.best)
         with np.errstate(all="ignore"):
-            hopeless = values - PACE * (earlier[rows] - values) > self.best + alike
-            if (
-                iteration.trials > 2 * BRIEF
-            ):  # It may be crawling towards a limit, which profiles follow faster.
-                hopeless |= earlier[rows] - values <= MATTERS / REAL * np.abs(values)
+            hoped = values - PACE * (earlier[rows] - values)
+            hopeless = hoped > self.best + alike
+            if turn > BRIEF:  # It may be crawling towards a limit, which profiles follow faster.
+                lead = min(self.best, np.fmin.reduce(values))
+                hopeless |= hoped > lead - MATTERS * abs(lead)
         earlier[rows] = values
         if np.count_nonzero(np.abs(ends.value - self.best) <= alike) >= AGREEMENT:
             self.deadline = min(self.deadline, 2 * turn)
