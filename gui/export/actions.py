@@ -18,7 +18,7 @@ lazy from .figure import png, svg
 lazy from .figure_dialog import FigureDialog
 lazy from .report import report
 
-DRAWING = ("framing", "shading", "curvature", "basins", "fit")  # The jobs that a frame waits for.
+DRAWING = ("framing", "shading", "outline", "curvature", "basins", "fit")  # The jobs that a frame waits for.
 
 
 class Exports:

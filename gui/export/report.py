@@ -170,6 +170,7 @@ def _pictures(result: Result, look: Look) -> Iterator[Markup]:
         window, size = advice.window(plane := advice.plane(advice.axes)), plane.resolution(MAP_SIZE)
         plot, values = SurfacePlot(plane, window, scene), objective_map(plane, window, size)
         plot.shading = Shading(plane, window, values, plane.allowed(window.grid(size)))
+        plot.outline = plane.outline(window)
         plot.receive()
         caption = f"The run on the {problem.objective.name}. {plane.caption}"
         yield _picture(caption, [[plot]], 500)

@@ -79,6 +79,7 @@ class LandscapePanel[Kind: Landscape](PlotPanel):
             self.plot = self._kind(plane, window, scene)
         plot, moved = self.plot, (self.plot.plane, self.plot.window) != (plane, window)
         plot.follow(plane, window, scene)
+        self.supply("outline", (plane, window), lambda job: plane.outline(window))
         self.figure.say(self.show_plot(plot) or "")
         self.figure.show_sheet(plot.sheet(), changed=moved)
 

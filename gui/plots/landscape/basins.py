@@ -1,7 +1,6 @@
 """Where a method ends from each start: a map, or for one parameter a strip and the iterations it took."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
@@ -9,7 +8,7 @@ from PySide6.QtGui import QFontMetricsF
 
 from solvers.core.phrases import counted
 from solvers.landscape.maps.basin_maps import Basin, Basins
-from solvers.numerics.arrays import Array
+from solvers.numerics.arrays import Array, Index
 
 from ...widgets.theme import Colours
 from ..drawing.canvas import LEFT, SHAPES, Canvas, Style, channels
@@ -47,8 +46,7 @@ def styles(index: int, basin: Basin) -> tuple[Style, Style]:
 
 def tints(basins: Basins, colours: Colours) -> Array:
     """Channels for each start: its basin's colour, darker the longer the way to an optimum."""
-    table = [channels(styles(*entry)[0].colour) for entry in enumerate(basins.legend)]
-    rgba: Array = np.array([*table, np.zeros(4)])[basins.outcome]
+    rgba = _palette(basins).take(basins.outcome, axis=0)
     if (arrived := basins.arrived).any():
         effort = np.log1p(basins.iterations[arrived])
         low, high = np.quantile(effort, [0.01, 0.99])
@@ -97,10 +95,7 @@ class BasinsPlot(Landscape):
             rgba, outcome = np.stack([rgba, rgba]), np.stack([outcome, outcome])
             rows = canvas.y[0] + np.ptp(canvas.y) * STRIP * np.array([0.25, 0.75])
             corners = np.column_stack([corners, rows])
-        canvas.image(rgba, corners, smooth=False)
-        for index, basin in enumerate(basins.legend):
-            if basin.kind != "optimum":
-                canvas.region(outcome == index, corners, styles(index, basin)[1])
+        _draw_outcomes(canvas, basins, rgba, outcome, corners)
         self.draw_boundary(canvas)
 
     def draw(self, canvas: Canvas) -> None:
@@ -146,16 +141,27 @@ class EffortPlot(Plot):
     def draw_backdrop(self, canvas: Canvas) -> None:
         if (basins := self.basins) is None:
             return
-        edges = np.linspace(*basins.window.x, len(basins.outcome) + 1).repeat(2)[1:-1]
-        tops = np.column_stack([edges, np.where(basins.arrived, basins.iterations, canvas.y[1]).repeat(2)])
-        for first, last in pairwise(np.flatnonzero(np.diff(basins.outcome, prepend=-2, append=-2))):
-            if (index := basins.outcome[first]) >= 0:
-                basin, top = basins.legend[index], tops[2 * first : 2 * last]
-                for style in styles(index, basin)[: 1 + (basin.kind != "optimum")]:
-                    canvas.polygon([(top[0, 0], 0), *top, (top[-1, 0], 0)], style)
+        levels = np.linspace(*canvas.y, int(canvas.size[1]) + 2)[:, None]
+        outcome = np.where(basins.arrived & (levels > basins.iterations), -1, basins.outcome)
+        corners = np.column_stack([basins.window.corners, canvas.y])
+        _draw_outcomes(canvas, basins, _palette(basins).take(outcome, axis=0), outcome, corners)
 
     def describe(self, point: Array) -> str:
         return _fate(self.basins, point) if self.basins else ""
+
+
+def _palette(basins: Basins) -> Array:
+    """Channels for each outcome; the last, for -1, is clear."""
+    return np.array(
+        [*(channels(styles(*entry)[0].colour) for entry in enumerate(basins.legend)), np.zeros(4)]
+    )
+
+
+def _draw_outcomes(canvas: Canvas, basins: Basins, rgba: Array, outcome: Index, corners: Array) -> None:
+    canvas.image(rgba, corners, smooth=False)
+    for index, basin in enumerate(basins.legend):
+        if basin.kind != "optimum":
+            canvas.region(outcome == index, corners, styles(index, basin)[1])
 
 
 def _fate(basins: Basins, point: Array) -> str:

@@ -19,6 +19,7 @@ class Landscape(Plot):
 
     picking = True
     shading: Shading | None = None
+    outline: tuple[Array, ...] = ()  # The edge of what the bounds and constraints allow.
 
     def __init__(self, plane: Plane, window: Window, scene: Scene) -> None:
         self.on_line = window.y is None
@@ -80,9 +81,8 @@ class Landscape(Plot):
         return np.append(heights, [0.0] if self.plane.equations else [])
 
     def draw_boundary(self, canvas: Canvas) -> None:
-        """The edge of what the bounds and constraints allow."""
-        style, outline = Style(canvas.colours.text, 1.6, halo=True), self.plane.outline(self.window)
-        edges = ([(edge.flat[0], y) for y in canvas.y] if self.on_line else edge for edge in outline)
+        style = Style(canvas.colours.text, 1.6, halo=True)
+        edges = ([(edge.flat[0], y) for y in canvas.y] if self.on_line else edge for edge in self.outline)
         if sum(len(canvas.line(edge, style).tails) for edge in edges):
             canvas.key("boundary", style)
 
