@@ -95,7 +95,7 @@ def _lay_out_column(plots: Sequence[Plot], span: Span, bottom: float, metrics: Q
 
 def _ticks_up(plot: Plot, lines: float) -> Ticks:
     lines, span = max(lines, 2.0), plot.y.span
-    ticks = plot.y.scale.ticks(span, min(lines, max(lines / 2, 4))) if plot.ruled else []
+    ticks = plot.y.scale.ticks(span, min(lines, 3.5 + lines / 3.5)) if plot.ruled else []
     return apart(ticks, 0.85 * np.ptp(span) / lines)
 
 
@@ -107,5 +107,5 @@ def _ticks_across(plot: Plot, metrics: QFontMetricsF) -> Ticks:
         ticks = [(at, metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room)) for at, text in ticks]
     else:
         widest = max((metrics.horizontalAdvance(text) for _, text in scale.ticks(span, 8)), default=0)
-        ticks = scale.ticks(span, max(width / max(widest + 0.7 * line, min(3.6 * line, width / 6)), 2))
+        ticks = scale.ticks(span, max(width / max(widest + line / 2, min(3.6 * line, width / 8)), 2))
     return [(at, text * plot.numbered) for at, text in ticks]

@@ -124,19 +124,20 @@ class Pane(pg.ViewBox):  # type: ignore[misc]
         self.setMouseEnabled(plot.x.free, plot.y.free)
         self.setRange(xRange=plot.x.span, yRange=plot.y.span)
         if self._look != (look := (box, plot.edge, plot.picking, colour, font)):
-            self._look, below, beside = look, 1.5 * QFontMetricsF(font).height(), box.left() - plot.edge
+            self._look, line = look, QFontMetricsF(font).height()
+            # An axis leaves out any number that it has no room for, so each gets some to spare.
+            below, beside = 2 * line, box.left() - plot.edge + line
             self.setGeometry(box)
             self.setCursor(Qt.CursorShape.CrossCursor if plot.picking else Qt.CursorShape.ArrowCursor)
-            for axis in self.axes:
+            for axis, offset in ((bottom, 0), (left, 3)):
                 axis.setPen(colour)
                 axis.setTextPen(colour)
-                axis.setStyle(tickFont=font, **AXIS_STYLE)
+                axis.setStyle(tickFont=font, tickTextOffset=offset, **AXIS_STYLE)
                 axis.setVisible(plot.ruled and bool(plot.edge))
-            bottom.setStyle(tickTextOffset=0)
             bottom.setHeight(below)
             left.setWidth(beside)
             bottom.setGeometry(box.left(), box.bottom(), box.width(), below)
-            left.setGeometry(plot.edge, box.top(), beside, box.height())
+            left.setGeometry(box.left() - beside, box.top(), beside, box.height())
         if self._ticks != plot.ticks:
             self._ticks = plot.ticks
             for axis, ticks in zip(self.axes, plot.ticks, strict=True):

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QFileDialog
 import solvers
 from datasets import Table
 from gui.export.report import report
+from gui.panels.views.progress import ProgressPanel
 from gui.state.document import Document
 
 AWKWARD = "dose <LOD & <b>more"
@@ -49,6 +50,17 @@ def test_an_svg_does_not_clip_away_a_lower_plot(user, tmp_path):
     drawing = ElementTree.parse(export(user, "Plot as SVG…", tmp_path / "fit.svg"))
     corners = [path.get("d").split()[0] for path in drawing.findall(".//{*}clipPath/{*}path")]
     assert max(float(corner.split(",")[1]) for corner in corners) >= lower.box.top() > 0
+
+
+def test_every_tick_of_the_progress_plots_has_its_number(user, tmp_path):
+    user.example("crabs")
+    user.space.edit(start={"Intercept": -1.22, "weight": 0.646})
+    user.wait()
+    drawing = ElementTree.parse(export(user, "Progress Plots as SVG…", tmp_path / "progress.svg"))
+    numbers = [
+        text for plot in user.window.findChild(ProgressPanel).figure.plots for _, text in plot.ticks[1]
+    ]
+    assert "−500" in numbers and set(numbers) <= {text.text.strip() for text in drawing.findall(".//{*}text")}
 
 
 def test_an_animation_has_a_frame_for_each_iterate(user, tmp_path):
