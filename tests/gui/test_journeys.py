@@ -89,7 +89,7 @@ def test_a_lecture_goes_by_keyboard(new_user, qtbot):
     assert window.views.width() > narrow + 200 and not window.model.isVisible()
     user.space.playback.skip_to_end()
     keys = user.tab("Surface").plot.scene.keys(user.space.theme.colours)
-    assert keys[0].text == f"Newton-Raphson: {user.space.result.iterations} steps" and len(keys) > 3
+    assert keys[0][0] == f"Newton-Raphson: {user.space.result.iterations} steps" and len(keys) > 3
     user.example("crabs")  # With no question about saving the comparison.
     assert user.space.spec.model == "poisson"
     user.command("Edit the Formula")

@@ -28,7 +28,6 @@ EMPTY = "No table is open. Choose File ▸ Open, drop a file on this window, or 
 class DataPanel(Panel):
     def __init__(self, workspace: Workspace, files: Files) -> None:
         super().__init__(workspace)
-        self._workspace = workspace
         self._table: Table | None = None
         self._lit: Index = np.empty(0, int)  # Sorted.
         self._filtered = False
@@ -36,17 +35,12 @@ class DataPanel(Panel):
         self.size_line, self.notices = Elided(), Text(tone="warning")
         self.form = ReadingForm()
         self.how = Fold("How it was read", column(self.form))
-        self.only_lit = checkbox()
-        self.exclude = button(
-            "Exclude", lambda: self._exclude(True), "Leave the selected rows out of the fit."
-        )
+        self.only_lit = checkbox(act=lambda checked: self.refresh())
+        self.exclude = button("Exclude", lambda: self._exclude(True), "Leave the selected rows out.")
         self.include = button("Include", lambda: self._exclude(False), "Take the selected rows back.")
         self.reload = button("Reload", lambda: files.reread(), "Read the file again, and keep the model.")
-        self.show_reading = button(
-            "Show the reading…",
-            lambda: self._show_reading(files),
-            "See which lines were read, and correct that.",
-        )
+        tip = "See which lines were read, and correct that."
+        self.show_reading = button("Show the reading…", lambda: self._show_reading(files), tip)
         self.grid = Grid("Data")
         enable_copying(workspace, self.grid, self._values)
         self.grid.verticalHeader().show()
@@ -61,13 +55,12 @@ class DataPanel(Panel):
         self.setLayout(column(top, self.how, self.notices, self.grid, margin=6, spacing=3))
         workspace.table_changed.connect(self.refresh)  # Even out of sight, to let go of the old table.
         self.form.changed.connect(files.reread)
-        self.only_lit.clicked.connect(self.refresh)
         self.grid.selectionModel().selectionChanged.connect(self._enable)
         self.grid.activated.connect(lambda index: workspace.toggle_row(self._row(index.row())))
         self.grid.horizontalHeader().sectionClicked.connect(self._ask_about_column)
 
     def refresh(self) -> None:
-        space = self._workspace
+        space = self.workspace
         table, evidence = space.table, space.evidence if space.current else None
         lit = np.sort(evidence.rows) if evidence and evidence.rows is not None else np.empty(0, int)
         filtered = self.only_lit.isChecked() and len(lit) > 0
@@ -109,11 +102,10 @@ class DataPanel(Panel):
         self.size_line.say(size + (f", {len(self._excluded):,} excluded" if self._excluded else ""))
         faults = [summary.fault for summary in table.summary.values() if summary.fault]
         notices = list(dict.fromkeys([*faults, *table.notices]))
-        more = [f"({len(notices) - NOTICES_SHOWN} more: point here to read them.)"] * (
-            len(notices) > NOTICES_SHOWN
-        )
-        self.notices.say("\n".join([*notices[:NOTICES_SHOWN], *more]))
-        explain(self.notices, " ".join(notices[NOTICES_SHOWN:40]))
+        shown, rest = notices[:NOTICES_SHOWN], notices[NOTICES_SHOWN:]
+        more = [f"({len(rest)} more: point here to read them.)"] if rest else []
+        self.notices.say("\n".join(shown + more))
+        explain(self.notices, " ".join(rest[:40]))
 
     def _enable(self) -> None:
         chosen = self.grid.selectionModel().hasSelection()
@@ -124,12 +116,12 @@ class DataPanel(Panel):
         self.reload.setEnabled(self._table is not None and self._table.path is not None)
 
     def _origin(self) -> Path | str | None:
-        return self._workspace.document.pasted or (self._table.path if self._table else None)
+        return self.workspace.document.pasted or (self._table.path if self._table else None)
 
     def _show_reading(self, files: Files) -> None:
         if (table := self._table) and (origin := self._origin()):
             dialog = ReadingDialog(
-                self, self._workspace, origin, table.reading, " ".join(table.notices[:NOTICES_SHOWN])
+                self, self.workspace, origin, table.reading, " ".join(table.notices[:NOTICES_SHOWN])
             )
             dialog.settled.connect(
                 lambda reading: None if reading == table.reading else files.reread(reading)
@@ -146,7 +138,7 @@ class DataPanel(Panel):
         return lambda places: frame.iloc[lit[places] if filtered else places]
 
     def _exclude(self, excluded: bool) -> None:
-        space, parts = self._workspace, self.grid.selected_rows()
+        space, parts = self.workspace, self.grid.selected_rows()
         if sum(map(len, parts)) + excluded * len(self._excluded) > EXCLUSION_LIMIT:
             space.warned.emit(
                 f"That is past the limit of {EXCLUSION_LIMIT:,} rows. Remove them from the file."
@@ -162,7 +154,7 @@ class DataPanel(Panel):
         self.form.column.setCurrentIndex(place)
 
     def _light(self, place: int, column: int) -> QColor | None:
-        colours, row = self._workspace.theme.colours, self._row(place)
+        colours, row = self.workspace.theme.colours, self._row(place)
         found = self._lit.searchsorted(row)
         lit = found < len(self._lit) and self._lit[found] == row
         return QColor(blend(colours.highlight, colours.base, 0.28)) if lit else None
@@ -174,7 +166,7 @@ class DataPanel(Panel):
         return font
 
     def _fade(self, place: int, column: int) -> QColor | None:
-        return QColor(self._workspace.theme.colours.muted) if self._row(place) + 1 in self._excluded else None
+        return QColor(self.workspace.theme.colours.muted) if self._row(place) + 1 in self._excluded else None
 
 
 def _kind(summary: ColumnSummary) -> str:

@@ -15,6 +15,7 @@ from solvers.numerics.arrays import Array
 
 from ...plots import illustration
 from ...plots.charts import ChartPlot, chart_sheet
+from ...plots.drawing.plot import Plot
 from ...plots.drawing.scales import Span
 from ...plots.illustration import Charts
 from ...plots.scene import Scene
@@ -149,11 +150,13 @@ class FitPanel(PlotPanel):
         if found := plot.row_at(point):
             self.workspace.toggle_row(found[0])
 
-    def _keep_range(self, plot: ChartPlot, grip: Array, point: Array, over: bool) -> None:
-        if over and (span := plot.range_between(grip, point)):
+    def _keep_range(self, plot: Plot, grip: Array, point: Array, over: bool) -> None:
+        if not (over and isinstance(plot, ChartPlot)):  # Its chart may have gone meanwhile.
+            return
+        if span := plot.range_between(grip, point):
             condition = f"{quote(self._column)} >= {span[0]:.15g} & {quote(self._column)} <= {span[1]:.15g}"
             self.workspace.commit(edits.ranged(self.workspace.document, condition), animate=False)
-        elif over:
+        else:
             self._toggle_row(plot, grip)
 
 

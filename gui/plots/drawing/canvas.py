@@ -11,7 +11,17 @@ import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QImage, QPainter, QPainterPath, QPen
+from PySide6.QtGui import (
+    QBrush,
+    QColor,
+    QFont,
+    QFontMetricsF,
+    QImage,
+    QPainter,
+    QPainterPath,
+    QPen,
+    QTransform,
+)
 
 from solvers.numerics.arrays import Array, Mask
 
@@ -272,7 +282,7 @@ def _joined(tails: Array, heads: Array) -> QPainterPath:
 
 @cache
 def _marker(shape: str, size: float) -> QPainterPath:
-    return QPainterPath(pg.QtGui.QTransform.fromScale(size, size).map(Symbols[shape]))
+    return QTransform.fromScale(size, size).map(QPainterPath(Symbols[shape]))
 
 
 def _tint(colour: str, opacity: float) -> QColor:

@@ -164,7 +164,7 @@ class Pane(pg.ViewBox):  # type: ignore[misc]
             self.owner.viewport().update()
         else:
             right, down = (event.scenePos() - event.lastScenePos()).toTuple()
-            self.plot.panning = not event.isFinish()
+            self.plot.grip, self.plot.panning = None, not event.isFinish()
             self.pan(self.plot.pixel * (-right, down))
 
     def _picks(self, event: Any, position: QPointF) -> bool:

@@ -69,18 +69,19 @@ class Viewpoint(QObject):
         self._workspace = workspace
         self.axes: tuple[int, ...] = ()
         self.others: Others = "best"
-        self._problem: Problem | None = None
-        self._view: tuple[Plane, Window] | None = None
-        self._subject: object = None
-        self._advice: Advice | None = None
-        self._asked: object = None
-        self._seen: tuple[int | None, ...] = ()  # The cursor that `_view` suits; empty if it is out of date.
         self.roaming = False  # The user has panned or zoomed, so the window is theirs.
-        self._axes_chosen = self._judged = False
         self.picked: Array | None = None  # The start last set in a plot; its run must not move the frame.
-        self._anchored = False  # On a checked optimum.
+        self._axes_chosen = False  # By the user, so that no verdict changes them.
+        self._judged = False  # A verdict on this problem has been framed,
+        self._anchored = False  # and round a checked optimum.
         self._logs: set[int] = set()  # Once advised they stay, so that a better start does not undo them.
         self._switches = workspace.document.view
+        self._problem: Problem | None = None
+        self._subject: object = None  # Its formula and parameters. While they stay, so do the axes.
+        self._advice: Advice | None = None
+        self._asked: object = None  # What the advice is for.
+        self._view: tuple[Plane, Window] | None = None
+        self._seen: tuple[int | None, ...] = ()  # The cursor that `_view` suits; empty if it is out of date.
         workspace.problem_changed.connect(self._forget)
         workspace.document_changed.connect(self._follow_switches)
 
