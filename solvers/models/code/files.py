@@ -4,7 +4,8 @@ import builtins
 import inspect
 import sys
 import traceback
-from importlib.machinery import PathFinder
+from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -53,7 +54,8 @@ def run_file(target: str) -> Spec:
 
 def _executed(path: Path) -> dict[str, Any]:
     """As an import would, so that a block under `if __name__ == "__main__"` is left alone."""
-    scope: dict[str, Any] = {"__name__": _namespace(path.parent), "__file__": str(path)}
+    scope: dict[str, Any] = {"__name__": __name__, "__file__": str(path)}
+    scope["__builtins__"] = _builtins_for(path.parent)
     sys.path.insert(0, str(path.parent))
     try:
         exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), scope)
@@ -67,26 +69,38 @@ def _executed(path: Path) -> dict[str, Any]:
     return scope
 
 
-def _namespace(folder: Path) -> str:
-    """A package for code in that folder, whose own `datasets`, say, is imported into it in place of ours."""
-    if (alias := f"_beside_{abs(hash(folder))}") in sys.modules:
-        return alias
-    package, usual = sys.modules.setdefault(alias, ModuleType(alias)), builtins.__import__
+@cache
+def _builtins_for(folder: Path) -> dict[str, Any]:
+    """If the user has a `datasets` of their own, say, their code gets an import statement that finds it.
+
+    That one imports the folder's modules into a private package, so nobody else's imports change.
+    """
+    package = ModuleType(alias := f"_beside_{abs(hash(folder))}")
     package.__path__ = [place for place in (str(folder), *sys.path) if Path(place).resolve() != ROOT]
     hidden = [name for name in PACKAGES if PathFinder.find_spec(name, package.__path__)]
+    if not (hidden and __name__.startswith(PACKAGES)):
+        return vars(builtins)
 
-    def is_theirs(importer: str) -> bool:
-        top = importer.partition(".")[0]
-        neighbour = top not in (*PACKAGES, "main") and PathFinder.find_spec(top, [str(folder)])
-        return top == alias or bool(neighbour)
-
-    def redirect(name: str, globals: Any = (), locals: Any = (), fromlist: Any = (), level: int = 0) -> Any:
+    def theirs(name: str, scope: Any = None, local: Any = None, fromlist: Any = (), level: int = 0) -> Any:
         top = name.partition(".")[0]
-        if level or top not in hidden or not is_theirs((globals or {}).get("__name__", "main")):
-            return usual(name, globals, locals, fromlist, level)
-        module = usual(f"{alias}.{name}", globals, locals, fromlist)
+        beside = top not in sys.modules and getattr(PathFinder.find_spec(top, [str(folder)]), "origin", None)
+        if level or not (top in hidden or beside):
+            return builtins.__import__(name, scope, local, fromlist, level)
+        module = builtins.__import__(f"{alias}.{name}", scope, local, fromlist)
         return module if fromlist else getattr(module, top)
 
-    if hidden and __name__.startswith(PACKAGES):
-        builtins.__import__ = redirect
-    return alias
+    class Importer(SourceFileLoader):
+        @classmethod
+        def find_spec(cls, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+            spec = PathFinder.find_spec(name, path) if name.startswith(f"{alias}.") else None
+            if spec and isinstance(spec.loader, SourceFileLoader):
+                spec.loader = cls(name, spec.loader.path)
+            return spec
+
+        def exec_module(self, module: ModuleType) -> None:
+            vars(module)["__builtins__"] = _builtins_for(folder)
+            super().exec_module(module)
+
+    sys.modules[alias] = package
+    sys.meta_path.insert(0, Importer)
+    return vars(builtins) | {"__import__": theirs}

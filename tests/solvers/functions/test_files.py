@@ -13,7 +13,7 @@ from solvers.models.code import run_file
 MAIN = Path(__file__).parents[3] / "main.py"
 
 
-def test_a_file_gets_its_own_modules_and_not_ours(tmp_path):
+def test_a_file_gets_its_own_modules_and_not_ours(tmp_path, monkeypatch):
     (tmp_path / "solvers").mkdir()
     files = {
         "datasets.py": "CENTRE = 2",
@@ -29,6 +29,10 @@ def test_a_file_gets_its_own_modules_and_not_ours(tmp_path):
     words = [sys.executable, MAIN, "fit", "--python", tmp_path / "model.py", "--json"]
     result = json.loads(subprocess.run(words, capture_output=True, check=True, timeout=120).stdout)
     assert (result["estimates"]["x0"], result["objective"]) == pytest.approx((2, -7))
+
+    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")  # Qt brings an import statement of its own.
+    words = [sys.executable, MAIN, "--python", tmp_path / "model.py", "--screenshot", tmp_path / "seen.png"]
+    assert subprocess.run(words, capture_output=True, timeout=120).returncode == 0
 
 
 @pytest.mark.parametrize(
