@@ -7,7 +7,7 @@ import numpy as np
 from ...core.charts import shown_rows
 from ...geometry import Geometry
 from ...geometry.nearest import nearest
-from ...numerics.arrays import Array, Mask, dot, norm
+from ...numerics.arrays import Array, Mask, dot
 from ...optimize.loop import solve
 from ...optimize.methods import Status, own_curvature, safe_method
 from ...optimize.methods.curvature import Bfgs, Secant
@@ -31,13 +31,14 @@ class LinearStarts(Starts[Glm]):
             return warmed(glm, level[None], self.free)
         design = glm.part.rows(shown_rows(glm.cost))[:, self.free] / glm.part.lengths[self.free]
         tilts = np.linalg.lstsq(design, random.normal(size=(len(design), self.scattered)))[0].T
-        tilts *= self.spread() * np.sqrt(len(design)) / norm(tilts @ design.T)[:, None]
+        etas = tilts @ design.T  # They are level if only the intercept is free, and then their size counts.
+        tilts *= self.spread() / np.maximum(etas.std(axis=1), np.abs(etas).mean(axis=1) / 100)[:, None]
         moves = np.zeros((1 + self.scattered, len(level)))
         moves[1:, self.free] = np.nan_to_num(tilts) / glm.part.lengths[self.free]
         return glm.geometry.feasible(level + moves)
 
     def spread(self) -> float:
-        """By how much those fits move eta, in a typical row."""
+        """The standard deviation of eta in those fits."""
         return float(0.2 * (abs(self.objective.likelihood.typical_eta()) + 0.1) * np.sqrt(self.free.sum()))
 
     def level(self) -> Array:

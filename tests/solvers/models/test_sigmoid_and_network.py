@@ -93,3 +93,11 @@ def test_a_far_better_fit_is_never_set_aside():
     step, gentle, nearly = np.array([[0, 1e3, 0.5, 0.5], [0, 2, 0.5, 0.5], [0, 2.2, 0.5, 0.5]])
     assert not checks.excuses(step, False, gentle)
     assert checks.excuses(nearly, False, gentle)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sigmoid_finds_a_step_that_gives_up_on_some_rows(seed):
+    x = np.linspace(-1, 1, 15)
+    frame = pd.DataFrame({"x": x, "y": 1.0 * ((x > 0) ^ np.isin(np.arange(15), [1, 12]))})
+    result = fit(frame, "sigmoid", "y ~ x", seed=seed, remedies=False)
+    assert (result.cause, result.objective) == ("runaway", pytest.approx(2, rel=1e-2))
