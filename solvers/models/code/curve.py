@@ -4,14 +4,14 @@ import sys
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any, Self, cast
 
 import numpy as np
 
 from ...core.charts import Chart, shown_rows
 from ...geometry import Geometry, limited
-from ...numerics.arrays import Array, Index, Mask, edited, scattered
+from ...numerics.arrays import EPS, Array, Index, Mask, edited, scattered
 from ...numerics.budget import QUICK
 from ...numerics.derivatives import Curvature, Derivatives
 from ...problem import Report, Sampling
@@ -32,6 +32,7 @@ from .noise import size
 from .objective import Called, ScatteredStarts, calls_to
 
 EXACT = 1e-11  # A relation between outputs holds if it does so to this share of them.
+PERIODIC = 1e-6  # A large angle loses digits, so for a phase this share of its effect must do.
 TERM_SEARCH = 50_000  # Calls, below which a sum is not searched a term at a time.
 
 
@@ -141,10 +142,11 @@ class CodedShape(Shape):
     @cached_property
     def phases(self) -> Mask:
         """Half a turn of one changes the sign of its term, so f(p) + f(p + pi) is the same for every p."""
-        phases, angles = ~self.linear, [0.3, 0.3 + np.pi, 1.3, 1.3 + np.pi]
-        for index in np.flatnonzero(phases).tolist():
-            turns = self._cancels(index, [1, 1, -1, -1], places=angles)
-            phases[index] = turns and not self._cancels(index, [1, -1], places=angles[::2])
+        phases, angles = np.zeros(len(self.names), bool), [0.3, 0.3 + np.pi, 1.3, 1.3 + np.pi]
+        for index, site in product(np.flatnonzero(~self.linear).tolist(), self._sites):
+            first, turned, second, back = (self.function(moved(site, index, angle)) for angle in angles)
+            left = size(first + turned - second - back) + EPS * size(first)
+            phases[index] |= left < PERIODIC * size(first - second) < np.inf
         return phases
 
     @cached_property
@@ -176,9 +178,9 @@ class CodedShape(Shape):
         squares = ([*pair, *(moved(at, linear, 0) for at in pair)] for pair in pairs)
         return not all(self._sums_to_zero([1, -1, -1, 1], square) for square in squares)
 
-    def _cancels(self, index: int, weights: list[float], factors: Any = 0, places: Any = 0) -> bool:
-        """Whether that sum of outputs is zero at every site, with one parameter rescaled or replaced."""
-        lines = ([moved(at, index, x) for x in at[index] * np.array(factors) + places] for at in self._sites)
+    def _cancels(self, index: int, weights: list[float], factors: list[float]) -> bool:
+        """Whether that sum of outputs is zero at every site, with one parameter rescaled."""
+        lines = ([moved(at, index, at[index] * factor) for factor in factors] for at in self._sites)
         return all(self._sums_to_zero(weights, line) for line in lines)
 
     def _sums_to_zero(self, weights: list[float], points: list[Array]) -> bool:

@@ -46,7 +46,8 @@ def test_two_waves_need_no_start():
 
     t = np.linspace(0, 900, 90)
     result = fit_curve(waves, t, waves(t, 4, 0.03, 1, 2, 0.11, 2) + np.tile(NOISE, 3))
-    assert result.success
+    assert result.success and not result.caution
+    assert (np.abs(result.x[[2, 5]]) <= np.pi).all()
     assert sorted(np.abs(result.x[[1, 4]])) == pytest.approx([0.03, 0.11], rel=0.01)
 
 
