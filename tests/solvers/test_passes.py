@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy.optimize import curve_fit
 from threadpoolctl import threadpool_info
 
@@ -101,6 +102,22 @@ def test_runs_made_together_are_those_made_alone():
         alone = Run(problem, run.spec).finish()
         assert run.status == alone.status
         np.testing.assert_allclose(run.trace.table, alone.trace.table)
+
+
+@pytest.mark.parametrize("model", ["linear", "logistic", "poisson"])
+def test_the_short_cuts_on_a_long_table_lose_no_digit(model):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(3, 2, (150_000, 3))).add_prefix("x")
+    y = random.poisson(np.exp(0.2 * frame.x0 - 0.3 * frame.x1)).clip(max=1 if model == "logistic" else None)
+    family = {
+        "linear": sm.families.Gaussian,
+        "logistic": sm.families.Binomial,
+        "poisson": sm.families.Poisson,
+    }
+    peer = sm.GLM(y, sm.add_constant(frame), family[model]()).fit(tol=1e-12, tol_criterion="params")
+    result = fit(frame.assign(y=y), model, "y ~ .")
+    assert list(result.estimates.values()) == pytest.approx(peer.params.to_numpy(), rel=0, abs=1e-10)
+    assert list(result.std_errors.values()) == pytest.approx(peer.bse.to_numpy(), rel=1e-6)
 
 
 def test_a_long_table_decides_between_optima_that_a_sample_cannot():

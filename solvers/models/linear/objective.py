@@ -10,7 +10,7 @@ from ...geometry import Geometry, Walls
 from ...numerics.arrays import TINY, Array, Index
 from ...numerics.derivatives import Curvature, Derivatives
 from ...numerics.passes import pieces
-from ..families.exponential import Binomial, Poisson, Squares
+from ..families.exponential import Binomial, Gaussian, Poisson, Squares
 from ..parts.regression import Likelihood, Regression
 from .design import LinearModel, Part
 from .predictor import Linear, weighted_gram
@@ -54,7 +54,8 @@ class Glm(LinearModel[Linear]):
             return super().sums(coefficients, curvature)
         # Newton's last step is so short that on a long table the information is not worth summing again.
         last = self._information
-        if last and (step := coefficients[0] - last[0]) @ self.part.gram @ step < UNCHANGED**2:
+        reach = np.inf if isinstance(self.likelihood, Gaussian) else UNCHANGED  # A Gaussian's never changes.
+        if last and (step := coefficients[0] - last[0]) @ self.part.gram @ step < reach**2:
             return super().sums(coefficients, "none")._replace(curvature=last[1])
         sums = super().sums(coefficients, curvature)
         self._information = coefficients[0], sums.curvature
