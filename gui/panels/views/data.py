@@ -36,7 +36,8 @@ class DataPanel(Panel):
         self.form = ReadingForm()
         self.how = Fold("How it was read", column(self.form))
         self.only_lit = checkbox(act=lambda checked: self.refresh())
-        self.exclude = button("Exclude", lambda: self._exclude(True), "Leave the selected rows out.")
+        tip = "Leave the selected rows out of the fit."
+        self.exclude = button("Exclude", lambda: self._exclude(True), tip)
         self.include = button("Include", lambda: self._exclude(False), "Take the selected rows back.")
         self.reload = button("Reload", lambda: files.reread(), "Read the file again, and keep the model.")
         tip = "See which lines were read, and correct that."

@@ -20,6 +20,7 @@ DEGREE = 128  # The highest; the nodes of every lower power of two are among its
 JOINT_DEGREE = 32  # When both axes need more than this, the trouble is probably local: cut the tile.
 SMALLEST = 16 * 16
 CONVEX_CHECKS = 24
+TAIL, CONVEX_TAIL = 1 / 4, 1 / 8  # The coefficients of a smooth, convex function fall fast and steadily.
 TYPICAL_COST = 200  # Evaluations for one tile, to estimate progress within it.
 
 Tile = tuple[Index, Index]  # Pixel rows and columns.
@@ -48,11 +49,11 @@ class Side:
         """From the chosen places to the pixels, along the first axis."""
         return values if self.direct else _interpolation(self.degree, self.count) @ values
 
-    def tail(self, values: Array) -> float:
-        """The size of the highest coefficients, which estimates the error along the first axis."""
+    def tail(self, values: Array, share: float) -> float:
+        """The error along the first axis, estimated by the size of that share of the highest coefficients."""
         if self.direct or self.degree == 2:
             return 0.0
-        highest = _coefficients(self.degree)[-max(2, self.degree // 4) :] @ values
+        highest = _coefficients(self.degree)[-max(2, int(share * self.degree)) :] @ values
         return float(np.abs(highest).sum(axis=0).max())
 
 
@@ -106,12 +107,12 @@ class Mosaic:
         values = self._at_nodes(sides, store)
         if np.isnan(values).any():
             return bool(np.isnan(values).all()) and self._confirm_undefined(tile)
-        checks = self._checks(tile, everywhere=not self.convex)
+        checks, share = self._checks(tile, everywhere=not self.convex), CONVEX_TAIL if self.convex else TAIL
         truth = self._measure(rows[checks[0]], columns[checks[1]])
         while not (np.isnan(values).any() or np.isnan(truth).any()):
             with np.errstate(all="ignore"):
                 picture = up.spread(across.spread(values.T).T)
-                tails = up.tail(values), across.tail(values.T)
+                tails = up.tail(values, share), across.tail(values.T, share)
                 missed = float(np.abs(picture[checks] - truth).max())
                 doubtful = ~(max(sum(tails), 2 * missed) <= self._allowance(picture, truth))
             iy, ix = np.nonzero(doubtful & (not (up.direct and across.direct)))
