@@ -16,6 +16,11 @@ PATIENCE = 30  # to reach the threshold within so many more doublings.
 STEEP = 3  # A root so far above 1 tells only that the end is passed, and would make the secant creep.
 CLOSE = 1e-6  # An end is found once the root of the profile's height is right to this share,
 NARROW = 1e-4  # or else, at a jump or a wall, once the end itself is.
+UNGAINED = CLOSE / 100  # A refit may stop once it has no more to gain than this share of the rise.
+SURPRISE = 0.5  # Other valleys are sought if an end differs from Wald's by this share of its distance,
+SHARES = (-1, 0, 2)  # from starts at these shares of the way from the optimum to that end.
+LOWER = 0.99  # One is followed if its root is below this,
+VALLEYS = 3  # up to so many times.
 LOOSE = 0.3  # A parameter may be barely determined if its standard error is this share of itself.
 PARABOLIC = 0.2  # Unless its valley, straight as at the optimum, rises like a parabola to within this share.
 SUSPECTS = 8  # Only so many are looked at.
@@ -47,42 +52,85 @@ class _Refit(NamedTuple):
 def profile_ends(objective: Objective, index: int, optima: Array, steps: Array, rises: Array) -> Array:
     """For each optimum, where one parameter's profile has risen that much, or else where its range ends.
 
-    `steps` lead to the upper ends of Wald's intervals. All ends are sought in one batch, by the secant
-    method. Where that would leap, the stride is only doubled; where it would leave a bracket, that is halved.
+    `steps` lead to the upper ends of Wald's intervals. A refit stays in the valley that it starts in, and
+    another may lie lower. So the ends of a lopsided or kinked profile must hold from other starts too.
     """
-    profile, rises = Profile(objective, [index], optima[0]), np.tile(rises, 2)
-    anchors, steps = np.vstack([optima, optima]), np.vstack([-steps, steps])
-    sides, lowest = np.repeat([-1.0, 1.0], len(optima)), objective.value(anchors)
-    wald = np.nan_to_num(np.abs(steps[:, index]))
-    lower, upper = (side[index] for side in ranges(objective))
-    origin, edge = sides * anchors[:, index], np.where(sides > 0, upper, -lower)
-    inside = last = _Refit(anchors, origin, np.zeros(len(anchors)))
-    before, outside = _Refit(anchors - steps, origin - wald, last.root - 1), np.full(len(anchors), np.inf)
-    hidden = rises <= objective.error(anchors, lowest) / CLOSE  # By rounding, so Wald's end must do.
-    ends = np.where(hidden, origin + wald, np.nan)
-    for _ in range(REFITS):
-        secant = last.place + (1 - last.root) * (last.place - before.place) / (last.root - before.root)
-        doubled, bracketed = np.minimum(2 * inside.place - origin + wald / 2, edge), np.isfinite(outside)
-        usable = (inside.place <= secant) & (secant <= doubled) & (secant < outside)
-        places = np.where(usable, secant, np.where(bracketed, (inside.place + outside) / 2, doubled))
-
-        found = usable & (np.abs((1 - last.root) * (1 - before.root)) < CLOSE)  # The secant's own error.
-        far = inside.place - origin > FAR * wald  # There, it is rounding that makes a wall or a jump.
-        levelled = far & ~bracketed & (PATIENCE * (last.root - before.root) < 1 - last.root)
-        closed = outside - inside.place < NARROW * np.minimum(inside.place - origin, np.abs(inside.place))
-        otherwise = np.where((outside < edge) & ~far, inside.place, edge)
-        ends = np.where(np.isnan(ends) & found, secant, ends)
-        ends = np.where(np.isnan(ends) & (closed | levelled | (inside.place >= edge)), otherwise, ends)
-        if not (going := np.isnan(ends)).any():
+    search = _Search(objective, index, optima, steps, rises)
+    optimum = _Refit(search.anchors, search.origin, np.zeros(len(search.anchors)))
+    behind = _Refit(optimum.point - search.steps, optimum.place - search.wald, optimum.root - 1)
+    hidden = search.rises <= objective.error(optimum.point, search.lowest) / CLOSE  # By rounding.
+    ends, last = search.follow(optimum, behind, np.where(hidden, optimum.place + search.wald, np.nan))
+    near_wald = np.isclose(ends - search.origin, search.wald, SURPRISE, 0).reshape(2, -1).all(axis=0)
+    doubted = ~(hidden | objective.convex | (np.tile(near_wald, 2) & objective.smooth))
+    for _ in range(VALLEYS):
+        if not (doubted := doubted & (ends < search.edge)).any():
             break
+        other = search.elsewhere(ends, last.point, doubted)
+        doubted &= other.root < LOWER
+        ends, last = search.follow(other, other, np.where(doubted, np.nan, ends))
+    return np.asarray(search.sides * ends).reshape(2, -1).T
 
-        goals, values = inside.point.copy(), np.full(len(anchors), np.nan)
-        goals[:, index] = sides * places
-        goals[going], values[going], _ = profile.refit(goals[going], [last.point[going], before.point[going]])
-        new = _Refit(goals, places, np.sqrt((values - lowest).clip(0) / rises))
-        inside, outside = where(new.root < 1, new, inside), np.where(new.root < 1, outside, places)
-        last, before = where(new.root < STEEP, new, last), where(new.root < STEEP, last, before)
-    return np.asarray(sides * np.where(np.isnan(ends), otherwise, ends)).reshape(2, -1).T
+
+class _Search:
+    """For all lower ends and then all upper ends, in one batch."""
+
+    def __init__(self, objective: Objective, index: int, optima: Array, steps: Array, rises: Array) -> None:
+        self.index, self.sides, self.rises = index, np.repeat([-1.0, 1.0], len(optima)), np.tile(rises, 2)
+        self.anchors, self.steps = np.vstack([optima, optima]), np.vstack([-steps, steps])
+        self.lowest, self.wald = objective.value(self.anchors), np.nan_to_num(np.abs(self.steps[:, index]))
+        lower, upper = (side[index] for side in ranges(objective))
+        self.origin, self.edge = self.sides * self.anchors[:, index], np.where(self.sides > 0, upper, -lower)
+        # A run stops once it has less to gain than the square of its tolerance, as a share of the value.
+        share = np.fmin.reduce(self.rises / np.abs(self.lowest), initial=1)
+        self.profile = Profile(objective, [index], optima[0], tol=float(np.sqrt(UNGAINED * share)))
+
+    def follow(self, inside: _Refit, before: _Refit, ends: Array) -> tuple[Array, _Refit]:
+        """Finds the ends that are NaN, outwards along the valley of `inside`. Also gives the last refits.
+
+        It is the secant method. Where that would leap, the stride is only doubled; where it would leave a
+        bracket, that is halved.
+        """
+        origin, edge, wald = self.origin, self.edge, self.wald
+        last, outside = inside, np.full(len(ends), np.inf)
+        for _ in range(REFITS):
+            secant = last.place + (1 - last.root) * (last.place - before.place) / (last.root - before.root)
+            doubled, bracketed = np.minimum(2 * inside.place - origin + wald / 2, edge), np.isfinite(outside)
+            usable = (inside.place <= secant) & (secant <= doubled) & (secant < outside)
+            places = np.where(usable, secant, np.where(bracketed, (inside.place + outside) / 2, doubled))
+
+            found = usable & (np.abs((1 - last.root) * (1 - before.root)) < CLOSE)  # The secant's own error.
+            far = inside.place - origin > FAR * wald  # There, it is rounding that makes a wall or a jump.
+            levelled = far & ~bracketed & (PATIENCE * (last.root - before.root) < 1 - last.root)
+            closed = outside - inside.place < NARROW * np.minimum(inside.place - origin, np.abs(inside.place))
+            otherwise = np.where((outside < edge) & ~far, inside.place, edge)
+            ends = np.where(np.isnan(ends) & found, secant, ends)
+            ends = np.where(np.isnan(ends) & (closed | levelled | (inside.place >= edge)), otherwise, ends)
+            if not (going := np.isnan(ends)).any():
+                break
+
+            goals = inside.point.copy()
+            goals[:, self.index] = self.sides * places
+            points, roots = self._refit(goals, going, [last.point, before.point])
+            new = _Refit(points, places, roots)
+            inside, outside = where(new.root < 1, new, inside), np.where(new.root < 1, outside, places)
+            last, before = where(new.root < STEEP, new, last), where(new.root < STEEP, last, before)
+        return np.where(np.isnan(ends), otherwise, ends), last
+
+    def elsewhere(self, ends: Array, points: Array, doubted: Mask) -> _Refit:
+        """The best refit at each doubted end, from other starts on the line through the optimum."""
+        starts = self.anchors + np.multiply.outer(SHARES, points - self.anchors)
+        starts[..., self.index] = self.sides * ends
+        found, roots = self._refit(starts, np.tile(doubted, (len(SHARES), 1)), [starts])
+        roots[~(roots > 0)] = np.inf  # Below the optimum lies only a degenerate fit, such as a spike.
+        return _Refit(found[roots.argmin(axis=0), np.arange(len(ends))], ends, roots.min(axis=0))
+
+    def _refit(self, goals: Array, wanted: Mask, trail: list[Array]) -> tuple[Array, Array]:
+        """The points and their roots, which are NaN if undefined or not wanted."""
+        points, values = goals.copy(), np.full(wanted.shape, np.nan)
+        points[wanted], values[wanted], _ = self.profile.refit(
+            goals[wanted], [seen[wanted] for seen in trail]
+        )
+        return points, np.sqrt((values - self.lowest).clip(0) / self.rises)
 
 
 def one_sided(

@@ -23,11 +23,17 @@ def batch_size(objective: Objective) -> int:
 
 class Profile:
     def __init__(
-        self, objective: Objective, held: Sequence[int], anchor: Array, iterations: int = 200
+        self,
+        objective: Objective,
+        held: Sequence[int],
+        anchor: Array,
+        iterations: int = 200,
+        tol: float = TOLERANCE,
     ) -> None:
         """It passes through `anchor`. With no iterations it is a slice: the others stay as they are."""
         self.objective, self.held, self.anchor, self.iterations = objective, list(held), anchor, iterations
         self.geometry = objective.geometry.holding(np.isin(np.arange(len(anchor)), held) | (not iterations))
+        self.tol = tol
         self.seen: dict[float, Sample] = {}  # By `at`.
 
     def at(self, place: float) -> Sample:
@@ -81,7 +87,7 @@ class Profile:
             method = METHODS["variable-projection"]
         limit = self.iterations * (5 * self.geometry.size if method.many_steps else 1)
         return solve(
-            objective, method, starts, limit=limit, trials=2 * limit, tol=TOLERANCE, geometry=self.geometry
+            objective, method, starts, limit=limit, trials=2 * limit, tol=self.tol, geometry=self.geometry
         )
 
     def _leg(self, goals: Array, bases: Array, earlier: Sequence[Array]) -> tuple[Array, Array]:

@@ -60,6 +60,30 @@ def test_an_end_many_decades_away_is_where_the_f_test_turns():
         assert 16 * (held.objective / result.objective - 1) == pytest.approx(f.ppf(0.95, 1, 16), rel=1e-3)
 
 
+def least_rss(y, *columns):
+    """By linear least squares, at the best of a grid along which the columns may vary."""
+    design = np.stack(np.broadcast_arrays(*columns), axis=-1)
+    return ((y - (design @ np.linalg.pinv(design)) @ y) ** 2).sum(axis=1).min()
+
+
+def test_an_end_allows_for_a_breakpoint_that_would_do_better_elsewhere():
+    x, breaks = np.linspace(0, 10, 16), np.linspace(0, 10, 6001)[:, None]
+    y = 1 + x - 1.5 * np.maximum(x - 5, 0) + np.random.default_rng([2, 18]).normal(0, 0.4, 16)
+    result = fit(pd.DataFrame({"x": x, "y": y}), "nonlinear", "y ~ a + b*x + c*max(x - m, 0)")
+    for end in result.intervals["b"]:
+        rss = least_rss(y - end * x, 1, np.maximum(x - breaks, 0))
+        assert 12 * (rss / result.objective - 1) == pytest.approx(f.ppf(0.95, 1, 12), rel=1e-3)
+
+
+def test_an_end_is_not_that_of_one_valley_where_another_lies_lower():
+    x, others = np.repeat(np.geomspace(0.003, 300, 8), 2), np.geomspace(1e-3, 1e3, 3000)[:, None]
+    y = 1 + 4 / (1 + x / 0.1) + 5 / (1 + x / 5) + np.random.default_rng([1, 23]).normal(0, 0.4, 16)
+    result = fit(pd.DataFrame({"x": x, "y": y}), "nonlinear", "y ~ c + a/(1 + x/K) + b/(1 + x/L)")
+    for end in result.intervals["K"]:
+        rss = least_rss(y, 1, 1 / (1 + x / end), 1 / (1 + x / np.vstack([others, -1.001 * others])))
+        assert 11 * (rss / result.objective - 1) == pytest.approx(f.ppf(0.95, 1, 11), rel=1e-2)
+
+
 def test_intervals_cover_the_truth_as_often_as_they_claim():
     random, count, doses = np.random.default_rng(1), 1500, np.tile(np.geomspace(0.01, 100, 8), 2)
     frame = pd.DataFrame({"g": np.arange(count).repeat(16), "x": np.tile(doses, count)})
