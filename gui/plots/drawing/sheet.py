@@ -56,7 +56,8 @@ def draw_moving(page: Canvas, sheet: Sheet) -> None:
 
 
 def _draw_surroundings(page: Canvas, plot: Plot) -> None:
-    (left, top, width, height), line = plot.box.getRect(), page.line_height
+    box, line = plot.box, page.line_height
+    left, top, width, height = box.left(), box.top(), box.width(), box.height()
     if plot.title:
         with page.lettered(0.85 if page.width_of(plot.title) > width else 1) as canvas:
             canvas.text(QRectF(left, top - TITLE * line, width, TITLE * line), plot.title)
