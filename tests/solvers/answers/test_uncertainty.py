@@ -77,9 +77,9 @@ def test_an_end_allows_for_a_breakpoint_that_would_do_better_elsewhere():
 
 def test_an_end_is_not_that_of_one_valley_where_another_lies_lower():
     x, others = np.repeat(np.geomspace(0.003, 300, 8), 2), np.geomspace(1e-3, 1e3, 3000)[:, None]
-    y = 1 + 4 / (1 + x / 0.1) + 5 / (1 + x / 5) + np.random.default_rng([1, 23]).normal(0, 0.4, 16)
+    y = 1 + 4 / (1 + x / 0.1) + 5 / (1 + x / 5) + np.random.default_rng(6).normal(0, 0.4, 16)
     result = fit(pd.DataFrame({"x": x, "y": y}), "nonlinear", "y ~ c + a/(1 + x/K) + b/(1 + x/L)")
-    for end in result.intervals["K"]:
+    for end in (*result.intervals["K"], *result.intervals["L"]):
         rss = least_rss(y, 1, 1 / (1 + x / end), 1 / (1 + x / np.vstack([others, -1.001 * others])))
         assert 11 * (rss / result.objective - 1) == pytest.approx(f.ppf(0.95, 1, 11), rel=1e-2)
 
