@@ -23,6 +23,7 @@ from .stationarity import Kind, Stationarity, stationarity
 from .tolerances import DIGITS, LEVEL, MATTERS, OVERFLOWING, PLAINLY, REAL, VANISHING, Sample, affordable
 
 SUSPECTS = 8  # Parameters that are profiled: those that the curvature pins down least.
+FEW_SUSPECTS = 2  # Where one refit could use up the budget of a whole experiment.
 ITERATIONS = 60  # For each refit.
 SIMPLEX_MOVES = 120  # For each parameter, in a search without derivatives.
 RETREAT = 1 / np.array([1.3, 2, 4, 10, 2 * OUTWARD[-1], 300, 1e4])
@@ -153,7 +154,8 @@ class _Survey:
             axes = objective.geometry.frame_at(point) @ model.axes[0]
             spread = np.sqrt(axes**2 @ (1 / (np.abs(model.values[0]) + SINGULAR["expected"]))) / np.abs(point)
             spread[self._undefined_beside(NEAR_EDGE)] = np.inf
-            free = free[np.argsort(-np.nan_to_num(spread[free]))[:SUSPECTS]]
+            most = SUSPECTS if affordable(objective) >= ITERATIONS else FEW_SUSPECTS
+            free = free[np.argsort(-np.nan_to_num(spread[free]))[:most]]
         return sorted(free.tolist())
 
     def _undefined_beside(self, share: float) -> Array:
