@@ -21,6 +21,8 @@ from .parts.model import WEIGHTS, Model, Question, Request
 from .parts.rows import read_design, read_weights
 
 STEEPER = np.array([[4.0], [16.0]])
+TILTS, KEPT = 200, 3  # Steep curves that are tried round the best, and those that runs then start from.
+TILT = 0.005, 0.5  # The range of their turns, as shares of the spread of eta.
 
 
 class SigmoidSquares(Squares):
@@ -42,7 +44,14 @@ class SigmoidStarts(LinearStarts):
 
     def vary(self, best: Array, random: np.random.Generator) -> Array:
         """A miss costs at most 1, so a steeper curve that gives up on some rows can be better."""
-        return self.objective.geometry.feasible(np.where(self.free, STEEPER * best[0], self.known))
+        glm = self.objective
+        sizes = np.geomspace(*TILT, TILTS)[:, None] * glm.eta(best[:1]).std()
+        tilted = STEEPER[-1] * (best[0] + sizes * self.tilts(TILTS, random))
+        points = glm.geometry.feasible(
+            np.where(self.free, np.vstack([STEEPER * best[0], tilted]), self.known)
+        )
+        lowest = np.argsort(glm.value(points[len(STEEPER) :]))[:KEPT]
+        return np.vstack([points[: len(STEEPER)], points[len(STEEPER) + lowest]])
 
 
 class SigmoidChecks(LinearChecks):

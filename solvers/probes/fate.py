@@ -184,7 +184,8 @@ class _Survey:
         for ahead, behind in ((outward, inward), (inward, outward)):
             # A kink can end a level stretch abruptly, but only the approach to a limit ends it gradually.
             gradual = self.objective.smooth or behind.rise < MATTERS * abs(self.sample.value)
-            falls = ahead.lowest.beats(self.sample)
+            # A fall to the first stop may be the others' doing, if they were not yet at their best.
+            falls = ahead.lowest.beats(ahead.samples[:2][-1])
             if ahead.open and (falls or (gradual and not behind.open)) and not self._reaches(ahead):
                 return ahead
         return None
@@ -237,9 +238,17 @@ class _Survey:
                     np.abs(model.axes[0][:, flat] * scale[0][:, None]).max(axis=1, initial=0) > VANISHING
                 )
                 singular = (np.abs(objective.geometry.frame_at(furthest)) @ involved)[index]
-                if singular or not objective.smooth or (wide and self.problem.rows is not None):
+                if singular or not objective.smooth or (wide and self._undetermined(outward, inward)):
                     loose[index] = furthest - self.point
         return Ridge(tuple(loose), next(iter(loose.values()))[:, None]) if loose else None
+
+    def _undetermined(self, outward: Side, inward: Side) -> bool:
+        """Of a parameter that can move widely. Without data it has no scale, so it must be free far past 1."""
+        if self.problem.rows is not None or not (outward.open and inward.open):
+            return self.problem.rows is not None
+        index, last = outward.index, outward.samples[-1].point
+        far = np.copysign(max(abs(last[index]), OUTWARD[-1]), outward.limit)
+        return not self.sample.beats(Profile(self.objective, [index], last, ITERATIONS).at(far))
 
     def _falls(self) -> bool:
         """Whether, along some direction, the first real change in the objective is a fall."""

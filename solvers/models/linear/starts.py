@@ -29,13 +29,18 @@ class LinearStarts(Starts[Glm]):
         glm, level = self.objective, self.level()
         if glm.convex:
             return warmed(glm, level[None], self.free)
+        tilted = level + self.spread() * self.tilts(self.scattered, random)
+        return glm.geometry.feasible(np.vstack([level, tilted]))
+
+    def tilts(self, count: int, random: np.random.Generator) -> Array:
+        """Moves in random directions, each of which gives eta a standard deviation of 1."""
+        glm, moves = self.objective, np.zeros((count, len(self.free)))
         design = glm.part.rows(shown_rows(glm.cost))[:, self.free] / glm.part.lengths[self.free]
-        tilts = np.linalg.lstsq(design, random.normal(size=(len(design), self.scattered)))[0].T
+        tilts = np.linalg.lstsq(design, random.normal(size=(len(design), count)))[0].T
         etas = tilts @ design.T  # They are level if only the intercept is free, and then their size counts.
-        tilts *= self.spread() / np.maximum(etas.std(axis=1), np.abs(etas).mean(axis=1) / 100)[:, None]
-        moves = np.zeros((1 + self.scattered, len(level)))
-        moves[1:, self.free] = np.nan_to_num(tilts) / glm.part.lengths[self.free]
-        return glm.geometry.feasible(level + moves)
+        tilts /= np.maximum(etas.std(axis=1), np.abs(etas).mean(axis=1) / 100)[:, None]
+        moves[:, self.free] = np.nan_to_num(tilts) / glm.part.lengths[self.free]
+        return moves
 
     def spread(self) -> float:
         """The standard deviation of eta in those fits."""
