@@ -56,14 +56,19 @@ def landing(problem: Problem, here: Stationarity, start: Array) -> Landing:
     found = _Survey(problem, here, start).landing()
     if isinstance(found.fate, Runaway):
         hidden = not found.fate.unbounded and here.sample.swamped(0.0)
-    else:  # A start may be the answer itself, so the depth is measured from beside it too.
-        beside = objective.geometry.feasible(start + extent(start) * scattered(len(start))[None] / REAL)
-        hidden = here.sample.swamped(np.fmax.reduce(objective.value(np.vstack([start, beside]))) - here.value)
+    else:
+        hidden = here.sample.swamped(np.fmax.reduce(_at_start(objective, start)) - here.value)
     doubtful = hidden or not found.fate or (here.kind == Kind.UNDEFINED and isinstance(found.fate, Ridge))
     retraceable = objective.geometry.flat and not _unwieldy(objective)
     if doubtful and retraceable and (fate := _retraced(problem, here, start, found.fate)):
         return Landing(found.best, fate)
     return found._replace(fate=None) if hidden and found.attained else found
+
+
+def _at_start(objective: Objective, start: Array) -> Array:
+    """Values from which to measure a descent. A start may be the answer itself, so one is beside it."""
+    beside = objective.geometry.feasible(start + extent(start) * scattered(len(start))[None] / REAL)
+    return objective.value(np.vstack([start, beside]))
 
 
 def _unwieldy(objective: Objective) -> bool:
@@ -102,6 +107,8 @@ class _Survey:
         self.point, self.sizes = here.point, np.maximum(np.abs(here.point), extent(start))
         # At a level point, what the Newton step would still gain is no more telling than the error.
         self.sample = here.sample._replace(error=here.error + (here.gain if here.kind == Kind.FLAT else 0))
+        if not self.objective.smooth:  # At a kink, every run stops short.
+            self.sample = self.sample._replace(error=self.sample.error + self._drift)
 
     def landing(self) -> Landing:
         objective, here = self.objective, self.sample
@@ -243,7 +250,7 @@ class _Survey:
         return Ridge(tuple(loose), next(iter(loose.values()))[:, None]) if loose else None
 
     def _undetermined(self, outward: Side, inward: Side) -> bool:
-        """Of a parameter that can move widely. Without data it has no scale, so it must be free far past 1."""
+        """Of a parameter that can move widely. With no data to scale it, it must be free far past 1."""
         if self.problem.rows is not None or not (outward.open and inward.open):
             return self.problem.rows is not None
         index, last = outward.index, outward.samples[-1].point
@@ -288,11 +295,11 @@ class _Survey:
 
     @cached_property
     def _drift(self) -> float:
-        """At a kink, what the digits that no method can settle are worth."""
+        """What the digits that no method can settle are worth."""
         values = self.objective.value(self.objective.geometry.feasible(self.point + DIGITS * self._nudges))
         drift = np.abs(values - self.sample.value).max(initial=0.0, where=np.isfinite(values))
         # The walls of a spike are so steep that they would excuse any gain.
-        ends = np.append(self.objective.value(self.start[None]), self.sample.value)
+        ends = np.append(_at_start(self.objective, self.start), self.sample.value)
         return float(np.fmin(drift, PLAINLY * np.fmax.reduce(np.abs(ends))))
 
     @cached_property

@@ -36,7 +36,8 @@ def remembered[*Given, Outcome](
     """Makes the experiment only once for each problem, seed and first argument."""
 
     def recalled(probes: Probes, *given: *Given) -> Outcome:
-        outcomes, key = _OUTCOMES.setdefault(probes.problem, {}), (experiment, probes.seed, _key(given[:1]))
+        first = next(iter(given), None)
+        outcomes, key = _OUTCOMES.setdefault(probes.problem, {}), (experiment, probes.seed, _key(first))
         if key not in outcomes:
             if len(outcomes) > REMEMBERED:  # A new dictionary, since another thread may be reading this one.
                 outcomes = _OUTCOMES[probes.problem] = {}
@@ -50,7 +51,7 @@ def remembered[*Given, Outcome](
 def _key(given: object) -> Hashable:
     if isinstance(given, tuple):
         return tuple(map(_key, given))
-    return given.tobytes() if isinstance(given, np.ndarray) else given
+    return given.tobytes() if isinstance(given, np.ndarray | np.generic) else given
 
 
 class Probes:

@@ -153,3 +153,34 @@ def test_a_flat_well_is_offered_a_constant():
     result = fit(frame, "nonlinear", HILL)
     assert result.verdict in ("no-optimum", "not-unique")  # The best curves are steps, and there are many.
     assert [remedy.estimates for remedy in result.remedies] == [{"a": pytest.approx(frame.y.mean())}]
+
+
+@pytest.mark.parametrize(
+    ("formula", "start", "verdict"),
+    [
+        ("(x*y*z - 1)^2", 0, "stalled"),  # A plateau. The minimum, 0, is reached wherever x*y*z = 1.
+        ("(x*y*z*x*y*z - 1)^2", 1e-9, "stalled"),
+        ("(x*y*z)^2 + 1", 1e-9, "not-unique"),
+        ("x^4 + y^4 + z^4 + 1", 1e-9, "converged"),
+        ("abs(x*y - 1) + abs(z)", 1, "not-unique"),
+        ("max(x, y, -x - y) + abs(z)", 1, "converged"),
+    ],
+)
+def test_level_places_and_kinks_of_a_plain_function_are_told_apart(formula, start, verdict):
+    assert (
+        fit(None, "function", formula, start=dict.fromkeys("xyz", start), remedies=False).verdict == verdict
+    )
+
+
+def test_no_sigmoid_is_called_converged_if_a_step_would_do_better():
+    """The least number of rows that any line misses is found by trying every angle."""
+    for seed in range(12):
+        random = np.random.default_rng([9, seed])
+        frame = pd.DataFrame(random.normal(size=(200, 2)), columns=["x", "z"])
+        frame["y"] = 1 * (25 * (frame.x + frame.z / 2) > random.logistic(size=200))
+        angles = np.linspace(0, 2 * np.pi, 4_000)[:, None]
+        along = np.cos(angles) * frame.x.to_numpy() + np.sin(angles) * frame.z.to_numpy()
+        ordered = frame.y.to_numpy()[along.argsort(axis=1)]
+        misses = (ordered.cumsum(axis=1) + (1 - ordered[0]).sum() - (1 - ordered).cumsum(axis=1)).min()
+        result = fit(frame, "sigmoid", "y ~ x + z", remedies=False)
+        assert result.verdict != "converged" or result.objective < misses
