@@ -107,8 +107,8 @@ class _Survey:
         self.point, self.sizes = here.point, np.maximum(np.abs(here.point), extent(start))
         # At a level point, what the Newton step would still gain is no more telling than the error.
         self.sample = here.sample._replace(error=here.error + (here.gain if here.kind == Kind.FLAT else 0))
-        if not self.objective.smooth:  # At a kink, every run stops short.
-            self.sample = self.sample._replace(error=self.sample.error + self._drift)
+        self.blur = 0.0 if self.objective.smooth else self._drift  # At a kink, every run stops short.
+        self.sample = self.sample._replace(error=self.sample.error + self.blur)
 
     def landing(self) -> Landing:
         objective, here = self.objective, self.sample
@@ -175,7 +175,9 @@ class _Survey:
         return [index for index in suspects if tiny[index] and index in self._undefined_beside(VANISHING)]
 
     def _sides(self, indices: list[int], iterations: int) -> list[tuple[Side, Side]]:
-        profiles = [Profile(self.objective, [index], self.point, iterations) for index in indices]
+        profiles = [
+            Profile(self.objective, [index], self.point, iterations, blur=self.blur) for index in indices
+        ]
         # A slice holds the others exactly, so their last bits add nothing to its error.
         here = self.sample if iterations or not profiles else profiles[0].at(self.point[indices[0]])
         return [both_sides(profile, here, self.sizes[profile.held[0]]) for profile in profiles]

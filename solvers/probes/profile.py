@@ -29,11 +29,12 @@ class Profile:
         anchor: Array,
         iterations: int = 200,
         tol: float = TOLERANCE,
+        blur: float = 0.0,
     ) -> None:
         """It passes through `anchor`. With no iterations it is a slice: the others stay as they are."""
         self.objective, self.held, self.anchor, self.iterations = objective, list(held), anchor, iterations
         self.geometry = objective.geometry.holding(np.isin(np.arange(len(anchor)), held) | (not iterations))
-        self.tol = tol
+        self.tol, self.blur = tol, blur if iterations else 0.0  # What a refit may leave to gain.
         self.seen: dict[float, Sample] = {}  # By `at`.
 
     def at(self, place: float) -> Sample:
@@ -50,7 +51,7 @@ class Profile:
             points, values, errors = self.refit(goal[None], trail)
             # Finite differences lose the slope some way above the floor, so such a refit stops short of it.
             short = REAL if self.iterations and not self.objective.supplied else 1
-            self.seen[place] = Sample(points[0], float(values[0]), short * float(errors[0]))
+            self.seen[place] = Sample(points[0], float(values[0]), short * float(errors[0]) + self.blur)
         return self.seen[place]
 
     @np.errstate(all="ignore")

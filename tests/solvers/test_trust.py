@@ -1,5 +1,7 @@
 """What comes with a verdict: remedies that fit, equal answers, signs of a poor fit, and honest numbers."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -159,7 +161,7 @@ def test_a_flat_well_is_offered_a_constant():
     ("formula", "start", "verdict"),
     [
         ("(x*y*z - 1)^2", 0, "stalled"),  # A plateau. The minimum, 0, is reached wherever x*y*z = 1.
-        ("(x*y*z*x*y*z - 1)^2", 1e-9, "stalled"),
+        ("(u*v*w*x*y*z - 1)^2", 1e-9, "stalled"),
         ("(x*y*z)^2 + 1", 1e-9, "not-unique"),
         ("x^4 + y^4 + z^4 + 1", 1e-9, "converged"),
         ("abs(x*y - 1) + abs(z)", 1, "not-unique"),
@@ -167,9 +169,8 @@ def test_a_flat_well_is_offered_a_constant():
     ],
 )
 def test_level_places_and_kinks_of_a_plain_function_are_told_apart(formula, start, verdict):
-    assert (
-        fit(None, "function", formula, start=dict.fromkeys("xyz", start), remedies=False).verdict == verdict
-    )
+    start = {name: start for name in "uvwxyz" if re.search(rf"\b{name}\b", formula)}
+    assert fit(None, "function", formula, start=start, remedies=False).verdict == verdict
 
 
 def test_no_sigmoid_is_called_converged_if_a_step_would_do_better():
