@@ -40,3 +40,38 @@ from .problem import Problem
 from .remedies import try_remedies
 from .result import Result, diagnose
 from .run import Run
+
+__all__ = [
+    "CURVES",
+    "METHODS",
+    "MODELS",
+    "Cancelled",
+    "InputError",
+    "Problem",
+    "Result",
+    "Run",
+    "Spec",
+    "basins",
+    "build",
+    "cancel_when",
+    "compare",
+    "curves",
+    "diagnose",
+    "find_start",
+    "fit",
+    "fit_curve",
+    "fit_spec",
+    "groupings",
+    "invert",
+    "minimize",
+    "named_curve",
+    "predict",
+    "propose",
+    "pruned",
+    "regrouped",
+    "suggest",
+    "surface",
+    "try_remedies",
+    "unsuitable",
+    "with_curve",
+]
