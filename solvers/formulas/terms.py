@@ -110,12 +110,12 @@ class Terms:
     def _expand(self, phrase: Phrase, adding: bool) -> list[Product]:
         """`adding` is false inside what is being taken away, where 0 and 1 swap their meanings."""
         word, span = phrase.token.text, phrase.span
+        if unsigned := _unsigned(phrase):  # R reads `a + -b` as `a`, even if it has b in it.
+            self._expand(unsigned, not adding)
+            return []
         match phrase.kind:
             case "(" | "+":
                 return self._expand(phrase.parts[0], adding)
-            case "-":  # R reads `a + -b` as `a`, even if it has b in it.
-                self._expand(phrase.parts[0], not adding)
-                return []
             case "sum" | "product" | "%in%" | ":":
                 terms = self._expand(phrase.parts[0], adding)
                 for operator, part in zip(phrase.operators, phrase.parts[1:], strict=True):
@@ -157,6 +157,13 @@ class Terms:
         nodes = factor.expression.tree.walk()
         shape = [(x.kind, x.name, repr(x.value), x.operators, len(x.operands)) for x in nodes]
         return (self._factors.setdefault((factor.role, factor.order, factor.baseline, *shape), factor),)
+
+
+def _unsigned(phrase: Phrase) -> Phrase | None:
+    """What a leading minus takes away, if there is one. In `-a*b` that is all of `a*b`."""
+    if phrase.kind in ("product", "%in%", ":") and (first := _unsigned(phrase.parts[0])):
+        return phrase._replace(parts=[first, *phrase.parts[1:]])
+    return phrase.parts[0] if phrase.kind == "-" else None
 
 
 def _column(name: str, dot: Span) -> Factor:

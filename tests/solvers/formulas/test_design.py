@@ -86,13 +86,14 @@ def test_random_formulas_mean_what_they_mean_in_r(tmp_path):
     rights = [random_terms(rng, rng.randint(1, 3)) for _ in range(200)]
     rights += ["x %in% g", "(x - 1)*z", "x + z + -z", "x - (z - 1)", "x:z + x:g", "x - -1", "g:h - 1"]
     rights += ['relevel(factor(g), ref = "b")*x', "factor(k, levels = c(10, 2, 3))", "I(x > 1.5 & z < 0):z"]
+    rights += ["x*z + -x:z + -g*h"]
     designs = {}
     for right in rights:
         try:
             designs[right] = design(f"y ~ {right}", frame)
         except InputError as error:
             assert any(words in str(error) for words in ("itself", "no terms", "nothing")), right
-    assert len(designs) > 160
+    assert len(designs) > 160 and rights[-1] in designs
     frame.to_csv(tmp_path / "data.csv", index=False)
     (tmp_path / "formulas").write_text("".join(f"~ {right}\n" for right in designs))
     code = """d <- read.csv("data.csv"); d$flag <- d$flag == "True"
