@@ -1,6 +1,7 @@
 """The header of a block is the line of names above it. Units, rules, settings and prose are not names."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -34,7 +35,9 @@ class Header:
     def notices(self) -> list[str]:
         if not self.line:
             return ["There is no header, so the columns are named V1, V2 and so on."]
-        if WORD in (roles := roles_of(self.names)) or VALUE not in roles:
+        roles = roles_of(self.names)
+        could_be_a_row = set(roles[1:]) == {VALUE} and max(map(_kind, self.names[1:])) < 2  # "Well,1,2"
+        if VALUE not in roles or (WORD in roles and not could_be_a_row):
             return []
         return [f"The numbers on line {self.line} are read as names; --header-row 0 makes them data."]
 
@@ -58,7 +61,7 @@ class HeaderFinder:
             if self.is_numbered(line):
                 return Header(line.number, self._names(line) or line.cells), line.last + 1
         # In two columns, "Gain,25" is as like a row as it is like the settings above it.
-        is_setting = self.shape.used <= 2 and any(line.roles[0] == WORD for line in lead)
+        is_setting = self.shape.used <= 2 and any(map(self._could_be_a_setting, lead))
         if stack and not (is_setting and self._ends_settings(stack[-1], above)):
             return self._under(self._choose(stack, above), [*above, *odd])
         opens_file = len(odd) == 1 and KEY not in odd[0].roles and not any(line.used for line in above)
@@ -97,8 +100,10 @@ class HeaderFinder:
             return True
         corner = not line.cells[0] and all(row.cells[0] for row in below)
         if corner or self.shape.count(line)[1]:
-            is_likely = corner or len(cells) > 2 or line.number == 1 or steps == [1]
+            is_likely = corner or len(cells) > 2 or line.number == 1 or len(cells) == line.used - 1
             return is_sorted and is_likely and line.roles[0] != KEY
+        if is_sorted and self._is_stranger(line):
+            return True
         if not _is_even(steps) or 2 * sum(_is_even(_steps(r)) and len(r) > 2 for r in rows) >= len(rows):
             return False
         if line.roles[0] == WORD:
@@ -115,6 +120,15 @@ class HeaderFinder:
         others = [row.cells for row in self.rows if row is not line]
         pairs = ((line.cells[i], cell) for i in labels for cells in others for cell in cells[i : i + 1])
         return any(_COUNTER.sub("1", a) == _COUNTER.sub("1", b) for a, b in pairs)
+
+    def _could_be_a_setting(self, line: Line) -> bool:
+        return line.roles[0] == WORD and not self._shares_a_label(line)
+
+    def _is_stranger(self, line: Line) -> bool:
+        """Whether it starts with a label of its own, where those of the rows recur: "Well" over A1 and A2."""
+        labels = Counter(_COUNTER.sub("1", row.cells[0]) for row in self.rows if row is not line)
+        recur = len(self.rows) > 4 and min(labels.values()) > 1 and 0 not in self.shape.values
+        return recur and line.roles[0] == WORD and _COUNTER.sub("1", line.cells[0]) not in labels
 
     def _names(self, line: Line) -> list[str]:
         """A name for each column, if the line has them. They may be parted otherwise than the cells are."""
@@ -148,6 +162,8 @@ class HeaderFinder:
         words = roles.count(WORD) + roles.count(KEY)
         if words <= roles.count(VALUE) or _RULE.fullmatch(line.text) or (roles[0] == KEY and WORD in roles):
             return False
+        if KEY + VALUE in roles:  # "Gain: 25".
+            return False
         is_prose = KEY in roles[1:-1] or re.fullmatch(r"[a-z]{4,}[.:]|.* .* .*[.:]", filled[-1])
         if is_prose and self.separator in (" ", ONE_COLUMN):
             return False
@@ -165,6 +181,10 @@ class HeaderFinder:
         passed = False  # A comment that is no header.
         for line in reversed(above):
             settled = any(self._units(names) < (0.5 if "/" in names.text else 1) for names in stack)
+            if line.used == 2 < self.shape.used <= len(line.cells) and self._ends_settings(line, above):
+                break  # A setting, which a spreadsheet has padded to the table's width.
+            if stack and line.is_comment and self.shape.used == 1:
+                break  # Any comment would do as one name, and "counts" is a name as well as a unit.
             if not re.search(r"\w", line.text):
                 if settled:
                     break
@@ -250,6 +270,11 @@ class HeaderFinder:
         """Too few names mean an unnamed column, or a decimal comma that was also the separator."""
         if not above or self.separator == " " or self._ends_settings(line := above[-1], above):
             return None
+        if line.used == 1 and not line.is_comment and self._may_be_decimal_commas():
+            return (
+                f"{quote(self.rows[0].text)} on line {self.rows[0].number} could be one number or two. Give "
+                "--separator semicolon for one column with decimal commas, or --header-row 0 for two."
+            )
         if line.is_comment or not 1 < line.used < self.shape.used or set(line.roles) != {WORD}:
             return None
         return (
@@ -258,6 +283,12 @@ class HeaderFinder:
             f"--header-row {line.number} if the last columns have no names, "
             "or --header-row 0 if that line is a title."
         )
+
+    def _may_be_decimal_commas(self) -> bool:
+        """Two columns of digits, unless the first rises as channels or times do."""
+        if not all(re.fullmatch(r"-?\d+,\d+", row.text.strip()) for row in self.rows):
+            return False
+        return min(_steps([row.cells[0] for row in self.rows]), default=1) <= 0
 
 
 def _kind(cell: str) -> int:

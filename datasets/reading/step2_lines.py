@@ -119,8 +119,12 @@ class Shape:
         values, words = self.count(line)
         if values <= words or self._is_note(line) or not (self.is_wide_as(line) and self.starts_like(line)):
             return False
+        return not self.is_like_a_setting(line)
+
+    def is_like_a_setting(self, line: Line) -> bool:
+        """A name and at most one more cell, where rows have more."""
         is_named = line.roles[0] == WORD and line.cells[0] != self.typical.cells[0]
-        return not (is_named and len(line.filled) <= 2 < len(self.typical.filled))
+        return is_named and len(line.filled) <= 2 < len(self.typical.filled)
 
     def admits(self, line: Line) -> bool:
         """Whether a line that touches the rows is one of them, for all its gaps, strays or wrong length."""
@@ -130,7 +134,9 @@ class Shape:
         if not self.is_wide_as(line):
             return self.starts_like(line) and (values > words or set(line.roles) <= {VALUE, GAP})
         is_prose = line.used == 1 and (": " in line.cells[0] or len(line.cells[0].split()) > 3)
-        return values > 0 or (self.starts_like(line) and words <= 1 and not is_prose)
+        if not self.starts_like(line):
+            return values > 0 and words <= values + 1
+        return values > 0 or (words <= 1 and not is_prose)
 
     def _is_note(self, line: Line) -> bool:
         return line.is_void or line.roles[0] == KEY != self.typical.roles[0]

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, groupby, takewhile, zip_longest
+from itertools import chain, groupby, pairwise, takewhile, zip_longest
 from statistics import mode
 
 from ..errors import FileError, check_shape, name_lines, quote
@@ -22,6 +22,7 @@ from .step2_lines import GAP, KEY, ONE_COLUMN, VALUE, WORD, Line, Shape, Span, T
 _SEPARATORS = {"\t": 1.5, ";": 1.5, "|": 1.5, ",": 1.0, " ": 0.9, ONE_COLUMN: 0.8}
 _HEADED = 1.6  # How much more a reading counts if a header agrees with it.
 _EVEN = 0.9  # A list of settings has fewer even rows than this.
+_COUNTED = 8  # So many rows that rise in even steps are no chance.
 _MOST_BLOCKS = 100
 _MOST_LOOKS = 25  # Each halves the lines among which a block's end may lie.
 Records = Sequence[tuple[int, str]]  # The text of the sampled lines, each after its number.
@@ -80,8 +81,10 @@ class Layout:
     @property
     def is_likely(self) -> bool:
         """Any text at all is one column of labels, or has a line with a number in it."""
-        is_labels = self.separator == ONE_COLUMN and not self.block.shape.values
-        return not is_labels and (len(self.block.lines) > 1 or self.block.header.line > 0)
+        block = self.block
+        if self.separator == ONE_COLUMN and (not block.shape.values or _is_counted(block.sample)):
+            return False
+        return len(block.lines) > 1 or block.header.line > 0
 
     @property
     def score(self) -> float:
@@ -167,6 +170,14 @@ def _alignments(block: Block) -> Iterator[list[Span]]:
         spans = [match.span() for match in re.finditer("[^ ]+", "".join(overlaid))]
         if len(spans) >= max(2, len(block.shape.values)):
             yield spans
+
+
+def _is_counted(rows: Sequence[Line]) -> bool:
+    """Whether "1,37", "2,740" and so on are a count and a reading, and no numbers with decimal commas."""
+    pairs = [re.fullmatch(r"(\d{1,9}),(\d+)", row.text.strip()) for row in rows[:_COUNTED]]
+    steps = {int(b[1]) - int(a[1]) if a and b else 0 for a, b in pairwise(pairs)}
+    is_even = len(pairs) == _COUNTED and len(steps) == 1 and steps != {0}
+    return is_even and len({pair[2] for pair in pairs if pair}) > 2
 
 
 def _is_needless(layout: Layout) -> bool:

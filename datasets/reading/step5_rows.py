@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 from unicodedata import normalize
@@ -20,8 +21,8 @@ from numpy.typing import NDArray
 
 from ..errors import FileError, name_lines, quote
 from ..table import Progress
-from .step2_lines import ONE_COLUMN, Text, split_line, with_tabs
-from .step3_blocks import Layout
+from .step2_lines import GAP, KEY, ONE_COLUMN, Text, split_line, with_tabs
+from .step3_blocks import Block, Layout
 from .step4_plan import Plan, Way
 
 CHUNK_BYTES = 1 << 22  # Parsed too quickly to freeze the window.
@@ -61,6 +62,8 @@ class Rows:
 def read_rows(text: Text, layout: Layout, plan: Plan, file: Path | None, progress: Progress) -> Rows:
     """Columns of nothing but plain numbers or ISO dates come as arrays, and all others as text."""
     _check_header(layout)
+    if not plan.source.reading.line_numbers:
+        _check_report(layout.block)
     decimal = "," if plan.decimal == "," != layout.separator else "."
     parser = _Parser(text, layout, decimal, list(plan.ways.values()))
     return (file and parser.in_one_call(file)) or parser.in_chunks(progress)
@@ -77,6 +80,16 @@ def _check_header(layout: Layout) -> None:
         raise FileError(
             f"Line {header.line} is one cell, {quote(cells[0])}, as is every line below it. Remove the "
             "quotation marks round each line, or use the spreadsheet's Text to Columns and save again."
+        )
+
+
+def _check_report(block: Block) -> None:
+    """A program's printed results have no header, and labels such as "Covariance:" that head a few lines."""
+    heads = [row for row, below in pairwise(block.sample) if (row.roles[0], below.roles[0]) == (KEY, GAP)]
+    if heads and not block.header.line:
+        raise FileError(
+            f"This seems a report and not a table: {quote(heads[0].cells[0])} on line {heads[0].number} "
+            "heads numbers of its own. To read one part, give --first-line and --last-line."
         )
 
 
@@ -172,7 +185,7 @@ class _Parser:
                 f"gaps would pass the limit of {_MAX_PADDED_CELLS:,} cells. Check the separator and header."
             )
         if b"#" in data or (b"/" in data and b"\n//" in data):
-            data = _COMMENTS[0 in shape.values].sub(b" ", data)
+            data = _COMMENTS[0 in shape.values].sub(b"", data)
         if spans:
             texts = data.decode().removesuffix("\n").split("\n")
             return "".join(with_tabs(line, spans) + "\n" for line in texts).encode()

@@ -1,10 +1,11 @@
 """Rows that are not observations: a repeated header, and rows that their numbers prove to be summaries."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from ..errors import name_lines, quote
 from .cells import to_number
-from .step3_blocks import Layout
+from .step3_blocks import Block, Layout
 from .step5_rows import Rows, Texts
 
 Statistic = Callable[[NDArray[Any]], list[Any]]
@@ -43,7 +44,7 @@ def drop_summaries(rows: Rows, layout: Layout, decimal: str) -> tuple[Rows, int]
     if (repeated := _repeated_headers(rows, layout.names)).size:
         rows = _without(rows, repeated, [f"Skipped the header repeated on {_lines(rows, repeated)}."])
     proof = _Proof(rows, set(layout.block.shape.values), decimal)
-    labelled, notices = dict(_labelled(rows)), []
+    labelled, notices = dict(_labelled(rows)), _doubtful_ends(layout.block)
     # A word that labels one row which is no summary is an ordinary level, and its rows count as data.
     while doubted := next((label for label in labelled if not proof.bears_out(label, labelled)), None):
         kept = labelled.pop(doubted)
@@ -69,6 +70,21 @@ def _lines(rows: Rows, some: Any) -> str:
 def _without(rows: Rows, gone: NDArray[Any], notices: list[str]) -> Rows:
     keep = np.delete(np.arange(len(rows.lines)), gone) if gone.size else slice(None)
     return Rows([cells[keep] for cells in rows.columns], rows.lines[keep], rows.notices + notices)
+
+
+def _doubtful_ends(block: Block) -> list[str]:
+    """At either end, "Points,512,," may be a setting that touches the table, or a row with gaps."""
+    shape, notices = block.shape, []
+    labels = Counter(row.cells[0] for row in block.sample)
+    for rows, flag in ((block.sample, "--first-line"), (block.sample[::-1], "--last-line")):
+        sparse = takewhile(shape.is_like_a_setting, rows)
+        odd = [row for row in sparse if labels[row.cells[0]] == 1 and not _LABEL.fullmatch(row.cells[0])]
+        if odd and 0 not in shape.values:
+            notices.append(
+                f"{quote(odd[-1].cells[0])} on line {odd[-1].number} is kept as data, though its row is "
+                f"nearly empty. If it is a note or a setting, give {flag}."
+            )
+    return notices
 
 
 def _repeated_headers(rows: Rows, names: Sequence[str]) -> NDArray[np.intp]:

@@ -215,3 +215,49 @@ def test_a_paste_from_a_spreadsheet():
 )
 def test_what_stands_above_a_small_table_is_not_taken_for_it(load, text, expected):
     assert load(text).frame.astype(object).fillna(-1).to_dict("list") == expected
+
+
+WELLS = "A1,7,3\nA2,5,4\nA3,2,9\nA4,8,8\nA5,6,1\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows", "notice"),
+    [
+        ("Well,400,405\n" + WELLS, ["Well", "400", "405"], 5, "numbers on line 1 are read as names"),
+        ("A0,400,405\n" + WELLS, ["V1", "V2", "V3"], 6, "no header"),
+        ("Run 7\n\ndose,24,48\n1,288,327\n2,225,875\n3,758,326\n", ["dose", "24", "48"], 3, "line 3"),
+        ("Model,ZX,\nMode,fast,\n1,2,5\n3,7,4\n", ["V1", "V2", "V3"], 2, "lines 1 to 2"),
+        ("Gain:,25\nOperator:,Kim\nid,y\nS1,2.5\nS2,3.5\n", ["id", "y"], 2, "lines 1 to 2"),
+        ("# Run 7\ncounts\n5\n9\n4\n", ["counts"], 3, "Run 7"),
+        ("x\n5\n9\n# pause\n4\n", ["x"], 3, "comment on line 4"),
+        ("t a b c\n1 2 3 4\n2 5 6 9\n3 4 4 1\nNothing taken in 1824\n", [*"tabc"], 3, "Nothing taken"),
+        ("id,a,b\n" + WELLS + "Points,512,\n", ["id", "a", "b"], 6, '"Points" on line 7 is kept'),
+    ],
+)
+def test_names_rows_and_notes_are_told_apart(load, text, names, rows, notice):
+    table = load(text)
+    assert (list(table.frame), len(table.frame)) == (names, rows)
+    assert notice in " ".join(table.notices)
+
+
+def test_one_column_or_two_is_asked_unless_the_first_counts_up(load):
+    text = "Run 7\nmass\n40,5\n38,25\n41,0\n"
+    with pytest.raises(FileError, match='"40,5" on line 3 could be one number or two'):
+        load(text)
+    assert load(text, separator=";").frame.to_dict("list") == {"mass": [40.5, 38.25, 41]}
+    assert load(text, header_row=0).frame.to_dict("list") == {"V1": [40, 38, 41], "V2": [5, 25, 0]}
+    channels = "".join(f"{i},{i * 37 % 100}\n" for i in range(1, 21))
+    assert load("[Data]\n" + channels).frame.shape == (20, 2)
+
+
+def test_a_report_of_matrices_is_no_table(load):
+    text = (
+        "Determinant (Cov):    3.2\n\n"
+        "Covariance:   7.1  6.6 -1.2\n              6.6  2.1  1.0\n             -1.2  1.0  1.8\n\n"
+        "Correlation:  1.0  0.5 -0.1\n              0.5  1.0  0.6\n             -0.1  0.6  1.0\n\n"
+        "AIC:          1.9\nFPE:          4.7\n"
+    )
+    with pytest.raises(FileError, match='a report and not a table: "Correlation:" on line 7'):
+        load(text)
+    frame = load(text, first_line=3, last_line=5).frame
+    assert frame.iloc[:, -3:].to_numpy().tolist() == [[7.1, 6.6, -1.2], [6.6, 2.1, 1], [-1.2, 1, 1.8]]
