@@ -55,6 +55,11 @@ def landing(problem: Problem, here: Stationarity, start: Array) -> Landing:
         return Landing(here.sample, None)
     found = _Survey(problem, here, start).landing()
     if isinstance(found.fate, Runaway):
+        # From far up a slope, the fall may be the other parameters' doing. So look again from its bottom.
+        if not found.fate.unbounded and found.best.beats(here.sample, PLAINLY):
+            bottom = take(stationarity(objective, found.best.point[None]), 0)
+            if bottom.kind == Kind.OPTIMUM or _Survey(problem, bottom, start).landing().attained:
+                return found._replace(fate=None)
         hidden = not found.fate.unbounded and here.sample.swamped(0.0)
     else:
         hidden = here.sample.swamped(np.fmax.reduce(_at_start(objective, start)) - here.value)
@@ -107,7 +112,7 @@ class _Survey:
         self.point, self.sizes = here.point, np.maximum(np.abs(here.point), extent(start))
         # At a level point, what the Newton step would still gain is no more telling than the error.
         self.sample = here.sample._replace(error=here.error + (here.gain if here.kind == Kind.FLAT else 0))
-        self.blur = 0.0 if self.objective.smooth else self._drift  # At a kink, every run stops short.
+        self.blur = 0.0 if self.objective.smooth else self._shortfall()
         self.sample = self.sample._replace(error=self.sample.error + self.blur)
 
     def landing(self) -> Landing:
@@ -193,8 +198,7 @@ class _Survey:
         for ahead, behind in ((outward, inward), (inward, outward)):
             # A kink can end a level stretch abruptly, but only the approach to a limit ends it gradually.
             gradual = self.objective.smooth or behind.rise < MATTERS * abs(self.sample.value)
-            # A fall to the first stop may be the others' doing, if they were not yet at their best.
-            falls = ahead.lowest.beats(ahead.samples[:2][-1])
+            falls = ahead.lowest.beats(self.sample)
             if ahead.open and (falls or (gradual and not behind.open)) and not self._reaches(ahead):
                 return ahead
         return None
@@ -282,6 +286,15 @@ class _Survey:
             if not len(directions := directions[~real.any(axis=1)]):
                 break
         return False
+
+    def _shortfall(self) -> float:
+        """By how much a run may stop short of a kink. It is never enough to hide another optimum."""
+        depth = np.fmax.reduce(np.abs(_at_start(self.objective, self.start)))
+        return float(
+            np.fmin(
+                self._drift, DIGITS * depth if self.problem.rows is None else MATTERS * abs(self.here.value)
+            )
+        )
 
     @cached_property
     def _nudges(self) -> Array:

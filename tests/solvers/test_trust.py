@@ -185,3 +185,20 @@ def test_no_sigmoid_is_called_converged_if_a_step_would_do_better():
         misses = (ordered.cumsum(axis=1) + (1 - ordered[0]).sum() - (1 - ordered).cumsum(axis=1)).min()
         result = fit(frame, "sigmoid", "y ~ x + z", remedies=False)
         assert result.verdict != "converged" or result.objective < misses
+
+
+@pytest.mark.parametrize(
+    ("curve", "truth", "start"),
+    [
+        ("max(a*(x - m), 0)*b + 1", lambda x: 2 * np.maximum(x - 4.3, 0) + 1, 0),
+        ("(a*x)^m*b", lambda x: 2 * np.sqrt(x), 0),
+        ("a*b*abs(x - m)", lambda x: 2 * np.abs(x - 4.3), 30),
+    ],
+)
+def test_a_ridge_seen_from_a_poor_start_is_no_runaway_and_no_worse_point_passes_for_it(curve, truth, start):
+    x = np.linspace(0.2, 10, 40)
+    noise = np.random.default_rng(1).normal(0, 0.2, len(x))
+    frame = pd.DataFrame({"x": x, "y": truth(x) + noise})
+    result = fit(frame, "nonlinear", f"y ~ {curve}", start=dict.fromkeys("abm", start), remedies=False)
+    assert result.verdict not in ("no-optimum", "converged")
+    assert result.verdict != "not-unique" or result.objective <= noise @ noise
