@@ -35,3 +35,10 @@ def step(random):
 def clipped(random):
     x = random.normal(size=5_000)
     return pd.DataFrame({"x": x.clip(max=1.2)}), pd.DataFrame({"x": x + random.choice([0, 4], len(x))})
+
+
+def no_plateau(random):
+    """In the failing table, the response is still rising ever faster at the highest dose."""
+    x, noise = np.repeat(np.logspace(-9, -5, 8), 3), random.normal(0, 1, 24)
+    failing = 5 + 9e6 * x + 2e6 * x * (x > 5e-6)
+    return (pd.DataFrame({"x": x, "y": y + noise}) for y in (failing, 5 + 90 / (1 + 1e-7 / x)))

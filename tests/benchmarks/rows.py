@@ -215,12 +215,16 @@ class Failure(NamedTuple):
         return [timed(partial(verdict, *each)).seconds for each in ((failing, self.cause), (healthy, None))]
 
 
+HILL = "y ~ bottom + (top - bottom)/(1 + (EC50/x)^hill)"
 SEPARATED = "logistic", "y ~ .", "separation"
 FAILURES = {
     "separation": Failure("Separation by one column, 1,000,000 x 20", failures.one_column, *SEPARATED),
     "separation-pair": Failure("Separation by two columns, 1,000,000 x 20", failures.two_columns, *SEPARATED),
     "separation-levels": Failure("Separation among 400 levels, 4,000 rows", failures.many_levels, *SEPARATED),
     "runaway": Failure("A network that runs away, 300,000 x 2", failures.step, "network", "y ~ .", "runaway"),
+    "runaway-curve": Failure(
+        "A dose-response curve with no plateau, 24 rows", failures.no_plateau, "nonlinear", HILL, "runaway"
+    ),
     "collapse": Failure(
         "A mixture that collapses, 5,000 rows", failures.clipped, "mixture", "~ x", "collapse"
     ),

@@ -88,6 +88,10 @@ class TotalStarts(Starts[Total]):
     def guess(self, random: np.random.Generator) -> Array:
         self.draws = Draws(self.objective.formula, self.objective.geometry, random)
         drawn = self.draws.best(self._at_worst, self.known, self.free, DRAWS)
+        # Among hundreds of parameters no draw is any good, and the plainest of points may well be better.
+        plain = self.objective.geometry.feasible(super().guess(random))
+        if len(drawn) and self.objective.value(plain)[0] < self.objective.value(drawn[:1])[0]:
+            drawn = np.vstack([plain, drawn])
         return drawn[spread(len(drawn), random)]
 
     def vary(self, best: Array, random: np.random.Generator) -> Array:
