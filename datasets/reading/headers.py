@@ -80,8 +80,8 @@ class HeaderFinder:
         """Upwards, the lines that are rows but for a gap or a stray cell."""
         for line in reversed(above):
             values, words = self.shape.count(line) if line.used else (0, 0)
-            is_like = self.shape.admits(line) and (values or not words or self._shares_a_label(line))
-            if not is_like or (not values and self._names(line) and not self._shares_a_label(line)):
+            has_only_gaps = not (values or words or self._is_names(line))
+            if not (self.shape.admits(line) and (values or has_only_gaps or self._shares_a_label(line))):
                 return
             yield line
 
@@ -100,7 +100,8 @@ class HeaderFinder:
             return True
         corner = not line.cells[0] and all(row.cells[0] for row in below)
         if corner or self.shape.count(line)[1]:
-            is_likely = corner or len(cells) > 2 or line.number == 1 or len(cells) == line.used - 1
+            has_gap = corner and 0 in self.shape.values and not all(map(_kind, cells))  # ",4.5,48.2".
+            is_likely = len(cells) > 2 or line.number == 1 or (len(cells) == line.used - 1 and not has_gap)
             return is_sorted and is_likely and line.roles[0] != KEY
         if is_sorted and self._is_stranger(line):
             return True

@@ -240,6 +240,21 @@ def test_names_rows_and_notes_are_told_apart(load, text, names, rows, notice):
     assert notice in " ".join(table.notices)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "site,y\nOslo,\nRome,\nLima,6.1\nBern,4.5\n",
+        "x,y,site\n,,Oslo\n,2.5,Rome\n6.1,3,Lima\n4.5,1,Bern\n",
+        "x,y\nNA,NA\n2.5,7\n6.1,3\n4.5,1\n",
+        "x\nNA\nNA\n6.1\n4.5\n",
+        "x,y,z\n\n,4.5,48.2\n2.5,7,1\n6.1,3,9\n4.5,1,2\n",
+    ],
+)
+def test_gaps_in_the_first_rows_cost_neither_them_nor_the_header(load, text):
+    frame = load(text).frame
+    assert (",".join(frame), len(frame)) == (text.split()[0], 4)
+
+
 def test_one_column_or_two_is_asked_unless_the_first_counts_up(load):
     text = "Run 7\nmass\n40,5\n38,25\n41,0\n"
     with pytest.raises(FileError, match='"40,5" on line 3 could be one number or two'):
