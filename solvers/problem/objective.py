@@ -35,7 +35,7 @@ class Objective(ABC):
     tariff: Tariff | None = None  # If each value is a call to the user's code, and so to be spared.
     supplied = 2  # The order up to which its derivatives are exact, and another optimiser would get them.
     tuning: Mapping[str, object] = frozendict()  # The options that the user would give that optimiser.
-    residuals: Callable[[Array], Array] | None = None  # At one point, if it is the sum of their squares.
+    weighted_residuals: Callable[[Array], Array] | None = None  # Of a curve, at one point.
 
     def __init__(
         self, spec: Spec, names: tuple[str, ...], geometry: Geometry | None = None, cost: int = 1

@@ -34,7 +34,7 @@ class Curve(Regression[Typed]):
         share = squares.shape[1] / self.predictor.size
         return np.asarray(super().error(points, values) + np.add.reduce(squares, 1) / share)
 
-    def residuals(self, point: Array) -> Array:
+    def weighted_residuals(self, point: Array) -> Array:
         return self.weighted(self.eta(point[None])[0] - self.likelihood.response)
 
     def weighted(self, values: Array) -> Array:

@@ -39,7 +39,7 @@ def obstacle(name: str, objective: Objective) -> str | None:
     geometry = objective.geometry
     if not geometry.flat or geometry.simplex is not None or geometry.walls is not None:
         return "it is run only on problems with no constraints but bounds"
-    if name in SQUARES and objective.residuals is None:
+    if name in SQUARES and objective.weighted_residuals is None:
         return "it is for curves fitted by least squares"
     if geometry.constraints is not None and not HABITS[name].bounded:
         return "it ignores bounds, unlike scipy:L-BFGS-B or scipy:trf"
@@ -89,9 +89,9 @@ class Scipy(Stepper):
             return np.asarray(dual.T @ np.asarray(local.curvature)[0] @ dual)
 
         def residuals(x: Array) -> Array:
-            assert objective.residuals
+            assert objective.weighted_residuals
             self.evaluations += 1
-            return objective.residuals(whole(x)[0])
+            return objective.weighted_residuals(whole(x)[0])
 
         def callback(x: Array, *_: Any) -> None:
             nonlocal last

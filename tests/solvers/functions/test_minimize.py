@@ -369,3 +369,8 @@ def test_a_start_of_zeros_with_a_large_covariate_costs_no_digits():
     exact = fit(pd.DataFrame({"x": income, "y": bought}), "logistic", "y ~ x")
     assert result.x == pytest.approx(exact.x, rel=1e-7) and "digits" not in result.notices[0]
     assert result["hess_inv"] == pytest.approx(exact.hess_inv, rel=1e-4)
+
+
+def test_scipys_curve_fitters_refuse_equations():
+    with pytest.raises(InputError, match="for curves fitted by least squares"):
+        fit(None, "equation", "x^2 = 2", method="scipy:lm")
