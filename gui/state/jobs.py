@@ -23,6 +23,7 @@ from typing import Any
 from PySide6.QtCore import QDeadlineTimer, QObject, Qt, QTimer, Signal
 
 from solvers.numerics.cancellation import cancel_when, checkpoint
+from solvers.numerics.passes import urgent
 
 TICK_MS = 4  # Between looks at the jobs. A tick goes on taking steps for half as long.
 INSTANT_MS = 80  # A wait that nobody notices: of redraws for a verdict, or of a worker for a paint.
@@ -188,7 +189,7 @@ class Jobs(QObject):
                 self._gui_is_free.set()  # It may be waiting for a lock that this worker holds.
             return job.cancelled
 
-        with cancel_when(at_checkpoint), _job.set(job):
+        with cancel_when(at_checkpoint), _job.set(job), urgent.set(job.urgent):
             return job.work(job)
 
     def _tick(self) -> None:

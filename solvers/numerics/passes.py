@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextvars import copy_context
+from contextlib import nullcontext
+from contextvars import ContextVar, copy_context
 from functools import cache, partial, reduce
 from itertools import batched, product
 from threading import Lock, Thread
@@ -20,27 +21,29 @@ NARROW = 64  # Parameters. With more, BLAS makes good use of the cores by itself
 STRIPES = 12  # Rows are summed in this many stripes on any machine, so that its cores change no digit.
 MOST_THREADS = 4  # Between numpy's calls, each needs Python's lock.
 
-_cores = Lock()  # One computation at a time spreads over them.
+_cores = Lock()  # One computation at a time spreads over them,
+urgent = ContextVar("urgent", default=False)  # and any that the user waits for: the holder may be paused.
 
 
 def threads() -> int:
     """As many as the user allows numpy, unless they are taken."""
     allowed = os.environ.get("OMP_NUM_THREADS", "")
     count = int(allowed) if allowed.isdecimal() else os.cpu_count() or 1
-    return 1 if _cores.locked() else max(1, min(count, MOST_THREADS))
+    return 1 if _cores.locked() and not urgent.get() else max(1, min(count, MOST_THREADS))
 
 
 def together[Part, Outcome](work: Callable[[Part], Outcome], parts: Sequence[Part]) -> list[Outcome]:
     """`work` on each part. The threads end with the call, so that a process may fork between fits."""
     count = min(threads(), len(parts))
-    if count < 2 or not _cores.acquire(blocking=False):
+    if count < 2 or not ((holder := _cores.acquire(blocking=False)) or urgent.get()):
         return [work(part) for part in parts]
     waiting, outcomes, errors = iter(range(len(parts))), dict[int, Outcome](), list[BaseException]()
 
     def drain() -> None:
         try:
-            for index in waiting:
-                outcomes[index] = work(parts[index])
+            with urgent.set(False):  # The parts do not spread in their turn.
+                for index in waiting:
+                    outcomes[index] = work(parts[index])
         except BaseException as error:
             errors.append(error)
             list(waiting)  # The other threads then take nothing more.
@@ -49,14 +52,15 @@ def together[Part, Outcome](work: Callable[[Part], Outcome], parts: Sequence[Par
     helpers = [Thread(target=copy_context().run, args=[drain]) for _ in range(count - 1)]
     try:
         # BLAS's own threads gain nothing on narrow blocks, and then spin for 0.1 s on the cores we need.
-        with _libraries().limit(limits=1, user_api="blas"):
+        with _libraries().limit(limits=1, user_api="blas") if holder else nullcontext():
             for helper in helpers:
                 helper.start()
             drain()
             for helper in helpers:
                 helper.join()
     finally:
-        _cores.release()
+        if holder:
+            _cores.release()
     if errors:
         del errors[1:]  # Their tracebacks would make a cycle, and keep a large table alive.
         raise errors.pop()

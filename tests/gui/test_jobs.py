@@ -5,6 +5,7 @@ import pytest
 
 from gui.state.jobs import Jobs
 from solvers.numerics.cancellation import checkpoint
+from solvers.numerics.passes import threads, together
 
 
 @pytest.fixture
@@ -141,3 +142,24 @@ def test_only_urgent_work_passes_a_checkpoint_while_the_verdict_is_left_alone(jo
     assert seen == ["urgent"]
     jobs.release()
     qtbot.waitUntil(lambda: seen == ["urgent", "minor"])
+
+
+def test_a_fit_gets_the_cores_that_a_paused_picture_holds(jobs, qtbot, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    paused, fitted, meeting, seen = threading.Event(), threading.Event(), threading.Barrier(2, timeout=10), []
+
+    def pause(_):
+        paused.set()
+        fitted.wait(30)
+
+    def meet(_):
+        meeting.wait()
+        return threads()
+
+    jobs.submit("surface", lambda job: together(pause, range(2)), seen.append)
+    qtbot.waitUntil(paused.is_set)
+    jobs.submit("run", lambda job: together(meet, range(2)), seen.append, urgent=True)
+    qtbot.waitUntil(lambda: seen == [[1, 1]])
+    fitted.set()
+    qtbot.waitUntil(lambda: jobs.idle)
+    assert threads() == 2
