@@ -37,6 +37,7 @@ class MainWindow(Desk):
         self.recovery = Recovery(self.files, folder / "recovery")
         self.view_is_chosen = False  # Then the next example to open leaves it in front.
         self._leaving, self._exports = False, Exports(self.files, self.views.page)
+        self._interruptions = 0  # Warnings and requests to quit. Either ends a wait to quit.
         self._conditions: dict[QAction, Call] = {}
         bar = self.menuBar()
         self._file(bar.addMenu("&File"))
@@ -48,6 +49,7 @@ class MainWindow(Desk):
         self.setWindowIcon(application_icon())
         self.setAcceptDrops(True)
         self.workspace.state_changed.connect(self._enable)
+        self.workspace.warned.connect(self._interrupt)
         self.files.opened.connect(self._welcome)
         self._enable()
 
@@ -232,17 +234,21 @@ class MainWindow(Desk):
     def _writing(self) -> bool:
         return any(kind.startswith(("save", "export")) for kind in self.workspace.jobs.pending)
 
+    def _interrupt(self) -> None:
+        self._interruptions += 1
+
     @task
     async def _ask_before_leaving(self) -> None:
+        self._interrupt()
+        interruptions = self._interruptions
         news, risk = "A file is still being written.", "If you quit now, it may not be saved."
         if (
             self._writing
             and await ask(self, news, risk, Save="&Finish, Then Quit", Discard="&Quit Now") == "Save"
         ):
-            self.banner.hide()
             while self._writing:
                 await emitted(self.workspace.jobs.ticked)
-            if not self.banner.isHidden():  # It failed, so stay while that is read.
+            if interruptions != self._interruptions:  # If it failed, stay while that is read.
                 return
         await self.files.confirm()
         QTimer.singleShot(0, self, self.leave)

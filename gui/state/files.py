@@ -191,11 +191,11 @@ class Files(QObject):
         space.said.emit(f"Saved {path}.")
 
     async def confirm(self) -> None:
-        """It returns once any unsaved work has been saved or knowingly given up."""
+        """It returns once all work, even any done during the save, is saved or knowingly given up."""
         question = f"Save your work on {self.name or 'this function'} as a project?"
         risk = "Otherwise the model, its settings and any pinned runs will be lost."
         titles = {"Save": "&Save", "Discard": "&Don't Save"}
-        if self.modified and await ask(self.window, question, risk, **titles) == "Save":
+        while self.modified and await ask(self.window, question, risk, **titles) == "Save":
             await self._save(self.project)
 
     def export(self, what: str, suffix: str, tag: str) -> Writer:

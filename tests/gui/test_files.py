@@ -2,12 +2,13 @@
 
 import csv
 import io
+import threading
 
 import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QKeySequence
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMessageBox
 
 import datasets
 from gui.panels.reading import ReadingDialog
@@ -194,3 +195,58 @@ def test_a_copy_past_the_limit_is_refused_aloud(fitted, monkeypatch):
     QApplication.clipboard().setText("before")
     assert copied(fitted, fitted.tab("Data").grid) == [["before"]]
     assert "limit" in fitted.window.banner.text.text()
+
+
+@pytest.fixture
+def slow_disk(monkeypatch):
+    """Every save and export waits until this is set."""
+    ready = threading.Event()
+    for name in ("save_project", "write_file"):
+        write = getattr(datasets, name)
+        monkeypatch.setattr(datasets, name, lambda *given, write=write: ready.wait(30) and write(*given))
+    yield ready
+    ready.set()
+
+
+def questions(user):
+    return [box for box in user.window.findChildren(QMessageBox) if box.isVisible()]
+
+
+def answer_at_once(user, reply):
+    [box] = questions(user)
+    box.button(QMessageBox.StandardButton[reply]).click()
+
+
+@pytest.mark.parametrize("quitting", [True, False])
+def test_work_done_during_a_parting_save_is_asked_about(fitted, tmp_path, slow_disk, quitting):
+    fitted.will_save_to(path := tmp_path / "work.nscope")
+    fitted.window.close() if quitting else fitted.window.files.open_example("cycle")
+    answer_at_once(fitted, "Save")
+    fitted.space.toggle_row(5)
+    slow_disk.set()
+    fitted.wait()
+    fitted.answer("Save")
+    assert list(datasets.load_project(path).spec["exclude"]) == [6]
+
+
+def test_an_export_that_fails_behind_the_question_keeps_the_window_open(user, tmp_path, slow_disk):
+    user.example("crabs")
+    user.will_save_to(tmp_path / "no such folder" / "out.csv")
+    user.window.files.export("table", ".csv", "table")(bytes)
+    user.window.close()
+    slow_disk.set()
+    user.wait()
+    user.answer("Save")
+    assert user.window.isVisible() and user.window.banner.isVisible()
+
+
+@pytest.mark.parametrize(("reply", "asked"), [("Save", 1), ("Cancel", 0)])
+def test_a_second_request_to_quit_replaces_the_first(fitted, tmp_path, slow_disk, reply, asked):
+    fitted.will_save_to(path := tmp_path / "out.csv")
+    fitted.window.files.export("table", ".csv", "table")(bytes)
+    for each in ("Save", reply):
+        fitted.window.close()
+        answer_at_once(fitted, each)
+    slow_disk.set()
+    fitted.wait()
+    assert path.exists() and len(questions(fitted)) == asked
