@@ -7,7 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QKeySequence, QPainter, QPaintEvent, QShortcut
 from PySide6.QtWidgets import QDialog, QWidget
 
-from solvers import InputError
+from solvers import InputError, Result
+from solvers.core.phrases import listed
 
 from ..plots.illustration import for_paper, omissions, x_columns
 from ..state.files import Files
@@ -89,12 +90,8 @@ class FigureDialog(QDialog):
                     raise InputError("The figure appears when a run has ended.")
                 charts = for_paper(result, look)
                 dpi = min(PREVIEW_PIXELS * MM_PER_INCH / max(look.width, look.height), 600)
-                doubt = f"{result.title}: this curve is not a best fit. " * (result.verdict != "converged")
-                return (
-                    image(charts, replace(look, dpi=dpi)),
-                    doubt + omissions(charts, result.rows_used),
-                    "warning",
-                )
+                note = _doubt(result) + omissions(charts, result.rows_used)
+                return image(charts, replace(look, dpi=dpi)), note, "warning"
             except InputError as error:
                 return QImage(), str(error), "bad"
 
@@ -113,3 +110,9 @@ class FigureDialog(QDialog):
             write = self._files.export("figure", f".{kind}", "figure")
             write(lambda: FORMATS[kind](for_paper(result, look), look))
             self.accept()
+
+
+def _doubt(result: Result) -> str:
+    if failed := [name for name, level in (result.groups or {}).items() if level.verdict != "converged"]:
+        return f"No best fit was found for {listed(failed)}. "
+    return f"{result.title}: this curve is not a best fit. " * (result.verdict != "converged")

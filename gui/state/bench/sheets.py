@@ -109,7 +109,8 @@ def _sheet(
     ours = list(dict.fromkeys(header for _, row in rows for header in row))
     table = [[*theirs, *(row.get(header, "") for header in ours)] for theirs, row in rows]
     headers = [spec.by, *getattr(spec, question, ()), *ours]
-    used = [place for place in range(len(headers)) if any(row[place] for row in table)]
+    first = int(spec.by in getattr(spec, question, ()))  # The rows then name their own levels.
+    used = [place for place in range(first, len(headers)) if any(row[place] for row in table)]
     return Sheet([headers[place] for place in used], [[row[place] for place in used] for row in table], note)
 
 

@@ -204,6 +204,10 @@ def test_a_plate_lists_failures_first_sorts_and_opens_a_well(user, tmp_path):
     for title in ("Surface", "Basins", "Estimates", "Runs", "Fit"):
         user.tab(title)
     assert "W09" in exported(user, "Report as HTML…", tmp_path / "report.html")
+    user.command("Figure for a Paper…")
+    dialog = user.window.findChild(FigureDialog)
+    assert dialog.note.text() == "No best fit was found for W09. "
+    dialog.close()
 
     trace = user.space.result.groups["W09"].run.trace
     levels.grid.activated.emit(levels.grid.cells.index(0, 0))
@@ -296,3 +300,14 @@ def test_a_typed_prediction_holds_other_columns_at_their_medians_whatever_else_f
     coefficients = np.linalg.lstsq(np.column_stack([x**0, x, z]), y)[0]
     assert user.space.result.predictions[0].estimate == pytest.approx(coefficients @ [1, 4, np.median(z)])
     assert "absent" in user.tab("Fit").conclusion.text()
+
+
+def test_unknowns_that_name_their_level_show_it_once(user, tmp_path):
+    x, y = [1, 2, 3, 4, None] * 2, [2.1, 3.9, 6.1, 7.9, 5, 1.1, 1.9, 3.1, 3.9, 2.5]
+    open_table(user, tmp_path, batch=np.repeat(list("ab"), 5), x=x, y=y)
+    user.space.edit(model="linear", formula="y ~ x", by="batch")
+    panel = user.tab("Estimates")
+    user.choose(panel.view, "invert")
+    user.click("Rows with no x")
+    assert panel.grid.cells.headers[:3] == ["batch", "y", "read off the curve"]
+    assert [(row["batch"], row["y"]) for row in user.read(panel.grid)] == [("a", "5"), ("b", "2.5")]
