@@ -116,6 +116,11 @@ def _rounding(summary: float, values: NDArray[Any]) -> float:
     return max(_CLOSE * abs(summary), min(_last_digit(summary) / 2, 10 * _CLOSE * abs(summary)))
 
 
+def _rounding_of_mean(mean: float, values: NDArray[Any]) -> float:
+    """Within its last digit or theirs, or else any year would be the mean of the years before it."""
+    return min(_CLOSE * abs(mean), max(_last_digit(mean), _last_digit(values[:100])))
+
+
 def _rounding_of_terms(total: float, terms: NDArray[Any]) -> float:
     """Two standard deviations of the sum of their rounding errors."""
     return float(min(_CLOSE * abs(total), _last_digit(terms[:100]) * np.sqrt(terms.size / 3)))
@@ -165,14 +170,19 @@ class _Proof:
             if self._has_label(row) or not (stands_out or row == count - 1 > 4):
                 continue
             totals = self._agreements(row, slice(row), lambda x: [x.sum()], lambda *_: 0)
-            means = self._agreements(row, slice(row), lambda x: [x.mean()], lambda v, _: _CLOSE * abs(v))
+            means = self._agreements(row, slice(row), lambda x: [x.mean()], _rounding_of_mean)
             # The centre point of a design is a mean too, but it does not stand out.
             if _unanimous(totals, 2 - lost_label) or (stands_out and _unanimous(means, 2)):
-                return [row, *(later for later in range(row + 1, count) if self._is_statistic(later, row))]
+                later = [i for i in range(row + 1, count) if self._is_statistic(i, row)]
+                if not any(self._is_observed(i) for i in range(row + 1, count) if i not in later):
+                    return [row, *later]
         return []
 
     def _is_statistic(self, row: int, count: int) -> bool:
         return any(all(self._agreements(row, slice(count), each, _rounding)) for each in _STATISTICS.values())
+
+    def _is_observed(self, row: int) -> bool:
+        return self._has_label(row) and any(np.isfinite(cells[row]) for cells in self.numbers)
 
     def _has_label(self, row: int) -> bool:
         return any(

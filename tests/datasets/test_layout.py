@@ -146,6 +146,17 @@ def test_the_centre_point_of_a_design_is_no_mean(load):
     assert len(load("a,b,y,note\n-1,-1,1,\n-1,1,2,\n1,-1,3,\n1,1,4,\n0,0,2.5,\n0,0,2.5,\n").frame) == 6
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "site,y\nOslo,1\nRome,2\nLima,3\n,6\nRiga,7\nMale,11\n",
+        "from,to,site\n1991,1992,a\n1993,1995,b\n1994,1996,a\n1996,1997,b\n1998,2001,a\n1999,2003,\n",
+    ],
+)
+def test_a_row_that_lacks_its_label_is_no_summary_by_chance(load, text):
+    assert len(load(text).frame) == 6
+
+
 def test_subtotals_go_if_their_numbers_prove_them_and_are_counted(load):
     table = load(CLEAN.replace("20\n", "20\n-0.75,Subtotal,30\n") + "7.5,Subtotal,1435\n6.75,Total,1465\n")
     assert table.frame.to_dict("list") == TABLE
