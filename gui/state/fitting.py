@@ -16,6 +16,7 @@ from solvers import InputError, Problem, Result, Run, Spec
 from solvers.answers import fitting_levels, gathered
 from solvers.core.findings import Evidence
 from solvers.core.trace import Trace
+from solvers.models.code import their_bug
 from solvers.numerics.arrays import edited
 from solvers.result import Level
 
@@ -205,6 +206,7 @@ class Fitting(QObject):
         self.state_changed.emit()
 
     def _refuse(self, error: Exception) -> None:
+        error = their_bug(error) or error
         self._catch_up()
         if not self.running:
             self.jobs.release()

@@ -13,6 +13,7 @@ from PySide6.QtCore import QObject, Signal
 
 from datasets import FileError
 from solvers import InputError, Spec
+from solvers.models.code import their_bug
 
 from ..tasks import reply, task
 from ..widgets.theme import Theme
@@ -140,6 +141,7 @@ class Workspace(Fitting):
     def complain(self, error: Exception) -> None:
         """For a job's `failed`: tell the user of bad input, and treat anything else as unexpected."""
         self.state_changed.emit()
+        error = their_bug(error) or error
         if not isinstance(error, InputError | FileError):
             raise error
         self.warned.emit(str(error))

@@ -11,6 +11,7 @@ import pytest
 from nbclient import NotebookClient
 from PySide6.QtWidgets import QMessageBox
 
+from gui.state.opening import Request
 from main import main
 
 EDITABLE = str(Path(__file__).parents[1] / "editable")
@@ -138,3 +139,20 @@ def test_recovered_work_on_a_function_can_be_run(project, user, tmp_path):
     user.click("Recover")
     user.answer("Yes")
     assert user.verdict == "Converged" and user.window.isWindowModified()
+
+
+@pytest.mark.parametrize(
+    ("slip", "told"),
+    [
+        ("x[5]", "IndexError: index 5"),
+        ("json.loads(None)", "TypeError"),
+        ("sys.exit('no')", "RuntimeError: sys.exit('no')"),
+    ],
+)
+def test_a_bug_in_the_function_is_shown_with_its_line(user, tmp_path, slip, told):
+    (path := tmp_path / "model.py").write_text(f"import json, sys\nx0 = [1]\ndef f(x):\n    return {slip}\n")
+    user.window.files.open(Request(python=str(path)))
+    user.wait()
+    assert user.window.verdict.message.text().startswith(f"Line 4 of model.py raises {told}")
+    user.command("Find a Start")
+    assert told in user.window.banner.text.text()

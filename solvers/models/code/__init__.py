@@ -15,12 +15,13 @@ from ...numerics.budget import Spent
 from ...problem import Problem
 from ..parts.model import MAXIMIZE, Model, Option, Question, Request
 from .arguments import Entrusted
+from .calls import their_bug
 from .checks import CodeChecks, CodedCurveChecks
 from .curve import CodedCurve, CodedCurveReport, CodedStarts
 from .files import BUNDLED, named_file, run_file
 from .objective import CodedFunction, FunctionReport, ScatteredStarts
 
-__all__ = ["PYTHON", "named_file", "run_file"]
+__all__ = ["PYTHON", "named_file", "run_file", "their_bug"]
 
 
 def _build(request: Request) -> Problem:

@@ -4,8 +4,10 @@ import ctypes
 import gc
 import random
 import re
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from threading import Thread, get_ident
 from time import perf_counter, process_time, sleep
 from types import ModuleType
@@ -28,6 +30,7 @@ LEAST_PATIENCE = 0.1  # these seconds.
 LOOK = 0.02  # Seconds between looks at the clock,
 IDLE_LOOKS = 25  # and the looks with no call under way after which the watching thread ends.
 DEPTH = 5  # References that are followed from the function, in the search for its random generators.
+CALLED_WITH = "Newtonscope called it with"
 ABOUT_VALUES = re.compile(  # The last words are those of the math module.
     r"domain|positive|negative|nonzero|\bnans?\b|\binfs?\b|finite|must be [<>]|expected a( number|rgument)",
     re.I,
@@ -87,7 +90,7 @@ class Calls:
                 code.xdata, code.x_series = code.x_series, None
                 return self.afresh(point)
             if not self._excused(error, point):
-                error.add_note(f"Newtonscope called it with {settings(code.names, point)}.")
+                error.add_note(f"{CALLED_WITH} {settings(code.names, point)}.")
                 raise
             self.complaint = f"raises {type(error).__name__}: {error}"
         return np.full(self.size, np.nan)
@@ -104,6 +107,8 @@ class Calls:
             states, began = [one.__getstate__() for one in self.rewound], perf_counter()
             try:
                 returned = self._watch.within(patience, lambda: self._familiar(point), function, *arguments)
+            except SystemExit as error:  # It must not end the window, or a script at a mere trial point.
+                raise RuntimeError(f"sys.exit({error.code!r})").with_traceback(error.__traceback__) from None
             finally:
                 for generator, state in zip(self.rewound, states, strict=True):
                     generator.__setstate__(state)
@@ -206,3 +211,15 @@ class Watch:
                 if call.left < 0 and not call.spare() and call.claim():
                     ctypes.pythonapi.PyThreadState_SetAsyncExc(call.thread, ctypes.py_object(TooSlow))
                     call.sent = True
+
+
+def their_bug(error: Exception) -> InputError | None:
+    """If it comes from the user's function: what it is and where, for a reader who sees no traceback."""
+    notes = [note for note in getattr(error, "__notes__", ()) if note.startswith(CALLED_WITH)]
+    frames = traceback.extract_tb(error.__traceback__)
+    door = max((place for place, frame in enumerate(frames) if frame.filename == __file__), default=0)
+    if not (notes and (theirs := frames[door + 1 :])):
+        return None
+    last = [frame for frame in theirs if frame.filename == theirs[0].filename][-1]  # Not within a library.
+    where = f"Line {last.lineno} of {Path(last.filename).name}"
+    return InputError(f"{where} raises {type(error).__name__}: {str(error).rstrip('.')}. {notes[0]}")
