@@ -26,10 +26,12 @@ class PlotPanel(Panel):
         super().__init__(workspace, workspace.run_changed, workspace.cursor_changed, workspace.result_changed)
         self.figure, self.controls = Figure(workspace.theme, name), bar or QWidget()
         self._requests: dict[str, object] = {}
+        self._unmet: set[str] = set()  # The kinds whose last request is under way, or was stopped.
         self._seen_before = False
         self.parts = column(self.controls, (self.figure, 1), spacing=0)
         self.setLayout(self.parts)
         workspace.problem_changed.connect(self._leave_problem)
+        workspace.run_changed.connect(self._forget_stopped)
         workspace.state_changed.connect(self._follow_state)
 
     def show_scene(self, scene: Scene) -> None:
@@ -49,16 +51,32 @@ class PlotPanel(Panel):
         """Let go of the last problem, and of every request."""
         self.workspace.jobs.cancel(*self._requests)
         self._requests.clear()
+        self._unmet.clear()
         self.figure.show_sheet(())
 
     def ask(self, kind: str, request: object, work: Callable[[Job], Any], done: Act, **how: Any) -> None:
         """Submit a job if the request is new. None withdraws the last one."""
+
+        def met(outcome: object) -> None:
+            if not self.workspace.jobs.busy(kind):
+                self._unmet.discard(kind)
+            done(outcome)
+
         if request != self._requests.get(kind):
             self._requests[kind] = request
             if request is None:
                 self.workspace.jobs.cancel(kind)
             else:
-                self.workspace.jobs.submit(kind, work, done, partial=done, **how)
+                self._unmet.add(kind)
+                self.workspace.jobs.submit(
+                    kind, work, met, partial=done, failed=self.workspace.complain, **how
+                )
+
+    def _forget_stopped(self) -> None:
+        """So that they are asked for again."""
+        for kind in [kind for kind in self._unmet if not self.workspace.jobs.busy(kind)]:
+            self._unmet.remove(kind)
+            self._requests.pop(kind, None)
 
     def _follow_state(self) -> None:
         """Each move of a drag changes it, but only the run that follows is worth a frame."""
@@ -76,6 +94,5 @@ class PlotPanel(Panel):
         self._seen_before = True
 
     def hideEvent(self, event: QHideEvent) -> None:
-        for kind in filter(self.workspace.jobs.busy, list(self._requests)):
-            self.workspace.jobs.cancel(kind)
-            del self._requests[kind]
+        self.workspace.jobs.cancel(*self._unmet)
+        self._forget_stopped()

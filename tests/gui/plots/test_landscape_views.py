@@ -275,3 +275,16 @@ def test_a_moving_frame_does_not_keep_the_first_surface_from_arriving(user, qtbo
     go.set()
     user.wait()
     assert [shown[0].window.x[0], shown[-1].window.x[0]] == pytest.approx([asked[0].x[0], 5], abs=0.2)
+
+
+def test_run_takes_up_a_map_that_was_stopped(user):
+    user.example("rosenbrock")
+    user.window.show_view("basins")
+    while not user.space.jobs.busy("basins"):
+        QApplication.processEvents()
+    user.space.stop()
+    user.wait()
+    panel = user.window.views.page()
+    assert panel.plot.basins is None
+    user.command("Run")
+    assert panel.plot.basins is not None
