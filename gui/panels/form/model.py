@@ -112,8 +112,7 @@ class ModelPanel(Panel):
             list(space.table.summary) if space.table and model.needs_data else [], model.typed
         )
         proposed = not (space.undo_stack or space.document.example)  # It may be wrong.
-        measured = model.question in (Question.MEASUREMENT, Question.CURVE)
-        self.curves.setVisible((proposed or measured) and len(space.document.number_columns) > 1)
+        self.curves.setVisible((proposed or model.curves) and len(space.document.number_columns) > 1)
 
     def _control(self, option: Option) -> Control:
         change, tip = partial(self._set_option, option), option.help[:1].upper() + option.help[1:]

@@ -60,6 +60,7 @@ LINEAR = Model(
     partial(_build, Squares),
     lambda columns: columns.regression(columns.numbers),
     (WEIGHTS, RIDGE),
+    curves=True,
 )
 LOGISTIC = Model(
     "logistic",

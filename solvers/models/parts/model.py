@@ -98,6 +98,7 @@ class Model:
     needs_data: bool = True
     typed: bool = False  # Names that are not columns are parameters.
     question: Question = Question.MEASUREMENT
+    curves: bool = False  # A curve from the library could take the place of its formula, and lose nothing.
 
 
 WEIGHTS = Option(

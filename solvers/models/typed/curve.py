@@ -183,4 +183,5 @@ NONLINEAR = Model(
     (WEIGHTS, ERRORS),
     typed=True,
     question=Question.CURVE,
+    curves=True,
 )

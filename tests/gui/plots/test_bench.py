@@ -132,3 +132,11 @@ def test_every_option_of_every_model_has_a_control(user, enzyme):
         user.space.apply(Spec(model.name, ""))
         user.wait()
         assert list(user.window.model.controls) == [option.name for option in model.options]
+
+
+@pytest.mark.parametrize(
+    ("name", "offered"), [("linear", True), ("nonlinear", True), ("singular-fit", False)]
+)
+def test_curves_are_offered_only_for_least_squares(user, name, offered):
+    user.example(name)
+    assert user.window.model.curves.isVisible() == offered
