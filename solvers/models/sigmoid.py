@@ -23,6 +23,7 @@ from .parts.rows import read_design, read_weights
 STEEPER = np.array([[4.0], [16.0]])
 TILTS, KEPT = 200, 3  # Steep curves that are tried round the best, and those that runs then start from.
 TILT = 0.005, 0.5  # The range of their turns, as shares of the spread of eta.
+WON_BACK = 1.5  # Rows that such a turn may win back, for each parameter.
 
 
 class SigmoidSquares(Squares):
@@ -45,13 +46,13 @@ class SigmoidStarts(LinearStarts):
     def vary(self, best: Array, random: np.random.Generator) -> Array:
         """A miss costs at most 1, so a steeper curve that gives up on some rows can be better."""
         glm = self.objective
-        sizes = np.geomspace(*TILT, TILTS)[:, None] * glm.eta(best[:1]).std()
-        tilted = STEEPER[-1] * (best[0] + sizes * self.tilts(TILTS, random))
-        points = glm.geometry.feasible(
-            np.where(self.free, np.vstack([STEEPER * best[0], tilted]), self.known)
-        )
-        lowest = np.argsort(glm.value(points[len(STEEPER) :]))[:KEPT]
-        return np.vstack([points[: len(STEEPER)], points[len(STEEPER) + lowest]])
+        steeper = glm.geometry.feasible(np.where(self.free, STEEPER * best[0], self.known))
+        smooth, step = glm.value(np.array([best[0], steeper[-1]]))
+        if step - smooth > WON_BACK * self.free.sum():
+            return steeper
+        sizes = np.geomspace(*TILT, TILTS)[:, None] * glm.eta(steeper[-1:]).std()
+        tilted = glm.geometry.feasible(steeper[-1] + sizes * self.tilts(TILTS, random))
+        return np.vstack([steeper, tilted[np.argsort(glm.value(tilted))[:KEPT]]])
 
 
 class SigmoidChecks(LinearChecks):

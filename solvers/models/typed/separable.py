@@ -23,7 +23,7 @@ class Curve(Regression[Typed]):
         if formula.linear.any() and not self.convex:
             self.offers |= {"linear terms"}
             # With several amplitudes, solving for them lets two terms merge and cancel, a worse trap.
-            if formula.coupled[formula.linear].any(axis=1).sum() == 1:
+            if formula.coupled[formula.linear].any(axis=1).sum() <= 1:
                 self.method = "variable-projection"
 
     def error(self, points: Array, values: Array) -> Array:
