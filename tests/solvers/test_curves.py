@@ -95,7 +95,11 @@ def test_on_a_long_table_only_the_runs_own_bowl_is_passed_over(centre, verdict):
 
 def test_a_run_held_at_the_edge_of_a_square_root_is_not_running_away():
     frame = pd.DataFrame({"x": X, "y": 5 - 0.1 * X + NOISE})
-    result = fit(frame, "nonlinear", "y ~ c + sqrt(a)*x", start={"a": 1, "c": 1})
+    problem, start = (frame, "nonlinear", "y ~ c + sqrt(a)*x"), {"a": 1, "c": 1}
+    automatic = fit(*problem, start=start)
+    assert automatic.verdict == "converged"
+    assert automatic.estimates == pytest.approx({"c": frame.y.mean(), "a": 0})
+    result = fit(*problem, start=start, method="levenberg-marquardt")
     assert result.verdict == "stalled"
     assert "sqrt(a)" in result.message
     assert result.remedies[0].estimates["c"] == pytest.approx(frame.y.mean())
