@@ -3,6 +3,7 @@
 import csv
 import io
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -250,3 +251,16 @@ def test_a_second_request_to_quit_replaces_the_first(fitted, tmp_path, slow_disk
     slow_disk.set()
     fitted.wait()
     assert path.exists() and len(questions(fitted)) == asked
+
+
+def test_the_card_stops_saying_opening_when_a_reload_changes_nothing(user, doses, monkeypatch):
+    user.open(doses)
+    user.space.open(replace(user.space.document, spec=replace(user.space.spec, formula="response ~")))
+    user.wait()
+    ready, load = threading.Event(), datasets.load_table
+    monkeypatch.setattr(datasets, "load_table", lambda *given: ready.wait(30) and load(*given))
+    user.window.files.reread()
+    user.qtbot.waitUntil(lambda: user.window.verdict.title.text() == "Opening…")
+    ready.set()
+    user.wait()
+    assert user.verdict == "Cannot run this"

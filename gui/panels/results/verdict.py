@@ -74,6 +74,7 @@ class VerdictPanel(Panel):
     def __init__(self, workspace: Workspace, open_manual: Callable[[str, str], None]) -> None:
         super().__init__(workspace)
         self.starting = False  # The window is up, and has yet to load what it was asked for.
+        self._loading = False
         self._applied: Spec | None = None
         self.title, self.message, self.blame = Text(kind="title"), Text(), Text(kind="strong")
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -89,6 +90,13 @@ class VerdictPanel(Panel):
         self.details = Fold("The checks, in numbers", column(self.checks))
         self.setLayout(column(self.card, self.cautions, self.remedies, self.summary, self.details))
         workspace.result_changed.connect(self._show_card)  # Ahead of all else that is to be redrawn.
+        workspace.jobs.ticked.connect(self._follow_loading)
+
+    def _follow_loading(self) -> None:
+        """It may end with no change to the workspace, as when the file is refused or the same as before."""
+        if self._loading != self.workspace.jobs.busy("load"):
+            self._loading = not self._loading
+            self.refresh_soon()
 
     def _show_card(self) -> None:
         space, result = self.workspace, self.workspace.current_result
