@@ -276,9 +276,8 @@ class _Survey:
         unreal = LEVEL * here.error + REAL * self._drift * (self.here.kind != Kind.FLAT)
         # On a long table, the rungs are further apart, and a direction is dropped at its first real change.
         for rungs in [RUNGS] if self.objective.cost < LARGE else RUNGS[::2, None]:
-            points = geometry.retract(
-                self.point + (directions[:, None] * rungs[:, None]).reshape(-1, geometry.size)
-            )
+            moves = (directions[:, None] * rungs[:, None]).reshape(-1, geometry.size)
+            points = geometry.retract(self.point + moves)
             changes = np.where(geometry.contains(points), self.objective.value(points) - here.value, np.nan)
             real = ~(np.abs(changes := changes.reshape(-1, len(rungs))) <= unreal)
             if (real.any(axis=1) & (changes[np.arange(len(real)), real.argmax(axis=1)] < 0)).any():
@@ -290,11 +289,8 @@ class _Survey:
     def _shortfall(self) -> float:
         """By how much a run may stop short of a kink. It is never enough to hide another optimum."""
         depth = np.fmax.reduce(np.abs(_at_start(self.objective, self.start)))
-        return float(
-            np.fmin(
-                self._drift, DIGITS * depth if self.problem.rows is None else MATTERS * abs(self.here.value)
-            )
-        )
+        most = DIGITS * depth if self.problem.rows is None else MATTERS * abs(self.here.value)
+        return float(np.fmin(self._drift, most))
 
     @cached_property
     def _nudges(self) -> Array:

@@ -126,9 +126,8 @@ def _run(
     found = Found(ends.point, ends.value, ends.error, ends.status, origins, np.zeros(len(points)))
     if not len((found := take(found, np.isfinite(found.value))).value):
         return found
-    if (
-        objective is starts.searched is not starts.objective
-    ):  # The easier equivalent does not bound its error.
+    # An easier equivalent does not bound its error, and far along a runaway its noise can pass for a gain.
+    if objective is starts.searched is not starts.objective:
         points = starts.objective.solve_linear(found.point, ~starts.free)
         found = found._replace(error=starts.objective.error(points, found.value))
     return _ranked(found._replace(handicap=starts.handicap(found.point)))
