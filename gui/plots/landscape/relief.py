@@ -172,9 +172,11 @@ class Relief(Landscape):
             for spot, (_, text) in zip(spots, ticks, strict=True):
                 place = QRectF(spot[0] - 3 * line, spot[1] - 0.3 * line, 6 * line, line)
                 canvas.text(place, text, colour=canvas.colours.muted)
-            width, y = canvas.width_of(axis.label), min(y, canvas.size[1] - line)
+            width = canvas.width_of(axis.label)
             left = x + line if x > canvas.size[0] / 2 else x - line - width  # Outwards, clear of the numbers.
-            canvas.text(QRectF(left, y, width, line), axis.label)
+            if not 0 <= left <= canvas.size[0] - width:  # With no room beside them, it goes below.
+                left, y = max(0, min(left, canvas.size[0] - width)), y + 1.5 * line
+            canvas.text(QRectF(left, min(y, canvas.size[1] - line), width, line), axis.label)
 
     def _draw_height_axis(self, canvas: Canvas, shading: Shading) -> None:
         """Upright on the corner of the floor that is furthest left, with the values of the contours."""
@@ -188,6 +190,7 @@ class Relief(Landscape):
         for y, name in apart(list(levels), line):
             canvas.rule(x, y, -4, 0, muted)
             canvas.text(QRectF(x - 7 * line - 6, y - line / 2, 7 * line, line), name, RIGHT, muted)
+            canvas.in_pixels().protect([(x - 6 - canvas.width_of(name), y), (x, y)], joined=True)
 
 
 class Terrain(Canvas):

@@ -288,3 +288,16 @@ def test_run_takes_up_a_map_that_was_stopped(user):
     assert panel.plot.basins is None
     user.command("Run")
     assert panel.plot.basins is not None
+
+
+def test_the_relief_keeps_long_names_in_view(user, monkeypatch):
+    names, inside, text = [f"a_parameter_with_a_very_long_name_{end}" for end in "xy"], {}, Canvas.text
+
+    def watched(canvas, place, words, *more, **named):
+        inside[words] = place.left() >= 0 and place.right() <= canvas.size[0] + 1
+        text(canvas, place, words, *more, **named)
+
+    typed(user, f"{names[0]}^2 + {names[1]}^2")
+    monkeypatch.setattr(Canvas, "text", watched)
+    user.tab("3-D").figure.image()
+    assert all(inside[name] for name in names)
