@@ -143,7 +143,9 @@ class _Survey:
             return found
         lowest = min((side.lowest for side in (*sides, *edges)), key=lambda sample: sample.at_worst)
         movable = [outward.index for outward, _ in profiles if len(outward.samples) > 1]
-        if running := [side for pair in profiles if (side := self._running(*pair))]:
+        running = [side for pair in profiles if (side := self._running(*pair))]
+        # A side that is merely level is a plateau, if the way down is elsewhere.
+        if any(side.lowest.beats(here) or not lowest.beats(here, PLAINLY) for side in running):
             return Landing(lowest, self._runaway(running, movable))
         if lowest.beats(here._replace(error=here.error + self._drift * (self.here.kind != Kind.FLAT))):
             return Landing(lowest, None)
