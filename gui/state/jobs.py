@@ -18,6 +18,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from threading import Event
+from time import monotonic
 from typing import Any
 
 from PySide6.QtCore import QDeadlineTimer, QObject, Qt, QTimer, Signal
@@ -27,6 +28,7 @@ from solvers.numerics.passes import urgent
 
 TICK_MS = 4  # Between looks at the jobs. A tick goes on taking steps for half as long.
 INSTANT_MS = 80  # A wait that nobody notices: of redraws for a verdict, or of a worker for a paint.
+OVERDUE, TURN = 0.02, 0.001  # Seconds without a tick, and those for which a worker then stands back.
 THREADS = 32  # More than there are kinds of job, so that no kind waits for another.
 
 _job: ContextVar[Job] = ContextVar("job")
@@ -78,6 +80,7 @@ class Jobs(QObject):
         self._waiting: dict[str, Job] = {}
         self._steps: dict[Callable[[], object], None] = {}  # An ordered set.
         self._closed = self._stepped = False
+        self._overdue = 0.0  # From this time on, the next tick is late.
         self._gui_is_free = Event()
         self._gui_is_free.set()
         self._resume = QTimer(self, singleShot=True, interval=0)
@@ -187,6 +190,10 @@ class Jobs(QObject):
                 job.give_way(self._alone.remainingTime() / 1000)
             if not (self._gui_is_free.is_set() or self._gui_is_free.wait(INSTANT_MS / 1000)):
                 self._gui_is_free.set()  # It may be waiting for a lock that this worker holds.
+            if monotonic() > self._overdue:
+                # A worker that drops Python's lock for instants, as small solves do, always wins it back.
+                self._overdue = monotonic() + OVERDUE
+                wait([job.cancellation], TURN)
             return job.cancelled
 
         with cancel_when(at_checkpoint), _job.set(job), urgent.set(job.urgent):
@@ -194,7 +201,7 @@ class Jobs(QObject):
 
     def _tick(self) -> None:
         """One result or a few steps a tick, by turns, or all that they repaint would add up to one pause."""
-        jobs = self._running.items()
+        jobs, self._overdue = self._running.items(), monotonic() + OVERDUE
         self._running = {kind: job for kind, job in jobs if not (job.cancelled and job.outcome.done())}
         ready = [kind for kind, job in jobs if not job.cancelled and (job.posted or job.outcome.done())]
         self._stepped = self.redrawing and self._steps_due.hasExpired() and not (ready and self._stepped)
