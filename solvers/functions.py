@@ -46,7 +46,9 @@ def minimize(
     """
     if constraints:
         raise InputError("Constraints other than bounds are not supported. Build them into the parameters.")
-    spec = function_spec(fun, locals())
+    spec = function_spec(
+        fun, {"x0": x0, "args": args, "jac": jac, "hess": hess, "bounds": bounds, "names": names}
+    )
     result = _fitted(spec, method, dict(options or {}), max_evaluations=max_evaluations, **settings)
     if callback:  # As in scipy, the name of its argument says what it is given.
         whole = "intermediate_result" in getattr(getattr(callback, "__code__", None), "co_varnames", ())
@@ -73,7 +75,9 @@ def fit_curve(
 
     Rows whose `ydata` is missing are dropped. Other keywords are as for `minimize`.
     """
-    return _fitted(curve_spec(f, locals()), method, {}, **settings)
+    data = {"xdata": xdata, "ydata": ydata, "sigma": sigma, "absolute_sigma": absolute_sigma}
+    spec = curve_spec(f, data | {"p0": p0, "bounds": bounds, "jac": jac, "names": names})
+    return _fitted(spec, method, {}, **settings)
 
 
 def _fitted(

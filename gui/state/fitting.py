@@ -233,7 +233,9 @@ class Fitting(QObject):
             return gathered(run, levels)
 
         work, label = (fit_each, "Fitting each level") if run.spec.by else (judge, "Checking the result")
-        self._submit("diagnosis", work, self._hear, REST_MS * self.dragging, partial=self._hear, label=label)
+        self._submit(
+            "diagnosis", work, self._hear, delay_ms=REST_MS * self.dragging, partial=self._hear, label=label
+        )
 
     def _hear(self, news: Result | dict[str, Level]) -> None:
         """A result comes twice: with the verdict, and then with the remedies too. Levels come as they end."""

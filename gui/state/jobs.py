@@ -28,7 +28,8 @@ from solvers.numerics.passes import urgent
 
 TICK_MS = 4  # Between looks at the jobs. A tick goes on taking steps for half as long.
 INSTANT_MS = 80  # A wait that nobody notices: of redraws for a verdict, or of a worker for a paint.
-OVERDUE, TURN = 0.02, 0.001  # Seconds without a tick, and those for which a worker then stands back.
+OVERDUE = 0.02  # Seconds without a tick, after which the GUI thread is taken to be starved.
+STAND_BACK = 0.001  # Seconds for which a worker then waits.
 THREADS = 32  # More than there are kinds of job, so that no kind waits for another.
 
 _job: ContextVar[Job] = ContextVar("job")
@@ -95,11 +96,16 @@ class Jobs(QObject):
         kind: str,
         work: Callable[[Job], Outcome],
         done: Callable[[Outcome], object],
+        *,
+        partial: Callable[[Any], object] | None = None,
+        failed: Callable[[Exception], object] | None = None,
+        label: str = "",
+        urgent: bool = False,
+        progress: float | None = None,
         delay_ms: int = 0,
         queue: bool = False,
-        **more: Any,
     ) -> None:
-        """Run `work` in place of any earlier job of this kind. `more` are fields of the `Job`.
+        """Run `work` in place of any earlier job of this kind.
 
         `queue` lets the one already running finish and deliver first, so that a stream of requests
         still shows something. `delay_ms` waits for the requests to settle; use it instead of a timer
@@ -109,7 +115,9 @@ class Jobs(QObject):
             return
         if not queue:
             self.cancel(kind)
-        self._waiting[kind] = Job(self, work, done, due=QDeadlineTimer(delay_ms), **more)
+        self._waiting[kind] = Job(
+            self, work, done, partial, failed, label, urgent, progress, QDeadlineTimer(delay_ms)
+        )
         self._start_due()
         self._wake()
 
@@ -191,9 +199,9 @@ class Jobs(QObject):
             if not (self._gui_is_free.is_set() or self._gui_is_free.wait(INSTANT_MS / 1000)):
                 self._gui_is_free.set()  # It may be waiting for a lock that this worker holds.
             if monotonic() > self._overdue:
-                # A worker that drops Python's lock for instants, as small solves do, always wins it back.
+                # Small numpy calls release Python's lock too briefly for the GUI thread to take it.
                 self._overdue = monotonic() + OVERDUE
-                wait([job.cancellation], TURN)
+                wait([job.cancellation], STAND_BACK)
             return job.cancelled
 
         with cancel_when(at_checkpoint), _job.set(job), urgent.set(job.urgent):

@@ -25,10 +25,8 @@ class Residuals(Typed):
 
     def __init__(self, curve: Curve, sets: Index) -> None:
         formula, rows = curve.predictor, np.where(sets < 0, sets[:, :1], sets)
-        self.response, self.scale = (
-            curve.likelihood.response[rows],
-            (sets >= 0) * np.sqrt(curve.likelihood.weigh(1.0, rows)),
-        )
+        self.response = curve.likelihood.response[rows]
+        self.scale = (sets >= 0) * np.sqrt(curve.likelihood.weigh(1.0, rows))
         self.columns = {name: values[rows] for name, values in formula.data.items()}
         self.positions, tree = np.arange(sets.size).reshape(sets.shape), formula.expression.tree
         residual = (tree - column(RESPONSE)) * column(SCALE)

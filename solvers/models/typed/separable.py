@@ -31,8 +31,8 @@ class Curve(Regression[Typed]):
         squares = self.likelihood.weigh(
             (2 * np.abs(fitted - self.likelihood.response[rows]) + error) * error, rows
         )
-        share = squares.shape[1] / self.predictor.size
-        return np.asarray(super().error(points, values) + np.add.reduce(squares, 1) / share)
+        share = squares.shape[1] / self.predictor.size  # Of the rows, on which the error was bounded.
+        return np.asarray(super().error(points, values) + squares.sum(axis=1) / share)
 
     def weighted_residuals(self, point: Array) -> Array:
         return self.weighted(self.eta(point[None])[0] - self.likelihood.response)
